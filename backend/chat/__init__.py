@@ -1,0 +1,1 @@
+"""Plain data: chats, messages, settings and the events of a reply."""

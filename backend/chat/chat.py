@@ -1,0 +1,86 @@
+"""A chat: a tree of messages and the branch that is open."""
+
+from copy import copy
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import get_args
+
+from backend.chat.message import Message, Role, new_id, now
+from backend.chat.settings import Settings
+from backend.files import well_formed
+
+_TITLE_LENGTH = 60
+
+
+@dataclass(kw_only=True)
+class Chat:
+    """`tree` holds every message, each after its parent. `current_id` ends the open branch."""
+
+    id: str = field(default_factory=new_id)
+    title: str = ""
+    created: datetime = field(default_factory=now)
+    updated: datetime = field(default_factory=now)
+    settings: Settings = field(default_factory=Settings)
+    draft: str = ""
+    current_id: str | None = None
+    tree: list[Message] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        known: set[str | None] = {None}
+        for message in self.tree:
+            if message.id in known or message.parent_id not in known:
+                raise ValueError(f"message {message.id} is listed twice, or before its parent")
+            known.add(message.id)
+        if self.current_id not in known:
+            raise ValueError(f"the current message, {self.current_id}, is missing")
+
+    @property
+    def messages(self) -> list[Message]:
+        """The open branch, oldest first."""
+        branch, wanted = [], self.current_id
+        for message in reversed(self.tree):
+            if message.id == wanted:
+                branch.append(message)
+                wanted = message.parent_id
+        return branch[::-1]
+
+    def add(self, role: Role, text: str = "") -> Message:
+        """Appends to the open branch. The first words of the user name an untitled chat."""
+        if role not in get_args(Role):
+            raise ValueError(f"A message cannot have the role {role!r}; use 'user' or 'assistant'.")
+        message = Message(role=role, text=well_formed(text), parent_id=self.current_id)
+        self.tree.append(message)
+        self.current_id = message.id
+        self.updated = message.created
+        if role == "user" and not self.title:
+            self.title = _title_from(message.text)
+        return message
+
+    def rewind(self, message: Message) -> None:
+        """Ends the open branch before `message`, so that the next one added is its alternative."""
+        self.current_id = message.parent_id
+
+    def alternatives(self, message: Message) -> list[Message]:
+        """`message` and the others in its place, oldest first."""
+        return [other for other in self.tree if other.parent_id == message.parent_id]
+
+    def select(self, message: Message) -> None:
+        """Opens the branch through `message` that was written to last."""
+        below = {message.id}
+        self.current_id = message.id
+        for other in self.tree:
+            if other.parent_id in below:
+                below.add(other.id)
+                self.current_id = other.id
+
+
+def snapshot(chat: Chat) -> Chat:
+    """A copy that another thread can use while the original is edited."""
+    duplicate = copy(chat)
+    duplicate.tree = [copy(message) for message in chat.tree]
+    return duplicate
+
+
+def _title_from(text: str) -> str:
+    line = " ".join(text.lstrip()[: 4 * _TITLE_LENGTH].split())
+    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1].rstrip() + "…"

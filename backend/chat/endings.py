@@ -1,0 +1,24 @@
+"""Why a reply ended, in the words that the window, the command line and transcripts share."""
+
+from backend.chat.events import Finished, FinishReason
+from backend.stops.notation import visible
+
+_PLAIN_ENDINGS = {
+    FinishReason.END_OF_TURN: "End of turn",
+    FinishReason.LENGTH: "Reached the reply length",
+    FinishReason.CONTEXT_FULL: "The context is full",
+    FinishReason.CANCELLED: "Stopped by you",
+}
+
+
+def describe_ending(ending: Finished | None) -> str:
+    if ending is None:
+        return "Interrupted"
+    if ending.hit:
+        return f"Stopped at “{visible(ending.hit.keyword.text)}”"
+    return _PLAIN_ENDINGS.get(ending.reason) or ending.error or "Ended early"
+
+
+def describe_dropped(count: int) -> str:
+    subject = "oldest message" if count == 1 else f"{count} oldest messages"
+    return f"The {subject} did not fit in the context, so the model did not see {'it' if count == 1 else 'them'}."

@@ -1,0 +1,52 @@
+"""What iterating a reply yields."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from backend.stops.keyword import StopHit
+
+
+class FinishReason(StrEnum):
+    KEYWORD = "keyword"
+    END_OF_TURN = "end_of_turn"
+    LENGTH = "length"
+    CONTEXT_FULL = "context_full"
+    CANCELLED = "cancelled"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class PromptProgress:
+    """`done` of the `total` prompt tokens that were not in the cache have been read."""
+
+    done: int
+    total: int
+    dropped_messages: int = 0
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished:
+    """Always the last event. It is also stored with the reply, as `Message.ending`."""
+
+    reason: FinishReason
+    hit: StopHit | None = None
+    error: str | None = None
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    dropped_messages: int = 0
+    first_token_seconds: float | None = None
+    tokens_per_second: float | None = None
+    engine: str = ""
+
+
+Event = PromptProgress | Reasoning | Text | Finished

@@ -1,0 +1,76 @@
+"""What belongs to each chat and shapes its replies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backend.errors import InvalidSettingError
+from backend.files import well_formed
+from backend.stops.keyword import StopKeyword, as_keywords
+
+
+@dataclass(frozen=True)
+class Range:
+    label: str
+    low: float
+    high: float
+    whole: bool = False
+
+    @property
+    def description(self) -> str:
+        return f"a {'whole ' if self.whole else ''}number from {self.low:,} to {self.high:,}"
+
+    def check(self, value: object) -> None:
+        is_number = isinstance(value, int) or (isinstance(value, float) and not self.whole)
+        if not (is_number and isinstance(value, int | float) and self.low <= value <= self.high):
+            raise InvalidSettingError(f"{self.label} cannot be {value}; give {self.description}.")
+
+
+RANGES = {
+    "temperature": Range("Temperature", 0, 10),
+    "top_k": Range("Top-k", 0, 1_000_000, whole=True),
+    "top_p": Range("Top-p", 0, 1),
+    "min_p": Range("Min-p", 0, 1),
+    "seed": Range("Seed", 0, 2**63 - 1, whole=True),
+    "max_tokens": Range("Reply length", 1, 10_000_000, whole=True),
+    "context_length": Range("Context length", 16, 10_000_000, whole=True),
+    "repetition_penalty": Range("Repetition penalty", 0.1, 10),
+    "frequency_penalty": Range("Frequency penalty", -10, 10),
+    "presence_penalty": Range("Presence penalty", -10, 10),
+}
+_TOKEN_ID = Range("A stop token", 0, 2**31 - 1, whole=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`None` means the model's own default. Change a value with `dataclasses.replace`."""
+
+    system_prompt: str = ""
+    stops: Sequence[str | StopKeyword] = ()
+    stop_tokens: Sequence[int] = ()
+    reduce_repetition: bool = False
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    min_p: float | None = None
+    seed: int | None = None
+    max_tokens: int | None = None
+    context_length: int | None = None
+    repetition_penalty: float | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
+    penalize_prompt: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "system_prompt", well_formed(self.system_prompt))
+        object.__setattr__(self, "stops", as_keywords(self.stops))
+        object.__setattr__(self, "stop_tokens", tuple(self.stop_tokens))
+        for token in self.stop_tokens:
+            _TOKEN_ID.check(token)
+        for name, allowed in RANGES.items():
+            if (value := getattr(self, name)) is not None:
+                allowed.check(value)
+
+    @property
+    def keywords(self) -> tuple[StopKeyword, ...]:
+        """`stops`, typed as what it holds once constructed."""
+        return as_keywords(self.stops)

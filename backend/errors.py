@@ -1,0 +1,24 @@
+"""Errors meant for the user: each message is one sentence with the cause and the way out."""
+
+
+class CaesuraError(Exception):
+    """Something the user can put right."""
+
+
+class InvalidSettingError(CaesuraError, ValueError):
+    """A keyword or a setting has a value that cannot be used."""
+
+
+class NotEnoughMemoryError(CaesuraError):
+    """The model, or its cache, does not fit the device."""
+
+
+class CancelledError(Exception):
+    """The caller asked for a download or a load to stop."""
+
+
+def brief(error: BaseException) -> str:
+    """Another library's error, cut down to a clause that fits inside one of our sentences."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    first_line = text.strip().partition("\n")[0]
+    return first_line.partition(". ")[0].rstrip(".: ")[:200] or type(error).__name__

@@ -1,0 +1,62 @@
+"""Where Caesura keeps things, and the one way it reads and writes a user's files."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+from backend.errors import CaesuraError, brief
+
+
+def data_folder() -> Path:
+    if override := os.environ.get("CAESURA_HOME"):
+        return Path(override).expanduser()
+    return platformdirs.user_data_path("Caesura", appauthor=False)
+
+
+def cache_folder() -> Path:
+    """Holds only what can be made again, so it is safe to delete."""
+    return platformdirs.user_cache_path("Caesura", appauthor=False)
+
+
+def read_text(path: Path, max_megabytes: int) -> str:
+    """The text of a UTF-8, UTF-16 or UTF-32 file, without its byte order mark."""
+    limit = max_megabytes * 1_000_000
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise CaesuraError(f"{path} could not be read ({brief(error)}); check the path.") from error
+    if len(data) > limit:
+        raise CaesuraError(f"{path.name} is over the limit of {max_megabytes} MB; choose a smaller file.")
+    return decode_text(data, path.name)
+
+
+def decode_text(data: bytes, source: str) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise CaesuraError(f"{source} is not Unicode text; save it as UTF-8 and try again.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replaces the file in one step, so a failure leaves the old one as it was."""
+    try:
+        handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=".caesura-")
+        try:
+            with os.fdopen(handle, "w", encoding="utf-8", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(handle)
+            Path(temporary).replace(path)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        raise CaesuraError(f"{path} could not be written ({brief(error)}); save it elsewhere.") from error
+
+
+def well_formed(text: str) -> str:
+    """Replaces lone surrogates, which shells and clipboards let in and no file or tokenizer accepts."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,52 @@
+"""A stop keyword, and a hit on one."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+
+from backend.errors import InvalidSettingError
+from backend.files import well_formed
+from backend.stops.folding import fold
+from backend.stops.patterns import check_pattern
+
+MAX_KEYWORD_LENGTH = 1_000
+MAX_KEYWORDS = 20_000
+
+
+@dataclass(frozen=True, order=True)
+class StopKeyword:
+    """Text that ends a reply. With `keep` it stays in the reply; without `enabled` it is ignored."""
+
+    text: str
+    match_case: bool = False
+    whole_word: bool = False
+    keep: bool = False
+    regex: bool = False
+    _: KW_ONLY
+    enabled: bool = True
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_KEYWORD_LENGTH:
+            raise InvalidSettingError(
+                f"A stop keyword can have at most {MAX_KEYWORD_LENGTH:,} characters; shorten it."
+            )
+        if not fold(self.text):
+            raise InvalidSettingError("A stop keyword cannot be empty; type at least one character.")
+        object.__setattr__(self, "text", well_formed(self.text))
+        if self.regex:
+            check_pattern(self.text)
+
+
+@dataclass(frozen=True)
+class StopHit:
+    """The keyword that ended a reply, and the model's own spelling of it."""
+
+    keyword: StopKeyword
+    matched: str
+
+
+def as_keywords(stops: Iterable[str | StopKeyword]) -> tuple[StopKeyword, ...]:
+    # A bare string would otherwise become one keyword for each of its letters.
+    listed = [stops] if isinstance(stops, str) else list(stops)
+    if len(listed) > MAX_KEYWORDS:
+        raise InvalidSettingError(f"A stop list can hold at most {MAX_KEYWORDS:,} keywords; remove some.")
+    return tuple(stop if isinstance(stop, StopKeyword) else StopKeyword(stop) for stop in listed)

@@ -1,0 +1,115 @@
+"""The stop rule, applied to text that arrives in pieces."""
+
+from collections.abc import Iterable
+
+from backend.stops.folding import characters, is_word_part, joins
+from backend.stops.keyword import StopHit, StopKeyword, as_keywords
+from backend.stops.literals import LiteralScanner
+from backend.stops.patterns import MAX_MATCH_LENGTH, PatternScanner
+
+
+class StopMatcher:
+    """Passes text through until a keyword hits.
+
+    Every decision is made at the end of a character, never at the end of a piece, so the way the
+    text is cut into pieces cannot change the result.
+    """
+
+    def __init__(self, stops: Iterable[str | StopKeyword] = ()) -> None:
+        self.hit: StopHit | None = None
+        # Positions count from the start of the reply; `_text` holds what lies after `_offset`.
+        self._text = ""
+        self._offset = 0
+        self._shown = 0
+        self.set_stops(stops)
+
+    def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:
+        """Replaces the list. It applies to all text not yet shown."""
+        keywords = [keyword for keyword in as_keywords(stops) if keyword.enabled]
+        groups = [
+            tuple(keyword for keyword in keywords if not keyword.regex and keyword.match_case == match_case)
+            for match_case in (False, True)
+        ]
+        self._literals = [LiteralScanner(group) for group in groups if group]
+        self._patterns = {k: PatternScanner(k.text, k.match_case) for k in keywords if k.regex}
+        self._scanned = self._shown
+        self._in_word = self._follows_word(self._shown)
+
+    def feed(self, piece: str) -> str:
+        """Takes more text and gives what is now safe to show."""
+        if self.hit:
+            return ""
+        self._text += piece
+        return self._scan(final=False)
+
+    def finish(self) -> str:
+        """Ends the text and gives what was held back, unless that completes a keyword."""
+        return "" if self.hit else self._scan(final=True)
+
+    def _scan(self, final: bool) -> str:
+        pending = characters(self._text[self._scanned - self._offset :])
+        for character, following in zip(pending, [*pending[1:], ""], strict=False):
+            end = self._scanned + len(character)
+            if not final and (not following or self._pattern_must_wait(end)):
+                return self._show_until(self._earliest_open_start(character, not following))
+            if matches := self._matches_ending_with(character, following[:1]):
+                start, keyword = min(matches, key=lambda match: (match[0], match[1].keep, match[1]))
+                self.hit = StopHit(keyword, self._slice(start, end))
+                return self._show_until(end if keyword.keep else start)
+            self._scanned = end
+            self._in_word = is_word_part(character[0])
+        return self._show_until(self._scanned)
+
+    def _matches_ending_with(self, character: str, following: str) -> list[tuple[int, StopKeyword]]:
+        matches = []
+        for literals in self._literals:
+            matches += literals.advance(character, self._scanned, self._in_word, following)
+        floor, end = self._shown - self._offset, self._scanned + len(character) - self._offset
+        for keyword, pattern in self._patterns.items():
+            if keyword.whole_word and is_word_part(character[0]) and is_word_part(following):
+                continue
+            for index in pattern.starts_of_matches(self._text, floor, end):
+                if self._can_start_pattern(index, keyword):
+                    matches.append((index + self._offset, keyword))
+        return matches
+
+    def _can_start_pattern(self, index: int, keyword: StopKeyword) -> bool:
+        first = self._text[index]
+        if index and joins(self._text[index - 1], first):
+            return False
+        return not (keyword.whole_word and is_word_part(first) and self._follows_word(index + self._offset))
+
+    def _pattern_must_wait(self, end: int) -> bool:
+        return any(
+            pattern.must_wait(self._text, self._shown - self._offset, end - self._offset)
+            for pattern in self._patterns.values()
+        )
+
+    def _earliest_open_start(self, character: str, is_last: bool) -> int:
+        """Where holding back begins, given the first character that is not scanned yet."""
+        starts = [self._offset + len(self._text) if is_last else self._scanned]
+        for literals in self._literals:
+            start = literals.earliest_open_start(character, self._scanned, self._in_word)
+            if start is not None:
+                starts.append(start)
+        floor = max(self._shown, self._scanned - MAX_MATCH_LENGTH) - self._offset
+        for pattern in self._patterns.values():
+            starts.append(self._offset + pattern.earliest_open_start(self._text, floor))
+        return min(starts)
+
+    def _show_until(self, position: int) -> str:
+        shown = self._slice(self._shown, position)
+        self._shown += len(shown)
+        # Some shown text stays for look-behinds; the rest goes, so cost does not grow with the reply.
+        surplus = min(self._shown, self._scanned) - self._offset - MAX_MATCH_LENGTH
+        if surplus > MAX_MATCH_LENGTH:
+            self._text = self._text[surplus:]
+            self._offset += surplus
+        return shown
+
+    def _follows_word(self, position: int) -> bool:
+        before = characters(self._slice(self._offset, position))
+        return bool(before) and is_word_part(before[-1][0])
+
+    def _slice(self, start: int, end: int) -> str:
+        return self._text[start - self._offset : end - self._offset]
