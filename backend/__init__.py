@@ -1,0 +1,29 @@
+"""Caesura's public API (docs/api.md). Importing it does not import torch; `load_model` does."""
+
+from backend.chat.chat import Chat
+from backend.chat.events import Finished, FinishReason, PromptProgress, Reasoning, Text
+from backend.chat.message import Message
+from backend.chat.settings import Settings
+from backend.errors import CaesuraError, CancelledError
+from backend.generation.reply import Reply
+from backend.models.model import Model, load_model
+from backend.stops.keyword import StopKeyword
+from backend.stops.matcher import StopMatcher
+
+__all__ = [
+    "CaesuraError",
+    "CancelledError",
+    "Chat",
+    "FinishReason",
+    "Finished",
+    "Message",
+    "Model",
+    "PromptProgress",
+    "Reasoning",
+    "Reply",
+    "Settings",
+    "StopKeyword",
+    "StopMatcher",
+    "Text",
+    "load_model",
+]

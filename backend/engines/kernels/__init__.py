@@ -1,0 +1,1 @@
+"""CPU kernels, compiled by Numba for the processor in use."""

@@ -1,0 +1,35 @@
+"""What the reply loop asks of an engine."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Logits = NDArray[np.float32]
+
+
+class Engine(Protocol):
+    name: str
+    prompt_step: int  # how many prompt tokens to read between two chances to cancel
+    tokens: list[int]  # what the cache holds
+
+    def extend(self, tokens: Sequence[int]) -> Logits:
+        """Adds tokens to the cache and gives the logits after the last, which the caller may change."""
+
+    def crop(self, length: int) -> None:
+        """Keeps the first `length` tokens, or none if the cache cannot be cropped exactly."""
+
+
+def keep_common_prefix(engine: Engine, prompt: Sequence[int]) -> int:
+    """Crops the cache to what `prompt` shares with it, and gives that length.
+
+    The last prompt token is always left to read, because reading it is what gives the logits.
+    """
+    shared = 0
+    for held, wanted in zip(engine.tokens, prompt[:-1], strict=False):
+        if held != wanted:
+            break
+        shared += 1
+    engine.crop(shared)
+    return len(engine.tokens)

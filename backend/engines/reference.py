@@ -1,0 +1,123 @@
+"""The engine for any transformers causal model, and the truth that faster engines are tested against."""
+
+import inspect
+import logging
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Any
+
+import torch
+from transformers import DynamicCache
+
+from backend.engines.protocol import Logits
+from backend.errors import NotEnoughMemoryError
+
+_log = logging.getLogger(__name__)
+_CACHE_KEYWORDS = ("cache", "past_key_values", "cache_params", "state")
+_KEY_VALUE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}
+
+
+class _CacheUse(Enum):
+    CROPPABLE = auto()  # keys and values for each token
+    APPEND_ONLY = auto()  # a recurrent state
+    TOKEN_BY_TOKEN = auto()  # a recurrent state that, once begun, takes one token a call
+    NONE = auto()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception class for it.
+    wordings = ("out of memory", "can't allocate memory", "not enough memory", "cannot allocate memory")
+    return isinstance(error, MemoryError) or any(wording in str(error).lower() for wording in wordings)
+
+
+class ReferenceEngine:
+    name = "reference"
+
+    def __init__(self, network: Any, prompt_step: int) -> None:
+        self.prompt_step = prompt_step
+        self.tokens: list[int] = []
+        self._network = network
+        self._cache: Any = None
+        self._accepted = inspect.signature(network.forward).parameters
+        self._cache_keyword = next((name for name in _CACHE_KEYWORDS if name in self._accepted), "")
+        self._cache_use = _CacheUse.NONE
+        self._choose_cache_use()
+
+    def extend(self, tokens: Sequence[int]) -> Logits:
+        try:
+            if self._cache_use is _CacheUse.TOKEN_BY_TOKEN and self.tokens:
+                return [self._forward([token]) for token in tokens][-1]
+            return self._forward(tokens)
+        except BaseException as error:
+            # Some layers may have stored the new tokens and others not.
+            self._clear()
+            if is_out_of_memory(error):
+                raise NotEnoughMemoryError(
+                    "Memory ran out; lower the context length, switch int8 on, or choose a smaller model."
+                ) from error
+            raise
+
+    @torch.inference_mode()
+    def crop(self, length: int) -> None:
+        if length >= len(self.tokens):
+            return
+        if length and self._cache_use is _CacheUse.CROPPABLE:
+            self._cache.crop(length - len(self.tokens))
+            del self.tokens[length:]
+        else:
+            self._clear()
+
+    def _clear(self) -> None:
+        self.tokens = []
+        # Made without the model's config, the cache keeps tokens that leave a sliding window.
+        # The mask still hides them, and a stop or a retry need not read the whole chat again.
+        self._cache = DynamicCache() if self._cache_use is _CacheUse.CROPPABLE else None
+
+    @torch.inference_mode()
+    def _forward(self, tokens: Sequence[int]) -> Logits:
+        caching = self._cache_use is not _CacheUse.NONE
+        fed = list(tokens) if caching else [*self.tokens, *tokens]
+        end, device = len(self.tokens) + len(tokens), self._network.device
+        positions = torch.arange(end - len(fed), end, device=device)
+        offered = {
+            "use_cache": caching,
+            "logits_to_keep": 1,
+            "position_ids": positions[None],
+            "cache_position": positions,
+            self._cache_keyword: self._cache,
+        }
+        arguments = {name: value for name, value in offered.items() if name in self._accepted}
+        output = self._network(input_ids=torch.tensor([fed], device=device), **arguments)
+        if caching and self._cache_use is not _CacheUse.CROPPABLE:
+            self._cache = output[self._cache_keyword]
+        self.tokens += tokens
+        return output.logits[0, -1].float().cpu().numpy()  # type: ignore[no-any-return]
+
+    def _choose_cache_use(self) -> None:
+        """Takes the best way of caching under which a prompt read in parts gives the right logits."""
+        probe = [3, 4, 5, 6, 7, 8]
+        expected = self.extend(probe)
+        # Wide enough for the rounding of 16-bit floats; a mishandled cache is off by far more.
+        rounding = 0.01 if self._network.dtype == torch.float32 else 0.15
+        tolerance = rounding * float(expected.std())
+        for self._cache_use in self._candidates():
+            self._clear()
+            try:
+                self.extend(probe[:3])
+                self.extend(probe[3:5])
+                if abs(self.extend(probe[5:]) - expected).mean() <= tolerance:
+                    break
+            except NotEnoughMemoryError:
+                raise
+            except Exception:
+                _log.debug("%s does not suit this model", self._cache_use, exc_info=True)
+        self._clear()
+
+    def _candidates(self) -> list[_CacheUse]:
+        uses = list(_CacheUse)
+        if not self._cache_keyword:
+            return uses[-1:]
+        layers = DynamicCache(config=self._network.config).layers
+        holds_keys_and_values = {type(layer).__name__ for layer in layers} <= _KEY_VALUE_LAYERS
+        is_stateful = getattr(self._network, "_is_stateful", False)
+        return uses if holds_keys_and_values and not is_stateful else uses[1:]

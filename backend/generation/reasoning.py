@@ -1,0 +1,51 @@
+"""Separates the reasoning at the start of a reply from the answer."""
+
+TAGS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<reasoning>": "</reasoning>",
+    "[THINK]": "[/THINK]",
+}
+
+
+class ReasoningSplitter:
+    """Also drops the white space before each part. A tag later in the answer is ordinary text."""
+
+    def __init__(self, prompt: str = "") -> None:
+        opened = [closing for opening, closing in TAGS.items() if prompt.rstrip().endswith(opening)]
+        self._closing = opened[0] if opened else None
+        self._may_open = not opened
+        self._part_is_empty = True
+        self._held = ""
+
+    def feed(self, piece: str) -> tuple[str, str]:
+        """Gives (reasoning, answer)."""
+        text, self._held = self._held + piece, ""
+        if self._part_is_empty:
+            text = text.lstrip()
+        if self._may_open:
+            for opening, closing in TAGS.items():
+                if text.startswith(opening):
+                    self._may_open, self._closing = False, closing
+                    return self.feed(text.removeprefix(opening))
+            if any(opening.startswith(text) for opening in TAGS):
+                self._held = text
+                return "", ""
+            self._may_open = False
+        if self._closing is None:
+            self._part_is_empty &= not text
+            return "", text
+        thought, closed, rest = text.partition(self._closing)
+        if closed:
+            self._closing, self._part_is_empty = None, True
+            return thought, self.feed(rest)[1]
+        tag_start = text.rfind(self._closing[0])
+        if tag_start >= 0 and self._closing.startswith(text[tag_start:]):
+            thought, self._held = text[:tag_start], text[tag_start:]
+        self._part_is_empty &= not thought
+        return thought, ""
+
+    def finish(self) -> tuple[str, str]:
+        held, self._held = self._held, ""
+        return (held, "") if self._closing else ("", held)

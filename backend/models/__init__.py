@@ -1,0 +1,1 @@
+"""Finding, downloading, sizing up and loading a model."""

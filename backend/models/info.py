@@ -1,0 +1,27 @@
+"""What is known about a loaded model."""
+
+from dataclasses import dataclass
+
+from backend.chat.settings import Settings
+from backend.engines.protocol import Engine
+from backend.generation.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo:
+    name: str
+    device: str
+    int8: bool
+    float_format: str
+    weight_bytes: int
+    context_length: int  # the default, which fits the memory that was free after loading
+    max_context_length: int
+    defaults: Settings
+
+
+@dataclass(frozen=True)
+class LoadedParts:
+    info: ModelInfo
+    engine: Engine
+    vocabulary: Vocabulary
+    end_tokens: frozenset[int]

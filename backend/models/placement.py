@@ -1,0 +1,106 @@
+"""Chooses a device, a number format and a context length that suit this machine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+import torch
+
+from backend.errors import CaesuraError, NotEnoughMemoryError
+
+_DEFAULT_CONTEXT_CAP = 32_768
+_UNLIMITED_CONTEXT = 1 << 20
+# Families whose activations are known to overflow float16.
+_NEEDS_WIDE_RANGE = ("gemma", "recurrent_gemma", "glm", "granite")
+
+
+@dataclass(frozen=True)
+class Size:
+    """A network's weights: bytes that are int8, and how many numbers stay in floating point."""
+
+    int8_bytes: int
+    floats: int
+
+    def bytes_in(self, dtype: torch.dtype) -> int:
+        return self.int8_bytes + self.floats * dtype.itemsize
+
+
+def choose_device(wanted: str) -> torch.device:
+    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    if wanted == "auto":
+        return torch.device(next(kind for kind, count in present.items() if count))
+    kind, colon, index = wanted.lower().partition(":")
+    if kind not in present or (colon and not (kind == "cuda" and index.isdecimal())):
+        raise CaesuraError(f"“{wanted}” is not a device; choose auto, cpu, cuda, cuda:N or mps.")
+    if int(index or 0) >= present[kind]:
+        raise CaesuraError(f"This computer has no {wanted} device that torch can use; choose auto or cpu.")
+    return torch.device(wanted.lower())
+
+
+def device_map(device: torch.device) -> str | dict[str, str]:
+    """For accelerate. Plain "cuda" fills the GPUs one after another, then CPU memory."""
+    return "sequential" if device == torch.device("cuda") else {"": str(device)}
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        indices = range(torch.cuda.device_count()) if device.index is None else [device.index]
+        return sum(torch.cuda.mem_get_info(index)[0] for index in indices)
+    available = int(psutil.virtual_memory().available)
+    return min(available, torch.mps.recommended_max_memory()) if device.type == "mps" else available
+
+
+def room_for_weights(device: torch.device) -> int:
+    spills_over = isinstance(device_map(device), str)
+    return int(0.9 * (free_memory(device) + (free_memory(torch.device("cpu")) if spills_over else 0)))
+
+
+def float_formats(device: torch.device, config: Any, int8: bool) -> list[torch.dtype]:
+    """The formats that the device runs correctly, fastest first."""
+    narrow = torch.float32 if config.model_type.startswith(_NEEDS_WIDE_RANGE) else torch.float16
+    if device.type == "cuda":
+        return [torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else narrow]
+    if device.type == "mps":
+        return [torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else narrow]
+    # Without instructions for it, bfloat16 reads a prompt several times slower than float32.
+    has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return [torch.bfloat16] if has_bfloat16 and not int8 else [torch.float32, torch.bfloat16]
+
+
+def first_that_fits(formats: list[torch.dtype], size: Size, room: int) -> torch.dtype | None:
+    return next((dtype for dtype in formats if size.bytes_in(dtype) <= room), None)
+
+
+def too_large(name: str, needed: int, room: int, fits_in_int8: bool) -> NotEnoughMemoryError:
+    way_out = "switch int8 on" if fits_in_int8 else "close other programs or choose a smaller model"
+    return NotEnoughMemoryError(
+        f"{name} needs {needed / 1e9:.1f} GB of memory and {room / 1e9:.1f} GB is free; {way_out}."
+    )
+
+
+def longest_context(config: Any) -> int:
+    text = config.get_text_config(decoder=True)
+    rope = getattr(text, "rope_parameters", None) or {}
+    # LongRoPE changes the encoding of every position at this length, which spoils a cache.
+    if rope.get("rope_type") == "longrope" and rope.get("original_max_position_embeddings"):
+        return int(rope["original_max_position_embeddings"])
+    limits = (getattr(text, key, None) for key in ("max_position_embeddings", "max_seq_len"))
+    return next((limit for limit in limits if isinstance(limit, int) and limit > 0), _UNLIMITED_CONTEXT)
+
+
+def default_context(config: Any, dtype: torch.dtype, free_bytes: int) -> int:
+    """As long as the model allows, with a full cache in at most half of the free memory."""
+    text = config.get_text_config(decoder=True)
+    heads = getattr(text, "num_attention_heads", None) or 1
+    head_size = getattr(text, "head_dim", None) or getattr(text, "hidden_size", 0) // heads
+    key_heads = getattr(text, "num_key_value_heads", None) or heads
+    token_bytes = 2 * getattr(text, "num_hidden_layers", 1) * key_heads * head_size * dtype.itemsize
+    fitting = max(512, free_bytes // 2 // max(1, token_bytes) // 512 * 512)
+    return min(longest_context(config), _DEFAULT_CONTEXT_CAP, fitting)
+
+
+def prompt_step(device: torch.device, size: Size) -> int:
+    """Sized so that a step, and so a cancel, takes about the same time whatever the model."""
+    if device.type != "cpu":
+        return 512
+    return max(10, min(240, int(3e10 / (size.int8_bytes + size.floats)) // 10 * 10))
