@@ -1,0 +1,96 @@
+"""The commands of `caesura-cli`."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from backend.chat.chat import Chat
+from backend.chat.events import FinishReason
+from backend.cli.options import Options, with_options
+from backend.cli.terminal import load_with_progress, note, show_reply
+from backend.errors import CaesuraError
+from backend.files import decode_text
+from backend.storage.store import SAVE_SECONDS, Store
+
+_EXIT_STATUS = {FinishReason.ERROR: 1, FinishReason.CANCELLED: 130}
+
+app = typer.Typer(
+    help="Chat with a language model on your own computer.", add_completion=False, rich_markup_mode=None
+)
+
+
+@app.command()
+@with_options
+def ask(options: Options, prompt: Annotated[str, typer.Argument(help="- reads standard input.")]) -> None:
+    """Stream one reply."""
+    if prompt == "-":
+        prompt = decode_text(sys.stdin.buffer.read(), "Standard input").replace("\r\n", "\n")
+        prompt = prompt if options.raw else prompt.rstrip("\n")
+    if not prompt.strip():
+        raise CaesuraError("The prompt is empty; give some text to reply to.")
+    conversation = options.start_chat()
+    reply = load_with_progress(options).reply(conversation, prompt, raw=options.raw)
+    raise typer.Exit(_EXIT_STATUS.get(show_reply(reply, options.json).reason, 0))
+
+
+@app.command()
+@with_options
+def chat(
+    options: Options,
+    save: Annotated[bool, typer.Option(help="Keep the chat in the window's chat list.")] = True,
+) -> None:
+    """Chat turn by turn. Ctrl+C stops a reply, and the end of input leaves."""
+    conversation = options.start_chat()
+    saver = _Saver(Store.open_default() if save else Store(None), conversation)
+    model = load_with_progress(options)
+    failed = False
+    for line in _user_lines():
+        try:
+            reply = model.reply(conversation, line, raw=options.raw)
+        except CaesuraError as refusal:
+            note(str(refusal))
+            failed = True
+            continue
+        saver.save()
+        failed |= show_reply(reply, options.json, saver.save_if_due).reason is FinishReason.ERROR
+        saver.save()
+    raise typer.Exit(int(failed and not sys.stdin.isatty()))
+
+
+def _user_lines() -> Iterator[str]:
+    interactive = sys.stdin.isatty() and sys.stdout.isatty()
+    if interactive:
+        with suppress(ImportError):
+            import readline  # noqa: F401  (importing it gives input() editing and history)
+    with suppress(EOFError):
+        while True:
+            if (line := input("> " if interactive else "")).strip():
+                yield line.rstrip("\r")
+
+
+class _Saver:
+    """A failed write is reported once and tried again later; the chat goes on."""
+
+    def __init__(self, store: Store, conversation: Chat) -> None:
+        self._store, self._chat = store, conversation
+        self._due = 0.0
+        self._saved_messages = 0
+        self._failing = False
+
+    def save_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            self.save()
+
+    def save(self) -> None:
+        self._due = time.monotonic() + SAVE_SECONDS
+        try:
+            self._store.save(self._chat, self._chat.tree[max(0, self._saved_messages - 1) :])
+            self._saved_messages, self._failing = len(self._chat.tree), False
+        except CaesuraError as error:
+            if not self._failing:
+                note(str(error))
+            self._failing = True

@@ -1,0 +1,71 @@
+"""The options that `ask` and `chat` share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from backend.chat.chat import Chat
+from backend.chat.message import new_id
+from backend.chat.settings import Settings
+from backend.models.locate import QUICK_START_MODEL
+from backend.stops.keyword import as_keywords
+from backend.stops.lists import read_stop_list
+from backend.stops.notation import unescape
+from backend.transcripts.files import open_transcript
+
+
+@dataclass(frozen=True)
+class Options:
+    model: Annotated[str, Option(help="A hub id or a local folder.")] = QUICK_START_MODEL
+    device: Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto"
+    int8: Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")] = None
+    stop: Annotated[list[str] | None, Option(help=r"A stop keyword; \n is a line break. Repeatable.")] = None
+    stop_file: Annotated[Path | None, Option(help="One keyword a line, or a JSON array.")] = None
+    stop_token: Annotated[list[int] | None, Option(help="A token id that ends the turn. Repeatable.")] = None
+    reduce_repetition: Annotated[bool | None, Option(help="Keep the model from repeating itself.")] = None
+    system: Annotated[str | None, Option(help="The system prompt.")] = None
+    history: Annotated[Path | None, Option(help="A JSON transcript to go on from.")] = None
+    raw: Annotated[bool, Option("--raw", help="Use no chat template.")] = False
+    temperature: Annotated[float | None, Option(help="0 always takes the likeliest token.")] = None
+    top_k: Annotated[int | None, Option(help="Choose among this many tokens; 0 is off.")] = None
+    top_p: Annotated[float | None, Option(help="Choose within this much probability; 1 is off.")] = None
+    min_p: Annotated[float | None, Option(help="Drop tokens under this share of the best; 0 is off.")] = None
+    seed: Annotated[int | None, Option(help="Makes sampling repeatable.")] = None
+    max_tokens: Annotated[int | None, Option(help="The longest reply, in tokens.")] = None
+    context_length: Annotated[int | None, Option(help="The most tokens of prompt and reply.")] = None
+    json: Annotated[bool, Option("--json", help="Print each reply as one JSON object.")] = False
+
+    def start_chat(self) -> Chat:
+        """Options replace the settings of `history`, except that stops are added to its own."""
+        chat = replace(open_transcript(self.history)[0], id=new_id()) if self.history else Chat()
+        given = {field.name: getattr(self, field.name, None) for field in fields(Settings)}
+        given |= {
+            "system_prompt": self.system,
+            "stop_tokens": (*chat.settings.stop_tokens, *(self.stop_token or ())),
+            "stops": (
+                *chat.settings.stops,
+                *as_keywords(map(unescape, self.stop or ())),
+                *(read_stop_list(self.stop_file) if self.stop_file else ()),
+            ),
+        }
+        changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        chat.settings = replace(chat.settings, **changes)
+        return chat
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows typer each field of `Options` as a parameter, and hands the command one object."""
+    shared = inspect.signature(Options).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    def run(**given: Any) -> None:
+        command(Options(**{name: given.pop(name) for name in shared}), **given)
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared.values())}
+    return run

@@ -1,0 +1,1 @@
+"""The SQLite store of chats and preferences (docs/saving.md)."""

@@ -1,0 +1,1 @@
+"""Chats as files: one module for each format (docs/saving.md)."""

@@ -1,0 +1,198 @@
+"""Sets Caesura up in .venv beside this file, then runs it. It needs only Python.
+
+python run.py                    open the window
+python run.py cli ask "Hello"    run caesura-cli
+python run.py test               run the tests (further arguments go to pytest)
+python run.py lint               run ruff, mypy and the import contracts
+"""
+
+import ctypes
+import hashlib
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+TORCH = "torch==2.13.0"
+TORCH_INDEX = "https://download.pytorch.org/whl/"
+
+# What Qt loads from the system on Linux, and its package for apt-get, dnf and pacman.
+QT_LIBRARIES = {
+    "libEGL.so.1": ("libegl1", "libglvnd-egl", "libglvnd"),
+    "libGL.so.1": ("libgl1", "libglvnd-glx", "libglvnd"),
+    "libglib-2.0.so.0": ("libglib2.0-0", "glib2", "glib2"),
+    "libdbus-1.so.3": ("libdbus-1-3", "dbus-libs", "dbus"),
+    "libfontconfig.so.1": ("libfontconfig1", "fontconfig", "fontconfig"),
+    "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon", "libxkbcommon"),
+    "libxkbcommon-x11.so.0": ("libxkbcommon-x11-0", "libxkbcommon-x11", "libxkbcommon-x11"),
+    "libX11-xcb.so.1": ("libx11-xcb1", "libX11-xcb", "libx11"),
+    "libxcb-cursor.so.0": ("libxcb-cursor0", "xcb-util-cursor", "xcb-util-cursor"),
+    "libxcb-icccm.so.4": ("libxcb-icccm4", "xcb-util-wm", "xcb-util-wm"),
+    "libxcb-image.so.0": ("libxcb-image0", "xcb-util-image", "xcb-util-image"),
+    "libxcb-keysyms.so.1": ("libxcb-keysyms1", "xcb-util-keysyms", "xcb-util-keysyms"),
+    "libxcb-randr.so.0": ("libxcb-randr0", "libxcb", "libxcb"),
+    "libxcb-render-util.so.0": ("libxcb-render-util0", "xcb-util-renderutil", "xcb-util-renderutil"),
+    "libxcb-shape.so.0": ("libxcb-shape0", "libxcb", "libxcb"),
+    "libxcb-sync.so.1": ("libxcb-sync1", "libxcb", "libxcb"),
+    "libxcb-xfixes.so.0": ("libxcb-xfixes0", "libxcb", "libxcb"),
+}
+INSTALLERS = {
+    "apt-get": ["install", "-y"],
+    "dnf": ["install", "-y"],
+    "pacman": ["-S", "--needed", "--noconfirm"],
+}
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def succeeds(*command: str | Path, quiet: bool = False) -> bool:
+    """Runs a set-up step. Its output stays off standard output, which belongs to the reply."""
+    output = subprocess.DEVNULL if quiet else sys.stderr
+    try:
+        done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    except OSError:
+        return False
+    return done.returncode == 0
+
+
+def nvidia_report() -> str:
+    try:
+        query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
+        return subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def torch_build(system: str, nvidia: str) -> str | None:
+    """The build's name on PyTorch's index, or None where PyPI's is the one to take."""
+    if system == "Darwin":
+        return None
+    if not nvidia.strip():
+        return "cpu"
+    try:
+        cards = [line.split(",") for line in nvidia.strip().splitlines()]
+        # CUDA 13 needs driver 580, and no longer supports cards older than Turing.
+        is_recent = all(int(driver.split(".")[0]) >= 580 and float(level) >= 7.5 for driver, level in cards)
+    except ValueError:
+        is_recent = False
+    return "cu130" if is_recent else "cu126"
+
+
+def install_torch(build: str | None) -> None:
+    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--no-deps"]
+    if build:
+        exact = f"{TORCH}+{build}"
+        # A wheel that pip's own settings point to saves the download.
+        if succeeds(*pip, "--no-index", exact, quiet=True):
+            return
+        if succeeds(*pip, "--retries", "2", "--index-url", TORCH_INDEX + build, exact):
+            return
+        say(f"The {build} build of torch could not be fetched, so PyPI's build is used instead.")
+    if not succeeds(*pip, TORCH):
+        sys.exit("torch could not be installed; check your connection and run this again.")
+
+
+def set_up(with_checks: bool) -> None:
+    stamp = ENVIRONMENT / "caesura-installed"
+    recipe = (ROOT / "pyproject.toml").read_bytes() + f"{ROOT} {TORCH}".encode()
+    wanted = hashlib.sha256(recipe).hexdigest()
+    installed = stamp.read_text() if stamp.exists() and PYTHON.exists() else ""
+    if installed == f"{wanted} dev" or (installed == wanted and not with_checks):
+        return
+    say("Setting Caesura up. This takes a few minutes, once.")
+    if not succeeds(PYTHON, "-m", "pip", "--version", quiet=True):
+        try:
+            venv.create(ENVIRONMENT, with_pip=True, clear=True, symlinks=os.name != "nt")
+        except (subprocess.CalledProcessError, SystemExit):
+            sys.exit("Python's venv module is incomplete; install it (sudo apt-get install python3-venv).")
+    if not succeeds(PYTHON, "-m", "pip", "show", "torch", quiet=True):
+        install_torch(torch_build(platform.system(), nvidia_report()))
+    if not succeeds(PYTHON, "-m", "pip", "install", "--editable", ".[dev]" if with_checks else "."):
+        sys.exit("Caesura's packages could not be installed; mend the error above and run this again.")
+    stamp.write_text(f"{wanted} dev" if with_checks else wanted)
+
+
+def missing_libraries() -> list[str]:
+    missing = []
+    for library in QT_LIBRARIES:
+        try:
+            ctypes.CDLL(library)
+        except OSError:
+            missing.append(library)
+    return missing
+
+
+def ensure_qt_libraries() -> None:
+    if platform.system() != "Linux" or not (missing := missing_libraries()):
+        return
+    installer = next((name for name in INSTALLERS if shutil.which(name)), None)
+    if installer is None:
+        sys.exit(f"Qt needs {', '.join(missing)}; install them with your package manager and run this again.")
+    column = list(INSTALLERS).index(installer)
+    command = [installer, *INSTALLERS[installer], *sorted({QT_LIBRARIES[name][column] for name in missing})]
+    if os.geteuid() != 0:
+        sys.exit(
+            f"Qt needs some system libraries. Install them, then run this again:\n  sudo {' '.join(command)}"
+        )
+    os.environ["DEBIAN_FRONTEND"] = "noninteractive"
+    if installer == "apt-get":
+        succeeds("apt-get", "update")
+    if not succeeds(*command):
+        sys.exit(f"Qt's system libraries could not be installed; try it by hand:\n  {' '.join(command)}")
+
+
+def has_display() -> bool:
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return platform.system() != "Linux" or any(os.environ.get(name) for name in names)
+
+
+def hand_over(*arguments: str) -> int:
+    # -P keeps a "backend" or "gui" folder in the working directory from being imported instead.
+    command = [str(PYTHON), "-P", "-m", *arguments]
+    if os.name != "nt":
+        os.execv(PYTHON, command)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the program
+    return subprocess.call(command)
+
+
+def main(arguments: list[str]) -> int:
+    if not (3, 11) <= sys.version_info[:2] <= (3, 14):
+        sys.exit(
+            f"Caesura needs Python 3.11 to 3.14 and this is {platform.python_version()}; use one of those."
+        )
+    command, *rest = arguments or ["window"]
+    if command not in ("window", "cli", "test", "lint"):
+        print(__doc__)
+        return 0 if command in ("-h", "--help") else 2
+    if command == "window" and not has_display():
+        script = f"{Path(sys.executable).name} {sys.argv[0]}"
+        sys.exit(
+            "There is no display, so the window cannot open. Chat in this terminal instead;\n"
+            f'a small model is fetched the first time:\n  {script} cli chat\n  {script} cli ask "Hello"'
+        )
+    if command in ("window", "test"):
+        ensure_qt_libraries()
+    set_up(with_checks=command in ("test", "lint"))
+    if command == "window":
+        return hand_over("gui")
+    if command == "cli":
+        return hand_over("backend.cli", *rest)
+    os.chdir(ROOT)
+    if command == "test":
+        return hand_over("pytest", *rest)
+    checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
+    return max(subprocess.call([PROGRAMS / program, *options]) for program, *options in checks)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
