@@ -20,5 +20,5 @@ def describe_ending(ending: Finished | None) -> str:
 
 
 def describe_dropped(count: int) -> str:
-    subject = "oldest message" if count == 1 else f"{count} oldest messages"
-    return f"The {subject} did not fit in the context, so the model did not see {'it' if count == 1 else 'them'}."
+    subject = "oldest message no longer fits" if count == 1 else f"{count} oldest messages no longer fit"
+    return f"The {subject} in the context, so this reply is made without {'it' if count == 1 else 'them'}."

@@ -1,7 +1,10 @@
 """What belongs to each chat and shapes its replies."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from backend.errors import InvalidSettingError
 from backend.files import well_formed
@@ -15,14 +18,22 @@ class Range:
     high: float
     whole: bool = False
 
-    @property
-    def description(self) -> str:
-        return f"a {'whole ' if self.whole else ''}number from {self.low:,} to {self.high:,}"
+    def check(self, value: Any) -> None:
+        if not isinstance(value, int if self.whole else (int, float)) or not self.low <= value <= self.high:
+            kind = "whole number" if self.whole else "number"
+            raise InvalidSettingError(
+                f"{self.label} cannot be {value}; give a {kind} from {self.low:,} to {self.high:,}."
+            )
 
-    def check(self, value: object) -> None:
-        is_number = isinstance(value, int) or (isinstance(value, float) and not self.whole)
-        if not (is_number and isinstance(value, int | float) and self.low <= value <= self.high):
-            raise InvalidSettingError(f"{self.label} cannot be {value}; give {self.description}.")
+    def parse(self, typed: str) -> float | None:
+        """Reads a number as people type it: "0,7" for a fraction, "4,096" for a count. Blank is None."""
+        if not (text := "".join(typed.split())):
+            return None
+        value: Any = typed.strip()
+        with suppress(ValueError):
+            value = int(re.sub(r",(?=\d{3}\b)", "", text)) if self.whole else float(text.replace(",", "."))
+        self.check(value)
+        return value  # type: ignore[no-any-return]
 
 
 RANGES = {

@@ -88,7 +88,8 @@ class _Saver:
     def save(self) -> None:
         self._due = time.monotonic() + SAVE_SECONDS
         try:
-            self._store.save(self._chat, self._chat.tree[max(0, self._saved_messages - 1) :])
+            recent = self._chat.tree[max(0, self._saved_messages - 1) :]
+            self._store.save(self._chat, {message.id for message in recent})
             self._saved_messages, self._failing = len(self._chat.tree), False
         except CaesuraError as error:
             if not self._failing:

@@ -100,7 +100,8 @@ class ReferenceEngine:
         # Wide enough for the rounding of 16-bit floats; a mishandled cache is off by far more.
         rounding = 0.01 if self._network.dtype == torch.float32 else 0.15
         tolerance = rounding * float(expected.std())
-        for self._cache_use in self._candidates():
+        for use in self._candidates():
+            self._cache_use = use
             self._clear()
             try:
                 self.extend(probe[:3])

@@ -3,6 +3,7 @@
 import re
 
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\"}
+_MEANINGS = {"↵": "\n", "␍": "\r", "⇥": "\t", "␣": " "}
 _SYMBOLS = str.maketrans({"\n": "↵", "\r": "␍", "\t": "⇥"})
 
 
@@ -14,3 +15,17 @@ def unescape(typed: str) -> str:
 def visible(text: str) -> str:
     """Text on one line, with symbols for line breaks, tabs and spaces at either edge."""
     return re.sub(r"\A +| +\Z", lambda spaces: "␣" * len(spaces[0]), text).translate(_SYMBOLS)
+
+
+def editable(text: str) -> str:
+    """Like `visible`, with backslashes added wherever `from_editable` would otherwise misread it."""
+    return visible(re.sub(r"[↵␍⇥␣]|\\(?=[nrt\\↵␍⇥␣\n\r\t]| +\Z)", r"\\\g<0>", text))
+
+
+def from_editable(typed: str) -> str:
+    """Reads both the escapes and the symbols."""
+    return re.sub(
+        r"\\([nrt\\↵␍⇥␣])|[↵␍⇥␣]",
+        lambda found: _ESCAPES.get(found[1], found[1]) if found[1] else _MEANINGS[found[0]],
+        typed,
+    )

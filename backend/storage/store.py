@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,7 +12,6 @@ from typing import Any, Self
 import msgspec
 
 from backend.chat.chat import Chat
-from backend.chat.message import Message
 from backend.errors import CaesuraError, brief
 from backend.files import data_folder, well_formed
 from backend.storage.migrations import migrate, transaction
@@ -70,20 +69,21 @@ class Store:
             tree = [_fields(message) for message in self._database.execute(query, [chat_id])]
             return msgspec.convert(_fields(row) | {"tree": tree}, Chat)
 
-    def save(self, chat: Chat, messages: Iterable[Message] | None = None) -> None:
-        """Writes the chat's own fields, and the given messages (all by default) in tree order."""
-        own = {name: value for name, value in vars(chat).items() if name != "tree"}
-        with self._writing():
-            self._upsert("chats", own)
-            for message in chat.tree if messages is None else messages:
-                self._upsert("messages", vars(message) | {"chat_id": chat.id})
+    def save(self, chat: Chat, changed: Collection[str] | None = None) -> None:
+        """Writes the chat's own fields, and the messages whose ids are in `changed` (all by default).
 
-    def remove_messages(self, chat: Chat, messages: Iterable[Message]) -> None:
+        A changed message that is no longer in the chat is removed.
+        """
         with self._writing():
-            self._database.executemany(
-                "DELETE FROM messages WHERE chat_id = ? AND id = ?", [(chat.id, m.id) for m in messages]
-            )
-            self._database.execute("UPDATE chats SET current_id = ? WHERE id = ?", [chat.current_id, chat.id])
+            is_stored = self._database.execute("SELECT 1 FROM chats WHERE id = ?", [chat.id]).fetchone()
+            self._upsert("chats", {name: value for name, value in vars(chat).items() if name != "tree"})
+            for message in chat.tree:
+                if changed is None or not is_stored or message.id in changed:
+                    self._upsert("messages", vars(message) | {"chat_id": chat.id})
+            for removed in set(changed or ()) - {message.id for message in chat.tree}:
+                self._database.execute(
+                    "DELETE FROM messages WHERE chat_id = ? AND id = ?", [chat.id, removed]
+                )
 
     def delete(self, chat_id: str) -> None:
         with self._writing():

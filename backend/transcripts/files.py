@@ -11,10 +11,8 @@ MAX_MEGABYTES = 100
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
-def save_transcript(chat: Chat, path: Path) -> None:
-    """JSON if the name ends in .json, otherwise Markdown."""
-    is_json = path.suffix.lower() == ".json"
-    write_text(path, well_formed(caesura_json.write([chat]) if is_json else markdown.write(chat)))
+def save_transcript(chat: Chat, path: Path, as_json: bool) -> None:
+    write_text(path, well_formed(caesura_json.write([chat]) if as_json else markdown.write(chat)))
 
 
 def open_transcript(path: Path) -> list[Chat]:

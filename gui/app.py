@@ -1,0 +1,68 @@
+"""Start-up and shut-down."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import qasync
+from PySide6.QtWidgets import QApplication
+
+from backend.errors import brief
+from gui.state.app import AppState
+from gui.state.notices import Notice
+from gui.views.window import MainWindow
+from gui.worker import Worker
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        sys.exit("There is no display, so the window cannot open; run caesura-cli chat instead.")
+    application = QApplication(sys.argv)
+    application.setApplicationName("Caesura")
+    # Otherwise closing the window would stop the loop before the chats are saved.
+    application.setQuitOnLastWindowClosed(False)
+    loop = qasync.QEventLoop(application)
+    asyncio.set_event_loop(loop)
+    running = loop.create_task(_run())
+    running.add_done_callback(lambda _: loop.stop())
+    loop.run_forever()
+    if running.done():
+        running.result()
+    logging.shutdown()
+    # Everything is saved. A thread may still be inside native code, which a normal exit would
+    # wait for or crash in.
+    os._exit(0)
+
+
+async def _run() -> None:
+    loop = asyncio.get_running_loop()
+    state = AppState(Worker(loop))
+    _show_unexpected_errors(loop, state)
+    window = MainWindow(state)
+    closed = asyncio.Event()
+    window.closed.connect(closed.set)
+    # Quitting from the dock, or logging out, stops the loop without letting this coroutine finish.
+    window.closed.connect(state.shut_down)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows
+            loop.add_signal_handler(number, window.close)
+    window.show()
+    loop.call_later(0.05, state.model.restore)  # after the first paint: importing torch holds the GIL
+    await closed.wait()
+
+
+def _show_unexpected_errors(loop: asyncio.AbstractEventLoop, state: AppState) -> None:
+    def show(error: BaseException) -> None:
+        logging.getLogger(__name__).error("Unexpected error", exc_info=error)
+        text = f"Something went wrong ({brief(error)}); if it happens again, restart Caesura."
+        state.notices.show(Notice("unexpected", text, is_error=True))
+
+    sys.excepthook = lambda _kind, error, _traceback: show(error)
+    loop.set_exception_handler(
+        lambda _, details: show(details.get("exception") or Exception(details["message"]))
+    )

@@ -1,0 +1,53 @@
+"""All the state of one running app."""
+
+from backend import CaesuraError
+from backend.storage.store import Store
+from gui.state.chats import Chats
+from gui.state.model import ModelState
+from gui.state.notices import Notice, Notices
+from gui.state.replies import Replies
+from gui.state.saver import Saver
+from gui.state.stop_list import StopList
+from gui.state.transcript_files import TranscriptFiles
+from gui.worker import Worker
+
+_EXIT_WAIT_SECONDS = 0.7
+
+
+class AppState:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self.notices = Notices()
+        self.saver = self._open_store()
+        self.chats = Chats(self.saver, self.notices)
+        self.stop_list = StopList(self.chats, self.notices)
+        self.model = ModelState(worker, self.saver)
+        self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
+        self.files = TranscriptFiles(worker, self.chats, self.notices)
+
+    def may_close(self) -> bool:
+        """Says no once, with the reason, if closing would lose words."""
+        self.saver.flush()
+        if self.saver.has_unsaved_chats and "closing" not in self.notices.showing:
+            text = "Some changes are not saved; export the chat, or close the window again to lose them."
+            self.notices.show(Notice("closing", text, is_error=True))
+            return False
+        return True
+
+    def shut_down(self) -> None:
+        """Saves first, gives the worker a moment to hand over held-back text, and saves again."""
+        self.saver.flush()
+        self.replies.stop()
+        self.model.abandon()
+        self._worker.stop(_EXIT_WAIT_SECONDS)
+        self.replies.close()
+        self.saver.flush()
+        self.saver.close()
+
+    def _open_store(self) -> Saver:
+        try:
+            return Saver(Store.open_default(), self.notices)
+        except CaesuraError as error:
+            text = f"{error} Until then, chats last only while this window is open, unless you export them."
+            self.notices.show(Notice("history", text, is_error=True))
+            return Saver(Store(None), self.notices)

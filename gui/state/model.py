@@ -1,0 +1,158 @@
+"""Which model is loaded, or on its way."""
+
+import asyncio
+import json
+import threading
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+import resources
+from backend import CaesuraError
+from backend.errors import NotEnoughMemoryError, brief
+from backend.models.info import ModelInfo
+from backend.models.locate import canonical_name, find_on_disk, locate
+from backend.models.progress import LoadProgress, Reporter
+from gui.state.saver import Saver
+from gui.worker import Worker
+
+_RECENT_MODELS = 6
+
+
+class Phase(Enum):
+    IDLE = auto()
+    DOWNLOADING = auto()
+    LOADING = auto()
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    int8: bool | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    choice: Choice
+    text: str
+    int8_may_help: bool
+
+
+@dataclass(frozen=True)
+class Starter:
+    name: str
+    purpose: str
+    download_gb: float
+
+
+def starter_models() -> list[Starter]:
+    """The first is the quick start."""
+    return [Starter(**entry) for entry in json.loads((resources.FOLDER / "starter-models.json").read_bytes())]
+
+
+def short_name(name: str) -> str:
+    return name.replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+class ModelState(QObject):
+    changed = Signal()
+    progressed = Signal()
+    unloading = Signal()
+
+    def __init__(self, worker: Worker, saver: Saver) -> None:
+        super().__init__()
+        self._worker, self._saver = worker, saver
+        self.phase = Phase.IDLE
+        self.info: ModelInfo | None = None  # set whenever a model can answer, also during a download
+        self.wanted: Choice | None = None
+        self.progress = LoadProgress("load")
+        self.failure: Failure | None = None
+        self._last_loaded: Choice | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._cancel = threading.Event()
+
+    @property
+    def recent(self) -> list[str]:
+        return list(self._saver.preferences.get("recent_models", []))
+
+    @property
+    def last_used(self) -> Choice | None:
+        return Choice(self.recent[0], self._saver.preferences.get("int8")) if self.recent else None
+
+    def restore(self) -> None:
+        """Brings back the last model, without touching the network."""
+        if self.last_used:
+            self._begin(self.last_used, may_download=False)
+
+    def choose(self, choice: Choice) -> None:
+        self.failure = None
+        self._begin(choice, may_download=True)
+
+    def cancel(self) -> None:
+        self.abandon()
+        self._settle()
+
+    def abandon(self) -> None:
+        self._cancel.set()
+        if self._task:
+            self._task.cancel()
+
+    def dismiss_failure(self) -> None:
+        self.failure = None
+        self.changed.emit()
+
+    def _begin(self, choice: Choice, may_download: bool) -> None:
+        self.abandon()
+        self._cancel = threading.Event()
+        self.wanted = choice
+        self._enter(Phase.LOADING)
+        self._task = self._worker.loop.create_task(self._bring_up(choice, may_download, self._cancel))
+
+    async def _bring_up(self, choice: Choice, may_download: bool, cancel: threading.Event) -> None:
+        worker, on_progress = self._worker, partial(self._on_progress, cancel)
+        try:
+            name = canonical_name(choice.name)
+            if not may_download and not await worker.elsewhere(lambda: find_on_disk(name)):
+                raise CaesuraError(f"{name} is no longer on this computer; try again to download it.")
+            # The files are fetched and checked first, so that a mistake leaves the old model loaded.
+            report = Reporter(partial(worker.mailbox.post, on_progress), cancel)
+            await worker.elsewhere(lambda: locate(name, report))
+            self.unloading.emit()
+            self.info = None
+            self._enter(Phase.LOADING)
+            self.info = await worker.load(name, choice.int8, on_progress, cancel)
+        except Exception as error:
+            text = str(error)
+            if not isinstance(error, CaesuraError):
+                text = f"{choice.name} could not be loaded ({brief(error)}); choose another model."
+            self.failure = Failure(choice, text, isinstance(error, NotEnoughMemoryError) and "int8" in text)
+            self._task = None
+            self._settle()
+        else:
+            self._last_loaded = Choice(name, choice.int8)
+            recent = [name, *(other for other in self.recent if other != name)]
+            self._saver.set_preference("recent_models", recent[:_RECENT_MODELS])
+            self._saver.set_preference("int8", choice.int8)
+            self._enter(Phase.IDLE)
+
+    def _settle(self) -> None:
+        """After a failed or cancelled switch, goes back once to the model that worked."""
+        if self.info is None and self._last_loaded:
+            previous, self._last_loaded = self._last_loaded, None
+            self._begin(previous, may_download=False)
+        else:
+            self._enter(Phase.IDLE)
+
+    def _on_progress(self, cancel: threading.Event, progress: LoadProgress) -> None:
+        if cancel.is_set():
+            return
+        if progress.stage == "download" and self.phase is not Phase.DOWNLOADING:
+            self._enter(Phase.DOWNLOADING)
+        self.progress = progress
+        self.progressed.emit()
+
+    def _enter(self, phase: Phase) -> None:
+        self.phase, self.progress = phase, LoadProgress("load")
+        self.changed.emit()

@@ -1,0 +1,159 @@
+"""Sending a message, and the reply that is being written."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import QObject, Signal
+
+from backend import CaesuraError, Chat, Finished, FinishReason, Message, PromptProgress
+from backend.chat.chat import snapshot
+from backend.chat.events import Event
+from backend.errors import brief
+from backend.models.defaults import with_defaults
+from gui.state.chats import Chats
+from gui.state.model import ModelState, Phase
+from gui.state.notices import Notice, Notices
+from gui.state.saver import Saver
+from gui.worker import ReplyControl, Worker
+
+
+@dataclass
+class ActiveReply:
+    chat: Chat
+    before: Chat  # to go back to if the model refuses the message
+    message: Message
+    control: ReplyControl = field(default_factory=ReplyControl)
+    progress: PromptProgress | None = None
+
+
+class Replies(QObject):
+    changed = Signal()
+    streamed = Signal(Message)
+    needs_model = Signal()
+
+    def __init__(
+        self, worker: Worker, chats: Chats, model: ModelState, saver: Saver, notices: Notices
+    ) -> None:
+        super().__init__()
+        self._worker, self._chats, self._model, self._saver, self._notices = (
+            worker,
+            chats,
+            model,
+            saver,
+            notices,
+        )
+        self.active: ActiveReply | None = None
+        self.waiting_for_model = False
+        chats.settings_changed.connect(self._pass_on_stops)
+        chats.deleting.connect(self._stop_in)
+        chats.opened.connect(self._stop_waiting)
+        model.unloading.connect(self._cancel_active)
+        model.changed.connect(self._send_if_waiting)
+
+    @property
+    def can_retry(self) -> bool:
+        return self.active is None and self._model.info is not None
+
+    def send(self) -> None:
+        """Sends the open chat's draft. While a model is on its way, it goes once that is ready."""
+        chat = self._chats.current
+        if self.active or not chat.draft.strip():
+            return
+        if self._model.info is None:
+            self.waiting_for_model = self._model.phase is not Phase.IDLE
+            (self.changed if self.waiting_for_model else self.needs_model).emit()
+            return
+        before = snapshot(chat)
+        chat.add("user", chat.draft)
+        chat.draft = ""
+        self._chats.draft_replaced.emit()
+        self._answer(chat, before)
+
+    def retry(self, message: Message) -> None:
+        """Writes another reply beside `message`, which is kept."""
+        if self.can_retry:
+            chat = self._chats.current
+            before = snapshot(chat)
+            chat.rewind(message)
+            self._answer(chat, before)
+
+    def stop(self) -> None:
+        self._stop_waiting()
+        self._cancel_active()
+
+    def close(self) -> None:
+        """Ends a reply that the worker had no time to finish."""
+        if self.active:
+            self._on_event(self.active, Finished(reason=FinishReason.CANCELLED))
+
+    def _answer(self, chat: Chat, before: Chat) -> None:
+        assert self._model.info is not None
+        question = snapshot(chat)
+        message = chat.add("assistant")
+        message.model = self._model.info.name
+        message.settings = with_defaults(chat.settings, self._model.info.defaults)
+        active = self.active = ActiveReply(chat, before, message)
+        self._chats.record(chat, *chat.tree[len(before.tree) :], to_top=True)
+        self._saver.flush()
+        self._notices.dismiss("refused")
+        done = self._worker.reply(question, active.control, lambda event: self._on_event(active, event))
+        done.add_done_callback(lambda future: self._on_done(active, future))
+        self._chats.branch_changed.emit()
+        self.changed.emit()
+
+    def _on_event(self, active: ActiveReply, event: Event) -> None:
+        active.message.apply(event)
+        if isinstance(event, PromptProgress):
+            active.progress = event
+        elif active.chat.id in self._chats.titles:  # it may have been deleted
+            self._chats.record(active.chat, active.message)
+        if isinstance(event, Finished):
+            self.active = None
+            self._saver.flush()
+            self.changed.emit()
+        self.streamed.emit(active.message)
+
+    def _on_done(self, active: ActiveReply, future: asyncio.Future[None]) -> None:
+        if error := future.exception():
+            text = str(error)
+            if not isinstance(error, CaesuraError):
+                text = f"The message could not be sent ({brief(error)}); try again, or choose another model."
+            self._take_back(active)
+            self._notices.show(Notice("refused", text, is_error=True))
+
+    def _take_back(self, active: ActiveReply) -> None:
+        """Returns a refused message to the composer, ahead of anything typed since."""
+        chat, before = active.chat, active.before
+        added = chat.tree[len(before.tree) :]
+        del chat.tree[len(before.tree) :]
+        chat.current_id, chat.title = before.current_id, before.title
+        texts = [*(message.text for message in added), chat.draft]
+        chat.draft = "\n\n".join(text for text in texts if text)
+        self.active = None
+        if chat.id in self._chats.titles:
+            self._chats.record(chat, *added)
+        self._chats.draft_replaced.emit()
+        self._chats.branch_changed.emit()
+        self.changed.emit()
+
+    def _pass_on_stops(self) -> None:
+        if self.active and self.active.chat is self._chats.current:
+            self.active.control.set_stops(self.active.chat.settings.keywords)
+
+    def _cancel_active(self) -> None:
+        if self.active:
+            self.active.control.cancel()
+
+    def _stop_in(self, chat: Chat) -> None:
+        if self.active and self.active.chat is chat:
+            self.active.control.cancel()
+
+    def _stop_waiting(self) -> None:
+        self.waiting_for_model = False
+        self.changed.emit()
+
+    def _send_if_waiting(self) -> None:
+        if self.waiting_for_model and self._model.phase is Phase.IDLE:
+            self._stop_waiting()
+            if self._model.info and not self._model.failure:
+                self.send()

@@ -1,0 +1,72 @@
+"""Gets every change into the store soon, and keeps what could not be written until it can."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer
+
+from backend import CaesuraError, Chat, Message
+from backend.storage.store import SAVE_SECONDS, Store
+from gui.state.notices import Notice, Notices
+
+_RETRY_SECONDS = 5
+
+
+class Saver(QObject):
+    def __init__(self, store: Store, notices: Notices) -> None:
+        super().__init__()
+        self.store = store
+        self.preferences = store.preferences()
+        self._notices = notices
+        self._changed: dict[str, tuple[Chat, set[str]]] = {}
+        self._deleted: set[str] = set()
+        self._changed_preferences: set[str] = set()
+        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self.flush)
+
+    @property
+    def has_unsaved_chats(self) -> bool:
+        return bool(self._changed or (self.store.path is None and self.store.summaries()))
+
+    def save(self, chat: Chat, messages: Iterable[Message] = ()) -> None:
+        """Notes that the chat's own fields changed, and the given messages (added, edited or removed)."""
+        self._deleted.discard(chat.id)
+        self._changed.setdefault(chat.id, (chat, set()))[1].update(message.id for message in messages)
+        self._flush_soon(SAVE_SECONDS)
+
+    def delete(self, chat: Chat) -> None:
+        self._changed.pop(chat.id, None)
+        self._deleted.add(chat.id)
+        self.flush()
+
+    def set_preference(self, key: str, value: Any) -> None:
+        self.preferences[key] = value
+        self._changed_preferences.add(key)
+        self._flush_soon(SAVE_SECONDS)
+
+    def flush(self) -> None:
+        self._timer.stop()
+        try:
+            for chat, message_ids in list(self._changed.values()):
+                self.store.save(chat, message_ids)
+                del self._changed[chat.id]
+            for chat_id in self._deleted:
+                self.store.delete(chat_id)
+            for key in self._changed_preferences:
+                self.store.set_preference(key, self.preferences[key])
+        except CaesuraError as error:
+            if "saving" not in self._notices.showing:
+                self._notices.show(Notice("saving", str(error), True, "Try again", self.flush))
+            self._flush_soon(_RETRY_SECONDS)
+        else:
+            self._deleted.clear()
+            self._changed_preferences.clear()
+            self._notices.dismiss("saving")
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.store.close()
+
+    def _flush_soon(self, seconds: float) -> None:
+        if not self._timer.isActive():
+            self._timer.start(int(seconds * 1000))

@@ -1,0 +1,50 @@
+"""The middle of the window: the transcript, or a welcome, above the composer."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QLabel, QWidget
+
+from gui.state.app import AppState
+from gui.views.composer import Composer
+from gui.views.model_card import ModelCard
+from gui.views.notices import NoticeList
+from gui.views.transcript import Transcript
+from gui.views.widgets import STRETCH, centered, column, frame, label
+
+
+class ChatPage(QWidget):
+    def __init__(self, state: AppState, open_picker: Callable[[], None]) -> None:
+        super().__init__()
+        self._state = state
+        self._transcript = Transcript(state)
+        self._welcome = self._make_welcome()
+        card, composer = ModelCard(state.model, open_picker), Composer(state)
+        below = frame(column(card, NoticeList(state.notices), composer))
+        layout = column(self._transcript, self._welcome, centered(below, (24, 8, 24, 16)), spacing=0)
+        for filler in (self._transcript, self._welcome):
+            layout.setStretchFactor(filler, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(composer)
+        state.chats.opened.connect(self._refresh)
+        state.chats.branch_changed.connect(self._refresh)
+        card.refresh()
+        self._refresh()
+
+    def _make_welcome(self) -> QWidget:
+        logo = QLabel()
+        logo.setPixmap(QApplication.windowIcon().pixmap(48, 48))
+        title = label("You decide where it stops", "title", wrap=True)
+        detail = label(
+            "Chat with a model on this computer. Add a stop keyword, and every reply ends there.",
+            "muted",
+            True,
+        )
+        for line in (logo, title, detail):
+            line.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+        return frame(column(STRETCH, logo, title, detail, STRETCH, margins=(24, 8, 24, 8)))
+
+    def _refresh(self) -> None:
+        has_messages = self._state.chats.current.current_id is not None
+        self._transcript.setVisible(has_messages)
+        self._welcome.setVisible(not has_messages)

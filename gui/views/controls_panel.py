@@ -1,0 +1,77 @@
+"""The right-hand panel: what shapes the open chat's replies."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea
+
+from gui.state.app import AppState
+from gui.views.number_fields import NumberFields
+from gui.views.stop_editor import StopEditor
+from gui.views.widgets import (
+    STRETCH,
+    Fold,
+    Switch,
+    column,
+    frame,
+    label,
+    row,
+    rule,
+    show_in_editor,
+    styled,
+    typed_text,
+)
+
+_SAMPLING = ("temperature", "top_k", "top_p", "min_p", "seed", "max_tokens", "context_length")
+_PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
+
+
+class ControlsPanel(QFrame):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        styled(self, "right-panel")
+        self.setFixedWidth(304)
+        self._chats = chats = state.chats
+        stop_editor = StopEditor(state)
+        self._repetition = Switch("Reduce repetition")
+        self._system = QPlainTextEdit(placeholderText="How should the model behave?", tabChangesFocus=True)
+        self._system.setAccessibleName("System prompt")
+        self._system.setFixedHeight(96)
+        sampling = Fold("Sampling", NumberFields(state, _SAMPLING))
+        self._count_prompt = Switch("Penalise the prompt too")
+        count_prompt = row(label("Count the prompt and earlier turns", wrap=True), self._count_prompt)
+        penalties = Fold("Classic penalties", frame(column(NumberFields(state, _PENALTIES), count_prompt)))
+        content = column(
+            stop_editor,
+            rule(),
+            column(
+                row(label("Reduce repetition", "heading"), STRETCH, self._repetition),
+                label(
+                    "Steers away from phrases it has used. Code, links and numbers stay exact.", "hint", True
+                ),
+                spacing=4,
+            ),
+            rule(),
+            column(label("System prompt", "heading"), self._system),
+            column(sampling, penalties),
+            STRETCH,
+            spacing=16,
+            margins=(16, 16, 16, 16),
+        )
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroller.setWidget(frame(content))
+        self.setLayout(column(scroller))
+        self.setFocusProxy(stop_editor)
+        self._show_settings()
+        self._repetition.clicked.connect(lambda on: chats.change_settings(reduce_repetition=on))
+        self._count_prompt.clicked.connect(lambda on: chats.change_settings(penalize_prompt=on))
+        self._system.textChanged.connect(
+            lambda: chats.change_settings(system_prompt=typed_text(self._system))
+        )
+        chats.opened.connect(self._show_settings)
+
+    def _show_settings(self) -> None:
+        settings = self._chats.current.settings
+        self._repetition.setChecked(settings.reduce_repetition)
+        self._count_prompt.setChecked(settings.penalize_prompt)
+        show_in_editor(self._system, settings.system_prompt)

@@ -1,0 +1,44 @@
+"""The bar above the chat: the model in use, export, and the switches for the side panels."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QMenu
+
+from gui.state.model import ModelState, short_name
+from gui.views.commands import Commands
+from gui.views.model_picker import describe_placement
+from gui.views.widgets import STRETCH, Button, IconButton, elided, label, row, show_text, styled
+
+
+class Header(QFrame):
+    def __init__(self, model: ModelState, commands: Commands) -> None:
+        super().__init__()
+        styled(self, "header")
+        self.setFixedHeight(48)
+        self._model = model
+        chats = IconButton("dock-left", "Show or hide chats", commands.show_chats.trigger, size=32)
+        self._name = Button("", commands.choose_model.trigger, "flat", icon="chevron-down")
+        self._name.setAccessibleName("Choose a model")
+        self._name.setMinimumWidth(96)
+        self._name.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text
+        self._placement = label(kind="chip")
+        formats = QMenu(self)
+        formats.addActions([commands.save_markdown, commands.save_json])
+        export = IconButton(
+            "tray-arrow-up", "Export", lambda: formats.popup(export.mapToGlobal(export.rect().bottomLeft())), 32
+        )
+        controls = IconButton(
+            "dock-right", "Show or hide controls", commands.show_controls.trigger, 32
+        )
+        layout = row(
+            chats, self._name, self._placement, STRETCH, export, controls, spacing=4, margins=(8, 0, 8, 0)
+        )
+        layout.setAlignment(self._placement, Qt.AlignmentFlag.AlignVCenter)
+        self.setLayout(layout)
+        model.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        info = self._model.info
+        name = elided(self._name, short_name(info.name), 240) if info else "Choose a model"
+        self._name.setText(name.replace("&", "&&"))
+        show_text(self._placement, describe_placement(info) if info else "")

@@ -1,0 +1,94 @@
+"""What the chat page shows while there is no model, one is on its way, or one has failed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtWidgets import QFrame
+
+from gui.state.model import Choice, ModelState, Phase, short_name, starter_models
+from gui.views.widgets import (
+    STRETCH,
+    Button,
+    IconButton,
+    column,
+    label,
+    progress_bar,
+    row,
+    show_progress,
+    styled,
+)
+
+
+class ModelCard(QFrame):
+    def __init__(self, model: ModelState, open_picker: Callable[[], None]) -> None:
+        super().__init__()
+        self._model = model
+        self._quick_start = starter_models()[0]
+        self._offer = Choice(self._quick_start.name)
+        self._title, self._detail = label(kind="heading", wrap=True), label(wrap=True)
+        self._bar = progress_bar("Model progress")
+        self._go = Button("", lambda: model.choose(self._offer), "primary")
+        self._pick = Button("Choose another…", open_picker)
+        self._cancel = Button("Cancel", model.cancel)
+        self._dismiss = IconButton("close", "Dismiss", model.dismiss_failure, size=24)
+        self.setLayout(
+            column(
+                row(self._title, self._dismiss),
+                self._detail,
+                self._bar,
+                row(self._go, self._pick, self._cancel, STRETCH, margins=(0, 8, 0, 0)),
+                margins=(16, 16, 16, 16),
+            )
+        )
+        model.changed.connect(self.refresh)
+        model.progressed.connect(self._show_progress)
+
+    def refresh(self) -> None:
+        model = self._model
+        busy = model.phase is not Phase.IDLE
+        failure = None if busy else model.failure
+        self.setVisible(busy or failure is not None or model.info is None)
+        styled(self, "error-card" if failure else "card")
+        styled(self._detail, "" if failure else "muted")
+        for widget in (self._bar, self._cancel):
+            widget.setVisible(busy)
+        for widget in (self._go, self._pick):
+            widget.setVisible(not busy)
+        self._dismiss.setVisible(failure is not None)
+        if busy:
+            self._show_progress()
+        elif failure and failure.int8_may_help:
+            self._ask(
+                "The model did not load", failure.text, "Load in int8", replace(failure.choice, int8=True)
+            )
+        elif failure:
+            self._ask("The model did not load", failure.text, "Try again", failure.choice)
+        elif model.last_used:
+            detail = f"You last used {short_name(model.last_used.name)}."
+            self._ask("No model is loaded", detail, "Load it", model.last_used)
+        else:
+            starter = self._quick_start
+            detail = (
+                f"{short_name(starter.name)} is a small model that runs on any computer. "
+                f"It is a {starter.download_gb} GB download, and then works offline."
+            )
+            self._ask("Start with a model", detail, "Download", Choice(starter.name))
+
+    def _ask(self, title: str, detail: str, action: str, offer: Choice) -> None:
+        self._title.setText(title)
+        self._detail.setText(detail)
+        self._go.setText(action)
+        self._offer = offer
+
+    def _show_progress(self) -> None:
+        model, progress = self._model, self._model.progress
+        if model.phase is Phase.IDLE or model.wanted is None:
+            return
+        if model.phase is Phase.DOWNLOADING:
+            verb, sizes = "Downloading", f"{progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB"
+            detail = sizes if progress.total else "Contacting the hub…"
+        else:
+            verb, detail = "Loading", "Reading the weights…" if progress.total else "Getting ready…"
+        self._title.setText(f"{verb} {short_name(model.wanted.name)}")
+        self._detail.setText(detail)
+        show_progress(self._bar, progress.done, progress.total)

@@ -1,0 +1,38 @@
+"""The notices above the composer."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from gui.state.notices import Notice, Notices
+from gui.views.widgets import Button, IconButton, column, discard, frame, label, row
+
+_MOST_SHOWN = 3
+
+
+class NoticeList(QWidget):
+    def __init__(self, notices: Notices) -> None:
+        super().__init__()
+        self._notices = notices
+        self._cards: list[QWidget] = []
+        self._column = column()
+        self.setLayout(self._column)
+        notices.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        for card in self._cards:
+            discard(card)
+        by_urgency = sorted(self._notices.showing.values(), key=lambda notice: notice.is_error)
+        self._cards = [self._card(notice) for notice in by_urgency[-_MOST_SHOWN:]]
+        for card in self._cards:
+            self._column.addWidget(card)
+        if self.parentWidget() or not self._cards:
+            self.setVisible(bool(self._cards))
+
+    def _card(self, notice: Notice) -> QWidget:
+        line = row(label(notice.text, wrap=True), margins=(12, 8, 8, 8))
+        if notice.action:
+            line.addWidget(Button(notice.action_label, partial(self._notices.act, notice)))
+        line.addWidget(IconButton("close", "Dismiss", partial(self._notices.dismiss, notice.topic)))
+        return frame(line, "error-card" if notice.is_error else "card")

@@ -1,0 +1,73 @@
+"""Numeric settings of the open chat. An empty field means the model's default."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from backend import CaesuraError
+from backend.chat.settings import RANGES
+from gui.state.app import AppState
+from gui.views.widgets import STRETCH, column, label, row, show_text
+
+_MEANINGS = {
+    "temperature": "Higher is more varied; 0 always takes the likeliest token",
+    "top_k": "Choose among this many tokens; 0 is off",
+    "top_p": "Choose among the tokens that make up this much probability; 1 is off",
+    "min_p": "Drop tokens under this share of the likeliest; 0 is off",
+    "seed": "The same seed gives the same reply",
+    "max_tokens": "The longest reply, in tokens",
+    "context_length": "The most tokens that the model sees, the reply included",
+    "repetition_penalty": "Divides the score of every token used before; 1 is off",
+    "frequency_penalty": "Lowers a token for each time that it was used; 0 is off",
+    "presence_penalty": "Lowers a token once if it was used at all; 0 is off",
+}
+_WHEN_UNSET = {"seed": "Random", "max_tokens": "No limit", "context_length": "Auto"}
+
+
+class NumberFields(QWidget):
+    def __init__(self, state: AppState, names: tuple[str, ...]) -> None:
+        super().__init__()
+        self._state = state
+        self._fields = {name: QLineEdit(alignment=Qt.AlignmentFlag.AlignRight) for name in names}
+        self._error = label(kind="error", wrap=True)
+        rows = []
+        for name, field in self._fields.items():
+            caption = label(RANGES[name].label)
+            for widget in (caption, field):
+                widget.setToolTip(_MEANINGS[name])
+            field.setAccessibleName(caption.text())
+            field.setFixedWidth(96)
+            field.editingFinished.connect(partial(self._commit, name))
+            rows.append(row(caption, STRETCH, field))
+        self.setLayout(column(*rows, self._error, spacing=4))
+        state.chats.opened.connect(self._show_values)
+        state.model.changed.connect(self._show_defaults)
+        self._show_values()
+        self._show_defaults()
+
+    def _show_values(self) -> None:
+        for name, field in self._fields.items():
+            field.setText(_spelled(getattr(self._state.chats.current.settings, name)))
+        self._error.hide()
+
+    def _show_defaults(self) -> None:
+        info = self._state.model.info
+        defaults = vars(info.defaults) | {"context_length": info.context_length} if info else {}
+        for name, field in self._fields.items():
+            field.setPlaceholderText(
+                _spelled(defaults.get(name)) or _WHEN_UNSET.get(name, "Off" if info else "Auto")
+            )
+
+    def _commit(self, name: str) -> None:
+        try:
+            self._state.chats.change_settings(**{name: RANGES[name].parse(self._fields[name].text())})
+            problem = ""
+        except CaesuraError as error:
+            problem = str(error)
+        self._show_values()
+        show_text(self._error, problem)
+
+
+def _spelled(value: float | None) -> str:
+    return "" if value is None else str(value).removesuffix(".0")

@@ -1,0 +1,149 @@
+"""The one thread that owns the model. Commands go in; results come back on the window's loop."""
+
+import asyncio
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from backend import Chat, Model, Reply, StopKeyword, load_model
+from backend.chat.events import Event
+from backend.models.info import ModelInfo
+from backend.models.progress import LoadProgress
+
+_FRAME_SECONDS = 1 / 60
+T = TypeVar("T")
+
+
+class Mailbox:
+    """Carries calls from any thread to the loop, in order, in batches at most a frame apart."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._calls: deque[Callable[[], None]] = deque()
+        self._lock = threading.Lock()
+        self._scheduled = False
+        self._last_delivery = 0.0
+
+    def post(self, function: Callable[..., None], *arguments: Any) -> None:
+        with self._lock:
+            self._calls.append(partial(function, *arguments))
+            was_scheduled, self._scheduled = self._scheduled, True
+        if not was_scheduled and not self._loop.is_closed():
+            with suppress(RuntimeError):  # the loop closed just now
+                self._loop.call_soon_threadsafe(self._schedule)
+
+    def deliver(self) -> None:
+        with self._lock:
+            self._scheduled = False
+        self._last_delivery = time.monotonic()
+        while self._calls:
+            self._calls.popleft()()
+
+    def _schedule(self) -> None:
+        self._loop.call_later(max(0, self._last_delivery + _FRAME_SECONDS - time.monotonic()), self.deliver)
+
+
+class ReplyControl:
+    """Steers a reply from the window's thread, even before the worker has begun it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._reply: Reply | None = None
+        self._waiting: list[Callable[[Reply], None]] = []
+
+    def cancel(self) -> None:
+        self._do(Reply.cancel)
+
+    def set_stops(self, stops: tuple[StopKeyword, ...]) -> None:
+        self._do(lambda reply: reply.set_stops(stops))
+
+    def attach(self, reply: Reply) -> None:
+        with self._lock:
+            self._reply = reply
+            for command in self._waiting:
+                command(reply)
+
+    def _do(self, command: Callable[[Reply], None]) -> None:
+        with self._lock:
+            if self._reply:
+                command(self._reply)
+            else:
+                self._waiting.append(command)
+
+
+class Worker:
+    def __init__(self, loop: asyncio.AbstractEventLoop, load: Callable[..., Model] = load_model) -> None:
+        self.loop = loop
+        self.mailbox = Mailbox(loop)
+        self._load = load
+        self._model: Model | None = None
+        self._commands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        # A daemon, because native code that is loading a model cannot be interrupted at exit.
+        self._thread = threading.Thread(target=self._serve, name="model", daemon=True)
+        self._thread.start()
+
+    def load(
+        self,
+        name: str,
+        int8: bool | None,
+        on_progress: Callable[[LoadProgress], None],
+        cancel: threading.Event,
+    ) -> asyncio.Future[ModelInfo]:
+        def replace_model() -> ModelInfo:
+            self._model = None  # first, so that the new model has the memory
+            report = partial(self.mailbox.post, on_progress)
+            self._model = self._load(name, int8=int8, on_progress=report, cancel=cancel)
+            return self._model.info
+
+        return self._start(replace_model, self._commands.put)
+
+    def reply(
+        self, chat: Chat, control: ReplyControl, on_event: Callable[[Event], None]
+    ) -> asyncio.Future[None]:
+        """Answers the last message of `chat`, which must be a snapshot. A refusal fails the future."""
+
+        def stream() -> None:
+            assert self._model is not None
+            reply = self._model.reply(chat)
+            control.attach(reply)
+            for event in reply:
+                self.mailbox.post(on_event, event)
+
+        return self._start(stream, self._commands.put)
+
+    def elsewhere(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        """Runs a download or file work on a thread of its own, so that it never holds up a reply."""
+        return self._start(work, lambda run: threading.Thread(target=run, daemon=True).start())
+
+    def stop(self, timeout: float) -> None:
+        """Waits briefly for the work in hand, and delivers what it has produced."""
+        self._commands.put(None)
+        self._thread.join(timeout)
+        self.mailbox.deliver()
+
+    def _start(
+        self, work: Callable[[], T], launch: Callable[[Callable[[], None]], None]
+    ) -> asyncio.Future[T]:
+        future: asyncio.Future[T] = self.loop.create_future()
+
+        def settle(set_outcome: Callable[[Any], None], outcome: object) -> None:
+            if not future.cancelled():
+                set_outcome(outcome)
+
+        def run() -> None:
+            try:
+                self.mailbox.post(settle, future.set_result, work())
+            except Exception as error:
+                self.mailbox.post(settle, future.set_exception, error)
+
+        launch(run)
+        return future
+
+    def _serve(self) -> None:
+        while command := self._commands.get():
+            command()
