@@ -20,7 +20,8 @@ def main() -> None:
     try:
         status = app(prog_name="caesura-cli", standalone_mode=False)
     except CaesuraError as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)
+        status = 1
     except typer.Abort:
         status = 130
     except Exception as error:

@@ -38,4 +38,4 @@ def highlight(code: str, language: str) -> Iterator[tuple[str, str]]:
     if "".join(text for _, text in tokens) != code:
         tokens = [(Token.Text, code)]
     for kind, text in tokens:
-        yield text, next((name for parent, name in _COLOR_NAMES if kind in parent), "text")
+        yield text, next((name for parent, name in _COLOR_NAMES if kind[: len(parent)] == parent), "text")

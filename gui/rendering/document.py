@@ -16,6 +16,10 @@ _OPEN_BLOCKS = 2
 class MarkdownDocument:
     """Redraws only the blocks that can still change, so a token costs no more in a long reply."""
 
+    _settled_position: int
+    _settled_formats: tuple[QTextBlockFormat, QTextCharFormat]
+    _block_is_unused: bool
+
     def __init__(self, document: QTextDocument, colors: Colors) -> None:
         self._document, self._colors = document, colors
         document.setUndoRedoEnabled(False)

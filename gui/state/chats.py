@@ -29,8 +29,8 @@ class Chats(QObject):
         self._in_use: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self.titles = {summary.id: summary.title for summary in saver.store.summaries()}
         self.current = Chat()
-        if (last := saver.preferences.get("open_chat")) in self.titles:
-            self.open(last)
+        last = saver.preferences.get("open_chat", "")
+        self._show((self._find(last) if last in self.titles else None) or self.current)
 
     def new(self) -> None:
         self._show(Chat())

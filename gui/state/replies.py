@@ -132,6 +132,7 @@ class Replies(QObject):
         self.active = None
         if chat.id in self._chats.titles:
             self._chats.record(chat, *added)
+            self._saver.flush()
         self._chats.draft_replaced.emit()
         self._chats.branch_changed.emit()
         self.changed.emit()

@@ -24,11 +24,12 @@ class Header(QFrame):
         formats = QMenu(self)
         formats.addActions([commands.save_markdown, commands.save_json])
         export = IconButton(
-            "tray-arrow-up", "Export", lambda: formats.popup(export.mapToGlobal(export.rect().bottomLeft())), 32
+            "tray-arrow-up",
+            "Export",
+            lambda: formats.popup(export.mapToGlobal(export.rect().bottomLeft())),
+            32,
         )
-        controls = IconButton(
-            "dock-right", "Show or hide controls", commands.show_controls.trigger, 32
-        )
+        controls = IconButton("dock-right", "Show or hide controls", commands.show_controls.trigger, 32)
         layout = row(
             chats, self._name, self._placement, STRETCH, export, controls, spacing=4, margins=(8, 0, 8, 0)
         )

@@ -39,7 +39,9 @@ class TextView(QTextBrowser):
         return QSize(8, 8)
 
     def _fit_height(self) -> None:
-        self.setFixedHeight(math.ceil(self.document().size().height()))
+        # Qt leaves out the last block's bottom margin, which for code is its padding.
+        padding = CODE_PADDING if self.document().lastBlock().blockFormat().hasProperty(IS_CODE) else 0
+        self.setFixedHeight(math.ceil(self.document().size().height()) + padding)
 
 
 class PlainTextView(TextView):

@@ -1,1 +1,1 @@
-"""Dynamic int8 quantisation for any transformers model (docs/int8.md)."""
+"""Dynamic int8 quantisation for any transformers model (docs/models.md)."""

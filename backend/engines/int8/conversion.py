@@ -2,7 +2,6 @@
 
 import dis
 import inspect
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -14,7 +13,8 @@ from backend.engines.int8.layers import Int8Embedding, Int8Layer, Int8Linear
 
 def swap_in_int8_layers(network: Any) -> None:
     modules = dict(network.named_modules())
-    read_directly = {name for module in modules.values() for name in _weights_read_by(type(module))}
+    classes: set[type] = {type(module) for module in modules.values()}
+    read_directly = {name for module_class in classes for name in _weights_read_by(module_class)}
     swaps = {
         path: layer
         for path, module in modules.items()
@@ -43,7 +43,6 @@ def _stand_in(module: Any) -> Int8Layer | None:
     return None
 
 
-@cache
 def _weights_read_by(module_class: type) -> frozenset[str]:
     """The layers whose weight a class uses without calling them, as in `self.dt_proj.weight @ x`.
 

@@ -46,7 +46,7 @@ def quantize_row(values: Any, count: int, width: int, work: Any, quantized: Any)
     for i in range(width):
         peak = max(peak, abs(work[i]))
     # The second bound keeps every int32 sum from overflowing, whatever the weights are.
-    scale = np.float32(max(peak / 32767, total / (2**31 / 128 - width), 1e-30))
+    scale = np.float32(max(float(peak) / 32767, float(total) / (2**31 / 128 - width), 1e-30))
     inverse = np.float32(1) / scale
     for i in range(width):
         quantized[i] = np.int16(np.rint(work[i] * inverse))

@@ -1,0 +1,36 @@
+import pytest
+
+from backend import Chat, Settings
+from backend.chat.settings import RANGES
+from tests.support.errors import refused
+
+
+def test_branches_keep_what_follows_them():
+    chat = Chat()
+    chat.add("user", "  Hello\nthere ")
+    first = chat.add("assistant", "one")
+    chat.add("user", "more")
+    chat.rewind(first)
+    second = chat.add("assistant", "two")
+    assert [message.text for message in chat.messages[1:]] == ["two"]
+    assert chat.alternatives(second) == [first, second]
+    chat.select(first)
+    assert [message.text for message in chat.messages[1:]] == ["one", "more"]
+    assert chat.title == "Hello there"
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [{"temperature": -1}, {"temperature": float("nan")}, {"top_p": 2}, {"max_tokens": 0}, {"seed": 1.5}],
+)
+def test_bad_settings_are_refused(bad):
+    with refused("cannot be"):
+        Settings(**bad)
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "value"),
+    [("top_p", "0,9", 0.9), ("context_length", "4,096", 4096), ("seed", " ", None)],
+)
+def test_numbers_as_people_type_them(name, typed, value):
+    assert RANGES[name].parse(typed) == value

@@ -1,0 +1,93 @@
+import io
+import json
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from backend import Chat, Settings
+from backend.cli import main, terminal
+from backend.storage.store import Store
+from backend.transcripts.files import save_transcript
+from tests.support.errors import assert_plain_sentence
+from tests.support.models import SMOL
+from tests.support.scripted import ScriptedModel
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def run(*arguments, model=None, stdin=b""):
+        if model:
+            monkeypatch.setattr(terminal, "load_model", lambda *_, **__: model)
+        monkeypatch.setattr(sys, "argv", ["caesura-cli", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as leaving:
+            main()
+        return leaving.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_a_real_process_and_model():
+    arguments = ["ask", "-", "--model", SMOL, "--int8", "--stop", "PARIS", "--temperature", "0", "--json"]
+    command = [sys.executable, "-m", "backend.cli", *arguments]
+    done = subprocess.run(command, input=b"What is the capital of France?\n", capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+    result = json.loads(done.stdout)
+    assert result.pop("first_token_seconds") > 0 < result.pop("tokens_per_second")
+    assert result.pop("engine")
+    assert result == {
+        "text": "The capital of France is ",
+        "finish_reason": "keyword",
+        "keyword": "PARIS",
+        "prompt_tokens": 37,
+        "reply_tokens": 7,
+    }
+
+
+def test_history_stop_file_and_escapes(cli, tmp_path):
+    chat = Chat(settings=Settings(system_prompt="Be brief", stops=["x"]))
+    chat.add("user", "Before")
+    chat.add("assistant", "Earlier")
+    save_transcript(chat, tmp_path / "chat.json", as_json=True)
+    (tmp_path / "stops.txt").write_text("two")
+    model = ScriptedModel("one two", "one\ntwo", "six")
+    options = "--history", tmp_path / "chat.json", "--stop-file", tmp_path / "stops.txt", "--stop", r"\n"
+    assert [cli("ask", "Now", *options, model=model)[1] for _ in range(3)] == ["one \n", "one\n", "si\n"]
+    assert all(text in model.engine.last_prompt for text in ("Be brief", "Before", "Earlier", "Now"))
+
+
+def test_chat_hands_control_back_and_is_saved(cli):
+    model = ScriptedModel("One STOP no", "Two", context=200)
+    status, out, err = cli("chat", "--stop", "stop", model=model, stdin=b"a\r\n\n" + b"x" * 300 + b"\nb\n")
+    assert (status, out) == (1, "One \nTwo\n")
+    assert_plain_sentence(err.strip(), "does not fit")
+    with closing(Store.open_default()) as store:
+        assert [m.text for m in store.load(store.summaries()[0].id).messages] == ["a", "One ", "b", "Two"]
+
+
+def test_an_error_in_mid_reply(cli):
+    status, out, err = cli("ask", "Hi", "--json", model=ScriptedModel(["a", np.full(9, np.nan, np.float32)]))
+    assert (status, json.loads(out)["finish_reason"], json.loads(out)["text"]) == (1, "error", "a")
+    assert_plain_sentence(err.strip(), "NaN")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["Hi", "--stop", ""], "cannot be empty"),
+        (["Hi", "--max-tokens", "0"], "Reply length"),
+        (["Hi", "--seed", "x"], "--seed"),
+        (["Hi", "--history", "absent.json"], "could not be read"),
+        (["Hi", "--model", "no such thing"], "neither"),
+        ([" "], "empty"),
+        ([], "Missing"),
+    ],
+)
+def test_bad_input_is_one_sentence(cli, arguments, cause):
+    status, out, err = cli("ask", *arguments)
+    assert status
+    assert not out
+    assert_plain_sentence(err.removesuffix("\n"), cause)

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from transformers import AutoTokenizer
+
+from backend import Chat, Settings
+from backend.generation.repetition import RepetitionGuard
+from backend.generation.vocabulary import Vocabulary
+from tests.support.models import SMOL
+from tests.support.scripted import answer
+
+SENTENCE = "the old dog sits by the warm fire every night"
+
+
+@pytest.fixture(scope="module")
+def vocabulary():
+    return Vocabulary(AutoTokenizer.from_pretrained(SMOL))
+
+
+def penalties(vocabulary, text, replies=(), user=()):
+    """The penalty that each token of `text` meets as it is written."""
+    guard, met = RepetitionGuard(vocabulary, replies, user), []
+    for token in vocabulary.encode(text):
+        logits = np.zeros(len(vocabulary.pieces), np.float32)
+        guard.apply(logits)
+        assert not logits[list(vocabulary.special)].any()
+        met.append(round(-float(logits[token]), 2))
+        guard.accept(token)
+    return met
+
+
+def test_the_penalty_grows_with_the_run_up_to_a_cap_in_any_letter_case(vocabulary):
+    met = penalties(vocabulary, f"So {SENTENCE}", [f"Look, The Old {SENTENCE[8:]}"])
+    assert met == [0, 0, 0, 0.8, 1.4, 2.45, 4.29, 7.5, 12, 12, 12]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://example.com/docs/getting-started?page=intro",
+        "```python\nfor item in items:\n    print(item and other)\n```",
+        "`git commit and push it now`",
+        "3.14159265 2718 2818 1,000,000",
+        "| --- | --- | --- |\n| 1 | 2 | 3 |",
+        "antidisestablishmentarianism",
+    ],
+)
+def test_what_must_be_copied_is_spared(vocabulary, text):
+    assert not any(penalties(vocabulary, text, [text]))
+
+
+def test_the_users_words_are_spared(vocabulary):
+    assert not any(penalties(vocabulary, f"So {SENTENCE}", [f"Yes, {SENTENCE}"], [f"Say: {SENTENCE}"]))
+
+
+def test_prose_after_code_is_penalised_again(vocabulary):
+    assert penalties(vocabulary, f"```\nx = 1\n```\nSo {SENTENCE}", [SENTENCE])[-1] == 12
+
+
+@pytest.mark.parametrize(
+    "text", ["\n" * 1 + "-\n" * 40, "```\n" + "x = x + 1\n" * 12, "ha" * 100, f"{SENTENCE} " * 6]
+)
+def test_exemptions_lapse_in_a_loop(vocabulary, text):
+    assert 12 in penalties(vocabulary, text.rstrip(), user=[text])[-8:]
+
+
+def test_a_real_model_stops_giving_the_same_reply(smol):
+    def shared_runs(reduce_repetition):
+        chat = Chat(settings=Settings(temperature=0, max_tokens=40, reduce_repetition=reduce_repetition))
+        texts = [answer(smol, "Tell me about cats.", chat).text.split() for _ in range(2)]
+        first, second = ({tuple(words[n : n + 4]) for n in range(len(words) - 3)} for words in texts)
+        return len(first & second) / len(second)
+
+    assert shared_runs(True) < shared_runs(False) / 3

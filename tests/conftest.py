@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAESURA_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def smol():
+    from backend import load_model
+    from tests.support.models import SMOL
+
+    return load_model(SMOL, device="cpu", int8=True)
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    from tests.support.models import save_tiny_model
+
+    return save_tiny_model(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def hub(tiny_folder, tmp_path, monkeypatch):
+    from tests.support.hub import serving
+
+    with serving(tiny_folder, tmp_path / "hub", monkeypatch) as server:
+        yield server

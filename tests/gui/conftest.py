@@ -1,0 +1,56 @@
+import pytest
+import qasync
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication, QDialog
+
+from backend import load_model
+from tests.support.scripted import ScriptedModel
+from tests.support.window import Driver
+
+
+@pytest.fixture(scope="session")
+def loop(qapp):
+    qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    qapp.setQuitOnLastWindowClosed(False)
+    return qasync.QEventLoop(qapp, already_running=True)
+
+
+@pytest.fixture
+def launch(qtbot, loop):
+    """Starts the app on the test's own data folder. Starting it again closes it first."""
+    running, errors = [], []
+    loop.set_exception_handler(lambda _, details: errors.append(details))
+
+    def close():
+        for app in running:
+            left_open = [dialog for dialog in app.window.findChildren(QDialog) if dialog.isVisible()]
+            assert app.window.isHidden() or app.window.close() or app.window.close()
+            app.window.deleteLater()
+            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+            assert not left_open
+        running.clear()
+
+    def start(load=load_model):
+        close()
+        running.append(Driver(qtbot, loop, load))
+        return running[0]
+
+    yield start
+    close()
+    assert not errors
+
+
+@pytest.fixture
+def scripted(launch, tiny_folder):
+    """The app with a loaded model that writes the given replies."""
+
+    def start(*scripts, **options):
+        model = ScriptedModel(*scripts, **options)
+        app = launch(lambda *_, **__: model)
+        app.model = model
+        if not app.state.model.last_used:
+            app.load(tiny_folder)
+        app.see("int8 · CPU")
+        return app
+
+    return start

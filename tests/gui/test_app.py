@@ -1,0 +1,73 @@
+"""The app as its own process, from start to exit status."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.window import stored_chats
+
+SCRIPT = """
+import os, sys, threading
+from PySide6.QtCore import QTimer
+from gui import app
+from gui.state.model import Choice
+
+moment, folder, ending = sys.argv[1:]
+never, loading = threading.Event(), threading.Event()
+
+def load(*_, **__):
+    from tests.support.scripted import ScriptedModel
+    loading.set()
+    if moment == "load":
+        never.wait()
+    return ScriptedModel(["so far", never])
+
+class Window(app.MainWindow):
+    def showEvent(self, event):
+        assert "torch" not in sys.modules
+        state = self._state
+        state.model.choose(Choice(folder))
+        state.chats.set_draft("Hi")
+        state.replies.send()
+
+        def on_disk():
+            chat = state.saver.store.load(state.chats.current.id)
+            return chat and chat.tree and chat.tree[-1].text == "so far"
+
+        def end_when_ready():
+            if loading.is_set() and (moment == "load" or on_disk()):
+                timer.stop()
+                os._exit(9) if ending == "crash" else self.close()
+
+        timer = QTimer(self, interval=20, timeout=end_when_ready)
+        timer.start()
+
+worker = app.Worker
+app.Worker, app.MainWindow = lambda loop: worker(loop, load), Window
+app.main()
+"""
+
+
+def run_until(moment, folder, ending):
+    """The worker never returns, as when it is inside native code."""
+    command = [sys.executable, "-c", SCRIPT, moment, str(folder), ending]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=120)
+    assert "Traceback" not in done.stderr
+    return done.returncode
+
+
+def test_closing_in_mid_load(tiny_folder):
+    assert run_until("load", tiny_folder, "close") == 0
+    assert stored_chats()[0].draft == "Hi"
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "shown"), [("close", 0, "Stopped by you"), ("crash", 9, "Interrupted")]
+)
+def test_a_partial_reply_outlives_the_process(launch, tiny_folder, ending, status, shown):
+    assert run_until("reply", tiny_folder, ending) == status
+    app = launch()
+    assert app.replies() == ["so far"]
+    assert shown in app.labels()

@@ -1,0 +1,149 @@
+import sqlite3
+from contextlib import closing
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit, QPlainTextEdit
+
+from backend import Chat, Settings, StopKeyword
+from backend.storage.store import Store
+from tests.support.window import stored_chats
+
+
+def test_settings_and_draft_belong_to_each_chat(scripted):
+    app = scripted("ok")
+    app.type("Add a keyword", r"\nUser: ")
+    app.click("Reduce repetition")
+    app.type("System prompt", "Be brief", enter=False)
+    app.click("Sampling")
+    app.type("Top-p", "0,5")
+    app.ask("First")
+    app.type("Message", "unsent", enter=False)
+    app.click("New chat")
+    assert (app.all("Keyword"), app.find("Top-p").text(), app.draft()) == ([], "", "")
+    assert not app.find("Reduce repetition").isChecked()
+
+    app = scripted("ok")
+    app.open_chat("First")
+    app.click("Sampling")
+    assert (app.find("Keyword").text(), app.find("Top-p").text(), app.draft()) == ("↵User:␣", "0.5", "unsent")
+    assert app.find("Reduce repetition").isChecked()
+    assert app.find("System prompt").toPlainText() == "Be brief"
+    expected = Settings(stops=["\nUser: "], reduce_repetition=True, system_prompt="Be brief", top_p=0.5)
+    assert [chat.settings for chat in stored_chats()] == [expected]
+
+
+def test_editing_keywords(launch):
+    app = launch()
+    app.press("Add a keyword")
+    app.see("cannot be empty")
+    app.press("Add a keyword", modifier=Qt.KeyboardModifier.ShiftModifier)
+    app.click("Add keyword")
+    assert app.state.stop_list.keywords == (StopKeyword("\n"),)
+    app.type("Keyword", "")
+    app.see("cannot be empty")
+    assert app.find("Keyword").text() == "↵"
+    app.type("Keyword", " the end")
+    for option in ("Match case", "Whole word", "Keep", "Use this keyword"):
+        app.click(option)
+    edited = (StopKeyword(" the end", True, True, True, enabled=False),)
+    assert app.state.stop_list.keywords == edited
+    app.click("Remove keyword")
+    assert app.all("Keyword") == []
+    app.click("Undo")
+    assert app.state.stop_list.keywords == edited
+
+
+def test_a_bad_number_is_explained_and_not_taken(launch):
+    app = launch()
+    app.click("Sampling")
+    app.type("Top-p", "7")
+    app.see("from 0 to 1")
+    assert app.state.chats.current.settings == Settings()
+
+
+def test_rename_delete_and_undo(scripted):
+    app = scripted("ok")
+    for text in ("one", "two", "three"):
+        app.click("New chat")
+        app.ask(text)
+    app.open_chat("two")
+    app.click("Rename chat")
+    editor = app.find("Chats").findChild(QLineEdit)
+    app.qtbot.keyClicks(editor, "<b>a && b</b>\r")
+    app.until(lambda: stored_chats()[1].title == "<b>a && b</b>")
+    before = stored_chats()
+    app.press("Chats", Qt.Key.Key_Down)
+    app.open_chat("<b>a && b</b>")
+    app.click("Delete chat")
+    assert app.titles() == [chat.title for chat in stored_chats()] == ["three", "one"]
+    app.click("Undo")
+    assert app.titles() == ["three", "<b>a && b</b>", "one"]
+    assert stored_chats() == before
+
+
+def test_opening_a_transcript_never_overwrites_a_chat(scripted, tmp_path):
+    app = scripted("ok")
+    app.ask("Hi")
+    app.choose_file("Save as JSON…", tmp_path / "a.json")
+    app.see("Saved a.json")
+    app.ask("More")
+    app.choose_file("Open transcript…", tmp_path / "a.json")
+    app.until(lambda: len(app.titles()) == 2)
+    assert sorted(len(chat.tree) for chat in stored_chats()) == [2, 4]
+    (tmp_path / "b.json").write_text("{}")
+    app.choose_file("Open transcript…", tmp_path / "b.json")
+    app.see("not a Caesura transcript")
+
+
+def test_a_long_chat_shows_earlier_messages_on_scrolling_up(launch):
+    chat = Chat()
+    for number in range(100):
+        chat.add("user", "Hi")
+        chat.add("assistant", str(number))
+    with closing(Store.open_default()) as store:
+        store.save(chat)
+    app = launch()
+    app.open_chat("Hi")
+    assert app.replies() == [str(number) for number in range(88, 100)]
+    bar = app.find("Transcript").verticalScrollBar()
+    app.until(lambda: bar.triggerAction(bar.SliderAction.SliderToMinimum) or len(app.replies()) == 100)
+    assert app.replies() == [str(number) for number in range(100)]
+
+
+def test_an_unreadable_history_is_kept_and_reported(scripted, home):
+    home.mkdir()
+    (home / "chats.db").write_bytes(b"damaged" * 100)
+    app = scripted("ok")
+    app.see("could not be opened")
+    app.ask("Hi")
+    assert app.replies() == ["ok"]
+    assert not app.window.close()
+    app.see("not saved")
+    assert (home / "chats.db").read_bytes() == b"damaged" * 100
+
+
+def test_a_failed_write_is_reported_and_caught_up(scripted, home):
+    app = scripted("ok")
+    with closing(sqlite3.connect(home / "chats.db", isolation_level=None)) as other:
+        other.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON messages BEGIN SELECT RAISE(ABORT, 'disk full'); END"
+        )
+        app.ask("Hi")
+        app.see("disk full")
+        other.execute("DROP TRIGGER full")
+    app.click("Try again")
+    assert [message.text for message in stored_chats()[0].messages] == ["Hi", "ok"]
+
+
+def test_controls_are_named_labels_are_plain_and_the_window_can_be_small(scripted):
+    app = scripted("ok")
+    app.type("Add a keyword", "k" * 300)
+    app.ask("w" * 300)
+    for kind in (QAbstractButton, QLineEdit, QPlainTextEdit):
+        for control in app.window.centralWidget().findChildren(kind):
+            assert control.accessibleName() or (kind is QAbstractButton and control.text())
+    labels = [label for label in app.window.findChildren(QLabel) if label.text()]
+    assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+    app.window.resize(900, 600)
+    app.until(lambda: app.window.size().toTuple() == (900, 600))
+    assert app.find("Transcript").widget().width() <= app.find("Transcript").width()

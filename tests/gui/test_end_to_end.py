@@ -1,0 +1,37 @@
+import json
+
+from tests.support.models import SMOL
+from tests.support.window import stored_chats
+
+
+def test_a_keyword_stops_a_real_model_and_the_chat_comes_back(launch, tmp_path):
+    app = launch()
+    app.load(SMOL)
+    app.see("int8 · ")
+    app.type("Add a keyword", "PARIS")
+    app.click("Sampling")
+    app.type("Temperature", "0")
+    app.ask("What is the capital of France?")
+    assert app.replies() == ["The capital of France is"]
+    assert "Stopped at “PARIS”" in app.labels()
+    app.see("tok/s")
+    for command, name in (("Save as Markdown…", "chat.md"), ("Save as JSON…", "chat.json")):
+        app.choose_file(command, tmp_path / name)
+        app.see(f"Saved {name}")
+    assert "> The capital of France is \n" in (tmp_path / "chat.md").read_text(encoding="utf-8")
+    saved = json.loads((tmp_path / "chat.json").read_bytes())["chats"][0]
+    assert saved["tree"][1]["ending"]["hit"]["matched"] == "Paris"
+
+    app = launch()
+    assert app.titles() == ["What is the capital of France?"]
+    assert app.find("Keyword").text() == "PARIS"
+    assert app.replies() == ["The capital of France is"]
+    assert "Stopped at “PARIS”" in app.labels()
+    app.see("int8 · ")  # the model came back too
+
+    before = stored_chats()
+    app.click("Delete chat")
+    assert stored_chats() == []
+    app.choose_file("Open transcript…", tmp_path / "chat.json")
+    app.until(app.replies)
+    assert stored_chats() == before

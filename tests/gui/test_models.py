@@ -1,0 +1,71 @@
+import shutil
+
+import pytest
+
+from gui.state import model as model_state
+from gui.views import model_card
+from tests.support.errors import assert_plain_sentence
+from tests.support.window import stored_chats
+
+
+def test_one_click_downloads_with_progress_and_cancel(launch, hub, monkeypatch):
+    monkeypatch.setattr(model_card, "starter_models", lambda: [model_state.Starter("test/tiny", "", 0.1)])
+    hub.flowing.clear()
+    app = launch()
+    assert hub.requests == []
+    app.click("Download")
+    app.see(" MB")
+    assert 0 < app.find("Model progress").value() < 1000
+    app.click("Cancel")
+    app.click("Download")
+    app.click("Sampling")
+    app.type("Reply length", "3")
+    app.type("Message", "Sent early")
+    app.see("as soon as the model is ready")
+    hub.flowing.set()
+    app.until(lambda: app.all("Retry"))
+    assert stored_chats()[0].messages[0].text == "Sent early"
+
+    hub.requests.clear()
+    launch().see("int8 · ")
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("test/absent", "no model called"),
+        ("test/gated", "is gated"),
+        ("empty", "no config.json"),
+        ("cut", "could not be loaded"),
+    ],
+)
+def test_a_bad_model_leaves_the_good_one_and_the_typed_text(launch, hub, tiny_folder, tmp_path, name, cause):
+    (tmp_path / "empty").mkdir()
+    (shutil.copytree(tiny_folder, tmp_path / "cut") / "model.safetensors").write_bytes(b"cut short")
+    app = launch()
+    app.load(tiny_folder)
+    app.see("int8 · ")
+    app.type("Message", "typed", enter=False)
+    app.load(name if "/" in name else tmp_path / name)
+    assert_plain_sentence(app.see(cause), cause)
+    assert app.all("Choose another…")
+    assert (app.draft(), app.state.model.info.name) == ("typed", str(tiny_folder))
+
+
+def test_the_int8_switch_is_remembered(launch, tiny_folder):
+    app = launch()
+    app.click("Choose a model")
+    app.click("int8")
+    app.type("Hub id or folder", str(tiny_folder))
+    app.see("float")
+    assert launch().see("float")
+
+
+def test_sending_without_a_model_opens_the_picker(launch):
+    app = launch()
+    app.type("Message", "Hi")
+    app.type("Hub id or folder", "two words")
+    app.see("neither a folder nor a model id")
+    app.click("Cancel")
+    assert app.draft() == "Hi"

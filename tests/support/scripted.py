@@ -1,0 +1,78 @@
+"""An engine that writes what it is told to, for exact streams and faults."""
+
+import threading
+
+import numpy as np
+
+from backend import Chat, Model, Settings
+from backend.generation.vocabulary import Vocabulary
+from backend.models.info import LoadedParts, ModelInfo
+from tests.support.tokenizers import byte_tokenizer
+
+
+class ScriptedEngine:
+    """Each reply follows the next script, and the last one repeats.
+
+    A script is a list of text, logits, an exception to raise, or an event to wait for.
+    """
+
+    name = "scripted"
+    prompt_step = 1_000_000
+
+    def __init__(self, vocabulary, scripts):
+        self.vocabulary, self.scripts = vocabulary, list(scripts)
+        self.tokens, self.prompts, self.steps = [], [], []
+
+    def crop(self, length):
+        del self.tokens[length:]
+        script = self.scripts.pop(0) if len(self.scripts) > 1 else self.scripts[0]
+        self.prompt_is_next = True
+        self.steps = []
+        for part in [script] if isinstance(script, str) else script:
+            self.steps += self.vocabulary.encode(part) if isinstance(part, str) else [part]
+
+    def extend(self, tokens):
+        self.tokens += tokens
+        if self.prompt_is_next:
+            self.prompts.append(list(self.tokens))
+            self.prompt_is_next = False
+        while self.steps and isinstance(self.steps[0], threading.Event):
+            assert self.steps.pop(0).wait(60)
+        step = self.steps.pop(0) if self.steps else self.vocabulary.tokenizer.eos_token_id
+        if isinstance(step, Exception):
+            raise step
+        if isinstance(step, np.ndarray):
+            return step
+        logits = np.zeros(len(self.vocabulary.tokenizer), np.float32)
+        logits[step] = 100
+        return logits
+
+    @property
+    def last_prompt(self):
+        return self.vocabulary.decode(self.prompts[-1])
+
+
+class ScriptedModel(Model):
+    def __init__(self, *scripts, tokenizer=None, context=100_000, name="test/scripted"):
+        vocabulary = Vocabulary(tokenizer or byte_tokenizer())
+        self.engine = ScriptedEngine(vocabulary, scripts)
+        info = ModelInfo(
+            name=name,
+            device="cpu",
+            int8=True,
+            float_format="float32",
+            weight_bytes=1,
+            context_length=context,
+            max_context_length=context,
+            defaults=Settings(temperature=0),
+        )
+        super().__init__(
+            LoadedParts(info, self.engine, vocabulary, frozenset([vocabulary.tokenizer.eos_token_id]))
+        )
+
+
+def answer(model, text="Hi", chat=None, raw=False, **settings):
+    """Runs a reply to its end and gives its message."""
+    reply = model.reply(chat or Chat(settings=Settings(**settings)), text, raw=raw)
+    list(reply)
+    return reply.message

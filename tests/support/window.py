@@ -1,0 +1,115 @@
+"""Drives the real window as a person would: controls are found by their visible text or name."""
+
+from contextlib import closing
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QFileDialog,
+    QLabel,
+    QLineEdit,
+    QTextBrowser,
+    QWidget,
+)
+
+from backend.storage.store import Store
+from gui.state.app import AppState
+from gui.views.window import MainWindow
+from gui.worker import Worker
+
+TIMEOUT = 120_000
+
+
+class Driver:
+    def __init__(self, qtbot, loop, load):
+        self.qtbot = qtbot
+        self.state = AppState(Worker(loop, load))
+        self.window = MainWindow(self.state)
+        self.window.closed.connect(self.state.shut_down)
+        self.window.show()
+        qtbot.waitExposed(self.window)
+        self.state.model.restore()
+
+    def all(self, name, kind=QWidget):
+        """Top to bottom."""
+        QApplication.processEvents()
+        found = [
+            widget
+            for widget in self.window.findChildren(kind)
+            if widget.isVisible()
+            and name
+            in (widget.accessibleName(), isinstance(widget, QAbstractButton) and widget.text().strip())
+        ]
+        return sorted(found, key=lambda widget: widget.mapToGlobal(QPoint()).y())
+
+    def find(self, name):
+        self.until(lambda: self.all(name))
+        return self.all(name)[-1]
+
+    def click(self, name):
+        self.qtbot.mouseClick(self.find(name), Qt.MouseButton.LeftButton)
+
+    def press(self, name, key=Qt.Key.Key_Return, modifier=Qt.KeyboardModifier.NoModifier):
+        self.qtbot.keyClick(self.find(name), key, modifier)
+
+    def type(self, name, text, enter=True):
+        field = self.find(name)
+        field.selectAll()
+        self.qtbot.keyClick(field, Qt.Key.Key_Delete)
+        self.qtbot.keyClicks(field, text)
+        if enter:
+            self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    def menu(self, text):
+        next(a for a in self.window.findChildren(QAction) if a.text().replace("&", "") == text).trigger()
+
+    def choose_file(self, command, path):
+        self.menu(command)
+        dialog = next(dialog for dialog in self.window.findChildren(QFileDialog) if dialog.isVisible())
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    def load(self, name):
+        self.click("Choose a model")
+        self.type("Hub id or folder", str(name), enter=False)
+        self.click("Load")
+
+    def ask(self, text):
+        self.type("Message", text)
+        self.finish()
+
+    def finish(self):
+        self.until(lambda: self.all("Send"))
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=TIMEOUT)
+
+    def labels(self):
+        QApplication.processEvents()
+        return [label.text() for label in self.window.findChildren(QLabel) if label.isVisible()]
+
+    def see(self, text):
+        self.until(lambda: any(text in label for label in self.labels()))
+        return next(label for label in self.labels() if text in label)
+
+    def replies(self):
+        return [view.toPlainText() for view in self.all("Reply", QTextBrowser)]
+
+    def draft(self):
+        return self.find("Message").toPlainText()
+
+    def titles(self):
+        chats = self.find("Chats")
+        return [chats.item(row).text() for row in range(chats.count())]
+
+    def open_chat(self, title):
+        chats = self.find("Chats")
+        place = chats.visualItemRect(chats.item(self.titles().index(title))).center()
+        self.qtbot.mouseClick(chats.viewport(), Qt.MouseButton.LeftButton, pos=place)
+
+
+def stored_chats():
+    with closing(Store.open_default()) as store:
+        return [store.load(summary.id) for summary in store.summaries()]
