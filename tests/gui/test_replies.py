@@ -101,9 +101,9 @@ def test_a_message_longer_than_the_context_returns_to_the_composer(scripted):
     app.ask("x" * 200)
     assert_plain_sentence(app.see("does not fit"), "128 tokens")
     assert (app.draft(), stored_chats()[0].tree, stored_chats()[0].draft) == ("x" * 200, [], "x" * 200)
-    for _ in range(3):
+    for _ in range(4):
         app.ask("short")
-    assert app.replies() == ["ok"] * 3
+    assert app.replies() == ["ok"] * 4
     app.see("no longer fit")
 
 
