@@ -22,3 +22,15 @@ def brief(error: BaseException) -> str:
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     first_line = text.strip().partition("\n")[0]
     return first_line.partition(". ")[0].rstrip(".: ")[:200] or type(error).__name__
+
+
+def out_of_memory_in_reply() -> NotEnoughMemoryError:
+    return NotEnoughMemoryError(
+        "Memory ran out; lower the context length, switch int8 on, or choose a smaller model."
+    )
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception class for it.
+    wordings = ("out of memory", "can't allocate memory", "not enough memory", "cannot allocate memory")
+    return isinstance(error, MemoryError) or any(wording in str(error).lower() for wording in wordings)

@@ -116,6 +116,17 @@ class Worker:
 
         return self._start(stream, self._commands.put)
 
+    def read_ahead(self, chat: Chat) -> asyncio.Future[None]:
+        """Prepares the cache for the draft of `chat`, a snapshot. It gives way to any later command."""
+
+        def read() -> None:
+            if self._model and self._commands.empty():
+                for _ in self._model.read_ahead(chat):
+                    if not self._commands.empty():
+                        break
+
+        return self._start(read, self._commands.put)
+
     def elsewhere(self, work: Callable[[], T]) -> asyncio.Future[T]:
         """Runs a download or file work on a thread of its own, so that it never holds up a reply."""
         return self._start(work, lambda run: threading.Thread(target=run, daemon=True).start())

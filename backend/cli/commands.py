@@ -1,5 +1,6 @@
 """The commands of `caesura-cli`."""
 
+import json
 import sys
 import time
 from collections.abc import Iterator
@@ -10,10 +11,12 @@ import typer
 
 from backend.chat.chat import Chat
 from backend.chat.events import FinishReason
-from backend.cli.options import Options, with_options
+from backend.cli.bench import as_text, measure
+from backend.cli.options import Device, Int8, ModelName, Options, with_options
 from backend.cli.terminal import load_with_progress, note, show_reply
 from backend.errors import CaesuraError
 from backend.files import decode_text
+from backend.models.locate import QUICK_START_MODEL
 from backend.storage.store import SAVE_SECONDS, Store
 
 _EXIT_STATUS = {FinishReason.ERROR: 1, FinishReason.CANCELLED: 130}
@@ -59,6 +62,20 @@ def chat(
         failed |= show_reply(reply, options.json, saver.save_if_due).reason is FinishReason.ERROR
         saver.save()
     raise typer.Exit(int(failed and not sys.stdin.isatty()))
+
+
+@app.command()
+def bench(
+    model: ModelName = QUICK_START_MODEL,
+    device: Device = "auto",
+    int8: Int8 = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Measure speed and memory on this machine."""
+    started = time.perf_counter()
+    loaded = load_with_progress(Options(model, device, int8))
+    result = measure(loaded, time.perf_counter() - started)
+    print(json.dumps(result) if as_json else as_text(result))
 
 
 def _user_lines() -> Iterator[str]:

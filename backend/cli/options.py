@@ -17,12 +17,16 @@ from backend.stops.lists import read_stop_list
 from backend.stops.notation import unescape
 from backend.transcripts.files import open_transcript
 
+ModelName = Annotated[str, Option(help="A hub id or a local folder.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Int8 = Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")]
+
 
 @dataclass(frozen=True)
 class Options:
-    model: Annotated[str, Option(help="A hub id or a local folder.")] = QUICK_START_MODEL
-    device: Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto"
-    int8: Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")] = None
+    model: ModelName = QUICK_START_MODEL
+    device: Device = "auto"
+    int8: Int8 = None
     stop: Annotated[list[str] | None, Option(help=r"A stop keyword; \n is a line break. Repeatable.")] = None
     stop_file: Annotated[Path | None, Option(help="One keyword a line, or a JSON array.")] = None
     stop_token: Annotated[list[int] | None, Option(help="A token id that ends the turn. Repeatable.")] = None

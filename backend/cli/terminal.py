@@ -15,7 +15,7 @@ from backend.generation.reply import Reply
 from backend.models.model import Model, load_model
 from backend.models.progress import LoadProgress
 
-_STAGES = {"download": "Downloading", "load": "Loading"}
+_STAGES = {"download": "Downloading", "load": "Loading", "compile": "Compiling kernels for"}
 
 
 def note(text: str) -> None:

@@ -1,7 +1,7 @@
 """What the reply loop asks of an engine."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ Logits = NDArray[np.float32]
 class Engine(Protocol):
     name: str
     prompt_step: int  # how many prompt tokens to read between two chances to cancel
+    can_crop: bool
     tokens: list[int]  # what the cache holds
 
     def extend(self, tokens: Sequence[int]) -> Logits:
@@ -19,6 +20,14 @@ class Engine(Protocol):
 
     def crop(self, length: int) -> None:
         """Keeps the first `length` tokens, or none if the cache cannot be cropped exactly."""
+
+
+@runtime_checkable
+class DraftChecker(Engine, Protocol):
+    """An engine that reads a few tokens for little more than one, and crops exactly."""
+
+    def extend_scoring_each(self, tokens: Sequence[int]) -> Logits:
+        """Like `extend`, with a row of logits after each token."""
 
 
 def keep_common_prefix(engine: Engine, prompt: Sequence[int]) -> int:

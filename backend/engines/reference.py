@@ -10,7 +10,7 @@ import torch
 from transformers import DynamicCache
 
 from backend.engines.protocol import Logits
-from backend.errors import NotEnoughMemoryError
+from backend.errors import NotEnoughMemoryError, is_out_of_memory, out_of_memory_in_reply
 
 _log = logging.getLogger(__name__)
 _CACHE_KEYWORDS = ("cache", "past_key_values", "cache_params", "state")
@@ -22,12 +22,6 @@ class _CacheUse(Enum):
     APPEND_ONLY = auto()  # a recurrent state
     TOKEN_BY_TOKEN = auto()  # a recurrent state that, once begun, takes one token a call
     NONE = auto()
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    # Only CUDA has an exception class for it.
-    wordings = ("out of memory", "can't allocate memory", "not enough memory", "cannot allocate memory")
-    return isinstance(error, MemoryError) or any(wording in str(error).lower() for wording in wordings)
 
 
 class ReferenceEngine:
@@ -42,6 +36,7 @@ class ReferenceEngine:
         self._cache_keyword = next((name for name in _CACHE_KEYWORDS if name in self._accepted), "")
         self._cache_use = _CacheUse.NONE
         self._choose_cache_use()
+        self.can_crop = self._cache_use is _CacheUse.CROPPABLE
 
     def extend(self, tokens: Sequence[int]) -> Logits:
         try:
@@ -52,16 +47,14 @@ class ReferenceEngine:
             # Some layers may have stored the new tokens and others not.
             self._clear()
             if is_out_of_memory(error):
-                raise NotEnoughMemoryError(
-                    "Memory ran out; lower the context length, switch int8 on, or choose a smaller model."
-                ) from error
+                raise out_of_memory_in_reply() from error
             raise
 
     @torch.inference_mode()
     def crop(self, length: int) -> None:
         if length >= len(self.tokens):
             return
-        if length and self._cache_use is _CacheUse.CROPPABLE:
+        if length and self.can_crop:
             self._cache.crop(length - len(self.tokens))
             del self.tokens[length:]
         else:

@@ -3,13 +3,13 @@
 import logging
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from backend.chat.events import Event, Finished, FinishReason, PromptProgress
 from backend.chat.message import Message
 from backend.chat.settings import Settings
-from backend.engines.protocol import Engine, Logits, keep_common_prefix
+from backend.engines.protocol import DraftChecker, Engine, Logits, keep_common_prefix
 from backend.errors import CaesuraError, brief
 from backend.generation.answer import AnswerStream
 from backend.generation.detokenizer import Detokenizer
@@ -17,6 +17,7 @@ from backend.generation.prompt import Prompt
 from backend.generation.reasoning import TAGS, ReasoningSplitter
 from backend.generation.repetition import RepetitionGuard
 from backend.generation.sampling import ClassicPenalties, Sampler
+from backend.generation.speculation import Speculator
 from backend.generation.vocabulary import Vocabulary
 from backend.stops.keyword import StopKeyword, as_keywords
 
@@ -35,6 +36,7 @@ class Request:
     end_tokens: frozenset[int]
     format_stops: tuple[StopKeyword, ...]
     raw: bool
+    speculate: bool
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
@@ -115,7 +117,7 @@ class Reply:
         request = self._request
         penalties, sample = self._penalties(), Sampler(request.settings)
         detokenizer = Detokenizer(self._vocabulary.decode, request.prompt.tokens)
-        stops_in_use = None
+        advance, stops_in_use = self._stepper(), None
         while not self._cancelled.is_set():
             for penalty in penalties:
                 penalty.apply(logits)
@@ -141,8 +143,15 @@ class Reply:
                 break
             for penalty in penalties:
                 penalty.accept(token)
-            logits = self._engine.extend([token])
+            logits = advance(token)
         return FinishReason.CANCELLED
+
+    def _stepper(self) -> Callable[[int], Logits]:
+        """A call that takes the chosen token and gives the logits of the next."""
+        engine, request = self._engine, self._request
+        if request.speculate and isinstance(engine, DraftChecker):
+            return Speculator(engine, request.context_length).advance
+        return lambda token: engine.extend([token])
 
     def _penalties(self) -> list[RepetitionGuard | ClassicPenalties]:
         request, settings = self._request, self._request.settings

@@ -7,6 +7,7 @@ from typing import Any
 from backend.errors import CaesuraError
 from backend.files import read_text
 
+LOCAL_ONLY = {"local_files_only": True, "trust_remote_code": False}
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 _TOKENIZER_PATTERNS = ("tokenizer.json", "vocab.*", "*.model", "tekken.json")
 _ENCODER_HEADS = ("ForMaskedLM", "Classification", "ForQuestionAnswering", "ForPreTraining")

@@ -13,6 +13,8 @@ class ModelInfo:
     device: str
     int8: bool
     float_format: str
+    engine: str
+    slow_because: str  # why the CPU engine did not take the model, if it did not
     weight_bytes: int
     context_length: int  # the default, which fits the memory that was free after loading
     max_context_length: int

@@ -1,11 +1,13 @@
 """A loaded model, and the call that loads one."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from backend.chat.chat import Chat
 from backend.chat.message import Message
+from backend.engines.protocol import keep_common_prefix
 from backend.errors import CaesuraError
 from backend.files import well_formed
 from backend.generation.formats import PlainFormat, PromptFormat, RawFormat, TemplateFormat
@@ -16,11 +18,15 @@ from backend.models.info import LoadedParts
 from backend.models.locate import canonical_name, locate
 from backend.models.progress import LoadProgress, Reporter
 
+# Steps are this much shorter than a reply's, so that Send hardly waits for one.
+_READ_AHEAD_STEPS = 6
+
 
 class Model:
     """Made by `load_model`. It writes one reply at a time."""
 
-    def __init__(self, parts: LoadedParts) -> None:
+    def __init__(self, parts: LoadedParts, speculate: bool = True) -> None:
+        self._speculate = speculate
         self.info = parts.info
         self._engine = parts.engine
         self._vocabulary = parts.vocabulary
@@ -56,6 +62,24 @@ class Model:
         self._cancel_last_reply = request.cancelled.set
         return reply
 
+    def read_ahead(self, chat: Chat) -> Iterator[None]:
+        """Reads the chat and its draft into the cache, a short step at a time, while the user types.
+
+        Not public. The caller stops it by no longer iterating.
+        """
+        engine = self._engine
+        # What follows the draft changes with the next key, so such a cache would start again each time.
+        if not engine.can_crop:
+            return
+        with suppress(CaesuraError):  # sending the message will say what is wrong
+            draft = Message(role="user", text=well_formed(chat.draft))
+            tokens = self._request(chat, [*chat.messages, draft], raw=False).prompt.tokens
+            self._cancel_last_reply()
+            step = max(1, engine.prompt_step // _READ_AHEAD_STEPS)
+            for first in range(keep_common_prefix(engine, tokens), len(tokens) - 1, step):
+                yield
+                engine.extend(tokens[first : min(first + step, len(tokens) - 1)])
+
     def _request(self, chat: Chat, history: list[Message], raw: bool) -> Request:
         if not history or history[-1].role != "user" or not history[-1].text.strip():
             raise CaesuraError("There is no message to reply to; type one first.")
@@ -69,7 +93,9 @@ class Model:
             way_out = "shorten it" + (" or raise the context length" if context_length < longest else "")
             raise CaesuraError(f"{cause}; {way_out}.") from None
         end_tokens = self._end_tokens | set(settings.stop_tokens)
-        return Request(history, prompt, settings, context_length, end_tokens, prompt_format.stops, raw)
+        return Request(
+            history, prompt, settings, context_length, end_tokens, prompt_format.stops, raw, self._speculate
+        )
 
 
 def load_model(

@@ -88,19 +88,19 @@ def longest_context(config: Any) -> int:
     return next((limit for limit in limits if isinstance(limit, int) and limit > 0), _UNLIMITED_CONTEXT)
 
 
-def default_context(config: Any, dtype: torch.dtype, free_bytes: int) -> int:
+def default_context(config: Any, number_bytes: int, free_bytes: int) -> int:
     """As long as the model allows, with a full cache in at most half of the free memory."""
     text = config.get_text_config(decoder=True)
     heads = getattr(text, "num_attention_heads", None) or 1
     head_size = getattr(text, "head_dim", None) or getattr(text, "hidden_size", 0) // heads
     key_heads = getattr(text, "num_key_value_heads", None) or heads
-    token_bytes = 2 * getattr(text, "num_hidden_layers", 1) * key_heads * head_size * dtype.itemsize
+    token_bytes = 2 * getattr(text, "num_hidden_layers", 1) * key_heads * head_size * number_bytes
     fitting = max(512, free_bytes // 2 // max(1, token_bytes) // 512 * 512)
     return min(longest_context(config), _DEFAULT_CONTEXT_CAP, fitting)
 
 
-def prompt_step(device: torch.device, size: Size) -> int:
+def prompt_step(device: torch.device, weight_count: int) -> int:
     """Sized so that a step, and so a cancel, takes about the same time whatever the model."""
     if device.type != "cpu":
         return 512
-    return max(10, min(240, int(3e10 / (size.int8_bytes + size.floats)) // 10 * 10))
+    return max(12, min(240, int(4e10 / weight_count) // 12 * 12))

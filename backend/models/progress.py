@@ -7,7 +7,7 @@ from typing import Literal
 
 from backend.errors import CancelledError
 
-Stage = Literal["download", "load"]
+Stage = Literal["download", "load", "compile"]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from backend.storage.store import Store
 from gui.state.chats import Chats
 from gui.state.model import ModelState
 from gui.state.notices import Notice, Notices
+from gui.state.read_ahead import ReadAhead
 from gui.state.replies import Replies
 from gui.state.saver import Saver
 from gui.state.stop_list import StopList
@@ -23,6 +24,7 @@ class AppState:
         self.stop_list = StopList(self.chats, self.notices)
         self.model = ModelState(worker, self.saver)
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
+        self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.saver)
         self.files = TranscriptFiles(worker, self.chats, self.notices)
 
     def may_close(self) -> bool:

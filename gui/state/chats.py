@@ -19,6 +19,7 @@ class Chats(QObject):
     opened = Signal()
     branch_changed = Signal()
     settings_changed = Signal()
+    draft_edited = Signal()
     draft_replaced = Signal()
     deleting = Signal(Chat)
 
@@ -88,6 +89,7 @@ class Chats(QObject):
         if text != self.current.draft:
             self.current.draft = text
             self.record(self.current)
+            self.draft_edited.emit()
 
     def select_branch(self, message: Message) -> None:
         self.current.select(message)

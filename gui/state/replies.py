@@ -51,7 +51,7 @@ class Replies(QObject):
         model.changed.connect(self._send_if_waiting)
 
     @property
-    def can_retry(self) -> bool:
+    def can_start(self) -> bool:
         return self.active is None and self._model.info is not None
 
     def send(self) -> None:
@@ -71,7 +71,7 @@ class Replies(QObject):
 
     def retry(self, message: Message) -> None:
         """Writes another reply beside `message`, which is kept."""
-        if self.can_retry:
+        if self.can_start:
             chat = self._chats.current
             before = snapshot(chat)
             chat.rewind(message)

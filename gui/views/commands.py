@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
+from gui.state import read_ahead
 from gui.state.app import AppState
 from gui.theme import MODES, theme
 from gui.views.file_dialogs import ask_to_open, ask_to_save
@@ -34,6 +35,8 @@ class Commands:
         )
         self.add_keyword = _add(chat, "Add a stop &keyword", "Ctrl+K")
         _add(chat, "&Stop the reply", "Esc", state.replies.stop)
+        chat.addSeparator()
+        self._add_switch(chat, "&Read ahead while I type", "", read_ahead.PREFERENCE)
         self.show_chats = self._add_switch(view, "&Chats", "Ctrl+B", "show_chats")
         self.show_controls = self._add_switch(view, "C&ontrols", "Ctrl+J", "show_controls")
         view.addSeparator()

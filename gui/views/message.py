@@ -114,7 +114,7 @@ class ReplyView(MessageView):
     def _show_ending(self) -> None:
         message, ending = self.message, self.message.ending
         for button in (self._retry, self._try_again):
-            button.setEnabled(self._state.replies.can_retry)
+            button.setEnabled(self._state.replies.can_start)
         hit, error = (ending.hit, ending.error) if ending else (None, None)
         self._error.setText(error or "")
         why = describe_ending(ending) if message.model and not error else ""

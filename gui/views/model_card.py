@@ -87,6 +87,8 @@ class ModelCard(QFrame):
         if model.phase is Phase.DOWNLOADING:
             verb, sizes = "Downloading", f"{progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB"
             detail = sizes if progress.total else "Contacting the hub…"
+        elif progress.stage == "compile":
+            verb, detail = "Loading", "Tuning for this processor, which happens only once…"
         else:
             verb, detail = "Loading", "Reading the weights…" if progress.total else "Getting ready…"
         self._title.setText(f"{verb} {short_name(model.wanted.name)}")

@@ -78,9 +78,14 @@ class ModelPicker(QDialog):
     def _describe_loaded(self) -> str:
         if not (info := self._model.info):
             return "A model runs on your GPU if you have one, and otherwise on the CPU."
-        return (
+        loaded = (
             f"In use: {short_name(info.name)} · {describe_placement(info)} · "
             f"{info.weight_bytes / 1e9:.2f} GB · context of {info.context_length:,} tokens"
+        )
+        return (
+            f"{loaded}\nIt uses the slower, general engine because {info.slow_because}."
+            if info.slow_because
+            else loaded
         )
 
     def _take(self, item: QListWidgetItem) -> None:

@@ -17,6 +17,7 @@ class ScriptedEngine:
     """
 
     name = "scripted"
+    can_crop = False
     prompt_step = 1_000_000
 
     def __init__(self, vocabulary, scripts):
@@ -61,6 +62,8 @@ class ScriptedModel(Model):
             device="cpu",
             int8=True,
             float_format="float32",
+            engine="scripted",
+            slow_because="",
             weight_bytes=1,
             context_length=context,
             max_context_length=context,

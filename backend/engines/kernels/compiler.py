@@ -34,9 +34,14 @@ def kernel_folder() -> Path:
     return cache_folder() / "kernels" / digest.hexdigest()[:16]
 
 
+def ready_marker(entry_point_name: str) -> Path:
+    return kernel_folder() / f"{entry_point_name}.ready"
+
+
 def kernel(function: Callable[..., Any]) -> Any:
-    """A step that only other kernels call."""
-    return numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cpython_wrapper=True)
+    """A step that only other kernels call. It allocates nothing."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(function, fastmath=_FAST_MATH, error_model="numpy", **options)
 
 
 def entry_point(parallel: bool = False) -> Callable[[Callable[..., Any]], Any]:

@@ -133,5 +133,5 @@ def test_float16_is_not_chosen_blindly(monkeypatch, kind, expected):
 
 def test_the_default_context_fits_memory():
     config = AutoConfig.for_model("llama", max_position_embeddings=131_072)  # 0.5 MiB of cache a token
-    assert placement.default_context(config, torch.bfloat16, 4 << 30) == 4096
-    assert placement.default_context(config, torch.bfloat16, 1 << 40) == 32_768
+    assert placement.default_context(config, 2, 4 << 30) == 4096
+    assert placement.default_context(config, 2, 1 << 40) == 32_768

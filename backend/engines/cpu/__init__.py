@@ -1,0 +1,1 @@
+"""The CPU engine for Llama-like models: a whole step runs in compiled code (docs/engines.md)."""

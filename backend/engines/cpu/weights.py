@@ -1,0 +1,65 @@
+"""All of a model's weights as one run of bytes, in the form that the kernels read."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.functional import pad
+
+from backend.engines.checkpoint import Checkpoint, Weight
+from backend.engines.int8.packing import pack, packed_shape, slab_rows
+from backend.engines.kernels.int8 import SCALE_BYTES
+from backend.engines.kernels.tile import LANES
+
+Bytes = NDArray[np.uint8]
+# Raise it with any change to these bytes, or the files of an older release would be misread.
+LAYOUT_VERSION = 1
+
+
+def padded(rows: int) -> int:
+    return -(-rows // LANES) * LANES
+
+
+@dataclass(frozen=True)
+class Place:
+    start: int
+    panels: int
+    width: int  # columns, with their padding
+
+
+class Layout:
+    """Each part is padded to whole panels. Vectors are float32, and matrices int8 or bfloat16."""
+
+    def __init__(self, weights: dict[str, Weight], int8: bool) -> None:
+        self.weights, self.int8 = weights, int8
+        self.places: dict[str, Place] = {}
+        self.size = 0
+        for name, weight in weights.items():
+            rows, width, row_bytes = sum(padded(part.rows) for part in weight.parts), weight.columns, 4
+            if weight.columns and int8:
+                row_bytes = packed_shape(rows, weight.columns)[1]
+                width = row_bytes - SCALE_BYTES
+            elif weight.columns:
+                row_bytes = 2 * width
+            self.places[name] = Place(self.size, rows // LANES, width)
+            self.size += rows * row_bytes
+
+    def convert(self, checkpoint: Checkpoint, report: Callable[[int, int], None]) -> Iterator[Bytes]:
+        """The bytes, a slab at a time."""
+        for done, weight in enumerate(self.weights.values()):
+            for part in weight.parts:
+                tensor = checkpoint.read(part)
+                for slab in tensor.split(slab_rows(weight.columns or 1)):
+                    report(done, len(self.weights))
+                    yield self._converted(slab, weight).contiguous().view(torch.uint8).flatten().numpy()
+
+    def _converted(self, slab: torch.Tensor, weight: Weight) -> torch.Tensor:
+        missing = -len(slab) % LANES
+        if not weight.columns:
+            return pad(slab.float() + weight.offset, (0, missing))
+        if self.int8:
+            return pack(slab)
+        panels = pad(slab.bfloat16(), (0, 0, 0, missing)).view(-1, LANES, weight.columns)
+        return panels.transpose(1, 2)

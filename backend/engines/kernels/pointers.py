@@ -1,0 +1,96 @@
+"""What kernels need and Numba lacks: raw pointers, bit casts and atomic counters."""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+I8, I16, I32, I64, F32 = *(ir.IntType(bits) for bits in (8, 16, 32, 64)), ir.FloatType()
+
+
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@intrinsic
+def at(_typing: Any, array: Any, index: Any) -> Any:
+    """A pointer to an element, counted over the flattened array. Unlike a slice, it costs nothing."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        start = arguments[0]
+        if isinstance(array, types.Array):
+            start = context.make_array(array)(context, builder, start).data
+        return builder.gep(start, [arguments[1]])
+
+    return types.CPointer(array.dtype)(array, types.intp), generate
+
+
+def _pointer_to(element: Any) -> Any:
+    @intrinsic
+    def cast(_typing: Any, place: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            convert = builder.inttoptr if isinstance(place, types.Integer) else builder.bitcast
+            return convert(arguments[0], context.get_value_type(signature.return_type))
+
+        return types.CPointer(element)(place), generate
+
+    return cast
+
+
+def _bit_cast(source: Any, target: Any) -> Any:
+    @intrinsic
+    def cast(_typing: Any, _value: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(target))
+
+        return target(source), generate
+
+    return cast
+
+
+# Each takes an address or another pointer.
+floats, int8s, int16s, int64s = map(_pointer_to, (types.float32, types.int8, types.int16, types.int64))
+bits_of, from_bits = _bit_cast(types.float32, types.int32), _bit_cast(types.int32, types.float32)
+
+
+@intrinsic
+def atomic_add(_typing: Any, counter: Any, _amount: Any) -> Any:
+    """Gives the value before. What this thread wrote earlier is seen by one that reads the sum."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.atomic_rmw("add", *arguments, "acq_rel")
+
+    return types.int64(counter, types.int64), generate
+
+
+@intrinsic
+def atomic_load(_typing: Any, counter: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.load_atomic(arguments[0], "acquire", 8)
+
+    return types.int64(counter), generate
+
+
+@intrinsic
+def pause(_typing: Any) -> Any:
+    """Tells the processor that this is a wait loop."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
+        if binding.get_process_triple().startswith("x86"):
+            call_llvm(builder, "llvm.x86.sse2.pause", ir.VoidType())
+
+    return types.void(), generate
+
+
+@intrinsic
+def call_address(_typing: Any, _function: Any, _argument: Any) -> Any:
+    """Calls a C function of one int. A ctypes object here would keep the kernel from being cached."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [I32])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [arguments[1]])
+
+    return types.void(types.int64, types.int32), generate
