@@ -1,0 +1,42 @@
+"""Peak memory of a first load and a reply, above an idle process that has imported torch."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+
+from benchmarks.common import folder_of, parse_arguments
+
+_IDLE = "import torch, resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)"
+_REPLY = """
+import json, sys
+from backend import Chat, Model, Settings
+from backend.cli.bench import peak_memory
+from benchmarks.common import load
+
+parts = load(sys.argv[1])
+list(Model(parts).reply(Chat(settings=Settings(max_tokens=100, seed=0)), "Tell me a story about a fox."))
+print(json.dumps([peak_memory(), parts.info.weight_bytes, parts.engine.cache_bytes]))
+"""
+
+
+def main() -> None:
+    name = parse_arguments(__doc__).model
+    folder_of(name)
+    idle = int(subprocess.check_output([sys.executable, "-c", _IDLE]))
+    with tempfile.TemporaryDirectory() as empty:
+        # Linux only: the empty cache folder makes the first run convert the weights and compile.
+        environment = os.environ | {"XDG_CACHE_HOME": empty, "HF_HUB_CACHE": str(folder_of(name).parents[2])}
+        for load in ("first load", "second load"):
+            output = subprocess.check_output([sys.executable, "-c", _REPLY, name], env=environment)
+            peak, weights, cache = json.loads(output)
+            print(
+                f"{load}: {(peak - idle) / 1e6:.0f} MB above idle ({idle / 1e6:.0f} MB); "
+                f"weights {weights / 1e6:.0f} MB, "
+                f"cache {cache / 1e6:.0f} MB; ratio without the cache {(peak - idle - cache) / weights:.2f}"
+            )
+
+
+if __name__ == "__main__":
+    main()

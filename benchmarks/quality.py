@@ -1,0 +1,60 @@
+"""Mean KL divergence from float32, beside llama.cpp's Q8_0 on the same tokens."""
+
+import inspect
+import textwrap
+from pydoc_data.topics import topics
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForCausalLM
+
+from backend import Chat, Model, Settings
+from backend.models.info import LoadedParts
+from benchmarks.common import folder_of, load, parse_arguments
+from benchmarks.llama_cpp_peer import LlamaCpp
+
+TOKENS = 768
+QUESTIONS = (
+    "I have a free weekend in Lisbon. What should I do?",
+    "Tell me a short story about a lighthouse keeper.",
+    "Why is the sky blue?",
+    "Write a polite email asking for a day off.",
+    "What is 17 times 23? Show your steps.",
+    "How do I keep basil alive indoors?",
+)
+
+
+def texts(parts: LoadedParts) -> dict[str, list[int]]:
+    """Prose and code come from Python's own library, and the chat from the model itself."""
+    chat, model = Chat(settings=Settings(temperature=1, seed=0, max_tokens=160)), Model(parts)
+    for question in QUESTIONS:
+        list(model.reply(chat, question))
+    return {
+        "prose": parts.vocabulary.encode(" ".join(topics["objects"].split()))[:TOKENS],
+        "code": parts.vocabulary.encode(inspect.getsource(textwrap.TextWrapper._wrap_chunks))[:TOKENS],
+        "chat": parts.engine.tokens[:TOKENS],
+    }
+
+
+def divergence(engine: Any, tokens: list[int], truth: torch.Tensor) -> float:
+    engine.crop(0)
+    found = torch.from_numpy(np.stack([engine.extend([token]) for token in tokens])).log_softmax(-1)
+    return float((truth.exp() * (truth - found)).sum(-1).mean())
+
+
+def main() -> None:
+    name = parse_arguments(__doc__).model
+    parts, peer = load(name), LlamaCpp(folder_of(name), flash_attention=False)
+    network = AutoModelForCausalLM.from_pretrained(folder_of(name), dtype=torch.float32)
+    for kind, tokens in texts(parts).items():
+        with torch.inference_mode():
+            truth = network(torch.tensor([tokens])).logits[0].log_softmax(-1)
+        ours, theirs = divergence(parts.engine, tokens, truth), divergence(peer, tokens, truth)
+        print(
+            f"{kind}, {len(tokens)} tokens: Caesura {ours:.5f}, Q8_0 {theirs:.5f}, ratio {ours / theirs:.2f}"
+        )
+
+
+if __name__ == "__main__":
+    main()

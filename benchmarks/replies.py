@@ -1,0 +1,105 @@
+"""Speculation, the cache across turns, and what the reply loop adds to a step."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from backend import Chat, Finished, Model, Settings
+from backend.engines.protocol import Logits
+from backend.models.info import LoadedParts
+from benchmarks.common import Figures, interleaved, load, parse_arguments, seconds
+
+TYPOS = (
+    "Fix the typos in this paragraph:\n\n"
+    "The old libary stood at the end of a quiet street, where few peple ever walked. Every morning the "
+    "librarian unlocked the heavy wooden door, swept the stone steps, and watered the plants in the windows. "
+    "She beleived that every book was waiting for the right reader, and she spent her afternoons trying to "
+    "bring the two together. When the town council anounced that the building would close in the spring, "
+    "she wrote a letter to every family that had ever borrowed a book, "
+    "and asked them to come back one more time."
+)
+OPEN_CHAT = ("Tell me a story about a fox.", "What should I cook tonight?", "Explain how vaccines work.")
+
+
+def reply(model: Model, chat: Chat, text: str | None) -> Finished:
+    *_, ending = model.reply(chat, text)
+    assert isinstance(ending, Finished)
+    return ending
+
+
+def speeds(model: Model) -> Figures:
+    def speed(prompts: Sequence[str], settings: Settings) -> float:
+        endings = [reply(model, Chat(settings=settings), prompt) for prompt in prompts]
+        steps = [(ending.reply_tokens, ending.tokens_per_second or 1) for ending in endings]
+        return sum(count for count, _ in steps) / sum(count / rate for count, rate in steps)
+
+    return {
+        "typos": speed([TYPOS], Settings(temperature=0, max_tokens=128)),
+        "open chat": speed(OPEN_CHAT, Settings(seed=0, max_tokens=128)),
+    }
+
+
+def turn_twenty(parts: LoadedParts) -> Figures:
+    model, chat = Model(parts), Chat(settings=Settings(temperature=0, max_tokens=1))
+    paragraph = parts.vocabulary.decode(parts.vocabulary.encode(TYPOS.partition("\n\n")[2])[:83])
+    for turn in range(19):
+        chat.add("user", f"What happened next, in part {turn} of the story?")
+        chat.add("assistant", paragraph)
+    parts.engine.crop(0)
+    chat.draft = "And how did the story end for the librarian?"
+    cold = reply(model, chat, chat.draft)
+    # What the cache holds after reply 19: everything up to the token that closes it.
+    kept = len(parts.vocabulary.decode(parts.engine.tokens).rpartition(paragraph)[0] + paragraph)
+    parts.engine.crop(len(parts.vocabulary.encode(parts.vocabulary.decode(parts.engine.tokens)[:kept])))
+    warm = reply(model, chat, None)
+    return {
+        "prompt tokens": cold.prompt_tokens,
+        "cold": cold.first_token_seconds or 0,
+        "warm": warm.first_token_seconds or 0,
+    }
+
+
+def loop_share(parts: LoadedParts) -> Figures:
+    """Everything but the engine, with sampling, the repetition rule and ten keywords on."""
+    engine: Any = parts.engine
+    extend, inside = engine.extend, []
+
+    def timed_extend(tokens: Sequence[int]) -> Logits:
+        started = time.perf_counter()
+        logits: Logits = extend(tokens)
+        inside.append(time.perf_counter() - started)
+        return logits
+
+    stops = [f"{role}:" for role in ("User", "Human", "Assistant", "System", "Observation", "Question")]
+    stops += ["\n\n\n\n", "### Instruction", "The End of It", "PAUSE NOW"]
+    chat = Chat(settings=Settings(seed=0, max_tokens=128, reduce_repetition=True, stops=stops))
+    model = Model(parts, speculate=False)
+    reply(model, chat, OPEN_CHAT[0])
+    events = model.reply(chat, "Tell me another, longer one.")
+    while not events.message.text:
+        next(events)
+    engine.extend = timed_extend
+    total = seconds(lambda: list(events))
+    del engine.extend
+    return {"share": 1 - sum(inside) / total}
+
+
+def main() -> None:
+    arguments = parse_arguments(__doc__)
+    parts = load(arguments.model)
+    arms = {"on": partial(speeds, Model(parts)), "off": partial(speeds, Model(parts, speculate=False))}
+    found = interleaved({**arms, "loop": partial(loop_share, parts)}, arguments.runs)
+    for task, on in found["on"].items():
+        off = found["off"][task]
+        print(f"{task}: {on:.1f} tokens a second with speculation, {off:.1f} without, ratio {on / off:.2f}")
+    print(f"sampler, repetition, detokenizer and stops: {found['loop']['share']:.1%} of a step")
+    turn = turn_twenty(parts)
+    print(
+        f"first token on turn 20 ({turn['prompt tokens']:.0f} tokens): {turn['warm']:.2f} s, "
+        f"cold {turn['cold']:.2f} s, ratio 1/{turn['cold'] / turn['warm']:.0f}"
+    )
+
+
+if __name__ == "__main__":
+    main()
