@@ -1,7 +1,12 @@
 """Chooses the next token from logits."""
 
+import math
+import random
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
+from operator import neg
 
 import numpy as np
 
@@ -9,41 +14,55 @@ from backend.chat.settings import Settings
 from backend.engines.protocol import Logits
 from backend.errors import CaesuraError
 
+_COMMON_TOKENS = 2048
+_COLDEST = 1e-6
+# Tokens from best to worst, their weights, and the running total of those.
+_Ranking = tuple[Sequence[int], Sequence[float], Sequence[float]]
+
 
 class Sampler:
     """Applies temperature, top-k, top-p and min-p, in that order. An unset filter is off."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._random = np.random.default_rng(settings.seed)
+        self._random = random.Random(settings.seed)
 
     def __call__(self, logits: Logits) -> int:
         best = int(logits.argmax())  # argmax finds a NaN first
-        if not np.isfinite(logits[best]):
+        peak, settings = logits.item(best), self._settings
+        if not math.isfinite(peak):
             raise CaesuraError(
                 "The model produced numbers that are not valid (NaN or infinity); "
                 "change the int8 setting, download the model again, or choose another one."
             )
-        settings = self._settings
-        if not settings.temperature:
+        if not settings.temperature or settings.temperature < _COLDEST:
             return best
         if settings.top_k and settings.top_k < len(logits):
-            tokens = np.flatnonzero(logits >= np.partition(logits, -settings.top_k)[-settings.top_k])
+            tokens, weights, running = _rank_best(logits, peak, settings.temperature, settings.top_k)
         else:
-            tokens = np.arange(len(logits))
-        with np.errstate(over="ignore"):
-            weights = np.exp((logits[tokens].astype(np.float64) - logits[best]) / settings.temperature)
-        total = weights.sum()
-        # Both filters keep a prefix of the same ranking, so min-p can go first and shorten the sort.
+            tokens, weights, running = _rank_all(logits, peak, settings.temperature)
+        kept = len(tokens)
+        if settings.top_p is not None:
+            kept = min(kept, bisect_left(running, settings.top_p * running[-1]) + 1)
         if settings.min_p:
-            likely = weights >= settings.min_p
-            tokens, weights = tokens[likely], weights[likely]
-        if settings.top_p is not None and settings.top_p < 1:
-            order = np.argsort(-weights, kind="stable")
-            kept = order[: np.searchsorted(weights[order].cumsum(), settings.top_p * total) + 1]
-            tokens, weights = tokens[kept], weights[kept]
-        cumulative = weights.cumsum()
-        return int(tokens[np.searchsorted(cumulative, self._random.random() * cumulative[-1], side="right")])
+            kept = bisect_right(weights, -settings.min_p, hi=kept, key=neg)
+        return tokens[bisect_right(running, self._random.random() * running[kept - 1], hi=kept - 1)]
+
+
+def _rank_all(logits: Logits, peak: float, temperature: float) -> _Ranking:
+    tokens = (-logits).argsort()
+    weights = np.exp((logits[tokens] - peak) / temperature)
+    return tokens.data, weights.data, weights.cumsum(dtype=np.float64).data
+
+
+def _rank_best(logits: Logits, peak: float, temperature: float, count: int) -> _Ranking:
+    """Mostly plain Python: a decode step leaves the CPU's caches cold, which makes each NumPy call dear."""
+    # The k-th best of any subset is a lower bound. Low ids are common tokens, so theirs is close.
+    bound = np.sort(logits[: max(count, _COMMON_TOKENS)]).item(-count)
+    score = logits.data.__getitem__
+    tokens = sorted((logits >= bound).nonzero()[0].tolist(), key=score, reverse=True)[:count]
+    weights = [math.exp((score(token) - peak) / temperature) for token in tokens]
+    return tokens, weights, list(accumulate(weights))
 
 
 class ClassicPenalties:

@@ -14,6 +14,7 @@ _LOOKS_LIKE_MARKUP = re.compile(r"<.+>|\[.+\]")
 class Vocabulary:
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
+        self._backend = getattr(tokenizer, "backend_tokenizer", None)
         added = tokenizer.added_tokens_decoder
         self.special: dict[int, str] = {id_: token.content for id_, token in added.items() if token.special}
         # Some models do not flag their turn and reasoning markers as special.
@@ -22,7 +23,7 @@ class Vocabulary:
         }
         spellings = "|".join(map(re.escape, self.control.values())) or "(?!)"
         self._control_start = re.compile(f"(?={spellings}).", re.DOTALL)
-        self._break = _BREAK if _remove_breaks(tokenizer) else "\u200b"
+        self._break = _BREAK if _remove_breaks(self._backend) else "\u200b"
         self.longest_token = max(map(len, tokenizer.get_vocab()))
         bos = tokenizer.bos_token_id
         self._bos: int | None = bos
@@ -45,6 +46,8 @@ class Vocabulary:
         return tokens
 
     def decode(self, tokens: Sequence[int]) -> str:
+        if self._backend:  # the same result, without the cost of transformers' wrapper
+            return str(self._backend.decode(tokens, skip_special_tokens=False))
         return str(self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
     @cached_property
@@ -52,19 +55,15 @@ class Vocabulary:
         """The text of each token in mid-sentence, with its leading space."""
         anchor = self.encode("a")
         rows = [[*anchor, token] for token in range(len(self.tokenizer))]
-        if backend := getattr(self.tokenizer, "backend_tokenizer", None):
-            decoded = backend.decode_batch(rows, skip_special_tokens=False)
-        else:
-            decoded = map(self.decode, rows)
+        decoded = self._backend.decode_batch(rows, False) if self._backend else map(self.decode, rows)
         skip = len(self.decode(anchor))
         return [text[skip:] for text in decoded]
 
 
-def _remove_breaks(tokenizer: Any) -> bool:
+def _remove_breaks(backend: Any) -> bool:
     """Teaches a Rust tokenizer to drop `_BREAK`. The few others keep a zero-width space instead."""
     from tokenizers import pre_tokenizers
 
-    backend = getattr(tokenizer, "backend_tokenizer", None)
     if backend is None:
         return False
     steps = [pre_tokenizers.Split(_BREAK, "removed"), backend.pre_tokenizer]

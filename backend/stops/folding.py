@@ -31,6 +31,8 @@ def joins(character: str, following: str) -> bool:
 
 def characters(text: str) -> list[str]:
     """Splits text into bases with their marks."""
+    if text.isascii():
+        return list(text)
     found: list[str] = []
     for point in text:
         if found and joins(found[-1], point):
@@ -41,7 +43,7 @@ def characters(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _fold_character(character: str, match_case: bool) -> tuple[str, ...]:
+def fold_character(character: str, match_case: bool) -> tuple[str, ...]:
     if match_case:
         return (normalize("NFD", character),)
     bare = normalize("NFKD", _VARIATION_SELECTORS.sub("", character))
@@ -51,9 +53,10 @@ def _fold_character(character: str, match_case: bool) -> tuple[str, ...]:
 
 def fold(text: str, match_case: bool = False) -> tuple[str, ...]:
     """The units in which text is compared. One character can give several: ß gives s, s."""
-    return tuple(unit for character in characters(text) for unit in _fold_character(character, match_case))
+    return tuple(unit for character in characters(text) for unit in fold_character(character, match_case))
 
 
+@lru_cache(maxsize=4096)
 def fold_unfinished(character: str, match_case: bool) -> tuple[str, ...]:
     """Like `fold`, but ending on the unit that further marks would attach to."""
     # The iota subscript is the only mark that folds to a letter.

@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from functools import lru_cache
 
-from backend.stops.folding import characters, fold, fold_unfinished, is_word_part
+from backend.stops.folding import characters, fold, fold_character, fold_unfinished, is_word_part
 from backend.stops.keyword import MAX_KEYWORD_LENGTH, StopKeyword
 
 _MAX_UNITS_PER_CHARACTER = 18
@@ -33,9 +33,8 @@ class _Node:
 
     def children_growing_from(self, unit: str) -> Iterator["_Node"]:
         """The children that `unit` is, or could become with more marks."""
-        marks = Counter(unit)
         for candidate, child in self.children.items():
-            if candidate[0] == unit[0] and marks <= Counter(candidate):
+            if candidate[0] == unit[0] and (candidate == unit or Counter(unit) <= Counter(candidate)):
                 yield child
 
 
@@ -80,7 +79,7 @@ class LiteralScanner:
         self, character: str, position: int, in_word: bool, following: str
     ) -> list[tuple[int, StopKeyword]]:
         """Takes one finished character and gives the start of each match that ends with it."""
-        for index, unit in enumerate(fold(character, self._match_case)):
+        for index, unit in enumerate(fold_character(character, self._match_case)):
             self._starts.append(None if index else (position, in_word))
             self._node = self._node.after(unit)
         matches: list[tuple[int, StopKeyword]] = []

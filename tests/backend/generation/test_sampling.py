@@ -49,3 +49,9 @@ def test_a_models_own_recommendation_is_the_default():
     settings = recommended_settings({"do_sample": True, "temperature": 0.6, "top_p": 0.9, "top_k": -1})
     assert (settings.temperature, settings.top_p, settings.top_k, settings.min_p) == (0.6, 0.9, 50, None)
     assert recommended_settings({"do_sample": False}).temperature == 0
+
+
+def test_top_k_in_a_large_vocabulary():
+    logits = np.random.default_rng(0).normal(0, 1, 50_000).astype(np.float32)
+    sample = Sampler(Settings(temperature=10, top_k=5, seed=0))
+    assert {sample(logits) for _ in range(200)} == set(logits.argsort()[-5:])
