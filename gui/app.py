@@ -11,6 +11,7 @@ import qasync
 from PySide6.QtWidgets import QApplication
 
 from backend.errors import brief
+from gui.single_instance import SingleInstance
 from gui.state.app import AppState
 from gui.state.notices import Notice
 from gui.views.window import MainWindow
@@ -26,9 +27,13 @@ def main() -> None:
     application.setApplicationName("Caesura")
     # Otherwise closing the window would stop the loop before the chats are saved.
     application.setQuitOnLastWindowClosed(False)
+    instance = SingleInstance()
+    if not instance.claim():
+        print("Caesura is already open.", file=sys.stderr)
+        return
     loop = qasync.QEventLoop(application)
     asyncio.set_event_loop(loop)
-    running = loop.create_task(_run())
+    running = loop.create_task(_run(instance))
     running.add_done_callback(lambda _: loop.stop())
     loop.run_forever()
     if running.done():
@@ -39,11 +44,12 @@ def main() -> None:
     os._exit(0)
 
 
-async def _run() -> None:
+async def _run(instance: SingleInstance) -> None:
     loop = asyncio.get_running_loop()
     state = AppState(Worker(loop))
     _show_unexpected_errors(loop, state)
     window = MainWindow(state)
+    instance.launched_again.connect(window.come_forward)
     closed = asyncio.Event()
     window.closed.connect(closed.set)
     # Quitting from the dock, or logging out, stops the loop without letting this coroutine finish.

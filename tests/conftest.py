@@ -14,6 +14,16 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _private_weight_cache(tmp_path_factory):
+    from backend.engines.cpu import weight_cache
+
+    folder = tmp_path_factory.mktemp("weights")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(weight_cache, "weights_folder", lambda: folder)
+        yield
+
+
 @pytest.fixture(scope="session")
 def smol():
     from backend import load_model

@@ -12,7 +12,7 @@ from backend.files import well_formed
 _TITLE_LENGTH = 60
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True, weakref_slot=True)
 class Chat:
     """`tree` holds every message, each after its parent. `current_id` ends the open branch."""
 

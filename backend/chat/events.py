@@ -34,7 +34,7 @@ class Text:
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Finished:
     """Always the last event. It is also stored with the reply, as `Message.ending`."""
 

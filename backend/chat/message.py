@@ -19,7 +19,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Message:
     """A reply also records its `model` and `settings`, and gets an `ending` unless it is cut off."""
 
@@ -31,6 +31,7 @@ class Message:
     created: datetime = field(default_factory=now)
     model: str | None = None
     settings: Settings | None = None
+    raw: bool = False
     ending: Finished | None = None
 
     def apply(self, event: Event) -> None:

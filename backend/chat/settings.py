@@ -19,7 +19,8 @@ class Range:
     whole: bool = False
 
     def check(self, value: Any) -> None:
-        if not isinstance(value, int if self.whole else (int, float)) or not self.low <= value <= self.high:
+        is_number = isinstance(value, int if self.whole else (int, float)) and not isinstance(value, bool)
+        if not is_number or not self.low <= value <= self.high:
             kind = "whole number" if self.whole else "number"
             raise InvalidSettingError(
                 f"{self.label} cannot be {value}; give a {kind} from {self.low:,} to {self.high:,}."
@@ -51,7 +52,7 @@ RANGES = {
 _TOKEN_ID = Range("A stop token", 0, 2**31 - 1, whole=True)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Settings:
     """`None` means the model's own default. Change a value with `dataclasses.replace`."""
 
@@ -72,9 +73,11 @@ class Settings:
     penalize_prompt: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "system_prompt", well_formed(self.system_prompt))
-        object.__setattr__(self, "stops", as_keywords(self.stops))
-        object.__setattr__(self, "stop_tokens", tuple(self.stop_tokens))
+        object.__setattr__(self, "system_prompt", well_formed(self.system_prompt or ""))
+        object.__setattr__(self, "stops", as_keywords(self.stops or ()))
+        object.__setattr__(self, "stop_tokens", tuple(self.stop_tokens or ()))
+        for switch in ("reduce_repetition", "penalize_prompt"):
+            object.__setattr__(self, switch, bool(getattr(self, switch)))
         for token in self.stop_tokens:
             _TOKEN_ID.check(token)
         for name, allowed in RANGES.items():

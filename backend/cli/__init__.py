@@ -7,7 +7,7 @@ import sys
 import typer
 
 from backend.cli.commands import app
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, brief
 
 
 def main() -> None:
@@ -22,6 +22,13 @@ def main() -> None:
     except CaesuraError as error:
         print(error, file=sys.stderr)
         status = 1
+    except OSError as error:
+        print(
+            f"Input or output failed ({brief(error)}); check where it is redirected.",
+            file=sys.stderr,
+            flush=True,
+        )
+        os._exit(1)  # a normal exit would try to write the same output again
     except typer.Abort:
         status = 130
     except Exception as error:

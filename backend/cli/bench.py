@@ -34,7 +34,7 @@ def measure(model: Model, load_seconds: float) -> dict[str, Any]:
     info = model.info
     words = min(_PROMPT_WORDS, info.context_length // 4)
     # Each prompt starts differently, so that none finds the last one in the cache.
-    prompts = [_run(model, f"{run}" + " word" * words, 1) for run in range(_RUNS)]
+    prompts = [_run(model, f"{run}" + " a" * words, 1) for run in range(_RUNS)]
     replies = [_run(model, opening, _REPLY_TOKENS) for opening in _OPENINGS]
     speeds = [reply.tokens_per_second for reply in replies if reply.tokens_per_second]
     if not speeds:
@@ -65,7 +65,8 @@ def as_text(result: dict[str, Any]) -> str:
         "{model}, {format} on {device}, {engine} engine\n"
         "Load              {load_seconds:.1f} s\n"
         "Reading a prompt  {prefill_tokens_per_second:.0f} tokens/s\n"
-        "Writing a reply   {decode_tokens_per_second:.1f} tokens/s ({decode_gigabytes_per_second:.1f} GB/s of weights)\n"
+        "Writing a reply   {decode_tokens_per_second:.1f} tokens/s "
+        "({decode_gigabytes_per_second:.1f} GB/s of weights)\n"
         "Memory            {weights:.2f} GB of weights, {peak:.2f} GB of RAM at the peak"
     ).format(**result, weights=result["weight_bytes"] / 1e9, peak=result["peak_memory_bytes"] / 1e9)
 

@@ -22,7 +22,10 @@ from backend.storage.store import SAVE_SECONDS, Store
 _EXIT_STATUS = {FinishReason.ERROR: 1, FinishReason.CANCELLED: 130}
 
 app = typer.Typer(
-    help="Chat with a language model on your own computer.", add_completion=False, rich_markup_mode=None
+    help="Chat with a language model on your own computer.",
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
 )
 
 

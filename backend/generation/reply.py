@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from backend.chat.events import Event, Finished, FinishReason, PromptProgress
 from backend.chat.message import Message
@@ -61,7 +61,14 @@ class Reply:
 
     def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:
         """Replaces the keywords for all text not yet shown. Safe from any thread."""
-        self._stops = as_keywords(stops) + self._request.format_stops
+        settings = self.message.settings = replace(self._request.settings, stops=as_keywords(stops))
+        self._stops = settings.keywords + self._request.format_stops
+
+    def close(self) -> None:
+        """For a caller that stops iterating: cancels, and gives `message` its held text and its ending."""
+        self.cancel()
+        for _ in self:
+            pass
 
     def __iter__(self) -> Iterator[Event]:
         return self

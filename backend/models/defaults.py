@@ -4,8 +4,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from backend.chat.fields import fields_of
 from backend.chat.settings import Settings
 from backend.errors import InvalidSettingError
+from backend.models.info import ModelInfo
 
 # For models that recommend nothing. Greedy decoding would make every retry the same.
 _FALLBACK = Settings(temperature=0.7, top_k=40, top_p=0.95, min_p=0.05)
@@ -31,9 +33,13 @@ def recommended_settings(generation: dict[str, Any]) -> Settings:
     return replace(settings, temperature=0) if generation.get("do_sample") is False else settings
 
 
-def with_defaults(settings: Settings, defaults: Settings) -> Settings:
-    unset = [name for name, value in vars(settings).items() if value is None]
-    return replace(settings, **{name: getattr(defaults, name) for name in unset})
+def settings_in_effect(settings: Settings, model: ModelInfo) -> Settings:
+    """A chat's settings with the model's defaults and limits filled in."""
+    unset = {
+        name: getattr(model.defaults, name) for name, value in fields_of(settings).items() if value is None
+    }
+    length = min(settings.context_length or model.context_length, model.max_context_length)
+    return replace(replace(settings, **unset), context_length=length)
 
 
 def token_set(*sources: int | list[int] | None) -> frozenset[int]:

@@ -13,7 +13,7 @@ from backend.files import well_formed
 from backend.generation.formats import PlainFormat, PromptFormat, RawFormat, TemplateFormat
 from backend.generation.prompt import MessageTooLongError, fit_prompt
 from backend.generation.reply import Reply, Request
-from backend.models.defaults import token_set, with_defaults
+from backend.models.defaults import settings_in_effect, token_set
 from backend.models.info import LoadedParts
 from backend.models.locate import canonical_name, locate
 from backend.models.progress import LoadProgress, Reporter
@@ -57,7 +57,7 @@ class Model:
         else:
             chat.add("user", text)
         message = chat.add("assistant")
-        message.model, message.settings = self.info.name, request.settings
+        message.model, message.settings, message.raw = self.info.name, request.settings, raw
         reply = Reply(self._engine, self._vocabulary, request, message)
         self._cancel_last_reply = request.cancelled.set
         return reply
@@ -83,9 +83,9 @@ class Model:
     def _request(self, chat: Chat, history: list[Message], raw: bool) -> Request:
         if not history or history[-1].role != "user" or not history[-1].text.strip():
             raise CaesuraError("There is no message to reply to; type one first.")
-        settings = with_defaults(chat.settings, self.info.defaults)
+        settings = settings_in_effect(chat.settings, self.info)
         longest = self.info.max_context_length
-        context_length = min(settings.context_length or self.info.context_length, longest)
+        context_length = settings.context_length or longest
         prompt_format = RawFormat() if raw else self._format
         try:
             prompt = fit_prompt(history, settings, context_length, prompt_format, self._vocabulary)

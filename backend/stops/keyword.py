@@ -12,7 +12,7 @@ MAX_KEYWORD_LENGTH = 1_000
 MAX_KEYWORDS = 20_000
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True, order=True, slots=True)
 class StopKeyword:
     """Text that ends a reply. With `keep` it stays in the reply; without `enabled` it is ignored."""
 
@@ -32,6 +32,8 @@ class StopKeyword:
         if not fold(self.text):
             raise InvalidSettingError("A stop keyword cannot be empty; type at least one character.")
         object.__setattr__(self, "text", well_formed(self.text))
+        for switch in ("match_case", "whole_word", "keep", "regex", "enabled"):
+            object.__setattr__(self, switch, bool(getattr(self, switch)))
         if self.regex:
             check_pattern(self.text)
 
@@ -46,7 +48,7 @@ class StopHit:
 
 def as_keywords(stops: Iterable[str | StopKeyword]) -> tuple[StopKeyword, ...]:
     # A bare string would otherwise become one keyword for each of its letters.
-    listed = [stops] if isinstance(stops, str) else list(stops)
+    listed = [stops] if isinstance(stops, str | StopKeyword) else list(stops)
     if len(listed) > MAX_KEYWORDS:
         raise InvalidSettingError(f"A stop list can hold at most {MAX_KEYWORDS:,} keywords; remove some.")
     return tuple(stop if isinstance(stop, StopKeyword) else StopKeyword(stop) for stop in listed)

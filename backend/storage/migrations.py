@@ -30,9 +30,19 @@ def _create_tables(database: sqlite3.Connection) -> None:
             reasoning TEXT NOT NULL,
             created TEXT NOT NULL,
             model TEXT,
-            settings TEXT,
+            settings_digest TEXT,
+            raw INTEGER NOT NULL,
             ending TEXT,
             UNIQUE (chat_id, id)
+        )"""
+    )
+    # Most replies of a chat share their settings, which can hold a long stop list.
+    database.execute(
+        """CREATE TABLE reply_settings (
+            chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+            digest TEXT NOT NULL,
+            settings TEXT NOT NULL,
+            PRIMARY KEY (chat_id, digest)
         )"""
     )
     database.execute("CREATE TABLE preferences (key TEXT PRIMARY KEY, value TEXT NOT NULL)")

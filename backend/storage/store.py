@@ -1,17 +1,22 @@
 """Reads and writes chats."""
 
+import hashlib
 import json
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
 from backend.chat.chat import Chat
+from backend.chat.fields import fields_of
+from backend.chat.message import Message
+from backend.chat.settings import Settings
 from backend.errors import CaesuraError, brief
 from backend.files import data_folder, well_formed
 from backend.storage.migrations import migrate, transaction
@@ -65,8 +70,17 @@ class Store:
             row = self._database.execute("SELECT * FROM chats WHERE id = ?", [chat_id]).fetchone()
             if row is None:
                 return None
+            query = "SELECT digest, settings FROM reply_settings WHERE chat_id = ?"
+            used = {
+                digest: msgspec.json.decode(text, type=Settings)
+                for digest, text in self._database.execute(query, [chat_id])
+            }
             query = "SELECT * FROM messages WHERE chat_id = ? ORDER BY position"
-            tree = [_fields(message) for message in self._database.execute(query, [chat_id])]
+            tree = [
+                _fields(message)
+                | {"settings": used.get(message["settings_digest"]), "raw": bool(message["raw"])}
+                for message in self._database.execute(query, [chat_id])
+            ]
             return msgspec.convert(_fields(row) | {"tree": tree}, Chat)
 
     def save(self, chat: Chat, changed: Collection[str] | None = None) -> None:
@@ -76,10 +90,10 @@ class Store:
         """
         with self._writing():
             is_stored = self._database.execute("SELECT 1 FROM chats WHERE id = ?", [chat.id]).fetchone()
-            self._upsert("chats", {name: value for name, value in vars(chat).items() if name != "tree"})
+            self._upsert("chats", {name: value for name, value in fields_of(chat).items() if name != "tree"})
             for message in chat.tree:
                 if changed is None or not is_stored or message.id in changed:
-                    self._upsert("messages", vars(message) | {"chat_id": chat.id})
+                    self._save_message(chat.id, message)
             for removed in set(changed or ()) - {message.id for message in chat.tree}:
                 self._database.execute(
                     "DELETE FROM messages WHERE chat_id = ? AND id = ?", [chat.id, removed]
@@ -99,6 +113,16 @@ class Store:
         with self._writing():
             self._upsert("preferences", {"key": key, "value": json.dumps(value)})
 
+    def _save_message(self, chat_id: str, message: Message) -> None:
+        columns, digest = fields_of(message), None
+        if settings := columns.pop("settings"):
+            text = _settings_text(settings)
+            digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+            self._database.execute(
+                "INSERT OR IGNORE INTO reply_settings VALUES (?, ?, ?)", [chat_id, digest, text]
+            )
+        self._upsert("messages", columns | {"chat_id": chat_id, "settings_digest": digest})
+
     def _upsert(self, table: str, fields: dict[str, Any]) -> None:
         updates = ", ".join(f"{name} = excluded.{name}" for name in fields)
         self._database.execute(
@@ -114,7 +138,7 @@ class Store:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        way_out = "free some disk space or save the transcript elsewhere"
+        way_out = "check that its disk has room and can be written to, or export the chat"
         with self._explaining("written", way_out), transaction(self._database):
             yield
 
@@ -128,9 +152,16 @@ class Store:
             ) from error
 
 
+@lru_cache(maxsize=4)
+def _settings_text(settings: Settings) -> str:
+    return json.dumps(msgspec.to_builtins(settings))
+
+
 def _column(name: str, value: object) -> object:
-    if value is None:
-        return None
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, Settings):
+        return _settings_text(value)
     if name in _JSON_COLUMNS:
         return json.dumps(msgspec.to_builtins(value))
     if isinstance(value, datetime):

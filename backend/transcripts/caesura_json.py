@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from backend.chat.chat import Chat
+from backend.chat.fields import fields_of
+from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 
 _FORMAT = "caesura-chats"
 _VERSION = 1
+T = TypeVar("T")
 
 
 def write(chats: Sequence[Chat]) -> str:
-    document = {"format": _FORMAT, "version": _VERSION, "chats": msgspec.to_builtins(chats)}
+    document = {"format": _FORMAT, "version": _VERSION, "chats": [_to_plain(chat) for chat in chats]}
     return json.dumps(document, ensure_ascii=False, indent=2) + "\n"
 
 
@@ -31,13 +34,41 @@ def read(text: str, source: str) -> list[Chat]:
     try:
         if msgspec.convert(document.get("version"), int) > _VERSION:
             raise CaesuraError(f"{source} was saved by a newer Caesura; update Caesura to open it.")
-        chats = msgspec.convert(document.get("chats"), list[Chat])
-        _check_nothing_was_skipped(document["chats"], msgspec.to_builtins(chats))
+        chats = [_from_plain(plain) for plain in msgspec.convert(document.get("chats"), list[dict[str, Any]])]
     except (msgspec.ValidationError, ValueError) as error:
         raise CaesuraError(f"{source} is damaged ({str(error)[:200]}); use another copy of it.") from error
     if not chats:
         raise CaesuraError(f"{source} holds no chat; choose another transcript.")
     return chats
+
+
+def _to_plain(chat: Chat) -> dict[str, Any]:
+    """Replies name their settings by a place in `reply_settings`, since most share them."""
+    used = list(dict.fromkeys(message.settings for message in chat.tree if message.settings))
+    tree = [fields_of(m) | {"settings": used.index(m.settings) if m.settings else None} for m in chat.tree]
+    plain: dict[str, Any] = msgspec.to_builtins(fields_of(chat) | {"tree": tree, "reply_settings": used})
+    return plain
+
+
+def _from_plain(plain: dict[str, Any]) -> Chat:
+    own = dict(plain)
+    used = dict(enumerate(_convert(own.pop("reply_settings", []), list[Settings])))
+    tree = msgspec.convert(own.get("tree", []), list[dict[str, Any]])
+    chat = _convert(own | {"tree": [message | {"settings": None} for message in tree]}, Chat)
+    for message, given in zip(chat.tree, tree, strict=True):
+        if (place := msgspec.convert(given.get("settings"), int | None)) is not None:
+            if place not in used:
+                raise ValueError(f"message {message.id} names settings that are missing")
+            message.settings = used[place]
+    if chat.tree and chat.current_id is None:
+        chat.current_id = chat.tree[-1].id
+    return chat
+
+
+def _convert(given: Any, kind: type[T]) -> T:
+    converted = msgspec.convert(given, kind)
+    _check_nothing_was_skipped(given, msgspec.to_builtins(converted))
+    return converted
 
 
 def _check_nothing_was_skipped(given: Any, understood: Any) -> None:

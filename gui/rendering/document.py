@@ -14,7 +14,7 @@ _OPEN_BLOCKS = 2
 
 
 class MarkdownDocument:
-    """Redraws only the blocks that can still change, so a token costs no more in a long reply."""
+    """Redraws only the last blocks, which can still change."""
 
     _settled_position: int
     _settled_formats: tuple[QTextBlockFormat, QTextCharFormat]

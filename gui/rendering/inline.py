@@ -1,6 +1,9 @@
 """The parser, and the text within one block."""
 
+import re
+
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QTextCharFormat, QTextCursor
 
@@ -16,6 +19,19 @@ class _Parser(MarkdownIt):
 
 # Without references, a block never depends on a later one. Without entities, "&lt;" stays as written.
 PARSER = _Parser("js-default").disable(["image", "reference", "entity"])
+# Markdown would read 2*3*4 and __init__ as emphasis, and drop characters that matter.
+_NOT_EMPHASIS = re.compile(r"(?<=[\da-zA-Z)])\*(?=[\da-zA-Z(])|(?<=\d)\*\*(?=\d)|__[a-z_]+__")
+
+
+def _keep_as_text(state: StateInline, silent: bool) -> bool:
+    found = _NOT_EMPHASIS.match(state.src, state.pos, state.posMax)
+    if found:
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return found is not None
+
+
+PARSER.inline.ruler.before("emphasis", "keep_as_text", _keep_as_text)
 
 
 def monospaced(style: QTextCharFormat) -> QTextCharFormat:

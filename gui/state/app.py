@@ -29,6 +29,7 @@ class AppState:
 
     def may_close(self) -> bool:
         """Says no once, with the reason, if closing would lose words."""
+        self.chats.collect_edits.emit()
         self.saver.flush()
         if self.saver.has_unsaved_chats and "closing" not in self.notices.showing:
             text = "Some changes are not saved; export the chat, or close the window again to lose them."

@@ -19,6 +19,7 @@ class Chats(QObject):
     opened = Signal()
     branch_changed = Signal()
     settings_changed = Signal()
+    collect_edits = Signal()  # asks fields to hand in what is typed, before the settings are used
     draft_edited = Signal()
     draft_replaced = Signal()
     deleting = Signal(Chat)
@@ -51,6 +52,7 @@ class Chats(QObject):
     def delete(self, chat_id: str) -> None:
         if chat_id not in self.titles or not (chat := self._find(chat_id)):
             return
+        self.collect_edits.emit()
         self.deleting.emit(chat)
         order = {key: place for place, key in enumerate(self.titles)}
         self._forget(chat)
@@ -108,6 +110,7 @@ class Chats(QObject):
         self.list_changed.emit()
 
     def _show(self, chat: Chat) -> None:
+        self.collect_edits.emit()
         left, self.current = self.current, chat
         if left.id in self.titles and not (
             left.tree or left.draft or left.title or left.settings != Settings()

@@ -83,12 +83,16 @@ class ModelState(QObject):
 
     def restore(self) -> None:
         """Brings back the last model, without touching the network."""
+        self._last_loaded = self.last_used
         if self.last_used:
             self._begin(self.last_used, may_download=False)
 
     def choose(self, choice: Choice) -> None:
         self.failure = None
-        self._begin(choice, may_download=True)
+        if self.info and choice in (self._last_loaded, Choice(self.info.name, self.info.int8)):
+            self.cancel()  # it is loaded already
+        else:
+            self._begin(choice, may_download=True)
 
     def cancel(self) -> None:
         self.abandon()
@@ -139,7 +143,7 @@ class ModelState(QObject):
 
     def _settle(self) -> None:
         """After a failed or cancelled switch, goes back once to the model that worked."""
-        if self.info is None and self._last_loaded:
+        if self.info is None and self._last_loaded and self._last_loaded != self.wanted:
             previous, self._last_loaded = self._last_loaded, None
             self._begin(previous, may_download=False)
         else:

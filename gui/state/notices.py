@@ -19,27 +19,41 @@ class Notice:
 
 class Notices(QObject):
     changed = Signal()
-    _SECONDS = 15
 
     def __init__(self) -> None:
         super().__init__()
         self.showing: dict[str, Notice] = {}
+        # One timer for all, so that an Undo waiting behind a newer one does not run out unseen.
+        self._timer = QTimer(self, singleShot=True, interval=15_000)
+        self._timer.timeout.connect(self._expire)
+
+    @property
+    def in_front(self) -> list[Notice]:
+        """The latest error and the latest other notice. The rest wait behind them."""
+        return list({notice.is_error: notice for notice in self.showing.values()}.values())
 
     def show(self, notice: Notice) -> None:
+        self.showing.pop(notice.topic, None)
         self.showing[notice.topic] = notice
-        self.changed.emit()
-        if not notice.is_error:
-            QTimer.singleShot(self._SECONDS * 1000, self, lambda: self._expire(notice))
+        self._on_changed()
 
     def dismiss(self, topic: str) -> None:
         if self.showing.pop(topic, None):
-            self.changed.emit()
+            self._on_changed()
 
     def act(self, notice: Notice) -> None:
         self.dismiss(notice.topic)
         if notice.action:
             notice.action()
 
-    def _expire(self, notice: Notice) -> None:
-        if self.showing.get(notice.topic) is notice:
-            self.dismiss(notice.topic)
+    def undo(self) -> None:
+        if undoable := [notice for notice in self.showing.values() if notice.action and not notice.is_error]:
+            self.act(undoable[-1])
+
+    def _on_changed(self) -> None:
+        self._timer.start()
+        self.changed.emit()
+
+    def _expire(self) -> None:
+        self.showing = {topic: notice for topic, notice in self.showing.items() if notice.is_error}
+        self.changed.emit()

@@ -1,7 +1,7 @@
 """Sending a message, and the reply that is being written."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from PySide6.QtCore import QObject, Signal
 
@@ -9,7 +9,7 @@ from backend import CaesuraError, Chat, Finished, FinishReason, Message, PromptP
 from backend.chat.chat import snapshot
 from backend.chat.events import Event
 from backend.errors import brief
-from backend.models.defaults import with_defaults
+from backend.models.defaults import settings_in_effect
 from gui.state.chats import Chats
 from gui.state.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
@@ -56,6 +56,7 @@ class Replies(QObject):
 
     def send(self) -> None:
         """Sends the open chat's draft. While a model is on its way, it goes once that is ready."""
+        self._chats.collect_edits.emit()
         chat = self._chats.current
         if self.active or not chat.draft.strip():
             return
@@ -72,6 +73,7 @@ class Replies(QObject):
     def retry(self, message: Message) -> None:
         """Writes another reply beside `message`, which is kept."""
         if self.can_start:
+            self._chats.collect_edits.emit()
             chat = self._chats.current
             before = snapshot(chat)
             chat.rewind(message)
@@ -91,7 +93,7 @@ class Replies(QObject):
         question = snapshot(chat)
         message = chat.add("assistant")
         message.model = self._model.info.name
-        message.settings = with_defaults(chat.settings, self._model.info.defaults)
+        message.settings = settings_in_effect(chat.settings, self._model.info)
         active = self.active = ActiveReply(chat, before, message)
         self._chats.record(chat, *chat.tree[len(before.tree) :], to_top=True)
         self._saver.flush()
@@ -126,7 +128,7 @@ class Replies(QObject):
         chat, before = active.chat, active.before
         added = chat.tree[len(before.tree) :]
         del chat.tree[len(before.tree) :]
-        chat.current_id, chat.title = before.current_id, before.title
+        chat.current_id, chat.title, chat.updated = before.current_id, before.title, before.updated
         texts = [*(message.text for message in added), chat.draft]
         chat.draft = "\n\n".join(text for text in texts if text)
         self.active = None
@@ -138,8 +140,10 @@ class Replies(QObject):
         self.changed.emit()
 
     def _pass_on_stops(self) -> None:
-        if self.active and self.active.chat is self._chats.current:
-            self.active.control.set_stops(self.active.chat.settings.keywords)
+        if (active := self.active) and active.chat is self._chats.current and active.message.settings:
+            keywords = active.chat.settings.keywords
+            active.control.set_stops(keywords)
+            active.message.settings = replace(active.message.settings, stops=keywords)
 
     def _cancel_active(self) -> None:
         if self.active:

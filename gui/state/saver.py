@@ -1,6 +1,6 @@
 """Gets every change into the store soon, and keeps what could not be written until it can."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer
@@ -46,22 +46,34 @@ class Saver(QObject):
 
     def flush(self) -> None:
         self._timer.stop()
-        try:
-            for chat, message_ids in list(self._changed.values()):
-                self.store.save(chat, message_ids)
-                del self._changed[chat.id]
-            for chat_id in self._deleted:
-                self.store.delete(chat_id)
-            for key in self._changed_preferences:
-                self.store.set_preference(key, self.preferences[key])
-        except CaesuraError as error:
+        failures = []
+
+        def attempt(write: Callable[..., None], *arguments: Any) -> bool:
+            """One thing that cannot be written must not hold back the others."""
+            try:
+                write(*arguments)
+            except CaesuraError as error:
+                failures.append(str(error))
+                return False
+            return True
+
+        store = self.store
+        self._changed = {
+            key: change for key, change in self._changed.items() if not attempt(store.save, *change)
+        }
+        self._deleted = {chat_id for chat_id in self._deleted if not attempt(store.delete, chat_id)}
+        self._changed_preferences = {
+            key
+            for key in self._changed_preferences
+            if not attempt(store.set_preference, key, self.preferences[key])
+        }
+        if failures:
             if "saving" not in self._notices.showing:
-                self._notices.show(Notice("saving", str(error), True, "Try again", self.flush))
+                self._notices.show(Notice("saving", failures[0], True, "Try again", self.flush))
             self._flush_soon(_RETRY_SECONDS)
-        else:
-            self._deleted.clear()
-            self._changed_preferences.clear()
+        elif not self.has_unsaved_chats:
             self._notices.dismiss("saving")
+            self._notices.dismiss("closing")
 
     def close(self) -> None:
         self._timer.stop()

@@ -29,6 +29,7 @@ class StopList:
         self._chats.change_settings(stops=keywords)
 
     def remove(self, index: int) -> None:
+        self._chats.collect_edits.emit()
         chat_id, keywords = self._chats.current.id, list(self.keywords)
         removed = keywords.pop(index)
         self._chats.change_settings(stops=keywords)

@@ -20,6 +20,7 @@ class TranscriptFiles:
         self._worker, self._chats, self._notices = worker, chats, notices
 
     def save(self, path: Path, as_json: bool, choose_again: Callable[[], None]) -> None:
+        self._chats.collect_edits.emit()
         chat = snapshot(self._chats.current)
         saved = Notice("file", f"Saved {path.name}.")
         self._run(

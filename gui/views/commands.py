@@ -6,10 +6,12 @@ from functools import partial
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
+from backend import Message
 from gui.state import read_ahead
 from gui.state.app import AppState
 from gui.theme import MODES, theme
 from gui.views.file_dialogs import ask_to_open, ask_to_save
+from gui.views.message import copy_message
 from gui.views.model_picker import ModelPicker
 
 _KEYS = QKeySequence.StandardKey
@@ -34,7 +36,12 @@ class Commands:
             chat, "Choose a &model…", "Ctrl+L", lambda: ModelPicker(state.model, window).open()
         )
         self.add_keyword = _add(chat, "Add a stop &keyword", "Ctrl+K")
+        self.write = _add(chat, "&Write a message", "Ctrl+I")
+        chat.addSeparator()
         _add(chat, "&Stop the reply", "Esc", state.replies.stop)
+        _add(chat, "Re&try the last reply", "Ctrl+R", partial(self._with_last_reply, state.replies.retry))
+        _add(chat, "&Copy the last reply", "Ctrl+Shift+C", partial(self._with_last_reply, copy_message))
+        _add(chat, "&Undo delete", "Ctrl+Shift+T", state.notices.undo)
         chat.addSeparator()
         self._add_switch(chat, "&Read ahead while I type", "", read_ahead.PREFERENCE)
         self.show_chats = self._add_switch(view, "&Chats", "Ctrl+B", "show_chats")
@@ -42,11 +49,16 @@ class Commands:
         view.addSeparator()
         self._add_themes(view)
 
+    def _with_last_reply(self, act: Callable[[Message], None]) -> None:
+        messages = self._state.chats.current.messages
+        if messages and messages[-1].role == "assistant":
+            act(messages[-1])
+
     def _add_switch(self, menu: QMenu, text: str, keys: str, preference: str) -> QAction:
         action = _add(menu, text, keys)
         action.setCheckable(True)
         action.setChecked(self._state.saver.preferences.get(preference, True))
-        action.toggled.connect(partial(self._state.saver.set_preference, preference))
+        action.triggered.connect(lambda: self._state.saver.set_preference(preference, action.isChecked()))
         return action
 
     def _add_themes(self, menu: QMenu) -> None:

@@ -18,7 +18,13 @@ def ask_to_save(state: AppState, parent: QWidget, suffix: str) -> None:
     dialog.setDefaultSuffix(suffix)
     dialog.selectFile(f"{file_stem(state.chats.current.title)}.{suffix}")
     again = partial(ask_to_save, state, parent, suffix)
-    dialog.fileSelected.connect(lambda name: state.files.save(Path(name), suffix == "json", again))
+
+    def save(name: str) -> None:
+        path = Path(name)
+        as_json = {".json": True, ".md": False}.get(path.suffix.lower(), suffix == "json")
+        state.files.save(path, as_json, again)
+
+    dialog.fileSelected.connect(save)
     dialog.open()
 
 

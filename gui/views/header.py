@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QMenu
 
-from gui.state.model import ModelState, short_name
+from gui.state.model import ModelState, Phase, short_name
 from gui.views.commands import Commands
 from gui.views.model_picker import describe_placement
 from gui.views.widgets import STRETCH, Button, IconButton, elided, label, row, show_text, styled
@@ -39,7 +39,8 @@ class Header(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        info = self._model.info
-        name = elided(self._name, short_name(info.name), 240) if info else "Choose a model"
+        model, info = self._model, self._model.info
+        shown = info or (model.wanted if model.phase is not Phase.IDLE else None)
+        name = elided(self._name, short_name(shown.name), 240) if shown else "Choose a model"
         self._name.setText(name.replace("&", "&&"))
         show_text(self._placement, describe_placement(info) if info else "")

@@ -26,6 +26,10 @@ from gui.views.widgets import (
 )
 
 
+def copy_message(message: Message) -> None:
+    QApplication.clipboard().setText(message.text)
+
+
 class MessageView(QWidget):
     def __init__(self, state: AppState, message: Message) -> None:
         super().__init__()
@@ -49,7 +53,7 @@ class MessageView(QWidget):
         return frame(row(previous, label(f"{place + 1}/{len(options)}", "hint"), following, spacing=0))
 
     def _copy_text(self) -> None:
-        QApplication.clipboard().setText(self.message.text)
+        copy_message(self.message)
         self._copy.set_icon("check")
         QTimer.singleShot(1500, self, lambda: self._copy.set_icon("content-copy"))
 

@@ -55,6 +55,9 @@ class ModelCard(QFrame):
         for widget in (self._go, self._pick):
             widget.setVisible(not busy)
         self._dismiss.setVisible(failure is not None)
+        trying_may_help = not failure or failure.int8_may_help or "try again" in failure.text
+        styled(self._go, "primary" if trying_may_help else "")
+        styled(self._pick, "" if trying_may_help else "primary")
         if busy:
             self._show_progress()
         elif failure and failure.int8_may_help:

@@ -32,8 +32,6 @@ class ModelPicker(QDialog):
         int8 = Switch("int8")
         int8.setChecked(model.info.int8 if model.info else current.int8 is not False)
         int8.toggled.connect(self._set_int8)
-        if model.info is None and current.int8 is None:
-            self._int8_choice = True  # the device is not known yet, so do what the switch shows
         load = Button("Load", self._load, "primary")
         load.setDefault(True)
         int8_hint = label("Half the memory of 16-bit weights, and faster on a CPU.", "hint")
@@ -77,7 +75,9 @@ class ModelPicker(QDialog):
 
     def _describe_loaded(self) -> str:
         if not (info := self._model.info):
-            return "A model runs on your GPU if you have one, and otherwise on the CPU."
+            return (
+                "A model runs on your GPU if you have one. There int8 stays off until you switch it yourself."
+            )
         loaded = (
             f"In use: {short_name(info.name)} · {describe_placement(info)} · "
             f"{info.weight_bytes / 1e9:.2f} GB · context of {info.context_length:,} tokens"

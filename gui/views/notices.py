@@ -7,8 +7,6 @@ from PySide6.QtWidgets import QWidget
 from gui.state.notices import Notice, Notices
 from gui.views.widgets import Button, IconButton, column, discard, frame, label, row
 
-_MOST_SHOWN = 3
-
 
 class NoticeList(QWidget):
     def __init__(self, notices: Notices) -> None:
@@ -23,8 +21,7 @@ class NoticeList(QWidget):
     def _refresh(self) -> None:
         for card in self._cards:
             discard(card)
-        by_urgency = sorted(self._notices.showing.values(), key=lambda notice: notice.is_error)
-        self._cards = [self._card(notice) for notice in by_urgency[-_MOST_SHOWN:]]
+        self._cards = [self._card(notice) for notice in self._notices.in_front]
         for card in self._cards:
             self._column.addWidget(card)
         if self.parentWidget() or not self._cards:

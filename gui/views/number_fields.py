@@ -1,11 +1,10 @@
 """Numeric settings of the open chat. An empty field means the model's default."""
 
-from functools import partial
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from backend import CaesuraError
+from backend.chat.fields import fields_of
 from backend.chat.settings import RANGES
 from gui.state.app import AppState
 from gui.views.widgets import STRETCH, column, label, row, show_text
@@ -38,10 +37,11 @@ class NumberFields(QWidget):
                 widget.setToolTip(_MEANINGS[name])
             field.setAccessibleName(caption.text())
             field.setFixedWidth(96)
-            field.editingFinished.connect(partial(self._commit, name))
+            field.editingFinished.connect(self._commit)
             rows.append(row(caption, STRETCH, field))
         self.setLayout(column(*rows, self._error, spacing=4))
         state.chats.opened.connect(self._show_values)
+        state.chats.collect_edits.connect(self._commit)
         state.model.changed.connect(self._show_defaults)
         self._show_values()
         self._show_defaults()
@@ -53,15 +53,20 @@ class NumberFields(QWidget):
 
     def _show_defaults(self) -> None:
         info = self._state.model.info
-        defaults = vars(info.defaults) | {"context_length": info.context_length} if info else {}
+        defaults = fields_of(info.defaults) | {"context_length": info.context_length} if info else {}
         for name, field in self._fields.items():
             field.setPlaceholderText(
                 _spelled(defaults.get(name)) or _WHEN_UNSET.get(name, "Off" if info else "Auto")
             )
 
-    def _commit(self, name: str) -> None:
+    def _commit(self) -> None:
+        edited = {name: field.text() for name, field in self._fields.items() if field.isModified()}
+        if not edited:
+            return
         try:
-            self._state.chats.change_settings(**{name: RANGES[name].parse(self._fields[name].text())})
+            self._state.chats.change_settings(
+                **{name: RANGES[name].parse(text) for name, text in edited.items()}
+            )
             problem = ""
         except CaesuraError as error:
             problem = str(error)

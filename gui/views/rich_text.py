@@ -12,6 +12,8 @@ from gui.rendering.document import MarkdownDocument
 from gui.theme import theme
 from gui.views.widgets import plain_tooltip
 
+_SHORTEST_INTERVAL = 1 / 20
+
 
 class TextView(QTextBrowser):
     def __init__(self, name: str) -> None:
@@ -116,8 +118,8 @@ class MarkdownView(TextView):
         self._document.show(self._markdown)
         self._fit_height()
         self.viewport().update()
-        # A very long open block is drawn less often, so that drawing never takes over a core.
-        self._next_draw = started + 10 * (time.monotonic() - started)
+        # Drawing takes its time from the model's cores, so a long open block is drawn less often.
+        self._next_draw = started + max(_SHORTEST_INTERVAL, 20 * (time.monotonic() - started))
 
     def _show_address(self, url: QUrl) -> None:
         QToolTip.showText(QCursor.pos(), plain_tooltip(url.toString()), self)

@@ -18,7 +18,6 @@ class Sidebar(QFrame):
         self._chats = chats
         button = Button(" New chat", new_chat.trigger, icon="plus")
         self._list = QListWidget()
-        self._list.setUniformItemSizes(True)
         self._list.setAccessibleName("Chats")
         self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

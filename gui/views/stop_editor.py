@@ -60,9 +60,11 @@ class _KeywordRow(QWidget):
     def __init__(self, edit: Callable[..., object], remove: Callable[[], None]) -> None:
         super().__init__()
         self._edit = edit
-        self._shown = ""
+        self._keyword: StopKeyword | None = None
         self._field = styled(KeywordField("Keyword"), "inline")
-        self._field.editingFinished.connect(self._commit_text)
+        self._is_edited = False
+        self._field.textEdited.connect(self._note_edit)
+        self._field.editingFinished.connect(self.commit_text)
         self._toggles: dict[str, QAbstractButton] = {"enabled": Switch("Use this keyword", height=14)}
         for option, caption, name, meaning in _OPTIONS:
             button = self._toggles[option] = styled(QToolButton(), "option")
@@ -78,18 +80,25 @@ class _KeywordRow(QWidget):
         self.setLayout(row(switch, self._field, *options, delete, spacing=2))
 
     def show_keyword(self, keyword: StopKeyword) -> None:
-        self._shown = editable(keyword.text)
-        self._field.setText(self._shown)
-        self._field.setCursorPosition(0)
+        # Text that is being typed survives a change to this keyword's options, or to another keyword.
+        if not (self._keyword and self._keyword.text == keyword.text and self._is_edited):
+            self._field.setText(editable(keyword.text))
+            self._field.setCursorPosition(0)
+            self._is_edited = False
+        self._keyword = keyword
         font = self._field.font()
         font.setStrikeOut(not keyword.enabled)
         self._field.setFont(font)
         for option, toggle in self._toggles.items():
             toggle.setChecked(getattr(keyword, option))
 
-    def _commit_text(self) -> None:
-        if self.isVisible() and self._field.text() != self._shown:
+    def commit_text(self) -> None:
+        if self._is_edited and not self.isHidden():
+            self._is_edited = False
             self._edit(text=self._field.keyword())
+
+    def _note_edit(self) -> None:
+        self._is_edited = True
 
 
 class StopEditor(QWidget):
@@ -117,6 +126,7 @@ class StopEditor(QWidget):
         self.setFocusProxy(self._new)
         self._new.returnPressed.connect(self._add)
         self._new.textEdited.connect(self._error.hide)
+        state.chats.collect_edits.connect(self._commit_rows)
         state.chats.opened.connect(self._refresh)
         state.chats.settings_changed.connect(self._refresh)
         self._refresh()
@@ -134,11 +144,16 @@ class StopEditor(QWidget):
         self._more.setVisible(len(keywords) < len(self._stops.keywords))
         self._error.hide()
 
+    def _commit_rows(self) -> None:
+        for keyword_row in self._rows:
+            keyword_row.commit_text()
+
     def _show_more(self) -> None:
         self._most_rows += _PAGE
         self._refresh()
 
     def _add(self) -> None:
+        self._most_rows = max(self._most_rows, min(len(self._stops.keywords) + 1, 10 * _PAGE))
         if self._attempt(self._stops.add, self._new.keyword()):
             self._new.clear()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from gui.single_instance import SingleInstance
 from tests.support.window import stored_chats
 
 SCRIPT = """
@@ -71,3 +72,11 @@ def test_a_partial_reply_outlives_the_process(launch, tiny_folder, ending, statu
     app = launch()
     assert app.replies() == ["so far"]
     assert shown in app.labels()
+
+
+def test_a_second_launch_raises_the_first_window(qtbot):
+    first = SingleInstance()
+    assert first.claim()
+    with qtbot.waitSignal(first.launched_again, timeout=60_000):
+        second = subprocess.run([sys.executable, "-m", "gui"], capture_output=True, text=True, timeout=60)
+    assert (second.returncode, second.stderr.strip()) == (0, "Caesura is already open.")

@@ -147,3 +147,45 @@ def test_controls_are_named_labels_are_plain_and_the_window_can_be_small(scripte
     app.window.resize(900, 600)
     app.until(lambda: app.window.size().toTuple() == (900, 600))
     assert app.find("Transcript").widget().width() <= app.find("Transcript").width()
+
+
+def test_what_is_typed_in_a_field_counts_without_leaving_it(scripted):
+    app = scripted("one two three")
+    app.type("Add a keyword", "x")
+    app.type("Keyword", "TWO", enter=False)
+    app.click("Keep")
+    app.click("Sampling")
+    app.type("Reply length", "50", enter=False)
+    app.type("Message", "Hi", enter=False)
+    app.click("Send")
+    app.finish()
+    assert app.replies() == ["one two"]
+    app.type("Seed", "7", enter=False)
+    app.click("New chat")
+    app.state.saver.flush()
+    expected = Settings(stops=[StopKeyword("TWO", keep=True)], max_tokens=50, seed=7)
+    assert [chat.settings for chat in stored_chats()] == [expected]
+
+
+def test_every_deleted_chat_can_be_brought_back(scripted):
+    app = scripted("ok")
+    for text in "abcde":
+        app.click("New chat")
+        app.ask(text)
+    for command in [lambda: app.click("Delete chat")] * 5 + [lambda: app.menu("Undo delete")] * 5:
+        command()
+    assert app.titles() == list("edcba")
+
+
+def test_tab_follows_the_layout(scripted):
+    app = scripted("ok")
+    app.type("Add a keyword", "x")
+    app.ask("Hi")
+    app.find("Message").setFocus()
+
+    def after(key):
+        app.qtbot.keyClick(app.window.focusWidget(), key)
+        return app.window.focusWidget().accessibleName()
+
+    assert [after(Qt.Key.Key_Tab) for _ in range(2)] == ["Use this keyword", "Keyword"]
+    assert [after(Qt.Key.Key_Backtab) for _ in range(3)][-1] == "Retry"

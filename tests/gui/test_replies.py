@@ -136,3 +136,15 @@ def test_the_view_follows_a_reply_only_while_the_reader_is_at_the_end(scripted, 
     gate.set()
     app.finish()
     assert bar.value() == place < bar.maximum()
+
+
+def test_the_draft_is_read_while_it_is_typed_unless_that_is_switched_off(scripted):
+    app = scripted("ok")
+    engine = app.model.engine
+    engine.can_crop = True
+    app.type("Message", "walrus", enter=False)
+    app.until(lambda: engine.prompts and "walrus" in engine.last_prompt)
+    app.menu("Read ahead while I type")
+    app.type("Message", "otter", enter=False)
+    app.qtbot.wait(1000)  # only time can show that nothing happens
+    assert "otter" not in engine.last_prompt

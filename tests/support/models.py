@@ -40,8 +40,10 @@ def save_tiny_model(folder, kind="llama", spoil=None, dtype=torch.float32, **cha
     return folder
 
 
-def load_engine(folder, int8, device="cpu"):
-    return load_parts(folder, "tiny", device, int8, Reporter()).engine
+def load_engine(folder, int8, device="cpu", fast=False):
+    engine = load_parts(folder, "tiny", device, int8, Reporter(), fast).engine
+    assert engine.name == ("cpu" if fast else "reference")
+    return engine
 
 
 def true_logits(folder, tokens):

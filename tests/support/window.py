@@ -28,6 +28,7 @@ class Driver:
         self.state = AppState(Worker(loop, load))
         self.window = MainWindow(self.state)
         self.window.closed.connect(self.state.shut_down)
+        self.window.resize(1240, 800)
         self.window.show()
         qtbot.waitExposed(self.window)
         self.state.model.restore()

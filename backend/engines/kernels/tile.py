@@ -176,7 +176,7 @@ def _product_of(step: Any) -> Any:
         out: Any,
         out_stride: int,
     ) -> None:
-        """out[row, 16 * panel + lane] = the sum over columns of weight times input. Strides count elements."""
+        """out[row, 16 * panel + lane] = the sum of weight times input. Strides count elements."""
         for row in range(0, rows, TILE_ROWS):
             source, target = at(inputs, row * input_stride), at(out, row * out_stride)
             strip(

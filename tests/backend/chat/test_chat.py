@@ -1,6 +1,7 @@
 import pytest
 
 from backend import Chat, Settings
+from backend.chat.fields import fields_of
 from backend.chat.settings import RANGES
 from tests.support.errors import refused
 
@@ -34,3 +35,8 @@ def test_bad_settings_are_refused(bad):
 )
 def test_numbers_as_people_type_them(name, typed, value):
     assert RANGES[name].parse(typed) == value
+
+
+def test_none_means_the_default_for_every_setting():
+    assert Settings(**dict.fromkeys(fields_of(Settings()))) == Settings()
+    assert Settings(reduce_repetition=1).reduce_repetition is True

@@ -91,3 +91,11 @@ def test_bad_input_is_one_sentence(cli, arguments, cause):
     assert status
     assert not out
     assert_plain_sentence(err.removesuffix("\n"), cause)
+
+
+def test_bench(cli, tiny_folder):
+    status, out, _ = cli("bench", "--model", tiny_folder, "--device", "cpu", "--json")
+    result = json.loads(out)
+    assert (status or 0, result["engine"], result["format"]) == (0, "cpu", "int8")
+    assert result["peak_memory_bytes"] > result["weight_bytes"] > 0 < result["decode_tokens_per_second"]
+    assert "Writing a reply" in cli("bench", "--model", tiny_folder)[1]

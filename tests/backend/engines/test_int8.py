@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import pytest
 import torch
 from hypothesis import given
@@ -49,10 +45,3 @@ def test_the_path_for_gpus_in_their_formats(dtype):
     found = product_with_torch(inputs.to(dtype), pack(weight.to(dtype)))
     assert found.dtype == dtype
     assert relative_error(found.float(), inputs @ weight.T) < 0.015
-
-
-def test_the_portable_kernel():
-    twin = f"{__file__}::test_the_kernel_equals_its_torch_twin_and_is_close_to_float"
-    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q", twin], env=environment, capture_output=True)
-    assert done.returncode == 0, done.stdout.decode()

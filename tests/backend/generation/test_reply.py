@@ -137,3 +137,12 @@ def test_a_new_reply_ends_an_unfinished_one():
 def test_nothing_to_reply_to(text):
     with refused("no message"):
         ScriptedModel("x").reply(Chat(), text)
+
+
+def test_close_completes_a_reply_that_records_the_settings_it_used():
+    reply = ScriptedModel("aaa more", context=500).reply(Chat(settings=Settings(context_length=9000)), "Hi")
+    reply.set_stops(["aab"])
+    next(event for event in reply if isinstance(event, Text))
+    reply.close()
+    assert (reply.message.text, reply.message.ending.reason) == ("aaa", "cancelled")
+    assert reply.message.settings == Settings(stops=["aab"], temperature=0, context_length=500)

@@ -82,7 +82,7 @@ def test_int8_takes_half_of_bfloat16_and_stays_close_to_float32(smol):
         282,
         4649,
     ]
-    engine = load_engine(folder, int8=True)
+    engine = load_engine(folder, int8=True, fast=True)
     found = torch.tensor(np.stack([engine.extend([token]) for token in tokens])).log_softmax(-1)
     expected = torch.tensor(true_logits(folder, tokens)).log_softmax(-1)
     assert (expected.exp() * (expected - found)).sum(-1).mean() < 0.01

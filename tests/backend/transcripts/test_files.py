@@ -1,11 +1,14 @@
 import json
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from backend import Chat
+from backend import Chat, Settings
+from backend.storage.store import Store
 from backend.transcripts import caesura_json, markdown
 from backend.transcripts.files import file_stem, open_transcript, save_transcript
 from tests.support.chats import chats
@@ -93,3 +96,26 @@ def test_a_failed_save_leaves_nothing_behind(tmp_path, chat):
 @pytest.mark.parametrize(("title", "stem"), [("a/b: c?", "a b c"), ("..", "Chat"), ("NUL", "Chat NUL")])
 def test_file_names(title, stem):
     assert file_stem(title) == stem
+
+
+def test_absent_fields_take_their_defaults_and_can_be_stored():
+    plain = {"settings": {"stops": ["a"]}, "tree": [{"role": "user", "text": "Hi"}]}
+    [chat] = caesura_json.read(
+        json.dumps({"format": "caesura-chats", "version": 1, "chats": [plain]}), "file"
+    )
+    with closing(Store(None)) as store:
+        store.save(chat)
+        assert store.load(chat.id) == chat
+    assert ([message.text for message in chat.messages], chat.settings) == (["Hi"], Settings(stops=["a"]))
+
+
+def test_replies_share_one_copy_of_their_settings():
+    chat, model = Chat(settings=Settings(system_prompt="Be brief")), ScriptedModel("ok")
+    for _ in range(5):
+        answer(model, "Hi", chat)
+    assert caesura_json.write([chat]).count("Be brief") == 2  # the chat's, and the replies'
+
+
+def test_version_1_is_read_and_written_unchanged():
+    path = Path(__file__).parent / "version-1.json"
+    assert json.loads(caesura_json.write(open_transcript(path))) == json.loads(path.read_bytes())

@@ -47,6 +47,7 @@ def test_streaming_ends_in_the_same_document(qapp, text):
     [
         "<waves> List<int>",
         "a < b && c &lt;",
+        "2*3*4 and 2**3**4 in __init__",
         "<img src='file:///etc/passwd'>",
         "![x](file:///etc/passwd)",
         "[x](javascript:alert(1))",

@@ -1,0 +1,56 @@
+import os
+
+import numpy as np
+import pytest
+
+from backend.engines.checkpoint import Checkpoint
+from backend.engines.cpu import weight_cache
+from tests.support.models import load_engine, save_tiny_model
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(weight_cache, "weights_folder", lambda: tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+def logits(folder):
+    return load_engine(folder, int8=True, fast=True).extend([1, 2, 3])
+
+
+def test_a_second_load_reads_no_tensor(cache, tiny_folder, monkeypatch):
+    expected = logits(tiny_folder)
+    monkeypatch.delattr(Checkpoint, "read")
+    np.testing.assert_array_equal(logits(tiny_folder), expected)
+
+
+@pytest.mark.parametrize("harm", ["delete", "cut short", "block the folder"])
+def test_harm_to_the_cache_changes_nothing(cache, tiny_folder, harm):
+    expected = logits(tiny_folder)
+    [file] = cache.iterdir()
+    file.unlink()
+    if harm == "cut short":
+        file.write_bytes(b"x")
+    elif harm == "block the folder":
+        cache.rmdir()
+        cache.touch()
+    np.testing.assert_array_equal(logits(tiny_folder), expected)
+
+
+def test_a_new_revision_is_converted_again(cache, tmp_path):
+    before = logits(save_tiny_model(tmp_path / "model"))
+    save_tiny_model(tmp_path / "model", spoil=lambda network: network.lm_head.weight.neg_())
+    np.testing.assert_allclose(logits(tmp_path / "model"), -before)
+
+
+def test_the_file_used_longest_ago_goes_first(cache, tmp_path, monkeypatch):
+    folders, files = [save_tiny_model(tmp_path / name) for name in "abc"], []
+    for age, folder in enumerate(folders[:2]):
+        logits(folder)
+        files += set(cache.iterdir()) - set(files)
+        os.utime(files[-1], (age, age))
+    monkeypatch.setattr(weight_cache, "MAX_BYTES", 2 * files[0].stat().st_size)
+    logits(folders[0])
+    logits(folders[2])
+    assert [file.exists() for file in files] == [True, False]
+    assert len(list(cache.iterdir())) == 2
