@@ -25,6 +25,7 @@ from gui.theme import Colors
 # Block properties for what the view paints behind the text.
 IS_CODE = QTextFormat.Property.UserProperty + 1
 QUOTE_BAR_AT = QTextFormat.Property.UserProperty + 2
+IS_RULE = QTextFormat.Property.UserProperty + 3
 CODE_PADDING = 12
 _GAP, _TIGHT_GAP, _QUOTE_INDENT = 12, 4, 16
 _HEADING_SCALE = {"h1": 1.4, "h2": 1.25, "h3": 1.1}
@@ -79,8 +80,9 @@ class BlockWriter:
                 self._table(node, place)
             case "hr":
                 layout = QTextBlockFormat()
-                layout.setProperty(QTextFormat.Property.BlockTrailingHorizontalRulerWidth, 1)
+                layout.setProperty(IS_RULE, True)
                 self._begin(place, layout)
+                self._cursor.insertText(" ", place.style)  # Qt gives an empty block after a table no room
 
     def _begin(self, place: _Place, layout: QTextBlockFormat | None = None) -> None:
         layout = layout or QTextBlockFormat()

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import QColor, QCursor, QDesktopServices, QPainter, QPaintEvent, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
 
-from gui.rendering.blocks import CODE_PADDING, IS_CODE, QUOTE_BAR_AT
+from gui.rendering.blocks import CODE_PADDING, IS_CODE, IS_RULE, QUOTE_BAR_AT
 from gui.rendering.document import MarkdownDocument
 from gui.theme import theme
 from gui.views.widgets import plain_tooltip
@@ -102,6 +102,9 @@ class MarkdownView(TextView):
                     painter.drawRoundedRect(
                         card.adjusted(0.5, 0.5 - CODE_PADDING, -0.5, CODE_PADDING - 0.5), 8, 8
                     )
+                if style.hasProperty(IS_RULE):
+                    line = QRectF(box.left(), round(box.center().y()), self.viewport().width(), 1)
+                    painter.fillRect(line, QColor(colors.border_strong))
                 if style.hasProperty(QUOTE_BAR_AT):
                     bar = QRectF(style.doubleProperty(QUOTE_BAR_AT), box.top(), 3, box.height())
                     painter.fillRect(bar, QColor(colors.border_strong))
