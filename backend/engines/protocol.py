@@ -30,6 +30,14 @@ class DraftChecker(Engine, Protocol):
         """Like `extend`, with a row of logits after each token."""
 
 
+@runtime_checkable
+class Ranker(Protocol):
+    """An engine with a quicker way than NumPy's to find the likeliest few tokens."""
+
+    def best_tokens(self, logits: Logits, count: int) -> list[int]:
+        """Best first. A NaN counts as the best, so that it is noticed."""
+
+
 def keep_common_prefix(engine: Engine, prompt: Sequence[int]) -> int:
     """Crops the cache to what `prompt` shares with it, and gives that length.
 

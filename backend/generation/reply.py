@@ -122,7 +122,7 @@ class Reply:
 
     def _write(self, logits: Logits, answer: AnswerStream) -> Generator[Event, None, FinishReason]:
         request = self._request
-        penalties, sample = self._penalties(), Sampler(request.settings)
+        penalties, sample = self._penalties(), Sampler(request.settings, self._engine)
         detokenizer = Detokenizer(self._vocabulary.decode, request.prompt.tokens)
         advance, stops_in_use = self._stepper(), None
         while not self._cancelled.is_set():

@@ -11,36 +11,29 @@ from operator import neg
 import numpy as np
 
 from backend.chat.settings import Settings
-from backend.engines.protocol import Logits
+from backend.engines.protocol import Engine, Logits, Ranker
 from backend.errors import CaesuraError
 
-_COMMON_TOKENS = 2048
 _COLDEST = 1e-6
-# Tokens from best to worst, their weights, and the running total of those.
-_Ranking = tuple[Sequence[int], Sequence[float], Sequence[float]]
+_FEW = 256
+
+
+def _best_tokens(logits: Logits, count: int) -> list[int]:
+    best = logits.argpartition(-count)[-count:]  # NumPy sorts NaN after every number
+    return best[logits[best].argsort()[::-1]].tolist()  # type: ignore[no-any-return]
 
 
 class Sampler:
     """Applies temperature, top-k, top-p and min-p, in that order. An unset filter is off."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
         self._settings = settings
+        self._best_tokens = engine.best_tokens if isinstance(engine, Ranker) else _best_tokens
         self._random = random.Random(settings.seed)
 
     def __call__(self, logits: Logits) -> int:
-        best = int(logits.argmax())  # argmax finds a NaN first
-        peak, settings = logits.item(best), self._settings
-        if not math.isfinite(peak):
-            raise CaesuraError(
-                "The model produced numbers that are not valid (NaN or infinity); "
-                "change the int8 setting, download the model again, or choose another one."
-            )
-        if not settings.temperature or settings.temperature < _COLDEST:
-            return best
-        if settings.top_k and settings.top_k < len(logits):
-            tokens, weights, running = _rank_best(logits, peak, settings.temperature, settings.top_k)
-        else:
-            tokens, weights, running = _rank_all(logits, peak, settings.temperature)
+        settings = self._settings
+        tokens, weights, running = self._rank(logits)
         kept = len(tokens)
         if settings.top_p is not None:
             kept = min(kept, bisect_left(running, settings.top_p * running[-1]) + 1)
@@ -48,21 +41,23 @@ class Sampler:
             kept = bisect_right(weights, -settings.min_p, hi=kept, key=neg)
         return tokens[bisect_right(running, self._random.random() * running[kept - 1], hi=kept - 1)]
 
-
-def _rank_all(logits: Logits, peak: float, temperature: float) -> _Ranking:
-    tokens = (-logits).argsort()
-    weights = np.exp((logits[tokens] - peak) / temperature)
-    return tokens.data, weights.data, weights.cumsum(dtype=np.float64).data
-
-
-def _rank_best(logits: Logits, peak: float, temperature: float, count: int) -> _Ranking:
-    """Mostly plain Python: a decode step leaves the CPU's caches cold, which makes each NumPy call dear."""
-    # The k-th best of any subset is a lower bound. Low ids are common tokens, so theirs is close.
-    bound = np.sort(logits[: max(count, _COMMON_TOKENS)]).item(-count)
-    score = logits.data.__getitem__
-    tokens = sorted((logits >= bound).nonzero()[0].tolist(), key=score, reverse=True)[:count]
-    weights = [math.exp((score(token) - peak) / temperature) for token in tokens]
-    return tokens, weights, list(accumulate(weights))
+    def _rank(self, logits: Logits) -> tuple[Sequence[int], Sequence[float], Sequence[float]]:
+        """The top-k tokens from best to worst, their weights, and the running total of those."""
+        temperature = max(self._settings.temperature or 0, _COLDEST)
+        count = 1 if temperature == _COLDEST else min(self._settings.top_k or len(logits), len(logits))
+        few = self._best_tokens(logits, count if count <= _FEW else 1)
+        peak = logits.item(few[0])
+        if not math.isfinite(peak):
+            raise CaesuraError(
+                "The model produced numbers that are not valid (NaN or infinity); "
+                "change the int8 setting, download the model again, or choose another one."
+            )
+        if count <= _FEW:  # plain Python is quicker than NumPy for so few
+            weights = [math.exp((logits.item(token) - peak) / temperature) for token in few]
+            return few, weights, list(accumulate(weights))
+        tokens = (-logits).argsort()[:count]
+        many = np.exp((logits[tokens] - peak) / temperature)
+        return tokens.data, many.data, many.cumsum(dtype=np.float64).data
 
 
 class ClassicPenalties:

@@ -30,6 +30,6 @@ def build_cpu_engine(job: Job) -> BuiltEngine:
     job.compile("forward", wait=True)
     numbers = layout.size if job.int8 else layout.size // 2
     engine = CpuEngine(model, layout, weights, placement.prompt_step(job.device, numbers))
-    engine.extend([0])  # reads the weights and the kernel in now, not during the first reply
+    engine.best_tokens(engine.extend([0]), 1)  # reads weights and kernels in now, not in the first reply
     engine.crop(0)
     return BuiltEngine(engine, torch.float32 if job.int8 else torch.bfloat16, layout.size, 2)

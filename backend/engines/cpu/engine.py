@@ -12,6 +12,7 @@ from backend.engines.cpu.weights import Bytes, Layout, padded
 from backend.engines.description import Description
 from backend.engines.kernels.attention import head_bytes, partial_size
 from backend.engines.kernels.forward import COUNTERS, forward
+from backend.engines.kernels.ranking import best_tokens
 from backend.engines.kernels.records import ATTENTION_ROWS, PAGE, PASS
 from backend.engines.kernels.threads import parallel_lock, start_threads
 from backend.engines.protocol import Logits
@@ -68,6 +69,10 @@ class CpuEngine:
             tokens[first : first + self.prompt_step] for first in range(0, len(tokens), self.prompt_step)
         ]
         return np.concatenate([self._forward(step, scored=len(step)) for step in steps])
+
+    @staticmethod
+    def best_tokens(logits: Logits, count: int) -> list[int]:
+        return best_tokens(logits, count).tolist()  # type: ignore[no-any-return]
 
     def crop(self, length: int) -> None:
         del self.tokens[length:]

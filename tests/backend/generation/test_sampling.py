@@ -51,7 +51,8 @@ def test_a_models_own_recommendation_is_the_default():
     assert recommended_settings({"do_sample": False}).temperature == 0
 
 
-def test_top_k_in_a_large_vocabulary():
-    logits = np.random.default_rng(0).normal(0, 1, 50_000).astype(np.float32)
-    sample = Sampler(Settings(temperature=10, top_k=5, seed=0))
-    assert {sample(logits) for _ in range(200)} == set(logits.argsort()[-5:])
+@pytest.mark.parametrize("top_k", [5, 300])
+def test_top_k_in_a_large_vocabulary(top_k):
+    logits = np.random.default_rng(0).normal(0, 1, 1000).astype(np.float32)
+    sample = Sampler(Settings(temperature=10, top_k=top_k, seed=0))
+    assert {sample(logits) for _ in range(15 * top_k)} == set(logits.argsort()[-top_k:])

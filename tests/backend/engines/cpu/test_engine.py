@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from backend import load_model
 from backend.engines.cpu import engine as cpu_engine
@@ -133,3 +135,14 @@ def test_what_it_does_not_understand_goes_to_the_reference_engine(tmp_path, chan
     info = load_model(tmp_path, device="cpu").info
     assert info.engine == "reference"
     assert reason in info.slow_because
+
+
+@given(st.lists(st.floats(width=32), min_size=1), st.integers(1, 9))
+def test_ranking_equals_its_torch_twin(scores, count):
+    logits, count = np.array(scores, np.float32), min(count, len(scores))
+    found, expected = (
+        logits[cpu_engine.CpuEngine.best_tokens(logits, count)],
+        torch.tensor(logits).topk(count)[0],
+    )
+    compared = 1 if np.isnan(logits).any() else count
+    np.testing.assert_array_equal(found[:compared], expected[:compared])
