@@ -32,7 +32,7 @@ def read(text: str, source: str) -> list[Chat]:
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise CaesuraError(f"{source} is not a Caesura transcript; choose one that Caesura saved as JSON.")
     try:
-        if msgspec.convert(document.get("version"), int) > _VERSION:
+        if msgspec.convert(document.get("version"), int, strict=False) > _VERSION:
             raise CaesuraError(f"{source} was saved by a newer Caesura; update Caesura to open it.")
         chats = [_from_plain(plain) for plain in msgspec.convert(document.get("chats"), list[dict[str, Any]])]
     except (msgspec.ValidationError, ValueError) as error:
@@ -51,12 +51,12 @@ def _to_plain(chat: Chat) -> dict[str, Any]:
 
 
 def _from_plain(plain: dict[str, Any]) -> Chat:
-    own = dict(plain)
+    own = _without_nulls(plain)
     used = dict(enumerate(_convert(own.pop("reply_settings", []), list[Settings])))
     tree = msgspec.convert(own.get("tree", []), list[dict[str, Any]])
-    chat = _convert(own | {"tree": [message | {"settings": None} for message in tree]}, Chat)
+    chat = _convert(own | {"tree": [_tidied(message) for message in tree]}, Chat)
     for message, given in zip(chat.tree, tree, strict=True):
-        if (place := msgspec.convert(given.get("settings"), int | None)) is not None:
+        if (place := msgspec.convert(given.get("settings"), int | None, strict=False)) is not None:
             if place not in used:
                 raise ValueError(f"message {message.id} names settings that are missing")
             message.settings = used[place]
@@ -65,8 +65,16 @@ def _from_plain(plain: dict[str, Any]) -> Chat:
     return chat
 
 
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _tidied(message: dict[str, Any]) -> dict[str, Any]:
+    return _without_nulls(message | {"settings": None, "role": str(message.get("role")).strip().lower()})
+
+
 def _convert(given: Any, kind: type[T]) -> T:
-    converted = msgspec.convert(given, kind)
+    converted = msgspec.convert(given, kind, strict=False)
     _check_nothing_was_skipped(given, msgspec.to_builtins(converted))
     return converted
 

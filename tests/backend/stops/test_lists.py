@@ -8,7 +8,7 @@ from tests.support.errors import refused
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("content", ["[INST]\r\n\r\n\\nUser:\r\n終\r\n", '["[INST]", "\\nUser:", "終"]'])
+@pytest.mark.parametrize("content", ["[INST] \r\n\r\n\\nUser:\r\n終\r\n", '["[INST]", "\\nUser:", "終"]'])
 def test_files_as_people_save_them(tmp_path, content, encoding):
     path = tmp_path / "stops"
     path.write_bytes(content.encode(encoding))

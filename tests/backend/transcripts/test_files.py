@@ -99,7 +99,7 @@ def test_file_names(title, stem):
 
 
 def test_absent_fields_take_their_defaults_and_can_be_stored():
-    plain = {"settings": {"stops": ["a"]}, "tree": [{"role": "user", "text": "Hi"}]}
+    plain = {"settings": {"stops": ["a"]}, "tree": [{"role": "User", "text": "Hi", "reasoning": None}]}
     [chat] = caesura_json.read(
         json.dumps({"format": "caesura-chats", "version": 1, "chats": [plain]}), "file"
     )
