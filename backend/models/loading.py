@@ -114,7 +114,8 @@ def _read_config(folder: Path, name: str) -> Any:
         )
     config = AutoConfig.from_pretrained(folder, **LOCAL_ONLY)
     # A config can name an attention kernel on the hub, which loading would fetch and run.
-    config._attn_implementation = None
+    # And in some releases, only eager attention applies a cap on the scores.
+    config._attn_implementation = "eager" if stored.get("attn_logit_softcapping") else None
     return config
 
 

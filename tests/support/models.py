@@ -48,7 +48,7 @@ def load_engine(folder, int8, device="cpu", fast=False):
 
 def true_logits(folder, tokens):
     """transformers in float32, reading everything at once: [tokens, vocabulary]."""
-    network = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    network = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
     with torch.inference_mode():
         return network(torch.tensor([tokens]), use_cache=False).logits[0].numpy()
 

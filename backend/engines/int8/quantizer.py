@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 from transformers.core_model_loading import ConversionOps
 from transformers.quantizers import HfQuantizer, register_quantization_config, register_quantizer
 from transformers.utils.quantization_config import QuantizationConfigMixin
@@ -49,6 +49,13 @@ class _Int8Quantizer(HfQuantizer):
 
     def _process_model_before_weight_loading(self, model: Any, **_ignored: Any) -> None:
         swap_in_int8_layers(model)
+        # Some transformers 5 releases cast a tensor to its placeholder's type before we get to pack it.
+        for layer in model.modules():
+            if isinstance(layer, Int8Layer):
+                layer.weight = nn.Parameter(layer.weight.float(), requires_grad=False)
+
+    def param_element_size(self, model: Any, param_name: str, param: Tensor) -> float:
+        return 1 if _int8_layer_of(model, param_name) else param.element_size()
 
     def param_needs_quantization(self, model: Any, param_name: str, **_ignored: Any) -> bool:
         return _int8_layer_of(model, param_name) is not None
