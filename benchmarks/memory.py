@@ -10,14 +10,15 @@ from benchmarks.common import folder_of, parse_arguments
 
 _IDLE = "import torch, resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)"
 _REPLY = """
-import json, sys
+import json, resource, sys
 from backend import Chat, Model, Settings
 from backend.cli.bench import peak_memory
 from benchmarks.common import load
 
 parts = load(sys.argv[1])
 list(Model(parts).reply(Chat(settings=Settings(max_tokens=100, seed=0)), "Tell me a story about a fox."))
-print(json.dumps([peak_memory(), parts.info.weight_bytes, parts.engine.cache_bytes]))
+child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+print(json.dumps([peak_memory(), child, parts.info.weight_bytes, parts.engine.cache_bytes]))
 """
 
 
@@ -30,11 +31,12 @@ def main() -> None:
         environment = os.environ | {"XDG_CACHE_HOME": empty, "HF_HUB_CACHE": str(folder_of(name).parents[2])}
         for load in ("first load", "second load"):
             output = subprocess.check_output([sys.executable, "-c", _REPLY, name], env=environment)
-            peak, weights, cache = json.loads(output)
+            peak, child, weights, cache = json.loads(output)
             print(
                 f"{load}: {(peak - idle) / 1e6:.0f} MB above idle ({idle / 1e6:.0f} MB); "
                 f"weights {weights / 1e6:.0f} MB, "
-                f"cache {cache / 1e6:.0f} MB; ratio without the cache {(peak - idle - cache) / weights:.2f}"
+                f"cache {cache / 1e6:.0f} MB; ratio without the cache {(peak - idle - cache) / weights:.2f}; "
+                f"largest child process {child / 1e6:.0f} MB"
             )
 
 

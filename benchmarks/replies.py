@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -43,16 +44,15 @@ def speeds(model: Model) -> Figures:
 def turn_twenty(parts: LoadedParts) -> Figures:
     model, chat = Model(parts), Chat(settings=Settings(temperature=0, max_tokens=1))
     paragraph = parts.vocabulary.decode(parts.vocabulary.encode(TYPOS.partition("\n\n")[2])[:83])
-    for turn in range(19):
+    for turn in range(18):
         chat.add("user", f"What happened next, in part {turn} of the story?")
         chat.add("assistant", paragraph)
+    chat.settings = replace(chat.settings, max_tokens=83)
+    reply(model, chat, "Go on with the story, at length.")
+    chat.settings = replace(chat.settings, max_tokens=1)
+    warm = reply(model, chat, "And how did the story end for the librarian?")
     parts.engine.crop(0)
-    chat.draft = "And how did the story end for the librarian?"
-    cold = reply(model, chat, chat.draft)
-    # What the cache holds after reply 19: everything up to the token that closes it.
-    kept = len(parts.vocabulary.decode(parts.engine.tokens).rpartition(paragraph)[0] + paragraph)
-    parts.engine.crop(len(parts.vocabulary.encode(parts.vocabulary.decode(parts.engine.tokens)[:kept])))
-    warm = reply(model, chat, None)
+    cold = reply(model, chat, None)
     return {
         "prompt tokens": cold.prompt_tokens,
         "cold": cold.first_token_seconds or 0,
@@ -94,7 +94,11 @@ def main() -> None:
         off = found["off"][task]
         print(f"{task}: {on:.1f} tokens a second with speculation, {off:.1f} without, ratio {on / off:.2f}")
     print(f"sampler, repetition, detokenizer and stops: {found['loop']['share']:.1%} of a step")
-    turn = turn_twenty(parts)
+    fixed = Chat(settings=Settings(temperature=0, max_tokens=128))
+    reply(Model(parts), fixed, TYPOS)
+    words = ("library", "people", "believed", "announced")
+    print(f"typos fixed: {sum(word in fixed.messages[-1].text for word in words)} of {len(words)}")
+    turn = interleaved({"turn": partial(turn_twenty, parts)}, arguments.runs)["turn"]
     print(
         f"first token on turn 20 ({turn['prompt tokens']:.0f} tokens): {turn['warm']:.2f} s, "
         f"cold {turn['cold']:.2f} s, ratio 1/{turn['cold'] / turn['warm']:.0f}"

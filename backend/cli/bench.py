@@ -31,7 +31,7 @@ def peak_memory() -> int:
 
 
 def measure(model: Model, load_seconds: float) -> dict[str, Any]:
-    info = model.info
+    info, model.speculate = model.info, False
     words = min(_PROMPT_WORDS, info.context_length // 4)
     # Each prompt starts differently, so that none finds the last one in the cache.
     prompts = [_run(model, f"{run}" + " a" * words, 1) for run in range(_RUNS)]

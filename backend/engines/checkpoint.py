@@ -1,6 +1,6 @@
 """Which tensors of a checkpoint make up each weight of a `Description`."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from backend.engines.description import Description, UnsupportedModelError
 
+_EMBEDDING, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
 _FLOATS = ("BF16", "F16", "F32")
 
 
@@ -34,14 +35,14 @@ class Weight:
 
 def list_weights(model: Description) -> dict[str, Weight]:
     """In the order in which a forward pass reads them."""
-    weights = {"embedding": Weight((Part("model.embed_tokens.weight", model.vocabulary),), model.hidden)}
+    weights = {"embedding": Weight((Part(_EMBEDDING, model.vocabulary),), model.hidden)}
     for layer in range(len(model.layers)):
         weights |= {
             f"{layer}.{name}": weight for name, weight in _layer(model, f"model.layers.{layer}").items()
         }
     weights["norm"] = Weight((Part("model.norm.weight", model.hidden),), offset=model.norm_offset)
     if not model.tied_embeddings:
-        weights["head"] = Weight((Part("lm_head.weight", model.vocabulary),), model.hidden)
+        weights["head"] = Weight((Part(_HEAD, model.vocabulary),), model.hidden)
     return weights
 
 
@@ -90,17 +91,16 @@ class Checkpoint:
         for name in [*shapes, *sorted(self._files.keys() - shapes.keys())]:
             stored = self._files[name].get_slice(name) if name in self._files else None
             is_right = stored and stored.get_shape() == shapes.get(name) and stored.get_dtype() in _FLOATS
-            if not is_right and not self._is_spare(name, shapes):
+            is_spare = name not in shapes and name.endswith((_HEAD, "rotary_emb.inv_freq"))
+            if not (is_right or is_spare):
                 raise UnsupportedModelError(f"its tensor {name} is not as its config describes")
 
-    def _is_spare(self, name: str, wanted: Container[str]) -> bool:
-        if name == "lm_head.weight" and name not in wanted:
-            # Some tied models store the tensor twice. Where the two differ, transformers unties them.
-            head, embedding = (
-                self._files[each].get_tensor(each) for each in (name, "model.embed_tokens.weight")
-            )
-            return bool(head.equal(embedding))
-        return name.endswith("rotary_emb.inv_freq")
+    def check_tied_head(self) -> None:
+        """Some tied models store the tensor twice. Where the two differ, transformers unties them."""
+        if _HEAD in self._files:
+            head, embedding = (self._files[name].get_tensor(name) for name in (_HEAD, _EMBEDDING))
+            if not head.equal(embedding):
+                raise UnsupportedModelError(f"its tensor {_HEAD} is not as its config describes")
 
     def read(self, part: Part) -> Tensor:
         tensor: Tensor = self._files[part.tensor].get_tensor(part.tensor)

@@ -22,6 +22,7 @@ _UNDERSTOOD = re.compile(
 _WITHOUT_EFFECT = re.compile(
     r"architectures|auto_map|(torch_)?dtype|_?name_or_path|transformers(_version|\.js_config)|unsloth_\w+"
     r"|\w+_token_id|initializer_range|\w+_(dropout|pdrop)|use_cache|cache_implementation|pretraining_tp"
+    r"|full_attn_mod|interpolate_factor|max_sequence_length"
     r"|is_llama_config|id2label|label2id|return_dict|output_\w+|problem_type|chunk_size_feed_forward"
 )
 _ROPE_TYPES = ("default", "linear", "llama3", "yarn", "longrope")
@@ -69,6 +70,13 @@ class Description:
     attention_cap: float
     logit_scale: float
     logit_cap: float
+
+    def __post_init__(self) -> None:
+        """The kernels check no bounds, so sizes must agree before they see them."""
+        sizes = (self.vocabulary, self.hidden, self.intermediate, self.heads, self.key_heads, self.head_size)
+        rotated = {2 * len(rope.frequencies) for rope in self.ropes}
+        if min(*sizes, len(self.layers)) < 1 or self.heads % self.key_heads or max(rotated) > self.head_size:
+            raise UnsupportedModelError("the sizes in its config do not fit together")
 
 
 def describe(config: Any) -> Description:
@@ -132,6 +140,8 @@ def _layers_and_ropes(config: Any, head_size: int) -> tuple[list[Layer], list[Ro
             raise UnsupportedModelError("its config has the field layer_types")
     if unknown := set(kinds) - {"full_attention", "sliding_attention"}:
         raise UnsupportedModelError(f"it has {min(unknown)} layers")
+    if "sliding_attention" in kinds and (config.sliding_window or 0) < 1:
+        raise UnsupportedModelError("its sliding window has no size")
     rope_kinds = sorted(set(kinds)) if family == "gemma3_text" else [None]
     uses_rope = config.no_rope_layers if family == "smollm3" else [True] * count  # 1 means "has RoPE"
     layers = [

@@ -1,7 +1,7 @@
 """Guesses the next tokens from text seen before, and has the engine check several in one step.
 
-Every token is still sampled from the model's own logits, one at a time, so a guess can change how
-fast a reply comes but not what it says.
+Every token is still sampled from the model's own logits, one at a time, so a guess changes how
+fast a reply comes, and its distribution only by rounding.
 """
 
 from collections import deque

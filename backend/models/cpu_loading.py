@@ -7,6 +7,7 @@ from backend.engines.cpu.engine import CpuEngine
 from backend.engines.cpu.weight_cache import load_converted
 from backend.engines.cpu.weights import Layout
 from backend.engines.description import describe
+from backend.engines.kernels.threads import half_the_threads
 from backend.models import placement
 from backend.models.folder import weight_files
 from backend.models.job import BuiltEngine, Job
@@ -21,15 +22,16 @@ def build_cpu_engine(job: Job) -> BuiltEngine:
         checkpoint.check(layout.weights)
         if layout.size > (room := placement.room_for_weights(job.device)):
             raise placement.too_large(job.name, layout.size, room, Layout(layout.weights, True).size <= room)
-        job.compile("forward", wait=False)
+        job.start_compiling("forward")
 
         def report(done: int, total: int) -> None:
             job.report("load", done, total)
 
-        weights = load_converted(layout, sources, lambda: layout.convert(checkpoint, report))
-    job.compile("forward", wait=True)
+        with half_the_threads():
+            weights = load_converted(layout, sources, lambda: layout.convert(checkpoint, report))
     numbers = layout.size if job.int8 else layout.size // 2
     engine = CpuEngine(model, layout, weights, placement.prompt_step(job.device, numbers))
-    engine.best_tokens(engine.extend([0]), 1)  # reads weights and kernels in now, not in the first reply
+    # Reads the kernels in now, not during the first reply.
+    job.once_compiled("forward", lambda: engine.best_tokens(engine.extend([0]), 1))
     engine.crop(0)
     return BuiltEngine(engine, torch.float32 if job.int8 else torch.bfloat16, layout.size, 2)

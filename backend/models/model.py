@@ -26,7 +26,7 @@ class Model:
     """Made by `load_model`. It writes one reply at a time."""
 
     def __init__(self, parts: LoadedParts, speculate: bool = True) -> None:
-        self._speculate = speculate
+        self.speculate = speculate  # not public; measurements turn it off
         self.info = parts.info
         self._engine = parts.engine
         self._vocabulary = parts.vocabulary
@@ -94,7 +94,7 @@ class Model:
             raise CaesuraError(f"{cause}; {way_out}.") from None
         end_tokens = self._end_tokens | set(settings.stop_tokens)
         return Request(
-            history, prompt, settings, context_length, end_tokens, prompt_format.stops, raw, self._speculate
+            history, prompt, settings, context_length, end_tokens, prompt_format.stops, raw, self.speculate
         )
 
 

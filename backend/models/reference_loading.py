@@ -1,6 +1,7 @@
 """Loads any causal model through transformers, for the reference engine."""
 
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import torch
@@ -26,13 +27,15 @@ def build_reference_engine(job: Job) -> BuiltEngine:
         raise cannot_chat(job.name)
     uses_kernels = job.int8 and job.device.type == "cpu"
     if uses_kernels:
-        job.compile("int8_product", wait=False)
+        job.start_compiling("int8_product")
     size, dtype = _size_up(job.config, job.name, job.device, job.int8)
     network = _read_network(job, dtype)
     if uses_kernels:
-        job.compile("int8_product", wait=True)
         start_threads()
-    engine = ReferenceEngine(network, placement.prompt_step(job.device, size.int8_bytes + size.floats))
+    build = partial(
+        ReferenceEngine, network, placement.prompt_step(job.device, size.int8_bytes + size.floats)
+    )
+    engine = job.once_compiled("int8_product", build) if uses_kernels else build()
     return BuiltEngine(engine, dtype, sum(weight.nbytes for weight in network.parameters()), dtype.itemsize)
 
 

@@ -17,7 +17,8 @@ from backend.files import cache_folder
 
 MAX_BYTES = 20_000_000_000
 _DISK_TO_LEAVE = 2_000_000_000
-_ABANDONED_SECONDS = 3600
+_ABANDONED_SECONDS = 600
+_CHECKSUM_BYTES = 8
 
 
 def weights_folder() -> Path:
@@ -28,12 +29,11 @@ def load_converted(layout: Layout, sources: list[Path], convert: Callable[[], It
     """Where the disk cannot take the file, the weights are converted into memory instead."""
     path = weights_folder() / f"{_revision(layout, sources)}.weights"
     with suppress(OSError):
-        if not (path.is_file() and path.stat().st_size == layout.size):
+        if (weights := _map_if_intact(path, layout.size)) is None:
             _write(path, layout.size, convert)
-        with suppress(OSError):
-            path.touch()  # the time of last use decides what is evicted
-        with path.open("rb") as file:
-            return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+            weights = _map_if_intact(path, layout.size)
+        if weights is not None:
+            return weights
     memory, filled = np.frombuffer(mmap.mmap(-1, layout.size), np.uint8), 0
     for slab in convert():
         memory[filled : filled + len(slab)] = slab
@@ -41,9 +41,25 @@ def load_converted(layout: Layout, sources: list[Path], convert: Callable[[], It
     return memory
 
 
+def _checksum(data: Bytes) -> int:
+    """A plain sum runs at the speed of memory, and the first step would read every page anyway."""
+    return int(data.view(np.uint64).sum())
+
+
+def _map_if_intact(path: Path, size: int) -> Bytes | None:
+    if not path.is_file() or path.stat().st_size != size + _CHECKSUM_BYTES:
+        return None
+    with suppress(OSError):
+        path.touch()  # the time of last use decides what is evicted
+    with path.open("rb") as file:
+        mapped = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+    return mapped[:size] if _checksum(mapped[:size]) == _checksum(mapped[size:]) else None
+
+
 def _revision(layout: Layout, sources: list[Path]) -> str:
-    """A file from the hub resolves to the hash of its content; a local one is known by its time."""
-    files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in sources]
+    """A file from the hub resolves to the hash of its content; a local one is known by its times."""
+    stats = {str(path.resolve()): path.stat() for path in sources}
+    files = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats.items()]
     return hashlib.sha256(repr((LAYOUT_VERSION, layout.int8, layout.weights, files)).encode()).hexdigest()[
         :32
     ]
@@ -59,7 +75,11 @@ def _write(path: Path, size: int, convert: Callable[[], Iterator[Bytes]]) -> Non
     handle, temporary = tempfile.mkstemp(".partial", dir=path.parent)
     try:
         with os.fdopen(handle, "wb") as file:
-            file.writelines(slab.data for slab in convert())
+            total = 0
+            for slab in convert():
+                file.write(slab.data)
+                total += _checksum(slab)
+            file.write(np.uint64(total % 2**64).tobytes())
             file.flush()
             os.fsync(handle)
         Path(temporary).replace(path)
@@ -71,6 +91,8 @@ def _make_room(folder: Path, size: int) -> None:
     for partial in folder.glob("*.partial"):
         if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
             partial.unlink()
+        else:
+            size += partial.stat().st_size
     for path in sorted(folder.glob("*.weights"), key=lambda path: -path.stat().st_mtime):
         size += path.stat().st_size
         if size > MAX_BYTES:

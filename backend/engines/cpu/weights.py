@@ -48,6 +48,8 @@ class Layout:
 
     def convert(self, checkpoint: Checkpoint, report: Callable[[int, int], None]) -> Iterator[Bytes]:
         """The bytes, a slab at a time."""
+        if "head" not in self.weights:
+            checkpoint.check_tied_head()
         for done, weight in enumerate(self.weights.values()):
             for part in weight.parts:
                 tensor = checkpoint.read(part)

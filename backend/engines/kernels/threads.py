@@ -1,6 +1,8 @@
 """Keeps Numba's threads and torch's from working against each other."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numba
 import torch
@@ -16,3 +18,14 @@ def start_threads() -> int:
     numba.set_num_threads(count)
     torch.set_num_threads(wanted)
     return count
+
+
+@contextmanager
+def half_the_threads() -> Iterator[None]:
+    """For torch work beside a compile: its threads spin for each other, and crawl when one has no core."""
+    wanted = torch.get_num_threads()
+    torch.set_num_threads(max(1, wanted // 2))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(wanted)

@@ -5,12 +5,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import AutoConfig
 
 from backend import load_model
 from backend.engines.cpu import engine as cpu_engine
+from backend.engines.description import UnsupportedModelError, describe
 from backend.engines.protocol import keep_common_prefix
 from tests.support.errors import refused
-from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
+from tests.support.models import ODD_SIZES, load_engine, relative_error, save_tiny_model, true_logits
 
 TOKENS = np.random.default_rng(0).integers(1, 256, 300).tolist()  # three pages of the cache
 MIXED = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 37}
@@ -146,3 +148,16 @@ def test_ranking_equals_its_torch_twin(scores, count):
     )
     compared = 1 if np.isnan(logits).any() else count
     np.testing.assert_array_equal(found[:compared], expected[:compared])
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes"),
+    [
+        ("phi3", {"partial_rotary_factor": 2}),
+        ("llama", {"num_key_value_heads": 4}),
+        ("mistral", {"sliding_window": -1}),
+    ],
+)
+def test_sizes_that_disagree_never_reach_the_kernels(kind, changes):
+    with pytest.raises(UnsupportedModelError):
+        describe(AutoConfig.for_model(kind, **ODD_SIZES | changes))

@@ -1,10 +1,14 @@
 import os
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from backend.engines.checkpoint import Checkpoint
 from backend.engines.cpu import weight_cache
+from backend.engines.kernels.compiler import kernel_folder
 from tests.support.models import load_engine, save_tiny_model
 
 
@@ -24,12 +28,15 @@ def test_a_second_load_reads_no_tensor(cache, tiny_folder, monkeypatch):
     np.testing.assert_array_equal(logits(tiny_folder), expected)
 
 
-@pytest.mark.parametrize("harm", ["delete", "cut short", "block the folder"])
+@pytest.mark.parametrize("harm", ["delete", "cut short", "zero a page", "block the folder"])
 def test_harm_to_the_cache_changes_nothing(cache, tiny_folder, harm):
     expected = logits(tiny_folder)
     [file] = cache.iterdir()
+    content = file.read_bytes()
     file.unlink()
-    if harm == "cut short":
+    if harm == "zero a page":
+        file.write_bytes(bytes(4096) + content[4096:])
+    elif harm == "cut short":
         file.write_bytes(b"x")
     elif harm == "block the folder":
         cache.rmdir()
@@ -39,7 +46,9 @@ def test_harm_to_the_cache_changes_nothing(cache, tiny_folder, harm):
 
 def test_a_new_revision_is_converted_again(cache, tmp_path):
     before = logits(save_tiny_model(tmp_path / "model"))
+    stat = (tmp_path / "model/model.safetensors").stat()
     save_tiny_model(tmp_path / "model", spoil=lambda network: network.lm_head.weight.neg_())
+    os.utime(tmp_path / "model/model.safetensors", ns=(stat.st_atime_ns, stat.st_mtime_ns))
     np.testing.assert_allclose(logits(tmp_path / "model"), -before)
 
 
@@ -54,3 +63,17 @@ def test_the_file_used_longest_ago_goes_first(cache, tmp_path, monkeypatch):
     logits(folders[2])
     assert [file.exists() for file in files] == [True, False]
     assert len(list(cache.iterdir())) == 2
+
+
+def test_a_damaged_kernel_cache_is_made_again(tiny_folder, tmp_path):
+    logits(tiny_folder)
+    copy = shutil.copytree(kernel_folder(), tmp_path / "kernels" / kernel_folder().name)
+    compiled = list(copy.rglob("ranking*.nbc"))
+    assert compiled
+    for path in compiled:
+        path.write_bytes(path.read_bytes()[:100])
+    script = (
+        "import sys, pathlib, backend.files; backend.files.cache_folder = lambda: pathlib.Path(sys.argv[1]);"
+        "backend.load_model(sys.argv[2], device='cpu')"
+    )
+    assert subprocess.run([sys.executable, "-c", script, tmp_path, tiny_folder]).returncode == 0
