@@ -1,5 +1,6 @@
 """Speculation, the cache across turns, and what the reply loop adds to a step."""
 
+import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,16 +30,16 @@ def reply(model: Model, chat: Chat, text: str | None) -> Finished:
     return ending
 
 
-def speeds(model: Model) -> Figures:
-    def speed(prompts: Sequence[str], settings: Settings) -> float:
-        endings = [reply(model, Chat(settings=settings), prompt) for prompt in prompts]
-        steps = [(ending.reply_tokens, ending.tokens_per_second or 1) for ending in endings]
-        return sum(count for count, _ in steps) / sum(count / rate for count, rate in steps)
-
-    return {
-        "typos": speed([TYPOS], Settings(temperature=0, max_tokens=128)),
-        "open chat": speed(OPEN_CHAT, Settings(seed=0, max_tokens=128)),
-    }
+def speculation_gain(parts: LoadedParts, prompts: Sequence[str], settings: Settings, runs: int) -> float:
+    """The median over pairs of replies written back to back, since the machine's speed drifts."""
+    ratios = []
+    for pair, prompt in enumerate([*prompts] * runs):
+        speeds = {
+            speculate: reply(Model(parts, speculate), Chat(settings=settings), prompt).tokens_per_second or 1
+            for speculate in ((True, False) if pair % 2 else (False, True))
+        }
+        ratios.append(speeds[True] / speeds[False])
+    return statistics.median(ratios)
 
 
 def turn_twenty(parts: LoadedParts) -> Figures:
@@ -88,11 +89,10 @@ def loop_share(parts: LoadedParts) -> Figures:
 def main() -> None:
     arguments = parse_arguments(__doc__)
     parts = load(arguments.model)
-    arms = {"on": partial(speeds, Model(parts)), "off": partial(speeds, Model(parts, speculate=False))}
-    found = interleaved({**arms, "loop": partial(loop_share, parts)}, arguments.runs)
-    for task, on in found["on"].items():
-        off = found["off"][task]
-        print(f"{task}: {on:.1f} tokens a second with speculation, {off:.1f} without, ratio {on / off:.2f}")
+    typos = speculation_gain(parts, [TYPOS], Settings(temperature=0, max_tokens=128), arguments.runs)
+    chat = speculation_gain(parts, OPEN_CHAT, Settings(seed=0, max_tokens=128), arguments.runs)
+    print(f"speculation on against off: typos {typos:.2f}, open chat {chat:.2f}")
+    found = interleaved({"loop": partial(loop_share, parts)}, arguments.runs)
     print(f"sampler, repetition, detokenizer and stops: {found['loop']['share']:.1%} of a step")
     fixed = Chat(settings=Settings(temperature=0, max_tokens=128))
     reply(Model(parts), fixed, TYPOS)

@@ -15,12 +15,13 @@ from backend.chat.events import Event
 from backend.models.info import ModelInfo
 from backend.models.progress import LoadProgress
 
-_FRAME_SECONDS = 1 / 60
+# Each batch costs a redraw, whose time is taken from the model's cores.
+_BATCH_SECONDS = 1 / 15
 T = TypeVar("T")
 
 
 class Mailbox:
-    """Carries calls from any thread to the loop, in order, in batches at most a frame apart."""
+    """Carries calls from any thread to the loop, in order and in batches."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
@@ -45,7 +46,7 @@ class Mailbox:
             self._calls.popleft()()
 
     def _schedule(self) -> None:
-        self._loop.call_later(max(0, self._last_delivery + _FRAME_SECONDS - time.monotonic()), self.deliver)
+        self._loop.call_later(max(0, self._last_delivery + _BATCH_SECONDS - time.monotonic()), self.deliver)
 
 
 class ReplyControl:

@@ -115,6 +115,13 @@ class ReplyView(MessageView):
             self._activity.setText("Thinking…" if message.reasoning and not message.text else "Writing…")
         self._bar.setVisible(bool(progress and 0 < progress.done < progress.total))
 
+    def show_more(self) -> None:
+        """Most tokens only lengthen the answer, which needs nothing else looked at."""
+        if self.message.ending is None and not self._text.isHidden():
+            self._text.show_markdown(self.message.text, streaming=True)
+        else:
+            self.refresh()
+
     def _show_ending(self) -> None:
         message, ending = self.message, self.message.ending
         for button in (self._retry, self._try_again):

@@ -12,8 +12,6 @@ from gui.rendering.document import MarkdownDocument
 from gui.theme import theme
 from gui.views.widgets import plain_tooltip
 
-_SHORTEST_INTERVAL = 1 / 20
-
 
 class TextView(QTextBrowser):
     def __init__(self, name: str) -> None:
@@ -43,7 +41,10 @@ class TextView(QTextBrowser):
     def _fit_height(self) -> None:
         # Qt leaves out the last block's bottom margin, which for code is its padding.
         padding = CODE_PADDING if self.document().lastBlock().blockFormat().hasProperty(IS_CODE) else 0
-        self.setFixedHeight(math.ceil(self.document().size().height()) + padding)
+        height = math.ceil(self.document().size().height()) + padding
+        if height != self.maximumHeight():
+            self.setFixedHeight(height)
+            self.viewport().update()  # a code block's card reaches beyond its text
 
 
 class PlainTextView(TextView):
@@ -114,15 +115,15 @@ class MarkdownView(TextView):
     def _restyle(self) -> None:
         self._document = MarkdownDocument(self.document(), theme().colors)
         self._draw()
+        self.viewport().update()
 
     def _draw(self) -> None:
         self._timer.stop()
         started = time.monotonic()
         self._document.show(self._markdown)
         self._fit_height()
-        self.viewport().update()
         # Drawing takes its time from the model's cores, so a long open block is drawn less often.
-        self._next_draw = started + max(_SHORTEST_INTERVAL, 20 * (time.monotonic() - started))
+        self._next_draw = started + 20 * (time.monotonic() - started)
 
     def _show_address(self, url: QUrl) -> None:
         QToolTip.showText(QCursor.pos(), plain_tooltip(url.toString()), self)

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QScrollArea
 
 from backend import Message
 from gui.state.app import AppState
-from gui.views.message import MessageView, message_view
+from gui.views.message import MessageView, ReplyView, message_view
 from gui.views.widgets import STRETCH, centered, column, discard, frame
 
 # Views exist only for the latest messages, and for earlier ones once the reader scrolls up to them.
@@ -65,10 +65,11 @@ class Transcript(QScrollArea):
         del self._views[index:]
 
     def _refresh_message(self, message: Message) -> None:
-        if self._views and self._views[-1].message is message:
+        view = self._views[-1] if self._views else None
+        if isinstance(view, ReplyView) and view.message is message:
             if self._from_end:  # the reader is further up, and new text must not move them
                 self._from_end = None
-            self._views[-1].refresh()
+            view.show_more()
 
     def _refresh_all(self) -> None:
         for view in self._views:

@@ -65,10 +65,9 @@ class CpuEngine:
         return logits[0]  # type: ignore[no-any-return]
 
     def extend_scoring_each(self, tokens: Sequence[int]) -> Logits:
-        steps = [
-            tokens[first : first + self.prompt_step] for first in range(0, len(tokens), self.prompt_step)
-        ]
-        return np.concatenate([self._forward(step, scored=len(step)) for step in steps])
+        step, rest = tokens[: self.prompt_step], tokens[self.prompt_step :]
+        logits = self._forward(step, scored=len(step))
+        return np.concatenate([logits, self.extend_scoring_each(rest)]) if rest else logits
 
     @staticmethod
     def best_tokens(logits: Logits, count: int) -> list[int]:
