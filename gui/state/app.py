@@ -1,5 +1,7 @@
 """All the state of one running app."""
 
+from PySide6.QtCore import QTimer
+
 from backend import CaesuraError
 from backend.storage.store import Store
 from gui.state.chats import Chats
@@ -46,6 +48,10 @@ class AppState:
         self.replies.close()
         self.saver.flush()
         self.saver.close()
+        # The garbage collector may free these on the worker thread, where Qt cannot stop a timer.
+        for owner in (self.notices, self._read_ahead):
+            for timer in owner.findChildren(QTimer):
+                timer.stop()
 
     def _open_store(self) -> Saver:
         try:

@@ -7,6 +7,9 @@ from backend import load_model
 from tests.support.scripted import ScriptedModel
 from tests.support.window import Driver
 
+# Kept, as the real app keeps its state: a Qt object that the collector frees on a worker thread can crash.
+_STARTED = []
+
 
 @pytest.fixture(scope="session")
 def loop(qapp):
@@ -33,6 +36,7 @@ def launch(qtbot, loop):
     def start(load=load_model):
         close()
         running.append(Driver(qtbot, loop, load))
+        _STARTED.append(running[0])
         return running[0]
 
     yield start

@@ -74,8 +74,8 @@ def test_a_partial_reply_outlives_the_process(launch, tiny_folder, ending, statu
     assert shown in app.labels()
 
 
-def test_a_second_launch_raises_the_first_window(qtbot):
-    first = SingleInstance()
+def test_a_second_launch_raises_the_first_window(qtbot, qapp):
+    first = SingleInstance(qapp)
     assert first.claim()
     with qtbot.waitSignal(first.launched_again, timeout=60_000):
         second = subprocess.run([sys.executable, "-m", "gui"], capture_output=True, text=True, timeout=60)
