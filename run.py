@@ -21,8 +21,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
-TORCH = "torch==2.13.0"
-TORCH_INDEX = "https://download.pytorch.org/whl/"
+TORCH_SETUP = ROOT / "backend" / "torch_setup.py"
 
 # What Qt loads from the system on Linux, and its package for apt-get, dnf and pacman.
 QT_LIBRARIES = {
@@ -65,46 +64,9 @@ def succeeds(*command: str | Path, quiet: bool = False) -> bool:
     return done.returncode == 0
 
 
-def nvidia_report() -> str:
-    try:
-        query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
-        return subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout
-    except (OSError, subprocess.SubprocessError):
-        return ""
-
-
-def torch_build(system: str, nvidia: str) -> str | None:
-    """The build's name on PyTorch's index, or None where PyPI's is the one to take."""
-    if system == "Darwin":
-        return None
-    if not nvidia.strip():
-        return "cpu"
-    try:
-        cards = [line.split(",") for line in nvidia.strip().splitlines()]
-        # CUDA 13 needs driver 580, and no longer supports cards older than Turing.
-        is_recent = all(int(driver.split(".")[0]) >= 580 and float(level) >= 7.5 for driver, level in cards)
-    except ValueError:
-        is_recent = False
-    return "cu130" if is_recent else "cu126"
-
-
-def install_torch(build: str | None) -> None:
-    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--no-deps"]
-    if build:
-        exact = f"{TORCH}+{build}"
-        # A wheel that pip's own settings point to saves the download.
-        if succeeds(*pip, "--no-index", exact, quiet=True):
-            return
-        if succeeds(*pip, "--retries", "2", "--index-url", TORCH_INDEX + build, exact):
-            return
-        say(f"The {build} build of torch could not be fetched, so PyPI's build is used instead.")
-    if not succeeds(*pip, TORCH):
-        sys.exit("torch could not be installed; check your connection and run this again.")
-
-
 def set_up(with_checks: bool) -> None:
     stamp = ENVIRONMENT / "caesura-installed"
-    recipe = (ROOT / "pyproject.toml").read_bytes() + f"{ROOT} {TORCH}".encode()
+    recipe = (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
     wanted = hashlib.sha256(recipe).hexdigest()
     installed = stamp.read_text() if stamp.exists() and PYTHON.exists() else ""
     if installed == f"{wanted} dev" or (installed == wanted and not with_checks):
@@ -115,8 +77,9 @@ def set_up(with_checks: bool) -> None:
             venv.create(ENVIRONMENT, with_pip=True, clear=True, symlinks=os.name != "nt")
         except (subprocess.CalledProcessError, SystemExit):
             sys.exit("Python's venv module is incomplete; install it (sudo apt-get install python3-venv).")
-    if not succeeds(PYTHON, "-m", "pip", "show", "torch", quiet=True):
-        install_torch(torch_build(platform.system(), nvidia_report()))
+    has_torch = succeeds(PYTHON, "-m", "pip", "show", "torch", quiet=True)
+    if not has_torch and not succeeds(PYTHON, "-P", TORCH_SETUP):
+        sys.exit(1)  # it has said why
     if not succeeds(PYTHON, "-m", "pip", "install", "--editable", ".[dev]" if with_checks else "."):
         sys.exit("Caesura's packages could not be installed; mend the error above and run this again.")
     stamp.write_text(f"{wanted} dev" if with_checks else wanted)

@@ -30,6 +30,13 @@ def out_of_memory_in_reply() -> NotEnoughMemoryError:
     )
 
 
+def invalid_logits() -> CaesuraError:
+    return CaesuraError(
+        "The model produced numbers that are not valid (NaN or infinity); "
+        "change the int8 setting, download the model again, or choose another one."
+    )
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     # Only CUDA has an exception class for it.
     wordings = ("out of memory", "can't allocate memory", "not enough memory", "cannot allocate memory")

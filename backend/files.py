@@ -4,21 +4,30 @@ import json
 import os
 import tempfile
 from pathlib import Path
-
-import platformdirs
+from typing import TYPE_CHECKING
 
 from backend.errors import CaesuraError, brief
+
+if TYPE_CHECKING:
+    from platformdirs import PlatformDirs
 
 
 def data_folder() -> Path:
     if override := os.environ.get("CAESURA_HOME"):
         return Path(override).expanduser()
-    return platformdirs.user_data_path("Caesura", appauthor=False)
+    return _platform_folders().user_data_path
 
 
 def cache_folder() -> Path:
     """Holds only what can be made again, so it is safe to delete."""
-    return platformdirs.user_cache_path("Caesura", appauthor=False)
+    return _platform_folders().user_cache_path
+
+
+def _platform_folders() -> "PlatformDirs":
+    # Imported only now, so that the GPU checks run on a bare torch and transformers image.
+    from platformdirs import PlatformDirs
+
+    return PlatformDirs("Caesura", appauthor=False)
 
 
 def read_text(path: Path, max_megabytes: int) -> str:

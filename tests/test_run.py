@@ -6,22 +6,6 @@ import pytest
 import run
 
 
-@pytest.mark.parametrize(
-    ("system", "nvidia", "build"),
-    [
-        ("Linux", "", "cpu"),
-        ("Windows", "", "cpu"),
-        ("Darwin", "", None),
-        ("Windows", "581.29, 8.9\r\n", "cu130"),
-        ("Linux", "550.54.15, 8.6\n", "cu126"),
-        ("Linux", "580.1, 8.6\n580.1, 6.1\n", "cu126"),
-        ("Linux", "580.1, [N/A]\n", "cu126"),
-    ],
-)
-def test_the_torch_build_fits_the_machine(system, nvidia, build):
-    assert run.torch_build(system, nvidia) == build
-
-
 @pytest.fixture
 def linux(monkeypatch):
     monkeypatch.setattr(run.platform, "system", lambda: "Linux")

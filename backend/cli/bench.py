@@ -57,11 +57,12 @@ def measure(model: Model, load_seconds: float) -> dict[str, Any]:
         "decode_gigabytes_per_second": decode * info.weight_bytes / 1e9,
         "weight_bytes": info.weight_bytes,
         "peak_memory_bytes": peak_memory(),
+        "notes": info.notes,
     }
 
 
 def as_text(result: dict[str, Any]) -> str:
-    return (
+    figures = (
         "{model}, {format} on {device}, {engine} engine\n"
         "Load              {load_seconds:.1f} s\n"
         "Reading a prompt  {prefill_tokens_per_second:.0f} tokens/s\n"
@@ -69,6 +70,7 @@ def as_text(result: dict[str, Any]) -> str:
         "({decode_gigabytes_per_second:.1f} GB/s of weights)\n"
         "Memory            {weights:.2f} GB of weights, {peak:.2f} GB of RAM at the peak"
     ).format(**result, weights=result["weight_bytes"] / 1e9, peak=result["peak_memory_bytes"] / 1e9)
+    return "\n".join([figures, *result["notes"]])
 
 
 def _run(model: Model, prompt: str, tokens: int) -> Finished:

@@ -33,7 +33,10 @@ def load_with_progress(options: Options) -> Model:
             description = f"{_STAGES[progress.stage]} {options.model}"
             bar.update(task, description=description, completed=progress.done, total=progress.total or None)
 
-        return load_model(options.model, device=options.device, int8=options.int8, on_progress=show)
+        model = load_model(options.model, device=options.device, int8=options.int8, on_progress=show)
+    if model.info.notice:
+        note(model.info.notice)
+    return model
 
 
 def show_reply(reply: Reply, as_json: bool, after_event: Callable[[], None] = lambda: None) -> Finished:

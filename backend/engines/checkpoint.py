@@ -10,6 +10,7 @@ from safetensors import safe_open
 from torch import Tensor
 
 from backend.engines.description import Description, UnsupportedModelError
+from backend.engines.int8.packing import slab_rows
 
 _EMBEDDING, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
 _FLOATS = ("BF16", "F16", "F32")
@@ -31,6 +32,10 @@ class Weight:
     parts: tuple[Part, ...]
     columns: int = 0
     offset: float = 0  # added to every number
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts)
 
 
 def list_weights(model: Description) -> dict[str, Weight]:
@@ -102,9 +107,12 @@ class Checkpoint:
             if not head.equal(embedding):
                 raise UnsupportedModelError(f"its tensor {_HEAD} is not as its config describes")
 
-    def read(self, part: Part) -> Tensor:
-        tensor: Tensor = self._files[part.tensor].get_tensor(part.tensor)
-        return tensor[part.first_row : part.first_row + part.rows]
+    def slabs(self, weight: Weight, elements: int) -> Iterator[Tensor]:
+        """The weight's rows, about `elements` numbers at a time. Only a part can end in mid-panel."""
+        for part in weight.parts:
+            tensor = self._files[part.tensor].get_tensor(part.tensor)
+            rows = tensor[part.first_row : part.first_row + part.rows]
+            yield from rows.split(slab_rows(weight.columns or 1, elements))
 
 
 @contextmanager

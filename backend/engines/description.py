@@ -4,11 +4,14 @@ Anything that is not understood here raises `UnsupportedModelError`, and goes to
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from backend.errors import CaesuraError
 
 _GEMMAS = ("gemma", "gemma2", "gemma3_text")
 _FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "phi3", "granite", "smollm3", *_GEMMAS)
@@ -77,6 +80,12 @@ class Description:
         rotated = {2 * len(rope.frequencies) for rope in self.ropes}
         if min(*sizes, len(self.layers)) < 1 or self.heads % self.key_heads or max(rotated) > self.head_size:
             raise UnsupportedModelError("the sizes in its config do not fit together")
+
+    def check_tokens(self, tokens: Sequence[int]) -> None:
+        if not 0 <= min(tokens) <= max(tokens) < self.vocabulary:
+            raise CaesuraError(
+                "The model's tokenizer has tokens that its weights lack; choose another model."
+            )
 
 
 def describe(config: Any) -> Description:

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -12,8 +11,8 @@ _PROJECT_ROOT = Path(__file__).parents[2]
 
 
 @cache
-def start_compiling(entry_point: EntryPoint) -> subprocess.Popen[bytes] | None:
-    """The child leaves at once if the kernel is compiled already."""
+def start_child(entry_point: EntryPoint) -> subprocess.Popen[bytes] | None:
+    """Needs no Numba in this process. The child leaves at once if the kernel is compiled already."""
     try:
         return subprocess.Popen(
             [sys.executable, "-m", "backend.engines.kernels", entry_point],
@@ -25,13 +24,3 @@ def start_compiling(entry_point: EntryPoint) -> subprocess.Popen[bytes] | None:
         )
     except OSError:
         return None
-
-
-def wait_for(child: subprocess.Popen[bytes] | None, keep_waiting: Callable[[], None]) -> None:
-    """`keep_waiting` may raise to give up. If the child fails, the kernel compiles on first use instead."""
-    while child:
-        try:
-            child.wait(timeout=0.1)
-            return
-        except subprocess.TimeoutExpired:
-            keep_waiting()

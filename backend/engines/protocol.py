@@ -1,12 +1,32 @@
 """What the reply loop asks of an engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 Logits = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """Each token's logit is divided by `factor`, or multiplied if negative, and then loses its amount."""
+
+    amounts: Mapping[int, float]
+    factor: float = 1
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The filters for one token, and a random number in [0, 1) that picks among what they leave."""
+
+    temperature: float
+    top_k: int  # 0 for all
+    top_p: float
+    min_p: float
+    uniform: float
 
 
 class Engine(Protocol):
@@ -28,6 +48,17 @@ class DraftChecker(Engine, Protocol):
 
     def extend_scoring_each(self, tokens: Sequence[int]) -> Logits:
         """Like `extend`, with a row of logits after each token."""
+
+
+@runtime_checkable
+class DeviceSampler(Engine, Protocol):
+    """An engine that draws the token where the logits are, so that they need not be copied."""
+
+    def feed(self, tokens: Sequence[int]) -> None:
+        """Like `extend`, but it keeps the logits."""
+
+    def sample(self, penalties: Sequence[Penalty], draw: Draw) -> int:
+        """Uses up the logits of the last `feed`."""
 
 
 @runtime_checkable

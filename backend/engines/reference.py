@@ -27,10 +27,11 @@ class _CacheUse(Enum):
 class ReferenceEngine:
     name = "reference"
 
-    def __init__(self, network: Any, prompt_step: int) -> None:
+    def __init__(self, network: Any, device: torch.device, prompt_step: int) -> None:
         self.prompt_step = prompt_step
         self.tokens: list[int] = []
         self._network = network
+        self._device = device  # an offloaded network takes its own to be "meta"
         self._cache: Any = None
         self._accepted = inspect.signature(network.forward).parameters
         self._cache_keyword = next((name for name in _CACHE_KEYWORDS if name in self._accepted), "")
@@ -70,7 +71,7 @@ class ReferenceEngine:
     def _forward(self, tokens: Sequence[int]) -> Logits:
         caching = self._cache_use is not _CacheUse.NONE
         fed = list(tokens) if caching else [*self.tokens, *tokens]
-        end, device = len(self.tokens) + len(tokens), self._network.device
+        end, device = len(self.tokens) + len(tokens), self._device
         positions = torch.arange(end - len(fed), end, device=device)
         offered = {
             "use_cache": caching,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from backend.engines.protocol import Logits
+from backend.engines.protocol import Penalty
 from backend.generation.repetition_cues import LoopDetector, WritingPosition
 from backend.generation.vocabulary import Vocabulary
 
@@ -57,20 +57,24 @@ class RepetitionGuard:
             self._position.advance(self._vocabulary.pieces[token])
             self._loop.advance(self._keys[token])
 
-    def apply(self, logits: Logits) -> None:
+    def penalty(self) -> Penalty:
         if self._position.in_code and not self._loop.has_looped:
-            return
+            return Penalty({})
         penalties: dict[str, float] = {}
         for length, penalty in _PENALTIES.items():
             followers = self._followers.get(self._recent[-length:]) if length <= len(self._recent) else None
             if not followers:
                 break
             penalties.update(dict.fromkeys(followers, penalty))
-        for key, penalty in penalties.items():
-            if self._loop.has_looped or not self._must_be_copied(key):
-                for token in self._tokens.get(key, ()):
-                    if token < len(logits) and self._may_steer_at(self._vocabulary.pieces[token]):
-                        logits[token] -= penalty
+        return Penalty(
+            {
+                token: penalty
+                for key, penalty in penalties.items()
+                if self._loop.has_looped or not self._must_be_copied(key)
+                for token in self._tokens.get(key, ())
+                if self._may_steer_at(self._vocabulary.pieces[token])
+            }
+        )
 
     def _must_be_copied(self, key: str) -> bool:
         is_word = key[0].isalpha() and key not in _URL_STARTS

@@ -3,21 +3,21 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from backend.chat.events import Event, Finished, FinishReason, PromptProgress
 from backend.chat.message import Message
 from backend.chat.settings import Settings
-from backend.engines.protocol import DraftChecker, Engine, Logits, keep_common_prefix
+from backend.engines.protocol import Engine, keep_common_prefix
 from backend.errors import CaesuraError, brief
 from backend.generation.answer import AnswerStream
+from backend.generation.decoders import decoder_for
 from backend.generation.detokenizer import Detokenizer
 from backend.generation.prompt import Prompt
 from backend.generation.reasoning import TAGS, ReasoningSplitter
 from backend.generation.repetition import RepetitionGuard
-from backend.generation.sampling import ClassicPenalties, Sampler
-from backend.generation.speculation import Speculator
+from backend.generation.sampling import ClassicPenalties
 from backend.generation.vocabulary import Vocabulary
 from backend.stops.keyword import StopKeyword, as_keywords
 
@@ -32,7 +32,6 @@ class Request:
     history: list[Message]
     prompt: Prompt
     settings: Settings
-    context_length: int
     end_tokens: frozenset[int]
     format_stops: tuple[StopKeyword, ...]
     raw: bool
@@ -46,6 +45,7 @@ class Reply:
     def __init__(self, engine: Engine, vocabulary: Vocabulary, request: Request, message: Message) -> None:
         self.message = message
         self._engine = engine
+        self._decoder = decoder_for(engine, request.settings, request.speculate)
         self._vocabulary = vocabulary
         self._request = request
         self._cancelled = request.cancelled
@@ -82,11 +82,10 @@ class Reply:
         started = time.perf_counter()
         request = self._request
         answer = AnswerStream(None if request.raw else ReasoningSplitter(request.prompt.text))
-        reason, error = FinishReason.CANCELLED, None
+        error = None
         try:
-            logits = yield from self._read_prompt()
-            if logits is not None:
-                reason = yield from self._write(logits, answer)
+            yield from self._read_prompt()
+            reason = yield from self._write(answer)
             yield from answer.finish()
         except Exception as failure:
             reason, error = FinishReason.ERROR, _explain(failure)
@@ -105,30 +104,24 @@ class Reply:
             engine=self._engine.name,
         )
 
-    def _read_prompt(self) -> Generator[Event, None, Logits | None]:
-        """Gives the logits of the first token, or None if cancelled first."""
+    def _read_prompt(self) -> Iterator[Event]:
         prompt, step = self._request.prompt, self._engine.prompt_step
         if self._cancelled.is_set():
-            return None
+            return
         unread = prompt.tokens[keep_common_prefix(self._engine, prompt.tokens) :]
-        logits = None
         for done in range(0, len(unread), step):
             yield PromptProgress(done, len(unread), prompt.dropped_messages)
             if self._cancelled.is_set():
-                return None
-            logits = self._engine.extend(unread[done : done + step])
+                return
+            self._decoder.read(unread[done : done + step])
         yield PromptProgress(len(unread), len(unread), prompt.dropped_messages)
-        return logits
 
-    def _write(self, logits: Logits, answer: AnswerStream) -> Generator[Event, None, FinishReason]:
+    def _write(self, answer: AnswerStream) -> Generator[Event, None, FinishReason]:
         request = self._request
-        penalties, sample = self._penalties(), Sampler(request.settings, self._engine)
+        rules, stops_in_use = self._penalty_rules(), None
         detokenizer = Detokenizer(self._vocabulary.decode, request.prompt.tokens)
-        advance, stops_in_use = self._stepper(), None
         while not self._cancelled.is_set():
-            for penalty in penalties:
-                penalty.apply(logits)
-            token = sample(logits)
+            token = self._decoder.choose([rule.penalty() for rule in rules])
             self._token_times.append(time.perf_counter())
             if stops_in_use is not self._stops:
                 answer.set_stops(stops_in_use := self._stops)
@@ -144,23 +137,16 @@ class Reply:
                 return FinishReason.KEYWORD
             if self._reply_tokens == request.settings.max_tokens:
                 return FinishReason.LENGTH
-            if len(request.prompt.tokens) + self._reply_tokens >= request.context_length:
+            if len(request.prompt.tokens) + self._reply_tokens == request.settings.context_length:
                 return FinishReason.CONTEXT_FULL
             if self._cancelled.is_set():  # checked here too, as the cache may have a new owner by now
                 break
-            for penalty in penalties:
-                penalty.accept(token)
-            logits = advance(token)
+            self._decoder.advance(token)  # first, as a GPU works on it while the rules do
+            for rule in rules:
+                rule.accept(token)
         return FinishReason.CANCELLED
 
-    def _stepper(self) -> Callable[[int], Logits]:
-        """A call that takes the chosen token and gives the logits of the next."""
-        engine, request = self._engine, self._request
-        if request.speculate and isinstance(engine, DraftChecker):
-            return Speculator(engine, request.context_length).advance
-        return lambda token: engine.extend([token])
-
-    def _penalties(self) -> list[RepetitionGuard | ClassicPenalties]:
+    def _penalty_rules(self) -> list[RepetitionGuard | ClassicPenalties]:
         request, settings = self._request, self._request.settings
         penalties: list[RepetitionGuard | ClassicPenalties] = []
         if ClassicPenalties.are_on(settings):

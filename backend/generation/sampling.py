@@ -11,8 +11,8 @@ from operator import neg
 import numpy as np
 
 from backend.chat.settings import Settings
-from backend.engines.protocol import Engine, Logits, Ranker
-from backend.errors import CaesuraError
+from backend.engines.protocol import Draw, Engine, Logits, Penalty, Ranker
+from backend.errors import invalid_logits
 
 _COLDEST = 1e-6
 _FEW = 256
@@ -23,6 +23,13 @@ def _best_tokens(logits: Logits, count: int) -> list[int]:
     return best[logits[best].argsort()[::-1]].tolist()  # type: ignore[no-any-return]
 
 
+def lower(logits: Logits, penalty: Penalty) -> None:
+    for token, amount in penalty.amounts.items():
+        if token < len(logits):  # a tokenizer can have more tokens than the model's output layer
+            logit = logits.item(token)
+            logits[token] = (logit / penalty.factor if logit > 0 else logit * penalty.factor) - amount
+
+
 class Sampler:
     """Applies temperature, top-k, top-p and min-p, in that order. An unset filter is off."""
 
@@ -31,27 +38,27 @@ class Sampler:
         self._best_tokens = engine.best_tokens if isinstance(engine, Ranker) else _best_tokens
         self._random = random.Random(settings.seed)
 
-    def __call__(self, logits: Logits) -> int:
+    def next_draw(self) -> Draw:
         settings = self._settings
-        tokens, weights, running = self._rank(logits)
-        kept = len(tokens)
-        if settings.top_p is not None:
-            kept = min(kept, bisect_left(running, settings.top_p * running[-1]) + 1)
-        if settings.min_p:
-            kept = bisect_right(weights, -settings.min_p, hi=kept, key=neg)
-        return tokens[bisect_right(running, self._random.random() * running[kept - 1], hi=kept - 1)]
+        temperature = max(settings.temperature or 0, _COLDEST)
+        top_k = 1 if temperature == _COLDEST else settings.top_k or 0
+        top_p = 1 if settings.top_p is None else settings.top_p
+        return Draw(temperature, top_k, top_p, settings.min_p or 0, self._random.random())
 
-    def _rank(self, logits: Logits) -> tuple[Sequence[int], Sequence[float], Sequence[float]]:
+    def __call__(self, logits: Logits) -> int:
+        draw = self.next_draw()
+        tokens, weights, running = self._rank(logits, draw)
+        kept = min(len(tokens), bisect_left(running, draw.top_p * running[-1]) + 1)
+        kept = bisect_right(weights, -draw.min_p, hi=kept, key=neg)
+        return tokens[bisect_right(running, draw.uniform * running[kept - 1], hi=kept - 1)]
+
+    def _rank(self, logits: Logits, draw: Draw) -> tuple[Sequence[int], Sequence[float], Sequence[float]]:
         """The top-k tokens from best to worst, their weights, and the running total of those."""
-        temperature = max(self._settings.temperature or 0, _COLDEST)
-        count = 1 if temperature == _COLDEST else min(self._settings.top_k or len(logits), len(logits))
+        temperature, count = draw.temperature, min(draw.top_k or len(logits), len(logits))
         few = self._best_tokens(logits, count if count <= _FEW else 1)
         peak = logits.item(few[0])
         if not math.isfinite(peak):
-            raise CaesuraError(
-                "The model produced numbers that are not valid (NaN or infinity); "
-                "change the int8 setting, download the model again, or choose another one."
-            )
+            raise invalid_logits()
         if count <= _FEW:  # plain Python is quicker than NumPy for so few
             weights = [math.exp((logits.item(token) - peak) / temperature) for token in few]
             return few, weights, list(accumulate(weights))
@@ -78,10 +85,7 @@ class ClassicPenalties:
         if token not in self._special:
             self._counts[token] += 1
 
-    def apply(self, logits: Logits) -> None:
-        settings = self._settings
-        tokens = np.fromiter(self._counts, np.int64)
-        counts = np.fromiter(self._counts.values(), np.float32)
-        factor, seen = settings.repetition_penalty or 1, logits[tokens]
-        seen = np.where(seen > 0, seen / factor, seen * factor)
-        logits[tokens] = seen - counts * (settings.frequency_penalty or 0) - (settings.presence_penalty or 0)
+    def penalty(self) -> Penalty:
+        each, once = self._settings.frequency_penalty or 0, self._settings.presence_penalty or 0
+        amounts = {token: count * each + once for token, count in self._counts.items()}
+        return Penalty(amounts, self._settings.repetition_penalty or 1)

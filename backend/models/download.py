@@ -18,7 +18,7 @@ from huggingface_hub import HfApi, constants, get_hf_file_metadata, get_session,
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import hf_raise_for_status
 
-from backend.engines.precompile import start_compiling
+from backend.engines.precompile import start_child
 from backend.errors import CaesuraError, CancelledError, brief
 from backend.models.folder import WEIGHT_FILES, check_config, weight_files
 from backend.models.progress import Reporter
@@ -89,7 +89,7 @@ class _Download:
         self._fetch([name for name in small if name == "config.json"], show_bytes=False)
         check_config(self._snapshot, self._name)
         self._fetch(small, show_bytes=False)
-        start_compiling("forward")  # while the weights come
+        start_child("forward")  # while the weights come
         for single in WEIGHT_FILES:
             if single in self._listed or f"{single}.index.json" in self._listed:
                 shards = [single] if single in self._listed else weight_files(self._snapshot, self._name)

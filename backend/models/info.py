@@ -14,11 +14,12 @@ class ModelInfo:
     int8: bool
     float_format: str
     engine: str
-    slow_because: str  # why the CPU engine did not take the model, if it did not
     weight_bytes: int
     context_length: int  # the default, which fits the memory that was free after loading
     max_context_length: int
     defaults: Settings
+    notes: tuple[str, ...] = ()  # why it is slower than it could be, for the model's details
+    notice: str = ""  # what the user should be told without asking
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,17 @@
 """What each engine's loader is given, and what it gives back."""
 
-import shutil
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from pickle import UnpicklingError
-from subprocess import Popen
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
-from backend.engines.kernels.compiler import kernel_folder, ready_marker
-from backend.engines.precompile import EntryPoint, start_compiling, wait_for
 from backend.engines.protocol import Engine
+from backend.models import placement
+from backend.models.folder import weight_files
+from backend.models.gpu_plan import MemoryCaps
 from backend.models.progress import Reporter
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -23,21 +19,23 @@ class Job:
     folder: Path
     name: str
     config: Any
-    device: torch.device
+    device: torch.device  # where tokens go in
     int8: bool
     report: Reporter
+    memory_caps: MemoryCaps | None = None  # set if the model is spread over several devices
+    notice: str = ""
 
-    def start_compiling(self, entry_point: EntryPoint) -> Popen[bytes] | None:
-        return None if ready_marker(entry_point).exists() else start_compiling(entry_point)
+    def weight_paths(self) -> list[Path]:
+        return [self.folder / file for file in weight_files(self.folder, self.name)]
 
-    def once_compiled(self, entry_point: EntryPoint, first_use: Callable[[], T]) -> T:
-        wait_for(self.start_compiling(entry_point), lambda: self.report("compile"))
-        try:
-            return first_use()
-        except (UnpicklingError, EOFError):  # the kernel cache is damaged
-            shutil.rmtree(kernel_folder(), ignore_errors=True)
-            self.report("compile")
-            return first_use()
+    def report_tensors(self, done: int, total: int) -> None:
+        self.report("load", done, total)
+
+    def default_context(self, cache_format: torch.dtype) -> int:
+        """Call it once the weights are in place."""
+        gpus = [torch.device("cuda", key) for key in self.memory_caps or () if isinstance(key, int)]
+        free = sum(map(placement.free_memory, gpus or [self.device]))
+        return placement.default_context(self.config, cache_format.itemsize, free)
 
 
 @dataclass(frozen=True)
@@ -45,4 +43,5 @@ class BuiltEngine:
     engine: Engine
     float_format: torch.dtype
     weight_bytes: int
-    cache_number_bytes: int
+    context_length: int
+    notes: Sequence[str] = ()

@@ -4,6 +4,7 @@ import gc
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,6 @@ from backend.engines.description import UnsupportedModelError
 from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, brief, is_out_of_memory
 from backend.generation.vocabulary import Vocabulary
 from backend.models import placement
-from backend.models.cpu_loading import build_cpu_engine
 from backend.models.defaults import recommended_settings, token_set
 from backend.models.folder import LOCAL_ONLY, read_json
 from backend.models.info import LoadedParts, ModelInfo
@@ -33,10 +33,7 @@ def load_parts(
     try:
         with _quiet_transformers(report):
             release_memory()
-            chosen, config = placement.choose_device(device), _read_config(folder, name)
-            is_quantized = getattr(config, "quantization_config", None) is not None
-            int8 = (chosen.type == "cpu" if int8 is None else int8) and not is_quantized
-            return _load(Job(folder, name, config, chosen, int8, report), allow_fast)
+            return _load(_plan(folder, name, device, int8, report), allow_fast)
     except (CaesuraError, CancelledError):
         raise
     except Exception as error:  # a broken folder fails in as many ways as there are file formats
@@ -58,9 +55,21 @@ def release_memory() -> None:
         torch.mps.empty_cache()
 
 
+def _plan(folder: Path, name: str, wanted_device: str, int8: bool | None, report: Reporter) -> Job:
+    device, config = placement.choose_device(wanted_device), _read_config(folder, name)
+    if getattr(config, "quantization_config", None) is not None:
+        int8 = False
+    job = Job(folder, name, config, device, device.type == "cpu" if int8 is None else int8, report)
+    if device.type == "cuda":
+        from backend.models.gpu_loading import place_on_gpus
+
+        return place_on_gpus(job, int8)
+    return replace(job, notice=placement.unused_gpu_notice()) if wanted_device == "auto" else job
+
+
 def _load(job: Job, allow_fast: bool) -> LoadedParts:
     folder, name, config = job.folder, job.name, job.config
-    built, slow_because = _build_engine(job, allow_fast)
+    built = _build_engine(job, allow_fast)
     vocabulary = Vocabulary(AutoTokenizer.from_pretrained(folder, **LOCAL_ONLY))
     job.report("load")
     generation_file = folder / "generation_config.json"
@@ -77,28 +86,35 @@ def _load(job: Job, allow_fast: bool) -> LoadedParts:
         int8=job.int8,
         float_format=str(built.float_format).removeprefix("torch."),
         engine=built.engine.name,
-        slow_because=slow_because,
         weight_bytes=built.weight_bytes,
-        context_length=placement.default_context(
-            config, built.cache_number_bytes, placement.free_memory(job.device)
-        ),
+        context_length=built.context_length,
         max_context_length=placement.longest_context(config),
         defaults=recommended_settings(generation),
+        notes=tuple(built.notes),
+        notice=job.notice,
     )
     return LoadedParts(info, built.engine, vocabulary, end_tokens)
 
 
-def _build_engine(job: Job, allow_fast: bool) -> tuple[BuiltEngine, str]:
-    slow_because = ""
-    if allow_fast and job.device.type == "cpu":
-        try:
-            return build_cpu_engine(job), ""
-        except UnsupportedModelError as reason:
-            slow_because = str(reason)
-    # Imported only now: transformers' modelling code costs seconds and memory.
+def _build_engine(job: Job, allow_fast: bool) -> BuiltEngine:
+    """Each loader is imported only when needed: Numba and transformers' models cost seconds and memory."""
+    notes = []
+    try:
+        if allow_fast and job.device.type == "cpu":
+            from backend.models.cpu_loading import build_cpu_engine
+
+            return build_cpu_engine(job)
+        if allow_fast and job.device.type == "cuda":
+            from backend.models.cuda_loading import build_cuda_engine
+
+            return build_cuda_engine(job)
+    except UnsupportedModelError as reason:
+        notes.append(f"It uses the slower, general engine because {reason}.")
     from backend.models.reference_loading import build_reference_engine
 
-    return build_reference_engine(job), slow_because
+    release_memory()  # what a fast engine read before it gave up
+    built = build_reference_engine(job)
+    return replace(built, notes=[*notes, *built.notes])
 
 
 def _read_config(folder: Path, name: str) -> Any:

@@ -93,9 +93,7 @@ class Model:
             way_out = "shorten it" + (" or raise the context length" if context_length < longest else "")
             raise CaesuraError(f"{cause}; {way_out}.") from None
         end_tokens = self._end_tokens | set(settings.stop_tokens)
-        return Request(
-            history, prompt, settings, context_length, end_tokens, prompt_format.stops, raw, self.speculate
-        )
+        return Request(history, prompt, settings, end_tokens, prompt_format.stops, raw, self.speculate)
 
 
 def load_model(

@@ -1,28 +1,17 @@
 """Chooses a device, a number format and a context length that suit this machine."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import psutil
 import torch
 
 from backend.errors import CaesuraError, NotEnoughMemoryError
+from backend.torch_setup import mending_command, nvidia_report
 
 _DEFAULT_CONTEXT_CAP = 32_768
 _UNLIMITED_CONTEXT = 1 << 20
 # Families whose activations are known to overflow float16.
 _NEEDS_WIDE_RANGE = ("gemma", "recurrent_gemma", "glm", "granite")
-
-
-@dataclass(frozen=True)
-class Size:
-    """A network's weights: bytes that are int8, and how many numbers stay in floating point."""
-
-    int8_bytes: int
-    floats: int
-
-    def bytes_in(self, dtype: torch.dtype) -> int:
-        return self.int8_bytes + self.floats * dtype.itemsize
 
 
 def choose_device(wanted: str) -> torch.device:
@@ -33,42 +22,45 @@ def choose_device(wanted: str) -> torch.device:
     if kind not in present or (colon and not (kind == "cuda" and index.isdecimal())):
         raise CaesuraError(f"“{wanted}” is not a device; choose auto, cpu, cuda, cuda:N or mps.")
     if int(index or 0) >= present[kind]:
+        if kind == "cuda" and (notice := unused_gpu_notice()):
+            raise CaesuraError(notice)
         raise CaesuraError(f"This computer has no {wanted} device that torch can use; choose auto or cpu.")
     return torch.device(wanted.lower())
 
 
-def device_map(device: torch.device) -> str | dict[str, str]:
-    """For accelerate. Plain "cuda" fills the GPUs one after another, then CPU memory."""
-    return "sequential" if device == torch.device("cuda") else {"": str(device)}
+def unused_gpu_notice() -> str:
+    if torch.version.cuda or torch.version.hip or not nvidia_report():
+        return ""
+    return (
+        "This computer has an NVIDIA card, but the installed torch can only use the CPU; "
+        f"close Caesura and run this in a terminal: {mending_command()}"
+    )
 
 
 def free_memory(device: torch.device) -> int:
     if device.type == "cuda":
-        indices = range(torch.cuda.device_count()) if device.index is None else [device.index]
-        return sum(torch.cuda.mem_get_info(index)[0] for index in indices)
+        torch.cuda.empty_cache()
+        return torch.cuda.mem_get_info(device)[0]
     available = int(psutil.virtual_memory().available)
     return min(available, torch.mps.recommended_max_memory()) if device.type == "mps" else available
 
 
 def room_for_weights(device: torch.device) -> int:
-    spills_over = isinstance(device_map(device), str)
-    return int(0.9 * (free_memory(device) + (free_memory(torch.device("cpu")) if spills_over else 0)))
+    """The rest is for the work of a step, and for other programs."""
+    return int(0.9 * free_memory(device))
 
 
 def float_formats(device: torch.device, config: Any, int8: bool) -> list[torch.dtype]:
     """The formats that the device runs correctly, fastest first."""
     narrow = torch.float32 if config.model_type.startswith(_NEEDS_WIDE_RANGE) else torch.float16
     if device.type == "cuda":
-        return [torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else narrow]
+        has_bfloat16 = bool(torch.version.hip) or torch.cuda.get_device_capability(device)[0] >= 8
+        return [torch.bfloat16 if has_bfloat16 else narrow]
     if device.type == "mps":
         return [torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else narrow]
     # Without instructions for it, bfloat16 reads a prompt several times slower than float32.
     has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
     return [torch.bfloat16] if has_bfloat16 and not int8 else [torch.float32, torch.bfloat16]
-
-
-def first_that_fits(formats: list[torch.dtype], size: Size, room: int) -> torch.dtype | None:
-    return next((dtype for dtype in formats if size.bytes_in(dtype) <= room), None)
 
 
 def too_large(name: str, needed: int, room: int, fits_in_int8: bool) -> NotEnoughMemoryError:
@@ -88,19 +80,25 @@ def longest_context(config: Any) -> int:
     return next((limit for limit in limits if isinstance(limit, int) and limit > 0), _UNLIMITED_CONTEXT)
 
 
-def default_context(config: Any, number_bytes: int, free_bytes: int) -> int:
-    """As long as the model allows, with a full cache in at most half of the free memory."""
+def cache_bytes_per_token(config: Any, number_bytes: int) -> int:
     text = config.get_text_config(decoder=True)
     heads = getattr(text, "num_attention_heads", None) or 1
     head_size = getattr(text, "head_dim", None) or getattr(text, "hidden_size", 0) // heads
     key_heads = getattr(text, "num_key_value_heads", None) or heads
-    token_bytes = 2 * getattr(text, "num_hidden_layers", 1) * key_heads * head_size * number_bytes
-    fitting = max(512, free_bytes // 2 // max(1, token_bytes) // 512 * 512)
+    return max(1, 2 * getattr(text, "num_hidden_layers", 1) * key_heads * head_size * number_bytes)
+
+
+def default_context(config: Any, number_bytes: int, free_bytes: int) -> int:
+    """As long as the model allows, with a full cache in at most half of the free memory."""
+    fitting = max(512, free_bytes // 2 // cache_bytes_per_token(config, number_bytes) // 512 * 512)
     return min(longest_context(config), _DEFAULT_CONTEXT_CAP, fitting)
 
 
-def prompt_step(device: torch.device, weight_count: int) -> int:
+def cpu_prompt_step(weight_count: int) -> int:
     """Sized so that a step, and so a cancel, takes about the same time whatever the model."""
-    if device.type != "cpu":
-        return 512
     return max(12, min(240, int(4e10 / weight_count) // 12 * 12))
+
+
+def gpu_prompt_step(device: torch.device) -> int:
+    """Long steps read the weights less often, and a small card needs short ones for a quick cancel."""
+    return 512 * max(1, min(4, torch.cuda.get_device_properties(device).multi_processor_count // 26))

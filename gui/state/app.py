@@ -24,7 +24,7 @@ class AppState:
         self.saver = self._open_store()
         self.chats = Chats(self.saver, self.notices)
         self.stop_list = StopList(self.chats, self.notices)
-        self.model = ModelState(worker, self.saver)
+        self.model = ModelState(worker, self.saver, self.notices)
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
         self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.saver)
         self.files = TranscriptFiles(worker, self.chats, self.notices)

@@ -15,6 +15,7 @@ from backend.errors import NotEnoughMemoryError, brief
 from backend.models.info import ModelInfo
 from backend.models.locate import canonical_name, find_on_disk, locate
 from backend.models.progress import LoadProgress, Reporter
+from gui.state.notices import Notice, Notices
 from gui.state.saver import Saver
 from gui.worker import Worker
 
@@ -61,9 +62,9 @@ class ModelState(QObject):
     progressed = Signal()
     unloading = Signal()
 
-    def __init__(self, worker: Worker, saver: Saver) -> None:
+    def __init__(self, worker: Worker, saver: Saver, notices: Notices) -> None:
         super().__init__()
-        self._worker, self._saver = worker, saver
+        self._worker, self._saver, self._notices = worker, saver, notices
         self.phase = Phase.IDLE
         self.info: ModelInfo | None = None  # set whenever a model can answer, also during a download
         self.wanted: Choice | None = None
@@ -124,6 +125,7 @@ class ModelState(QObject):
             report = Reporter(partial(worker.mailbox.post, on_progress), cancel)
             await worker.elsewhere(lambda: locate(name, report))
             self.unloading.emit()
+            self._notices.dismiss("model")
             self.info = None
             self._enter(Phase.LOADING)
             self.info = await worker.load(name, choice.int8, on_progress, cancel)
@@ -139,6 +141,8 @@ class ModelState(QObject):
             recent = [name, *(other for other in self.recent if other != name)]
             self._saver.set_preference("recent_models", recent[:_RECENT_MODELS])
             self._saver.set_preference("int8", choice.int8)
+            if self.info.notice:
+                self._notices.show(Notice("model", self.info.notice, stays=True))
             self._enter(Phase.IDLE)
 
     def _settle(self) -> None:

@@ -8,13 +8,14 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 @dataclass(frozen=True, eq=False)
 class Notice:
-    """A notice replaces an earlier one on the same `topic`. Errors stay until they are dismissed."""
+    """A notice replaces an earlier one on the same `topic`. An error always `stays` until dismissed."""
 
     topic: str
     text: str
     is_error: bool = False
     action_label: str = ""
     action: Callable[[], object] | None = None
+    stays: bool = False
 
 
 class Notices(QObject):
@@ -55,5 +56,7 @@ class Notices(QObject):
         self.changed.emit()
 
     def _expire(self) -> None:
-        self.showing = {topic: notice for topic, notice in self.showing.items() if notice.is_error}
+        self.showing = {
+            topic: notice for topic, notice in self.showing.items() if notice.is_error or notice.stays
+        }
         self.changed.emit()

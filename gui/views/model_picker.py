@@ -34,7 +34,7 @@ class ModelPicker(QDialog):
         int8.toggled.connect(self._set_int8)
         load = Button("Load", self._load, "primary")
         load.setDefault(True)
-        int8_hint = label("Half the memory of 16-bit weights, and faster on a CPU.", "hint")
+        int8_hint = label("Half the memory of 16-bit weights, and usually faster.", "hint")
         self.setLayout(
             column(
                 self._known_models(current.name),
@@ -75,18 +75,12 @@ class ModelPicker(QDialog):
 
     def _describe_loaded(self) -> str:
         if not (info := self._model.info):
-            return (
-                "A model runs on your GPU if you have one. There int8 stays off until you switch it yourself."
-            )
+            return "A model runs on your GPU if you have one. There int8 is off unless only that fits."
         loaded = (
             f"In use: {short_name(info.name)} · {describe_placement(info)} · "
             f"{info.weight_bytes / 1e9:.2f} GB · context of {info.context_length:,} tokens"
         )
-        return (
-            f"{loaded}\nIt uses the slower, general engine because {info.slow_because}."
-            if info.slow_because
-            else loaded
-        )
+        return "\n".join(filter(None, [loaded, *info.notes, info.notice]))
 
     def _take(self, item: QListWidgetItem) -> None:
         self._name.setText(item.data(_NAME))

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from gui.state.notices import Notice, Notices
@@ -28,7 +29,9 @@ class NoticeList(QWidget):
             self.setVisible(bool(self._cards))
 
     def _card(self, notice: Notice) -> QWidget:
-        line = row(label(notice.text, wrap=True), margins=(12, 8, 8, 8))
+        text = label(notice.text, wrap=True)
+        text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)  # it may hold a command
+        line = row(text, margins=(12, 8, 8, 8))
         if notice.action:
             line.addWidget(Button(notice.action_label, partial(self._notices.act, notice)))
         line.addWidget(IconButton("close", "Dismiss", partial(self._notices.dismiss, notice.topic)))

@@ -69,3 +69,11 @@ def test_sending_without_a_model_opens_the_picker(launch):
     app.see("neither a folder nor a model id")
     app.click("Cancel")
     assert app.draft() == "Hi"
+
+
+def test_an_unused_nvidia_card_is_pointed_out_with_its_remedy(launch, tiny_folder, monkeypatch):
+    monkeypatch.setattr("backend.models.placement.nvidia_report", lambda: "580.1, 8.6")
+    monkeypatch.setattr("torch.version.cuda", None)
+    app = launch()
+    app.load(tiny_folder)
+    assert app.see("NVIDIA card").endswith("-m backend.torch_setup")

@@ -63,7 +63,6 @@ class ScriptedModel(Model):
             int8=True,
             float_format="float32",
             engine="scripted",
-            slow_because="",
             weight_bytes=1,
             context_length=context,
             max_context_length=context,

@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.engines.cpu.program import list_stages
-from backend.engines.cpu.weights import Bytes, Layout, padded
+from backend.engines.cpu.weights import Bytes, Layout
 from backend.engines.description import Description
 from backend.engines.kernels.attention import head_bytes, partial_size
 from backend.engines.kernels.forward import COUNTERS, forward
 from backend.engines.kernels.ranking import best_tokens
 from backend.engines.kernels.records import ATTENTION_ROWS, PAGE, PASS
+from backend.engines.kernels.sizes import whole_panels
 from backend.engines.kernels.threads import parallel_lock, start_threads
 from backend.engines.protocol import Logits
-from backend.errors import CaesuraError, out_of_memory_in_reply
+from backend.errors import out_of_memory_in_reply
 
 _TASKS_PER_THREAD = 4
 _CACHE_LINE = 64
@@ -79,14 +80,10 @@ class CpuEngine:
 
     def _forward(self, tokens: Sequence[int], scored: int) -> Logits:
         model, count, position = self._model, len(tokens), len(self.tokens)
-        # The kernels check no bounds.
-        if not 0 <= min(tokens) <= max(tokens) < model.vocabulary:
-            raise CaesuraError(
-                "The model's tokenizer has tokens that its weights lack; choose another model."
-            )
+        model.check_tokens(tokens)
         self._grow_cache(position + count)
         angles = np.arange(position, position + count, dtype=np.float32)[:, None] * self._frequencies
-        logits = np.empty((scored, padded(model.vocabulary)), np.float32)
+        logits = np.empty((scored, whole_panels(model.vocabulary)), np.float32)
         self._point_at(
             token_ids=np.array(tokens, np.int64),
             angles=np.concatenate([np.cos(angles), np.sin(angles)], -1) * self._rope_scales,
@@ -120,15 +117,15 @@ class CpuEngine:
     def _describe_model(self, layout: Layout) -> None:
         model = self._model
         self._set(**{name: value for name, value in vars(model).items() if name in (PASS.names or ())})
-        key_start, (sleep, sleep_argument) = padded(model.heads * model.head_size), _shortest_sleep()
+        key_start, (sleep, sleep_argument) = whole_panels(model.heads * model.head_size), _shortest_sleep()
         self._set(
             int8=layout.int8,
             rotary_size=2 * self._frequencies.shape[-1],
             key_start=key_start,
-            value_start=key_start + padded(model.key_heads * model.head_size),
-            up_start=padded(model.intermediate),
+            value_start=key_start + whole_panels(model.key_heads * model.head_size),
+            up_start=whole_panels(model.intermediate),
             head_bytes=head_bytes(model.head_size),
-            logit_stride=padded(model.vocabulary),
+            logit_stride=whole_panels(model.vocabulary),
             threads=self._threads,
             sleep=sleep,
             sleep_argument=sleep_argument,
@@ -139,8 +136,10 @@ class CpuEngine:
         widest = max(place.width for place in layout.places.values())
         tallest = max(place.panels for name, place in layout.places.items() if name.endswith(".weight"))
         # The extra cache line keeps rows of a power-of-two length from competing for one cache set.
-        input_stride, output_stride = padded(widest) + 32, 16 * tallest + 16
-        scratch_stride = max(2 * padded(widest), ATTENTION_ROWS * (PAGE + padded(model.head_size)))
+        input_stride, output_stride = whole_panels(widest) + 32, 16 * tallest + 16
+        scratch_stride = max(
+            2 * whole_panels(widest), ATTENTION_ROWS * (PAGE + whole_panels(model.head_size))
+        )
         partial_rows = max(count * self._splits(count) for count in range(1, tokens + 1)) * model.heads
         self._set(input_stride=input_stride, output_stride=output_stride, scratch_stride=scratch_stride)
         self._point_at(

@@ -9,17 +9,12 @@ from numpy.typing import NDArray
 from torch.nn.functional import pad
 
 from backend.engines.checkpoint import Checkpoint, Weight
-from backend.engines.int8.packing import pack, packed_shape, slab_rows
-from backend.engines.kernels.int8 import SCALE_BYTES
-from backend.engines.kernels.tile import LANES
+from backend.engines.int8.packing import SLAB_ELEMENTS, pack, packed_shape
+from backend.engines.kernels.sizes import LANES, SCALE_BYTES, whole_panels
 
 Bytes = NDArray[np.uint8]
 # Raise it with any change to these bytes, or the files of an older release would be misread.
 LAYOUT_VERSION = 1
-
-
-def padded(rows: int) -> int:
-    return -(-rows // LANES) * LANES
 
 
 @dataclass(frozen=True)
@@ -37,7 +32,7 @@ class Layout:
         self.places: dict[str, Place] = {}
         self.size = 0
         for name, weight in weights.items():
-            rows, width, row_bytes = sum(padded(part.rows) for part in weight.parts), weight.columns, 4
+            rows, width, row_bytes = sum(whole_panels(part.rows) for part in weight.parts), weight.columns, 4
             if weight.columns and int8:
                 row_bytes = packed_shape(rows, weight.columns)[1]
                 width = row_bytes - SCALE_BYTES
@@ -51,11 +46,9 @@ class Layout:
         if "head" not in self.weights:
             checkpoint.check_tied_head()
         for done, weight in enumerate(self.weights.values()):
-            for part in weight.parts:
-                tensor = checkpoint.read(part)
-                for slab in tensor.split(slab_rows(weight.columns or 1)):
-                    report(done, len(self.weights))
-                    yield self._converted(slab, weight).contiguous().view(torch.uint8).flatten().numpy()
+            for slab in checkpoint.slabs(weight, SLAB_ELEMENTS):
+                report(done, len(self.weights))
+                yield self._converted(slab, weight).contiguous().view(torch.uint8).flatten().numpy()
 
     def _converted(self, slab: torch.Tensor, weight: Weight) -> torch.Tensor:
         missing = -len(slab) % LANES

@@ -4,8 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from backend.engines.int8.packing import look_up_rows, packed_shape, rotate, rotated_weights, slab_rows
-from backend.engines.kernels.int8 import int8_product
-from backend.engines.kernels.threads import parallel_lock
 
 _UNPACKED_ELEMENTS = 1 << 24
 
@@ -44,6 +42,10 @@ class Int8Embedding(Int8Layer):
 
 
 def product_on_cpu(inputs: Tensor, packed: Tensor) -> Tensor:
+    # Imported only now, so that a model on a GPU does without Numba.
+    from backend.engines.kernels.int8 import int8_product
+    from backend.engines.kernels.threads import parallel_lock
+
     rows = inputs.float().contiguous().numpy().reshape(-1, inputs.shape[-1])
     with parallel_lock:
         out = int8_product(rows, packed.numpy())

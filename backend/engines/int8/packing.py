@@ -12,18 +12,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from backend.engines.kernels.int8 import BLOCK, SCALE_BYTES
-from backend.engines.kernels.tile import LANES
+from backend.engines.kernels.sizes import BLOCK, LANES, SCALE_BYTES, whole_blocks, whole_panels
 
 # Large matrices are converted a slab at a time, to bound the float copies.
-_SLAB_ELEMENTS = 1 << 20
+SLAB_ELEMENTS = 1 << 20
 
 
 def packed_shape(rows: int, columns: int) -> tuple[int, int]:
-    return -(-rows // LANES) * LANES, -(-columns // BLOCK) * BLOCK + SCALE_BYTES
+    return whole_panels(rows), whole_blocks(columns) + SCALE_BYTES
 
 
-def slab_rows(columns: int, elements: int = _SLAB_ELEMENTS) -> int:
+def slab_rows(columns: int, elements: int = SLAB_ELEMENTS) -> int:
     return max(1, elements // columns // LANES) * LANES
 
 
@@ -41,15 +40,20 @@ def rotate(values: Tensor) -> Tensor:
     return (padded.reshape(-1, BLOCK) @ _hadamard(values.device)).reshape(padded.shape)
 
 
+def quantize(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The rotated rows in int8, and the float32 scale of each. Every engine's int8 weights come from here."""
+    rotated = rotate(weight)
+    scales = (rotated.abs().amax(1) / 127).clamp_min(1e-30)
+    return rotated.div_(scales[:, None]).round_().to(torch.int8), scales
+
+
 def pack(weight: Tensor) -> Tensor:
     """[outputs, inputs] floats to the packed form, on the same device."""
     packed = torch.empty(packed_shape(*weight.shape), dtype=torch.int8, device=weight.device)
     step = slab_rows(weight.shape[1])
     for first in range(0, len(weight), step):
-        rotated = rotate(weight[first : first + step])
-        rotated = pad(rotated, (0, 0, 0, -len(rotated) % LANES))
-        scales = (rotated.abs().amax(1, keepdim=True) / 127).clamp_min(1e-30)
-        rounded = rotated.div_(scales).round_().to(torch.int8)
+        slab = weight[first : first + step]
+        rounded, scales = quantize(pad(slab, (0, 0, 0, -len(slab) % LANES)))
         panels = rounded.view(len(rounded) // LANES, LANES, -1, 2).transpose(1, 2).flatten(1)
         target = packed[first : first + step].view(len(panels), -1)
         target[:, : panels.shape[1]] = panels

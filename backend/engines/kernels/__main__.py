@@ -6,9 +6,10 @@ import numpy as np
 
 from backend.engines.kernels.compiler import ready_marker
 from backend.engines.kernels.forward import forward
-from backend.engines.kernels.int8 import BLOCK, SCALE_BYTES, int8_product
+from backend.engines.kernels.int8 import int8_product
 from backend.engines.kernels.ranking import best_tokens
 from backend.engines.kernels.records import PASS, STAGE
+from backend.engines.kernels.sizes import BLOCK, SCALE_BYTES
 
 if not ready_marker(sys.argv[1]).exists():
     if sys.argv[1] == "forward":

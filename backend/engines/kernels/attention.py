@@ -12,24 +12,23 @@ import numpy as np
 from backend.engines.kernels.compiler import kernel
 from backend.engines.kernels.pointers import at, floats, int16s, int64s
 from backend.engines.kernels.records import ATTENTION_ROWS, PAGE
-from backend.engines.kernels.tile import LANES, int16_panels
+from backend.engines.kernels.sizes import LANES, whole_panels
+from backend.engines.kernels.tile import int16_panels
 from backend.engines.kernels.vectors import exp, f32, largest, largest_magnitude, rms_norm, tanh
 
 _NO_SCORE = -1e30
 
 
 def head_bytes(head_size: int) -> int:
-    return PAGE * (2 * head_size + 2 * (-(-head_size // LANES) * LANES) + 2 * 4)
+    return PAGE * (2 * head_size + 2 * whole_panels(head_size) + 2 * 4)
 
 
 def partial_size(head_size: int) -> int:
     """A row's weighted values, then a panel that holds its largest score and its total weight."""
-    return -(-head_size // LANES) * LANES + LANES
+    return whole_panels(head_size) + LANES
 
 
-@kernel
-def _padded(size: int) -> int:
-    return (size + LANES - 1) // LANES * LANES
+_padded = kernel(whole_panels)
 
 
 @kernel

@@ -7,11 +7,9 @@ from numba import prange
 
 from backend.engines.kernels.compiler import entry_point, kernel
 from backend.engines.kernels.pointers import at, floats
-from backend.engines.kernels.tile import LANES, int8_panels
+from backend.engines.kernels.sizes import BLOCK, LANES, SCALE_BYTES
+from backend.engines.kernels.tile import int8_panels
 from backend.engines.kernels.vectors import f32, largest_magnitude
-
-BLOCK = 64
-SCALE_BYTES = 4
 
 
 @kernel

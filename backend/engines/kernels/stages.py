@@ -3,9 +3,10 @@
 from typing import Any
 
 from backend.engines.kernels.compiler import kernel
-from backend.engines.kernels.int8 import SCALE_BYTES, multiply, quantize, rotate
+from backend.engines.kernels.int8 import multiply, quantize, rotate
 from backend.engines.kernels.pointers import at, floats, from_bits, int8s, int16s, int64s
-from backend.engines.kernels.tile import LANES, bfloat16_panels
+from backend.engines.kernels.sizes import LANES, SCALE_BYTES
+from backend.engines.kernels.tile import bfloat16_panels
 from backend.engines.kernels.vectors import exp, f32, rms_norm
 
 

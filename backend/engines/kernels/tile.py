@@ -13,8 +13,8 @@ from numba.extending import intrinsic
 
 from backend.engines.kernels.compiler import cpu_features, kernel
 from backend.engines.kernels.pointers import F32, I8, I16, I32, I64, at, call_llvm
+from backend.engines.kernels.sizes import LANES
 
-LANES = 16
 TILE_ROWS = 6
 # How many 16-lane sums fit the registers beside the weights: AVX-512 has 32 that hold one each.
 _SUMS = 24 if "avx512bw" in cpu_features() else 6

@@ -4,6 +4,7 @@ from transformers import AutoTokenizer
 
 from backend import Chat, Settings
 from backend.generation.repetition import RepetitionGuard
+from backend.generation.sampling import lower
 from backend.generation.vocabulary import Vocabulary
 from tests.support.models import SMOL
 from tests.support.scripted import answer
@@ -21,7 +22,7 @@ def penalties(vocabulary, text, replies=(), user=()):
     guard, met = RepetitionGuard(vocabulary, replies, user), []
     for token in vocabulary.encode(text):
         logits = np.zeros(len(vocabulary.pieces), np.float32)
-        guard.apply(logits)
+        lower(logits, guard.penalty())
         assert not logits[list(vocabulary.special)].any()
         met.append(round(-float(logits[token]), 2))
         guard.accept(token)

@@ -127,7 +127,7 @@ def test_a_device_that_is_not_there(folder, device):
 
 @pytest.mark.parametrize(("kind", "expected"), [("llama", torch.float16), ("gemma3_text", torch.float32)])
 def test_float16_is_not_chosen_blindly(monkeypatch, kind, expected):
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
     assert placement.float_formats(torch.device("cuda"), AutoConfig.for_model(kind), False) == [expected]
 
 

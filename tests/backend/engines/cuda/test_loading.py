@@ -1,0 +1,164 @@
+"""The CUDA engine as `load_model` gives it, and its ways of falling back."""
+
+import gc
+import subprocess
+import sys
+import weakref
+
+import pytest
+import torch
+
+from backend import Chat, Settings, load_model
+from backend.engines.cuda import graphs, start
+from backend.models.loading import release_memory
+from tests.support.errors import assert_plain_sentence
+from tests.support.gpu import DEVICE, needs_gpu
+from tests.support.scripted import answer
+
+
+@pytest.fixture
+def plain(monkeypatch):
+    """Skips Triton's trial, which is slow in its interpreter."""
+    monkeypatch.setattr(start, "_try_triton", lambda *_: "")
+
+
+def load(folder, int8=False):
+    return load_model(folder, device=DEVICE, int8=int8)
+
+
+def test_it_loads_with_triton_and_replies(tiny_folder, monkeypatch):
+    pytest.importorskip("triton")
+    if DEVICE == "cpu":
+        monkeypatch.setattr(start, "_PROBE_STEPS", (3,))
+        monkeypatch.setattr("backend.models.placement.float_formats", lambda *_: [torch.float16])
+    model = load(tiny_folder, int8=True)
+    assert (model.info.engine, model.info.notes) == ("cuda", ())
+    assert answer(model, max_tokens=2, temperature=0).ending.reason == "length"
+
+
+@pytest.mark.usefixtures("plain")
+def test_a_reply_is_the_one_that_the_host_sampler_writes(tiny_folder, monkeypatch):
+    model = load(tiny_folder)
+    settings = {"max_tokens": 60, "seed": 3, "reduce_repetition": True, "repetition_penalty": 1.3}
+    on_device = answer(model, **settings)
+    monkeypatch.setattr("backend.generation.decoders.DeviceSampler", type(None))
+    assert on_device.ending.reply_tokens > 20
+    assert on_device.text == answer(model, **settings).text
+
+
+@pytest.mark.parametrize(("int8", "cost"), [(True, "int8 saves memory"), (False, "replies are slower")])
+def test_without_triton_it_still_runs_and_says_why_it_is_slower(tiny_folder, monkeypatch, int8, cost):
+    monkeypatch.setitem(sys.modules, "backend.engines.cuda.fused", None)
+    info = load(tiny_folder, int8).info
+    assert info.engine == "cuda"
+    assert info.notes[0].startswith(f"Triton is not installed, so {cost}")
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [(lambda: 1 / 0, "Triton cannot run here (division by zero)"), (lambda: -1, "wrong results")],
+)
+def test_kernels_that_fail_or_err_are_not_used(tiny_folder, monkeypatch, fault, reason):
+    class Faulty(start.Operations):
+        def activate(self, gate_and_up):
+            return super().activate(gate_and_up) * fault()
+
+    monkeypatch.setattr(pytest.importorskip("backend.engines.cuda.fused"), "FusedOperations", Faulty)
+    model = load(tiny_folder)
+    assert reason in model.info.notes[0]
+    assert answer(model, max_tokens=3).ending.error is None
+
+
+def failing_capture(_step):
+    raise RuntimeError("operation not permitted when stream is capturing")
+
+
+def frozen_capture(step):
+    step()
+    return lambda: None
+
+
+@pytest.mark.usefixtures("plain")
+@pytest.mark.parametrize(
+    ("capture", "reason"), [(failing_capture, "not permitted"), (frozen_capture, "replayed")]
+)
+def test_without_working_graphs_the_reference_engine_takes_over(tiny_folder, monkeypatch, capture, reason):
+    monkeypatch.setattr(graphs, "capture", capture)
+    model = load(tiny_folder)
+    assert model.info.engine == "reference"
+    assert reason in model.info.notes[0]
+    assert answer(model, max_tokens=3).ending.error is None
+
+
+def test_rocm_uses_the_reference_engine(tiny_folder, monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    info = load(tiny_folder, int8=True).info
+    assert (info.engine, info.int8) == ("reference", True)
+
+
+@pytest.mark.usefixtures("plain")
+def test_out_of_memory_in_mid_reply_keeps_the_text_and_the_model(tiny_folder, monkeypatch):
+    def no_memory(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    model = load(tiny_folder)
+    whole = answer(model, max_tokens=40, seed=3).text
+    reply = model.reply(Chat(settings=Settings(max_tokens=40, seed=3)), "Hi")
+    with monkeypatch.context() as patch:
+        for _ in reply:
+            if len(reply.message.text) > 5:
+                patch.setattr("backend.engines.cuda.engine.sample", no_memory)
+    assert_plain_sentence(reply.message.ending.error, "Memory ran out")
+    assert 5 < len(reply.message.text) < len(whole) and whole.startswith(reply.message.text)
+    assert answer(model, max_tokens=40, seed=3).text == whole
+
+
+@pytest.mark.usefixtures("plain")
+def test_nothing_keeps_a_dropped_models_tensors(tiny_folder):
+    model = load(tiny_folder)
+    message, network = answer(model, max_tokens=3), weakref.ref(model._engine.network)
+    del model
+    gc.collect()
+    assert message.ending and network() is None
+
+
+@needs_gpu
+def test_unloading_gives_the_memory_back(tiny_folder):
+    def held_after_a_load():
+        answer(load(tiny_folder, int8=True), max_tokens=3)
+        release_memory()
+        return torch.cuda.memory_allocated()
+
+    assert held_after_a_load() == held_after_a_load()
+
+
+@needs_gpu
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_model_too_large_for_the_gpu_spills_into_cpu_memory(tiny_folder, monkeypatch, int8):
+    monkeypatch.setattr(
+        "backend.models.placement.free_memory", lambda on: 10**9 if on.type == "cpu" else 200_000
+    )
+    model = load_model(tiny_folder, device="cuda:0", int8=int8)
+    assert "CPU memory" in model.info.notice
+    assert answer(model, max_tokens=3).ending.error is None
+
+
+def test_the_gpu_path_needs_only_torch_and_transformers():
+    absent = "numba", "msgspec", "platformdirs", "PySide6"
+    modules = "benchmarks.gpu, backend.models.gpu_loading, backend.models.reference_loading"
+    check = f"import sys; sys.modules.update(dict.fromkeys({absent})); import {modules}"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.usefixtures("plain")
+def test_the_benchmark_runs(monkeypatch):
+    from benchmarks import gpu
+
+    monkeypatch.setattr(gpu, "PROMPT_TOKENS", 40)
+    monkeypatch.setattr(gpu, "REPLY_TOKENS", 4)
+    monkeypatch.setattr(gpu, "COPY_BYTES", 1024)
+    shape = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 1, "vocab_size": 99}
+    figures = gpu.measure(shape, torch.device(DEVICE), runs=1)
+    assert set(figures) == {"eager", "compiled", "bfloat16", "int8"}
+    assert figures["int8"]["weight bytes"] < 0.6 * figures["bfloat16"]["weight bytes"]
+    assert "of eager" in gpu.report(figures, gpu.copy_bandwidth(torch.device(DEVICE)))
