@@ -24,7 +24,7 @@ def logits(folder):
 
 def test_a_second_load_reads_no_tensor(cache, tiny_folder, monkeypatch):
     expected = logits(tiny_folder)
-    monkeypatch.delattr(Checkpoint, "read")
+    monkeypatch.delattr(Checkpoint, "slabs")
     np.testing.assert_array_equal(logits(tiny_folder), expected)
 
 
