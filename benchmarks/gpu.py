@@ -1,6 +1,7 @@
 """The GPU tests, then the CUDA engine beside `transformers.generate`. No Qt, no downloads."""
 
 import argparse
+import inspect
 import subprocess
 import sys
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any
 
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast, StaticCache
 
 from backend import Chat, Finished, Model, Settings
 from backend.engines.checkpoint import Checkpoint, list_weights
@@ -63,8 +64,7 @@ def measure(shape: dict[str, Any], device: torch.device, runs: int) -> dict[str,
         "eager": lambda: (
             _peer_decode(network) | {"prefill": PROMPT_TOKENS / _generate(network, PROMPT_TOKENS, 1)}
         ),
-        # With a static cache on a GPU, generate compiles its step by itself.
-        "compiled": partial(_peer_decode, network, cache_implementation="static", max_cache_len=256),
+        "compiled": _compiled_arm(network),
     }
     for name, arm in list(arms.items()):
         try:
@@ -108,9 +108,20 @@ def _generate(network: Any, prompt: int, reply: int, **options: Any) -> float:
     return _timed(network.device, partial(network.generate, tokens, **options))
 
 
-def _peer_decode(network: Any, **options: Any) -> Figures:
-    whole, first = (_generate(network, _SHORT_PROMPT, reply, **options) for reply in (REPLY_TOKENS, 1))
-    return {"decode": (REPLY_TOKENS - 1) / (whole - first)}
+def _peer_decode(network: Any, reset: Callable[[], None] = lambda: None, **options: Any) -> Figures:
+    times = []
+    for reply in (REPLY_TOKENS, 1):
+        times.append(_generate(network, _SHORT_PROMPT, reply, **options))
+        reset()
+    return {"decode": (REPLY_TOKENS - 1) / (times[0] - times[1])}
+
+
+def _compiled_arm(network: Any) -> Callable[[], Figures]:
+    """With a static cache on a GPU, generate compiles its step. A new cache would make it record again."""
+    torch.compiler.reset()
+    cache = StaticCache(network.config, max_cache_len=256)
+    keyword = "cache" if "cache" in inspect.signature(network.forward).parameters else "past_key_values"
+    return partial(_peer_decode, network, cache.reset, **{keyword: cache})
 
 
 def _our_arm(network: Any, int8: bool) -> Callable[[], Figures]:

@@ -40,6 +40,7 @@ class Finished:
 
     reason: FinishReason
     hit: StopHit | None = None
+    after_hit: str = ""  # what the model had written beyond the match, for continuing
     error: str | None = None
     prompt_tokens: int = 0
     reply_tokens: int = 0

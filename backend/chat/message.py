@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from backend.chat.events import Event, Finished, Reasoning, Text
+from backend.chat.events import Event, Finished, FinishReason, Reasoning, Text
 from backend.chat.settings import Settings
 
 Role = Literal["user", "assistant"]
@@ -33,6 +33,18 @@ class Message:
     settings: Settings | None = None
     raw: bool = False
     ending: Finished | None = None
+
+    @property
+    def full_text(self) -> str:
+        """With what a stop keyword cut off."""
+        ending = self.ending
+        return self.text + ending.hit.dropped + ending.after_hit if ending and ending.hit else self.text
+
+    @property
+    def can_continue(self) -> bool:
+        return self.role == "assistant" and not (
+            self.ending and self.ending.reason is FinishReason.END_OF_TURN
+        )
 
     def apply(self, event: Event) -> None:
         match event:

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, cast, get_args
 
 from backend.errors import InvalidSettingError
 from backend.files import well_formed
 from backend.stops.keyword import StopKeyword, as_keywords
+
+Strength = Literal["gentle", "normal", "strong"]
+STRENGTHS: tuple[Strength, ...] = get_args(Strength)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ RANGES = {
     "frequency_penalty": Range("Frequency penalty", -10, 10),
     "presence_penalty": Range("Presence penalty", -10, 10),
 }
-_TOKEN_ID = Range("A stop token", 0, 2**31 - 1, whole=True)
+TOKEN_ID = Range("A stop token", 0, 2**31 - 1, whole=True)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -60,6 +63,8 @@ class Settings:
     stops: Sequence[str | StopKeyword] = ()
     stop_tokens: Sequence[int] = ()
     reduce_repetition: bool = False
+    repetition_strength: Strength = "normal"
+    reasoning: bool | None = None
     temperature: float | None = None
     top_k: int | None = None
     top_p: float | None = None
@@ -78,8 +83,13 @@ class Settings:
         object.__setattr__(self, "stop_tokens", tuple(self.stop_tokens or ()))
         for switch in ("reduce_repetition", "penalize_prompt"):
             object.__setattr__(self, switch, bool(getattr(self, switch)))
+        object.__setattr__(self, "repetition_strength", self.repetition_strength or "normal")
+        if self.repetition_strength not in STRENGTHS:
+            raise InvalidSettingError(
+                f"The strength cannot be {self.repetition_strength}; choose gentle, normal or strong."
+            )
         for token in self.stop_tokens:
-            _TOKEN_ID.check(token)
+            TOKEN_ID.check(token)
         for name, allowed in RANGES.items():
             if (value := getattr(self, name)) is not None:
                 allowed.check(value)
@@ -87,4 +97,4 @@ class Settings:
     @property
     def keywords(self) -> tuple[StopKeyword, ...]:
         """`stops`, typed as what it holds once constructed."""
-        return as_keywords(self.stops)
+        return cast(tuple[StopKeyword, ...], self.stops)

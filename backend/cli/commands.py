@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,11 +13,14 @@ import typer
 from backend.chat.chat import Chat
 from backend.chat.events import FinishReason
 from backend.cli.bench import as_text, measure
-from backend.cli.options import Device, Int8, ModelName, Options, with_options
+from backend.cli.options import Device, Int8, ModelName, Options, Output, one_of, with_options
 from backend.cli.terminal import load_with_progress, note, show_reply
 from backend.errors import CaesuraError
-from backend.files import decode_text
+from backend.files import decode_text, write_text
 from backend.models.locate import QUICK_START_MODEL
+from backend.stops.lists.reading import read_stop_list
+from backend.stops.lists.writing import FORMATS as LIST_FORMATS
+from backend.stops.lists.writing import write_stop_list
 from backend.storage.store import SAVE_SECONDS, Store
 
 _EXIT_STATUS = {FinishReason.ERROR: 1, FinishReason.CANCELLED: 130}
@@ -65,6 +69,26 @@ def chat(
         failed |= show_reply(reply, options.json, saver.save_if_due).reason is FinishReason.ERROR
         saver.save()
     raise typer.Exit(int(failed and not sys.stdin.isatty()))
+
+
+@app.command()
+def stops(
+    file: Annotated[Path, typer.Argument(help="Text, JSON, a Modelfile or another app's preset.")],
+    to: Annotated[str | None, typer.Option(help=f"One of {', '.join(LIST_FORMATS)}.")] = None,
+    output: Output = None,
+) -> None:
+    """Print a file's stop keywords as a JSON array of strings, or convert it."""
+    keywords = read_stop_list(file)
+    if to is None:
+        text, loss = json.dumps([keyword.text for keyword in keywords], ensure_ascii=False) + "\n", ""
+    else:
+        text, loss = write_stop_list(keywords, one_of(to, LIST_FORMATS))
+    if output:
+        write_text(output, text)
+    else:
+        print(text, end="")
+    if loss:
+        note(loss)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """The options that `ask` and `chat` share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,16 +10,24 @@ from typer import Option
 
 from backend.chat.chat import Chat
 from backend.chat.message import new_id
-from backend.chat.settings import Settings
+from backend.chat.settings import Settings, Strength
+from backend.errors import CaesuraError
 from backend.models.locate import QUICK_START_MODEL
 from backend.stops.keyword import as_keywords
-from backend.stops.lists import read_stop_list
+from backend.stops.lists.reading import read_stop_list
 from backend.stops.notation import unescape
 from backend.transcripts.files import open_transcript
 
 ModelName = Annotated[str, Option(help="A hub id or a local folder.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Int8 = Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")]
+Output = Annotated[Path | None, Option("--output", "-o", help="Write here instead of to standard output.")]
+
+
+def one_of(given: str, formats: Collection[str]) -> str:
+    if (name := given.strip().lower()) not in formats:
+        raise CaesuraError(f"“{given}” is not a format; choose one of {', '.join(formats)}.")
+    return name
 
 
 @dataclass(frozen=True)
@@ -28,9 +36,13 @@ class Options:
     device: Device = "auto"
     int8: Int8 = None
     stop: Annotated[list[str] | None, Option(help=r"A stop keyword; \n is a line break. Repeatable.")] = None
-    stop_file: Annotated[Path | None, Option(help="One keyword a line, or a JSON array.")] = None
+    stop_file: Annotated[Path | None, Option(help="A stop list, in any format that `stops` reads.")] = None
     stop_token: Annotated[list[int] | None, Option(help="A token id that ends the turn. Repeatable.")] = None
     reduce_repetition: Annotated[bool | None, Option(help="Keep the model from repeating itself.")] = None
+    repetition_strength: Annotated[Strength | None, Option(help="How hard --reduce-repetition steers.")] = (
+        None
+    )
+    reasoning: Annotated[bool | None, Option(help="Think first, where the template has a switch.")] = None
     system: Annotated[str | None, Option(help="The system prompt.")] = None
     history: Annotated[Path | None, Option(help="A JSON transcript to go on from.")] = None
     raw: Annotated[bool, Option("--raw", help="Use no chat template.")] = False

@@ -69,15 +69,15 @@ class Ranker(Protocol):
         """Best first. A NaN counts as the best, so that it is noticed."""
 
 
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    differences = (place for place, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
 def keep_common_prefix(engine: Engine, prompt: Sequence[int]) -> int:
     """Crops the cache to what `prompt` shares with it, and gives that length.
 
     The last prompt token is always left to read, because reading it is what gives the logits.
     """
-    shared = 0
-    for held, wanted in zip(engine.tokens, prompt[:-1], strict=False):
-        if held != wanted:
-            break
-        shared += 1
-    engine.crop(shared)
+    engine.crop(shared_length(engine.tokens, prompt[:-1]))
     return len(engine.tokens)

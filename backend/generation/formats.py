@@ -11,12 +11,13 @@ from backend.stops.keyword import StopKeyword
 
 Turns = list[dict[str, str]]
 _PROBE = "Caesura probe"
+_REASONING_SWITCHES = ("enable_thinking", "thinking")
 
 
 class PromptFormat(Protocol):
     stops: tuple[StopKeyword, ...]
 
-    def render(self, system: str, turns: Turns) -> str:
+    def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
         """The text after which the model writes its reply."""
 
 
@@ -37,7 +38,7 @@ def alternating_turns(messages: Sequence[Message], vocabulary: Vocabulary) -> Tu
 class RawFormat:
     stops: tuple[StopKeyword, ...] = ()
 
-    def render(self, system: str, turns: Turns) -> str:
+    def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
         return (f"{system}\n\n" if system else "") + "".join(turn["content"] for turn in turns)
 
 
@@ -46,7 +47,7 @@ class PlainFormat:
 
     stops: tuple[StopKeyword, ...] = (StopKeyword("\nUser:"),)
 
-    def render(self, system: str, turns: Turns) -> str:
+    def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
         lines = [f"{turn['role'].title()}: {turn['content']}" for turn in turns]
         return (f"{system}\n\n" if system else "") + "\n".join([*lines, "Assistant:"])
 
@@ -68,11 +69,21 @@ class TemplateFormat:
         first = next((token for token in tokens if self._vocabulary.decode([token]).strip()), None)
         return first if first in self._vocabulary.control else None
 
-    def render(self, system: str, turns: Turns) -> str:
+    def reasons_by_default(self) -> bool | None:
+        """None if the template has no switch for it."""
+        with suppress(CaesuraError):
+            usual, on, off = (
+                self.render("", [{"role": "user", "content": "Hi"}], s) for s in (None, True, False)
+            )
+            return None if on == off else usual != off
+        return None
+
+    def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
         failure: Exception = ValueError("no messages")
+        switches = {} if reasoning is None else dict.fromkeys(_REASONING_SWITCHES, reasoning)
         for conversation in self._arrangements(system, turns):
             try:
-                return self._apply(conversation, add_generation_prompt=True)
+                return self._apply(conversation, add_generation_prompt=True, **switches)
             except Exception as error:  # a template is a program, and can raise anything
                 failure = error
         raise CaesuraError(
@@ -92,6 +103,6 @@ class TemplateFormat:
             return self._apply([{"role": role, "content": content} for role, content in turns])
         return ""
 
-    def _apply(self, turns: Turns, add_generation_prompt: bool = False) -> str:
+    def _apply(self, turns: Turns, **options: bool) -> str:
         apply = self._vocabulary.tokenizer.apply_chat_template
-        return str(apply(turns, tokenize=False, add_generation_prompt=add_generation_prompt))
+        return str(apply(turns, tokenize=False, **options))

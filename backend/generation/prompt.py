@@ -40,7 +40,7 @@ def fit_prompt(
         # Tokenising megabytes only to refuse them would take seconds.
         if len(system) + sum(len(m.text) for m in kept) > context_length * vocabulary.longest_token:
             return None
-        text = prompt_format.render(system, alternating_turns(kept, vocabulary))
+        text = prompt_format.render(system, alternating_turns(kept, vocabulary), settings.reasoning)
         return Prompt(text, vocabulary.encode_prompt(text), first)
 
     def fits(first: int, room: float) -> bool:

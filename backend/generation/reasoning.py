@@ -9,13 +9,17 @@ TAGS = {
 }
 
 
+def opened_by(prompt: str) -> str:
+    """The tag with which a template has begun the reasoning for the model, if it has."""
+    return next((opening for opening in TAGS if prompt.rstrip().endswith(opening)), "")
+
+
 class ReasoningSplitter:
     """Also drops the white space before each part. A tag later in the answer is ordinary text."""
 
     def __init__(self, prompt: str = "") -> None:
-        opened = [closing for opening, closing in TAGS.items() if prompt.rstrip().endswith(opening)]
-        self._closing = opened[0] if opened else None
-        self._may_open = not opened
+        self._closing = TAGS.get(opened_by(prompt))
+        self._may_open = not self._closing
         self._part_is_empty = True
         self._held = ""
 

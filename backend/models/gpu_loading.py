@@ -19,13 +19,19 @@ def place_on_gpus(job: Job, int8: bool | None) -> Job:
     if getattr(config, "quantization_config", None):
         floats = packed = sum(path.stat().st_size for path in job.weight_paths())
     tokens = min(_LEAST_CONTEXT, placement.longest_context(config))
+    cache, text = (
+        tokens * placement.cache_bytes_per_token(config, dtype.itemsize),
+        config.get_text_config(decoder=True),
+    )
+    embedding = getattr(text, "vocab_size", 0) * getattr(text, "hidden_size", 0) * dtype.itemsize
+    largest_share = max(embedding / floats, 1 / getattr(text, "num_hidden_layers", 1))
     plan = gpu_plan.plan(
         job.name,
-        gpu_plan.Needs(floats, packed, tokens * placement.cache_bytes_per_token(config, dtype.itemsize)),
+        gpu_plan.Needs(floats, packed, cache, largest_share),
         int8,
         gpus,
         lambda index: placement.room_for_weights(torch.device("cuda", index)),
         placement.room_for_weights(torch.device("cpu")),
     )
-    first = torch.device("cuda", plan.gpu)
+    first = torch.device("cpu") if plan.gpu is None else torch.device("cuda", plan.gpu)
     return replace(job, device=first, int8=plan.int8, memory_caps=plan.caps, notice=plan.notice)

@@ -16,6 +16,7 @@ class Needs:
     floats: int
     int8: int
     cache: int
+    largest_share: float  # of the weights, taken by the largest part that cannot be split
 
     def total(self, int8: bool) -> int:
         return (self.int8 if int8 else self.floats) + self.cache
@@ -24,7 +25,7 @@ class Needs:
 @dataclass(frozen=True)
 class Plan:
     int8: bool
-    gpu: int  # the only one, or the first
+    gpu: int | None  # the only one, or the first
     caps: MemoryCaps | None = None  # set if the model is spread
     notice: str = ""
 
@@ -57,6 +58,11 @@ def plan(
     # Layers in CPU memory run on a GPU too, so all of the cache is there.
     for_weights = max(0, 1 - needs.cache / max(1, gpu_room))
     caps: MemoryCaps = {gpu: int(room(gpu) * for_weights) for gpu in gpus}
+    # accelerate keeps room on the GPU for one offloaded part, and needs at least one that stays there.
+    if max(caps.values()) < 2 * needs.largest_share * (total - needs.cache):
+        return Plan(
+            int8 is not False, None, notice=f"The GPU has too little free memory, so {name} runs on the CPU."
+        )
     spills = total > gpu_room
     int8_is_better = not chosen and needs.total(True) <= (gpu_room if spills else max(map(room, gpus)))
     notice = (

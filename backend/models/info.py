@@ -1,6 +1,8 @@
 """What is known about a loaded model."""
 
-from dataclasses import dataclass
+import gc
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from backend.chat.settings import Settings
 from backend.engines.protocol import Engine
@@ -17,9 +19,11 @@ class ModelInfo:
     weight_bytes: int
     context_length: int  # the default, which fits the memory that was free after loading
     max_context_length: int
-    defaults: Settings
+    defaults: Settings  # its `reasoning` is None unless the chat template has a switch for that
     notes: tuple[str, ...] = ()  # why it is slower than it could be, for the model's details
     notice: str = ""  # what the user should be told without asking
+    end_tokens: frozenset[int] = frozenset()
+    special_tokens: Mapping[int, str] = field(default_factory=dict)  # with the end tokens' spellings
 
 
 @dataclass(frozen=True)
@@ -28,3 +32,4 @@ class LoadedParts:
     engine: Engine
     vocabulary: Vocabulary
     end_tokens: frozenset[int]
+    release_memory: Callable[[], object] = gc.collect  # for once the engine is dropped

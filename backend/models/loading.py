@@ -2,6 +2,7 @@
 
 import gc
 import os
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,9 +35,11 @@ def load_parts(
         with _quiet_transformers(report):
             release_memory()
             return _load(_plan(folder, name, device, int8, report), allow_fast)
-    except (CaesuraError, CancelledError):
-        raise
     except Exception as error:  # a broken folder fails in as many ways as there are file formats
+        _let_go_of_frames(error)
+        release_memory()
+        if isinstance(error, CaesuraError | CancelledError):
+            raise
         if is_out_of_memory(error):
             raise NotEnoughMemoryError(
                 f"Memory ran out while loading {name}; switch int8 on, or choose a smaller model."
@@ -44,6 +47,13 @@ def load_parts(
         raise CaesuraError(
             f"{name} could not be loaded ({brief(error)}); download it again, or choose another model."
         ) from error
+
+
+def _let_go_of_frames(error: BaseException | None) -> None:
+    """A traceback would keep the half-loaded weights for as long as anyone keeps the error."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def release_memory() -> None:
@@ -93,7 +103,7 @@ def _load(job: Job, allow_fast: bool) -> LoadedParts:
         notes=tuple(built.notes),
         notice=job.notice,
     )
-    return LoadedParts(info, built.engine, vocabulary, end_tokens)
+    return LoadedParts(info, built.engine, vocabulary, end_tokens, release_memory)
 
 
 def _build_engine(job: Job, allow_fast: bool) -> BuiltEngine:

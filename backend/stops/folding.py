@@ -53,6 +53,8 @@ def fold_character(character: str, match_case: bool) -> tuple[str, ...]:
 
 def fold(text: str, match_case: bool = False) -> tuple[str, ...]:
     """The units in which text is compared. One character can give several: ß gives s, s."""
+    if text.isascii():
+        return tuple(text if match_case else text.lower())
     return tuple(unit for character in characters(text) for unit in fold_character(character, match_case))
 
 

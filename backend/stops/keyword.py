@@ -10,6 +10,7 @@ from backend.stops.patterns import check_pattern
 
 MAX_KEYWORD_LENGTH = 1_000
 MAX_KEYWORDS = 20_000
+MAX_PATTERNS = 50  # each is searched for by itself
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -45,10 +46,21 @@ class StopHit:
     keyword: StopKeyword
     matched: str
 
+    @property
+    def dropped(self) -> str:
+        return "" if self.keyword.keep else self.matched
+
 
 def as_keywords(stops: Iterable[str | StopKeyword]) -> tuple[StopKeyword, ...]:
     # A bare string would otherwise become one keyword for each of its letters.
     listed = [stops] if isinstance(stops, str | StopKeyword) else list(stops)
-    if len(listed) > MAX_KEYWORDS:
+    check_count(len(listed))
+    keywords = tuple(stop if isinstance(stop, StopKeyword) else StopKeyword(stop) for stop in listed)
+    if sum(keyword.regex for keyword in keywords) > MAX_PATTERNS:
+        raise InvalidSettingError(f"A stop list can hold at most {MAX_PATTERNS} patterns; remove some.")
+    return keywords
+
+
+def check_count(count: int) -> None:
+    if count > MAX_KEYWORDS:
         raise InvalidSettingError(f"A stop list can hold at most {MAX_KEYWORDS:,} keywords; remove some.")
-    return tuple(stop if isinstance(stop, StopKeyword) else StopKeyword(stop) for stop in listed)

@@ -15,11 +15,12 @@ _MAX_UNITS_PER_CHARACTER = 18
 
 
 class _Node:
-    __slots__ = ("children", "depth", "fallback", "keywords", "needs_gap", "next_ending")
+    __slots__ = ("children", "depth", "fallback", "keywords", "marked", "needs_gap", "next_ending")
 
     def __init__(self, depth: int) -> None:
         self.depth = depth
         self.children: dict[str, _Node] = {}
+        self.marked: dict[str, list[str]] | None = None  # the children that have marks, by their base
         self.keywords: list[StopKeyword] = []
         self.needs_gap = True  # every keyword through this node must start a word
         self.fallback: _Node | None = None  # the longest proper suffix that starts a keyword
@@ -33,9 +34,17 @@ class _Node:
 
     def children_growing_from(self, unit: str) -> Iterator["_Node"]:
         """The children that `unit` is, or could become with more marks."""
-        for candidate, child in self.children.items():
-            if candidate[0] == unit[0] and (candidate == unit or Counter(unit) <= Counter(candidate)):
-                yield child
+        if unit in self.children:
+            yield self.children[unit]
+        for candidate in self.marked.get(unit[0], ()) if self.marked else ():
+            if Counter(unit) <= Counter(candidate):
+                yield self.children[candidate]
+
+    def add_child(self, unit: str) -> None:
+        self.children[unit] = _Node(self.depth + 1)
+        if len(unit) > 1:
+            self.marked = self.marked or {}
+            self.marked.setdefault(unit[0], []).append(unit)
 
 
 def _needs_gap(keyword: StopKeyword, edge: int) -> bool:
@@ -49,7 +58,7 @@ def _build(keywords: tuple[StopKeyword, ...]) -> _Node:
         node, needs_gap = root, _needs_gap(keyword, 0)
         for unit in fold(keyword.text, keyword.match_case):
             if unit not in node.children:
-                node.children[unit] = _Node(node.depth + 1)
+                node.add_child(unit)
             node = node.children[unit]
             node.needs_gap &= needs_gap
         node.keywords.append(keyword)

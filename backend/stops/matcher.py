@@ -17,6 +17,7 @@ class StopMatcher:
 
     def __init__(self, stops: Iterable[str | StopKeyword] = ()) -> None:
         self.hit: StopHit | None = None
+        self.after_hit = ""  # what had arrived beyond the match
         # Positions count from the start of the reply; `_text` holds what lies after `_offset`.
         self._text = ""
         self._offset = 0
@@ -33,6 +34,12 @@ class StopMatcher:
         self._literals = [LiteralScanner(group) for group in groups if group]
         self._patterns = {k: PatternScanner(k.text, k.match_case) for k in keywords if k.regex}
         self._scanned = self._shown
+        self._in_word = self._follows_word(self._shown)
+
+    def start_after(self, shown: str) -> None:
+        """Before the first piece: text that cannot hit, but that word boundaries and look-behinds see."""
+        self._text = shown[-MAX_MATCH_LENGTH:]
+        self._shown = self._scanned = len(self._text)
         self._in_word = self._follows_word(self._shown)
 
     def feed(self, piece: str) -> str:
@@ -55,6 +62,7 @@ class StopMatcher:
             if matches := self._matches_ending_with(character, following[:1]):
                 start, keyword = min(matches, key=lambda match: (match[0], match[1].keep, match[1]))
                 self.hit = StopHit(keyword, self._slice(start, end))
+                self.after_hit = self._text[end - self._offset :]
                 return self._show_until(end if keyword.keep else start)
             self._scanned = end
             self._in_word = is_word_part(character[0])

@@ -14,7 +14,7 @@ def _create_tables(database: sqlite3.Connection) -> None:
             title TEXT NOT NULL,
             created TEXT NOT NULL,
             updated TEXT NOT NULL,
-            settings TEXT NOT NULL,
+            settings_digest TEXT NOT NULL,
             draft TEXT NOT NULL,
             current_id TEXT
         )"""
@@ -36,9 +36,9 @@ def _create_tables(database: sqlite3.Connection) -> None:
             UNIQUE (chat_id, id)
         )"""
     )
-    # Most replies of a chat share their settings, which can hold a long stop list.
+    # A chat and most of its replies share their settings, which can hold a long stop list.
     database.execute(
-        """CREATE TABLE reply_settings (
+        """CREATE TABLE settings (
             chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
             digest TEXT NOT NULL,
             settings TEXT NOT NULL,

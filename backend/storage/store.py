@@ -7,15 +7,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
 from backend.chat.chat import Chat
-from backend.chat.fields import fields_of
-from backend.chat.message import Message
+from backend.chat.fields import fields_of, last_by_identity
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError, brief
 from backend.files import data_folder, well_formed
@@ -23,7 +21,7 @@ from backend.storage.migrations import migrate, transaction
 
 # How often a reply in progress is written.
 SAVE_SECONDS = 0.5
-_JSON_COLUMNS = ("settings", "ending")
+_JSON_COLUMNS = ("ending",)
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class Store:
             row = self._database.execute("SELECT * FROM chats WHERE id = ?", [chat_id]).fetchone()
             if row is None:
                 return None
-            query = "SELECT digest, settings FROM reply_settings WHERE chat_id = ?"
+            query = "SELECT digest, settings FROM settings WHERE chat_id = ?"
             used = {
                 digest: msgspec.json.decode(text, type=Settings)
                 for digest, text in self._database.execute(query, [chat_id])
@@ -81,7 +79,9 @@ class Store:
                 | {"settings": used.get(message["settings_digest"]), "raw": bool(message["raw"])}
                 for message in self._database.execute(query, [chat_id])
             ]
-            return msgspec.convert(_fields(row) | {"tree": tree}, Chat)
+            return msgspec.convert(
+                _fields(row) | {"tree": tree, "settings": used[row["settings_digest"]]}, Chat
+            )
 
     def save(self, chat: Chat, changed: Collection[str] | None = None) -> None:
         """Writes the chat's own fields, and the messages whose ids are in `changed` (all by default).
@@ -89,11 +89,15 @@ class Store:
         A changed message that is no longer in the chat is removed.
         """
         with self._writing():
-            is_stored = self._database.execute("SELECT 1 FROM chats WHERE id = ?", [chat.id]).fetchone()
-            self._upsert("chats", {name: value for name, value in fields_of(chat).items() if name != "tree"})
+            is_stored = self._database.execute(
+                "SELECT settings_digest FROM chats WHERE id = ?", [chat.id]
+            ).fetchone()
+            self._save_row("chats", chat.id, {k: v for k, v in fields_of(chat).items() if k != "tree"})
+            if not is_stored or is_stored[0] != _stored_form(chat.settings)[0]:
+                self._drop_unused_settings(chat.id)
             for message in chat.tree:
                 if changed is None or not is_stored or message.id in changed:
-                    self._save_message(chat.id, message)
+                    self._save_row("messages", chat.id, fields_of(message) | {"chat_id": chat.id})
             for removed in set(changed or ()) - {message.id for message in chat.tree}:
                 self._database.execute(
                     "DELETE FROM messages WHERE chat_id = ? AND id = ?", [chat.id, removed]
@@ -113,15 +117,22 @@ class Store:
         with self._writing():
             self._upsert("preferences", {"key": key, "value": json.dumps(value)})
 
-    def _save_message(self, chat_id: str, message: Message) -> None:
-        columns, digest = fields_of(message), None
-        if settings := columns.pop("settings"):
-            text = _settings_text(settings)
-            digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-            self._database.execute(
-                "INSERT OR IGNORE INTO reply_settings VALUES (?, ?, ?)", [chat_id, digest, text]
-            )
-        self._upsert("messages", columns | {"chat_id": chat_id, "settings_digest": digest})
+    def _save_row(self, table: str, chat_id: str, columns: dict[str, Any]) -> None:
+        settings = columns.pop("settings")
+        digest, text = _stored_form(settings) if settings else (None, "")
+        self._upsert(table, columns | {"settings_digest": digest})
+        query = "SELECT 1 FROM settings WHERE chat_id = ? AND digest = ?"
+        if digest and not self._database.execute(query, [chat_id, digest]).fetchone():
+            self._database.execute("INSERT INTO settings VALUES (?, ?, ?)", [chat_id, digest, text])
+
+    def _drop_unused_settings(self, chat_id: str) -> None:
+        self._database.execute(
+            """DELETE FROM settings WHERE chat_id = :chat AND digest NOT IN (
+                SELECT settings_digest FROM chats WHERE id = :chat
+                UNION SELECT settings_digest FROM messages WHERE chat_id = :chat AND settings_digest NOT NULL
+            )""",
+            {"chat": chat_id},
+        )
 
     def _upsert(self, table: str, fields: dict[str, Any]) -> None:
         updates = ", ".join(f"{name} = excluded.{name}" for name in fields)
@@ -152,16 +163,15 @@ class Store:
             ) from error
 
 
-@lru_cache(maxsize=4)
-def _settings_text(settings: Settings) -> str:
-    return json.dumps(msgspec.to_builtins(settings))
+@last_by_identity
+def _stored_form(settings: Settings) -> tuple[str, str]:
+    text = json.dumps(msgspec.to_builtins(settings))
+    return hashlib.sha256(text.encode()).hexdigest()[:16], text
 
 
 def _column(name: str, value: object) -> object:
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, Settings):
-        return _settings_text(value)
     if name in _JSON_COLUMNS:
         return json.dumps(msgspec.to_builtins(value))
     if isinstance(value, datetime):

@@ -23,11 +23,14 @@ class CudaEngine:
     def __init__(self, network: Network, capacity: int, prompt_step: int) -> None:
         self.network, self.prompt_step = network, prompt_step
         self.tokens: list[int] = []
-        self._caches = [self._empty_cache(capacity) for _ in network.model.layers]
+        self._capacity = capacity
+        self._caches: list[Tensor] = []
         # A graph holds addresses, so what goes in and out of a step always stays in these two.
-        self._token_and_position = torch.zeros(2, dtype=torch.int64, device=network.device)
+        # Each input has a row of 16 bytes, the alignment for which its kernels are compiled.
+        self._token_and_position = torch.zeros(2, 2, dtype=torch.int64, device=network.device)
         self._logits = torch.zeros(network.model.vocabulary, dtype=torch.float32, device=network.device)
         self._replays: dict[int | None, graphs.Step] = {}
+        self._make_room(capacity)
 
     def extend(self, tokens: Sequence[int], replay: bool = True) -> Logits:
         self.feed(tokens, replay)
@@ -66,10 +69,10 @@ class CudaEngine:
 
     def _replay(self, token: int) -> None:
         inputs, position = self._token_and_position, len(self.tokens)
-        inputs.copy_(torch.tensor([token, position]), non_blocking=True)
+        inputs.copy_(torch.tensor([[token, 0], [position, 0]]), non_blocking=True)
         span = self.network.operations.span(position + 1)
         if span not in self._replays:
-            self._replays[span] = graphs.capture(lambda: self._forward(inputs[:1], inputs[1:], span))
+            self._replays[span] = graphs.capture(lambda: self._forward(inputs[0, :1], inputs[1, :1], span))
         self._replays[span]()
 
     def _forward(self, tokens: Tensor, positions: Tensor, span: int | None) -> None:
@@ -77,6 +80,7 @@ class CudaEngine:
 
     def _make_room(self, length: int) -> None:
         """For a chat whose context is longer than the default. It copies one layer at a time."""
+        self._caches = self._caches or [self._empty_cache(self._capacity) for _ in self.network.model.layers]
         if length <= len(self._caches[-1]):
             return
         self._replays.clear()
@@ -95,6 +99,10 @@ class CudaEngine:
             with torch.inference_mode(), torch.cuda.device_of(self._logits):
                 yield
         except Exception as error:
-            if is_out_of_memory(error):
-                raise out_of_memory_in_reply() from error
-            raise
+            if not is_out_of_memory(error):
+                raise
+            if self._caches and len(self._caches[0]) > self._capacity:  # or the GPU would stay full
+                self._replays.clear()
+                self._caches.clear()
+                self.tokens.clear()
+            raise out_of_memory_in_reply() from error

@@ -13,7 +13,7 @@ from backend.engines.description import Description
 from backend.engines.int8.packing import rotate
 
 _SHORTEST_SPAN = 256
-_UNPACKED_ELEMENTS = 1 << 26
+_UNPACKED_ELEMENTS = 1 << 27  # the largest layer of an 8B model in one piece
 _SCORE_ELEMENTS = 1 << 25
 
 
@@ -78,8 +78,9 @@ class Operations:
 
     def _attend(self, queries: Tensor, positions: Tensor, cache: Tensor, window: int) -> Tensor:
         model = self.model
-        grouped = (queries * model.attention_scale).unflatten(1, (model.key_heads, -1))
-        scores = torch.einsum("tkgd,skd->kgts", grouped, cache[:, 0]).float()
+        grouped = (queries.float() * model.attention_scale).unflatten(1, (model.key_heads, -1))
+        # Some models' keys share a large part, beside which 16 bits would lose their differences.
+        scores = torch.einsum("tkgd,skd->kgts", grouped, cache[:, 0].float())
         if model.attention_cap:
             scores = (scores / model.attention_cap).tanh() * model.attention_cap
         age = positions[:, None] - torch.arange(len(cache), device=cache.device)

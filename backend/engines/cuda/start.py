@@ -1,6 +1,7 @@
 """Builds the engine from the fastest parts that give the right answer on this machine."""
 
 import logging
+import os
 import time
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from backend.engines.cuda.weights import Weights
 from backend.engines.description import UnsupportedModelError
 from backend.engines.protocol import Logits
 from backend.errors import NotEnoughMemoryError, brief
+from backend.torch_setup import mending_command
 
 _log = logging.getLogger(__name__)
 # One step of each size that has kernels of its own, so that none is compiled during a reply.
@@ -59,7 +61,9 @@ def _try_triton(engine: CudaEngine, plain: Operations) -> str:
             return ""
         reason = "Triton's kernels give wrong results on this GPU"
     except ModuleNotFoundError:
-        reason = "Triton is not installed"
+        reason = "Triton is not installed" + (f" (run {mending_command()})" if os.name == "nt" else "")
+    except NotEnoughMemoryError:
+        raise
     except Exception as error:  # no C compiler, a card that is too old, too little shared memory
         _log.warning("Triton's kernels did not run", exc_info=True)
         reason = f"Triton cannot run here ({brief(error)})"

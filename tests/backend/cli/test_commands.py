@@ -99,3 +99,15 @@ def test_bench(cli, tiny_folder):
     assert (status or 0, result["engine"], result["format"]) == (0, "cpu", "int8")
     assert result["peak_memory_bytes"] > result["weight_bytes"] > 0 < result["decode_tokens_per_second"]
     assert "Writing a reply" in cli("bench", "--model", tiny_folder)[1]
+
+
+def test_stops_prints_and_converts_a_list(cli, tmp_path):
+    (source := tmp_path / "Modelfile").write_text(
+        'FROM x\nPARAMETER stop "終"\nPARAMETER stop TWO\n', "utf-8"
+    )
+    assert cli("stops", source) == (None, '["終", "TWO"]\n', "")
+    cli("stops", source, "--to", "OpenAI", "-o", tmp_path / "body.json")
+    assert (
+        cli("ask", "Hi", "--stop-file", tmp_path / "body.json", model=ScriptedModel("one two"))[1] == "one \n"
+    )
+    assert_plain_sentence(cli("stops", source, "--to", "yaml")[2].strip(), "not a format")

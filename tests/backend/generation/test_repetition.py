@@ -3,7 +3,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from backend import Chat, Settings
-from backend.generation.repetition import RepetitionGuard
+from backend.generation.repetition.guard import RepetitionGuard
 from backend.generation.sampling import lower
 from backend.generation.vocabulary import Vocabulary
 from tests.support.models import SMOL
@@ -17,9 +17,9 @@ def vocabulary():
     return Vocabulary(AutoTokenizer.from_pretrained(SMOL))
 
 
-def penalties(vocabulary, text, replies=(), user=()):
+def penalties(vocabulary, text, replies=(), user=(), strength="normal"):
     """The penalty that each token of `text` meets as it is written."""
-    guard, met = RepetitionGuard(vocabulary, replies, user), []
+    guard, met = RepetitionGuard(vocabulary, list(replies), list(user), strength), []
     for token in vocabulary.encode(text):
         logits = np.zeros(len(vocabulary.pieces), np.float32)
         lower(logits, guard.penalty())
@@ -61,7 +61,7 @@ def test_prose_after_code_is_penalised_again(vocabulary):
     "text", ["\n" * 1 + "-\n" * 40, "```\n" + "x = x + 1\n" * 12, "ha" * 100, f"{SENTENCE} " * 6]
 )
 def test_exemptions_lapse_in_a_loop(vocabulary, text):
-    assert 12 in penalties(vocabulary, text.rstrip(), user=[text])[-8:]
+    assert 14 in penalties(vocabulary, text.rstrip(), user=[text])[-8:]
 
 
 def test_a_real_model_stops_giving_the_same_reply(smol):

@@ -19,7 +19,7 @@ from tests.support.errors import refused
 from tests.support.models import save_tiny_model
 
 GB = 10**9
-NEEDS = Needs(floats=16 * GB, int8=8 * GB, cache=1 * GB)
+NEEDS = Needs(floats=16 * GB, int8=8 * GB, cache=1 * GB, largest_share=0.07)
 
 
 def plan_for(int8, gpus, cpu):
@@ -38,6 +38,8 @@ def plan_for(int8, gpus, cpu):
         (None, [8, 8, 8], False, 0, True, "several GPUs."),
         (None, [6, 6], True, 0, True, "several GPUs."),
         (None, [6], True, 0, True, "CPU memory, which is slow."),
+        (None, [2], True, None, False, "runs on the CPU"),
+        (False, [3], False, None, False, "runs on the CPU"),
     ],
 )
 def test_where_a_model_goes(wanted, gpus, int8, gpu, spread, notice):
@@ -63,7 +65,10 @@ def test_a_plan_has_room_for_the_weights_and_leaves_the_gpus_room_for_the_cache(
     try:
         found = plan_for(wanted, gpus, cpu)
     except NotEnoughMemoryError:
-        assert (sum(gpus) + cpu) * GB < NEEDS.total(wanted is not False) or not sum(gpus)
+        assert (sum(gpus) + cpu) * GB < NEEDS.total(wanted is not False)
+        return
+    if found.gpu is None:
+        assert max(gpus) < 4
         return
     caps = found.caps or {found.gpu: gpus[found.gpu] * GB - NEEDS.cache}
     assert wanted in (None, found.int8)

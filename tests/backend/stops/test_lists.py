@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.stops.lists import read_stop_list
+from backend import StopKeyword
+from backend.stops.lists.reading import read_stop_list
+from backend.stops.lists.writing import FORMATS, write_stop_list
 from backend.stops.notation import editable, from_editable, visible
 from tests.support.errors import refused
 
@@ -20,6 +22,16 @@ def test_files_as_people_save_them(tmp_path, content, encoding):
     [
         (b"", "no stop list"),
         (b'{"a": 1}', "no stop list"),
+        (b'{"eos_token_id": [1, 2], "stop": null}', "no stop list"),
+        (b'{"messages": [{"stop": "x"}]}', "no stop list"),
+        (b'[{"role": "user", "content": "Hi"}]', "no stop list"),
+        (b"FROM llama3\nPARAMETER temperature 1\n", "no stop list"),
+        (b"GGUF\x03\x01\x02\x04\0\0", "no stop list"),
+        (b'{"stop": ["a"', "not valid JSON"),
+        (b'[{"text": "(", "regex": true}]', "In stops: The pattern is not valid"),
+        pytest.param(b"x" * 1001, "at most 1,000 characters", id="long"),
+        pytest.param(b"x\n" * 20_001, "at most 20,000 keywords", id="many"),
+        pytest.param(b"[" * 99_999, "no stop list", id="deep"),
         (b'["a",', "not valid JSON"),
         (b"caf\xe9 x", "UTF-8"),
     ],
@@ -37,3 +49,52 @@ def test_invisible_characters_are_drawn():
 @given(st.text("\\nrt \n\r\t↵␣a"))
 def test_any_keyword_survives_being_edited(text):
     assert from_editable(editable(text)) == text
+
+
+MODELFILE = """# PARAMETER stop "commented out"
+from llama3
+TEMPLATE \"\"\"{{ .Prompt }}
+PARAMETER stop "inside the template"
+\"\"\"
+parameter stop <|end|>
+PARAMETER temperature 1
+PARAMETER  stop  "\\nUser: "
+"""
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        MODELFILE,
+        MODELFILE.replace("\n", "\r\n"),
+        r'{"model": "m", "messages": [], "stop": ["<|end|>", "\nUser: "]}',
+        r'{"options": {"stop": ["<|end|>", "", "\nUser: ", "<|end|>"]}}',
+        r'{"inference_params": {"input_prefix": "x", "antiprompt": ["<|end|>", "\nUser: "]}}',
+        r'{"operation": {"fields": [{"key": "llm.prediction.stopStrings",'
+        r' "value": ["<|end|>", "\nUser: "]}]}}',
+        r'{"instruct": {"stop_sequence": "<|end|>"}, "custom_stopping_strings": "[\"\\n{{user}}: \"]"}',
+        r'{"eos_token_id": 2, "stop_strings": ["<|end|>", "\nUser: "]}',
+    ],
+)
+def test_other_apps_files(tmp_path, content):
+    (tmp_path / "list").write_bytes(content.encode())
+    assert read_stop_list(tmp_path / "list") == (StopKeyword("<|end|>"), StopKeyword("\nUser: "))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@given(texts=st.lists(st.text('\\nt \n\t↵#"é', max_size=5).map("k{}".format), min_size=1, unique=True))
+def test_every_format_reads_back_or_says_what_it_left_out(tmp_path_factory, name, texts):
+    path, keywords = tmp_path_factory.getbasetemp() / "exported", tuple(map(StopKeyword, ["first", *texts]))
+    text, loss = write_stop_list(keywords, name)
+    path.write_text(text, "utf-8")
+    assert set(found := read_stop_list(path)) <= set(keywords)
+    assert (found == keywords) != bool(loss)
+    assert not loss or name == "ollama"
+
+
+def test_only_our_own_format_keeps_options(tmp_path):
+    keywords = (StopKeyword("a", keep=True), StopKeyword("b+", regex=True), StopKeyword("c", enabled=False))
+    (tmp_path / "own").write_text(write_stop_list(keywords, "caesura")[0])
+    assert read_stop_list(tmp_path / "own") == keywords
+    text, loss = write_stop_list(keywords, "text")
+    assert text == "a\n" and "2 of the keywords" in loss and "options" in loss

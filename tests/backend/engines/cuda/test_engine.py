@@ -81,6 +81,33 @@ def test_running_out_of_memory_keeps_what_was_read(tiny_folder, build, monkeypat
     assert relative_error(engine.extend(TOKENS[10:20]), expected) < 1e-4
 
 
+def test_a_cache_that_cannot_grow_goes_back_to_its_first_size(tiny_folder, build, monkeypatch):
+    engine = build(tiny_folder, torch.float32, capacity=64)
+    expected, grants = engine.extend(TOKENS[:20]), iter([engine._empty_cache])
+
+    def no_memory(_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    with monkeypatch.context() as patch, refused("Memory ran out"):
+        patch.setattr(engine, "_empty_cache", lambda length: next(grants, no_memory)(length))
+        engine.extend(TOKENS[20:])
+    assert relative_error(engine.extend(TOKENS[len(engine.tokens) : 20]), expected) < 1e-4
+    assert [len(cache) for cache in engine._caches] == [64, 64]
+
+
+def test_keys_that_share_a_large_part_keep_their_differences(tiny_folder, build):
+    torch.manual_seed(0)
+    queries, cache = torch.randn(1, 6, 12).bfloat16(), torch.randn(50, 2, 2, 12).bfloat16()
+    queries[..., 0], cache[:, 0, :, 0] = 40, 128
+    found, expected = (
+        build(tiny_folder, dtype).network.operations.attend(
+            queries.to(dtype), torch.tensor([49]), cache.to(dtype), 0
+        )
+        for dtype in (torch.bfloat16, torch.float32)
+    )
+    assert relative_error(found.float(), expected) < 0.01
+
+
 def test_a_token_outside_the_weights_never_reaches_the_device(tiny_folder, build):
     with refused("tokenizer"):
         build(tiny_folder, torch.float32).extend([267])

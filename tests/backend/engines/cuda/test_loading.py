@@ -1,6 +1,5 @@
 """The CUDA engine as `load_model` gives it, and its ways of falling back."""
 
-import gc
 import subprocess
 import sys
 import weakref
@@ -8,11 +7,13 @@ import weakref
 import pytest
 import torch
 
-from backend import Chat, Settings, load_model
+from backend import CaesuraError, Chat, Settings, load_model
 from backend.engines.cuda import graphs, start
-from backend.models.loading import release_memory
-from tests.support.errors import assert_plain_sentence
+from backend.errors import out_of_memory_in_reply
+from backend.models import placement
+from tests.support.errors import assert_plain_sentence, refused
 from tests.support.gpu import DEVICE, needs_gpu
+from tests.support.models import save_tiny_model
 from tests.support.scripted import answer
 
 
@@ -117,28 +118,41 @@ def test_out_of_memory_in_mid_reply_keeps_the_text_and_the_model(tiny_folder, mo
 def test_nothing_keeps_a_dropped_models_tensors(tiny_folder):
     model = load(tiny_folder)
     message, network = answer(model, max_tokens=3), weakref.ref(model._engine.network)
-    del model
-    gc.collect()
+    model.unload()
     assert message.ending and network() is None
+    with refused("unloaded"):
+        model.reply(chat := Chat(), "Hi")
+    assert not chat.tree
+
+
+def test_a_failed_load_keeps_no_weights_even_while_its_error_is_kept(tiny_folder, monkeypatch):
+    def no_memory(engine):
+        networks.append(weakref.ref(engine.network))
+        raise out_of_memory_in_reply()
+
+    networks = []
+    monkeypatch.setattr(start, "_probe", no_memory)
+    with pytest.raises(CaesuraError) as kept:
+        load(tiny_folder)
+    assert kept.value and networks[0]() is None
 
 
 @needs_gpu
 def test_unloading_gives_the_memory_back(tiny_folder):
-    def held_after_a_load():
-        answer(load(tiny_folder, int8=True), max_tokens=3)
-        release_memory()
-        return torch.cuda.memory_allocated()
-
-    assert held_after_a_load() == held_after_a_load()
+    load(tiny_folder, int8=True).unload()  # torch keeps a little from its first use of each library
+    before, model = torch.cuda.memory_reserved(), load(tiny_folder, int8=True)
+    answer(model, max_tokens=3)
+    assert torch.cuda.memory_reserved() > before
+    model.unload()
+    assert torch.cuda.memory_reserved() <= before
 
 
 @needs_gpu
 @pytest.mark.parametrize("int8", [False, True])
-def test_a_model_too_large_for_the_gpu_spills_into_cpu_memory(tiny_folder, monkeypatch, int8):
-    monkeypatch.setattr(
-        "backend.models.placement.free_memory", lambda on: 10**9 if on.type == "cpu" else 200_000
-    )
-    model = load_model(tiny_folder, device="cuda:0", int8=int8)
+def test_a_model_too_large_for_the_gpu_spills_into_cpu_memory(tmp_path, monkeypatch, int8):
+    folder = save_tiny_model(tmp_path, num_hidden_layers=24, max_position_embeddings=128)
+    monkeypatch.setattr(placement, "free_memory", lambda on: 10**9 if on.type == "cpu" else 1_000_000)
+    model = load_model(folder, device="cuda:0", int8=int8)
     assert "CPU memory" in model.info.notice
     assert answer(model, max_tokens=3).ending.error is None
 

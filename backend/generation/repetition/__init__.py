@@ -1,0 +1,1 @@
+"""Keeps the model from repeating itself without harming what must be copied (docs/repetition.md)."""

@@ -1,0 +1,30 @@
+"""Tells from the user's message when the assistant is meant to repeat itself."""
+
+import re
+
+_ASKS_FOR_IT_AGAIN = re.compile(
+    r"\b(again|repeat|once more|one more time|word for word|verbatim|exactly|remind|recap|summari[sz]e"
+    r"|(change|replace|fix|correct|edit|revise|shorten|proofread) (it|that|this|the|your)|instead of|same but"
+    r"|repite|otra vez|de nuevo|répète|répétez|wiederhol\w*|noch ?(ein)?mal|ripeti|repita|повтори\w*)\b"
+    r"|再说一遍|重复|もう一度|다시",
+    re.IGNORECASE,
+)
+_ASKS_FOR_SOMETHING_NEW = re.compile(
+    r"\b(try|not|never|stop|without|\w+n['’]t)\s+(\w+\s+){0,3}(again|repeat)"
+    r"|\b(different\w*|another|own words)\b",
+    re.IGNORECASE,
+)
+_QUOTATION = re.compile(r'"[^"\n]+"|“[^”\n]+”|«[^»\n]+»|「[^」\n]+」')
+_LONGEST_REQUEST = 400
+
+
+def wanted_again(request: str, replies: list[str]) -> list[str]:
+    """What the reply to `request` may copy from the earlier replies."""
+    # In a long message, such as a pasted text, the words above are seldom addressed to the model.
+    if len(request) > _LONGEST_REQUEST:
+        request = f"{request[: _LONGEST_REQUEST // 2]} {request[-_LONGEST_REQUEST // 2 :]}"
+    if _ASKS_FOR_IT_AGAIN.search(request) and not _ASKS_FOR_SOMETHING_NEW.search(request):
+        return replies
+    # A lone quotation is something cited, where several would be dialogue.
+    quotations = _QUOTATION.findall(replies[-1]) if replies and request.rstrip().endswith(("?", "？")) else []
+    return quotations if len(quotations) == 1 else []

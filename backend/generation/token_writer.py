@@ -1,0 +1,117 @@
+"""Writes a reply on a local engine, token by token."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from backend.chat.events import FinishReason, PromptProgress
+from backend.chat.message import Message
+from backend.chat.settings import Settings
+from backend.engines.protocol import Engine, keep_common_prefix
+from backend.generation.decoders import decoder_for
+from backend.generation.detokenizer import Detokenizer
+from backend.generation.prompt import Prompt
+from backend.generation.reasoning import TAGS, ReasoningSplitter
+from backend.generation.repetition.guard import RepetitionGuard
+from backend.generation.sampling import ClassicPenalties
+from backend.generation.vocabulary import Vocabulary
+from backend.generation.writer import Piece, Pieces
+from backend.stops.keyword import StopKeyword
+
+_REASONING_TAGS = {*TAGS, *TAGS.values()}
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that decides a reply. The model's defaults are already filled into `settings`."""
+
+    history: list[Message]
+    prompt: Prompt
+    settings: Settings
+    end_tokens: frozenset[int]
+    format_stops: tuple[StopKeyword, ...]
+    raw: bool
+    written: list[int] = field(default_factory=list)  # the start of the reply, if it is being continued
+
+
+class TokenWriter:
+    def __init__(self, engine: Engine, vocabulary: Vocabulary, request: Request, speculate: bool) -> None:
+        self.request, self.settings, self.own_stops = request, request.settings, request.format_stops
+        self.engine_name = engine.name
+        self.prompt_tokens, self.dropped_messages = (
+            len(request.prompt.tokens),
+            request.prompt.dropped_messages,
+        )
+        self.tokens = list(request.written)
+        self.reply_tokens = len(self.tokens)
+        self._engine, self._vocabulary = engine, vocabulary
+        self._decoder = decoder_for(engine, request.settings, speculate)
+
+    def splitter(self) -> ReasoningSplitter | None:
+        if self.request.raw:
+            return None
+        splitter = ReasoningSplitter(self.request.prompt.text)
+        splitter.feed(self._vocabulary.decode(self.request.written))
+        return splitter
+
+    def write(self, cancelled: threading.Event) -> Pieces:
+        request, settings = self.request, self.settings
+        yield from self._read_prompt(cancelled)
+        if cancelled.is_set():
+            return
+        rules, detokenizer = (
+            self._penalty_rules(),
+            Detokenizer(self._vocabulary.decode, request.prompt.tokens),
+        )
+        for token in request.written:
+            self._piece(token, detokenizer)
+            for rule in rules:
+                rule.accept(token)
+        while not cancelled.is_set():
+            token = self._decoder.choose([rule.penalty() for rule in rules])
+            if token in request.end_tokens:
+                yield from (Piece(""), FinishReason.END_OF_TURN)  # its step counts towards the speed
+                return
+            self.tokens.append(token)
+            self.reply_tokens += 1
+            yield self._piece(token, detokenizer)
+            if self.reply_tokens - len(request.written) == settings.max_tokens:
+                yield FinishReason.LENGTH
+            elif self.prompt_tokens + self.reply_tokens == settings.context_length:
+                yield FinishReason.CONTEXT_FULL
+            elif not cancelled.is_set():  # checked here too, as the cache may have a new owner by now
+                self._decoder.advance(token)  # first, as a GPU works on it while the rules do
+                for rule in rules:
+                    rule.accept(token)
+                continue
+            return
+
+    def _read_prompt(self, cancelled: threading.Event) -> Iterator[PromptProgress]:
+        if cancelled.is_set():
+            return
+        tokens, step = self.request.prompt.tokens + self.request.written, self._engine.prompt_step
+        unread = tokens[keep_common_prefix(self._engine, tokens) :]
+        for done in range(0, len(unread), step):
+            yield PromptProgress(done, len(unread), self.dropped_messages)
+            if cancelled.is_set():
+                return
+            self._decoder.read(unread[done : done + step])
+        yield PromptProgress(len(unread), len(unread), self.dropped_messages)
+
+    def _piece(self, token: int, detokenizer: Detokenizer) -> Piece:
+        special = self._vocabulary.special.get(token)
+        if special is None or special in _REASONING_TAGS:
+            return Piece(detokenizer.feed(token))
+        return Piece(special, "special")
+
+    def _penalty_rules(self) -> list[RepetitionGuard | ClassicPenalties]:
+        request, settings = self.request, self.settings
+        rules: list[RepetitionGuard | ClassicPenalties] = []
+        if ClassicPenalties.are_on(settings):
+            spared = {*self._vocabulary.control, *request.end_tokens}
+            rules.append(ClassicPenalties(settings, request.prompt.tokens, spared))
+        if settings.reduce_repetition:
+            replies = [message.text for message in request.history if message.role == "assistant"]
+            asked = [settings.system_prompt, *(m.text for m in request.history if m.role == "user")]
+            rules.append(RepetitionGuard(self._vocabulary, replies, asked, settings.repetition_strength))
+        return rules

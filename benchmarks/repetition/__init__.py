@@ -1,0 +1,1 @@
+"""How much each rule reduces repetition, and what it costs in exact copies (docs/repetition.md)."""

@@ -1,0 +1,46 @@
+"""The stock DRY rule at its usual settings, as an engine that wraps another."""
+
+from collections.abc import Sequence
+
+from backend.engines.protocol import Engine, Logits
+from backend.generation.vocabulary import Vocabulary
+
+_MULTIPLIER, _BASE, _ALLOWED_LENGTH, _LONGEST_MATCH = 0.8, 1.75, 2, 50
+_BREAKERS = '\n:"*'
+
+
+class DryEngine:
+    """Penalises a token by the longest run that it would extend, anywhere in the context."""
+
+    name = "dry"
+    can_crop = True
+
+    def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
+        self._engine = engine
+        self.prompt_step, self.tokens = engine.prompt_step, engine.tokens
+        self._breakers = {
+            token for token, piece in enumerate(vocabulary.pieces) if any(mark in piece for mark in _BREAKERS)
+        }
+
+    def crop(self, length: int) -> None:
+        self._engine.crop(length)
+
+    def extend(self, tokens: Sequence[int]) -> Logits:
+        logits = self._engine.extend(tokens)
+        longest: dict[int, int] = {}
+        for place, token in enumerate(self.tokens):
+            if token not in self._breakers and (length := self._match_before(place)) >= _ALLOWED_LENGTH:
+                longest[token] = max(length, longest.get(token, 0))
+        for token, length in longest.items():
+            logits[token] -= _MULTIPLIER * _BASE ** (length - _ALLOWED_LENGTH)
+        return logits
+
+    def _match_before(self, place: int) -> int:
+        """How many tokens before `place` equal those at the end of the context."""
+        tokens, length = self.tokens, 0
+        while length < min(place, _LONGEST_MATCH):
+            token = tokens[-1 - length]
+            if token in self._breakers or token != tokens[place - 1 - length]:
+                break
+            length += 1
+        return length
