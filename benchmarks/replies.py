@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from backend import Chat, Finished, Model, Settings
+from backend import Chat, Finished, Model, Reply, Settings
 from backend.engines.protocol import Logits
 from backend.models.info import LoadedParts
 from benchmarks.common import Figures, interleaved, load, parse_arguments, seconds
@@ -61,8 +61,8 @@ def turn_twenty(parts: LoadedParts) -> Figures:
     }
 
 
-def loop_share(parts: LoadedParts) -> Figures:
-    """Everything but the engine, with sampling, the repetition rule and ten keywords on."""
+def time_outside_engine(parts: LoadedParts, events: Reply) -> float:
+    """As a share of the time after the first text. The reply must not speculate."""
     engine: Any = parts.engine
     extend, inside = engine.extend, []
 
@@ -72,18 +72,23 @@ def loop_share(parts: LoadedParts) -> Figures:
         inside.append(time.perf_counter() - started)
         return logits
 
+    while not events.message.text:
+        next(events)
+    engine.extend = timed_extend
+    total = seconds(lambda: list(events))
+    del engine.extend
+    return 1 - sum(inside) / total
+
+
+def loop_share(parts: LoadedParts) -> Figures:
+    """Everything but the engine, with sampling, the repetition rule and ten keywords on."""
     stops = [f"{role}:" for role in ("User", "Human", "Assistant", "System", "Observation", "Question")]
     stops += ["\n\n\n\n", "### Instruction", "The End of It", "PAUSE NOW"]
     chat = Chat(settings=Settings(seed=0, max_tokens=128, reduce_repetition=True, stops=stops))
     model = Model(parts, speculate=False)
     reply(model, chat, OPEN_CHAT[0])
     events = model.reply(chat, "Tell me another, longer one.")
-    while not events.message.text:
-        next(events)
-    engine.extend = timed_extend
-    total = seconds(lambda: list(events))
-    del engine.extend
-    return {"share": 1 - sum(inside) / total}
+    return {"share": time_outside_engine(parts, events)}
 
 
 def main() -> None:

@@ -31,6 +31,8 @@ class Colors:
     on_accent: str
     danger: str
     danger_soft: str
+    warning: str
+    warning_soft: str
     code_string: str
     code_number: str
     code_name: str
@@ -52,6 +54,8 @@ LIGHT = Colors(
     on_accent="#ffffff",
     danger="#b3261e",
     danger_soft="#fceeed",
+    warning="#8a5300",
+    warning_soft="#fdeec3",
     code_string="#17703c",
     code_number="#a34a08",
     code_name="#0b629e",
@@ -72,6 +76,8 @@ DARK = Colors(
     on_accent="#ffffff",
     danger="#ff9d94",
     danger_soft="#3a2223",
+    warning="#f0c36b",
+    warning_soft="#4a3b17",
     code_string="#8fd6a4",
     code_number="#f2b380",
     code_name="#85c4f5",

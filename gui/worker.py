@@ -104,13 +104,13 @@ class Worker:
         return self._start(replace_model, self._commands.put)
 
     def reply(
-        self, chat: Chat, control: ReplyControl, on_event: Callable[[Event], None]
+        self, start: Callable[[Model], Reply], control: ReplyControl, on_event: Callable[[Event], None]
     ) -> asyncio.Future[None]:
-        """Answers the last message of `chat`, which must be a snapshot. A refusal fails the future."""
+        """`start` must work on a snapshot of the chat. A refusal fails the future."""
 
         def stream() -> None:
             assert self._model is not None
-            reply = self._model.reply(chat)
+            reply = start(self._model)
             control.attach(reply)
             for event in reply:
                 self.mailbox.post(on_event, event)

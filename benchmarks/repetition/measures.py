@@ -40,8 +40,8 @@ def loops(reply: str) -> bool:
 
 
 def non_words(reply: str, dictionary: set[str]) -> list[str]:
-    """Capitalised words may be names, and the last word may be cut off by the length limit."""
-    words = (word.replace("’", "'") for word in _WORD.findall(reply)[:-1])
+    """Capitalised words may be names, "lookin'" is dialect, and the length limit may cut the last word."""
+    words = re.findall(r"[\w'’]+", reply)[:-1]
     return [word for word in words if word.islower() and word.isalpha() and word not in dictionary]
 
 

@@ -5,12 +5,14 @@ from PySide6.QtCore import QTimer
 from backend import CaesuraError
 from backend.storage.store import Store
 from gui.state.chats import Chats
+from gui.state.file_work import FileWork
 from gui.state.model import ModelState
 from gui.state.notices import Notice, Notices
 from gui.state.read_ahead import ReadAhead
 from gui.state.replies import Replies
 from gui.state.saver import Saver
-from gui.state.stop_list import StopList
+from gui.state.stops.keywords import StopList
+from gui.state.stops.library import StopLibrary
 from gui.state.transcript_files import TranscriptFiles
 from gui.worker import Worker
 
@@ -19,15 +21,17 @@ _EXIT_WAIT_SECONDS = 0.7
 
 class AppState:
     def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+        self.worker = worker
         self.notices = Notices()
         self.saver = self._open_store()
         self.chats = Chats(self.saver, self.notices)
         self.stop_list = StopList(self.chats, self.notices)
+        files = FileWork(worker, self.notices)
+        self.stop_library = StopLibrary(self.stop_list, self.chats, self.saver, self.notices, files)
         self.model = ModelState(worker, self.saver, self.notices)
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
         self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.saver)
-        self.files = TranscriptFiles(worker, self.chats, self.notices)
+        self.files = TranscriptFiles(files, self.chats, self.notices)
 
     def may_close(self) -> bool:
         """Says no once, with the reason, if closing would lose words."""
@@ -44,7 +48,7 @@ class AppState:
         self.saver.flush()
         self.replies.stop()
         self.model.abandon()
-        self._worker.stop(_EXIT_WAIT_SECONDS)
+        self.worker.stop(_EXIT_WAIT_SECONDS)
         self.replies.close()
         self.saver.flush()
         self.saver.close()

@@ -7,11 +7,19 @@ from weakref import WeakValueDictionary
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat, Message, Settings
+from backend.chat.fields import last_by_identity
 from backend.chat.message import new_id
+from backend.stops.lists.reading import keyword_from
 from gui.state.notices import Notice, Notices
 from gui.state.saver import Saver
 
 UNTITLED = "New chat"
+DEFAULT_STOPS = "default_stops"
+
+
+@last_by_identity
+def _with_stops(entries: list[object]) -> Settings:
+    return Settings(stops=[keyword_from(entry) for entry in entries])
 
 
 class Chats(QObject):
@@ -30,12 +38,16 @@ class Chats(QObject):
         # A chat that is being answered, or is not saved yet, must not be read from the store again.
         self._in_use: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self.titles = {summary.id: summary.title for summary in saver.store.summaries()}
-        self.current = Chat()
+        self.current = self._blank()
         last = saver.preferences.get("open_chat", "")
         self._show((self._find(last) if last in self.titles else None) or self.current)
 
+    @property
+    def default_settings(self) -> Settings:
+        return _with_stops(self._saver.preferences.get(DEFAULT_STOPS, ()))
+
     def new(self) -> None:
-        self._show(Chat())
+        self._show(self._blank())
 
     def open(self, chat_id: str) -> None:
         if chat_id != self.current.id and (chat := self._find(chat_id)):
@@ -58,7 +70,7 @@ class Chats(QObject):
         self._forget(chat)
         if chat is self.current:
             up_to_next = list(self.titles)[: order[chat_id] + 1]
-            self._show((self._find(up_to_next[-1]) if up_to_next else None) or Chat())
+            self._show((self._find(up_to_next[-1]) if up_to_next else None) or self._blank())
 
         def undo() -> None:
             self.add(chat)
@@ -75,7 +87,7 @@ class Chats(QObject):
                 self.open(chat.id)
                 return
             chat = replace(chat, id=new_id(), title=f"{chat.title or UNTITLED} (copy)")
-        self.record(chat, *chat.tree)
+        self.record(chat)
         self._saver.flush()
         self._show(chat)
 
@@ -109,11 +121,14 @@ class Chats(QObject):
         self.titles[chat.id] = chat.title
         self.list_changed.emit()
 
+    def _blank(self) -> Chat:
+        return Chat(settings=self.default_settings)
+
     def _show(self, chat: Chat) -> None:
         self.collect_edits.emit()
         left, self.current = self.current, chat
         if left.id in self.titles and not (
-            left.tree or left.draft or left.title or left.settings != Settings()
+            left.tree or left.draft or left.title or left.settings != self.default_settings
         ):
             self._forget(left)
         self._saver.set_preference("open_chat", chat.id)

@@ -5,11 +5,11 @@ from PySide6.QtCore import QObject, QTimer
 from backend.chat.chat import snapshot
 from gui.state.chats import Chats
 from gui.state.model import ModelState
+from gui.state.preferences import READ_AHEAD
 from gui.state.replies import Replies
 from gui.state.saver import Saver
 from gui.worker import Worker
 
-PREFERENCE = "read_ahead"
 _INTERVAL_MS = 400
 
 
@@ -31,5 +31,5 @@ class ReadAhead(QObject):
 
     def _read(self) -> None:
         chat = self._chats.current
-        if self._saver.preferences.get(PREFERENCE, True) and self._replies.can_start and chat.draft.strip():
+        if self._saver.flag(READ_AHEAD) and self._replies.can_start and chat.draft.strip():
             self._worker.read_ahead(snapshot(chat))

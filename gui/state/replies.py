@@ -1,11 +1,12 @@
 """Sending a message, and the reply that is being written."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from PySide6.QtCore import QObject, Signal
 
-from backend import CaesuraError, Chat, Finished, FinishReason, Message, PromptProgress
+from backend import CaesuraError, Chat, Finished, FinishReason, Message, Model, PromptProgress, Reply
 from backend.chat.chat import snapshot
 from backend.chat.events import Event
 from backend.errors import brief
@@ -79,6 +80,14 @@ class Replies(QObject):
             chat.rewind(message)
             self._answer(chat, before)
 
+    def resume(self) -> None:
+        """Goes on with the last reply of the open branch."""
+        chat = self._chats.current
+        if self.can_start and (messages := chat.messages) and messages[-1].can_continue:
+            self._chats.collect_edits.emit()
+            before, question = snapshot(chat), snapshot(chat)
+            self._start(ActiveReply(chat, before, messages[-1]), lambda model: model.resume(question))
+
     def stop(self) -> None:
         self._stop_waiting()
         self._cancel_active()
@@ -89,16 +98,18 @@ class Replies(QObject):
             self._on_event(self.active, Finished(reason=FinishReason.CANCELLED))
 
     def _answer(self, chat: Chat, before: Chat) -> None:
-        assert self._model.info is not None
         question = snapshot(chat)
-        message = chat.add("assistant")
-        message.model = self._model.info.name
+        self._start(ActiveReply(chat, before, chat.add("assistant")), lambda model: model.reply(question))
+
+    def _start(self, active: ActiveReply, start: Callable[[Model], Reply]) -> None:
+        assert self._model.info is not None
+        self.active, chat, before, message = active, active.chat, active.before, active.message
+        message.model, message.ending = self._model.info.name, None
         message.settings = settings_in_effect(chat.settings, self._model.info)
-        active = self.active = ActiveReply(chat, before, message)
         self._chats.record(chat, *chat.tree[len(before.tree) :], to_top=True)
         self._saver.flush()
         self._notices.dismiss("refused")
-        done = self._worker.reply(question, active.control, lambda event: self._on_event(active, event))
+        done = self._worker.reply(start, active.control, lambda event: self._on_event(active, event))
         done.add_done_callback(lambda future: self._on_done(active, future))
         self._chats.branch_changed.emit()
         self.changed.emit()
@@ -128,6 +139,8 @@ class Replies(QObject):
         chat, before = active.chat, active.before
         added = chat.tree[len(before.tree) :]
         del chat.tree[len(before.tree) :]
+        if not added:  # it was being continued
+            chat.tree[:] = before.tree
         chat.current_id, chat.title, chat.updated = before.current_id, before.title, before.updated
         texts = [*(message.text for message in added), chat.draft]
         chat.draft = "\n\n".join(text for text in texts if text)
@@ -140,10 +153,11 @@ class Replies(QObject):
         self.changed.emit()
 
     def _pass_on_stops(self) -> None:
-        if (active := self.active) and active.chat is self._chats.current and active.message.settings:
-            keywords = active.chat.settings.keywords
+        active, keywords = self.active, self._chats.current.settings.keywords
+        used = active.message.settings if active and active.chat is self._chats.current else None
+        if active and used and used.keywords != keywords:
             active.control.set_stops(keywords)
-            active.message.settings = replace(active.message.settings, stops=keywords)
+            active.message.settings = replace(used, stops=keywords)
 
     def _cancel_active(self) -> None:
         if self.active:

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from backend import CaesuraError, Chat, Message
 from backend.storage.store import SAVE_SECONDS, Store
 from gui.state.notices import Notice, Notices
+from gui.state.preferences import Flag
 
 _RETRY_SECONDS = 5
 
 
 class Saver(QObject):
+    preference_changed = Signal(str)
+
     def __init__(self, store: Store, notices: Notices) -> None:
         super().__init__()
         self.store = store
@@ -43,6 +46,10 @@ class Saver(QObject):
         self.preferences[key] = value
         self._changed_preferences.add(key)
         self._flush_soon(SAVE_SECONDS)
+        self.preference_changed.emit(key)
+
+    def flag(self, flag: Flag) -> bool:
+        return bool(self.preferences.get(flag.key, flag.default))
 
     def flush(self) -> None:
         self._timer.stop()

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from backend import Message
-from gui.state import read_ahead
+from gui.state import preferences
 from gui.state.app import AppState
 from gui.theme import MODES, theme
 from gui.views.file_dialogs import ask_to_open, ask_to_save
@@ -40,12 +40,13 @@ class Commands:
         chat.addSeparator()
         _add(chat, "&Stop the reply", "Esc", state.replies.stop)
         _add(chat, "Re&try the last reply", "Ctrl+R", partial(self._with_last_reply, state.replies.retry))
+        _add(chat, "Co&ntinue the last reply", "Ctrl+G", state.replies.resume)
         _add(chat, "&Copy the last reply", "Ctrl+Shift+C", partial(self._with_last_reply, copy_message))
         _add(chat, "&Undo delete", "Ctrl+Shift+T", state.notices.undo)
         chat.addSeparator()
-        self._add_switch(chat, "&Read ahead while I type", "", read_ahead.PREFERENCE)
-        self.show_chats = self._add_switch(view, "&Chats", "Ctrl+B", "show_chats")
-        self.show_controls = self._add_switch(view, "C&ontrols", "Ctrl+J", "show_controls")
+        self._add_switch(chat, "&Read ahead while I type", "", preferences.READ_AHEAD)
+        self.show_chats = self._add_switch(view, "&Chats", "Ctrl+B", preferences.SHOW_CHATS)
+        self.show_controls = self._add_switch(view, "C&ontrols", "Ctrl+J", preferences.SHOW_CONTROLS)
         view.addSeparator()
         self._add_themes(view)
 
@@ -54,11 +55,11 @@ class Commands:
         if messages and messages[-1].role == "assistant":
             act(messages[-1])
 
-    def _add_switch(self, menu: QMenu, text: str, keys: str, preference: str) -> QAction:
+    def _add_switch(self, menu: QMenu, text: str, keys: str, flag: preferences.Flag) -> QAction:
         action = _add(menu, text, keys)
         action.setCheckable(True)
-        action.setChecked(self._state.saver.preferences.get(preference, True))
-        action.triggered.connect(lambda: self._state.saver.set_preference(preference, action.isChecked()))
+        action.setChecked(self._state.saver.flag(flag))
+        action.triggered.connect(lambda: self._state.saver.set_preference(flag.key, action.isChecked()))
         return action
 
     def _add_themes(self, menu: QMenu) -> None:

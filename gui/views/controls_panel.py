@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea
 
 from gui.state.app import AppState
 from gui.views.number_fields import NumberFields
-from gui.views.stop_editor import StopEditor
+from gui.views.repetition_controls import RepetitionControls
+from gui.views.stops.editor import StopEditor
 from gui.views.widgets import (
     STRETCH,
     Fold,
@@ -28,10 +29,12 @@ class ControlsPanel(QFrame):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         styled(self, "right-panel")
-        self.setFixedWidth(304)
+        self.setFixedWidth(328)
         self._chats = chats = state.chats
         stop_editor = StopEditor(state)
-        self._repetition = Switch("Reduce repetition")
+        self._model = state.model
+        self._reasoning = Switch("Reasoning first")
+        self._reasoning_row = frame(row(label("Think before answering", "heading"), STRETCH, self._reasoning))
         self._system = QPlainTextEdit(placeholderText="How should the model behave?", tabChangesFocus=True)
         self._system.setAccessibleName("System prompt")
         self._system.setFixedHeight(96)
@@ -42,19 +45,14 @@ class ControlsPanel(QFrame):
         content = column(
             stop_editor,
             rule(),
-            column(
-                row(label("Reduce repetition", "heading"), STRETCH, self._repetition),
-                label(
-                    "Steers away from phrases it has used. Code, links and numbers stay exact.", "hint", True
-                ),
-                spacing=4,
-            ),
+            RepetitionControls(state),
             rule(),
+            self._reasoning_row,
             column(label("System prompt", "heading"), self._system),
-            column(sampling, penalties),
+            column(sampling, penalties, spacing=0),
             STRETCH,
             spacing=16,
-            margins=(16, 16, 16, 16),
+            margins=(16, 8, 16, 16),
         )
         scroller = QScrollArea(widgetResizable=True)
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -63,7 +61,8 @@ class ControlsPanel(QFrame):
         self.setLayout(column(scroller))
         self.setFocusProxy(stop_editor)
         self._show_settings()
-        self._repetition.clicked.connect(lambda on: chats.change_settings(reduce_repetition=on))
+        self._reasoning.clicked.connect(lambda on: chats.change_settings(reasoning=on))
+        state.model.changed.connect(self._show_reasoning)
         self._count_prompt.clicked.connect(lambda on: chats.change_settings(penalize_prompt=on))
         self._system.textChanged.connect(
             lambda: chats.change_settings(system_prompt=typed_text(self._system))
@@ -72,6 +71,12 @@ class ControlsPanel(QFrame):
 
     def _show_settings(self) -> None:
         settings = self._chats.current.settings
-        self._repetition.setChecked(settings.reduce_repetition)
+        self._show_reasoning()
         self._count_prompt.setChecked(settings.penalize_prompt)
         show_in_editor(self._system, settings.system_prompt)
+
+    def _show_reasoning(self) -> None:
+        usual = self._model.info.defaults.reasoning if self._model.info else None
+        chosen = self._chats.current.settings.reasoning
+        self._reasoning_row.setVisible(usual is not None)
+        self._reasoning.setChecked(bool(usual if chosen is None else chosen))

@@ -1,18 +1,25 @@
 """One message in the transcript, with its buttons."""
 
+from functools import partial
+from itertools import takewhile
+
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from backend import Message
 from backend.chat.endings import describe_dropped, describe_ending
+from backend.generation.repetition.marks import repeated_spans
 from backend.stops.notation import visible
 from gui.state.app import AppState
+from gui.state.preferences import HIGHLIGHT_REPEATS
+from gui.views.marks import mark_spans, marked
 from gui.views.rich_text import MarkdownView, PlainTextView
 from gui.views.widgets import (
     STRETCH,
     Button,
     Fold,
     IconButton,
+    add_action,
     column,
     elided,
     frame,
@@ -84,7 +91,18 @@ class ReplyView(MessageView):
         self._failure = frame(row(self._error, self._try_again, margins=(12, 8, 8, 8)), "error-card")
         self._ending, self._speed = label(), label(kind="hint")
         self._retry = IconButton("refresh", "Retry", lambda: state.replies.retry(message))
-        footer = row(self._ending, self._branches, self._copy, self._retry, STRETCH, self._speed, spacing=4)
+        self._continue = Button("Continue", state.replies.resume, "link")
+        self._text.menu_opening.connect(self._offer_stop)
+        footer = row(
+            self._ending,
+            self._continue,
+            self._branches,
+            self._copy,
+            self._retry,
+            STRETCH,
+            self._speed,
+            spacing=4,
+        )
         footer.setAlignment(self._ending, Qt.AlignmentFlag.AlignVCenter)
         self._footer = frame(footer)
         self.setLayout(
@@ -106,6 +124,7 @@ class ReplyView(MessageView):
         self._working.setVisible(streaming)
         self._footer.setVisible(not streaming)
         self._failure.setVisible(bool(message.ending and message.ending.error))
+        self._mark_repeats(not streaming and self._state.saver.flag(HIGHLIGHT_REPEATS))
         if not streaming:
             self._show_ending()
         elif progress and progress.done < progress.total:
@@ -122,14 +141,28 @@ class ReplyView(MessageView):
         else:
             self.refresh()
 
+    def _offer_stop(self, menu: QMenu) -> None:
+        selected = self._text.selected_text()
+        menu.addSeparator()
+        add = partial(self._state.stop_list.add_selection, selected, self.message)
+        add_action(menu, "Stop here from now on", add).setEnabled(bool(selected.strip(" ")))
+
+    def _mark_repeats(self, on: bool) -> None:
+        text, spans = self._text.toPlainText() if on else "", []
+        if on:
+            before = takewhile(lambda other: other is not self.message, self._state.chats.current.messages)
+            spans = repeated_spans(text, [other.text for other in before if other.role == "assistant"][-50:])
+        mark_spans(self._text, text, [(*span, marked("warning_soft", "text")) for span in spans])
+
     def _show_ending(self) -> None:
         message, ending = self.message, self.message.ending
-        for button in (self._retry, self._try_again):
+        self._continue.setVisible(message.can_continue and message.id == self._state.chats.current.current_id)
+        for button in (self._retry, self._try_again, self._continue):
             button.setEnabled(self._state.replies.can_start)
         hit, error = (ending.hit, ending.error) if ending else (None, None)
         self._error.setText(error or "")
         why = describe_ending(ending) if message.model and not error else ""
-        show_text(styled(self._ending, "stop-chip" if hit else "hint"), elided(self._ending, why, 200))
+        show_text(styled(self._ending, "stop-chip" if hit else "hint"), elided(self._ending, why, 260))
         self._ending.setToolTip(
             plain_tooltip(f"{why}\nThe model wrote “{visible(hit.matched)}”" if hit else "")
         )

@@ -3,18 +3,30 @@
 import math
 import time
 
-from PySide6.QtCore import QRectF, QSize, Qt, QTimer, QUrl
-from PySide6.QtGui import QColor, QCursor, QDesktopServices, QPainter, QPaintEvent, QTextOption, QWheelEvent
-from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
+from PySide6.QtCore import QRectF, QSize, Qt, QTimer, QUrl, Signal
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QCursor,
+    QDesktopServices,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QTextOption,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QMenu, QSizePolicy, QTextBrowser, QToolTip
 
 from gui.rendering.blocks import CODE_PADDING, IS_CODE, IS_RULE, QUOTE_BAR_AT
 from gui.rendering.document import MarkdownDocument
 from gui.theme import theme
-from gui.views.widgets import plain_tooltip
+from gui.views.widgets import add_action, plain_tooltip
 
 
 class TextView(QTextBrowser):
-    def __init__(self, name: str) -> None:
+    menu_opening = Signal(QMenu)
+
+    def __init__(self, name: str, scale: float = 1.1) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setOpenLinks(False)
@@ -23,7 +35,7 @@ class TextView(QTextBrowser):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         font = self.font()
-        font.setPointSizeF(font.pointSizeF() * 1.1)
+        font.setPointSizeF(font.pointSizeF() * scale)
         self.setFont(font)
         self.document().setDefaultFont(font)
         self.document().setDocumentMargin(0)
@@ -31,6 +43,19 @@ class TextView(QTextBrowser):
 
     def loadResource(self, _kind: int, _name: QUrl | str) -> None:
         """Nothing that a message names is ever loaded."""
+
+    def selected_text(self) -> str:
+        return self.textCursor().selectedText().replace("\u2029", "\n").replace("\u2028", "\n")
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        add_action(menu, "Copy", self.copy, QKeySequence.StandardKey.Copy).setEnabled(
+            bool(self.selected_text())
+        )
+        add_action(menu, "Select all", self.selectAll, QKeySequence.StandardKey.SelectAll)
+        self.menu_opening.emit(menu)
+        menu.popup(event.globalPos())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # the transcript scrolls, not one message

@@ -32,6 +32,7 @@ class Transcript(QScrollArea):
         state.replies.streamed.connect(self._refresh_message)
         state.replies.changed.connect(self._refresh_all)
         state.model.changed.connect(self._refresh_all)
+        state.saver.preference_changed.connect(self._refresh_all)
         self._open()
 
     def _open(self) -> None:

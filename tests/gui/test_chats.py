@@ -49,7 +49,7 @@ def test_editing_keywords(launch):
     assert app.state.stop_list.keywords == edited
     app.click("Remove keyword")
     assert app.all("Keyword") == []
-    app.click("Undo")
+    app.click("Undo keyword change")
     assert app.state.stop_list.keywords == edited
 
 
@@ -187,5 +187,5 @@ def test_tab_follows_the_layout(scripted):
         app.qtbot.keyClick(app.window.focusWidget(), key)
         return app.window.focusWidget().accessibleName()
 
-    assert [after(Qt.Key.Key_Tab) for _ in range(2)] == ["Use this keyword", "Keyword"]
-    assert [after(Qt.Key.Key_Backtab) for _ in range(3)][-1] == "Retry"
+    assert [after(Qt.Key.Key_Tab) for _ in range(4)][2:] == ["Use this keyword", "Keyword"]
+    assert [after(Qt.Key.Key_Backtab) for _ in range(5)][-1] == "Retry"

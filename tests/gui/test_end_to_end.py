@@ -13,7 +13,7 @@ def test_a_keyword_stops_a_real_model_and_the_chat_comes_back(launch, tmp_path):
     app.type("Temperature", "0")
     app.ask("What is the capital of France?")
     assert app.replies() == ["The capital of France is"]
-    assert "Stopped at “PARIS”" in app.labels()
+    assert "Stopped at “Paris” by “PARIS”" in app.labels()
     app.see("tok/s")
     for command, name in (("Save as Markdown…", "chat.md"), ("Save as JSON…", "chat.json")):
         app.choose_file(command, tmp_path / name)
@@ -26,7 +26,7 @@ def test_a_keyword_stops_a_real_model_and_the_chat_comes_back(launch, tmp_path):
     assert app.titles() == ["What is the capital of France?"]
     assert app.find("Keyword").text() == "PARIS"
     assert app.replies() == ["The capital of France is"]
-    assert "Stopped at “PARIS”" in app.labels()
+    assert "Stopped at “Paris” by “PARIS”" in app.labels()
     app.see("int8 · ")  # the model came back too
 
     before = stored_chats()

@@ -80,7 +80,7 @@ def test_a_keyword_added_while_streaming_applies(scripted, gate):
     app.type("Message", "Hi")
     app.type("Add a keyword", "THREE")
     gate.set()
-    app.see("Stopped at “THREE”")
+    app.see("Stopped at “three” by “THREE”")
     assert app.replies() == ["one two"]
 
 

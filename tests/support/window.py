@@ -1,5 +1,6 @@
 """Drives the real window as a person would: controls are found by their visible text or name."""
 
+import os
 from contextlib import closing
 
 from PySide6.QtCore import QPoint, Qt
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QLabel,
     QLineEdit,
+    QMenu,
     QTextBrowser,
     QWidget,
 )
@@ -19,7 +21,7 @@ from gui.state.app import AppState
 from gui.views.window import MainWindow
 from gui.worker import Worker
 
-TIMEOUT = 120_000
+TIMEOUT = int(os.environ.get("CAESURA_TEST_TIMEOUT_MS", 120_000))
 
 
 class Driver:
@@ -66,8 +68,15 @@ class Driver:
     def menu(self, text):
         next(a for a in self.window.findChildren(QAction) if a.text().replace("&", "") == text).trigger()
 
-    def choose_file(self, command, path):
-        self.menu(command)
+    def pick(self, button, text):
+        """From the menu that a button opens."""
+        self.click(button)
+        self.menu(text)
+        for menu in self.window.findChildren(QMenu):
+            menu.close()
+
+    def choose_file(self, command, path, button=None):
+        self.pick(button, command) if button else self.menu(command)
         dialog = next(dialog for dialog in self.window.findChildren(QFileDialog) if dialog.isVisible())
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()

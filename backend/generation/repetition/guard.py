@@ -8,17 +8,18 @@ from backend.chat.settings import Strength
 from backend.engines.protocol import Penalty
 from backend.generation.reasoning import TAGS
 from backend.generation.repetition.loops import LoopDetector
-from backend.generation.repetition.phrases import SHORTEST_RUN, Phrases
+from backend.generation.repetition.phrases import Phrases, runs_in
 from backend.generation.repetition.requests import wanted_again
 from backend.generation.repetition.words import START, Word, WordReader, key_of
 from backend.generation.vocabulary import Vocabulary
 
-# What a word loses for extending a repeated run of this many words.
-_PENALTIES = {2: 1.5, 3: 5.0, 4: 9.0, 5: 12.0}
-_MAX_PENALTY = 14.0
-_FOR_EACH_FURTHER_USE = 0.5
-# Grammar often allows only one small word, so the penalty mostly waits for the next large one.
-_SMALL_WORD_LETTERS, _SMALL_WORD_SHARE = 3, 0.6
+# What a word loses for extending a repeated run of this many words. Each further use of a short run adds
+# as much again, so that a stock phrase is turned away at its start and not broken off at its end.
+_PENALTIES = {1: 1.0, 2: 1.5, 3: 6.0, 4: 10.0, 5: 13.0}
+_SHORT_RUN, _MOST_USES = 2, 4
+_LOOP_PENALTY = 14.0
+# Grammar often allows only one small word, so part of the penalty waits for the next large one.
+_SMALL_WORD_SHARE = 0.6
 _STRENGTHS: dict[Strength, float] = {"gentle": 0.5, "normal": 1.0, "strong": 1.6}
 
 
@@ -63,14 +64,14 @@ class RepetitionGuard:
     def penalty(self) -> Penalty:
         reader, loop = self._reader, self._loop
         amounts = {
-            token: min(amount, _MAX_PENALTY) * self._strength
+            token: amount * self._strength
             for head, amount in self._repeating_words().items()
             for token, piece in self._tokens.get(head, ())
             if reader.starts_word(piece)
         }
         for token, piece in self._tokens.get(loop.next_in_loop or "", ()):
             if loop.is_stuck or reader.starts_word(piece) or not piece[:1].isalpha():
-                amounts[token] = _MAX_PENALTY * max(1, self._strength)
+                amounts[token] = _LOOP_PENALTY * max(1, self._strength)
         return Penalty(amounts)
 
     def _repeating_words(self) -> dict[str, float]:
@@ -79,13 +80,11 @@ class RepetitionGuard:
             return found
         run = self._reader.run
         for phrases in (self._earlier, self._own):
-            for length in range(SHORTEST_RUN, len(run) + 1):
-                if not (followers := phrases.followers.get(run[-length:])):
-                    break
-                for head, uses in followers.items():
+            for ending in runs_in(run):
+                for (head, is_small), uses in phrases.followers.get(ending, {}).items():
                     if has_looped or (*run[-2:], head) not in self._spared:
-                        amount = _PENALTIES[length] * (1 + _FOR_EACH_FURTHER_USE * (uses - 1))
-                        amount *= _SMALL_WORD_SHARE if len(head) <= _SMALL_WORD_LETTERS else 1
+                        amount = _PENALTIES[len(ending)] * (_SMALL_WORD_SHARE if is_small else 1)
+                        amount *= min(uses, _MOST_USES) if len(ending) <= _SHORT_RUN else 1
                         found[head] = max(amount, found.get(head, 0))
         return found
 

@@ -3,9 +3,11 @@
 import re
 
 _ASKS_FOR_IT_AGAIN = re.compile(
-    r"\b(again|repeat|once more|one more time|word for word|verbatim|exactly|remind|recap|summari[sz]e"
-    r"|(change|replace|fix|correct|edit|revise|shorten|proofread) (it|that|this|the|your)|instead of|same but"
-    r"|repite|otra vez|de nuevo|répète|répétez|wiederhol\w*|noch ?(ein)?mal|ripeti|repita|повтори\w*)\b"
+    r"\b(say|show|give|send|write|read|quote|list|print|spell|paste|what|which|who)\b[^.?!]*"
+    r"\b(again|once more|one more time|exactly)\b"
+    r"|\b(repeat|word for word|verbatim|remind me|recap|summari[sz]e|the same (\w+ )?but"
+    r"|(change|replace|fix|correct|edit|revise|shorten|proofread) (it|that|this|the|your)"
+    r"|repite|répète|répétez|wiederhol\w*|ripeti|repita|повтори\w*)\b"
     r"|再说一遍|重复|もう一度|다시",
     re.IGNORECASE,
 )

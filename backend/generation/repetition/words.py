@@ -18,6 +18,12 @@ class Word:
     head: str  # the key of its first token
     is_literal: bool  # a name, a number, an address or code: what has only one right spelling
     opens_sentence: bool
+    ends_sentence: bool
+
+    @property
+    def is_small(self) -> bool:
+        """Probably there for the grammar, as "of" and "the" are."""
+        return len(self.head) <= 3 and not (self.opens_sentence or self.ends_sentence)
 
 
 def key_of(piece: str) -> str:
@@ -71,13 +77,12 @@ class WordReader:
 
     def read(self, piece: str) -> Word | None:
         """Gives the word that this token shows to be complete."""
-        spaced = any(map(str.isspace, piece))
         finished = self.finish() if self.starts_word(piece) else None
         if not self._head and any(map(str.isalnum, piece)):
             self._head, self._began_in_code = key_of(piece), self.code.in_code
         if self._head:
             self._spelling += piece.strip()
-            if spaced and piece[-1].isspace():
+            if piece[-1:].isspace():
                 finished = self.finish() or finished
         if not self._head and not _SENTENCE_ENDS.isdisjoint(piece):
             self._opens_sentence = True
@@ -90,10 +95,11 @@ class WordReader:
         bare = self._spelling.strip(_EDGE_MARKS)
         is_name = bare[:1].isupper() and not self._opens_sentence and bare.split("'")[0] != "I"
         is_plain = all(point.isalpha() or point in "'’-" or point > "\u02ff" for point in bare)
-        word = Word(
-            self._before, self._head, self._began_in_code or is_name or not is_plain, self._opens_sentence
+        ends_sentence = not _SENTENCE_ENDS.isdisjoint(
+            self._spelling[len(self._spelling.rstrip(_EDGE_MARKS)) :]
         )
-        ending = self._spelling[len(self._spelling.rstrip(_EDGE_MARKS)) :]
-        self._before, self._opens_sentence = self.run, not _SENTENCE_ENDS.isdisjoint(ending)
+        is_literal = self._began_in_code or is_name or not is_plain
+        word = Word(self._before, self._head, is_literal, self._opens_sentence, ends_sentence)
+        self._before, self._opens_sentence = self.run, ends_sentence
         self._spelling = self._head = ""
         return word

@@ -8,6 +8,7 @@ from backend.generation.sampling import lower
 from backend.generation.vocabulary import Vocabulary
 from tests.support.models import SMOL
 from tests.support.scripted import answer
+from tests.support.tokenizers import byte_tokenizer
 
 SENTENCE = "the old dog sits by the warm fire every night"
 
@@ -31,7 +32,7 @@ def penalties(vocabulary, text, replies=(), user=(), strength="normal"):
 
 def test_the_penalty_grows_with_the_run_up_to_a_cap_in_any_letter_case(vocabulary):
     met = penalties(vocabulary, f"So {SENTENCE}", [f"Look, The Old {SENTENCE[8:]}"])
-    assert met == [0, 0, 0, 0.8, 1.4, 2.45, 4.29, 7.5, 12, 12, 12]
+    assert met == [0, 0, 0, 0.9, 6, 6, 7.8, 13, 13, 13, 13]
 
 
 @pytest.mark.parametrize(
@@ -43,18 +44,68 @@ def test_the_penalty_grows_with_the_run_up_to_a_cap_in_any_letter_case(vocabular
         "3.14159265 2718 2818 1,000,000",
         "| --- | --- | --- |\n| 1 | 2 | 3 |",
         "antidisestablishmentarianism",
+        "Sir Reginald Fluffington of the North",
+        "QX7-44B-ZK902 on 14 March 2031 at 9:45",
     ],
 )
 def test_what_must_be_copied_is_spared(vocabulary, text):
-    assert not any(penalties(vocabulary, text, [text]))
+    gap = "\n" if "\n" in text else " "
+    assert not any(penalties(vocabulary, f"So{gap}{text}", [f"See{gap}{text}"]))
 
 
 def test_the_users_words_are_spared(vocabulary):
     assert not any(penalties(vocabulary, f"So {SENTENCE}", [f"Yes, {SENTENCE}"], [f"Say: {SENTENCE}"]))
 
 
+@pytest.mark.parametrize(
+    ("request_text", "is_spared"),
+    [
+        ("Say that again, please.", True),
+        ("Fix the last word.", True),
+        ("Tell me more.", False),
+        ("I failed again.", False),
+        ("Don't repeat yourself.", False),
+        ("Say it again in different words.", False),
+    ],
+)
+def test_what_the_user_asks_to_hear_again_is_spared(vocabulary, request_text, is_spared):
+    assert any(penalties(vocabulary, SENTENCE, [SENTENCE], [request_text])) != is_spared
+
+
+def test_a_lone_quotation_may_answer_a_question_but_dialogue_may_not(vocabulary):
+    cited = f'He said "{SENTENCE}"'
+    assert not any(penalties(vocabulary, f"It was {SENTENCE}", [cited], ["What was it?"]))
+    assert any(penalties(vocabulary, f"It was {SENTENCE}", [f'{cited} and "no"'], ["What then?"]))
+
+
+def test_the_answer_may_say_what_the_reasoning_found(vocabulary):
+    guard = RepetitionGuard(thinker := Vocabulary(byte_tokenizer()), [], [])
+    for token in thinker.encode("a b c d e</think>a b c "):
+        guard.accept(token)
+    assert not guard.penalty().amounts
+    for token in thinker.encode("d e a b c "):
+        guard.accept(token)
+    assert guard.penalty().amounts
+
+
+def test_strengths_and_scripts_without_spaces(vocabulary):
+    last = [
+        penalties(vocabulary, SENTENCE, [SENTENCE], strength=s)[-1] for s in ("gentle", "normal", "strong")
+    ]
+    assert last == [6.5, 13, 20.8]
+    assert any(penalties(vocabulary, "人生的大中一个人", ["人生的大中一个人"])[2:])
+
+
+def test_repeated_phrases_are_found_in_any_case_and_within_the_reply():
+    text = "So THE old dog, sits by me. We go on and we go on and stop"
+    assert [text[a:b] for a, b in repeated_spans(text, [SENTENCE])] == [
+        "THE old dog, sits by",
+        "we go on and",
+    ]
+
+
 def test_prose_after_code_is_penalised_again(vocabulary):
-    assert penalties(vocabulary, f"```\nx = 1\n```\nSo {SENTENCE}", [SENTENCE])[-1] == 12
+    assert penalties(vocabulary, f"```\nx = 1\n```\nSo {SENTENCE}", [SENTENCE])[-1] == 13
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,105 @@
+"""Shows where keywords would cut: in this chat's replies, and in any text."""
+
+from PySide6.QtGui import QColor, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidget
+
+from backend import StopKeyword
+from backend.stops.notation import visible
+from gui.state.app import AppState
+from gui.state.stops.preview import LONGEST_TEXT, MOST_REPLIES, Trial, Trials
+from gui.theme import theme
+from gui.views.marks import mark_spans, marked
+from gui.views.rich_text import TextView
+from gui.views.widgets import column, label, show_text, styled, typed_text
+
+_SNIPPETS, _BEFORE, _AFTER = 3, 22, 10
+
+
+def _cut_off() -> QTextCharFormat:
+    style = QTextCharFormat()
+    style.setForeground(QColor(theme().colors.muted))
+    style.setFontStrikeOut(True)
+    return style
+
+
+class ChatPreview(QFrame):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        styled(self, "inset")
+        self._chats, self._trials = state.chats, Trials(state.worker, self._show)
+        self._summary, self._snippets = (
+            label(kind="hint", wrap=True),
+            TextView("Where it would have cut", scale=0.9),
+        )
+        self.setLayout(column(self._summary, self._snippets, spacing=4, margins=(8, 8, 8, 8)))
+
+    def try_keyword(self, keyword: StopKeyword | None) -> None:
+        replies = [m.full_text for m in self._chats.current.messages if m.role == "assistant" and m.full_text]
+        if keyword and replies:
+            self._trials.start([keyword], replies[: -MOST_REPLIES - 1 : -1])
+        else:
+            self._trials.cancel()
+            self.hide()
+
+    def _show(self, trial: Trial) -> None:
+        if trial.tried == 1:
+            summary = f"It would {'' if trial.cuts else 'not '}have cut this chat's reply."
+        else:
+            which = f"the last {trial.tried}" if trial.tried == MOST_REPLIES else f"this chat's {trial.tried}"
+            summary = f"It would have cut {len(trial.cuts) or 'none'} of {which} replies."
+        styled(self._summary, "error" if trial.error else "hint").setText(trial.error or summary)
+        self._snippets.clear()
+        cursor = QTextCursor(self._snippets.document())
+        for index, (_, cut) in enumerate(trial.cuts[:_SNIPPETS]):
+            before = "…" * (len(cut.before) > _BEFORE) + cut.before[-_BEFORE:]
+            cursor.insertText("\n" * bool(index) + before.replace("\n", "↵"), QTextCharFormat())
+            cursor.insertText(visible(cut.matched)[:40], marked())
+            cursor.insertText(cut.after[:_AFTER].replace("\n", "↵"), _cut_off())
+        self._snippets.setVisible(bool(trial.cuts))
+        self.show()
+
+
+class TryBox(QWidget):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._stops, self._trials = state.stop_list, Trials(state.worker, self._show)
+        self._typed: StopKeyword | None = None
+        self._text = QPlainTextEdit(placeholderText="Type or paste any text…", tabChangesFocus=True)
+        self._text.setAccessibleName("Text to try")
+        self._text.setFixedHeight(96)
+        self._result = label(kind="hint", wrap=True)
+        self.setLayout(column(self._text, self._result, spacing=4))
+        self._result.hide()
+        for signal in (
+            self._text.textChanged,
+            state.chats.settings_changed,
+            state.chats.opened,
+            theme().changed,
+        ):
+            signal.connect(self._try)
+
+    def include(self, typed: StopKeyword | None) -> None:
+        """A keyword that is still being typed counts too."""
+        self._typed = typed
+        self._try()
+
+    def _try(self) -> None:
+        if text := typed_text(self._text):
+            self._trials.start([*self._stops.keywords, *filter(None, [self._typed])], [text])
+        else:
+            self._trials.cancel()
+            self._result.hide()
+
+    def _show(self, trial: Trial) -> None:
+        text, spans = typed_text(self._text), []
+        result = "No keyword hits" + (
+            f" in the first {LONGEST_TEXT:,} characters." if len(text) > LONGEST_TEXT else "."
+        )
+        for keyword, cut in trial.cuts:
+            start, end = len(cut.before), len(cut.before) + len(cut.matched)
+            spans = [(start, end, marked()), (end, len(text), _cut_off())]
+            result = (
+                f"“{visible(keyword.text)[:60]}” stops it {'after' if keyword.keep else 'before'} the mark."
+            )
+        mark_spans(self._text, text, spans)
+        show_text(styled(self._result, "error" if trial.error else "hint"), trial.error or result)

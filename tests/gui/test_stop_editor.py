@@ -1,0 +1,161 @@
+import json
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QApplication, QMenu
+
+from backend import StopKeyword
+from tests.support.tokenizers import CHATML, byte_tokenizer
+from tests.support.window import stored_chats
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+def texts(app):
+    return [keyword.text for keyword in app.state.stop_list.keywords]
+
+
+def marks(view):
+    return [selection.cursor.selectedText() for selection in view.extraSelections()]
+
+
+def test_typing_previews_this_chat_and_any_text(scripted):
+    app = scripted("A Fox ran", "No animals")
+    app.ask("1")
+    app.ask("2")
+    app.click("Try it on any text")
+    app.find("Text to try").setPlainText("🦊 the FOX <b>sat")
+    app.see("No keyword hits")
+    app.type("Add a keyword", "fox", enter=False)
+    app.see("would have cut 1 of this chat's 2 replies")
+    assert app.find("Where it would have cut").toPlainText() == "A Fox ran"
+    app.see("“fox” stops it before")
+    assert marks(app.find("Text to try")) == ["FOX", " <b>sat"]
+
+
+def test_warnings_and_patterns_are_explained_as_they_are_typed(launch):
+    app = launch()
+    app.type("Add a keyword", "user")
+    for typed, said in (("USER", "already in the list"), ("User:", "always stops"), ("e", "most replies")):
+        app.type("Add a keyword", typed, enter=False)
+        app.see(said)
+    app.click("Add as a pattern")
+    for typed, said in (("(a", "not valid"), ("a*", "matches empty text")):
+        app.type("Add a keyword", typed, enter=False)
+        app.see(said)
+    app.type("Add a keyword", r"\\n\d+")
+    assert app.state.stop_list.keywords[-1] == StopKeyword(r"\\n\d+", regex=True)
+
+
+def test_continue_goes_on_in_the_same_message_and_hits_are_counted(scripted):
+    app = scripted("one STOP two", "two stop three", "three")
+    app.type("Add a keyword", "stop")
+    app.ask("Hi")
+    app.see("Stopped at “STOP” by “stop”")
+    app.find("Stopped 1 reply in this chat")
+    app.click("Continue")
+    app.until(lambda: app.replies() == ["one STOP two"])
+    app.finish()
+    app.click("Continue")
+    app.see("End of turn")
+    assert [message.text for message in stored_chats()[0].tree] == ["Hi", "one STOP two stop three"]
+    assert app.all("Continue") == []
+
+
+def test_a_refused_continue_leaves_the_reply_as_it_was(scripted):
+    app = scripted("x" * 200, context=100)
+    app.ask("Hi")
+    app.click("Continue")
+    app.see("fills the context")
+    app.see("The context is full")
+    assert stored_chats()[0].messages[-1].ending.reason == "context_full"
+
+
+def test_stop_here_from_now_on_takes_the_models_own_spelling(scripted):
+    app = scripted("Fine.\n\n**Final** note: bye")
+    app.ask("Hi")
+    view = app.find("Reply")
+    view.setTextCursor(view.document().find("Final note:"))
+    QApplication.sendEvent(
+        view.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), QPoint())
+    )
+    app.menu("Stop here from now on")
+    view.findChild(QMenu).close()
+    assert texts(app) == ["Final** note:"]
+    app.click("Undo")
+    assert texts(app) == []
+
+
+def test_pasted_lines_presets_and_undo(launch):
+    app = launch()
+    QApplication.clipboard().setText("alpha\r\n\r\nbeta\r\n")
+    app.press("Add a keyword", Qt.Key.Key_V, CONTROL)
+    app.click("Add as 2 keywords, one a line")
+    app.pick("Presets", "ReAct")
+    assert texts(app) == ["alpha", "beta", "PAUSE", "Observation:"]
+    app.press("Add a keyword", Qt.Key.Key_Z, CONTROL)
+    assert texts(app) == ["alpha", "beta"]
+    app.click("Redo keyword change")
+    assert len(texts(app)) == 4
+
+
+def test_named_lists_and_the_default_outlast_a_restart(launch):
+    app = launch()
+    app.type("Add a keyword", "walrus")
+    app.pick("Presets", "Use this list for new chats")
+    app.type("Add a keyword", "otter")
+    app.pick("Presets", "Save this list as…")
+    app.type("Name", "Sea life")
+    app = launch()
+    app.click("New chat")
+    assert texts(app) == ["walrus"]
+    app.pick("Presets", "Sea life")
+    assert texts(app) == ["walrus", "otter"]
+
+
+def test_import_and_export_a_long_list(launch, tmp_path):
+    app, words = launch(), [f"word{n}!" for n in range(10_000)]
+    (tmp_path / "body.json").write_text(json.dumps({"stop": words}))
+    (tmp_path / "none.json").write_text("{}")
+    app.choose_file("Import keywords…", tmp_path / "none.json", "Presets")
+    app.see("holds no stop list")
+    app.choose_file("Import keywords…", tmp_path / "body.json", "Presets")
+    app.see("Added 10,000")
+    app.click("Remove keyword")
+    assert len(app.all("Keyword")) == 12
+    app.choose_file("Text, one keyword a line…", tmp_path / "out.txt", "Presets")
+    app.see("Saved out.txt")
+    assert (tmp_path / "out.txt").read_text().split() == words[:-1]
+
+
+def test_end_tokens_are_listed_and_can_be_added(scripted):
+    app = scripted("one<|tool|>two")
+    app.click("End tokens")
+    app.see("<|im_end|>  ·  259")
+    assert app.all("Remove token") == []
+    app.type("Add an end token", "nonsense")
+    app.see("no such special token")
+    app.type("Add an end token", "<|tool|>")
+    app.ask("Hi")
+    app.click("Remove token")
+    app.ask("Hi")
+    assert app.replies() == ["one", "onetwo"]
+
+
+def test_the_reasoning_switch_shows_only_where_the_template_has_one(scripted):
+    assert scripted("").all("Reasoning first") == []
+    app = scripted("ok", tokenizer=byte_tokenizer(CHATML + "{{ '/no_think' if enable_thinking is false }}"))
+    app.click("Reasoning first")
+    app.ask("Hi")
+    assert app.model.engine.last_prompt.endswith("/no_think")
+
+
+def test_strength_and_the_highlight(scripted):
+    app = scripted("The old dog sits by me.", "🦊 Now the old dog **sits** there.")
+    app.ask("1")
+    app.ask("2")
+    app.click("Highlight repeated phrases")
+    assert [marks(view) for view in app.all("Reply")] == [[], ["the old dog sits"]]
+    app.qtbot.mouseClick(app.all("Reduce repetition")[0], Qt.MouseButton.LeftButton)
+    app.click("Strong")
+    assert app.state.chats.current.settings.repetition_strength == "strong"
