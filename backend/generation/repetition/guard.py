@@ -84,7 +84,8 @@ class RepetitionGuard:
                 for (head, is_small), uses in phrases.followers.get(ending, {}).items():
                     if has_looped or (*run[-2:], head) not in self._spared:
                         amount = _PENALTIES[len(ending)] * (_SMALL_WORD_SHARE if is_small else 1)
-                        amount *= min(uses, _MOST_USES) if len(ending) <= _SHORT_RUN else 1
+                        if len(ending) <= _SHORT_RUN:  # one earlier use of a first word is no habit yet
+                            amount *= min(uses - (len(ending) == 1), _MOST_USES)
                         found[head] = max(amount, found.get(head, 0))
         return found
 

@@ -4,6 +4,7 @@ from transformers import AutoTokenizer
 
 from backend import Chat, Settings
 from backend.generation.repetition.guard import RepetitionGuard
+from backend.generation.repetition.marks import repeated_spans
 from backend.generation.sampling import lower
 from backend.generation.vocabulary import Vocabulary
 from tests.support.models import SMOL
