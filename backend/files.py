@@ -30,17 +30,25 @@ def _platform_folders() -> "PlatformDirs":
     return PlatformDirs("Caesura", appauthor=False)
 
 
-def read_text(path: Path, max_megabytes: int) -> str:
-    """The text of a UTF-8, UTF-16 or UTF-32 file, without its byte order mark."""
-    limit = max_megabytes * 1_000_000
+def read_bytes(path: Path, max_megabytes: int | None, first: int = 0) -> bytes:
+    """The whole file, or with no limit its `first` bytes."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            data = file.read(first if max_megabytes is None else max_megabytes * 1_000_000 + 1)
     except OSError as error:
-        raise CaesuraError(f"{path} could not be read ({brief(error)}); check the path.") from error
-    if len(data) > limit:
+        raise unreadable(path, error) from error
+    if max_megabytes is not None and len(data) > max_megabytes * 1_000_000:
         raise CaesuraError(f"{path.name} is over the limit of {max_megabytes} MB; choose a smaller file.")
-    return decode_text(data, path.name)
+    return data
+
+
+def unreadable(path: Path, error: OSError) -> CaesuraError:
+    return CaesuraError(f"{path} could not be read ({brief(error)}); check the path.")
+
+
+def read_text(path: Path, max_megabytes: int) -> str:
+    """The text of a UTF-8, UTF-16 or UTF-32 file, without its byte order mark."""
+    return decode_text(read_bytes(path, max_megabytes), path.name)
 
 
 def decode_text(data: bytes, source: str) -> str:
@@ -68,4 +76,6 @@ def write_text(path: Path, text: str) -> None:
 
 def well_formed(text: str) -> str:
     """Replaces lone surrogates, which shells and clipboards let in and no file or tokenizer accepts."""
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

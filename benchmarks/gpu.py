@@ -24,6 +24,7 @@ from backend.generation.vocabulary import Vocabulary
 from backend.models import placement
 from backend.models.info import LoadedParts, ModelInfo
 from backend.models.loading import release_memory
+from backend.models.local_model import LocalModel
 from benchmarks.common import Figures, interleaved, seconds
 
 PROMPT_TOKENS, REPLY_TOKENS, COPY_BYTES = 2048, 128, 1 << 30
@@ -146,7 +147,7 @@ def _our_arm(network: Any, int8: bool) -> Callable[[], Figures]:
         max_context_length=_CONTEXT,
         defaults=Settings(temperature=0),
     )
-    loaded = Model(LoadedParts(info, started.engine, _numbers_as_words(model.vocabulary), frozenset()))
+    loaded = LocalModel(LoadedParts(info, started.engine, _numbers_as_words(model.vocabulary), frozenset()))
     # An embedding that is not also the output layer is hardly read.
     read = {name: weight for name, weight in listed.items() if name != "embedding" or model.tied_embeddings}
     return lambda: {

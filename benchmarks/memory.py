@@ -12,11 +12,12 @@ _IDLE = "import torch, resource; print(resource.getrusage(resource.RUSAGE_SELF).
 _REPLY = """
 import json, resource, sys
 from backend import Chat, Model, Settings
+from backend.models.local_model import LocalModel
 from backend.cli.bench import peak_memory
 from benchmarks.common import load
 
 parts = load(sys.argv[1])
-list(Model(parts).reply(Chat(settings=Settings(max_tokens=100, seed=0)), "Tell me a story about a fox."))
+list(LocalModel(parts).reply(Chat(settings=Settings(max_tokens=100, seed=0)), "Tell me a story about a fox."))
 child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
 print(json.dumps([peak_memory(), child, parts.info.weight_bytes, parts.engine.cache_bytes]))
 """

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM
 
-from backend import Chat, Model, Settings
+from backend import Chat, Settings
 from backend.models.info import LoadedParts
+from backend.models.local_model import LocalModel
 from benchmarks.common import folder_of, load, parse_arguments
 from benchmarks.llama_cpp_peer import LlamaCpp
 
@@ -27,7 +28,7 @@ QUESTIONS = (
 
 def texts(parts: LoadedParts) -> dict[str, list[int]]:
     """Prose and code come from Python's own library, and the chat from the model itself."""
-    chat, model = Chat(settings=Settings(temperature=1, seed=0, max_tokens=160)), Model(parts)
+    chat, model = Chat(settings=Settings(temperature=1, seed=0, max_tokens=160)), LocalModel(parts)
     for question in QUESTIONS:
         list(model.reply(chat, question))
     return {

@@ -10,6 +10,7 @@ from typing import Any
 from backend import Chat, Finished, Model, Reply, Settings
 from backend.engines.protocol import Logits
 from backend.models.info import LoadedParts
+from backend.models.local_model import LocalModel
 from benchmarks.common import Figures, interleaved, load, parse_arguments, seconds
 
 TYPOS = (
@@ -35,7 +36,8 @@ def speculation_gain(parts: LoadedParts, prompts: Sequence[str], settings: Setti
     ratios = []
     for pair, prompt in enumerate([*prompts] * runs):
         speeds = {
-            speculate: reply(Model(parts, speculate), Chat(settings=settings), prompt).tokens_per_second or 1
+            speculate: reply(LocalModel(parts, speculate), Chat(settings=settings), prompt).tokens_per_second
+            or 1
             for speculate in ((True, False) if pair % 2 else (False, True))
         }
         ratios.append(speeds[True] / speeds[False])
@@ -43,7 +45,7 @@ def speculation_gain(parts: LoadedParts, prompts: Sequence[str], settings: Setti
 
 
 def turn_twenty(parts: LoadedParts) -> Figures:
-    model, chat = Model(parts), Chat(settings=Settings(temperature=0, max_tokens=1))
+    model, chat = LocalModel(parts), Chat(settings=Settings(temperature=0, max_tokens=1))
     paragraph = parts.vocabulary.decode(parts.vocabulary.encode(TYPOS.partition("\n\n")[2])[:83])
     for turn in range(18):
         chat.add("user", f"What happened next, in part {turn} of the story?")
@@ -85,7 +87,7 @@ def loop_share(parts: LoadedParts) -> Figures:
     stops = [f"{role}:" for role in ("User", "Human", "Assistant", "System", "Observation", "Question")]
     stops += ["\n\n\n\n", "### Instruction", "The End of It", "PAUSE NOW"]
     chat = Chat(settings=Settings(seed=0, max_tokens=128, reduce_repetition=True, stops=stops))
-    model = Model(parts, speculate=False)
+    model = LocalModel(parts, speculate=False)
     reply(model, chat, OPEN_CHAT[0])
     events = model.reply(chat, "Tell me another, longer one.")
     return {"share": time_outside_engine(parts, events)}
@@ -100,7 +102,7 @@ def main() -> None:
     found = interleaved({"loop": partial(loop_share, parts)}, arguments.runs)
     print(f"sampler, repetition, detokenizer and stops: {found['loop']['share']:.1%} of a step")
     fixed = Chat(settings=Settings(temperature=0, max_tokens=128))
-    reply(Model(parts), fixed, TYPOS)
+    reply(LocalModel(parts), fixed, TYPOS)
     words = ("library", "people", "believed", "announced")
     print(f"typos fixed: {sum(word in fixed.messages[-1].text for word in words)} of {len(words)}")
     turn = interleaved({"turn": partial(turn_twenty, parts)}, arguments.runs)["turn"]

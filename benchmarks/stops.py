@@ -4,7 +4,8 @@ import random
 import statistics
 from functools import partial
 
-from backend import Chat, Model, Settings, StopKeyword, StopMatcher
+from backend import Chat, Settings, StopKeyword, StopMatcher
+from backend.models.local_model import LocalModel
 from benchmarks.common import load, parse_arguments, seconds
 from benchmarks.replies import OPEN_CHAT, reply, time_outside_engine
 
@@ -24,7 +25,7 @@ def microseconds_a_character(keywords: list[StopKeyword], text: str) -> float:
 def main() -> None:
     arguments = parse_arguments(__doc__)
     parts, chat = load(arguments.model), Chat(settings=Settings(temperature=0, max_tokens=128))
-    model = Model(parts, speculate=False)
+    model = LocalModel(parts, speculate=False)
     reply(model, chat, OPEN_CHAT[0])
     text = chat.messages[-1].text
     long_list = near_misses(text, 10_000)

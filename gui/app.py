@@ -11,9 +11,11 @@ import qasync
 from PySide6.QtWidgets import QApplication
 
 from backend.errors import brief
+from gui.logs import log_path, report_unexpected_errors, start_logging
 from gui.single_instance import SingleInstance
 from gui.state.app import AppState
 from gui.state.notices import Notice
+from gui.views.dialogs import open_in_desktop
 from gui.views.window import MainWindow
 from gui.worker import Worker
 
@@ -31,6 +33,7 @@ def main() -> None:
     if not instance.claim():
         print("Caesura is already open.", file=sys.stderr)
         return
+    start_logging()
     loop = qasync.QEventLoop(application)
     asyncio.set_event_loop(loop)
     running = loop.create_task(_run(instance))
@@ -47,7 +50,7 @@ def main() -> None:
 async def _run(instance: SingleInstance) -> None:
     loop = asyncio.get_running_loop()
     state = AppState(Worker(loop))
-    _show_unexpected_errors(loop, state)
+    report_unexpected_errors(loop, lambda error: _show_error(state, error))
     window = MainWindow(state)
     instance.launched_again.connect(window.come_forward)
     closed = asyncio.Event()
@@ -62,13 +65,6 @@ async def _run(instance: SingleInstance) -> None:
     await closed.wait()
 
 
-def _show_unexpected_errors(loop: asyncio.AbstractEventLoop, state: AppState) -> None:
-    def show(error: BaseException) -> None:
-        logging.getLogger(__name__).error("Unexpected error", exc_info=error)
-        text = f"Something went wrong ({brief(error)}); if it happens again, restart Caesura."
-        state.notices.show(Notice("unexpected", text, is_error=True))
-
-    sys.excepthook = lambda _kind, error, _traceback: show(error)
-    loop.set_exception_handler(
-        lambda _, details: show(details.get("exception") or Exception(details["message"]))
-    )
+def _show_error(state: AppState, error: BaseException) -> None:
+    text = f"Something went wrong ({brief(error)}); if it happens again, restart Caesura."
+    state.notices.show(Notice("unexpected", text, True, "Show the log", lambda: open_in_desktop(log_path())))

@@ -4,14 +4,15 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from string import Template
 
-import qtawesome
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 import resources
+from gui.icons import glyph_icon
 
 MODES = ("system", "light", "dark")
+ZOOMS = range(70, 201, 10)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class Colors:
     danger_soft: str
     warning: str
     warning_soft: str
+    unlikely: str
     code_string: str
     code_number: str
     code_name: str
@@ -56,6 +58,7 @@ LIGHT = Colors(
     danger_soft="#fceeed",
     warning="#8a5300",
     warning_soft="#fdeec3",
+    unlikely="#fbc9c4",
     code_string="#17703c",
     code_number="#a34a08",
     code_name="#0b629e",
@@ -78,6 +81,7 @@ DARK = Colors(
     danger_soft="#3a2223",
     warning="#f0c36b",
     warning_soft="#4a3b17",
+    unlikely="#6b2b28",
     code_string="#8fd6a4",
     code_number="#f2b380",
     code_name="#85c4f5",
@@ -91,6 +95,7 @@ class Theme(QObject):
         super().__init__(application)
         self._application = application
         self.mode = "system"
+        self.zoom = 100
         self.colors = LIGHT
         application.setStyle("Fusion")
         font = application.font()
@@ -108,11 +113,19 @@ class Theme(QObject):
             self._apply()
 
     def icon(self, name: str, color: str = "muted") -> QIcon:
-        """An icon from the Material Design set, in one of the named colours."""
-        icon: QIcon = qtawesome.icon(
-            f"mdi6.{name}", color=getattr(self.colors, color), color_disabled=self.colors.border_strong
-        )
-        return icon
+        """An icon in one of the named colours."""
+        return glyph_icon(name, getattr(self.colors, color), self.colors.border_strong)
+
+    def set_zoom(self, percent: int) -> None:
+        """Scales the text of messages."""
+        if (percent := min(max(percent, ZOOMS[0]), ZOOMS[-1])) != self.zoom:
+            self.zoom = percent
+            self.changed.emit()
+
+    def reading_font(self, scale: float = 1.1) -> QFont:
+        font = self._application.font()
+        font.setPointSizeF(font.pointSizeF() * scale * self.zoom / 100)
+        return font
 
     def _apply(self) -> None:
         system_is_dark = self._application.styleHints().colorScheme() == Qt.ColorScheme.Dark

@@ -1,6 +1,7 @@
 """The one thread that owns the model. Commands go in; results come back on the window's loop."""
 
 import asyncio
+import gc
 import queue
 import threading
 import time
@@ -11,7 +12,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from backend import Chat, Model, Reply, StopKeyword, load_model
-from backend.chat.events import Event
+from backend.chat.events import Event, Reasoning, Text
+from backend.generation.inspection import Inspection
 from backend.models.info import ModelInfo
 from backend.models.progress import LoadProgress
 
@@ -25,7 +27,7 @@ class Mailbox:
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
-        self._calls: deque[Callable[[], None]] = deque()
+        self._calls: deque[partial[None]] = deque()
         self._lock = threading.Lock()
         self._scheduled = False
         self._last_delivery = 0.0
@@ -38,12 +40,33 @@ class Mailbox:
             with suppress(RuntimeError):  # the loop closed just now
                 self._loop.call_soon_threadsafe(self._schedule)
 
+    def post_event(self, handle: Callable[[Event], None], event: Event) -> None:
+        """Text joins the text that is waiting before it, so that the window works once a batch."""
+        with self._lock:
+            last = self._calls[-1] if self._calls else None
+            if (
+                last
+                and last.func is handle
+                and isinstance(event, Text | Reasoning)
+                and type(last.args[0]) is type(event)
+            ):
+                self._calls[-1] = partial(handle, type(event)(last.args[0].text + event.text))
+                return
+        self.post(handle, event)
+
     def deliver(self) -> None:
         with self._lock:
-            self._scheduled = False
+            self._scheduled, count = False, len(self._calls)
         self._last_delivery = time.monotonic()
-        while self._calls:
-            self._calls.popleft()()
+        for _ in range(count):
+            with self._lock:
+                if not self._calls:
+                    return
+                call = self._calls.popleft()
+            try:
+                call()
+            except Exception as error:  # the calls after it must still be made
+                self._loop.call_exception_handler({"message": "A delivery failed", "exception": error})
 
     def _schedule(self) -> None:
         self._loop.call_later(max(0, self._last_delivery + _BATCH_SECONDS - time.monotonic()), self.deliver)
@@ -82,7 +105,8 @@ class Worker:
         self.loop = loop
         self.mailbox = Mailbox(loop)
         self._load = load
-        self._model: Model | None = None
+        self.model: Model | None = None  # other threads may only count tokens and build prompts with it
+        self._interruptions = 0  # commands so far for which an inspection gives way
         self._commands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         # A daemon, because native code that is loading a model cannot be interrupted at exit.
         self._thread = threading.Thread(target=self._serve, name="model", daemon=True)
@@ -96,11 +120,14 @@ class Worker:
         cancel: threading.Event,
     ) -> asyncio.Future[ModelInfo]:
         def replace_model() -> ModelInfo:
-            self._model = None  # first, so that the new model has the memory
+            self._unload()  # first, so that the new model has the memory
             report = partial(self.mailbox.post, on_progress)
-            self._model = self._load(name, int8=int8, on_progress=report, cancel=cancel)
-            return self._model.info
+            self.model = self._load(name, int8=int8, on_progress=report, cancel=cancel)
+            # Looking through torch's million objects again would stall the window for a quarter of a second.
+            gc.freeze()
+            return self.model.info
 
+        self._interruptions += 1
         return self._start(replace_model, self._commands.put)
 
     def reply(
@@ -109,24 +136,38 @@ class Worker:
         """`start` must work on a snapshot of the chat. A refusal fails the future."""
 
         def stream() -> None:
-            assert self._model is not None
-            reply = start(self._model)
+            assert self.model is not None
+            reply = start(self.model)
             control.attach(reply)
             for event in reply:
-                self.mailbox.post(on_event, event)
+                self.mailbox.post_event(on_event, event)
 
+        self._interruptions += 1
         return self._start(stream, self._commands.put)
 
     def read_ahead(self, chat: Chat) -> asyncio.Future[None]:
         """Prepares the cache for the draft of `chat`, a snapshot. It gives way to any later command."""
 
         def read() -> None:
-            if self._model and self._commands.empty():
-                for _ in self._model.read_ahead(chat):
+            if self.model and self._commands.empty():
+                for _ in self.model.read_ahead(chat):
                     if not self._commands.empty():
                         break
 
         return self._start(read, self._commands.put)
+
+    def inspect(self, chat: Chat) -> asyncio.Future[Inspection | None]:
+        """Scores the last reply of `chat`, a snapshot. It gives None if it had to give way."""
+        self._interruptions += 1
+        own_turn = self._interruptions
+
+        def score() -> Inspection | None:
+            for result in self.model.inspect(chat) if self.model and own_turn == self._interruptions else ():
+                if result or own_turn != self._interruptions:
+                    return result
+            return None
+
+        return self._start(score, self._commands.put)
 
     def elsewhere(self, work: Callable[[], T]) -> asyncio.Future[T]:
         """Runs a download or file work on a thread of its own, so that it never holds up a reply."""
@@ -134,6 +175,7 @@ class Worker:
 
     def stop(self, timeout: float) -> None:
         """Waits briefly for the work in hand, and delivers what it has produced."""
+        self._interruptions += 1
         self._commands.put(None)
         self._thread.join(timeout)
         self.mailbox.deliver()
@@ -155,6 +197,10 @@ class Worker:
 
         launch(run)
         return future
+
+    def _unload(self) -> None:
+        gc.unfreeze()
+        self.model = None
 
     def _serve(self) -> None:
         while command := self._commands.get():

@@ -1,11 +1,12 @@
 """A chat: a tree of messages and the branch that is open."""
 
+import re
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import get_args
 
-from backend.chat.message import Message, Role, new_id, now
+from backend.chat.message import Attachment, Message, Role, new_id, now
 from backend.chat.settings import Settings
 from backend.files import well_formed
 
@@ -21,7 +22,9 @@ class Chat:
     created: datetime = field(default_factory=now)
     updated: datetime = field(default_factory=now)
     settings: Settings = field(default_factory=Settings)
+    pinned: bool = False
     draft: str = ""
+    draft_attachments: tuple[Attachment, ...] = ()
     current_id: str | None = None
     tree: list[Message] = field(default_factory=list)
 
@@ -44,16 +47,18 @@ class Chat:
                 wanted = message.parent_id
         return branch[::-1]
 
-    def add(self, role: Role, text: str = "") -> Message:
+    def add(self, role: Role, text: str = "", attachments: tuple[Attachment, ...] = ()) -> Message:
         """Appends to the open branch. The first words of the user name an untitled chat."""
         if role not in get_args(Role):
             raise ValueError(f"A message cannot have the role {role!r}; use 'user' or 'assistant'.")
-        message = Message(role=role, text=well_formed(text), parent_id=self.current_id)
+        message = Message(
+            role=role, text=well_formed(text), attachments=attachments, parent_id=self.current_id
+        )
         self.tree.append(message)
         self.current_id = message.id
         self.updated = message.created
         if role == "user" and not self.title:
-            self.title = _title_from(message.text)
+            self.title = title_from(message.text or " ".join(file.name for file in attachments))
         return message
 
     def rewind(self, message: Message) -> None:
@@ -75,12 +80,20 @@ class Chat:
 
 
 def snapshot(chat: Chat) -> Chat:
-    """A copy that another thread can use while the original is edited."""
+    """A copy that another thread can use while the original is edited.
+
+    Only a branch's last message is ever written to, so the others are shared.
+    """
     duplicate = copy(chat)
-    duplicate.tree = [copy(message) for message in chat.tree]
+    duplicate.tree = [copy(m) if m.id == chat.current_id else m for m in chat.tree]
     return duplicate
 
 
-def _title_from(text: str) -> str:
-    line = " ".join(text.lstrip()[: 4 * _TITLE_LENGTH].split())
-    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1].rstrip() + "…"
+def title_from(text: str) -> str:
+    """The first sentence that says something, without Markdown's marks."""
+    start = re.sub(r"(?m)```.*|^#+ |\*\*", "", text.lstrip()[: 8 * _TITLE_LENGTH])
+    sentences = [" ".join(part.split()) for part in re.split(r"(?<=[.?!])\s+(?=[A-Z])|\n", start)]
+    line = next((part for part in sentences if len(part) >= 16), " ".join(start.split()))
+    if len(line) <= _TITLE_LENGTH:
+        return line
+    return re.sub(r"\s+\S{0,15}$", "", line[: _TITLE_LENGTH - 1]) + "…"

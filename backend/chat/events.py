@@ -41,6 +41,9 @@ class Finished:
     reason: FinishReason
     hit: StopHit | None = None
     after_hit: str = ""  # what the model had written beyond the match, for continuing
+    taken_back: int = 0  # characters at the end of a continued reply that turned out to start this hit
+    passed: tuple[str, ...] = ()  # the keywords at which it stopped before it was continued
+    in_thought: bool = False  # it ended before its reasoning did
     error: str | None = None
     prompt_tokens: int = 0
     reply_tokens: int = 0
@@ -48,6 +51,10 @@ class Finished:
     first_token_seconds: float | None = None
     tokens_per_second: float | None = None
     engine: str = ""
+
+    @property
+    def keywords_hit(self) -> tuple[str, ...]:
+        return (*self.passed, self.hit.keyword.text) if self.hit else self.passed
 
 
 Event = PromptProgress | Reasoning | Text | Finished

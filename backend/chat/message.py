@@ -1,5 +1,6 @@
 """One turn of a chat."""
 
+import re
 import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -19,6 +20,18 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    name: str
+    text: str
+
+    @property
+    def quoted(self) -> str:
+        """In a fence that nothing in the file can close."""
+        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", self.text)))
+        return f"File: {' '.join(self.name.split())}\n{fence}\n{self.text.rstrip()}\n{fence}"
+
+
 @dataclass(kw_only=True, slots=True)
 class Message:
     """A reply also records its `model` and `settings`, and gets an `ending` unless it is cut off."""
@@ -28,11 +41,24 @@ class Message:
     role: Role
     text: str = ""
     reasoning: str = ""
+    attachments: tuple[Attachment, ...] = ()
     created: datetime = field(default_factory=now)
     model: str | None = None
     settings: Settings | None = None
     raw: bool = False
     ending: Finished | None = None
+
+    @property
+    def content(self) -> str:
+        """What the model is given."""
+        if not self.attachments:
+            return self.text
+        return "\n\n".join([*(file.quoted for file in self.attachments), self.text]).rstrip()
+
+    @property
+    def is_unfinished(self) -> bool:
+        """It is being written, or was when the app died."""
+        return self.settings is not None and self.ending is None
 
     @property
     def full_text(self) -> str:
@@ -53,4 +79,4 @@ class Message:
             case Reasoning(text):
                 self.reasoning += text
             case Finished():
-                self.ending = event
+                self.text, self.ending = self.text[: len(self.text) - event.taken_back], event

@@ -10,6 +10,7 @@ from backend.chat.chat import Chat
 from backend.chat.events import Finished
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
+from backend.models.local_model import LocalModel
 from backend.models.model import Model
 
 _RUNS = 3
@@ -31,7 +32,9 @@ def peak_memory() -> int:
 
 
 def measure(model: Model, load_seconds: float) -> dict[str, Any]:
-    info, model.speculate = model.info, False
+    info = model.info
+    if isinstance(model, LocalModel):
+        model.speculate = False
     words = min(_PROMPT_WORDS, info.context_length // 4)
     # Each prompt starts differently, so that none finds the last one in the cache.
     prompts = [_run(model, f"{run}" + " a" * words, 1) for run in range(_RUNS)]

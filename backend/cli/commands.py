@@ -133,7 +133,7 @@ class _Saver:
         self._due = time.monotonic() + SAVE_SECONDS
         try:
             recent = self._chat.tree[max(0, self._saved_messages - 1) :]
-            self._store.save(self._chat, {message.id for message in recent})
+            self._store.save(self._chat, recent, only_messages=True)
             self._saved_messages, self._failing = len(self._chat.tree), False
         except CaesuraError as error:
             if not self._failing:

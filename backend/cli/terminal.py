@@ -12,7 +12,8 @@ from backend.chat.endings import describe_dropped, describe_ending
 from backend.chat.events import Finished, Reasoning, Text
 from backend.cli.options import Options
 from backend.generation.reply import Reply
-from backend.models.model import Model, load_model
+from backend.models.entry import load_model
+from backend.models.model import Model
 from backend.models.progress import LoadProgress
 
 _STAGES = {"download": "Downloading", "load": "Loading", "compile": "Compiling kernels for"}

@@ -6,7 +6,7 @@ from backend.chat.events import Finished, Reasoning, Text
 from backend.generation.reasoning import ReasoningSplitter
 from backend.generation.writer import Piece
 from backend.stops.folding import fold
-from backend.stops.keyword import StopHit, StopKeyword
+from backend.stops.keyword import MAX_KEYWORD_LENGTH, StopHit, StopKeyword
 from backend.stops.matcher import StopMatcher
 
 
@@ -17,6 +17,7 @@ class AnswerStream:
         self._splitter, self._keywords = splitter, keywords
         self._matcher = StopMatcher(keywords)
         self._token_hit: StopHit | None = None
+        self.shown_early = 0  # characters held back that were shown before the reply was continued
 
     @property
     def hit(self) -> StopHit | None:
@@ -26,29 +27,36 @@ class AnswerStream:
     def after_hit(self) -> str:
         return self._matcher.after_hit
 
+    @property
+    def in_thought(self) -> bool:
+        return bool(self._splitter and self._splitter.in_thought)
+
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
         if keywords is not self._keywords:
             self._keywords = keywords
             self._matcher.set_stops(keywords)
 
     def resume(self, shown: str, ending: Finished | None) -> Iterator[Reasoning | Text]:
-        """Restores what a hit dropped. What followed the hit can hit again."""
-        dropped = ending.hit.dropped if ending and ending.hit else ""
-        self._matcher.start_after(shown + dropped)
-        yield from _events("", dropped)
-        yield from _events("", self._matcher.feed(ending.after_hit if ending else ""))
+        """Restores what a hit dropped. What followed it can hit, and so can a keyword that was cut in two."""
+        if ending and ending.hit:
+            self._matcher.start_after(shown + ending.hit.dropped)
+            yield from self._events("", ending.hit.dropped + self._matcher.feed(ending.after_hit))
+        else:
+            held = self._open_ending(shown)
+            self._matcher.start_after(shown.removesuffix(held))
+            self.shown_early = len(held) - len(self._matcher.feed(held))
 
     def feed(self, piece: Piece) -> list[Reasoning | Text]:
         if piece.kind == "special":
             return self._feed_special(piece.text)
         if piece.kind == "reasoning":
-            return _events(piece.text, "")
+            return self._events(piece.text, "")
         reasoning, answer = self._splitter.feed(piece.text) if self._splitter else ("", piece.text)
-        return _events(reasoning, self._matcher.feed(answer))
+        return self._events(reasoning, self._matcher.feed(answer))
 
     def finish(self) -> list[Reasoning | Text]:
         reasoning, answer = self._splitter.finish() if self._splitter else ("", "")
-        return _events(reasoning, self._matcher.feed(answer) + self._matcher.finish())
+        return self._events(reasoning, self._matcher.feed(answer) + self._matcher.finish())
 
     def _feed_special(self, spelling: str) -> list[Reasoning | Text]:
         """A special token shows no text, but a keyword that spells it stops there."""
@@ -65,9 +73,21 @@ class AnswerStream:
         if self.hit:
             return events
         self._token_hit = StopHit(min(named, key=lambda keyword: (keyword.keep, keyword)), spelling)
-        return events + _events("", spelling if self._token_hit.keyword.keep else "")
+        return events + self._events("", spelling if self._token_hit.keyword.keep else "")
 
+    def _open_ending(self, shown: str) -> str:
+        """The end of `shown` that a matcher would still be holding back."""
+        rest = shown[-MAX_KEYWORD_LENGTH:]
+        while rest:
+            probe = StopMatcher(self._keywords)
+            released = probe.feed(rest)
+            probe.finish()
+            if not probe.hit:
+                return rest[len(released) :]
+            rest = probe.after_hit
+        return ""
 
-def _events(reasoning: str, answer: str) -> list[Reasoning | Text]:
-    events: list[Reasoning | Text] = [Reasoning(reasoning), Text(answer)]
-    return [event for event in events if event.text]
+    def _events(self, reasoning: str, answer: str) -> list[Reasoning | Text]:
+        new, self.shown_early = answer[self.shown_early :], max(0, self.shown_early - len(answer))
+        events: list[Reasoning | Text] = [Reasoning(reasoning), Text(new)]
+        return [event for event in events if event.text]

@@ -24,4 +24,5 @@ def _before_answer(prompt: str, message: Message, vocabulary: Vocabulary) -> str
         return " " if has_answer and prompt.endswith(":") else ""  # the loop dropped it after "Assistant:"
     opening = opened or next((tag for tag in TAGS if tag in vocabulary.control.values()), "<think>")
     thought = ("" if opened else f"{opening}\n") + vocabulary.as_text(message.reasoning)
-    return f"{thought}{TAGS[opening]}\n\n" if has_answer else thought
+    is_closed = has_answer or (message.ending and not message.ending.in_thought)
+    return f"{thought}{TAGS[opening]}\n\n" if is_closed else thought

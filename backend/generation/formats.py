@@ -25,9 +25,9 @@ def alternating_turns(messages: Sequence[Message], vocabulary: Vocabulary) -> Tu
     """Leaves out empty replies and joins neighbours of one role, since many templates refuse both."""
     turns: Turns = []
     for message in messages:
-        if not message.text:
+        if not message.content:
             continue
-        content = vocabulary.as_text(message.text)
+        content = vocabulary.as_text(message.content)
         if turns and turns[-1]["role"] == message.role:
             turns[-1]["content"] += "\n\n" + content
         else:

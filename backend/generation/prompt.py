@@ -33,12 +33,13 @@ def fit_prompt(
 ) -> Prompt:
     """Keeps the system prompt and the last message, and drops the oldest turns as needed."""
     system = vocabulary.as_text(settings.system_prompt if settings.system_prompt.strip() else "")
+    sizes = [len(message.content) for message in messages]
 
     @cache
     def starting_at(first: int) -> Prompt | None:
         kept = messages[first:]
         # Tokenising megabytes only to refuse them would take seconds.
-        if len(system) + sum(len(m.text) for m in kept) > context_length * vocabulary.longest_token:
+        if len(system) + sum(sizes[first:]) > context_length * vocabulary.longest_token:
             return None
         text = prompt_format.render(system, alternating_turns(kept, vocabulary), settings.reasoning)
         return Prompt(text, vocabulary.encode_prompt(text), first)
@@ -48,7 +49,7 @@ def fit_prompt(
         return prompt is not None and len(prompt.tokens) <= room
 
     room = context_length - min(settings.max_tokens or _MAX_REPLY_ROOM, _MAX_REPLY_ROOM, context_length // 4)
-    turn_starts = [index for index, message in enumerate(messages) if message.role == "user" and message.text]
+    turn_starts = [index for index, message in enumerate(messages) if message.role == "user" and sizes[index]]
     dropped_before = next((m.ending.dropped_messages for m in reversed(messages) if m.ending), 0)
     if fits(0, room):
         first = 0

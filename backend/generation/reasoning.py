@@ -23,6 +23,10 @@ class ReasoningSplitter:
         self._part_is_empty = True
         self._held = ""
 
+    @property
+    def in_thought(self) -> bool:
+        return self._closing is not None
+
     def feed(self, piece: str) -> tuple[str, str]:
         """Gives (reasoning, answer)."""
         text, self._held = self._held + piece, ""

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from itertools import accumulate
 from operator import neg
 
-import numpy as np
-
 from backend.chat.settings import Settings
 from backend.engines.protocol import Draw, Engine, Logits, Penalty, Ranker
 from backend.errors import invalid_logits
@@ -62,6 +60,8 @@ class Sampler:
         if count <= _FEW:  # plain Python is quicker than NumPy for so few
             weights = [math.exp((logits.item(token) - peak) / temperature) for token in few]
             return few, weights, list(accumulate(weights))
+        import numpy as np
+
         tokens = (-logits).argsort()[:count]
         many = np.exp((logits[tokens] - peak) / temperature)
         return tokens.data, many.data, many.cumsum(dtype=np.float64).data

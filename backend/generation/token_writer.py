@@ -19,6 +19,7 @@ from backend.generation.writer import Piece, Pieces
 from backend.stops.keyword import StopKeyword
 
 _REASONING_TAGS = {*TAGS, *TAGS.values()}
+_REMEMBERED = 200  # messages that the repetition rule knows even when the prompt has no room for them
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ class TokenWriter:
             spared = {*self._vocabulary.control, *request.end_tokens}
             rules.append(ClassicPenalties(settings, request.prompt.tokens, spared))
         if settings.reduce_repetition:
-            replies = [message.text for message in request.history if message.role == "assistant"]
-            asked = [settings.system_prompt, *(m.text for m in request.history if m.role == "user")]
+            recent = request.history[min(self.dropped_messages, max(0, len(request.history) - _REMEMBERED)) :]
+            replies = [message.text for message in recent if message.role == "assistant"]
+            asked = [settings.system_prompt, *(m.content for m in recent if m.role == "user")]
             rules.append(RepetitionGuard(self._vocabulary, replies, asked, settings.repetition_strength))
         return rules

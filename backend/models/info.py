@@ -22,6 +22,7 @@ class ModelInfo:
     defaults: Settings  # its `reasoning` is None unless the chat template has a switch for that
     notes: tuple[str, ...] = ()  # why it is slower than it could be, for the model's details
     notice: str = ""  # what the user should be told without asking
+    vocabulary_size: int = 0
     end_tokens: frozenset[int] = frozenset()
     special_tokens: Mapping[int, str] = field(default_factory=dict)  # with the end tokens' spellings
 

@@ -1,49 +1,27 @@
-"""A loaded model, and the call that loads one."""
+"""What every loaded model does, whether it runs here or on a server."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from backend.chat.chat import Chat
 from backend.chat.message import Message
-from backend.engines.protocol import Engine, keep_common_prefix
+from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 from backend.files import well_formed
-from backend.generation.continuation import continuing
-from backend.generation.formats import PlainFormat, PromptFormat, RawFormat, TemplateFormat
-from backend.generation.prompt import MessageTooLongError, fit_prompt
+from backend.generation.inspection import Inspection
 from backend.generation.reply import Reply
-from backend.generation.token_writer import Request, TokenWriter
-from backend.models.defaults import settings_in_effect, token_set
-from backend.models.info import LoadedParts
-from backend.models.locate import canonical_name, locate
-from backend.models.progress import LoadProgress, Reporter
-
-# Steps are this much shorter than a reply's, so that Send hardly waits for one.
-_READ_AHEAD_STEPS = 6
+from backend.generation.writer import Writer
+from backend.models.defaults import settings_in_effect
+from backend.models.info import ModelInfo
 
 
-class Model:
+class Model(ABC):
     """Made by `load_model`. It writes one reply at a time."""
 
-    def __init__(self, parts: LoadedParts, speculate: bool = True) -> None:
-        self.speculate = speculate  # not public; measurements turn it off
-        self._loaded: Engine | None = parts.engine
-        self._release_memory = parts.release_memory
-        self._vocabulary = vocabulary = parts.vocabulary
-        self._format: PromptFormat = PlainFormat()
-        self._last: tuple[Reply, TokenWriter] | None = None
-        end_tokens, defaults = parts.end_tokens, parts.info.defaults
-        if vocabulary.tokenizer.chat_template:
-            self._format = template = TemplateFormat(vocabulary)
-            end_tokens |= token_set(template.closing_token())
-            defaults = replace(defaults, reasoning=template.reasons_by_default())
-        spellings = {
-            token: vocabulary.decode([token]) for token in end_tokens if token >= 0
-        } | vocabulary.special
-        self.info = replace(parts.info, defaults=defaults, end_tokens=end_tokens, special_tokens=spellings)
+    def __init__(self, info: ModelInfo) -> None:
+        self.info = info
+        self._last_reply: Reply | None = None
 
     def reply(self, chat: Chat, text: str | None = None, *, raw: bool = False) -> Reply:
         """Adds `text` and a reply to the chat. Without `text`, it answers the chat's last message.
@@ -56,113 +34,76 @@ class Model:
             history.append(Message(role="user", text=well_formed(text)))
         elif history and history[-1].role == "assistant":
             history.pop()
-        request = self._request(chat, history, raw)
+        writer = self._writer(_ending_in_a_question(history), self._in_effect(chat.settings), raw, None)
         if text is None:
             chat.current_id = history[-1].id
         else:
             chat.add("user", text)
-        return self._start(request, chat.add("assistant"))
+        return self._start(writer, chat.add("assistant"), raw)
 
     def resume(self, chat: Chat) -> Reply:
         """Goes on with the chat's last reply, in the same message, past whatever ended it."""
         *history, message = chat.messages or [Message(role="user")]
         if message.role != "assistant":
             raise CaesuraError("There is no reply to continue; ask for one first.")
-        request = self._with_written(self._request(chat, history, message.raw), message)
-        if len(request.prompt.tokens) + len(request.written) >= (request.settings.context_length or 0):
-            shorter = self._request(chat, history, message.raw, reserved=len(request.written) + 1)
-            request = self._with_written(shorter, message)
-        return self._start(request, message)
+        writer = self._writer(
+            _ending_in_a_question(history), self._in_effect(chat.settings), message.raw, message
+        )
+        return self._start(writer, message, message.raw)
 
     def unload(self) -> None:
         """Gives the model's memory back. It cannot reply afterwards."""
         self._cancel_last_reply()
-        self._loaded = self._last = None
-        self._release_memory()
+        self._last_reply = None
+
+    # The rest serves the window, and is not public.
 
     def read_ahead(self, chat: Chat) -> Iterator[None]:
-        """Reads the chat and its draft into the cache, a short step at a time, while the user types.
+        """Prepares for the chat's draft, a short step at a time. To stop it, stop iterating."""
+        return iter(())
 
-        Not public. The caller stops it by no longer iterating.
-        """
-        engine = self._engine
-        # What follows the draft changes with the next key, so such a cache would start again each time.
-        if not engine.can_crop:
-            return
-        with suppress(CaesuraError):  # sending the message will say what is wrong
-            draft = Message(role="user", text=well_formed(chat.draft))
-            tokens = self._request(chat, [*chat.messages, draft], raw=False).prompt.tokens
-            self._cancel_last_reply()
-            step = max(1, engine.prompt_step // _READ_AHEAD_STEPS)
-            for first in range(keep_common_prefix(engine, tokens), len(tokens) - 1, step):
-                yield
-                engine.extend(tokens[first : min(first + step, len(tokens) - 1)])
+    @abstractmethod
+    def count_tokens(self, text: str) -> int: ...
 
-    @property
-    def _engine(self) -> Engine:
-        if self._loaded is None:
-            raise CaesuraError(f"{self.info.name} has been unloaded; load it again.")
-        return self._loaded
+    @abstractmethod
+    def tokens_in_use(self, chat: Chat) -> int:
+        """How much of the context the next prompt takes before its message."""
 
-    def _start(self, request: Request, message: Message) -> Reply:
+    @abstractmethod
+    def prompt_of(self, chat: Chat) -> tuple[str, bool]:
+        """What the chat's last reply was written from, and whether that is certain."""
+
+    @abstractmethod
+    def inspect(self, chat: Chat) -> Iterator[Inspection | None]:
+        """Scores the chat's last reply. It gives None after each short step, and then the result."""
+
+    @abstractmethod
+    def _writer(
+        self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
+    ) -> Writer: ...
+
+    def _in_effect(self, settings: Settings) -> Settings:
+        return settings_in_effect(settings, self.info)
+
+    def _as_written(self, chat: Chat) -> tuple[list[Message], Message, Settings]:
+        """The last reply, with what it answered and the settings that it had."""
+        *history, message = chat.messages
+        settings = replace(message.settings or chat.settings, stops=())
+        return _ending_in_a_question(history), message, self._in_effect(settings)
+
+    def _start(self, writer: Writer, message: Message, raw: bool) -> Reply:
         self._cancel_last_reply()
-        message.model, message.raw = self.info.name, request.raw
-        writer = TokenWriter(self._engine, self._vocabulary, request, self.speculate)
-        self._last = Reply(writer, message), writer
-        return self._last[0]
+        message.model, message.raw = self.info.name, raw
+        self._last_reply = Reply(writer, message)
+        return self._last_reply
 
     def _cancel_last_reply(self) -> None:
         """Replies share one cache, so an unfinished one must not go on after another has begun."""
-        if self._last:
-            self._last[0].cancel()
-
-    def _with_written(self, request: Request, message: Message) -> Request:
-        """The last reply's own tokens are in the cache, and its text might be split into others."""
-        if self._last:
-            last, writer = self._last[0].message, self._last[1]
-            is_same = (last.full_text, last.reasoning) == (message.full_text, message.reasoning)
-            if is_same and last.ending and writer.request.prompt.text == request.prompt.text:
-                return replace(request, prompt=writer.request.prompt, written=list(writer.tokens))
-        return continuing(request, message, self._vocabulary)
-
-    def _request(self, chat: Chat, history: list[Message], raw: bool, reserved: int = 0) -> Request:
-        """`reserved` tokens of the context are taken by a reply that is being continued."""
-        if not history or history[-1].role != "user" or not history[-1].text.strip():
-            raise CaesuraError("There is no message to reply to; type one first.")
-        _ = self._engine  # refuses before the chat is changed
-        settings = settings_in_effect(chat.settings, self.info)
-        longest = self.info.max_context_length
-        context_length = settings.context_length or longest
-        prompt_format = RawFormat() if raw else self._format
-        try:
-            prompt = fit_prompt(history, settings, context_length - reserved, prompt_format, self._vocabulary)
-        except MessageTooLongError as cause:
-            problem = (
-                "The reply fills the context; send a new message" if reserved else f"{cause}; shorten it"
-            )
-            raise CaesuraError(
-                problem + (" or raise the context length." if context_length < longest else ".")
-            ) from None
-        end_tokens = self.info.end_tokens | set(settings.stop_tokens)
-        return Request(history, prompt, settings, end_tokens, prompt_format.stops, raw)
+        if self._last_reply:
+            self._last_reply.cancel()
 
 
-def load_model(
-    name: str | Path,
-    *,
-    device: str = "auto",
-    int8: bool | None = None,
-    on_progress: Callable[[LoadProgress], None] | None = None,
-    cancel: threading.Event | None = None,
-) -> Model:
-    """Loads a hub id, downloading it the first time, or a local folder.
-
-    `int8=None` leaves the choice to Caesura. Setting `cancel` makes the call raise `CancelledError`.
-    """
-    report = Reporter(on_progress, cancel)
-    name = canonical_name(name)
-    folder = locate(name, report)
-    report("load")
-    from backend.models.loading import load_parts
-
-    return Model(load_parts(folder, name, device, int8, report))
+def _ending_in_a_question(history: list[Message]) -> list[Message]:
+    if not history or history[-1].role != "user" or not history[-1].content.strip():
+        raise CaesuraError("There is no message to reply to; type one first.")
+    return history

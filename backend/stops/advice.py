@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from backend.errors import CaesuraError
@@ -51,15 +51,22 @@ class Adviser:
         """For `keyword` at this place in the list. A new keyword's place is the end."""
         if not keyword.enabled:
             return ""
-        earlier = (self._keywords[other] for other in self._places.get(_key(keyword), ()) if other < place)
-        if any(_means_the_same(keyword, other) for other in earlier):
+        if self.is_duplicate(keyword, place):
             return "This keyword is already in the list."
+        broader = replace(keyword, match_case=False, whole_word=False)
+        if broader != keyword and self.is_duplicate(broader, len(self._keywords), besides=place):
+            return "The list has this keyword without options, which stops in the same places and more."
         if rival := self._always_first(keyword, place):
             return f"“{visible(rival.text)[:40]}” always stops the reply first."
         return "This is so short or common that it will cut most replies." if _cuts_most(keyword) else ""
 
+    def is_duplicate(self, keyword: StopKeyword, place: int, besides: int = -1) -> bool:
+        earlier = (other for other in self._places.get(_key(keyword), ()) if besides != other < place)
+        return any(_means_the_same(keyword, self._keywords[other]) for other in earlier)
+
     def _always_first(self, keyword: StopKeyword, place: int) -> StopKeyword | None:
-        if keyword.regex:
+        # A special token is matched whole, so nothing inside its spelling comes first.
+        if keyword.regex or (keyword.text.startswith("<|") and keyword.text.endswith("|>")):
             return None
         units = fold(keyword.text)
         parts = {
@@ -92,7 +99,8 @@ def _means_the_same(first: StopKeyword, second: StopKeyword) -> bool:
 @lru_cache(maxsize=1024)
 def _cuts_most(keyword: StopKeyword) -> bool:
     units = fold(keyword.text)
-    if len(units) == 1 and units[0][0].isalpha() and not (keyword.whole_word or is_unspaced(units[0][0])):
+    is_letter = len(units) == 1 and units[0][0].isalpha() and not is_unspaced(units[0][0])
+    if is_letter and not (keyword.text.isascii() or keyword.whole_word):  # the samples are English
         return True
     try:
         return sum(find_cut([keyword], reply) is not None for reply in _ORDINARY_REPLIES) >= 3

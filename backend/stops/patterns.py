@@ -1,5 +1,7 @@
 """Finds keywords that are regular expressions, within limits on length and time."""
 
+import math
+from contextlib import suppress
 from functools import lru_cache
 
 import regex
@@ -9,6 +11,8 @@ from backend.errors import CaesuraError, InvalidSettingError, brief
 MAX_MATCH_LENGTH = 256
 MAX_LOOKAHEAD = 32
 SEARCH_SECONDS = 0.25
+_REPEAT_COUNT = regex.compile(r"(?<!\\[pPNx]?)\{(\d{1,9})\d*(?:,\d*)?\}")
+_ONLY_ASSERTIONS = regex.compile(r"(?:[\^$|]|\\[bBAZ]|(?=\(\?<?[=!])(\((?:\\.|[^()\\]|(?1))*+\)))+")
 
 
 @lru_cache(maxsize=1024)
@@ -18,11 +22,16 @@ def _compile(pattern: str, match_case: bool, after: str = "") -> regex.Pattern[s
 
 
 def check_pattern(pattern: str) -> None:
+    counts = [int(count) for count in _REPEAT_COUNT.findall(pattern)]
+    if max(counts, default=0) > MAX_MATCH_LENGTH or math.prod(counts) > 100_000:  # compiling unrolls them
+        raise InvalidSettingError(f"A match can have {MAX_MATCH_LENGTH} characters at most; repeat less.")
     try:
         regex.compile(pattern)
         matches_nothing = _compile(pattern, True).match("", timeout=SEARCH_SECONDS)
-    except (regex.error, RecursionError, TimeoutError) as error:
+    except (regex.error, RecursionError, TimeoutError, ValueError, OverflowError, KeyError) as error:
         raise InvalidSettingError(f"The pattern is not valid ({brief(error)}); correct it.") from error
+    with suppress(TimeoutError):
+        matches_nothing = matches_nothing or _ONLY_ASSERTIONS.fullmatch(pattern, timeout=SEARCH_SECONDS)
     if matches_nothing:
         raise InvalidSettingError("The pattern matches empty text; make it require at least one character.")
 

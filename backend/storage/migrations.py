@@ -8,44 +8,45 @@ from backend.errors import CaesuraError
 
 
 def _create_tables(database: sqlite3.Connection) -> None:
-    database.execute(
+    # `details` is JSON with the fields that no query needs.
+    for statement in (
         """CREATE TABLE chats (
             id TEXT PRIMARY KEY,
             title TEXT NOT NULL,
-            created TEXT NOT NULL,
             updated TEXT NOT NULL,
+            pinned INTEGER NOT NULL,
+            current_id TEXT,
             settings_digest TEXT NOT NULL,
-            draft TEXT NOT NULL,
-            current_id TEXT
-        )"""
-    )
-    database.execute(
+            details TEXT NOT NULL
+        )""",
+        "CREATE INDEX chats_as_listed ON chats (updated, pinned, id, title)",
         """CREATE TABLE messages (
             position INTEGER PRIMARY KEY,
             chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
             id TEXT NOT NULL,
-            parent_id TEXT,
-            role TEXT NOT NULL,
-            text TEXT NOT NULL,
-            reasoning TEXT NOT NULL,
-            created TEXT NOT NULL,
-            model TEXT,
+            is_indexed INTEGER NOT NULL,
             settings_digest TEXT,
-            raw INTEGER NOT NULL,
-            ending TEXT,
+            details TEXT NOT NULL,
+            text TEXT NOT NULL,
             UNIQUE (chat_id, id)
-        )"""
-    )
-    # A chat and most of its replies share their settings, which can hold a long stop list.
-    database.execute(
+        )""",
+        "CREATE INDEX messages_in_order ON messages (chat_id)",
+        "CREATE INDEX messages_not_indexed ON messages (position) WHERE NOT is_indexed",
+        # A chat and most of its replies share their settings, which can hold a long stop list.
         """CREATE TABLE settings (
             chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
             digest TEXT NOT NULL,
             settings TEXT NOT NULL,
             PRIMARY KEY (chat_id, digest)
-        )"""
-    )
-    database.execute("CREATE TABLE preferences (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        )""",
+        "CREATE TABLE preferences (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        "CREATE VIRTUAL TABLE search USING fts5 (terms, tokenize = 'ascii', prefix = '3', columnsize = 0)",
+        """CREATE TRIGGER forget_deleted AFTER DELETE ON messages
+            BEGIN DELETE FROM search WHERE rowid = old.position; END""",
+        """CREATE TRIGGER forget_changed AFTER UPDATE ON messages WHEN old.is_indexed
+            BEGIN DELETE FROM search WHERE rowid = old.position; END""",
+    ):
+        database.execute(statement)
 
 
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create_tables]
@@ -56,8 +57,12 @@ class NewerStoreError(CaesuraError):
 
 
 @contextmanager
-def transaction(database: sqlite3.Connection) -> Iterator[None]:
-    database.execute("BEGIN IMMEDIATE")
+def transaction(database: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterator[None]:
+    """Inside another one, it is part of that."""
+    if database.in_transaction:
+        yield
+        return
+    database.execute(f"BEGIN {kind}")
     with database:
         yield
 
@@ -66,9 +71,12 @@ def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(database: sqlite3.Connection) -> None:
-    if _version(database) > len(MIGRATIONS):
+def migrate(database: sqlite3.Connection, back_up: Callable[[int], None] = lambda _: None) -> None:
+    """`back_up` gets the version that is about to be changed."""
+    if (version := _version(database)) > len(MIGRATIONS):
         raise NewerStoreError("Your chats were saved by a newer Caesura; update Caesura to open them.")
+    if 0 < version < len(MIGRATIONS):
+        back_up(version)
     while _version(database) < len(MIGRATIONS):
         with transaction(database):
             # Read again under the lock: another process may have taken this step meanwhile.

@@ -3,109 +3,126 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
 from backend.chat.chat import Chat
+from backend.chat.editing import parents_first
 from backend.chat.fields import fields_of, last_by_identity
+from backend.chat.message import Message
 from backend.chat.settings import Settings
-from backend.errors import CaesuraError, brief
-from backend.files import data_folder, well_formed
-from backend.storage.migrations import migrate, transaction
+from backend.files import well_formed
+from backend.storage import search
+from backend.storage.database import connect, default_path, explaining
+from backend.storage.migrations import transaction
 
 # How often a reply in progress is written.
 SAVE_SECONDS = 0.5
-_JSON_COLUMNS = ("ending",)
+_HOLDS_DELETED_TERMS = "search_holds_deleted_terms"
 
 
-@dataclass(frozen=True)
-class ChatSummary:
+class ChatSummary(NamedTuple):
     id: str
     title: str
+    updated: str  # ISO 8601 in UTC, so that text order is time order
+    pinned: bool
+
+    @classmethod
+    def of(cls, chat: Chat) -> Self:
+        return cls(chat.id, chat.title, _sortable(chat.updated), chat.pinned)
 
 
 class Store:
     """Use it from one thread. Without a path, it lives in memory."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, patience: float = 5) -> None:
         self.path = path
-        with self._explaining("opened", "move that file aside or restore a copy of it"):
-            if path and not path.exists():
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.touch(mode=0o600)
-            self._database = sqlite3.connect(path or ":memory:", isolation_level=None, timeout=1)
-            self._database.row_factory = sqlite3.Row
-            try:
-                migrate(self._database)
-                for setting in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
-                    self._database.execute(f"PRAGMA {setting}")
-                self.summaries()
-            except BaseException:
-                self._database.close()
-                raise
+        with explaining(path, "opened"):
+            self._database = connect(path, patience)
 
     @classmethod
     def open_default(cls) -> Self:
-        return cls(data_folder() / "chats.db")
+        return cls(default_path())
 
     def close(self) -> None:
+        """The index only marks a deleted message's words as gone, so this is where they leave the file."""
+        with suppress(sqlite3.Error):
+            if self._database.total_changes:
+                self._purge_index()
         self._database.close()
 
     def summaries(self) -> list[ChatSummary]:
         """The chat written to last comes first."""
         with self._reading():
-            rows = self._database.execute("SELECT id, title FROM chats ORDER BY updated DESC")
-            return [ChatSummary(*row) for row in rows]
+            rows = self._database.execute(
+                "SELECT id, title, updated, pinned FROM chats ORDER BY updated DESC"
+            )
+            return list(map(ChatSummary._make, rows))
+
+    def outside_changes(self) -> int:
+        """A number that changes whenever another connection has written."""
+        with self._reading():
+            return int(self._database.execute("PRAGMA data_version").fetchone()[0])
 
     def load(self, chat_id: str) -> Chat | None:
         with self._reading():
-            row = self._database.execute("SELECT * FROM chats WHERE id = ?", [chat_id]).fetchone()
-            if row is None:
-                return None
-            query = "SELECT digest, settings FROM settings WHERE chat_id = ?"
-            used = {
-                digest: msgspec.json.decode(text, type=Settings)
-                for digest, text in self._database.execute(query, [chat_id])
-            }
-            query = "SELECT * FROM messages WHERE chat_id = ? ORDER BY position"
-            tree = [
-                _fields(message)
-                | {"settings": used.get(message["settings_digest"]), "raw": bool(message["raw"])}
-                for message in self._database.execute(query, [chat_id])
-            ]
-            return msgspec.convert(
-                _fields(row) | {"tree": tree, "settings": used[row["settings_digest"]]}, Chat
+            query = (
+                "SELECT title, updated, pinned, current_id, settings_digest, details FROM chats WHERE id = ?"
             )
+            if not (row := self._database.execute(query, [chat_id]).fetchone()):
+                return None
+            title, updated, pinned, current_id, digest, details = row
+            rows = self._database.execute(
+                "SELECT digest, settings FROM settings WHERE chat_id = ?", [chat_id]
+            )
+            used = {key: msgspec.json.decode(text, type=Settings) for key, text in rows}
+            chat = msgspec.json.decode(details, type=Chat)
+            chat.id, chat.title, chat.updated = chat_id, title, datetime.fromisoformat(updated)
+            chat.pinned, chat.settings, chat.tree = bool(pinned), used[digest], self._messages(chat_id, used)
+        # Another process may have deleted the message that this one took to be the last.
+        is_there = current_id is None or any(message.id == current_id for message in reversed(chat.tree))
+        chat.current_id = current_id if is_there else chat.tree[-1].id if chat.tree else None
+        return chat
 
-    def save(self, chat: Chat, changed: Collection[str] | None = None) -> None:
-        """Writes the chat's own fields, and the messages whose ids are in `changed` (all by default).
+    def search(self, query: str) -> list[search.Hit]:
+        with self._reading():
+            return search.search(self._database, well_formed(query))
 
-        A changed message that is no longer in the chat is removed.
+    def save(
+        self,
+        chat: Chat,
+        changed: Iterable[Message] | None = None,
+        removed: Collection[str] = (),
+        only_messages: bool = False,
+    ) -> None:
+        """Writes the chat's own fields and the `changed` messages (all by default, or if the chat is new).
+
+        `only_messages` leaves the title, draft and settings to whoever else has the chat open.
         """
-        with self._writing():
-            is_stored = self._database.execute(
+        with self.writing():
+            stored = self._database.execute(
                 "SELECT settings_digest FROM chats WHERE id = ?", [chat.id]
             ).fetchone()
-            self._save_row("chats", chat.id, {k: v for k, v in fields_of(chat).items() if k != "tree"})
-            if not is_stored or is_stored[0] != _stored_form(chat.settings)[0]:
+            if stored and only_messages:
+                query = "UPDATE chats SET current_id = ?, updated = ? WHERE id = ?"
+                self._database.execute(query, [chat.current_id, _sortable(chat.updated), chat.id])
+            else:
+                self._save_own_fields(chat)
+            for message in chat.tree if changed is None or not stored else changed:
+                self._save_message(chat.id, message)
+            for message_id in removed:
+                self._delete("DELETE FROM messages WHERE chat_id = ? AND id = ?", chat.id, message_id)
+            if stored and (removed or stored[0] != _stored_form(chat.settings)[0]):
                 self._drop_unused_settings(chat.id)
-            for message in chat.tree:
-                if changed is None or not is_stored or message.id in changed:
-                    self._save_row("messages", chat.id, fields_of(message) | {"chat_id": chat.id})
-            for removed in set(changed or ()) - {message.id for message in chat.tree}:
-                self._database.execute(
-                    "DELETE FROM messages WHERE chat_id = ? AND id = ?", [chat.id, removed]
-                )
 
     def delete(self, chat_id: str) -> None:
-        with self._writing():
-            self._database.execute("DELETE FROM chats WHERE id = ?", [chat_id])
+        with self.writing():
+            self._delete("DELETE FROM chats WHERE id = ?", chat_id)
 
     def preferences(self) -> dict[str, Any]:
         with self._reading():
@@ -114,16 +131,66 @@ class Store:
             }
 
     def set_preference(self, key: str, value: object) -> None:
-        with self._writing():
-            self._upsert("preferences", {"key": key, "value": json.dumps(value)})
+        with self.writing():
+            self._upsert("preferences", key=key, value=json.dumps(value))
 
-    def _save_row(self, table: str, chat_id: str, columns: dict[str, Any]) -> None:
-        settings = columns.pop("settings")
-        digest, text = _stored_form(settings) if settings else (None, "")
-        self._upsert(table, columns | {"settings_digest": digest})
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Makes the writes inside it one transaction."""
+        with explaining(self.path, "written"), transaction(self._database):
+            yield
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with explaining(self.path, "read"), transaction(self._database, "DEFERRED"):
+            yield
+
+    def _messages(self, chat_id: str, used: dict[str, Settings]) -> list[Message]:
+        query = "SELECT details, text, settings_digest FROM messages WHERE chat_id = ? ORDER BY position"
+        rows = self._database.execute(query, [chat_id]).fetchall()
+        messages = msgspec.json.decode(f"[{','.join([row[0] for row in rows])}]", type=list[Message])
+        known: set[str | None] = {None}
+        is_ordered = True
+        for message, (_, text, digest) in zip(messages, rows, strict=True):
+            message.text, message.settings = text, used.get(digest)
+            is_ordered &= message.parent_id in known
+            known.add(message.id)
+        return messages if is_ordered else parents_first(messages)
+
+    def _save_own_fields(self, chat: Chat) -> None:
+        details = fields_of(chat)
+        columns = {name: details.pop(name) for name in ("id", "title", "updated", "pinned", "current_id")}
+        del details["tree"], details["settings"]
+        columns |= {"title": well_formed(chat.title), "updated": _sortable(chat.updated)}
+        self._upsert(
+            "chats", **columns, settings_digest=_stored_form(chat.settings)[0], details=_json(details)
+        )
+        self._keep_settings(chat.id, chat.settings)
+
+    def _save_message(self, chat_id: str, message: Message) -> None:
+        details, text, is_indexed = fields_of(message), well_formed(message.text), not message.is_unfinished
+        del details["text"], details["settings"]
+        details = {
+            name: value for name, value in details.items() if value not in (None, (), False)
+        }  # the defaults are quicker to read
+        digest = self._keep_settings(chat_id, message.settings) if message.settings else None
+        columns = {
+            "is_indexed": is_indexed,
+            "settings_digest": digest,
+            "details": _json(details),
+            "text": text,
+        }
+        position = self._upsert("messages", chat_id=chat_id, id=message.id, **columns)
+        if is_indexed:
+            terms = search.terms(" ".join([text, *(file.name for file in message.attachments)]))
+            self._database.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", [position, terms])
+
+    def _keep_settings(self, chat_id: str, settings: Settings) -> str:
+        digest, text = _stored_form(settings)
         query = "SELECT 1 FROM settings WHERE chat_id = ? AND digest = ?"
-        if digest and not self._database.execute(query, [chat_id, digest]).fetchone():
+        if not self._database.execute(query, [chat_id, digest]).fetchone():
             self._database.execute("INSERT INTO settings VALUES (?, ?, ?)", [chat_id, digest, text])
+        return digest
 
     def _drop_unused_settings(self, chat_id: str) -> None:
         self._database.execute(
@@ -134,50 +201,36 @@ class Store:
             {"chat": chat_id},
         )
 
-    def _upsert(self, table: str, fields: dict[str, Any]) -> None:
-        updates = ", ".join(f"{name} = excluded.{name}" for name in fields)
-        self._database.execute(
-            f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))}) "
-            f"ON CONFLICT DO UPDATE SET {updates}",
-            [_column(name, value) for name, value in fields.items()],
+    def _delete(self, query: str, *keys: str) -> None:
+        if self._database.execute(query, keys).rowcount:
+            self._upsert("preferences", key=_HOLDS_DELETED_TERMS, value="true")
+
+    def _purge_index(self) -> None:
+        with transaction(self._database):
+            if self._database.execute(
+                "DELETE FROM preferences WHERE key = ?", [_HOLDS_DELETED_TERMS]
+            ).rowcount:
+                self._database.execute("INSERT INTO search (search) VALUES ('optimize')")
+
+    def _upsert(self, table: str, **columns: object) -> int:
+        updates = ", ".join(f"{name} = excluded.{name}" for name in columns if name not in ("id", "chat_id"))
+        rows = self._database.execute(
+            f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "
+            f"ON CONFLICT DO UPDATE SET {updates} RETURNING rowid",
+            list(columns.values()),
         )
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        with self._explaining("read", "restore a copy of that file"):
-            yield
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        way_out = "check that its disk has room and can be written to, or export the chat"
-        with self._explaining("written", way_out), transaction(self._database):
-            yield
-
-    @contextmanager
-    def _explaining(self, action: str, way_out: str) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError, ValueError, msgspec.MsgspecError) as error:
-            raise CaesuraError(
-                f"The chat history in {self.path} could not be {action} ({brief(error)}); {way_out}."
-            ) from error
+        return int(rows.fetchall()[0][0])
 
 
 @last_by_identity
 def _stored_form(settings: Settings) -> tuple[str, str]:
-    text = json.dumps(msgspec.to_builtins(settings))
+    text = _json(settings)
     return hashlib.sha256(text.encode()).hexdigest()[:16], text
 
 
-def _column(name: str, value: object) -> object:
-    if value is None or isinstance(value, bool):
-        return value
-    if name in _JSON_COLUMNS:
-        return json.dumps(msgspec.to_builtins(value))
-    if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat(timespec="microseconds")  # so that text order is time order
-    return well_formed(str(value))
+def _json(value: object) -> str:
+    return well_formed(json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":")))
 
 
-def _fields(row: sqlite3.Row) -> dict[str, Any]:
-    return {k: json.loads(v) if k in _JSON_COLUMNS and v else v for k, v in dict(row).items()}
+def _sortable(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")

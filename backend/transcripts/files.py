@@ -5,13 +5,15 @@ from pathlib import Path
 
 from backend.chat.chat import Chat
 from backend.files import read_text, well_formed, write_text
-from backend.transcripts import caesura_json, markdown
+from backend.transcripts import caesura_json
 
 MAX_MEGABYTES = 100
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def save_transcript(chat: Chat, path: Path, as_json: bool) -> None:
+    from backend.transcripts import markdown
+
     write_text(path, well_formed(caesura_json.write([chat]) if as_json else markdown.write(chat)))
 
 

@@ -10,8 +10,9 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from backend import Chat, Model, Settings
+from backend import Chat, Settings
 from backend.chat.message import Role
+from backend.models.local_model import LocalModel
 from backend.models.locate import QUICK_START_MODEL
 from benchmarks.common import load
 from benchmarks.repetition.dry import DryEngine
@@ -39,7 +40,9 @@ def tasks_of(file: str, half: str, most: int | None = None) -> Iterator[tuple[st
 
 def run_task(model_name: str, arm: str, mode: str, task: Task) -> list[str]:
     parts = _load(model_name)
-    model = Model(replace(parts, engine=DryEngine(parts.engine, parts.vocabulary)) if arm == "dry" else parts)
+    model = LocalModel(
+        replace(parts, engine=DryEngine(parts.engine, parts.vocabulary)) if arm == "dry" else parts
+    )
     chat = Chat(settings=replace(MODES[mode], system_prompt=task.get("system", ""), **ARMS[arm]))
     asked = task["turns"]
     if "wanted" in task:

@@ -11,22 +11,27 @@ from PySide6.QtGui import (
     QTextBlockFormat,
     QTextCharFormat,
     QTextCursor,
-    QTextFormat,
     QTextFrameFormat,
+    QTextLength,
     QTextOption,
     QTextTableCellFormat,
     QTextTableFormat,
 )
 
-from gui.rendering.code import highlight
-from gui.rendering.inline import LINE_BREAK, monospaced, write_inline
+from gui.rendering.inline import InlineWriter, monospaced
+from gui.rendering.parser import PARSER
+from gui.rendering.pieces import Carry, Piece, pieces_of
+from gui.rendering.properties import (
+    CODE_HEADER,
+    CODE_LANGUAGE,
+    CODE_PADDING,
+    IS_CODE,
+    IS_RULE,
+    LINE_BREAK,
+    QUOTE_BAR_AT,
+)
 from gui.theme import Colors
 
-# Block properties for what the view paints behind the text.
-IS_CODE = QTextFormat.Property.UserProperty + 1
-QUOTE_BAR_AT = QTextFormat.Property.UserProperty + 2
-IS_RULE = QTextFormat.Property.UserProperty + 3
-CODE_PADDING = 12
 _GAP, _TIGHT_GAP, _QUOTE_INDENT = 12, 4, 16
 _HEADING_SCALE = {"h1": 1.4, "h2": 1.25, "h3": 1.1}
 _ALIGNMENTS = {
@@ -44,40 +49,53 @@ class _Place:
 
 
 class BlockWriter:
-    def __init__(self, cursor: QTextCursor, colors: Colors, block_is_unused: bool) -> None:
+    def __init__(
+        self, cursor: QTextCursor, colors: Colors, block_is_unused: bool, code_headers: list[int]
+    ) -> None:
         # A new document has one empty block, and so has the place after a table.
         self.block_is_unused = block_is_unused
         self._cursor, self._colors = cursor, colors
+        self.inline, self._code_headers = InlineWriter(colors), code_headers
         self._font = cursor.document().defaultFont()
         self._marker: tuple[str, float] | None = None
 
-    def write(self, node: SyntaxTreeNode) -> None:
+    def write(self, piece: Piece) -> None:
         style = QTextCharFormat()
         style.setFontPointSize(self._font.pointSizeF())
-        self._block(node, _Place(style))
+        self._piece(piece, _Place(style))
 
     def _block(self, node: SyntaxTreeNode, place: _Place) -> None:
+        self._piece(next(pieces_of(node, "", [], Carry())), place)
+
+    def _piece(self, piece: Piece, place: _Place) -> None:
+        node = piece.node
         match node.type:
             case "paragraph":
-                self._begin(place)
-                write_inline(self._cursor, node, place.style, self._colors)
+                self._begin(replace(place, gap=0) if piece.carry.continues else place)
+                self.inline.write(self._cursor, piece.parts[0], place.style)
+            case "display_formula":
+                self._place_marker(place)
+                centred = QTextBlockFormat()
+                centred.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+                self._begin(place, centred)
+                self.inline.write(self._cursor, SyntaxTreeNode(PARSER.parseInline(node.content)), place.style)
             case "heading":
                 style = QTextCharFormat(place.style)
                 style.setFontWeight(QFont.Weight.DemiBold)
                 style.setFontPointSize(style.fontPointSize() * _HEADING_SCALE.get(node.tag, 1))
                 self._begin(replace(place, gap=place.gap + _TIGHT_GAP))
-                write_inline(self._cursor, node, style, self._colors)
+                self.inline.write(self._cursor, node, style)
             case "fence" | "code_block":
-                self._code(node, place)
+                self._code(piece, place)
             case "bullet_list" | "ordered_list":
-                self._list(node, place)
+                self._list(piece, place)
             case "blockquote":
                 style = QTextCharFormat(place.style)
                 style.setForeground(QColor(self._colors.muted))
                 for child in node.children:
                     self._block(child, _Place(style, place.indent + _QUOTE_INDENT, _GAP, place.indent))
             case "table":
-                self._table(node, place)
+                self._table(piece, place)
             case "hr":
                 layout = QTextBlockFormat()
                 layout.setProperty(IS_RULE, True)
@@ -87,9 +105,11 @@ class BlockWriter:
     def _begin(self, place: _Place, layout: QTextBlockFormat | None = None) -> None:
         layout = layout or QTextBlockFormat()
         is_first = self.block_is_unused and self._cursor.atStart()
-        layout.setTopMargin(0 if is_first else layout.topMargin() + place.gap)
+        leaves_card = self._cursor.blockFormat().hasProperty(IS_CODE) and place.gap
+        layout.setTopMargin(0 if is_first else place.gap + (CODE_PADDING if leaves_card else 0))
         layout.setLeftMargin(layout.leftMargin() + place.indent)
-        layout.setLineHeight(_TIGHT_GAP, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
+        if not layout.lineHeight():
+            layout.setLineHeight(_TIGHT_GAP, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
         if place.quote_bar is not None:
             layout.setProperty(QUOTE_BAR_AT, float(place.quote_bar))
         marker, self._marker = self._marker, None
@@ -109,62 +129,56 @@ class BlockWriter:
         if self._marker:
             self._begin(place)
 
-    def _list(self, node: SyntaxTreeNode, place: _Place) -> None:
+    def _list(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
-        first = int(node.attrs.get("start", 1))
-        markers = [
-            f"{first + n}." if node.type == "ordered_list" else " •" for n in range(len(node.children))
-        ]
-        width = max(24.0, QFontMetricsF(self._font).horizontalAdvance("0" * len(markers[-1])) + 8)
-        inside = replace(place, indent=place.indent + width, gap=_TIGHT_GAP)
-        for number, (item, marker) in enumerate(zip(node.children, markers, strict=True)):
-            self._marker = (marker, width)
+        first, metrics = piece.carry.number or 0, QFontMetricsF(self._font)
+        for number, item in enumerate(piece.parts, first):
+            marker = f"{number}." if piece.node.type == "ordered_list" else " •"
+            width = metrics.horizontalAdvance("0" * max(2, len(marker) - 1) + ". ") + 2
+            inside = replace(place, indent=place.indent + width, gap=_TIGHT_GAP)
+            self._marker, opens = (marker, width), number == first and not piece.carry.continues
             for index, child in enumerate(item.children):
-                self._block(child, inside if number or index else replace(inside, gap=min(place.gap, 8)))
+                self._block(child, replace(inside, gap=min(place.gap, 8)) if opens and not index else inside)
             self._place_marker(inside)
 
-    def _code(self, node: SyntaxTreeNode, place: _Place) -> None:
+    def _code(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
-        if self.block_is_unused and self._cursor.atStart():
-            self._begin_spacer()
-        layout = QTextBlockFormat()
+        layout, style = QTextBlockFormat(), monospaced(place.style)
         layout.setProperty(IS_CODE, True)
         layout.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
         layout.setLeftMargin(CODE_PADDING)
         layout.setRightMargin(CODE_PADDING)
-        layout.setTopMargin(CODE_PADDING)
-        # Qt collapses neighbouring margins, so this one holds the next block's gap too.
-        layout.setBottomMargin(CODE_PADDING + _GAP)
-        style = monospaced(place.style)
-        self._begin(replace(place, style=style), layout)
-        language = next(iter(node.info.lower().split()), "")
-        for text, color in highlight(node.content.removesuffix("\n"), language):
+        if not piece.carry.continues:
+            header = QTextBlockFormat(layout)
+            header.setProperty(CODE_LANGUAGE, next(iter(piece.node.info.split()), "")[:24])
+            header.setLineHeight(CODE_HEADER, QTextBlockFormat.LineHeightTypes.MinimumHeight.value)
+            self._begin(replace(place, style=style, gap=max(8, place.gap)), header)
+            self._code_headers.append(self._cursor.position())
+        self._begin(replace(place, style=style, gap=0), layout)
+        for text, color in piece.code:
             style.setForeground(QColor(getattr(self._colors, color)))
             self._cursor.insertText(text.replace("\n", LINE_BREAK), style)
 
-    def _begin_spacer(self) -> None:
-        """Qt ignores the top margin of a document's first block, and code needs its padding."""
-        layout = QTextBlockFormat()
-        layout.setLineHeight(0, QTextBlockFormat.LineHeightTypes.FixedHeight.value)
-        self._cursor.setBlockFormat(layout)
-        self.block_is_unused = False
-
-    def _table(self, node: SyntaxTreeNode, place: _Place) -> None:
+    def _table(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
-        rows = [row.children for section in node.children for row in section.children]
+        rows, carry = [row.children for row in piece.parts], piece.carry
+        after_code = CODE_PADDING if self._cursor.blockFormat().hasProperty(IS_CODE) else 0
         layout = QTextTableFormat()
         layout.setBorder(0)
         layout.setBorderCollapse(True)
         layout.setCellSpacing(0)
         layout.setCellPadding(8)
-        layout.setTopMargin(_TIGHT_GAP)
+        layout.setTopMargin(0 if carry.continues else _TIGHT_GAP + after_code)
+        layout.setColumnWidthConstraints(
+            [QTextLength(QTextLength.Type.PercentageLength, w) for w in carry.widths]
+        )
         layout.setLeftMargin(place.indent)
         table = self._cursor.insertTable(len(rows), len(rows[0]), layout)
         ruled = QTextTableCellFormat()
         ruled.setBottomBorder(1)
         ruled.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         ruled.setBottomBorderBrush(QColor(self._colors.border_strong))
-        ruled.setRightPadding(16)
+        ruled.setRightPadding(4 if carry.widths else 16)
         header = QTextCharFormat(place.style)
         header.setFontWeight(QFont.Weight.DemiBold)
         for row, cells in enumerate(rows):
@@ -177,7 +191,7 @@ class BlockWriter:
                 )
                 cursor = cell.firstCursorPosition()
                 cursor.setBlockFormat(aligned)
-                write_inline(cursor, content, place.style if row else header, self._colors)
+                self.inline.write(cursor, content, header if content.tag == "th" else place.style)
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
         self._cursor.setBlockFormat(QTextBlockFormat())
         self.block_is_unused = True

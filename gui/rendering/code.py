@@ -1,14 +1,14 @@
 """Syntax colours."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import groupby
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token
 from pygments.util import ClassNotFound
 
-_LONGEST_HIGHLIGHTED = 50_000
+_LONGEST_HIGHLIGHTED, _LONGEST_CONTEXT = 20_000, 3000
 _COLOR_NAMES = (
     (Token.Comment, "muted"),
     (Token.Keyword, "accent_text"),
@@ -30,12 +30,24 @@ def _lexer(language: str) -> Lexer | None:
         return None
 
 
-def highlight(code: str, language: str) -> Iterator[tuple[str, str]]:
-    """Pieces that add up to `code`, each with the name of its theme colour."""
-    lexer = _lexer(language) if len(code) <= _LONGEST_HIGHLIGHTED else None
-    tokens = list(lexer.get_tokens(code)) if lexer else []
-    # Lexers that work line by line drop an unfinished last line.
-    if "".join(text for _, text in tokens) != code:
-        tokens = [(Token.Text, code)]
-    for kind, text in tokens:
-        yield text, next((name for parent, name in _COLOR_NAMES if kind[: len(parent)] == parent), "text")
+def highlight(code: str, language: str, before: str = "") -> tuple[list[tuple[str, str]], str]:
+    """Stretches that add up to `code`, each with the name of its theme colour.
+
+    It also gives what to pass as `before` with the lines that follow.
+    """
+    text = f"{before}{code}\n"
+    lexer = _lexer(language) if len(text) <= _LONGEST_HIGHLIGHTED else None
+    tokens = list(lexer.get_tokens(text)) if lexer else []
+    if "".join(part for _, part in tokens) != text:
+        return [(code, "text")], ""
+    colors = [color for kind, part in tokens for color in [_color_of(kind)] * len(part)][len(before) : -1]
+    stretches, start = [], 0
+    for color, same in groupby(colors):
+        stretches.append((code[start : (start := start + len(list(same)))], color))
+    is_open = tokens[-1][0][:2] in (Token.String, Token.Comment.Multiline)
+    return stretches, text if is_open and len(text) < _LONGEST_CONTEXT else ""
+
+
+@cache
+def _color_of(kind: tuple[str, ...]) -> str:
+    return next((name for parent, name in _COLOR_NAMES if kind[: len(parent)] == parent), "text")

@@ -1,57 +1,65 @@
 """Keeps a document in step with Markdown that grows."""
 
-import re
+from dataclasses import dataclass, field
 
-from markdown_it.tree import SyntaxTreeNode
 from PySide6.QtGui import QTextBlockFormat, QTextCharFormat, QTextCursor, QTextDocument
 
 from gui.rendering.blocks import BlockWriter
-from gui.rendering.inline import PARSER
+from gui.rendering.pieces import Carry, cut
 from gui.theme import Colors
 
-# The last block can still join the one before it, as "2" does when it becomes "2. item".
-_OPEN_BLOCKS = 2
+# The last piece can still join the one before it, as "2" does when it becomes "2. item".
+_OPEN_PIECES = 2
+
+
+@dataclass(frozen=True)
+class _Settled:
+    """Where the part that can no longer change ends."""
+
+    offset: int = 0  # in the source
+    position: int = 0  # in the document
+    carry: Carry = field(default_factory=Carry)
+    block_format: QTextBlockFormat = field(default_factory=QTextBlockFormat)
+    character_format: QTextCharFormat = field(default_factory=QTextCharFormat)
+    block_is_unused: bool = True
 
 
 class MarkdownDocument:
-    """Redraws only the last blocks, which can still change."""
-
-    _settled_position: int
-    _settled_formats: tuple[QTextBlockFormat, QTextCharFormat]
-    _block_is_unused: bool
+    """Redraws only the last pieces."""
 
     def __init__(self, document: QTextDocument, colors: Colors) -> None:
         self._document, self._colors = document, colors
+        self._settled, self._source = _Settled(), ""
+        self.code_headers: list[int] = []  # the position of each code card
+        self.awaits_formula = False
         document.setUndoRedoEnabled(False)
-        self._reset()
 
-    def show(self, markdown: str) -> None:
-        markdown = re.sub(r"\r\n?", "\n", markdown)
-        if not markdown.startswith(self._settled_source):
-            self._reset()
-        open_source = markdown[len(self._settled_source) :]
-        blocks = SyntaxTreeNode(PARSER.parse(open_source)).children
+    def show(self, markdown: str) -> int:
+        """Gives how many code cards are still where they were."""
+        if not markdown.startswith(self._source):
+            self._settled = _Settled()
+        self._source, start = markdown, self._settled
+        pieces = cut(markdown[start.offset :], start.carry)
         cursor = QTextCursor(self._document)
         cursor.beginEditBlock()  # one layout pass for the whole change
-        cursor.setPosition(self._settled_position)
+        cursor.setPosition(start.position)
         cursor.movePosition(QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor)
         cursor.removeSelectedText()
         # Removing text can hand the last settled block the format of a removed one.
-        cursor.setBlockFormat(self._settled_formats[0])
-        cursor.setBlockCharFormat(self._settled_formats[1])
-        writer = BlockWriter(cursor, self._colors, self._block_is_unused)
-        for index, block in enumerate(blocks):
-            if index and index == len(blocks) - _OPEN_BLOCKS and block.map:
-                self._settled_source += "".join(
-                    f"{line}\n" for line in open_source.split("\n")[: block.map[0]]
+        cursor.setBlockFormat(start.block_format)
+        cursor.setBlockCharFormat(start.character_format)
+        while self.code_headers and self.code_headers[-1] >= start.position:
+            self.code_headers.pop()
+        unmoved = len(self.code_headers)
+        writer = BlockWriter(cursor, self._colors, start.block_is_unused, self.code_headers)
+        for index, piece in enumerate(pieces):
+            if 0 < index <= len(pieces) - _OPEN_PIECES and not writer.inline.awaits_formula:
+                formats = cursor.blockFormat(), cursor.blockCharFormat()
+                offset = start.offset + piece.offset
+                self._settled = _Settled(
+                    offset, cursor.position(), piece.carry, *formats, writer.block_is_unused
                 )
-                self._settled_position, self._block_is_unused = cursor.position(), writer.block_is_unused
-                self._settled_formats = cursor.blockFormat(), cursor.blockCharFormat()
-            writer.write(block)
+            writer.write(piece)
         cursor.endEditBlock()
-
-    def _reset(self) -> None:
-        self._settled_source = ""
-        self._settled_position = 0
-        self._settled_formats = QTextBlockFormat(), QTextCharFormat()
-        self._block_is_unused = True
+        self.awaits_formula = writer.inline.awaits_formula
+        return unmoved

@@ -1,69 +1,106 @@
-"""The parser, and the text within one block."""
+"""The text within one block."""
 
 import re
+from functools import cache
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QTextCharFormat, QTextCursor
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QFontInfo,
+    QFontMetricsF,
+    QGuiApplication,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextImageFormat,
+    QTextLength,
+)
 
+from gui.rendering.formulas import Formula, formulas
+from gui.rendering.properties import FORMULA_SOURCE, LINE_BREAK
 from gui.theme import Colors
 
-LINE_BREAK = "\u2028"
+_BARE_ADDRESS = re.compile(r"""(?<![^\s(])(?<!\]\()(https?://[^\s<>()"]*[^\s<>()".,;:!?'])""")
 
 
-class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return url.lower().startswith(("http://", "https://", "mailto:"))
-
-
-# Without references, a block never depends on a later one. Without entities, "&lt;" stays as written.
-PARSER = _Parser("js-default").disable(["image", "reference", "entity"])
-# Markdown would read 2*3*4 and __init__ as emphasis, and drop characters that matter.
-_NOT_EMPHASIS = re.compile(r"(?<=[\da-zA-Z)])\*(?=[\da-zA-Z(])|(?<=\d)\*\*(?=\d)|__[a-z_]+__")
-
-
-def _keep_as_text(state: StateInline, silent: bool) -> bool:
-    found = _NOT_EMPHASIS.match(state.src, state.pos, state.posMax)
-    if found:
-        state.pending += "" if silent else found[0]
-        state.pos = found.end()
-    return found is not None
-
-
-PARSER.inline.ruler.before("emphasis", "keep_as_text", _keep_as_text)
+@cache
+def _monospaced_families() -> list[str]:
+    wanted = [family for family in ("Consolas", "Menlo") if QFontDatabase.hasFamily(family)]
+    return [*wanted, QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()]
 
 
 def monospaced(style: QTextCharFormat) -> QTextCharFormat:
     code = QTextCharFormat(style)
-    system = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()
-    code.setFontFamilies(["Consolas", "Menlo", system])
+    code.setFontFamilies(_monospaced_families())
     code.setFontPointSize(style.fontPointSize() * 0.92)
     return code
 
 
-def write_inline(cursor: QTextCursor, parent: SyntaxTreeNode, style: QTextCharFormat, colors: Colors) -> None:
-    for node in parent.children:
-        inner = QTextCharFormat(style)
-        match node.type:
-            case "softbreak" | "hardbreak":
-                cursor.insertText(LINE_BREAK, style)
-                continue
-            case "code_inline":
-                inner = monospaced(style)
-                inner.setBackground(QColor(colors.raised))
-            case "strong":
-                inner.setFontWeight(QFont.Weight.DemiBold)
-            case "em":
-                inner.setFontItalic(True)
-            case "s":
-                inner.setFontStrikeOut(True)
-            case "link":
-                inner.setAnchor(True)
-                inner.setAnchorHref(str(node.attrs["href"]))
-                inner.setForeground(QColor(colors.accent_text))
-                inner.setFontUnderline(True)
-        if node.children or node.nester_tokens:
-            write_inline(cursor, node, inner, colors)
-        else:
-            cursor.insertText(node.content, inner)
+class InlineWriter:
+    def __init__(self, colors: Colors) -> None:
+        self._colors = colors
+        self.awaits_formula = False
+
+    def write(self, cursor: QTextCursor, parent: SyntaxTreeNode, style: QTextCharFormat) -> None:
+        for node in parent.children:
+            inner = QTextCharFormat(style)
+            match node.type:
+                case "softbreak" | "hardbreak":
+                    cursor.insertText(LINE_BREAK, style)
+                    continue
+                case "formula":
+                    self._formula(cursor, node, style)
+                    continue
+                case "text" if not style.isAnchor():
+                    for place, part in enumerate(_BARE_ADDRESS.split(node.content)):
+                        cursor.insertText(part, self._link(style, part) if place % 2 else style)
+                    continue
+                case "code_inline":
+                    inner = monospaced(style)
+                    inner.setBackground(QColor(self._colors.raised))
+                case "strong":
+                    inner.setFontWeight(QFont.Weight.DemiBold)
+                case "em":
+                    inner.setFontItalic(True)
+                case "s":
+                    inner.setFontStrikeOut(True)
+                case "link":
+                    inner = self._link(style, str(node.attrs["href"]))
+            if node.children or node.nester_tokens:
+                self.write(cursor, node, inner)
+            else:
+                cursor.insertText(node.content, inner)
+
+    def _link(self, style: QTextCharFormat, address: str) -> QTextCharFormat:
+        link = QTextCharFormat(style)
+        link.setAnchor(True)
+        link.setAnchorHref(address)
+        link.setForeground(QColor(self._colors.accent_text))
+        link.setFontUnderline(True)
+        return link
+
+    def _formula(self, cursor: QTextCursor, node: SyntaxTreeNode, style: QTextCharFormat) -> None:
+        font = QFont(cursor.document().defaultFont())
+        font.setPointSizeF(style.fontPointSize())
+        ratio = max(screen.devicePixelRatio() for screen in QGuiApplication.screens())
+        pixels, is_display = 1.1 * QFontInfo(font).pixelSize(), node.info.startswith("display")
+        formula = Formula(
+            node.content, is_display, pixels, QFontMetricsF(font).xHeight(), self._colors.text, ratio
+        )
+        picture = formulas().picture(formula)
+        self.awaits_formula |= picture is None
+        if picture is None or picture.isNull():
+            cursor.insertText(node.markup.replace("\n", LINE_BREAK), style)
+            return
+        name, image = f"formula:{hash(formula):x}", QTextImageFormat()
+        cursor.document().addResource(QTextDocument.ResourceType.ImageResource.value, QUrl(name), picture)
+        image.setName(name)
+        image.setWidth(picture.deviceIndependentSize().width())
+        image.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
+        image.setFontPointSize(style.fontPointSize())
+        image.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
+        image.setProperty(FORMULA_SOURCE, node.markup)
+        cursor.insertImage(image)

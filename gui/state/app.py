@@ -4,13 +4,19 @@ from PySide6.QtCore import QTimer
 
 from backend import CaesuraError
 from backend.storage.store import Store
+from gui.state.appearance import Appearance
 from gui.state.chats import Chats
+from gui.state.draft import Draft
 from gui.state.file_work import FileWork
+from gui.state.inspector import Inspector
+from gui.state.message_edits import MessageEdits
 from gui.state.model import ModelState
 from gui.state.notices import Notice, Notices
+from gui.state.presets import Presets
 from gui.state.read_ahead import ReadAhead
 from gui.state.replies import Replies
 from gui.state.saver import Saver
+from gui.state.search import Search
 from gui.state.stops.keywords import StopList
 from gui.state.stops.library import StopLibrary
 from gui.state.transcript_files import TranscriptFiles
@@ -24,6 +30,7 @@ class AppState:
         self.worker = worker
         self.notices = Notices()
         self.saver = self._open_store()
+        self.appearance = Appearance(self.saver)
         self.chats = Chats(self.saver, self.notices)
         self.stop_list = StopList(self.chats, self.notices)
         files = FileWork(worker, self.notices)
@@ -31,6 +38,11 @@ class AppState:
         self.model = ModelState(worker, self.saver, self.notices)
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
         self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.saver)
+        self.edits = MessageEdits(self.chats, self.replies, self.notices)
+        self.draft = Draft(worker, self.chats, self.model, self.replies, files, self.notices)
+        self.inspector = Inspector(worker, self.chats, self.model, self.replies, self.saver, self.notices)
+        self.search = Search(self.chats, self.saver)
+        self.presets = Presets(self.chats, self.saver, self.notices)
         self.files = TranscriptFiles(files, self.chats, self.notices)
 
     def may_close(self) -> bool:

@@ -1,5 +1,6 @@
-"""The list of chats and the one that is open."""
+"""The chats, and the one that is open."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
@@ -8,8 +9,9 @@ from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat, Message, Settings
 from backend.chat.fields import last_by_identity
-from backend.chat.message import new_id
 from backend.stops.lists.reading import keyword_from
+from backend.storage.store import ChatSummary
+from gui.state.chat_list import listed
 from gui.state.notices import Notice, Notices
 from gui.state.saver import Saver
 
@@ -27,69 +29,101 @@ class Chats(QObject):
     opened = Signal()
     branch_changed = Signal()
     settings_changed = Signal()
+    settings_replaced = Signal()  # by something other than the fields that show them
     collect_edits = Signal()  # asks fields to hand in what is typed, before the settings are used
     draft_edited = Signal()
     draft_replaced = Signal()
-    deleting = Signal(Chat)
+    deleting = Signal(object)
 
     def __init__(self, saver: Saver, notices: Notices) -> None:
         super().__init__()
         self._saver, self._notices = saver, notices
         # A chat that is being answered, or is not saved yet, must not be read from the store again.
         self._in_use: WeakValueDictionary[str, Chat] = WeakValueDictionary()
-        self.titles = {summary.id: summary.title for summary in saver.store.summaries()}
+        self._temporary: dict[str, Chat] = {}
+        self.summaries: dict[str, ChatSummary] = {}
+        self._store_version = -1
+        self.reload_list()
         self.current = self._blank()
         last = saver.preferences.get("open_chat", "")
-        self._show((self._find(last) if last in self.titles else None) or self.current)
+        self._show((self.find(last) if last in self.summaries else None) or self.current)
 
     @property
     def default_settings(self) -> Settings:
         return _with_stops(self._saver.preferences.get(DEFAULT_STOPS, ()))
 
+    def listed(self) -> Iterator[tuple[str, ChatSummary]]:
+        return listed(self.summaries.values(), set(self._temporary))
+
+    def is_temporary(self, chat_id: str) -> bool:
+        return chat_id in self._temporary
+
+    def reload_list(self) -> None:
+        """Picks up what an import or the command line has written."""
+        try:
+            if (version := self._saver.store.outside_changes()) != self._store_version:
+                self._store_version, stored = version, self._saver.store.summaries()
+                ours = {key: known for key, known in self.summaries.items() if key in self._in_use}
+                self.summaries = {summary.id: summary for summary in stored} | ours
+        except CaesuraError as error:
+            self._saver.report(error)
+        self.list_changed.emit()
+
     def new(self) -> None:
         self._show(self._blank())
 
+    def add(self, chat: Chat, temporary: bool = False) -> None:
+        if temporary:
+            self._temporary[chat.id] = chat
+        self.record(chat)
+        self._saver.flush()
+        self._show(chat)
+
+    def new_temporary(self) -> None:
+        self.add(self._blank(), temporary=True)
+
     def open(self, chat_id: str) -> None:
-        if chat_id != self.current.id and (chat := self._find(chat_id)):
+        if chat_id != self.current.id and (chat := self.find(chat_id)):
             self._show(chat)
         else:
             self.list_changed.emit()
 
     def rename(self, chat_id: str, title: str) -> None:
-        if title.strip() and (chat := self._find(chat_id)):
+        if title.strip() and (chat := self.find(chat_id)):
             chat.title = " ".join(title.split())
             self.record(chat)
         self.list_changed.emit()
 
-    def delete(self, chat_id: str) -> None:
-        if chat_id not in self.titles or not (chat := self._find(chat_id)):
+    def pin(self, chat_id: str, pinned: bool) -> None:
+        if chat := self.find(chat_id):
+            chat.pinned = pinned
+            self.record(chat)
+
+    def delete(self, chat_ids: Sequence[str]) -> None:
+        chats = [chat for chat_id in chat_ids if chat_id in self.summaries and (chat := self.find(chat_id))]
+        if not chats:
             return
         self.collect_edits.emit()
-        self.deleting.emit(chat)
-        order = {key: place for place, key in enumerate(self.titles)}
-        self._forget(chat)
-        if chat is self.current:
-            up_to_next = list(self.titles)[: order[chat_id] + 1]
-            self._show((self._find(up_to_next[-1]) if up_to_next else None) or self._blank())
+        temporary = [chat.id in self._temporary for chat in chats]
+        for chat in chats:
+            self.deleting.emit(chat)
+            self._forget(chat)
+        if self.current.id in chat_ids:
+            gone = ChatSummary.of(self.current).updated
+            rest = [summary for _, summary in self.listed()]
+            nearest = next(
+                (summary for summary in rest if summary.updated <= gone), rest[-1] if rest else None
+            )
+            self._show((self.find(nearest.id) if nearest else None) or self._blank())
 
         def undo() -> None:
-            self.add(chat)
-            self.titles = dict(sorted(self.titles.items(), key=lambda item: order.get(item[0], -1)))
-            self.list_changed.emit()
+            for chat, is_temporary in zip(chats, temporary, strict=True):
+                self.add(chat, is_temporary)
 
-        text = f"Deleted “{chat.title or UNTITLED}”."
-        self._notices.show(Notice(f"deleted {chat.id}", text, action_label="Undo", action=undo))
-
-    def add(self, chat: Chat) -> None:
-        """Stores and opens a chat. One that clashes with a different chat here becomes a copy."""
-        if chat.id in self.titles:
-            if self._find(chat.id) == chat:
-                self.open(chat.id)
-                return
-            chat = replace(chat, id=new_id(), title=f"{chat.title or UNTITLED} (copy)")
-        self.record(chat)
-        self._saver.flush()
-        self._show(chat)
+        what = f"“{chats[0].title or UNTITLED}”" if len(chats) == 1 else f"{len(chats):,} chats"
+        self._notices.show(
+            Notice(f"deleted {chats[0].id}", f"Deleted {what}.", action_label="Undo", action=undo)
+        )
 
     def change_settings(self, **changes: Any) -> None:
         """Raises `CaesuraError` for a value that cannot be used."""
@@ -110,16 +144,27 @@ class Chats(QObject):
         self.record(self.current)
         self.branch_changed.emit()
 
-    def record(self, chat: Chat, *messages: Message, to_top: bool = False) -> None:
+    def record(self, chat: Chat, *changed: Message, removed: Sequence[Message] = ()) -> None:
         """Call after any change to a chat. A new chat joins the list at its first change."""
         self._in_use[chat.id] = chat
-        self._saver.save(chat, messages)
-        if to_top or chat.id not in self.titles:
-            self.titles = {chat.id: chat.title} | self.titles
-        elif self.titles[chat.id] == chat.title:
-            return
-        self.titles[chat.id] = chat.title
-        self.list_changed.emit()
+        if chat.id not in self._temporary:
+            self._saver.save(chat, changed, removed)
+        if self.summaries.get(chat.id) != (summary := ChatSummary.of(chat)):
+            self.summaries[chat.id] = summary
+            self.list_changed.emit()
+
+    def find(self, chat_id: str) -> Chat | None:
+        try:
+            chat = self._in_use.get(chat_id) or self._saver.store.load(chat_id)
+        except CaesuraError as error:
+            self._saver.report(error)
+            return None
+        if chat:
+            self._in_use[chat_id] = chat
+        return chat
+
+    def in_memory(self) -> dict[str, Chat]:
+        return dict(self._in_use)
 
     def _blank(self) -> Chat:
         return Chat(settings=self.default_settings)
@@ -127,24 +172,20 @@ class Chats(QObject):
     def _show(self, chat: Chat) -> None:
         self.collect_edits.emit()
         left, self.current = self.current, chat
-        if left.id in self.titles and not (
-            left.tree or left.draft or left.title or left.settings != self.default_settings
+        is_untouched = not (left.tree or left.draft or left.draft_attachments or left.title or left.pinned)
+        if (
+            left is not chat
+            and left.id in self.summaries
+            and is_untouched
+            and left.settings == self.default_settings
         ):
             self._forget(left)
-        self._saver.set_preference("open_chat", chat.id)
+        if chat.id not in self._temporary:
+            self._saver.set_preference("open_chat", chat.id)
         self.opened.emit()
 
     def _forget(self, chat: Chat) -> None:
-        del self.titles[chat.id]
-        self._saver.delete(chat)
+        del self.summaries[chat.id]
+        if not self._temporary.pop(chat.id, None):
+            self._saver.delete(chat)
         self.list_changed.emit()
-
-    def _find(self, chat_id: str) -> Chat | None:
-        try:
-            chat = self._in_use.get(chat_id) or self._saver.store.load(chat_id)
-        except CaesuraError as error:
-            self._notices.show(Notice("reading", str(error), is_error=True))
-            return None
-        if chat:
-            self._in_use[chat_id] = chat
-        return chat

@@ -31,5 +31,6 @@ class ReadAhead(QObject):
 
     def _read(self) -> None:
         chat = self._chats.current
-        if self._saver.flag(READ_AHEAD) and self._replies.can_start and chat.draft.strip():
+        has_draft = chat.draft.strip() or chat.draft_attachments
+        if self._saver.flag(READ_AHEAD) and self._replies.can_start and has_draft:
             self._worker.read_ahead(snapshot(chat))

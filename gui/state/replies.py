@@ -29,7 +29,8 @@ class ActiveReply:
 
 class Replies(QObject):
     changed = Signal()
-    streamed = Signal(Message)
+    streamed = Signal(object)
+    finished = Signal(object)
     needs_model = Signal()
 
     def __init__(
@@ -59,15 +60,15 @@ class Replies(QObject):
         """Sends the open chat's draft. While a model is on its way, it goes once that is ready."""
         self._chats.collect_edits.emit()
         chat = self._chats.current
-        if self.active or not chat.draft.strip():
+        if self.active or not (chat.draft.strip() or chat.draft_attachments):
             return
         if self._model.info is None:
             self.waiting_for_model = self._model.phase is not Phase.IDLE
             (self.changed if self.waiting_for_model else self.needs_model).emit()
             return
         before = snapshot(chat)
-        chat.add("user", chat.draft)
-        chat.draft = ""
+        chat.add("user", chat.draft, chat.draft_attachments)
+        chat.draft, chat.draft_attachments = "", ()
         self._chats.draft_replaced.emit()
         self._answer(chat, before)
 
@@ -79,6 +80,12 @@ class Replies(QObject):
             before = snapshot(chat)
             chat.rewind(message)
             self._answer(chat, before)
+
+    def answer(self) -> None:
+        """For a branch that ends with the user's message."""
+        if self.can_start:
+            self._chats.collect_edits.emit()
+            self._answer(self._chats.current, snapshot(self._chats.current))
 
     def resume(self) -> None:
         """Goes on with the last reply of the open branch."""
@@ -106,7 +113,7 @@ class Replies(QObject):
         self.active, chat, before, message = active, active.chat, active.before, active.message
         message.model, message.ending = self._model.info.name, None
         message.settings = settings_in_effect(chat.settings, self._model.info)
-        self._chats.record(chat, *chat.tree[len(before.tree) :], to_top=True)
+        self._chats.record(chat, *chat.tree[len(before.tree) :])
         self._saver.flush()
         self._notices.dismiss("refused")
         done = self._worker.reply(start, active.control, lambda event: self._on_event(active, event))
@@ -118,12 +125,13 @@ class Replies(QObject):
         active.message.apply(event)
         if isinstance(event, PromptProgress):
             active.progress = event
-        elif active.chat.id in self._chats.titles:  # it may have been deleted
+        elif active.chat.id in self._chats.summaries:  # it may have been deleted
             self._chats.record(active.chat, active.message)
         if isinstance(event, Finished):
             self.active = None
             self._saver.flush()
             self.changed.emit()
+            self.finished.emit(active.message)
         self.streamed.emit(active.message)
 
     def _on_done(self, active: ActiveReply, future: asyncio.Future[None]) -> None:
@@ -138,15 +146,13 @@ class Replies(QObject):
         """Returns a refused message to the composer, ahead of anything typed since."""
         chat, before = active.chat, active.before
         added = chat.tree[len(before.tree) :]
-        del chat.tree[len(before.tree) :]
-        if not added:  # it was being continued
-            chat.tree[:] = before.tree
+        chat.tree = before.tree  # which holds a continued reply as it was
         chat.current_id, chat.title, chat.updated = before.current_id, before.title, before.updated
-        texts = [*(message.text for message in added), chat.draft]
-        chat.draft = "\n\n".join(text for text in texts if text)
+        chat.draft = "\n\n".join(text for text in [*(message.text for message in added), chat.draft] if text)
+        chat.draft_attachments = (*(file for m in added for file in m.attachments), *chat.draft_attachments)
         self.active = None
-        if chat.id in self._chats.titles:
-            self._chats.record(chat, *added)
+        if chat.id in self._chats.summaries:
+            self._chats.record(chat, *chat.messages[-1:], removed=added)
             self._saver.flush()
         self._chats.draft_replaced.emit()
         self._chats.branch_changed.emit()

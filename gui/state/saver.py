@@ -21,7 +21,7 @@ class Saver(QObject):
         self.store = store
         self.preferences = store.preferences()
         self._notices = notices
-        self._changed: dict[str, tuple[Chat, set[str]]] = {}
+        self._changed: dict[str, tuple[Chat, dict[str, Message], set[str]]] = {}
         self._deleted: set[str] = set()
         self._changed_preferences: set[str] = set()
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
@@ -31,11 +31,23 @@ class Saver(QObject):
     def has_unsaved_chats(self) -> bool:
         return bool(self._changed or (self.store.path is None and self.store.summaries()))
 
-    def save(self, chat: Chat, messages: Iterable[Message] = ()) -> None:
-        """Notes that the chat's own fields changed, and the given messages (added, edited or removed)."""
-        self._deleted.discard(chat.id)
-        self._changed.setdefault(chat.id, (chat, set()))[1].update(message.id for message in messages)
+    def save(self, chat: Chat, changed: Iterable[Message], removed: Iterable[Message]) -> None:
+        """Notes that the chat's own fields changed, and the given messages."""
+        if chat.id in self._deleted:  # brought back before it could be deleted
+            self._deleted.discard(chat.id)
+            changed = chat.tree
+        _, to_write, to_remove = self._changed.setdefault(chat.id, (chat, {}, set()))
+        for message in changed:
+            to_write[message.id] = message
+            to_remove.discard(message.id)
+        for message in removed:
+            to_write.pop(message.id, None)
+            to_remove.add(message.id)
         self._flush_soon(SAVE_SECONDS)
+
+    def report(self, error: CaesuraError) -> None:
+        """For a failure to read."""
+        self._notices.show(Notice("reading", str(error), is_error=True))
 
     def delete(self, chat: Chat) -> None:
         self._changed.pop(chat.id, None)
@@ -47,6 +59,9 @@ class Saver(QObject):
         self._changed_preferences.add(key)
         self._flush_soon(SAVE_SECONDS)
         self.preference_changed.emit(key)
+
+    def watch(self, flag: Flag, changed: Callable[[], object]) -> None:
+        self.preference_changed.connect(lambda key: key == flag.key and changed())
 
     def flag(self, flag: Flag) -> bool:
         return bool(self.preferences.get(flag.key, flag.default))
@@ -66,7 +81,9 @@ class Saver(QObject):
 
         store = self.store
         self._changed = {
-            key: change for key, change in self._changed.items() if not attempt(store.save, *change)
+            key: (chat, changed, removed)
+            for key, (chat, changed, removed) in self._changed.items()
+            if not attempt(store.save, chat, changed.values(), removed)
         }
         self._deleted = {chat_id for chat_id in self._deleted if not attempt(store.delete, chat_id)}
         self._changed_preferences = {

@@ -1,10 +1,12 @@
 """Saves the open chat to a file, and opens such files."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from backend import Chat
 from backend.chat.chat import snapshot
+from backend.chat.message import new_id
 from backend.transcripts.files import open_transcript, save_transcript
 from gui.state.chats import Chats
 from gui.state.file_work import FileWork
@@ -27,6 +29,7 @@ class TranscriptFiles:
         def add_all(chats: list[Chat]) -> None:
             self._notices.dismiss("file")
             for chat in chats:
-                self._chats.add(chat)
+                known = self._chats.find(chat.id)
+                self._chats.add(known if known == chat else replace(chat, id=new_id()) if known else chat)
 
         self._files.run(lambda: open_transcript(path), add_all, choose_again)

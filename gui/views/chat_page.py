@@ -3,13 +3,16 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from gui.state.app import AppState
 from gui.views.composer import Composer
+from gui.views.find_bar import FindBar
+from gui.views.message_box import local_files
 from gui.views.model_card import ModelCard
 from gui.views.notices import NoticeList
-from gui.views.transcript import Transcript
+from gui.views.transcript.transcript import Transcript
 from gui.views.widgets import STRETCH, centered, column, frame, label
 
 
@@ -20,16 +23,28 @@ class ChatPage(QWidget):
         self._transcript = Transcript(state)
         self._welcome = self._make_welcome()
         card, composer = ModelCard(state.model, open_picker), Composer(state)
+        self.composer, self.find_bar = composer, FindBar(state)
         below = frame(column(card, NoticeList(state.notices), composer))
-        layout = column(self._transcript, self._welcome, centered(below, (24, 8, 24, 16)), spacing=0)
+        layout = column(
+            self.find_bar, self._transcript, self._welcome, centered(below, (24, 8, 24, 16)), spacing=0
+        )
         for filler in (self._transcript, self._welcome):
             layout.setStretchFactor(filler, 1)
         self.setLayout(layout)
         self.setFocusProxy(composer)
+        self.setAcceptDrops(True)
+        self.find_bar.closed.connect(self.setFocus)
+        composer.box.up_from_empty.connect(self._transcript.edit_last_question)
         state.chats.opened.connect(self._refresh)
         state.chats.branch_changed.connect(self._refresh)
         card.refresh()
         self._refresh()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(local_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._state.draft.attach(local_files(event.mimeData()))
 
     def _make_welcome(self) -> QWidget:
         logo = QLabel()

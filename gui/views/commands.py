@@ -4,51 +4,122 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu
 
 from backend import Message
 from gui.state import preferences
 from gui.state.app import AppState
 from gui.theme import MODES, theme
+from gui.views.app_dialogs import AboutDialog, SettingsDialog, ShortcutsDialog
 from gui.views.file_dialogs import ask_to_open, ask_to_save
-from gui.views.message import copy_message
 from gui.views.model_picker import ModelPicker
+from gui.views.widgets import add_action
 
 _KEYS = QKeySequence.StandardKey
 
 
+def _platform(standard: QKeySequence.StandardKey, otherwise: str) -> str:
+    return QKeySequence(standard).toString() if "+" in QKeySequence(standard).toString() else otherwise
+
+
 class Commands:
+    """Those that only move the focus are connected by the window."""
+
     def __init__(self, window: QMainWindow, state: AppState) -> None:
-        self._state = state
+        self._state, self._window = state, window
         menus = window.menuBar()
-        file, chat, view = menus.addMenu("&File"), menus.addMenu("&Chat"), menus.addMenu("&View")
-        self.new_chat = _add(file, "&New chat", _KEYS.New, state.chats.new)
-        _add(file, "&Open transcript…", _KEYS.Open, partial(ask_to_open, state, window))
-        self.save_markdown = _add(
-            file, "Save as &Markdown…", _KEYS.Save, partial(ask_to_save, state, window, "md")
+        self._fill_file(menus.addMenu("&File"))
+        self._fill_edit(menus.addMenu("&Edit"))
+        self._fill_chat(menus.addMenu("&Chat"))
+        self._fill_view(menus.addMenu("&View"))
+        help_menu = menus.addMenu("&Help")
+        add_action(help_menu, "&Keyboard shortcuts", lambda: ShortcutsDialog(window).open(), "Ctrl+/")
+        about = add_action(help_menu, "&About Caesura", lambda: AboutDialog(state, window).open())
+        about.setMenuRole(QAction.MenuRole.AboutRole)
+
+    def _fill_file(self, menu: QMenu) -> None:
+        state, window = self._state, self._window
+        self.new_chat = add_action(menu, "&New chat", state.chats.new, _KEYS.New)
+        self.new_temporary = add_action(
+            menu, "New &temporary chat", state.chats.new_temporary, "Ctrl+Shift+N"
         )
-        self.save_json = _add(
-            file, "Save as &JSON…", "Ctrl+Shift+S", partial(ask_to_save, state, window, "json")
+        menu.addSeparator()
+        add_action(menu, "&Open transcript…", partial(ask_to_open, state, window), _KEYS.Open)
+        self.save_markdown = add_action(
+            menu, "Save as &Markdown…", partial(ask_to_save, state, window, "md"), _KEYS.Save
         )
-        file.addSeparator()
-        _add(file, "&Quit", "Ctrl+Q", window.close)
-        self.choose_model = _add(
-            chat, "Choose a &model…", "Ctrl+L", lambda: ModelPicker(state.model, window).open()
+        self.save_json = add_action(
+            menu, "Save as &JSON…", partial(ask_to_save, state, window, "json"), "Ctrl+Shift+S"
         )
-        self.add_keyword = _add(chat, "Add a stop &keyword", "Ctrl+K")
-        self.write = _add(chat, "&Write a message", "Ctrl+I")
-        chat.addSeparator()
-        _add(chat, "&Stop the reply", "Esc", state.replies.stop)
-        _add(chat, "Re&try the last reply", "Ctrl+R", partial(self._with_last_reply, state.replies.retry))
-        _add(chat, "Co&ntinue the last reply", "Ctrl+G", state.replies.resume)
-        _add(chat, "&Copy the last reply", "Ctrl+Shift+C", partial(self._with_last_reply, copy_message))
-        _add(chat, "&Undo delete", "Ctrl+Shift+T", state.notices.undo)
-        chat.addSeparator()
-        self._add_switch(chat, "&Read ahead while I type", "", preferences.READ_AHEAD)
-        self.show_chats = self._add_switch(view, "&Chats", "Ctrl+B", preferences.SHOW_CHATS)
-        self.show_controls = self._add_switch(view, "C&ontrols", "Ctrl+J", preferences.SHOW_CONTROLS)
-        view.addSeparator()
-        self._add_themes(view)
+        menu.addSeparator()
+        settings = add_action(
+            menu,
+            "&Settings…",
+            lambda: SettingsDialog(state, window).open(),
+            _platform(_KEYS.Preferences, "Ctrl+,"),
+        )
+        settings.setMenuRole(QAction.MenuRole.PreferencesRole)
+        add_action(menu, "&Quit", window.close, _platform(_KEYS.Quit, "Ctrl+Q")).setMenuRole(
+            QAction.MenuRole.QuitRole
+        )
+
+    def _fill_edit(self, menu: QMenu) -> None:
+        add_action(menu, "&Undo delete", self._state.notices.undo, "Ctrl+Shift+T")
+        menu.addSeparator()
+        for text, keys, method in (
+            ("Cu&t", _KEYS.Cut, "cut"),
+            ("&Copy", _KEYS.Copy, "copy"),
+            ("&Paste", _KEYS.Paste, "paste"),
+        ):
+            add_action(menu, text, partial(self._on_focused, method), keys)
+        menu.addSeparator()
+        self.find = add_action(menu, "&Find in this chat", keys=_KEYS.Find)
+        self.search = add_action(menu, "&Search all chats", keys="Ctrl+Shift+F")
+
+    def _fill_chat(self, menu: QMenu) -> None:
+        state = self._state
+        self.choose_model = add_action(
+            menu, "Choose a &model…", lambda: ModelPicker(state.model, self._window).open(), "Ctrl+L"
+        )
+        self.add_keyword = add_action(menu, "Add a stop &keyword", keys="Ctrl+K")
+        self.write = add_action(menu, "&Write a message", keys="Ctrl+I")
+        self.attach = add_action(menu, "&Attach files…", keys="Ctrl+U")
+        menu.addSeparator()
+        add_action(menu, "&Stop the reply", state.replies.stop, "Esc")
+        add_action(
+            menu, "Re&try the last reply", partial(self._with_last_reply, state.replies.retry), "Ctrl+R"
+        )
+        add_action(menu, "Co&ntinue the last reply", state.replies.resume, "Ctrl+G")
+        copy = partial(self._with_last_reply, lambda message: QApplication.clipboard().setText(message.text))
+        add_action(menu, "&Copy the last reply", copy, "Ctrl+Shift+C")
+        menu.addSeparator()
+        self.pin = add_action(menu, "&Pin or unpin chat", keys="Ctrl+Shift+P")
+        self.rename = add_action(menu, "&Rename chat")
+        self.delete = add_action(menu, "&Delete chat")
+
+    def _fill_view(self, menu: QMenu) -> None:
+        appearance = self._state.appearance
+        self.show_chats = self._add_switch(menu, "&Chats", "Ctrl+B", preferences.SHOW_CHATS)
+        self.show_controls = self._add_switch(menu, "C&ontrols", "Ctrl+J", preferences.SHOW_CONTROLS)
+        self._add_switch(menu, "&Inspector", "Ctrl+Shift+I", preferences.INSPECTOR)
+        menu.addSeparator()
+        larger = add_action(menu, "La&rger text", partial(appearance.zoom_by, 1))
+        larger.setShortcuts([QKeySequence(_KEYS.ZoomIn), QKeySequence("Ctrl+=")])
+        add_action(menu, "S&maller text", partial(appearance.zoom_by, -1), _KEYS.ZoomOut)
+        add_action(menu, "&Usual text size", partial(appearance.zoom_by, 0), "Ctrl+0")
+        menu.addSeparator()
+        group = QActionGroup(menu)
+        themes = {
+            mode: add_action(menu, f"&{mode.title()} theme", partial(appearance.set_mode, mode))
+            for mode in MODES
+        }
+        for action in themes.values():
+            group.addAction(action).setCheckable(True)
+        menu.aboutToShow.connect(lambda: themes[theme().mode].setChecked(True))
+
+    def _on_focused(self, method: str) -> None:
+        if act := getattr(self._window.focusWidget(), method, None):
+            act()
 
     def _with_last_reply(self, act: Callable[[Message], None]) -> None:
         messages = self._state.chats.current.messages
@@ -56,29 +127,9 @@ class Commands:
             act(messages[-1])
 
     def _add_switch(self, menu: QMenu, text: str, keys: str, flag: preferences.Flag) -> QAction:
-        action = _add(menu, text, keys)
+        saver, action = self._state.saver, add_action(menu, text, keys=keys)
         action.setCheckable(True)
-        action.setChecked(self._state.saver.flag(flag))
-        action.triggered.connect(lambda: self._state.saver.set_preference(flag.key, action.isChecked()))
+        action.setChecked(saver.flag(flag))
+        action.triggered.connect(lambda: saver.set_preference(flag.key, action.isChecked()))
+        saver.watch(flag, lambda: action.setChecked(saver.flag(flag)))
         return action
-
-    def _add_themes(self, menu: QMenu) -> None:
-        group = QActionGroup(menu)
-        for mode in MODES:
-            action = group.addAction(_add(menu, f"&{mode.title()} theme", "", partial(self._set_theme, mode)))
-            action.setCheckable(True)
-            action.setChecked(mode == theme().mode)
-
-    def _set_theme(self, mode: str) -> None:
-        theme().set_mode(mode)
-        self._state.saver.set_preference("theme", mode)
-
-
-def _add(
-    menu: QMenu, text: str, keys: str | QKeySequence.StandardKey, run: Callable[[], object] | None = None
-) -> QAction:
-    action = menu.addAction(text)
-    action.setShortcut(QKeySequence(keys))
-    if run:
-        action.triggered.connect(lambda: run())
-    return action

@@ -1,47 +1,27 @@
 """Where the user types."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QInputMethodEvent, QKeyEvent
-from PySide6.QtWidgets import QFrame, QPlainTextEdit
+from PySide6.QtWidgets import QFrame
 
 from gui.state.app import AppState
-from gui.views.widgets import Button, column, elided, is_enter, label, row, show_in_editor, styled, typed_text
-
-_MAX_LINES = 8
-
-
-class _Editor(QPlainTextEdit):
-    submitted = Signal()
-
-    def __init__(self) -> None:
-        super().__init__(placeholderText="Message…", tabChangesFocus=True)
-        styled(self, "bare")
-        self.setAccessibleName("Message")
-        font = self.font()
-        font.setPointSizeF(font.pointSizeF() * 1.1)
-        self.setFont(font)
-        self._composing = False
-        self.document().documentLayout().documentSizeChanged.connect(self._fit_height)
-        self._fit_height()
-
-    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
-        self._composing = bool(event.preeditString())
-        super().inputMethodEvent(event)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not is_enter(event):
-            super().keyPressEvent(event)
-        elif self._composing:
-            return  # this Enter belongs to the input method
-        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.insertPlainText("\n")
-            self.ensureCursorVisible()
-        else:
-            self.submitted.emit()
-
-    def _fit_height(self) -> None:
-        lines = min(max(1, int(self.document().size().height())), _MAX_LINES)
-        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 10)
+from gui.state.preferences import ENTER_SENDS
+from gui.views.attachment_chips import DraftAttachments
+from gui.views.dialogs import choose_file_to_open
+from gui.views.message_box import MessageBox
+from gui.views.widgets import (
+    STRETCH,
+    Button,
+    ElidedLabel,
+    IconButton,
+    column,
+    frame,
+    label,
+    progress_bar,
+    row,
+    show_in_editor,
+    show_progress,
+    styled,
+    typed_text,
+)
 
 
 class Composer(QFrame):
@@ -49,41 +29,76 @@ class Composer(QFrame):
         super().__init__()
         styled(self, "composer")
         self._state = state
-        self._editor = _Editor()
-        self._hint = label(kind="hint", wrap=True)
+        self.box = MessageBox("Message", state.saver)
+        self.box.setPlaceholderText("Message…")
+        self._hint, self._used, self._bar = (
+            ElidedLabel("hint"),
+            label(kind="hint"),
+            progress_bar("Context in use"),
+        )
+        self._bar.setFixedWidth(48)
+        self._meter = frame(row(self._bar, self._used, spacing=6))
         self._send = Button("Send", state.replies.send, "primary")
         self._stop = Button("Stop", state.replies.stop)
         self._stop.setToolTip("Esc")
         for button in (self._send, self._stop):
             button.setMinimumWidth(72)
-        buttons = row(self._hint, self._send, self._stop, margins=(4, 0, 0, 0))
-        self.setLayout(column(self._editor, buttons, spacing=4, margins=(8, 8, 8, 8)))
-        self.setFocusProxy(self._editor)
-        self._editor.submitted.connect(state.replies.send)
-        self._editor.textChanged.connect(self._on_typed)
+        attach = IconButton("paperclip", "Attach files", self.ask_for_files, size=32)
+        buttons = row(attach, self._hint, STRETCH, self._meter, self._send, self._stop)
+        self.setLayout(column(DraftAttachments(state), self.box, buttons, spacing=4, margins=(8, 8, 8, 8)))
+        self.setFocusProxy(self.box)
+        self.box.submitted.connect(state.replies.send)
+        self.box.files_given.connect(state.draft.attach)
+        self.box.textChanged.connect(self._on_typed)
         state.chats.opened.connect(self._show_draft)
         state.chats.draft_replaced.connect(self._show_draft)
-        state.replies.changed.connect(self._refresh)
+        for signal in (state.replies.changed, state.draft.files_changed, state.saver.preference_changed):
+            signal.connect(self._refresh)
+        for signal in (state.draft.measured, state.model.changed):
+            signal.connect(self._show_meter)
         self._show_draft()
+        self._show_meter()
+
+    def ask_for_files(self) -> None:
+        choose_file_to_open(self._state.saver, self, "Attach files", self._state.draft.attach, several=True)
 
     def _on_typed(self) -> None:
-        self._state.chats.set_draft(typed_text(self._editor))
+        self._state.chats.set_draft(typed_text(self.box))
         self._refresh()
 
     def _show_draft(self) -> None:
-        show_in_editor(self._editor, self._state.chats.current.draft)
+        show_in_editor(self.box, self._state.chats.current.draft)
         self._refresh()
 
     def _refresh(self) -> None:
-        replies, chat = self._state.replies, self._state.chats.current
+        state, replies, chat = self._state, self._state.replies, self._state.chats.current
         busy = replies.active is not None or replies.waiting_for_model
         self._send.setVisible(not busy)
         self._stop.setVisible(busy)
-        self._send.setEnabled(bool(chat.draft.strip()))
+        self._send.setEnabled(bool(chat.draft.strip() or chat.draft_attachments))
         if replies.waiting_for_model:
             hint = "This goes as soon as the model is ready"
         elif replies.active and replies.active.chat is not chat:
-            hint = f"Replying in “{elided(self._hint, replies.active.chat.title, 160)}”"
+            hint = f"Replying in “{replies.active.chat.title}”"
+        elif busy:
+            hint = "Esc stops the reply"
+        elif state.chats.is_temporary(chat.id):
+            hint = "Temporary: this chat is not saved"
         else:
-            hint = "Esc stops the reply" if busy else "Shift+Enter breaks the line"
+            hint = "Shift+Enter breaks the line" if state.saver.flag(ENTER_SENDS) else "Ctrl+Enter sends"
         self._hint.setText(hint)
+
+    def _show_meter(self) -> None:
+        draft, limit = self._state.draft, self._state.draft.context_length
+        self._meter.setVisible(limit is not None)
+        if limit:
+            used, too_long = draft.history_tokens + draft.own_tokens, draft.own_tokens >= limit
+            show_progress(self._bar, min(used, limit), limit)
+            styled(self._used, "error" if too_long else "warning" if used > limit else "hint")
+            self._used.setText(f"{used:,} / {limit:,}")
+            consequence = (
+                "This message is too long to send." if too_long else "Older turns make room when it is full."
+            )
+            self._meter.setToolTip(
+                f"Tokens of the model's context in use, with what you have typed. {consequence}"
+            )

@@ -5,11 +5,13 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea
 
 from gui.state.app import AppState
 from gui.views.number_fields import NumberFields
+from gui.views.presets_menu import PresetsMenu
 from gui.views.repetition_controls import RepetitionControls
 from gui.views.stops.editor import StopEditor
 from gui.views.widgets import (
     STRETCH,
     Fold,
+    MenuButton,
     Switch,
     column,
     frame,
@@ -37,18 +39,19 @@ class ControlsPanel(QFrame):
         self._reasoning_row = frame(row(label("Think before answering", "heading"), STRETCH, self._reasoning))
         self._system = QPlainTextEdit(placeholderText="How should the model behave?", tabChangesFocus=True)
         self._system.setAccessibleName("System prompt")
-        self._system.setFixedHeight(96)
+        self._system.setFixedHeight(80)
         sampling = Fold("Sampling", NumberFields(state, _SAMPLING))
         self._count_prompt = Switch("Penalise the prompt too")
         count_prompt = row(label("Count the prompt and earlier turns", wrap=True), self._count_prompt)
         penalties = Fold("Classic penalties", frame(column(NumberFields(state, _PENALTIES), count_prompt)))
+        presets = MenuButton("Presets", PresetsMenu(state.presets, self))
         content = column(
             stop_editor,
             rule(),
             RepetitionControls(state),
             rule(),
             self._reasoning_row,
-            column(label("System prompt", "heading"), self._system),
+            column(row(label("System prompt", "heading"), STRETCH, presets), self._system, spacing=4),
             column(sampling, penalties, spacing=0),
             STRETCH,
             spacing=16,
@@ -68,6 +71,7 @@ class ControlsPanel(QFrame):
             lambda: chats.change_settings(system_prompt=typed_text(self._system))
         )
         chats.opened.connect(self._show_settings)
+        chats.settings_replaced.connect(self._show_settings)
 
     def _show_settings(self) -> None:
         settings = self._chats.current.settings

@@ -1,13 +1,14 @@
-"""Asks for a file or a name without blocking the window."""
+"""Small dialogs. None of them blocks the window."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtCore import QStandardPaths, Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QFontDatabase
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from gui.state.saver import Saver
-from gui.views.widgets import STRETCH, Button, Item, column, label, row
+from gui.views.widgets import STRETCH, Button, CopyButton, Item, column, label, row
 
 _FOLDER = "last_folder"
 
@@ -37,6 +38,21 @@ def ask_for_name(parent: QWidget, title: str, then: Callable[[str], None]) -> No
     dialog.fill(column(label("Name", "heading"), name), row(STRETCH, Button("Cancel", dialog.reject), save))
     dialog.accepted.connect(lambda: then(name.text()))
     dialog.open()
+
+
+def show_text_dialog(parent: QWidget, title: str, hint: str, text: str) -> None:
+    dialog, view = Dialog(parent, title, 640), QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+    view.setAccessibleName(title)
+    view.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    view.setPlainText(text)
+    view.setMinimumHeight(360)
+    heading = row(label(hint, "muted", wrap=True), CopyButton("Copy all", lambda: text))
+    dialog.fill(column(heading, view), row(STRETCH, dialog.default_button("Done", dialog.accept)))
+    dialog.open()
+
+
+def open_in_desktop(path: Path) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
 
 def choose_file_to_open(

@@ -23,7 +23,7 @@ def qt_length(text: str) -> int:
 
 
 def mark_spans(view: QTextEdit | QPlainTextEdit, text: str, spans: Iterable[Span]) -> None:
-    """`spans` are in order, and count characters of `text`, which the view holds."""
+    """`spans` count characters of `text`, which the view holds."""
     selections, place, position = [], 0, 0
     for start, end, style in spans:
         position += qt_length(text[place:start]) - qt_length(text[start:place])

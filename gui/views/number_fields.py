@@ -41,6 +41,7 @@ class NumberFields(QWidget):
             rows.append(row(caption, STRETCH, field))
         self.setLayout(column(*rows, self._error, spacing=4))
         state.chats.opened.connect(self._show_values)
+        state.chats.settings_replaced.connect(self._show_values)
         state.chats.collect_edits.connect(self._commit)
         state.model.changed.connect(self._show_defaults)
         self._show_values()

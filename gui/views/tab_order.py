@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QAbstractSlider, QLayout, QScrollArea, QTextBrowser, QToolButton, QWidget
 
 
 def tab_stops(widget: QWidget | None) -> Iterator[QWidget]:
@@ -13,6 +13,8 @@ def tab_stops(widget: QWidget | None) -> Iterator[QWidget]:
         yield widget
     if isinstance(widget, QScrollArea):
         yield from tab_stops(widget.widget())
+    elif isinstance(widget, QTextBrowser):  # its buttons float over the text
+        yield from widget.viewport().findChildren(QToolButton)
     elif layout := widget.layout():
         yield from _stops_in(layout)
 
@@ -29,4 +31,16 @@ def move_focus(root: QWidget | None, forward: bool) -> bool:
         return False
     target = stops[(stops.index(current) + (1 if forward else -1)) % len(stops)]
     target.setFocus(Qt.FocusReason.TabFocusReason if forward else Qt.FocusReason.BacktabFocusReason)
+    _scroll_to(target)
     return True
+
+
+def _scroll_to(target: QWidget) -> None:
+    area = target.parentWidget()
+    while area and not isinstance(area, QScrollArea):
+        area = area.parentWidget()
+    if isinstance(area, QScrollArea):
+        area.ensureWidgetVisible(target)
+        area.verticalScrollBar().triggerAction(
+            QAbstractSlider.SliderAction.SliderMove
+        )  # counts as the reader's own

@@ -1,20 +1,26 @@
 """Puts the parts of the window together."""
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QResizeEvent
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, Signal
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QAction, QCloseEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow
 
+from backend import Message
+from backend.chat.endings import describe_ending
 from gui.state.app import AppState
-from gui.theme import theme
+from gui.state.preferences import SHOW_CHATS
 from gui.views.chat_page import ChatPage
 from gui.views.commands import Commands
 from gui.views.controls_panel import ControlsPanel
 from gui.views.header import Header
-from gui.views.sidebar import Sidebar
+from gui.views.sidebar.sidebar import Sidebar
 from gui.views.tab_order import move_focus
 from gui.views.widgets import column, frame, row
 
-_NARROW = 1000
+_NARROW = 1040
+_ANNOUNCED_CHARACTERS = 2000
 
 
 class MainWindow(QMainWindow):
@@ -24,11 +30,11 @@ class MainWindow(QMainWindow):
         super().__init__()
         self._state = state
         self._is_narrow = False
-        theme().set_mode(state.saver.preferences.get("theme", "system"))
         self.setWindowTitle("Caesura")
         self.resize(self.screen().availableSize().boundedTo(QSize(1240, 800)))
+        self.restoreGeometry(QByteArray.fromBase64(state.saver.preferences.get("geometry", "").encode()))
         commands = self._commands = Commands(self, state)
-        sidebar = Sidebar(state.chats, commands.new_chat)
+        sidebar = Sidebar(state, commands.new_chat, commands.new_temporary)
         header = Header(state.model, commands)
         page = ChatPage(state, commands.choose_model.trigger)
         self._controls = ControlsPanel(state)
@@ -36,9 +42,19 @@ class MainWindow(QMainWindow):
         for panel, action in ((sidebar, commands.show_chats), (self._controls, commands.show_controls)):
             panel.setVisible(action.isChecked())
             action.toggled.connect(panel.setVisible)
-        for action in (commands.new_chat, commands.write):
+        for action in (commands.new_chat, commands.new_temporary, commands.write):
             action.triggered.connect(lambda: page.setFocus())
-        commands.add_keyword.triggered.connect(self._focus_keywords)
+        for action, switch, act in (
+            (commands.add_keyword, commands.show_controls, self._controls.setFocus),
+            (commands.search, commands.show_chats, sidebar.setFocus),
+            (commands.rename, commands.show_chats, sidebar.chats.rename_selected),
+        ):
+            action.triggered.connect(partial(_in_panel, switch, act))
+        commands.find.triggered.connect(page.find_bar.open)
+        commands.attach.triggered.connect(page.composer.ask_for_files)
+        commands.pin.triggered.connect(sidebar.chats.toggle_pin)
+        commands.delete.triggered.connect(sidebar.chats.delete_selected)
+        state.replies.finished.connect(self._announce)
         state.replies.needs_model.connect(commands.choose_model.trigger)
         page.setFocus()
 
@@ -55,14 +71,26 @@ class MainWindow(QMainWindow):
         is_narrow = event.size().width() < _NARROW
         if is_narrow != self._is_narrow:
             self._is_narrow = is_narrow
-            wanted = self._state.saver.preferences.get("show_chats", True)
+            wanted = self._state.saver.flag(SHOW_CHATS)
             self._commands.show_chats.setChecked(wanted and not is_narrow)
 
+    def changeEvent(self, event: QEvent) -> None:
+        """The command line may have added chats meanwhile, or the day may have changed."""
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.isVisible():
+            self._state.chats.reload_list()
+        super().changeEvent(event)
+
     def closeEvent(self, event: QCloseEvent) -> None:
+        self._state.saver.set_preference("geometry", self.saveGeometry().toBase64().toStdString())
         event.setAccepted(self._state.may_close())
         if event.isAccepted():
             self.closed.emit()
 
-    def _focus_keywords(self) -> None:
-        self._commands.show_controls.setChecked(True)
-        self._controls.setFocus()
+    def _announce(self, reply: Message) -> None:
+        said = f"Reply done. {describe_ending(reply.ending)}. {reply.text[:_ANNOUNCED_CHARACTERS]}"
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, said))
+
+
+def _in_panel(switch: QAction, act: Callable[[], None], *_: object) -> None:
+    switch.setChecked(True)
+    act()

@@ -80,3 +80,22 @@ def test_a_second_launch_raises_the_first_window(qtbot, qapp):
     with qtbot.waitSignal(first.launched_again, timeout=60_000):
         second = subprocess.run([sys.executable, "-m", "gui"], capture_output=True, text=True, timeout=60)
     assert (second.returncode, second.stderr.strip()) == (0, "Caesura is already open.")
+
+
+def test_an_unexpected_error_on_any_thread_is_shown_and_logged(home):
+    script = """
+import threading
+from gui import app
+
+class Window(app.MainWindow):
+    def showEvent(self, event):
+        notices = self._state.notices
+        notices.changed.connect(lambda: (print(notices.in_front[0].text, flush=True), self.close()))
+        threading.Thread(target=lambda: 1 / 0).start()
+
+app.MainWindow = Window
+app.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert "division by zero" in done.stdout
+    assert "ZeroDivisionError" in (home / "logs" / "caesura.log").read_text()

@@ -67,14 +67,14 @@ def test_rename_delete_and_undo(scripted):
         app.click("New chat")
         app.ask(text)
     app.open_chat("two")
-    app.click("Rename chat")
+    app.menu("Rename chat")
     editor = app.find("Chats").findChild(QLineEdit)
     app.qtbot.keyClicks(editor, "<b>a && b</b>\r")
     app.until(lambda: stored_chats()[1].title == "<b>a && b</b>")
     before = stored_chats()
     app.press("Chats", Qt.Key.Key_Down)
     app.open_chat("<b>a && b</b>")
-    app.click("Delete chat")
+    app.menu("Delete chat")
     assert app.titles() == [chat.title for chat in stored_chats()] == ["three", "one"]
     app.click("Undo")
     assert app.titles() == ["three", "<b>a && b</b>", "one"]
@@ -104,10 +104,19 @@ def test_a_long_chat_shows_earlier_messages_on_scrolling_up(launch):
         store.save(chat)
     app = launch()
     app.open_chat("Hi")
-    assert app.replies() == [str(number) for number in range(88, 100)]
-    bar = app.find("Transcript").verticalScrollBar()
-    app.until(lambda: bar.triggerAction(bar.SliderAction.SliderToMinimum) or len(app.replies()) == 100)
-    assert app.replies() == [str(number) for number in range(100)]
+    bar, seen = app.find("Transcript").verticalScrollBar(), set()
+
+    def scrolled_to_the_first():
+        seen.update(shown := app.replies())
+        assert shown == [str(number) for number in range(int(shown[0]), int(shown[-1]) + 1)]
+        assert len(shown) < 40
+        bar.triggerAction(bar.SliderAction.SliderPageStepSub)
+        return "0" in shown
+
+    app.until(scrolled_to_the_first)
+    assert len(seen) == 100
+    app.click("Go to the end")
+    assert app.replies()[-1] == "99"
 
 
 def test_an_unreadable_history_is_kept_and_reported(scripted, home):
@@ -172,7 +181,7 @@ def test_every_deleted_chat_can_be_brought_back(scripted):
     for text in "abcde":
         app.click("New chat")
         app.ask(text)
-    for command in [lambda: app.click("Delete chat")] * 5 + [lambda: app.menu("Undo delete")] * 5:
+    for command in [lambda: app.menu("Delete chat")] * 5 + [lambda: app.menu("Undo delete")] * 5:
         command()
     assert app.titles() == list("edcba")
 
@@ -187,5 +196,5 @@ def test_tab_follows_the_layout(scripted):
         app.qtbot.keyClick(app.window.focusWidget(), key)
         return app.window.focusWidget().accessibleName()
 
-    assert [after(Qt.Key.Key_Tab) for _ in range(4)][2:] == ["Use this keyword", "Keyword"]
-    assert [after(Qt.Key.Key_Backtab) for _ in range(5)][-1] == "Retry"
+    assert [after(Qt.Key.Key_Tab) for _ in range(5)][3:] == ["Use this keyword", "Keyword"]
+    assert [after(Qt.Key.Key_Backtab) for _ in range(7)][-2:] == ["More", "Retry"]

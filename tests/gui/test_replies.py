@@ -144,7 +144,9 @@ def test_the_draft_is_read_while_it_is_typed_unless_that_is_switched_off(scripte
     engine.can_crop = True
     app.type("Message", "walrus", enter=False)
     app.until(lambda: engine.prompts and "walrus" in engine.last_prompt)
-    app.menu("Read ahead while I type")
+    app.menu("Settings…")
+    app.click("Read ahead while I type")
+    app.click("Done")
     app.type("Message", "otter", enter=False)
     app.qtbot.wait(1000)  # only time can show that nothing happens
     assert "otter" not in engine.last_prompt

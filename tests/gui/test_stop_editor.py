@@ -45,6 +45,7 @@ def test_warnings_and_patterns_are_explained_as_they_are_typed(launch):
         app.see(said)
     app.type("Add a keyword", r"\\n\d+")
     assert app.state.stop_list.keywords[-1] == StopKeyword(r"\\n\d+", regex=True)
+    assert not app.find("Add as a pattern").isChecked()
 
 
 def test_continue_goes_on_in_the_same_message_and_hits_are_counted(scripted):
@@ -59,7 +60,7 @@ def test_continue_goes_on_in_the_same_message_and_hits_are_counted(scripted):
     app.click("Continue")
     app.see("End of turn")
     assert [message.text for message in stored_chats()[0].tree] == ["Hi", "one STOP two stop three"]
-    assert app.all("Continue") == []
+    assert app.all("Continue") == [] and app.all("Stopped 2 replies in this chat")
 
 
 def test_a_refused_continue_leaves_the_reply_as_it_was(scripted):
@@ -90,9 +91,12 @@ def test_pasted_lines_presets_and_undo(launch):
     app = launch()
     QApplication.clipboard().setText("alpha\r\n\r\nbeta\r\n")
     app.press("Add a keyword", Qt.Key.Key_V, CONTROL)
-    app.click("Add as 2 keywords, one a line")
-    app.pick("Presets", "ReAct")
+    app.click("Add 2 keywords")
+    app.pick("Lists", "ReAct")
     assert texts(app) == ["alpha", "beta", "PAUSE", "Observation:"]
+    app.type("Add a keyword", "ab c", enter=False)
+    app.press("Add a keyword", Qt.Key.Key_Z, CONTROL)
+    assert (app.find("Add a keyword").text(), len(texts(app))) == ("", 4)
     app.press("Add a keyword", Qt.Key.Key_Z, CONTROL)
     assert texts(app) == ["alpha", "beta"]
     app.click("Redo keyword change")
@@ -102,14 +106,14 @@ def test_pasted_lines_presets_and_undo(launch):
 def test_named_lists_and_the_default_outlast_a_restart(launch):
     app = launch()
     app.type("Add a keyword", "walrus")
-    app.pick("Presets", "Use this list for new chats")
+    app.pick("Lists", "Use this list for new chats")
     app.type("Add a keyword", "otter")
-    app.pick("Presets", "Save this list as…")
+    app.pick("Lists", "Save this list as…")
     app.type("Name", "Sea life")
     app = launch()
     app.click("New chat")
     assert texts(app) == ["walrus"]
-    app.pick("Presets", "Sea life")
+    app.pick("Lists", "Sea life")
     assert texts(app) == ["walrus", "otter"]
 
 
@@ -117,13 +121,15 @@ def test_import_and_export_a_long_list(launch, tmp_path):
     app, words = launch(), [f"word{n}!" for n in range(10_000)]
     (tmp_path / "body.json").write_text(json.dumps({"stop": words}))
     (tmp_path / "none.json").write_text("{}")
-    app.choose_file("Import keywords…", tmp_path / "none.json", "Presets")
+    app.choose_file("Import keywords…", tmp_path / "none.json", "Lists")
     app.see("holds no stop list")
-    app.choose_file("Import keywords…", tmp_path / "body.json", "Presets")
+    app.choose_file("Import keywords…", tmp_path / "body.json", "Lists")
     app.see("Added 10,000")
     app.click("Remove keyword")
-    assert len(app.all("Keyword")) == 12
-    app.choose_file("Text, one keyword a line…", tmp_path / "out.txt", "Presets")
+    assert len(app.all("Keyword")) == 8
+    app.type("Add a keyword", "WORD17!", enter=False)
+    assert [field.text() for field in app.all("Keyword")] == ["word17!"]
+    app.choose_file("Text, one keyword a line…", tmp_path / "out.txt", "Lists")
     app.see("Saved out.txt")
     assert (tmp_path / "out.txt").read_text().split() == words[:-1]
 

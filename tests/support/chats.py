@@ -3,6 +3,7 @@
 from hypothesis import strategies as st
 
 from backend import Chat, Finished, FinishReason, Settings, StopKeyword
+from backend.chat.message import Attachment
 from backend.stops.keyword import StopHit
 
 _KEYWORDS = st.builds(StopKeyword, st.text(min_size=1).map("k".__add__), st.booleans(), enabled=st.booleans())
@@ -14,6 +15,7 @@ _SETTINGS = st.builds(
     temperature=st.none() | st.floats(0, 2),
     seed=st.none() | st.integers(0, 2**63 - 1),
 )
+_FILES = st.lists(st.builds(Attachment, st.text(), st.text()), max_size=1).map(tuple)
 _ENDINGS = st.builds(
     Finished,
     reason=st.sampled_from(FinishReason),
@@ -24,11 +26,16 @@ _ENDINGS = st.builds(
 
 @st.composite
 def chats(draw):
-    chat = Chat(settings=draw(_SETTINGS), draft=draw(st.text()))
+    chat = Chat(
+        settings=draw(_SETTINGS),
+        draft=draw(st.text()),
+        draft_attachments=draw(_FILES),
+        pinned=draw(st.booleans()),
+    )
     for role in draw(st.lists(st.sampled_from(["user", "assistant"]), max_size=6)):
         if chat.tree and draw(st.booleans()):
             chat.rewind(draw(st.sampled_from(chat.tree)))
-        message = chat.add(role, draw(st.text()))
+        message = chat.add(role, draw(st.text()), draw(_FILES))
         if role == "assistant":
             message.model, message.reasoning = draw(st.text()), draw(st.text())
             message.settings, message.ending = draw(_SETTINGS), draw(st.none() | _ENDINGS)

@@ -4,9 +4,10 @@ import threading
 
 import numpy as np
 
-from backend import Chat, Model, Settings
+from backend import Chat, Settings
 from backend.generation.vocabulary import Vocabulary
 from backend.models.info import LoadedParts, ModelInfo
+from backend.models.local_model import LocalModel
 from tests.support.tokenizers import byte_tokenizer
 
 
@@ -53,7 +54,7 @@ class ScriptedEngine:
         return self.vocabulary.decode(self.prompts[-1])
 
 
-class ScriptedModel(Model):
+class ScriptedModel(LocalModel):
     def __init__(self, *scripts, tokenizer=None, context=100_000, name="test/scripted"):
         vocabulary = Vocabulary(tokenizer or byte_tokenizer())
         self.engine = ScriptedEngine(vocabulary, scripts)

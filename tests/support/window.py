@@ -4,7 +4,7 @@ import os
 from contextlib import closing
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QInputMethodEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 
 from backend.storage.store import Store
 from gui.state.app import AppState
+from gui.views.sidebar.chat_list import CHAT_ID
 from gui.views.window import MainWindow
 from gui.worker import Worker
 
@@ -61,12 +62,16 @@ class Driver:
         field = self.find(name)
         field.selectAll()
         self.qtbot.keyClick(field, Qt.Key.Key_Delete)
-        self.qtbot.keyClicks(field, text)
+        if text.isascii():
+            self.qtbot.keyClicks(field, text)
+        else:  # Qt's test keyboard has only ASCII keys
+            (typed := QInputMethodEvent()).setCommitString(text)
+            QApplication.sendEvent(field, typed)
         if enter:
             self.qtbot.keyClick(field, Qt.Key.Key_Return)
 
     def menu(self, text):
-        next(a for a in self.window.findChildren(QAction) if a.text().replace("&", "") == text).trigger()
+        [a for a in self.window.findChildren(QAction) if a.text().replace("&", "") == text][-1].trigger()
 
     def pick(self, button, text):
         """From the menu that a button opens."""
@@ -112,12 +117,12 @@ class Driver:
 
     def titles(self):
         chats = self.find("Chats")
-        return [chats.item(row).text() for row in range(chats.count())]
+        return [item.text() for item in map(chats.item, range(chats.count())) if item.data(CHAT_ID)]
 
-    def open_chat(self, title):
+    def open_chat(self, title, modifier=Qt.KeyboardModifier.NoModifier):
         chats = self.find("Chats")
-        place = chats.visualItemRect(chats.item(self.titles().index(title))).center()
-        self.qtbot.mouseClick(chats.viewport(), Qt.MouseButton.LeftButton, pos=place)
+        place = chats.visualItemRect(chats.findItems(title, Qt.MatchFlag.MatchExactly)[0]).center()
+        self.qtbot.mouseClick(chats.viewport(), Qt.MouseButton.LeftButton, modifier, place)
 
 
 def stored_chats():

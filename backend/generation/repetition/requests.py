@@ -28,5 +28,8 @@ def wanted_again(request: str, replies: list[str]) -> list[str]:
     if _ASKS_FOR_IT_AGAIN.search(request) and not _ASKS_FOR_SOMETHING_NEW.search(request):
         return replies
     # A lone quotation is something cited, where several would be dialogue.
-    quotations = _QUOTATION.findall(replies[-1]) if replies and request.rstrip().endswith(("?", "？")) else []
-    return quotations if len(quotations) == 1 else []
+    last = replies[-1] if replies and request.rstrip().endswith(("?", "？")) else ""
+    quotations = list(_QUOTATION.finditer(last))
+    # With the words that lead into it, or its own first words would not be spared.
+    lead_ins = (" ".join(last[: found.start()].split()[-2:]) for found in quotations)
+    return [f"{next(lead_ins)} {quotations[0][0]}"] if len(quotations) == 1 else []

@@ -1,8 +1,11 @@
 """Reads a stop list, telling the format from the content."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,16 +14,18 @@ from backend.errors import CaesuraError, InvalidSettingError
 from backend.files import read_text
 from backend.stops.keyword import StopKeyword, as_keywords, check_count
 from backend.stops.lists import modelfile
-from backend.stops.notation import from_editable
+from backend.stops.notation import from_editable, unescape
 
 MAX_MEGABYTES = 5
 LM_STUDIO_KEY = "llm.prediction.stopStrings"
+_SILLYTAVERN_KEYS = ("stop_sequence", "stopping_strings", "custom_stopping_strings")
 _LIST_KEYS = {
     *("stop", "stop_sequences", "stop_strings", "stopstrings", "antiprompt"),
-    *("stop_sequence", "stopping_strings", "custom_stopping_strings"),
+    *_SILLYTAVERN_KEYS,
 }
 _SILLYTAVERN_TURN_KEYS = ("input_sequence", "output_sequence", "system_sequence")
 _NOT_SETTINGS = {"messages", "tools", "functions", "response_format", "metadata"}
+_OTHER_DOCUMENTS = {".md", ".yaml", ".yml", ".toml", ".ini", ".html", ".xml", ".py", ".js", ".jinja", ".log"}
 _OPTIONS = {field.name for field in fields(StopKeyword)} - {"text"}
 
 
@@ -44,23 +49,39 @@ def read_stop_list(path: Path) -> tuple[StopKeyword, ...]:
     return keywords
 
 
-def keyword_lines(text: str) -> list[str]:
+def _lines(text: str) -> list[str]:
     """Editors leave unseen spaces at the end of a line, so one that is meant is written as ␣."""
     return [from_editable(line.rstrip(" \t")) for line in re.split(r"[\r\n]+", text) if line.strip()]
 
 
 def _entries(text: str, path: Path) -> list[Any]:
+    suffix = path.suffix.lower()
     try:
         document = json.loads(text, strict=False)
     except ValueError as error:
-        if path.suffix.lower() == ".json" or re.match(r'\s*(\[\s*(\{\s*)?|\{\s*)"', text):
+        if suffix == ".json" or re.match(
+            r'\s*\[\s*(\{\s*)?"' if suffix == ".txt" else r'\s*[\[{][\s{]*"', text
+        ):
             raise CaesuraError(f"{path.name} is not valid JSON ({error}); correct it.") from error
-        document = None
+        document = _quoted_list(text)
     if isinstance(document, list):
         return document
     if isinstance(document, dict):
         return list(_find_in(document))
-    return modelfile.read(text) if modelfile.is_one(text, path.name) else keyword_lines(text)
+    if modelfile.is_one(text, path.name):
+        return modelfile.read(text)
+    if shown := re.findall(r'(?m)^\s*stop\s{2,}"(.*)"\s*$', text):  # as `ollama show` prints them
+        return [unescape(value) for value in shown]
+    return [] if suffix in _OTHER_DOCUMENTS else _lines(text)
+
+
+def _quoted_list(text: str) -> list[str] | None:
+    """As Python writes one, or as it is copied out of code without its brackets."""
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings(action="ignore"):
+        value = ast.literal_eval(text.strip()) if re.match(r"""\s*\[?\s*['"]""", text) else None
+        if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+            return list(value)
+    return None
 
 
 def _find_in(node: Any) -> Iterator[Any]:
@@ -74,9 +95,14 @@ def _find_in(node: Any) -> Iterator[Any]:
             yield from _listed(node.get("value"))
         for key, value in node.items():
             if key in _LIST_KEYS:
-                yield from _listed(value)
+                yield from map(_with_speakers, _listed(value)) if key in _SILLYTAVERN_KEYS else _listed(value)
             elif key in _SILLYTAVERN_TURN_KEYS and node.get("sequences_as_stop_strings") is True:
-                yield from (line for text in _listed(value) for line in text.split("\n") if line.strip())
+                yield from (
+                    _with_speakers(line)
+                    for text in _listed(value)
+                    for line in text.split("\n")
+                    if line.strip()
+                )
             elif key not in _NOT_SETTINGS:
                 yield from _find_in(value)
 
@@ -89,11 +115,11 @@ def _listed(value: Any) -> list[str]:
             raise InvalidSettingError(
                 f"The stop strings are not valid JSON ({error}); correct them."
             ) from error
-    texts = [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
-    speakers = {"user": "User", "char": "Assistant", "name": "User"}
-    return [
-        re.sub(r"(?i)\{\{(user|char|name)\}\}", lambda macro: speakers[macro[1].lower()], t) for t in texts
-    ]
+    return [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
+
+
+def _with_speakers(text: str) -> str:
+    return re.sub(r"(?i)\{\{char\}\}", "Assistant", re.sub(r"(?i)\{\{(user|name)\}\}", "User", text))
 
 
 def keyword_from(entry: Any) -> StopKeyword:

@@ -10,6 +10,7 @@ import regex
 from backend import CaesuraError, Message, StopKeyword
 from backend.chat.fields import last_by_identity
 from backend.chat.settings import TOKEN_ID
+from backend.models.info import ModelInfo
 from backend.stops.advice import Adviser
 from backend.stops.notation import visible
 from gui.state.chats import Chats
@@ -43,12 +44,14 @@ class StopList:
         return _adviser_for(self.keywords).warning(keyword, len(self.keywords) if place is None else place)
 
     def hits(self) -> Counter[str]:
-        """How many of this chat's replies each keyword has stopped, by its text."""
+        """How often each keyword has stopped a reply of this chat, by its text."""
         endings = (message.ending for message in self._chats.current.tree)
-        return Counter(ending.hit.keyword.text for ending in endings if ending and ending.hit)
+        return Counter(text for ending in endings if ending for text in ending.keywords_hit)
 
     def add(self, keyword: StopKeyword) -> None:
-        if not self.add_all([keyword]):
+        if _adviser_for(self.keywords).is_duplicate(keyword, len(self.keywords)) or not self.add_all(
+            [keyword]
+        ):
             raise CaesuraError("That keyword is already in the list; type another.")
 
     def add_all(self, keywords: Iterable[StopKeyword]) -> int:
@@ -101,14 +104,19 @@ class StopList:
             self._history[self._chats.current.id].append(self.keywords)
             self._chats.change_settings(stops=self._undone[self._chats.current.id].pop())
 
-    def add_token(self, typed: str, spellings: dict[int, str]) -> None:
+    def add_token(self, typed: str, model: ModelInfo | None) -> None:
         """Takes an id, or the spelling of one of the model's special tokens."""
+        spellings = model.special_tokens if model else {}
         token = next((token for token, spelling in spellings.items() if spelling == typed.strip()), None)
         if token is None and not typed.strip().isdecimal():
             raise CaesuraError(
                 "The loaded model has no such special token; pick one from the list, or type an id."
             )
         token = int(TOKEN_ID.parse(typed) or 0) if token is None else token
+        if model and token in model.end_tokens:
+            raise CaesuraError("That is one of the model's own end tokens, which always apply; type another.")
+        if model and token >= model.vocabulary_size > 0:
+            raise CaesuraError(f"This model's ids end at {model.vocabulary_size - 1:,}; type a smaller one.")
         self._chats.change_settings(
             stop_tokens=dict.fromkeys([*self._chats.current.settings.stop_tokens, token])
         )

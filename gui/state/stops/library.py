@@ -11,11 +11,10 @@ from backend.stops.lists.reading import keyword_from, read_stop_list
 from backend.stops.lists.writing import as_plain_data, write_stop_list
 from gui.state.chats import DEFAULT_STOPS, Chats
 from gui.state.file_work import FileWork
+from gui.state.named_items import NamedItems
 from gui.state.notices import Notice, Notices
 from gui.state.saver import Saver
 from gui.state.stops.keywords import Keywords, StopList
-
-_SAVED = "stop_lists"
 
 
 class StopLibrary:
@@ -29,13 +28,10 @@ class StopLibrary:
             notices,
             files,
         )
+        self.saved = NamedItems("stop_lists", "list", saver, notices)
         self.presets: dict[str, list[object]] = json.loads(
             (resources.FOLDER / "stop-presets.json").read_bytes()
         )
-
-    @property
-    def saved(self) -> dict[str, list[object]]:
-        return dict(self._saver.preferences.get(_SAVED, {}))
 
     @property
     def is_default(self) -> bool:
@@ -49,16 +45,12 @@ class StopLibrary:
             self._notices.show(Notice("keyword", str(error), is_error=True))
 
     def save_as(self, name: str) -> None:
-        if name := " ".join(name.split()):
-            self._store(self.saved | {name: as_plain_data(self._stops.keywords)}, f"Saved the list “{name}”.")
-
-    def delete(self, name: str) -> None:
-        self._store(
-            {key: kept for key, kept in self.saved.items() if key != name}, f"Deleted the list “{name}”."
-        )
+        self.saved.put(name, as_plain_data(self._stops.keywords))
 
     def make_default(self, on: bool) -> None:
         self._saver.set_preference(DEFAULT_STOPS, as_plain_data(self._stops.keywords if on else ()))
+        text = "New chats now start with these keywords." if on else "New chats now start without keywords."
+        self._notices.show(Notice("default", text))
 
     def import_file(self, path: Path, choose_again: Callable[[], None]) -> None:
         chat_id = self._chats.current.id
@@ -76,10 +68,3 @@ class StopLibrary:
         text, loss = write_stop_list(self._stops.keywords, format_name)
         saved = Notice("file", f"Saved {path.name}. {loss}".strip())
         self._files.run(lambda: write_text(path, text), lambda _: self._notices.show(saved), choose_again)
-
-    def _store(self, lists: dict[str, list[object]], what_happened: str) -> None:
-        before = self.saved
-        self._saver.set_preference(_SAVED, lists)
-        self._notices.show(
-            Notice("list", what_happened, False, "Undo", lambda: self._saver.set_preference(_SAVED, before))
-        )

@@ -1,12 +1,11 @@
 """Tries keywords on text away from the window's thread, since a pattern can be slow."""
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backend import CaesuraError, StopKeyword
 from backend.stops.advice import Cut, find_cut
-from gui.worker import Worker
+from gui.state.latest import LatestJob
 
 LONGEST_TEXT = 10_000
 MOST_REPLIES = 30
@@ -19,37 +18,20 @@ class Trial:
     error: str = ""
 
 
-class Trials:
-    """One runs at a time, and only the latest is reported."""
+class Trials(LatestJob[Trial]):
+    def try_on(self, lists: list[Sequence[StopKeyword]], texts: list[str]) -> None:
+        """Lists are tried one by one, so that the matcher for a long one is not built anew at each key."""
 
-    def __init__(self, worker: Worker, show: Callable[[Trial], None]) -> None:
-        self._worker, self._show = worker, show
-        self._wanted: tuple[Sequence[StopKeyword], list[str]] | None = None
-        self._is_running = False
-
-    def start(self, keywords: Sequence[StopKeyword], texts: list[str]) -> None:
-        self._wanted = keywords, texts
-        if not self._is_running:
-            self._run(self._wanted)
-
-    def cancel(self) -> None:
-        self._wanted = None
-
-    def _run(self, job: tuple[Sequence[StopKeyword], list[str]]) -> None:
         def work() -> Trial:
-            keywords, texts = job
             try:
-                found = [find_cut(keywords, text[:LONGEST_TEXT]) for text in texts if self._wanted is job]
+                found = [_first_cut(lists, text[:LONGEST_TEXT]) for text in texts if self.wanted is work]
             except CaesuraError as error:
                 return Trial([], len(texts), str(error))
             return Trial(list(filter(None, found)), len(texts))
 
-        def finish(done: asyncio.Future[Trial]) -> None:
-            self._is_running = False
-            if self._wanted is job:
-                self._show(done.result())
-            elif self._wanted:
-                self._run(self._wanted)
+        self.start(work)
 
-        self._is_running = True
-        self._worker.elsewhere(work).add_done_callback(finish)
+
+def _first_cut(lists: list[Sequence[StopKeyword]], text: str) -> tuple[StopKeyword, Cut] | None:
+    cuts = filter(None, (find_cut(keywords, text) for keywords in lists))
+    return min(cuts, key=lambda found: (-len(found[1].after), len(found[1].before)), default=None)

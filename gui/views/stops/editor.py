@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from backend import CaesuraError, StopKeyword
 from backend.stops.keyword import check_count
-from backend.stops.lists.reading import keyword_lines
+from backend.stops.notation import visible
 from gui.state.app import AppState
+from gui.theme import theme
 from gui.views.stops.end_tokens import EndTokens
-from gui.views.stops.field import KeywordField
+from gui.views.stops.field import KeywordField, read_typed
 from gui.views.stops.keyword_row import KeywordRow, option_button
 from gui.views.stops.lists_menu import ListsMenu
 from gui.views.stops.previews import ChatPreview, TryBox
@@ -23,13 +24,14 @@ from gui.views.widgets import (
     MenuButton,
     column,
     discard,
+    frame,
     label,
     row,
     show_text,
     styled,
 )
 
-_PAGE = 12
+_PAGE = 8
 
 
 class StopEditor(QWidget):
@@ -38,18 +40,20 @@ class StopEditor(QWidget):
         self._stops = stops = state.stop_list
         self._rows: list[KeywordRow] = []
         self._most_rows = _PAGE
-        self._pasted: list[str] = []
+        self._places: list[int] = []
+        self._offers_lines = False
         self._list = column(spacing=2)
         self._more = Button("", self._show_more, "flat")
         self._new, self._as_pattern = KeywordField("Add a keyword"), option_button("regex")
         self._new.setPlaceholderText("Add a keyword…")
         self._new.setToolTip("Shift+Enter or \\n types a line break")
         self._as_pattern.setAccessibleName("Add as a pattern")
-        self._split = Button("", self._add_lines)
+        self._split = Button("", self._add, "primary")
+        self._offer = frame(row(self._split, Button("Keep as one", self._keep_whole, "flat"), spacing=4))
         self._advice, self._preview, self._try_box = label(wrap=True), ChatPreview(state), TryBox(state)
         self._undo = IconButton("undo", "Undo keyword change", stops.undo, size=24)
         self._redo = IconButton("redo", "Redo keyword change", stops.redo, size=24)
-        presets = MenuButton("Presets", ListsMenu(state, self))
+        presets = MenuButton("Lists", ListsMenu(state, self))
         self.setLayout(
             column(
                 row(label("Stop keywords", "heading"), STRETCH, self._undo, self._redo, presets, spacing=0),
@@ -66,7 +70,7 @@ class StopEditor(QWidget):
                     IconButton("plus", "Add keyword", self._add, size=32),
                     spacing=4,
                 ),
-                self._split,
+                self._offer,
                 self._advice,
                 self._preview,
                 column(
@@ -77,45 +81,49 @@ class StopEditor(QWidget):
         self.setFocusProxy(self._new)
         self._connect_undo(self._new)
         self._new.returnPressed.connect(self._add)
-        self._new.lines_pasted.connect(self._on_typed)
+        self._new.typed.connect(self._on_typed)
         self._as_pattern.clicked.connect(self._advise_on_new)
         state.chats.collect_edits.connect(self._commit_rows)
         state.chats.opened.connect(self._open)
-        for signal in (state.chats.settings_changed, state.replies.changed):
+        for signal in (state.chats.settings_changed, state.replies.changed, theme().changed):
             signal.connect(self._refresh)
-        self._on_typed("")
-        self._refresh()
+        self._on_typed(False)
 
     def _connect_undo(self, field: KeywordField) -> None:
         field.undo_asked.connect(self._stops.undo)
         field.redo_asked.connect(self._stops.redo)
 
-    def _first_shown(self) -> int:
-        """A long list shows its end, where new keywords go."""
-        return max(0, len(self._stops.keywords) - self._most_rows)
+    def _matching_places(self) -> list[int]:
+        """In a long list, what is typed to add also finds the keywords that contain it."""
+        keywords = self._stops.keywords
+        typed = (
+            self._new.keyword(False).casefold() if len(keywords) > _PAGE and not self._offers_lines else ""
+        )
+        return [place for place, keyword in enumerate(keywords) if typed in keyword.text.casefold()]
 
     def _open(self) -> None:
         self._most_rows = _PAGE
         self._refresh()
 
     def _refresh(self) -> None:
-        first, hits = self._first_shown(), self._stops.hits()
-        keywords = self._stops.keywords[first:]
-        while len(self._rows) > len(keywords):
+        matching, hits = self._matching_places(), self._stops.hits()
+        places = self._places = matching[-self._most_rows :]  # the end, where new keywords go
+        while len(self._rows) > len(places):
             discard(self._rows.pop())
-        while len(self._rows) < len(keywords):
+        while len(self._rows) < len(places):
             self._add_row(len(self._rows))
-        for place, (keyword_row, keyword) in enumerate(zip(self._rows, keywords, strict=True), first):
+        for keyword_row, place in zip(self._rows, places, strict=True):
+            keyword = self._stops.keywords[place]
             keyword_row.show_keyword(keyword, hits[keyword.text], self._stops.warning(keyword, place))
-        self._more.setText(f"Show more ({first:,} hidden)")
-        self._more.setVisible(first > 0)
+        self._more.setText(f"{len(matching) - len(places):,} more: show some, or type to find")
+        self._more.setVisible(len(matching) > len(places))
         self._undo.setEnabled(self._stops.can_undo)
         self._redo.setEnabled(self._stops.can_redo)
         self._advise_on_new()
 
     def _add_row(self, index: int) -> None:
         def place() -> int:
-            return self._first_shown() + index
+            return self._places[index]
 
         keyword_row = KeywordRow(
             lambda **changes: self._attempt(partial(self._stops.edit, place(), **changes)),
@@ -141,15 +149,22 @@ class StopEditor(QWidget):
         is_pattern = self._as_pattern.isChecked()
         return StopKeyword(self._new.keyword(is_pattern), regex=is_pattern)
 
-    def _on_typed(self, pasted: str) -> None:
-        lines = keyword_lines(pasted)
-        self._pasted = lines if len(lines) > 1 else []
-        self._split.setText(f"Add as {len(lines):,} keywords, one a line")
-        self._split.setVisible(bool(self._pasted))
-        self._advise_on_new()
+    def _lines(self) -> list[str]:
+        return [line for line in self._new.text().split(visible("\n")) if line.strip(visible(" "))]
+
+    def _on_typed(self, pasted_lines: bool) -> None:
+        count = len(self._lines())
+        self._offers_lines = count > 1 and (pasted_lines or self._offers_lines)
+        self._split.setText(f"Add {count:,} keywords")
+        self._offer.setVisible(self._offers_lines)
+        self._refresh()
+
+    def _keep_whole(self) -> None:
+        self._offers_lines = False
+        self._on_typed(False)
 
     def _advise_on_new(self) -> None:
-        self._advise(lambda: self._typed_keyword() if self._new.text() and not self._pasted else None)
+        self._advise(lambda: self._typed_keyword() if self._new.text() and not self._offers_lines else None)
 
     def _advise(self, typed: Callable[[], StopKeyword | None], place: int | None = None) -> None:
         try:
@@ -165,20 +180,16 @@ class StopEditor(QWidget):
         show_text(styled(self._advice, kind), text)
 
     def _add(self) -> None:
-        self._add_and_clear(lambda: self._stops.add(self._typed_keyword()))
+        def add_lines() -> None:
+            check_count(len(lines := [line.rstrip(" ␣") for line in self._lines()]))
+            is_pattern = self._as_pattern.isChecked()
+            self._stops.add_all(StopKeyword(read_typed(line, is_pattern), regex=is_pattern) for line in lines)
 
-    def _add_lines(self) -> None:
-        def add_all() -> None:
-            check_count(len(self._pasted))
-            self._stops.add_all(map(StopKeyword, self._pasted))
-
-        self._add_and_clear(add_all)
-
-    def _add_and_clear(self, add: Callable[[], None]) -> None:
         self._commit_rows()
-        if self._attempt(add):
+        if self._attempt(add_lines if self._offers_lines else lambda: self._stops.add(self._typed_keyword())):
             self._new.setText("")
-            self._on_typed("")
+            self._as_pattern.setChecked(False)  # or a plain "[INST]" would follow as a pattern
+            self._on_typed(False)
 
     def _attempt(self, change: Callable[[], None]) -> bool:
         try:

@@ -61,7 +61,7 @@ class EndTokens(QWidget):
 
     def _add(self) -> None:
         try:
-            self._state.stop_list.add_token(self._field.text(), self._spellings)
+            self._state.stop_list.add_token(self._field.text(), self._state.model.info)
         except CaesuraError as error:
             show_text(self._error, str(error))
         else:

@@ -10,40 +10,53 @@ from gui.views.widgets import is_enter
 _PATTERN_SYMBOLS = str.maketrans({"↵": r"\n", "⇥": r"\t", "␍": r"\r", "␣": " "})
 
 
+def read_typed(text: str, is_pattern: bool) -> str:
+    """A pattern's backslashes are its own."""
+    return text.translate(_PATTERN_SYMBOLS) if is_pattern else from_editable(text)
+
+
 class KeywordField(QLineEdit):
     """One line that draws line breaks, tabs and edge spaces as symbols."""
 
-    lines_pasted = Signal(str)
+    typed = Signal(bool)  # whether several lines have just been pasted
     undo_asked = Signal()
     redo_asked = Signal()
 
     def __init__(self, name: str) -> None:
         super().__init__(maxLength=2_000_000)  # Qt's own limit would cut a pasted list in silence
         self.setAccessibleName(name)
+        self._given = ""
         self.textEdited.connect(self._draw_symbols)
 
     def keyword(self, is_pattern: bool) -> str:
-        """A pattern's backslashes are its own."""
-        return self.text().translate(_PATTERN_SYMBOLS) if is_pattern else from_editable(self.text())
+        return read_typed(self.text(), is_pattern)
 
     def show_keyword(self, text: str, is_pattern: bool) -> None:
-        self.setText(visible(text) if is_pattern else editable(text))
+        self._given = visible(text) if is_pattern else editable(text)
+        self.setText(self._given)
         self.setCursorPosition(0)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if is_enter(event) and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.insert(visible("\n"))
-        elif event.matches(QKeySequence.StandardKey.Undo) and not self.isUndoAvailable():
+        elif event.matches(QKeySequence.StandardKey.Undo) and self.text() == self._given:
             self.undo_asked.emit()
-        elif event.matches(QKeySequence.StandardKey.Redo) and not self.isRedoAvailable():
+        elif event.matches(QKeySequence.StandardKey.Undo):
+            # Drawing the symbols empties Qt's own history, so what was typed goes in one step.
+            self.setText(self._given)
+            self.textEdited.emit(self._given)
+        elif event.matches(QKeySequence.StandardKey.Redo) and self.text() == self._given:
             self.redo_asked.emit()
         else:
             super().keyPressEvent(event)
 
     def _draw_symbols(self, typed: str) -> None:
-        drawn = visible(typed.replace(visible(" "), " ").replace("\r\n", "\n"))
+        lines = typed.replace("\r\n", "\n")
+        # A line copied whole brings its line break along.
+        lines = lines.removesuffix("\n") if lines.strip("\n") else lines
+        drawn = visible(lines.replace(visible(" "), " "))
         if drawn != typed:
             position = self.cursorPosition()
             self.setText(drawn)
             self.setCursorPosition(position)
-        self.lines_pasted.emit(typed if "\n" in typed else "")
+        self.typed.emit("\n" in lines.strip("\n"))

@@ -12,7 +12,7 @@ from gui.views.widgets import IconButton, Switch, Toggle, column, label, plain_t
 _OPTIONS = {
     "match_case": ("Aa", "Match case", "stop only at this exact letter case"),
     "whole_word": ("W", "Whole word", "do not stop inside a longer word"),
-    "regex": (".*", "Pattern", r"a regular expression, such as Step \d+"),
+    "regex": (".*", "Pattern", r"a regular expression, such as Step \d+; a match can have 256 characters"),
     "keep": ("Keep", "Keep", "leave the keyword in the reply"),
 }
 
@@ -57,7 +57,7 @@ class KeywordRow(QWidget):
         self.field.setFont(font)
         for option, toggle in self._toggles.items():
             toggle.setChecked(getattr(keyword, option))
-        show_text(self._hits, f"{hits:,}" if hits else "")
+        show_text(self._hits, f"{hits:,}×" if hits else "")
         self._hits.setToolTip(f"Stopped {hits:,} {'reply' if hits == 1 else 'replies'} in this chat")
         self._hits.setAccessibleName(self._hits.toolTip())
         show_text(self._warning, warning)

@@ -25,12 +25,12 @@ class ListsMenu(QMenu):
         self._state.chats.collect_edits.emit()
         self.clear()
         self._delete.clear()
-        for lists in (library.presets, library.saved):
+        for lists in (library.presets, library.saved.items):
             for name, entries in lists.items():
                 add_action(self, literal(name), partial(library.use, entries))
             self.addSeparator()
-        for name in library.saved:
-            add_action(self._delete, literal(f"Delete “{name}”"), partial(library.delete, name))
+        for name in library.saved.items:
+            add_action(self._delete, literal(f"Delete “{name}”"), partial(library.saved.delete, name))
         save = add_action(
             self, "Save this list as…", partial(ask_for_name, self._owner, "Save the list", library.save_as)
         )
@@ -41,7 +41,7 @@ class ListsMenu(QMenu):
         default.setChecked(library.is_default)
         if self._state.chats.default_settings.keywords and not library.is_default:
             add_action(self, "Start new chats without keywords", partial(library.make_default, False))
-        self.addMenu(self._delete).setVisible(bool(library.saved))
+        self.addMenu(self._delete).setVisible(bool(library.saved.items))
         self.addSeparator()
         add_action(self, "Import keywords…", self._ask_to_import)
         export = self.addMenu(self._export)

@@ -9,7 +9,7 @@ from gui.state.app import AppState
 from gui.state.stops.preview import LONGEST_TEXT, MOST_REPLIES, Trial, Trials
 from gui.theme import theme
 from gui.views.marks import mark_spans, marked
-from gui.views.rich_text import TextView
+from gui.views.text_views import TextView
 from gui.views.widgets import column, label, show_text, styled, typed_text
 
 _SNIPPETS, _BEFORE, _AFTER = 3, 22, 10
@@ -36,7 +36,7 @@ class ChatPreview(QFrame):
     def try_keyword(self, keyword: StopKeyword | None) -> None:
         replies = [m.full_text for m in self._chats.current.messages if m.role == "assistant" and m.full_text]
         if keyword and replies:
-            self._trials.start([keyword], replies[: -MOST_REPLIES - 1 : -1])
+            self._trials.try_on([[keyword]], replies[: -MOST_REPLIES - 1 : -1])
         else:
             self._trials.cancel()
             self.hide()
@@ -85,7 +85,7 @@ class TryBox(QWidget):
 
     def _try(self) -> None:
         if text := typed_text(self._text):
-            self._trials.start([*self._stops.keywords, *filter(None, [self._typed])], [text])
+            self._trials.try_on([self._stops.keywords, [self._typed] if self._typed else []], [text])
         else:
             self._trials.cancel()
             self._result.hide()
@@ -97,9 +97,8 @@ class TryBox(QWidget):
         )
         for keyword, cut in trial.cuts:
             start, end = len(cut.before), len(cut.before) + len(cut.matched)
-            spans = [(start, end, marked()), (end, len(text), _cut_off())]
-            result = (
-                f"“{visible(keyword.text)[:60]}” stops it {'after' if keyword.keep else 'before'} the mark."
-            )
+            spans = [(start, end, marked()), (end, len(text), marked("raised", "muted"))]
+            side = "after" if keyword.keep else "before"
+            result = f"“{visible(keyword.text)[:60]}” stops it {side} the mark. The grey part is cut."
         mark_spans(self._text, text, spans)
         show_text(styled(self._result, "error" if trial.error else "hint"), trial.error or result)

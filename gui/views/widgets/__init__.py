@@ -2,6 +2,7 @@
 
 from gui.views.widgets.controls import (
     Button,
+    CopyButton,
     Fold,
     IconButton,
     MenuButton,
@@ -14,6 +15,8 @@ from gui.views.widgets.controls import (
 )
 from gui.views.widgets.layout import STRETCH, Item, centered, column, discard, frame, row, rule, styled
 from gui.views.widgets.text import (
+    ElidedLabel,
+    SearchField,
     elided,
     is_enter,
     label,
@@ -29,10 +32,13 @@ from gui.views.widgets.text import (
 __all__ = [
     "STRETCH",
     "Button",
+    "CopyButton",
+    "ElidedLabel",
     "Fold",
     "IconButton",
     "Item",
     "MenuButton",
+    "SearchField",
     "Segments",
     "Switch",
     "Toggle",

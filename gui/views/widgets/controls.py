@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QColor, QKeySequence, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QAbstractButton,
+    QApplication,
     QButtonGroup,
     QCheckBox,
     QFrame,
@@ -63,6 +64,16 @@ class IconButton(QToolButton, _ThemedIcon):
         self.clicked.connect(lambda: action())
 
 
+class CopyButton(IconButton):
+    def __init__(self, name: str, text: Callable[[], str], size: int = 28) -> None:
+        super().__init__("content-copy", name, lambda: self._copy(text()), size)
+
+    def _copy(self, text: str) -> None:
+        QApplication.clipboard().setText(text)
+        self.set_icon("check")
+        QTimer.singleShot(1500, self, lambda: self.set_icon("content-copy"))
+
+
 class Switch(QCheckBox):
     """A check box drawn as a sliding switch."""
 
@@ -93,6 +104,8 @@ class Switch(QCheckBox):
 class Fold(QWidget):
     """A heading that shows and hides what is under it."""
 
+    opened = Signal()
+
     def __init__(self, title: str, content: QWidget) -> None:
         super().__init__()
         self._content = content
@@ -100,9 +113,15 @@ class Fold(QWidget):
         self.setLayout(column(self._heading, content))
         content.hide()
 
+    @property
+    def is_open(self) -> bool:
+        return not self._content.isHidden()
+
     def _toggle(self) -> None:
-        self._content.setHidden(not self._content.isHidden())
-        self._heading.set_icon("chevron-right" if self._content.isHidden() else "chevron-down")
+        self._content.setHidden(self.is_open)
+        self._heading.set_icon("chevron-down" if self.is_open else "chevron-right")
+        if self.is_open:
+            self.opened.emit()
 
 
 class Toggle(QToolButton):

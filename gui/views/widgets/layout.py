@@ -69,8 +69,10 @@ def rule() -> QFrame:
     return styled(QFrame(), "rule")
 
 
-def discard(widget: QWidget) -> None:
+def discard(widget: QWidget | None) -> None:
     """Takes a widget out of its layout at once. It may be the one whose signal is being handled."""
+    if widget is None:
+        return
     widget.hide()
     if (parent := widget.parentWidget()) and (layout := parent.layout()):
         layout.removeWidget(widget)

@@ -2,10 +2,11 @@
 
 from html import escape
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QKeyEvent, QTextCursor
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import (
     QLabel,
+    QLineEdit,
     QPlainTextEdit,
     QProgressBar,
     QWidget,
@@ -71,3 +72,55 @@ def show_progress(bar: QProgressBar, done: int, total: int) -> None:
 def literal(text: str) -> str:
     """For a button or a menu item, where & would mark a shortcut."""
     return text.replace("&", "&&")
+
+
+class ElidedLabel(QLabel):
+    """One line that gives up its end when there is no room. The tooltip then has all of it."""
+
+    def __init__(self, kind: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
+        styled(self, kind)
+        self._whole = ""
+
+    def setText(self, text: str) -> None:
+        if text != self._whole:
+            self._whole = text
+            self.updateGeometry()
+            self._fit()
+
+    def sizeHint(self) -> QSize:
+        width = self.fontMetrics().horizontalAdvance(self._whole) + self._padding() + 2
+        return QSize(width, super().sizeHint().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(24, super().minimumSizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _padding(self) -> int:
+        return self.contentsMargins().left() + self.contentsMargins().right()
+
+    def _fit(self) -> None:
+        shown = self.fontMetrics().elidedText(
+            self._whole, Qt.TextElideMode.ElideRight, self.width() - self._padding()
+        )
+        super().setText(shown)
+        self.setToolTip(plain_tooltip(self._whole) if shown != self._whole else "")
+
+
+class SearchField(QLineEdit):
+    escaped = Signal()
+
+    def __init__(self, name: str) -> None:
+        super().__init__(placeholderText=name, maxLength=200)
+        self.setAccessibleName(name)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
+            event.accept()  # or the window's shortcut would take it
+            if event.type() == QEvent.Type.KeyPress:
+                self.escaped.emit()
+            return True
+        return super().event(event)

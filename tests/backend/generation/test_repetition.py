@@ -75,6 +75,7 @@ def test_what_the_user_asks_to_hear_again_is_spared(vocabulary, request_text, is
 
 def test_a_lone_quotation_may_answer_a_question_but_dialogue_may_not(vocabulary):
     cited = f'He said "{SENTENCE}"'
+    assert not any(penalties(vocabulary, cited, [cited], ["What was it?"])[2:])
     assert not any(penalties(vocabulary, f"It was {SENTENCE}", [cited], ["What was it?"]))
     assert any(penalties(vocabulary, f"It was {SENTENCE}", [f'{cited} and "no"'], ["What then?"]))
 

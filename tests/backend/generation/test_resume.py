@@ -97,3 +97,19 @@ def test_a_full_context_drops_old_turns_or_says_that_it_cannot():
 def test_there_must_be_a_reply():
     with refused("no reply to continue"):
         ScriptedModel("").resume(Chat())
+
+
+@pytest.mark.parametrize(("rest", "expected"), [("er: leaked", "user: abc "), ("ual", "user: abc Usual")])
+def test_a_keyword_cut_in_two_still_hits(rest, expected):
+    model, chat = ScriptedModel("user: abc Us", rest), Chat(settings=Settings(max_tokens=12))
+    message = answer(model, chat=chat)
+    chat.settings = Settings(stops=["User:"])
+    resume(model, chat)
+    assert message.text == expected
+
+
+def test_a_thought_that_had_closed_stays_closed_after_a_restart():
+    chat = Chat(settings=Settings(max_tokens=6))
+    message = answer(ScriptedModel("<think>abc</think>\n\nx"), chat=chat)
+    resume(ScriptedModel("Yes"), chat)
+    assert (message.reasoning, message.text) == ("abc", "Yes")

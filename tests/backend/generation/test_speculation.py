@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend import Chat, Model, PromptProgress, Settings
+from backend import Chat, PromptProgress, Settings
 from backend.generation.speculation import LONGEST_DRAFT, Speculator
 from backend.models.loading import load_parts
+from backend.models.local_model import LocalModel
 from backend.models.locate import locate
 from backend.models.progress import Reporter
 from tests.support.models import SMOL
@@ -70,7 +71,7 @@ def test_a_real_reply_is_the_same_with_and_without(parts, settings, monkeypatch)
     check, sizes = parts.engine.extend_scoring_each, []
     monkeypatch.setattr(parts.engine, "extend_scoring_each", lambda t: sizes.append(len(t)) or check(t))
     on, off = (
-        answer(Model(parts, speculate), COPY, max_tokens=40, **settings) for speculate in (True, False)
+        answer(LocalModel(parts, speculate), COPY, max_tokens=40, **settings) for speculate in (True, False)
     )
     assert (on.text, on.ending.reason, on.ending.reply_tokens) == (
         off.text,

@@ -25,11 +25,13 @@ def warning(keyword, *others):
         (K("User:"), [K("User", match_case=True)], ""),
         (K("User:"), [K("user", whole_word=True)], ""),  # not in "superuser:"
         (K("User:", whole_word=True), [K("user", whole_word=True)], "always"),
+        (K("end", whole_word=True), [K("end")], "without options"),
+        (K("<|im_start|>"), [K("im")], ""),
         (K("STOP", keep=True), [K("stop")], "always"),
         (K("\n\n"), [K("\n")], "“↵” always"),
         *((K(text), [], "most replies") for text in ("e", "ж", " ", ".", "the", "in")),
         (K(r"\w\w", regex=True), [], "most replies"),
-        *((K(text), [], "") for text in ("\n", "終", "Q:", "4.", "END")),
+        *((K(text), [], "") for text in ("\n", "終", "Z", "Q:", "4.", "END")),
     ],
 )
 def test_warnings(keyword, others, expected):
@@ -55,3 +57,18 @@ def test_a_cut_shows_the_models_spelling(keep):
 def test_the_number_of_patterns_is_limited():
     with refused("at most 50 patterns"):
         Settings(stops=[K(f"a{{{count}}}", regex=True) for count in range(1, 52)])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("(?=User(s)?:)", "empty"),
+        (r"^\b", "empty"),
+        ("(?au)x", "not valid"),
+        ("a{1000000}", "256"),
+        ("((a{99}){99}){99}", "256"),
+    ],
+)
+def test_patterns_that_could_never_work_are_explained(pattern, cause):
+    with refused(cause):
+        K(pattern, regex=True)

@@ -66,6 +66,9 @@ PARAMETER  stop  "\\nUser: "
     "content",
     [
         MODELFILE,
+        r"['<|end|>', '\nUser: ']",
+        r'"<|end|>", "\nUser: "',
+        'Parameters\n    stop    "<|end|>"\n    stop    "\\nUser: "\n',
         MODELFILE.replace("\n", "\r\n"),
         r'{"model": "m", "messages": [], "stop": ["<|end|>", "\nUser: "]}',
         r'{"options": {"stop": ["<|end|>", "", "\nUser: ", "<|end|>"]}}',

@@ -25,7 +25,7 @@ def test_remove_the_last_message_add_one_and_reopen(tmp_path):
         removed = chat.add("assistant", "two")
         store.save(chat)
         chat.rewind(chat.tree.pop())
-        store.save(chat, {removed.id, chat.add("assistant", "three").id})
+        store.save(chat, [chat.add("assistant", "three")], [removed.id])
     with closing(Store(tmp_path / "chats.db")) as store:
         assert store.load(chat.id) == chat
 

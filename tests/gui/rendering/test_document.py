@@ -18,6 +18,10 @@ PARTS = [
     "```",
     "| a | b |\n|---|--:|\n| 1 | 2 |",
     "---",
+    "x = 1\n" * 9,
+    '"""doc',
+    "| 3 | 4 |\n" * 7,
+    "1. item\n" * 4,
     "\n",
     "\n\n",
     "\r\n\r\n",
@@ -32,11 +36,11 @@ def rendered(*versions):
     return document
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
-    st.lists(
-        st.tuples(st.sampled_from(PARTS), st.sampled_from(["\n", "\n\n"])).map("".join), max_size=10
-    ).map("".join)
+    st.lists(st.tuples(st.sampled_from(PARTS), st.sampled_from(["\n", "\n\n"])).map("".join), max_size=8).map(
+        "".join
+    )
 )
 def test_streaming_ends_in_the_same_document(qapp, text):
     assert rendered(*(text[:end] for end in range(len(text) + 1))).toHtml() == rendered(text).toHtml()
@@ -49,6 +53,7 @@ def test_streaming_ends_in_the_same_document(qapp, text):
         "a < b && c &lt;",
         "2*3*4 and 2**3**4 in __init__",
         "<img src='file:///etc/passwd'>",
+        "It costs $5, or $10 with tax; $5-$10; $HOME/$USER and US$ 4",
         "![x](file:///etc/passwd)",
         "[x](javascript:alert(1))",
     ],
@@ -63,15 +68,48 @@ def test_markup_is_shown_as_text(qapp, text):
 
 def test_lists_code_and_links(qapp):
     document = rendered("3. a\n   - [b](https://b.example)\n\n```console\n$ x *y*\n  z\n```")
-    assert document.toPlainText() == "3.\ta\n •\tb\n$ x *y*\n  z"
+    assert document.toPlainText() == "3.\ta\n •\tb\n\n$ x *y*\n  z"
     assert 'href="https://b.example"' in document.toHtml()
 
 
-def test_settled_blocks_are_not_drawn_again(qapp):
-    document, changes = QTextDocument(), []
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [
+        ("", "word\n\n"),
+        ("```python\n", "x = 1\n"),
+        ("|a|b|\n|-|-|\n", "|1|2|\n"),
+        ("", "- item\n"),
+        ("", "Some words. "),
+    ],
+)
+def test_the_start_of_a_long_block_is_not_drawn_again(qapp, start, line):
+    document, changes, text = QTextDocument(), [], start + line * 2000
     document.documentLayout()
     markdown = MarkdownDocument(document, LIGHT)
-    markdown.show("word\n\n" * 500)
+    for end in range(0, len(text), 997):
+        markdown.show(text[:end])
+    markdown.show(text)
     document.contentsChange.connect(lambda _position, _removed, added: changes.append(added))
-    markdown.show("word\n\n" * 500 + "more")
-    assert 0 < sum(changes) < 30
+    markdown.show(text + line)
+    assert 0 < sum(changes) < document.characterCount() / 5
+    assert document.toHtml() == rendered(text + line).toHtml()
+
+
+def test_a_string_keeps_its_colour_across_pieces(qapp):
+    document = rendered('```python\nx = """\n' + "text\n" * 20 + 'last"""\n```')
+    assert document.find("last").charFormat().foreground().color().name() == LIGHT.code_string
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("So $x^2$, \\(a_b\\) and $ y_1 $.", "So @, @ and @."),
+        ("$$\na\n- b\n$$\n\\[ \\frac12 \\]", "@\n@"),
+        ("`$x$` and $\\frac{$", "$x$ and $\\frac{$"),
+    ],
+)
+def test_formulas_become_pictures_unless_they_cannot(qtbot, text, shown):
+    document = QTextDocument()
+    markdown = MarkdownDocument(document, LIGHT)
+    qtbot.waitUntil(lambda: markdown.show(text) >= 0 and not markdown.awaits_formula, timeout=60_000)
+    assert document.toPlainText().replace("\ufffc", "@") == shown

@@ -1,0 +1,91 @@
+"""Changes to a chat's tree beyond adding to it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from backend.chat.chat import Chat
+from backend.chat.message import Message, new_id, now
+from backend.files import well_formed
+
+
+def edit(chat: Chat, message: Message, text: str, keep_later: bool) -> list[Message]:
+    """Opens a new branch with other text in the place of `message`, and gives the messages added."""
+    branch = chat.messages
+    later = branch[branch.index(message) + 1 :] if keep_later else []
+    edited = replace(message, text=well_formed(text), created=now(), model=None, settings=None, ending=None)
+    chat.rewind(message)
+    chat.updated = edited.created
+    return _append_copies(chat, [edited, *later])
+
+
+def fork(chat: Chat, last: Message) -> Chat:
+    """A new chat that holds the open branch up to `last`."""
+    branch, copy = chat.messages, Chat(title=chat.title, settings=chat.settings)
+    _append_copies(copy, branch[: branch.index(last) + 1])
+    return copy
+
+
+def _append_copies(chat: Chat, messages: list[Message]) -> list[Message]:
+    for message in messages:
+        chat.tree.append(replace(message, id=new_id(), parent_id=chat.current_id))
+        chat.current_id = chat.tree[-1].id
+    return chat.tree[-len(messages) :]
+
+
+@dataclass(frozen=True)
+class Deletion:
+    removed: list[Message]
+    moved_up: list[Message]  # the children that took the place of `removed[0]`
+    current_id: str | None
+
+
+def delete(chat: Chat, message: Message) -> Deletion:
+    """One of several versions goes with all that follows it. A lone message leaves the rest joined up."""
+    others = [other for other in chat.alternatives(message) if other is not message]
+    gone = {message.id}
+    for other in chat.tree if others else ():
+        if other.parent_id in gone:
+            gone.add(other.id)
+    removed = [other for other in chat.tree if other.id in gone]
+    chat.tree = [other for other in chat.tree if other.id not in gone]
+    deletion = Deletion(removed, [m for m in chat.tree if m.parent_id == message.id], chat.current_id)
+    for child in deletion.moved_up:
+        child.parent_id = message.parent_id
+    if chat.current_id in gone:
+        chat.select(others[-1]) if others else chat.rewind(message)
+    return deletion
+
+
+def restore(chat: Chat, deletion: Deletion) -> None:
+    for child in deletion.moved_up:
+        child.parent_id = deletion.removed[0].id
+    chat.tree = parents_first(sorted([*chat.tree, *deletion.removed], key=lambda message: message.created))
+    if any(message.id == deletion.current_id for message in chat.tree):
+        chat.current_id = deletion.current_id
+
+
+def parents_first(messages: Iterable[Message]) -> list[Message]:
+    """Keeps the order where it can. A message whose parent is missing starts a branch of its own.
+
+    Raises `ValueError` for messages that descend from each other.
+    """
+    listed = list(messages)
+    ids = {message.id for message in listed}
+    ordered: list[Message] = []
+    placed: set[str | None] = {None}
+    waiting: dict[str | None, list[Message]] = defaultdict(list)
+    for message in listed:
+        if message.parent_id not in ids:
+            message.parent_id = None
+        if message.parent_id not in placed:
+            waiting[message.parent_id].append(message)
+            continue
+        ready = [message]
+        for parent in ready:
+            placed.add(parent.id)
+            ready += waiting.pop(parent.id, ())
+        ordered += ready
+    if waiting:
+        raise ValueError("its messages form a cycle")
+    return ordered

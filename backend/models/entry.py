@@ -1,0 +1,31 @@
+"""The call that loads a model."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from backend.models.local_model import LocalModel
+from backend.models.locate import canonical_name, locate
+from backend.models.model import Model
+from backend.models.progress import LoadProgress, Reporter
+
+
+def load_model(
+    name: str | Path,
+    *,
+    device: str = "auto",
+    int8: bool | None = None,
+    on_progress: Callable[[LoadProgress], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> Model:
+    """Loads a hub id, downloading it the first time, or a local folder.
+
+    `int8=None` leaves the choice to Caesura. Setting `cancel` makes the call raise `CancelledError`.
+    """
+    report = Reporter(on_progress, cancel)
+    name = canonical_name(name)
+    folder = locate(name, report)
+    report("load")
+    from backend.models.loading import load_parts
+
+    return LocalModel(load_parts(folder, name, device, int8, report))

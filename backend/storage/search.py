@@ -1,0 +1,93 @@
+"""Full-text search. We cut the text into terms ourselves, so that symbols and unspaced scripts are found."""
+
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain
+from unicodedata import normalize
+
+import regex
+
+MOST_HITS = 50
+_HITS_IN_A_CHAT, _ROWS_LOOKED_AT = 3, 1000
+_SHORTEST_PREFIX, _LONGEST_QUERY = 3, 200
+_BEFORE, _AFTER = 24, 90
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_ALONE = regex.compile(rf"[[{_UNSPACED}]||[^\p{{L}}\p{{N}}\p{{M}}\p{{ASCII}}]]", regex.V1)
+_IGNORED = regex.compile(r"[\u0300-\u036f\p{Variation_Selector}]")
+# SQLite's tokenizer skips ASCII symbols, so each becomes its full-width twin, which folded text never holds.
+_SYMBOLS = [(chr(code), f" {chr(code + 0xFEE0)} ") for code in range(33, 127) if not chr(code).isalnum()]
+
+
+@dataclass(frozen=True)
+class Hit:
+    chat_id: str
+    message_id: str
+    snippet: str
+
+
+def folded(text: str) -> str:
+    """Without letter case or accents."""
+    if text.isascii():
+        return text.lower()
+    return _IGNORED.sub("", normalize("NFKD", text).casefold()).replace("’", "'")
+
+
+def terms(text: str) -> str:
+    text = folded(text)
+    if not text.isascii():
+        text = _ALONE.sub(r" \g<0> ", text)
+    for symbol, term in _SYMBOLS:
+        text = text.replace(symbol, term)
+    return text.replace("\0", " ")
+
+
+def search(database: sqlite3.Connection, query: str) -> list[Hit]:
+    """Messages that hold every word of the query, the latest first. A word can be just the start of one."""
+    words = [word for word in query[:_LONGEST_QUERY].split() if terms(word).split()]
+    if not words:
+        return []
+    phrases = [terms(word).split() for word in words]
+    match = " ".join(
+        f'"{" ".join(phrase)}"' + "*" * (len(phrase[-1]) >= _SHORTEST_PREFIX) for phrase in phrases
+    )
+    # A reply joins the index when it ends, as indexing it again twice a second would cost its whole length.
+    unindexed = database.execute("SELECT chat_id, id, text FROM messages WHERE NOT is_indexed").fetchall()
+    unfinished = [row for row in unindexed if all(folded(word) in folded(row[2]) for word in words)]
+    finished = database.execute(
+        """SELECT chat_id, id, text FROM search JOIN messages ON position = search.rowid
+        WHERE search MATCH ? ORDER BY search.rowid DESC LIMIT ?""",
+        [match, _ROWS_LOOKED_AT],
+    )
+    hits, counts = [], Counter[str]()
+    with closing(finished):
+        for chat_id, message_id, text in chain(unfinished, finished):
+            counts[chat_id] += 1
+            if counts[chat_id] <= _HITS_IN_A_CHAT:
+                hits.append(Hit(chat_id, message_id, _snippet(text, words[0])))
+            if len(hits) == MOST_HITS:
+                break
+    return hits
+
+
+def _snippet(text: str, word: str) -> str:
+    found = spans_of(word, text, most=1)
+    first = max(0, (found[0][0] if found else 0) - _BEFORE)
+    return "…" * bool(first) + " ".join(text[first : first + _BEFORE + _AFTER].split())
+
+
+def spans_of(wanted: str, text: str, most: int = 10_000) -> list[tuple[int, int]]:
+    """Where `text` holds `wanted`, whatever the letter case and accents."""
+    wanted, plain = folded(wanted), folded(text)
+    if not wanted or wanted not in plain:
+        return []
+    origins = (
+        range(len(text)) if text.isascii() else [n for n, point in enumerate(text) for _ in folded(point)]
+    )
+    spans: list[tuple[int, int]] = []
+    start = plain.find(wanted)
+    while start >= 0 and len(spans) < most:
+        spans.append((origins[start], origins[start + len(wanted) - 1] + 1))
+        start = plain.find(wanted, start + len(wanted))
+    return spans

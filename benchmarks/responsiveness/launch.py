@@ -1,0 +1,38 @@
+"""From starting Python to a window that has taken a key, beside an empty PySide6 window."""
+
+import subprocess
+import sys
+from functools import partial
+
+from benchmarks.common import Figures, interleaved, seconds
+
+_LEAVE_ONCE_PAINTED = """
+import os
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication
+
+def type_and_leave(window):
+    if box := window.focusWidget():
+        QApplication.sendEvent(box, QKeyEvent(QEvent.KeyPress, Qt.Key_A, Qt.NoModifier, "a"))
+        assert box.toPlainText().endswith("a")
+    os._exit(0)
+
+def leaving(base):
+    class Window(base):
+        def paintEvent(self, event):
+            QTimer.singleShot(0, lambda: type_and_leave(self))
+    return Window
+"""
+_EMPTY = "from PySide6.QtWidgets import QWidget\nqt = QApplication([])\nw = leaving(QWidget)()\nw.resize(1240, 800)\nw.show()\nqt.exec()"
+_OURS = "from gui import app\napp.MainWindow = leaving(app.MainWindow)\napp.main()"
+
+
+def _launch(script: str) -> Figures:
+    command = [sys.executable, "-c", _LEAVE_ONCE_PAINTED + script]
+    return {"seconds": seconds(partial(subprocess.run, command, check=True, timeout=60))}
+
+
+def launch_times() -> tuple[float, float]:
+    found = interleaved({"ours": partial(_launch, _OURS), "empty": partial(_launch, _EMPTY)}, runs=7)
+    return found["ours"]["seconds"], found["empty"]["seconds"]

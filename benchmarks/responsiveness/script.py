@@ -1,0 +1,98 @@
+"""A model that writes given text at a given pace, and the text for it."""
+
+import random
+import re
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from backend import Chat, Finished, FinishReason, Message, Model, Settings, StopKeyword
+from backend.generation.reasoning import ReasoningSplitter
+from backend.generation.writer import Piece, Pieces
+from backend.models.info import ModelInfo
+
+TOKENS_A_SECOND = 500
+_chance = random.Random(0)
+_LETTERS = "eeettaaooinnsshrdlucmwfgypb"
+_WORDS = ["".join(_chance.choices(_LETTERS, k=_chance.randint(2, 8))) for _ in range(20_000)]
+_RANKS = [rank**0.1 for rank in range(1, len(_WORDS) + 1)]  # a few words are common, and most are rare
+
+
+def words(count: int) -> str:
+    return " ".join(["the", *_chance.choices(_WORDS, cum_weights=_RANKS, k=count - 1)])
+
+
+def tokens_of(kind: str, count: int) -> list[str]:
+    opening = {"prose": "", "code": "```python\n", "table": "| Name | Count | Note |\n|---|--:|---|\n"}[kind]
+    line = {
+        "prose": lambda n: f"{words(30)} **{words(2)}** {words(30)}.\n\n",
+        "code": lambda n: f'def step_{n}(value):\n    return value * {n} + len("{words(2)}")  # {words(3)}\n',
+        "table": lambda n: f"| {words(2)} | {n} | {words(5)} |\n",
+    }[kind]
+    text = opening + "".join(line(n) for n in range(count // 8))
+    return re.findall(r" ?\w+|\s+|.", text)[:count]
+
+
+def long_chat(messages: int) -> Chat:
+    chat, ending = (
+        Chat(),
+        Finished(reason=FinishReason.END_OF_TURN, first_token_seconds=0.1, engine="scripted"),
+    )
+    for _ in range(messages // 2):
+        chat.add("user", f"{words(12)}?")
+        reply = chat.add("assistant", f"{words(40)}.\n\n{words(40)}.")
+        reply.model, reply.settings, reply.ending = "scripted", chat.settings, ending
+    return chat
+
+
+@dataclass
+class ScriptedWriter:
+    """It writes `at_once`, waits for `go`, and then writes `paced`."""
+
+    at_once: list[str]
+    paced: list[str]
+    go: threading.Event = field(default_factory=threading.Event)
+    settings: Settings = field(default_factory=Settings)
+    own_stops: tuple[StopKeyword, ...] = ()
+    engine_name: str = "scripted"
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    dropped_messages: int = 0
+
+    def splitter(self) -> ReasoningSplitter:
+        return ReasoningSplitter()
+
+    def write(self, cancelled: threading.Event) -> Pieces:
+        yield Piece("".join(self.at_once))
+        self.go.wait()
+        started = time.perf_counter()
+        for count, token in enumerate(self.paced):
+            time.sleep(max(0, started + count / TOKENS_A_SECOND - time.perf_counter()))
+            yield Piece(token)
+        yield FinishReason.END_OF_TURN
+
+
+class ScriptedModel(Model):
+    def __init__(self) -> None:
+        sizes = {"weight_bytes": 0, "context_length": 8192, "max_context_length": 8192}
+        names = {"name": "scripted", "device": "cpu", "float_format": "none", "engine": "scripted"}
+        super().__init__(ModelInfo(int8=False, defaults=Settings(), **sizes, **names))  # type: ignore[arg-type]
+        self.next_writer = ScriptedWriter([], [])
+
+    def count_tokens(self, text: str) -> int:
+        return len(text.split())
+
+    def tokens_in_use(self, chat: Chat) -> int:
+        return 0
+
+    def prompt_of(self, chat: Chat) -> tuple[str, bool]:
+        return "", False
+
+    def inspect(self, chat: Chat) -> Iterator[None]:
+        return iter(())
+
+    def _writer(
+        self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
+    ) -> ScriptedWriter:
+        return self.next_writer

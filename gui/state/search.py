@@ -1,0 +1,88 @@
+"""Search in all chats, and find in the open one."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from PySide6.QtCore import QObject, Signal
+
+from backend import CaesuraError, Message
+from backend.storage.search import MOST_HITS, folded, spans_of
+from gui.state.chats import UNTITLED, Chats
+from gui.state.saver import Saver
+
+_MOST_MATCHES = 10_000
+
+
+@dataclass(frozen=True)
+class Result:
+    chat_id: str
+    title: str
+    message_id: str | None = None
+    snippet: str = ""
+
+
+class Search(QObject):
+    """`wanted` is marked wherever it shows, and `match` is the one in sight: a message, and which in it."""
+
+    marks_changed = Signal()
+    jumped = Signal()
+
+    def __init__(self, chats: Chats, saver: Saver) -> None:
+        super().__init__()
+        self._chats, self._saver = chats, saver
+        self.wanted = ""
+        self.matches: list[tuple[Message, int]] = []
+        self.place = 0
+        chats.opened.connect(lambda: self.find(""))
+
+    @property
+    def match(self) -> tuple[Message, int] | None:
+        return self.matches[self.place] if self.matches else None
+
+    def everywhere(self, query: str) -> list[Result]:
+        """Titles first, then messages."""
+        summaries, named = self._chats.summaries, list(self._chats.summaries.values())
+        for word in folded(query).split():
+            named = [chat for chat in named if word in folded(chat.title)]
+        self._saver.flush()
+        try:
+            hits = [hit for hit in self._saver.store.search(query) if hit.chat_id in summaries]
+        except CaesuraError as error:
+            self._saver.report(error)
+            hits = []
+        with_hits = {hit.chat_id for hit in hits}
+        titled = (Result(chat.id, chat.title) for chat in named if chat.id not in with_hits)
+        found = (
+            Result(h.chat_id, summaries[h.chat_id].title or UNTITLED, h.message_id, h.snippet) for h in hits
+        )
+        return [*islice(titled, MOST_HITS // 2), *found]
+
+    def open(self, result: Result, query: str) -> None:
+        self._chats.open(result.chat_id)
+        chat = self._chats.current
+        if message := next((other for other in chat.tree if other.id == result.message_id), None):
+            if not any(other is message for other in chat.messages):
+                self._chats.select_branch(message)
+            self.wanted = query.strip() if spans_of(query.strip(), message.text, 1) else query.split()[0]
+            self.matches, self.place = [(message, 0)], 0
+            self._show()
+
+    def find(self, wanted: str, jump: bool = True) -> None:
+        """Starts at the latest match."""
+        if not (wanted or self.wanted):
+            return
+        messages = reversed(self._chats.current.messages) if wanted else ()
+        found = ((m, n) for m in messages for n in reversed(range(len(spans_of(wanted, m.text)))))
+        self.wanted, self.matches = wanted, list(islice(found, _MOST_MATCHES))[::-1]
+        self.place = len(self.matches) - 1
+        self._show(jump)
+
+    def step(self, by: int) -> None:
+        if self.matches:
+            self.place = (self.place + by) % len(self.matches)
+            self._show()
+
+    def _show(self, jump: bool = True) -> None:
+        self.marks_changed.emit()
+        if self.matches and jump:
+            self.jumped.emit()

@@ -1,0 +1,76 @@
+"""The box in which a message is typed."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
+from PySide6.QtGui import QInputMethodEvent, QKeyEvent
+from PySide6.QtWidgets import QPlainTextEdit
+
+from gui.state.preferences import ENTER_SENDS
+from gui.state.saver import Saver
+from gui.theme import theme
+from gui.views.widgets import is_enter, styled
+
+
+def local_files(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+class MessageBox(QPlainTextEdit):
+    submitted = Signal()
+    escaped = Signal()
+    up_from_empty = Signal()
+    files_given = Signal(list)
+
+    def __init__(self, name: str, saver: Saver, most_lines: int = 8) -> None:
+        super().__init__(tabChangesFocus=True)
+        styled(self, "bare")
+        self.setAccessibleName(name)
+        self.takes_escape = False
+        self._saver, self._most_lines, self._composing = saver, most_lines, False
+        self.document().documentLayout().documentSizeChanged.connect(self._fit_height)
+        theme().changed.connect(self._set_font)
+        self._set_font()
+
+    def event(self, event: QEvent) -> bool:
+        is_key = event.type() == QEvent.Type.ShortcutOverride
+        if is_key and self.takes_escape and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
+            event.accept()  # or the window's shortcut would take it
+            return True
+        return super().event(event)
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        self._composing = bool(event.preeditString())
+        super().inputMethodEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        held = event.modifiers()
+        if event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
+        elif event.key() == Qt.Key.Key_Up and self.document().isEmpty():
+            self.up_from_empty.emit()
+        elif not is_enter(event):
+            super().keyPressEvent(event)
+        elif self._composing:
+            return  # this Enter belongs to the input method
+        elif held & Qt.KeyboardModifier.ControlModifier or (
+            self._saver.flag(ENTER_SENDS) and not held & Qt.KeyboardModifier.ShiftModifier
+        ):
+            self.submitted.emit()
+        else:
+            self.insertPlainText("\n")
+            self.ensureCursorVisible()
+
+    def insertFromMimeData(self, data: QMimeData) -> None:
+        if files := local_files(data):
+            self.files_given.emit(files)
+        else:
+            super().insertFromMimeData(data)
+
+    def _set_font(self) -> None:
+        self.setFont(theme().reading_font())
+        self._fit_height()
+
+    def _fit_height(self) -> None:
+        lines = min(max(1, int(self.document().size().height())), self._most_lines)
+        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 10)

@@ -1,0 +1,1 @@
+"""The open branch of the open chat."""

@@ -1,0 +1,149 @@
+"""A reply's text."""
+
+import time
+from functools import partial
+
+from PySide6.QtCore import QRectF, Qt, QTimer, QUrl
+from PySide6.QtGui import QColor, QCursor, QDesktopServices, QPainter, QPaintEvent, QResizeEvent, QTextBlock
+from PySide6.QtWidgets import QToolTip
+
+from gui.rendering.formulas import formulas
+from gui.rendering.properties import (
+    CODE_HEADER,
+    CODE_LANGUAGE,
+    CODE_PADDING,
+    IS_CODE,
+    IS_RULE,
+    LINE_BREAK,
+    QUOTE_BAR_AT,
+)
+from gui.theme import theme
+from gui.views.text_views import TextView
+from gui.views.widgets import CopyButton, discard, plain_tooltip
+
+# A long reply that is opened is drawn over several frames.
+_CHARACTERS_A_FRAME = 3000
+_SLOW_DRAW_SECONDS = 0.012
+
+
+def _continues_card(block: QTextBlock) -> bool:
+    style = block.blockFormat()
+    return block.isValid() and style.hasProperty(IS_CODE) and not style.hasProperty(CODE_LANGUAGE)
+
+
+class MarkdownView(TextView):
+    def __init__(self, name: str) -> None:
+        from gui.rendering.document import (
+            MarkdownDocument,  # not before the first reply, as it is slow to import
+        )
+
+        super().__init__(name)
+        self._markdown = self._shown = ""
+        self._next_draw = 0.0
+        self._document = MarkdownDocument(self.document(), theme().colors)
+        self._copy_buttons: list[CopyButton] = []
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._draw)
+        formulas().arrived.connect(self._on_formula)
+        self.anchorClicked.connect(self._open_link)
+        self.highlighted.connect(self._show_address)
+
+    def show_markdown(self, markdown: str, streaming: bool = False) -> None:
+        if markdown == self._shown and markdown == self._markdown:
+            return
+        self._markdown, wait = markdown, self._next_draw - time.monotonic()
+        if not streaming or wait <= 0:
+            self._draw()
+        elif not self._timer.isActive():
+            self._timer.start(int(wait * 1000))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._place_copy_buttons(0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colors, layout = theme().colors, self.document().documentLayout()
+        with QPainter(self.viewport()) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            block = self.cursorForPosition(event.rect().topLeft()).block()
+            block = block.previous() if block.previous().isValid() else block
+            while block.isValid() and (box := layout.blockBoundingRect(block)).top() <= event.rect().bottom():
+                style = block.blockFormat()
+                if style.hasProperty(IS_CODE):
+                    block = self._paint_card(painter, block, event.rect().bottom())
+                if style.hasProperty(IS_RULE):
+                    line = QRectF(box.left(), round(box.center().y()), self.viewport().width(), 1)
+                    painter.fillRect(line, QColor(colors.border_strong))
+                if style.hasProperty(QUOTE_BAR_AT):
+                    bar = QRectF(style.doubleProperty(QUOTE_BAR_AT), box.top(), 3, box.height())
+                    painter.fillRect(bar, QColor(colors.border_strong))
+                block = block.next()
+        super().paintEvent(event)
+
+    def _paint_card(self, painter: QPainter, first: QTextBlock, bottom: int) -> QTextBlock:
+        """Paints the part of a code card that is in sight, and gives the last block of that."""
+        box_of, colors, last = self.document().documentLayout().blockBoundingRect, theme().colors, first
+        while _continues_card(last.next()) and box_of(last).top() <= bottom:
+            last = last.next()
+        style, left = first.blockFormat(), first.blockFormat().leftMargin() - CODE_PADDING
+        top = box_of(first).top() - (2 * CODE_PADDING if _continues_card(first) else 0)
+        card = QRectF(left, top, self.viewport().width() - left, box_of(last).bottom() + CODE_PADDING - top)
+        painter.setPen(QColor(colors.border))
+        painter.setBrush(QColor(colors.panel))
+        painter.drawRoundedRect(card.adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
+        if style.hasProperty(CODE_LANGUAGE):
+            painter.setPen(QColor(colors.muted))
+            painter.setFont(theme().reading_font(0.9))
+            header = QRectF(left + CODE_PADDING, top, card.width(), CODE_HEADER)
+            painter.drawText(
+                header, Qt.AlignmentFlag.AlignVCenter, style.stringProperty(CODE_LANGUAGE) or "text"
+            )
+        return last
+
+    def _draw(self) -> None:
+        self._timer.stop()
+        started, kept = time.monotonic(), len(self._shown) if self._markdown.startswith(self._shown) else 0
+        self._shown = self._markdown[: kept + _CHARACTERS_A_FRAME]
+        first_changed = self._document.show(self._shown)
+        self._fit_height()
+        self._place_copy_buttons(first_changed)
+        # A long block that cannot be cut into pieces, such as a quote, is drawn less often.
+        took = time.monotonic() - started
+        self._next_draw = started + (10 * took if took > _SLOW_DRAW_SECONDS else 0)
+        if len(self._shown) < len(self._markdown):
+            self._timer.start(0)
+        else:
+            self.drawn.emit()
+
+    def _on_formula(self) -> None:
+        if self._document.awaits_formula and not self._timer.isActive():
+            self._timer.start(60)
+
+    def _place_copy_buttons(self, first: int) -> None:
+        headers, buttons = self._document.code_headers, self._copy_buttons
+        while len(buttons) > len(headers):
+            discard(buttons.pop())
+        for index in range(min(first, len(buttons)), len(headers)):
+            if index == len(buttons):
+                buttons.append(CopyButton("Copy code", partial(self._code, index), size=26))
+                buttons[index].setParent(self.viewport())
+                buttons[index].setCursor(Qt.CursorShape.ArrowCursor)
+                buttons[index].show()
+            box = (
+                self.document().documentLayout().blockBoundingRect(self.document().findBlock(headers[index]))
+            )
+            buttons[index].move(self.viewport().width() - 30, round(box.top()) + 4)
+
+    def _code(self, index: int) -> str:
+        block, pieces = self.document().findBlock(self._document.code_headers[index]).next(), []
+        while _continues_card(block):
+            pieces.append(block.text().replace(LINE_BREAK, "\n"))
+            block = block.next()
+        return "\n".join(pieces)
+
+    def _show_address(self, url: QUrl) -> None:
+        QToolTip.showText(QCursor.pos(), plain_tooltip(url.toString()), self)
+
+    def _open_link(self, url: QUrl) -> None:
+        QDesktopServices.openUrl(url)

@@ -1,0 +1,203 @@
+"""One of the model's messages."""
+
+from functools import partial
+from itertools import takewhile
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMenu, QWidget
+
+from backend import Message
+from backend.chat.endings import describe_dropped, describe_ending
+from backend.generation.repetition.marks import repeated_spans
+from gui.state.app import AppState
+from gui.state.preferences import HIGHLIGHT_REPEATS
+from gui.views.dialogs import show_text_dialog
+from gui.views.marks import Span, marked
+from gui.views.transcript.markdown_view import MarkdownView
+from gui.views.transcript.message import MessageView
+from gui.views.transcript.token_view import LEGEND, TokenView
+from gui.views.widgets import (
+    STRETCH,
+    Button,
+    ElidedLabel,
+    Fold,
+    IconButton,
+    add_action,
+    discard,
+    frame,
+    label,
+    plain_tooltip,
+    progress_bar,
+    row,
+    show_progress,
+    show_text,
+    styled,
+)
+
+_COMPARED_REPLIES = 50
+
+
+class ReplyView(MessageView):
+    """Parts that most replies never show are made when they are first needed."""
+
+    text: MarkdownView
+
+    def __init__(self, state: AppState, message: Message) -> None:
+        super().__init__(state, message)
+        self.text = MarkdownView("Reply")
+        self.text.menu_opening.connect(self._offer_stop)
+        self.text.drawn.connect(self.show_marks)
+        self._reasoning: tuple[Fold, MarkdownView] | None = None
+        self._extras: list[QWidget] = []
+        self._extras_show: object = None
+        self._activity = label(kind="hint")
+        self._bar = progress_bar("Reading the prompt")
+        self._bar.setFixedWidth(120)
+        self._working = frame(row(self._activity, self._bar, STRETCH))
+        self._working.setFixedHeight(28)
+        self._ending, self._speed = ElidedLabel(), label(kind="hint")
+        self._retry = IconButton("refresh", "Retry", partial(state.replies.retry, message))
+        self._continue = Button("Continue", state.replies.resume, "link")
+        self._tools.insertWidget(2, self._retry)
+        footer = row(self._ending, self._continue, self._tools, STRETCH, self._speed, spacing=4)
+        footer.setAlignment(self._ending, Qt.AlignmentFlag.AlignVCenter)
+        self._footer = frame(footer)
+        for part in (self.text, self._working, self._footer):
+            self._body.addWidget(part)
+        self.refresh()
+
+    @property
+    def _is_streaming(self) -> bool:
+        return (active := self._state.replies.active) is not None and active.message is self.message
+
+    def refresh(self) -> None:
+        message, streaming = self.message, self._is_streaming
+        self._show_reasoning()
+        self.text.show_markdown(message.text, streaming)
+        self._show_extras()
+        self._working.setVisible(streaming)
+        self._footer.setVisible(not streaming)
+        self._show_activity() if streaming else self._show_ending()
+        super().refresh()
+
+    def show_more(self) -> None:
+        """Most tokens only lengthen the answer, which needs nothing else looked at."""
+        if self.message.ending is None and not self.text.isHidden() and self._bar.isHidden():
+            self.text.show_markdown(self.message.text, streaming=True)
+            self._show_activity()
+        else:
+            self.refresh()
+
+    def show_marks(self) -> None:
+        if not self._is_streaming or self.text.extraSelections():
+            super().show_marks()
+
+    def _show_reasoning(self) -> None:
+        if self.message.reasoning and not self._reasoning:
+            thoughts = MarkdownView("Reasoning")
+            fold = Fold("Reasoning", frame(row(thoughts, margins=(12, 12, 12, 12)), "card"))
+            fold.opened.connect(self._show_reasoning)
+            self._reasoning = fold, thoughts
+            self._body.insertWidget(0, fold)
+        if self._reasoning and self._reasoning[0].is_open:
+            self._reasoning[1].show_markdown(self.message.reasoning, self._is_streaming)
+
+    def _show_extras(self) -> None:
+        """The inspector's tokens, an error, and a word on what no longer fits."""
+        state, message, active = self._state, self.message, self._state.replies.active
+        is_inspected = state.inspector.message is message
+        inspection = state.inspector.result if is_inspected else None
+        source = (active.progress if active and self._is_streaming else None) or message.ending
+        dropped = source.dropped_messages if source and message.id == state.chats.current.current_id else 0
+        error = message.ending.error if message.ending else None
+        self.text.setVisible(bool(message.text) and not inspection)
+        wanted = is_inspected, id(inspection), dropped, error, bool(error) and state.replies.can_start
+        if wanted == self._extras_show:
+            return
+        for old in self._extras:
+            discard(old)
+        self._extras_show, self._extras = wanted, []
+        if inspection:
+            self._extras.append(TokenView(inspection, state.inspector.branch))
+        if is_inspected:
+            hint = label(LEGEND if inspection else "Scoring the tokens…", "hint", wrap=True)
+            self._extras.append(frame(row(hint, Button("Show the prompt", self._show_prompt, "link"))))
+        if error:
+            again = Button("Try again", partial(state.replies.retry, message))
+            again.setEnabled(state.replies.can_start)
+            self._extras.append(
+                frame(row(label(error, wrap=True), again, margins=(12, 8, 8, 8)), "error-card")
+            )
+        if dropped:
+            self._extras.append(label(describe_dropped(dropped), "hint", wrap=True))
+        for extra in self._extras:
+            self._body.insertWidget(self._body.indexOf(self._working), extra)
+
+    def _show_activity(self) -> None:
+        active, message = self._state.replies.active, self.message
+        progress = active.progress if active else None
+        if progress and progress.done < progress.total:
+            self._activity.setText(f"Reading {progress.done:,} of {progress.total:,} tokens")
+            show_progress(self._bar, progress.done, progress.total)
+        else:
+            self._activity.setText("Thinking…" if message.reasoning and not message.text else "Writing…")
+        self._bar.setVisible(bool(progress and 0 < progress.done < progress.total))
+
+    def _show_ending(self) -> None:
+        message, ending = self.message, self.message.ending
+        self._continue.setVisible(message.can_continue and message.id == self._state.chats.current.current_id)
+        for button in (self._retry, self._continue):
+            button.setEnabled(self._state.replies.can_start)
+        has_story = message.is_unfinished or (ending and not ending.error and ending.engine)
+        show_text(
+            styled(self._ending, "stop-chip" if ending and ending.hit else "hint"),
+            describe_ending(ending) if has_story else "",
+        )
+        if ending and ending.first_token_seconds is not None:
+            speed = ending.tokens_per_second
+            self._speed.setText(f"{speed:.{0 if speed >= 10 else 1}f} tok/s" if speed else "")
+            details = (
+                f"{message.model}\n"
+                f"{ending.reply_tokens:,} tokens after a prompt of {ending.prompt_tokens:,}\n"
+                f"First token in {ending.first_token_seconds:.2f} s"
+            )
+            self._speed.setToolTip(plain_tooltip(details))
+
+    def _own_marks(self) -> list[Span]:
+        if self._is_streaming or not self._state.saver.flag(HIGHLIGHT_REPEATS):
+            return []
+        before = takewhile(lambda other: other is not self.message, self._state.chats.current.messages)
+        earlier = [other.text for other in before if other.role == "assistant"][-_COMPARED_REPLIES:]
+        return [
+            (*span, marked("warning_soft", "text"))
+            for span in repeated_spans(self.text.toPlainText(), earlier)
+        ]
+
+    def _offer_stop(self, menu: QMenu) -> None:
+        selected = self.text.selected_text()
+        menu.addSeparator()
+        add = partial(self._state.stop_list.add_selection, selected, self.message)
+        add_action(menu, "Stop here from now on", add).setEnabled(bool(selected.strip(" ")))
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        inspect = add_action(
+            menu, "Inspect tokens", partial(self._state.inspector.switch_on_for, self.message)
+        )
+        inspect.setEnabled(self._state.replies.can_start)
+        add_action(menu, "Show the prompt", self._show_prompt).setEnabled(self._state.model.info is not None)
+        menu.addSeparator()
+        super()._fill_menu(menu)
+
+    def _show_prompt(self) -> None:
+        window = self.window()
+
+        def show(prompt: str, is_certain: bool) -> None:
+            caveat = "The model or the chat has changed since, so this is what the model would get now."
+            show_text_dialog(
+                window,
+                "The prompt",
+                "What the model got, with its special tokens." if is_certain else caveat,
+                prompt,
+            )
+
+        self._state.inspector.fetch_prompt(self.message, show)

@@ -1,0 +1,216 @@
+"""Scrolls through a branch of any length, with views only for the messages near the reader."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from PySide6.QtCore import QCoreApplication, QEvent, QPoint, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QScrollArea
+
+from backend import Message
+from gui.state.app import AppState
+from gui.state.preferences import HIGHLIGHT_REPEATS
+from gui.theme import theme
+from gui.views.transcript.message import MessageView, UserMessageView
+from gui.views.transcript.reply import ReplyView
+from gui.views.widgets import STRETCH, IconButton, centered, column, discard, frame, styled
+
+_FIRST_VIEWS, _NEAR_END = 4, 8
+# In screens: views are made up to this far beyond what is in sight, and dropped from that far on.
+_MADE_AHEAD, _DROPPED_BEYOND = 1, 3
+
+Anchor = tuple[MessageView, Callable[[], int]]  # a view, and how far below its top the screen starts
+
+
+class Transcript(QScrollArea):
+    def __init__(self, state: AppState) -> None:
+        super().__init__(widgetResizable=True)
+        self._state = state
+        self._branch: list[Message] = []
+        self._versions: dict[str | None, list[Message]] = {}
+        self._first = 0
+        self._views: list[MessageView] = []
+        self._anchor: Anchor | None = None  # without one, the screen follows the end
+        self._column = column(STRETCH, spacing=8)
+        self.setAccessibleName("Transcript")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWidget(frame(centered(frame(self._column), (24, 24, 24, 8))))
+        self._to_end = styled(IconButton("arrow-down", "Go to the end", self.go_to_end, size=32), "floating")
+        self._to_end.setParent(self)
+        self._filler = QTimer(self, singleShot=True)
+        self._filler.timeout.connect(self._fill)
+        bar = self.verticalScrollBar()
+        bar.rangeChanged.connect(self._keep_place)
+        bar.actionTriggered.connect(self._on_scrolled)
+        bar.sliderReleased.connect(self._filler.start)
+        state.chats.opened.connect(self.go_to_end)
+        state.chats.branch_changed.connect(self._show_branch)
+        state.replies.streamed.connect(self._refresh_message)
+        for signal in (
+            state.replies.changed,
+            state.model.changed,
+            state.inspector.changed,
+            state.search.marks_changed,
+        ):
+            signal.connect(self._refresh_all)
+        state.saver.watch(HIGHLIGHT_REPEATS, self._refresh_all)
+        state.search.jumped.connect(self._show_match)
+        theme().changed.connect(self._rebuild)
+        self.go_to_end()
+
+    def go_to_end(self) -> None:
+        self._read_branch()
+        self._start_at(max(0, len(self._branch) - _FIRST_VIEWS), _FIRST_VIEWS)
+
+    def edit_last_question(self) -> None:
+        if not (index := [n for n, message in enumerate(self._branch) if message.role == "user"][-1:]):
+            return
+        view = self._view_of(index[0])
+        view.start_editing()
+        self.ensureWidgetVisible(view)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_End:
+            self.go_to_end()
+        elif event.key() == Qt.Key.Key_Home and self._branch:
+            self._hold(self._view_of(0), lambda: -self.height())
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._to_end.move((self.viewport().width() - 32) // 2, self.height() - 40)
+        self._filler.start()
+
+    def _read_branch(self) -> None:
+        chat = self._state.chats.current
+        self._branch, self._versions = chat.messages, defaultdict(list)
+        for message in chat.tree if len(chat.tree) > len(self._branch) else ():
+            self._versions[message.parent_id].append(message)
+
+    def _start_at(self, first: int, count: int) -> None:
+        self._anchor = None
+        self._keep_views(0)
+        self._first = first
+        for _ in self._branch[first : first + count]:
+            self._add_view(at_top=False)
+        self._keep_place()
+
+    def _show_branch(self) -> None:
+        self._read_branch()
+        wanted, active = self._branch[self._first :], self._state.replies.active
+        same = [view.message is message for view, message in zip(self._views, wanted, strict=False)]
+        kept, is_answering = (
+            [*same, False].index(False),
+            bool(active and wanted and active.message is wanted[-1]),
+        )
+        if not wanted or (is_answering and len(wanted) > kept + _FIRST_VIEWS):
+            self.go_to_end()
+            return
+        held = self._anchor and (self._views.index(self._anchor[0]), self._anchor[1])
+        self._keep_views(kept)
+        for _ in wanted[kept : kept + _FIRST_VIEWS]:
+            self._add_view(at_top=False)
+        self._anchor = (
+            (self._views[min(held[0], len(self._views) - 1)], held[1]) if held and not is_answering else None
+        )
+        self._refresh_all()
+        self._keep_place()
+
+    def _rebuild(self) -> None:
+        """For other colours or another size of text."""
+        if self._anchor:
+            index, offset = self._first + self._views.index(self._anchor[0]), self._anchor[1]()
+            self._start_at(index, _FIRST_VIEWS)
+            self._hold(self._views[0], lambda: offset)
+        else:
+            self.go_to_end()
+
+    def _view_of(self, index: int) -> MessageView:
+        if not self._first <= index < self._first + len(self._views):
+            self._start_at(index, _FIRST_VIEWS)
+        return self._views[index - self._first]
+
+    def _add_view(self, at_top: bool) -> None:
+        self._first -= at_top
+        place = 0 if at_top else len(self._views)
+        message = self._branch[self._first + place]
+        view = (UserMessageView if message.role == "user" else ReplyView)(self._state, message)
+        view.moved.connect(self._keep_place)
+        self._show_context(view, self._first + place)
+        self._views.insert(place, view)
+        self._column.insertWidget(place, view)
+
+    def _keep_views(self, count: int) -> None:
+        while len(self._views) > count:
+            if self._anchor and self._anchor[0] is self._views[-1]:
+                self._anchor = None
+            discard(self._views.pop())
+
+    def _show_context(self, view: MessageView, index: int) -> None:
+        ending = next((message.ending for message in reversed(self._branch) if message.ending), None)
+        view.mark_context_start(bool(ending and 0 < ending.dropped_messages == index))
+        view.show_versions(self._versions.get(view.message.parent_id) or [view.message])
+
+    def _refresh_message(self, message: Message) -> None:
+        if self._views and isinstance(view := self._views[-1], ReplyView) and view.message is message:
+            view.show_more()
+
+    def _refresh_all(self) -> None:
+        for index, view in enumerate(self._views, self._first):
+            self._show_context(view, index)
+            view.refresh()
+
+    def _show_match(self) -> None:
+        match = self._state.search.match
+        if index := [n for n, message in enumerate(self._branch) if match and message is match[0]]:
+            view = self._view_of(index[0])
+            self._hold(view, lambda: view.match_top() - self.viewport().height() // 3)
+
+    def _hold(self, view: MessageView, offset: Callable[[], int]) -> None:
+        self._anchor = view, offset
+        self._keep_place()
+
+    def _top_of(self, view: MessageView) -> int:
+        return view.mapTo(self.widget() or self, QPoint()).y()
+
+    def _keep_place(self) -> None:
+        bar = self.verticalScrollBar()
+        if not bar.isSliderDown():
+            bar.setValue(self._top_of(self._anchor[0]) + self._anchor[1]() if self._anchor else bar.maximum())
+        self._to_end.setVisible(bar.value() < bar.maximum() - _NEAR_END)
+        self._filler.start()
+
+    def _on_scrolled(self) -> None:
+        bar, self._anchor = self.verticalScrollBar(), None
+        top, has_end = bar.sliderPosition(), self._first + len(self._views) == len(self._branch)
+        if self._views and not (has_end and top >= bar.maximum() - _NEAR_END):
+            view = next((v for v in self._views if self._top_of(v) + v.height() > top), self._views[-1])
+            offset = top - self._top_of(view)
+            self._anchor = view, lambda: offset
+        self._to_end.setVisible(self._anchor is not None)
+        self._filler.start()
+
+    def _fill(self) -> None:
+        """One view a turn of the loop, so that no frame waits for many."""
+        bar, screen = self.verticalScrollBar(), self.viewport().height()
+        if not self._views or bar.isSliderDown() or not self.isVisible():
+            return
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        above, below, anchored = bar.value(), bar.maximum() - bar.value(), self._anchor and self._anchor[0]
+        if self._first + len(self._views) < len(self._branch) and below < _MADE_AHEAD * screen:
+            self._add_view(at_top=False)
+        elif self._first and above < _MADE_AHEAD * screen:
+            self._add_view(at_top=True)
+        elif above - self._views[0].height() > _DROPPED_BEYOND * screen and self._views[0] is not anchored:
+            self._first += 1
+            discard(self._views.pop(0))
+        elif (
+            anchored
+            and below - self._views[-1].height() > _DROPPED_BEYOND * screen
+            and self._views[-1] is not anchored
+        ):
+            discard(self._views.pop())
+        else:
+            return
+        self._filler.start()
