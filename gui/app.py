@@ -25,6 +25,8 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         sys.exit("There is no display, so the window cannot open; run caesura-cli chat instead.")
+    # A frame takes the GIL many times, and would wait 5 ms for each while another thread computes.
+    sys.setswitchinterval(0.001)
     application = QApplication(sys.argv)
     application.setApplicationName("Caesura")
     # Otherwise closing the window would stop the loop before the chats are saved.

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from backend.engines.protocol import DraftChecker, Engine, Logits, keep_common_prefix
 from backend.generation.detokenizer import Detokenizer
 from backend.generation.reasoning import ReasoningSplitter
-from backend.generation.token_writer import Request
 from backend.generation.vocabulary import Vocabulary
+
+if TYPE_CHECKING:  # the window imports this module at launch
+    from backend.generation.token_writer import Request
 
 _ALTERNATIVES = 6
 _STEP = 24
@@ -44,7 +47,7 @@ class Inspection:
         return reasoning + more_reasoning, answer + more_answer
 
 
-def inspect(engine: Engine, vocabulary: Vocabulary, request: Request) -> Iterator[Inspection | None]:
+def inspect(engine: Engine, vocabulary: Vocabulary, request: "Request") -> Iterator[Inspection | None]:
     """Gives None after each short step, at which the caller may give up, and then the result."""
     prompt, written = request.prompt.tokens, request.written
     for first in range(keep_common_prefix(engine, prompt), len(prompt) - 1, engine.prompt_step):
@@ -65,7 +68,7 @@ def inspect(engine: Engine, vocabulary: Vocabulary, request: Request) -> Iterato
     yield Inspection(scored, None if request.raw else request.prompt.text[-100:])
 
 
-def _score(token: int, text: str, logits: Logits, vocabulary: Vocabulary, request: Request) -> ScoredToken:
+def _score(token: int, text: str, logits: Logits, vocabulary: Vocabulary, request: "Request") -> ScoredToken:
     import numpy as np
 
     weights, pieces = np.exp(logits - logits.max()), vocabulary.pieces

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from backend.models.local_model import LocalModel
 from backend.models.locate import canonical_name, locate
 from backend.models.model import Model
 from backend.models.progress import LoadProgress, Reporter
@@ -27,5 +26,6 @@ def load_model(
     folder = locate(name, report)
     report("load")
     from backend.models.loading import load_parts
+    from backend.models.local_model import LocalModel
 
     return LocalModel(load_parts(folder, name, device, int8, report))

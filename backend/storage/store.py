@@ -23,6 +23,7 @@ from backend.storage.migrations import transaction
 
 # How often a reply in progress is written.
 SAVE_SECONDS = 0.5
+_INDEXED_AT_ONCE = 10_000  # characters; a longer message would stall the window, so it waits for `close`
 _HOLDS_DELETED_TERMS = "search_holds_deleted_terms"
 
 
@@ -53,7 +54,7 @@ class Store:
         """The index only marks a deleted message's words as gone, so this is where they leave the file."""
         with suppress(sqlite3.Error):
             if self._database.total_changes:
-                self._purge_index()
+                self._tidy_index()
         self._database.close()
 
     def summaries(self) -> list[ChatSummary]:
@@ -168,7 +169,11 @@ class Store:
         self._keep_settings(chat.id, chat.settings)
 
     def _save_message(self, chat_id: str, message: Message) -> None:
-        details, text, is_indexed = fields_of(message), well_formed(message.text), not message.is_unfinished
+        details, text, is_indexed = (
+            fields_of(message),
+            well_formed(message.text),
+            not message.is_unfinished and len(message.text) <= _INDEXED_AT_ONCE,
+        )
         del details["text"], details["settings"]
         details = {
             name: value for name, value in details.items() if value not in (None, (), False)
@@ -182,8 +187,12 @@ class Store:
         }
         position = self._upsert("messages", chat_id=chat_id, id=message.id, **columns)
         if is_indexed:
-            terms = search.terms(" ".join([text, *(file.name for file in message.attachments)]))
-            self._database.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", [position, terms])
+            self._index(position, " ".join([text, *(file.name for file in message.attachments)]))
+
+    def _index(self, position: int, text: str) -> None:
+        self._database.execute(
+            "INSERT INTO search (rowid, terms) VALUES (?, ?)", [position, search.terms(text)]
+        )
 
     def _keep_settings(self, chat_id: str, settings: Settings) -> str:
         digest, text = _stored_form(settings)
@@ -205,7 +214,12 @@ class Store:
         if self._database.execute(query, keys).rowcount:
             self._upsert("preferences", key=_HOLDS_DELETED_TERMS, value="true")
 
-    def _purge_index(self) -> None:
+    def _tidy_index(self) -> None:
+        while row := self._database.execute("SELECT position FROM messages WHERE NOT is_indexed").fetchone():
+            with transaction(self._database):
+                query = "UPDATE messages SET is_indexed = 1 WHERE position = ? RETURNING text"
+                for (text,) in self._database.execute(query, row).fetchall():
+                    self._index(row[0], text)
         with transaction(self._database):
             if self._database.execute(
                 "DELETE FROM preferences WHERE key = ?", [_HOLDS_DELETED_TERMS]

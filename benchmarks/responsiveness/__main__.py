@@ -57,8 +57,10 @@ async def in_window(parts: list[str], scale: int, short: str, long: str) -> None
         show("50 messages", await open_and_resize(session, short))
         show(f"{5000 * scale:,} messages", await open_and_resize(session, long))
     if "stream" in parts:
+        chats.new()
+        show("first code block, which loads its font and lexer", await session.stream("code", 0))
         for kind in ("prose", "code", "table"):
-            for length in (0, 0, 20_000 * scale):  # the first run also loads fonts and lexers
+            for length in (0, 20_000 * scale):
                 chats.new()
                 show(f"{kind} after {length:,} tokens", await session.stream(kind, length))
         chats.open(long)

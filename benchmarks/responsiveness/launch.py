@@ -1,8 +1,10 @@
 """From starting Python to a window that has taken a key, beside an empty PySide6 window."""
 
+import compileall
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 from benchmarks.common import Figures, interleaved, seconds
 
@@ -24,7 +26,13 @@ def leaving(base):
             QTimer.singleShot(0, lambda: type_and_leave(self))
     return Window
 """
-_EMPTY = "from PySide6.QtWidgets import QWidget\nqt = QApplication([])\nw = leaving(QWidget)()\nw.resize(1240, 800)\nw.show()\nqt.exec()"
+_EMPTY = """
+from PySide6.QtWidgets import QWidget
+application, window = QApplication([]), leaving(QWidget)()
+window.resize(1240, 800)
+window.show()
+application.exec()
+"""
 _OURS = "from gui import app\napp.MainWindow = leaving(app.MainWindow)\napp.main()"
 
 
@@ -34,5 +42,7 @@ def _launch(script: str) -> Figures:
 
 
 def launch_times() -> tuple[float, float]:
+    for package in ("backend", "gui"):  # as an install does, and as it has done for PySide6
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
     found = interleaved({"ours": partial(_launch, _OURS), "empty": partial(_launch, _EMPTY)}, runs=7)
     return found["ours"]["seconds"], found["empty"]["seconds"]

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import statistics
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from itertools import pairwise
@@ -29,6 +30,7 @@ class Session:
         worker.model, self.state.model.info = self._model, self._model.info
         self.state.model.changed.emit()
         self.window.show()
+        sys.setswitchinterval(0.001)  # as the app does
         gc.freeze()  # as the worker does once it has loaded a model
 
     async def settle(self) -> None:
@@ -48,7 +50,7 @@ class Session:
         return time.thread_time() - started
 
     async def stream(self, kind: str, length: int) -> Figures:
-        """Times the last tokens of a reply. A frame is the longest pause of the loop in each 15th of a second."""
+        """Times a reply's last tokens. A frame is the loop's longest pause in each 15th of a second."""
         tokens = tokens_of(kind, max(length, _MEASURED_TOKENS))
         writer = self._send(tokens[:-_MEASURED_TOKENS], tokens[-_MEASURED_TOKENS:])
         reply, start = self.state.chats.current.tree[-1], len("".join(writer.at_once))

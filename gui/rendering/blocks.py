@@ -100,7 +100,6 @@ class BlockWriter:
                 layout = QTextBlockFormat()
                 layout.setProperty(IS_RULE, True)
                 self._begin(place, layout)
-                self._cursor.insertText(" ", place.style)  # Qt gives an empty block after a table no room
 
     def _begin(self, place: _Place, layout: QTextBlockFormat | None = None) -> None:
         layout = layout or QTextBlockFormat()
@@ -116,7 +115,7 @@ class BlockWriter:
         if marker:
             layout.setTextIndent(-marker[1])
             layout.setTabPositions([QTextOption.Tab(marker[1], QTextOption.TabType.LeftTab)])
-        if not self.block_is_unused:
+        if not is_first:  # Qt ignores the margin of the block that follows a table, so that one stays empty
             self._cursor.insertBlock()
         self._cursor.setBlockFormat(layout)
         self._cursor.setBlockCharFormat(place.style)
@@ -143,6 +142,7 @@ class BlockWriter:
 
     def _code(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
+        self.inline.is_provisional |= piece.lacks_lexer
         layout, style = QTextBlockFormat(), monospaced(place.style)
         layout.setProperty(IS_CODE, True)
         layout.setLayoutDirection(Qt.LayoutDirection.LeftToRight)

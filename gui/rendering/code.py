@@ -1,12 +1,14 @@
 """Syntax colours."""
 
-from functools import cache, lru_cache
+from functools import cache
 from itertools import groupby
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token
 from pygments.util import ClassNotFound
+
+from gui.rendering.background import background
 
 _LONGEST_HIGHLIGHTED, _LONGEST_CONTEXT = 20_000, 3000
 _COLOR_NAMES = (
@@ -22,22 +24,25 @@ _COLOR_NAMES = (
 )
 
 
-@lru_cache(maxsize=32)
-def _lexer(language: str) -> Lexer | None:
+def _load_lexer(language: str) -> Lexer:
     try:
         return get_lexer_by_name(language, stripnl=False, ensurenl=False)
     except ClassNotFound:
-        return None
+        return get_lexer_by_name("text", stripnl=False, ensurenl=False)
 
 
-def highlight(code: str, language: str, before: str = "") -> tuple[list[tuple[str, str]], str]:
+def lexer_for(language: str) -> Lexer | None:
+    """None while it is being loaded."""
+    return background().result(_load_lexer, language)
+
+
+def highlight(code: str, lexer: Lexer | None, before: str = "") -> tuple[list[tuple[str, str]], str]:
     """Stretches that add up to `code`, each with the name of its theme colour.
 
     It also gives what to pass as `before` with the lines that follow.
     """
     text = f"{before}{code}\n"
-    lexer = _lexer(language) if len(text) <= _LONGEST_HIGHLIGHTED else None
-    tokens = list(lexer.get_tokens(text)) if lexer else []
+    tokens = list(lexer.get_tokens(text)) if lexer and len(text) <= _LONGEST_HIGHLIGHTED else []
     if "".join(part for _, part in tokens) != text:
         return [(code, "text")], ""
     colors = [color for kind, part in tokens for color in [_color_of(kind)] * len(part)][len(before) : -1]

@@ -1,5 +1,6 @@
 """Keeps a document in step with Markdown that grows."""
 
+import re
 from dataclasses import dataclass, field
 
 from PySide6.QtGui import QTextBlockFormat, QTextCharFormat, QTextCursor, QTextDocument
@@ -8,8 +9,8 @@ from gui.rendering.blocks import BlockWriter
 from gui.rendering.pieces import Carry, cut
 from gui.theme import Colors
 
-# The last piece can still join the one before it, as "2" does when it becomes "2. item".
-_OPEN_PIECES = 2
+# Until it has two lines, the last piece can join the one before it, as "2" does on becoming "2. item".
+_TWO_LINES = re.compile(r"\S.*\n\s*\S.*\n")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class MarkdownDocument:
         self._document, self._colors = document, colors
         self._settled, self._source = _Settled(), ""
         self.code_headers: list[int] = []  # the position of each code card
-        self.awaits_formula = False
+        self.is_provisional = False  # a formula or a lexer is still on its way
         document.setUndoRedoEnabled(False)
 
     def show(self, markdown: str) -> int:
@@ -53,7 +54,8 @@ class MarkdownDocument:
         unmoved = len(self.code_headers)
         writer = BlockWriter(cursor, self._colors, start.block_is_unused, self.code_headers)
         for index, piece in enumerate(pieces):
-            if 0 < index <= len(pieces) - _OPEN_PIECES and not writer.inline.awaits_formula:
+            is_certain = piece is not pieces[-1] or _TWO_LINES.search(markdown, start.offset + piece.offset)
+            if index and is_certain and not writer.inline.is_provisional:
                 formats = cursor.blockFormat(), cursor.blockCharFormat()
                 offset = start.offset + piece.offset
                 self._settled = _Settled(
@@ -61,5 +63,5 @@ class MarkdownDocument:
                 )
             writer.write(piece)
         cursor.endEditBlock()
-        self.awaits_formula = writer.inline.awaits_formula
+        self.is_provisional = writer.inline.is_provisional
         return unmoved

@@ -19,7 +19,8 @@ from PySide6.QtGui import (
     QTextLength,
 )
 
-from gui.rendering.formulas import Formula, formulas
+from gui.rendering.background import background
+from gui.rendering.formulas import Formula, draw
 from gui.rendering.properties import FORMULA_SOURCE, LINE_BREAK
 from gui.theme import Colors
 
@@ -42,7 +43,7 @@ def monospaced(style: QTextCharFormat) -> QTextCharFormat:
 class InlineWriter:
     def __init__(self, colors: Colors) -> None:
         self._colors = colors
-        self.awaits_formula = False
+        self.is_provisional = False
 
     def write(self, cursor: QTextCursor, parent: SyntaxTreeNode, style: QTextCharFormat) -> None:
         for node in parent.children:
@@ -90,8 +91,8 @@ class InlineWriter:
         formula = Formula(
             node.content, is_display, pixels, QFontMetricsF(font).xHeight(), self._colors.text, ratio
         )
-        picture = formulas().picture(formula)
-        self.awaits_formula |= picture is None
+        picture = background().result(draw, formula)
+        self.is_provisional |= picture is None
         if picture is None or picture.isNull():
             cursor.insertText(node.markup.replace("\n", LINE_BREAK), style)
             return

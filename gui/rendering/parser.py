@@ -16,6 +16,7 @@ _FORMULA = re.compile(
     r"\$(?![A-Za-z0-9{(])",
     re.DOTALL,
 )
+_PROSE = re.compile(r"[^\\^_=]* [a-z]{3,} [^\\^_=]*")
 _DISPLAY_ENDS = {"$$": "$$", "\\[": "\\]"}
 
 
@@ -34,7 +35,7 @@ def _keep_as_text(state: StateInline, silent: bool) -> bool:
 
 def _formula(state: StateInline, silent: bool) -> bool:
     found = _FORMULA.match(state.src, state.pos, state.posMax)
-    if not found or not found.lastgroup:
+    if not found or not found.lastgroup or (found["b"] and _PROSE.fullmatch(found["b"])):
         return False
     if not silent:
         token = state.push("formula", "", 0)

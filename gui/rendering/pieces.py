@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 
 from markdown_it.tree import SyntaxTreeNode
 
-from gui.rendering.code import highlight
+from gui.rendering.code import highlight, lexer_for
 from gui.rendering.parser import PARSER
 
-_CODE_LINES, _TABLE_ROWS, _LIST_ITEMS, _PARAGRAPH = 8, 6, 3, 1500
+_CODE_LINES, _TABLE_ROWS, _LIST_ITEMS, _PARAGRAPH = 8, 5, 3, 1500
 _SENTENCE_END = re.compile(r"(\n|[.!?] |[。！？])(?=[^\W\d_])")
 _LETTER = re.compile(r"(?<= )(?=[^\W\d_])|(?=[\u2e80-\ud7ff])")
 
@@ -34,6 +34,7 @@ class Piece:
     carry: Carry
     parts: list[SyntaxTreeNode] = field(default_factory=list)  # rows, items, or a paragraph's text
     code: list[tuple[str, str]] = field(default_factory=list)
+    lacks_lexer: bool = False
 
 
 def cut(source: str, carry: Carry) -> list[Piece]:
@@ -65,10 +66,10 @@ def pieces_of(node: SyntaxTreeNode, source: str, starts: list[int], carry: Carry
 
 def _code(node: SyntaxTreeNode, source: str, starts: list[int], carry: Carry) -> Iterator[Piece]:
     lines, language = node.content.removesuffix("\n").split("\n"), next(iter(node.info.lower().split()), "")
-    step = _CODE_LINES if starts else len(lines)
+    step, lexer = _CODE_LINES if starts else len(lines), lexer_for(language)
     for first in range(0, len(lines), step):
-        colored, still_open = highlight("\n".join(lines[first : first + step]), language, carry.code_before)
-        yield Piece(node, starts[1 + first] if first else 0, carry, code=colored)
+        colored, still_open = highlight("\n".join(lines[first : first + step]), lexer, carry.code_before)
+        yield Piece(node, starts[1 + first] if first else 0, carry, code=colored, lacks_lexer=lexer is None)
         carry = Carry(True, source[: starts[1] - starts[0]] if starts else "", still_open)
 
 

@@ -14,6 +14,7 @@ from gui.views.dialogs import Dialog, open_in_desktop
 from gui.views.widgets import (
     STRETCH,
     Button,
+    ElidedLabel,
     IconButton,
     Item,
     Segments,
@@ -38,7 +39,7 @@ _OTHER_KEYS = {
 
 
 def _setting(name: str, detail: str, *controls: Item) -> QLayout:
-    return row(column(label(name), label(detail, "hint", wrap=True), spacing=2), *controls, spacing=16)
+    return row(column(label(name), ElidedLabel("hint", detail), spacing=2), STRETCH, *controls, spacing=16)
 
 
 class SettingsDialog(Dialog):

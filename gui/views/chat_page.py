@@ -12,15 +12,14 @@ from gui.views.find_bar import FindBar
 from gui.views.message_box import local_files
 from gui.views.model_card import ModelCard
 from gui.views.notices import NoticeList
-from gui.views.transcript.transcript import Transcript
-from gui.views.widgets import STRETCH, centered, column, frame, label
+from gui.views.widgets import STRETCH, Deferred, centered, column, frame, label
 
 
 class ChatPage(QWidget):
     def __init__(self, state: AppState, open_picker: Callable[[], None]) -> None:
         super().__init__()
         self._state = state
-        self._transcript = Transcript(state)
+        self._transcript = Deferred(self._make_transcript)
         self._welcome = self._make_welcome()
         card, composer = ModelCard(state.model, open_picker), Composer(state)
         self.composer, self.find_bar = composer, FindBar(state)
@@ -34,7 +33,6 @@ class ChatPage(QWidget):
         self.setFocusProxy(composer)
         self.setAcceptDrops(True)
         self.find_bar.closed.connect(self.setFocus)
-        composer.box.up_from_empty.connect(self._transcript.edit_last_question)
         state.chats.opened.connect(self._refresh)
         state.chats.branch_changed.connect(self._refresh)
         card.refresh()
@@ -45,6 +43,13 @@ class ChatPage(QWidget):
 
     def dropEvent(self, event: QDropEvent) -> None:
         self._state.draft.attach(local_files(event.mimeData()))
+
+    def _make_transcript(self) -> QWidget:
+        from gui.views.transcript.transcript import Transcript
+
+        transcript = Transcript(self._state)
+        self.composer.box.up_from_empty.connect(transcript.edit_last_question)
+        return transcript
 
     def _make_welcome(self) -> QWidget:
         logo = QLabel()

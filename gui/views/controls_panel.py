@@ -19,7 +19,6 @@ from gui.views.widgets import (
     row,
     rule,
     show_in_editor,
-    styled,
     typed_text,
 )
 
@@ -30,8 +29,6 @@ _PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
 class ControlsPanel(QFrame):
     def __init__(self, state: AppState) -> None:
         super().__init__()
-        styled(self, "right-panel")
-        self.setFixedWidth(328)
         self._chats = chats = state.chats
         stop_editor = StopEditor(state)
         self._model = state.model

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QAction, QCloseEvent, QResizeEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QWidget
 
 from backend import Message
 from backend.chat.endings import describe_ending
@@ -13,11 +13,10 @@ from gui.state.app import AppState
 from gui.state.preferences import SHOW_CHATS
 from gui.views.chat_page import ChatPage
 from gui.views.commands import Commands
-from gui.views.controls_panel import ControlsPanel
 from gui.views.header import Header
 from gui.views.sidebar.sidebar import Sidebar
 from gui.views.tab_order import move_focus
-from gui.views.widgets import column, frame, row
+from gui.views.widgets import Deferred, column, frame, row, styled
 
 _NARROW = 1040
 _ANNOUNCED_CHARACTERS = 2000
@@ -37,7 +36,8 @@ class MainWindow(QMainWindow):
         sidebar = Sidebar(state, commands.new_chat, commands.new_temporary)
         header = Header(state.model, commands)
         page = ChatPage(state, commands.choose_model.trigger)
-        self._controls = ControlsPanel(state)
+        self._controls = styled(Deferred(self._make_controls), "right-panel")
+        self._controls.setFixedWidth(328)
         self.setCentralWidget(frame(row(sidebar, column(header, page, spacing=0), self._controls, spacing=0)))
         for panel, action in ((sidebar, commands.show_chats), (self._controls, commands.show_controls)):
             panel.setVisible(action.isChecked())
@@ -45,7 +45,7 @@ class MainWindow(QMainWindow):
         for action in (commands.new_chat, commands.new_temporary, commands.write):
             action.triggered.connect(lambda: page.setFocus())
         for action, switch, act in (
-            (commands.add_keyword, commands.show_controls, self._controls.setFocus),
+            (commands.add_keyword, commands.show_controls, self._controls.focus_content),
             (commands.search, commands.show_chats, sidebar.setFocus),
             (commands.rename, commands.show_chats, sidebar.chats.rename_selected),
         ):
@@ -85,6 +85,11 @@ class MainWindow(QMainWindow):
         event.setAccepted(self._state.may_close())
         if event.isAccepted():
             self.closed.emit()
+
+    def _make_controls(self) -> QWidget:
+        from gui.views.controls_panel import ControlsPanel
+
+        return ControlsPanel(self._state)
 
     def _announce(self, reply: Message) -> None:
         said = f"Reply done. {describe_ending(reply.ending)}. {reply.text[:_ANNOUNCED_CHARACTERS]}"

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 from backend.storage.store import Store
 from gui.state.app import AppState
 from gui.views.sidebar.chat_list import CHAT_ID
+from gui.views.widgets import Deferred
 from gui.views.window import MainWindow
 from gui.worker import Worker
 
@@ -34,6 +35,8 @@ class Driver:
         self.window.resize(1240, 800)
         self.window.show()
         qtbot.waitExposed(self.window)
+        for part in self.window.findChildren(Deferred):
+            part.content()
         self.state.model.restore()
 
     def all(self, name, kind=QWidget):

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt, QTimer, QUrl
 from PySide6.QtGui import QColor, QCursor, QDesktopServices, QPainter, QPaintEvent, QResizeEvent, QTextBlock
 from PySide6.QtWidgets import QToolTip
 
-from gui.rendering.formulas import formulas
+from gui.rendering.background import background
 from gui.rendering.properties import (
     CODE_HEADER,
     CODE_LANGUAGE,
@@ -44,7 +44,7 @@ class MarkdownView(TextView):
         self._copy_buttons: list[CopyButton] = []
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._draw)
-        formulas().arrived.connect(self._on_formula)
+        background().arrived.connect(self._on_arrival)
         self.anchorClicked.connect(self._open_link)
         self.highlighted.connect(self._show_address)
 
@@ -116,8 +116,8 @@ class MarkdownView(TextView):
         else:
             self.drawn.emit()
 
-    def _on_formula(self) -> None:
-        if self._document.awaits_formula and not self._timer.isActive():
+    def _on_arrival(self) -> None:
+        if self._document.is_provisional and not self._timer.isActive():
             self._timer.start(60)
 
     def _place_copy_buttons(self, first: int) -> None:

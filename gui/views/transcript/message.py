@@ -150,7 +150,7 @@ class UserMessageView(MessageView):
         self._show_all = Button("Show all", self._uncut, "link")
         lines = [row(STRETCH, AttachmentChip(file)) for file in message.attachments]
         lines += [row(STRETCH, bubble), row(STRETCH, self._show_all, self._answer, self._tools, spacing=0)]
-        self._body.addLayout(column(*lines, spacing=2, margins=(48, 0, 0, 0)))
+        self._body.addLayout(column(*lines, spacing=4, margins=(48, 0, 0, 0)))
         bubble.setHidden(not message.text)
         self._show_all.setVisible(self._is_cut)
         self.refresh()

@@ -15,7 +15,7 @@ from gui.views.transcript.message import MessageView, UserMessageView
 from gui.views.transcript.reply import ReplyView
 from gui.views.widgets import STRETCH, IconButton, centered, column, discard, frame, styled
 
-_FIRST_VIEWS, _NEAR_END = 4, 8
+_FIRST_VIEWS, _NEAR_END, _NESTED_LAYOUTS = 4, 8, 5
 # In screens: views are made up to this far beyond what is in sight, and dropped from that far on.
 _MADE_AHEAD, _DROPPED_BEYOND = 1, 3
 
@@ -37,6 +37,7 @@ class Transcript(QScrollArea):
         self.setWidget(frame(centered(frame(self._column), (24, 24, 24, 8))))
         self._to_end = styled(IconButton("arrow-down", "Go to the end", self.go_to_end, size=32), "floating")
         self._to_end.setParent(self)
+        self._to_end.hide()
         self._filler = QTimer(self, singleShot=True)
         self._filler.timeout.connect(self._fill)
         bar = self.verticalScrollBar()
@@ -57,6 +58,7 @@ class Transcript(QScrollArea):
         state.search.jumped.connect(self._show_match)
         theme().changed.connect(self._rebuild)
         self.go_to_end()
+        self._show_match()
 
     def go_to_end(self) -> None:
         self._read_branch()
@@ -104,7 +106,7 @@ class Transcript(QScrollArea):
             [*same, False].index(False),
             bool(active and wanted and active.message is wanted[-1]),
         )
-        if not wanted or (is_answering and len(wanted) > kept + _FIRST_VIEWS):
+        if not wanted or not self._views or (is_answering and len(wanted) > kept + _FIRST_VIEWS):
             self.go_to_end()
             return
         held = self._anchor and (self._views.index(self._anchor[0]), self._anchor[1])
@@ -155,6 +157,8 @@ class Transcript(QScrollArea):
     def _refresh_message(self, message: Message) -> None:
         if self._views and isinstance(view := self._views[-1], ReplyView) and view.message is message:
             view.show_more()
+            for _ in range(_NESTED_LAYOUTS):  # now, or the old place would be painted before the new one
+                QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
 
     def _refresh_all(self) -> None:
         for index, view in enumerate(self._views, self._first):

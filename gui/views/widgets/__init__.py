@@ -13,7 +13,18 @@ from gui.views.widgets.controls import (
     preference_switch,
     show_menu,
 )
-from gui.views.widgets.layout import STRETCH, Item, centered, column, discard, frame, row, rule, styled
+from gui.views.widgets.layout import (
+    STRETCH,
+    Deferred,
+    Item,
+    centered,
+    column,
+    discard,
+    frame,
+    row,
+    rule,
+    styled,
+)
 from gui.views.widgets.text import (
     ElidedLabel,
     SearchField,
@@ -33,6 +44,7 @@ __all__ = [
     "STRETCH",
     "Button",
     "CopyButton",
+    "Deferred",
     "ElidedLabel",
     "Fold",
     "IconButton",

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QMenu,
     QPushButton,
+    QSizePolicy,
     QToolButton,
     QWidget,
 )
@@ -148,6 +149,7 @@ class Segments(QFrame):
     def __init__(self, choices: Sequence[str], choose: Callable[[str], object]) -> None:
         super().__init__()
         styled(self, "segments")
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._buttons = {
             choice: Button(choice.title(), partial(choose, choice), "segment") for choice in choices
         }

@@ -1,8 +1,10 @@
 """Boxes, frames and looks."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
@@ -77,3 +79,27 @@ def discard(widget: QWidget | None) -> None:
     if (parent := widget.parentWidget()) and (layout := parent.layout()):
         layout.removeWidget(widget)
     widget.deleteLater()
+
+
+class Deferred(QFrame):
+    """Makes its content just after it is first painted, so that the window takes typing sooner."""
+
+    def __init__(self, make: Callable[[], QWidget]) -> None:
+        super().__init__()
+        self._make = make
+        self._content: QWidget | None = None
+
+    def content(self) -> QWidget:
+        if self._content is None:
+            self._content = self._make()
+            self.setLayout(column(self._content))
+            self._content.show()
+        return self._content
+
+    def focus_content(self) -> None:
+        self.content().setFocus()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._content is None:
+            QTimer.singleShot(10, self, self.content)
+        super().paintEvent(event)

@@ -77,10 +77,11 @@ def literal(text: str) -> str:
 class ElidedLabel(QLabel):
     """One line that gives up its end when there is no room. The tooltip then has all of it."""
 
-    def __init__(self, kind: str = "") -> None:
+    def __init__(self, kind: str = "", text: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
         styled(self, kind)
         self._whole = ""
+        self.setText(text)
 
     def setText(self, text: str) -> None:
         if text != self._whole:

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -28,11 +30,18 @@ PARTS = [
 ]
 
 
+def settle(markdown, text):
+    while markdown.is_provisional:
+        time.sleep(0.001)
+        markdown.show(text)
+
+
 def rendered(*versions):
     document = QTextDocument()
     markdown = MarkdownDocument(document, LIGHT)
     for version in versions:
         markdown.show(version)
+    settle(markdown, versions[-1])
     return document
 
 
@@ -89,6 +98,7 @@ def test_the_start_of_a_long_block_is_not_drawn_again(qapp, start, line):
     for end in range(0, len(text), 997):
         markdown.show(text[:end])
     markdown.show(text)
+    settle(markdown, text)
     document.contentsChange.connect(lambda _position, _removed, added: changes.append(added))
     markdown.show(text + line)
     assert 0 < sum(changes) < document.characterCount() / 5
@@ -111,5 +121,5 @@ def test_a_string_keeps_its_colour_across_pieces(qapp):
 def test_formulas_become_pictures_unless_they_cannot(qtbot, text, shown):
     document = QTextDocument()
     markdown = MarkdownDocument(document, LIGHT)
-    qtbot.waitUntil(lambda: markdown.show(text) >= 0 and not markdown.awaits_formula, timeout=60_000)
+    qtbot.waitUntil(lambda: markdown.show(text) >= 0 and not markdown.is_provisional, timeout=60_000)
     assert document.toPlainText().replace("\ufffc", "@") == shown
