@@ -3,6 +3,8 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,21 +57,40 @@ def decode_text(data: bytes, source: str) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        raise CaesuraError(f"{source} is not Unicode text; save it as UTF-8 and try again.") from error
+        raise not_unicode(source) from error
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replaces the file in one step, so a failure leaves the old one as it was."""
-    try:
-        handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=".caesura-")
+def not_unicode(source: str) -> CaesuraError:
+    return CaesuraError(f"{source} is not Unicode text; save it as UTF-8 and try again.")
+
+
+def write_text(path: Path, text: str | Iterable[str]) -> None:
+    write_bytes(path, map(str.encode, [text] if isinstance(text, str) else text))
+
+
+def write_bytes(path: Path, parts: Iterable[bytes]) -> None:
+    """Replaces the file in one step, so a failure leaves the old one as it was. It is private."""
+    with writing_errors(path):
+        if path.is_char_device() or path.is_fifo():
+            with path.open("wb") as stream:
+                stream.writelines(parts)
+            return
+        target = path.resolve()
+        handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".caesura-")
         try:
-            with os.fdopen(handle, "w", encoding="utf-8", newline="") as file:
-                file.write(text)
+            with os.fdopen(handle, "wb") as file:
+                file.writelines(parts)
                 file.flush()
                 os.fsync(handle)
-            Path(temporary).replace(path)
+            Path(temporary).replace(target)
         finally:
             Path(temporary).unlink(missing_ok=True)
+
+
+@contextmanager
+def writing_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise CaesuraError(f"{path} could not be written ({brief(error)}); save it elsewhere.") from error
 

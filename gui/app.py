@@ -64,6 +64,7 @@ async def _run(instance: SingleInstance) -> None:
             loop.add_signal_handler(number, window.close)
     window.show()
     loop.call_later(0.05, state.model.restore)  # after the first paint: importing torch holds the GIL
+    loop.call_later(5, state.recovery.back_up_if_due)
     await closed.wait()
 
 

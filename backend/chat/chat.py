@@ -32,7 +32,7 @@ class Chat:
         known: set[str | None] = {None}
         for message in self.tree:
             if message.id in known or message.parent_id not in known:
-                raise ValueError(f"message {message.id} is listed twice, or before its parent")
+                raise ValueError(f"message {message.id} is listed twice, before its parent, or in a cycle")
             known.add(message.id)
         if self.current_id not in known:
             raise ValueError(f"the current message, {self.current_id}, is missing")
@@ -67,7 +67,8 @@ class Chat:
 
     def alternatives(self, message: Message) -> list[Message]:
         """`message` and the others in its place, oldest first."""
-        return [other for other in self.tree if other.parent_id == message.parent_id]
+        others = (other for other in self.tree if other.parent_id == message.parent_id)
+        return sorted(others, key=lambda other: other.created)
 
     def select(self, message: Message) -> None:
         """Opens the branch through `message` that was written to last."""

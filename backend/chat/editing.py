@@ -21,7 +21,7 @@ def edit(chat: Chat, message: Message, text: str, keep_later: bool) -> list[Mess
 
 def fork(chat: Chat, last: Message) -> Chat:
     """A new chat that holds the open branch up to `last`."""
-    branch, copy = chat.messages, Chat(title=chat.title, settings=chat.settings)
+    branch, copy = chat.messages, Chat(title=f"{chat.title} (branch)".strip(), settings=chat.settings)
     _append_copies(copy, branch[: branch.index(last) + 1])
     return copy
 
@@ -37,7 +37,8 @@ def _append_copies(chat: Chat, messages: list[Message]) -> list[Message]:
 class Deletion:
     removed: list[Message]
     moved_up: list[Message]  # the children that took the place of `removed[0]`
-    current_id: str | None
+    current_before: str | None
+    current_after: str | None
 
 
 def delete(chat: Chat, message: Message) -> Deletion:
@@ -49,20 +50,21 @@ def delete(chat: Chat, message: Message) -> Deletion:
             gone.add(other.id)
     removed = [other for other in chat.tree if other.id in gone]
     chat.tree = [other for other in chat.tree if other.id not in gone]
-    deletion = Deletion(removed, [m for m in chat.tree if m.parent_id == message.id], chat.current_id)
-    for child in deletion.moved_up:
+    moved_up, current = [other for other in chat.tree if other.parent_id == message.id], chat.current_id
+    for child in moved_up:
         child.parent_id = message.parent_id
-    if chat.current_id in gone:
+    if current in gone:
         chat.select(others[-1]) if others else chat.rewind(message)
-    return deletion
+    return Deletion(removed, moved_up, current, chat.current_id)
 
 
 def restore(chat: Chat, deletion: Deletion) -> None:
     for child in deletion.moved_up:
         child.parent_id = deletion.removed[0].id
     chat.tree = parents_first(sorted([*chat.tree, *deletion.removed], key=lambda message: message.created))
-    if any(message.id == deletion.current_id for message in chat.tree):
-        chat.current_id = deletion.current_id
+    # If the chat has gone on since, it stays where it is, and the message comes back as a version.
+    if chat.current_id == deletion.current_after and any(m.id == deletion.current_before for m in chat.tree):
+        chat.current_id = deletion.current_before
 
 
 def parents_first(messages: Iterable[Message]) -> list[Message]:

@@ -20,6 +20,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def fence_for(text: str) -> str:
+    """One that nothing in the text can close."""
+    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 @dataclass(frozen=True, slots=True)
 class Attachment:
     name: str
@@ -27,8 +32,7 @@ class Attachment:
 
     @property
     def quoted(self) -> str:
-        """In a fence that nothing in the file can close."""
-        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", self.text)))
+        fence = fence_for(self.text)
         return f"File: {' '.join(self.name.split())}\n{fence}\n{self.text.rstrip()}\n{fence}"
 
 

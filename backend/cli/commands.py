@@ -12,6 +12,7 @@ import typer
 
 from backend.chat.chat import Chat
 from backend.chat.events import FinishReason
+from backend.cli import transcripts
 from backend.cli.bench import as_text, measure
 from backend.cli.options import Device, Int8, ModelName, Options, Output, one_of, with_options
 from backend.cli.terminal import load_with_progress, note, show_reply
@@ -55,7 +56,8 @@ def chat(
 ) -> None:
     """Chat turn by turn. Ctrl+C stops a reply, and the end of input leaves."""
     conversation = options.start_chat()
-    saver = _Saver(Store.open_default() if save else Store(None), conversation)
+    store = Store.open_default() if save else Store(None)
+    saver = _Saver(store, conversation)
     model = load_with_progress(options)
     failed = False
     for line in _user_lines():
@@ -68,6 +70,7 @@ def chat(
         saver.save()
         failed |= show_reply(reply, options.json, saver.save_if_due).reason is FinishReason.ERROR
         saver.save()
+    store.close()
     raise typer.Exit(int(failed and not sys.stdin.isatty()))
 
 
@@ -103,6 +106,12 @@ def bench(
     loaded = load_with_progress(Options(model, device, int8))
     result = measure(loaded, time.perf_counter() - started)
     print(json.dumps(result) if as_json else as_text(result))
+
+
+app.command()(transcripts.convert)
+app.command()(transcripts.export)
+app.command("import")(transcripts.import_)
+app.command("list")(transcripts.list_)
 
 
 def _user_lines() -> Iterator[str]:

@@ -12,11 +12,11 @@ from backend.chat.chat import Chat
 from backend.chat.message import new_id
 from backend.chat.settings import Settings, Strength
 from backend.errors import CaesuraError
+from backend.importing import reader_for
 from backend.models.locate import QUICK_START_MODEL
 from backend.stops.keyword import as_keywords
 from backend.stops.lists.reading import read_stop_list
 from backend.stops.notation import unescape
-from backend.transcripts.files import open_transcript
 
 ModelName = Annotated[str, Option(help="A hub id or a local folder.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
@@ -44,7 +44,7 @@ class Options:
     )
     reasoning: Annotated[bool | None, Option(help="Think first, where the template has a switch.")] = None
     system: Annotated[str | None, Option(help="The system prompt.")] = None
-    history: Annotated[Path | None, Option(help="A JSON transcript to go on from.")] = None
+    history: Annotated[Path | None, Option(help="A transcript, in any format, to go on from.")] = None
     raw: Annotated[bool, Option("--raw", help="Use no chat template.")] = False
     temperature: Annotated[float | None, Option(help="0 always takes the likeliest token.")] = None
     top_k: Annotated[int | None, Option(help="Choose among this many tokens; 0 is off.")] = None
@@ -57,7 +57,7 @@ class Options:
 
     def start_chat(self) -> Chat:
         """Options replace the settings of `history`, except that stops are added to its own."""
-        chat = replace(open_transcript(self.history)[0], id=new_id()) if self.history else Chat()
+        chat = replace(next(iter(reader_for(self.history))), id=new_id()) if self.history else Chat()
         given = {field.name: getattr(self, field.name, None) for field in fields(Settings)}
         given |= {
             "system_prompt": self.system,

@@ -10,11 +10,11 @@ import msgspec
 from backend.errors import CaesuraError, brief
 from backend.files import data_folder
 from backend.storage.backups import copy_before_upgrade
-from backend.storage.migrations import migrate
+from backend.storage.migrations import MIGRATIONS, migrate
 
 _WAYS_OUT = {
     "opened": "check that its folder can be written to and that its disk has room",
-    "read": "restore a backup of it",
+    "read": "open the window, which offers a backup, or import one from the backups folder",
     "written": "check that its disk has room and can be written to, or save the chat elsewhere",
 }
 
@@ -27,8 +27,16 @@ def default_path() -> Path:
     return data_folder() / "chats.db"
 
 
-def connect(path: Path | None, patience: float) -> sqlite3.Connection:
-    """`patience` is how many seconds to wait for another writer."""
+def connect(path: Path | None, patience: float, frozen: bool) -> sqlite3.Connection:
+    """`patience` is the seconds to wait for another writer. `frozen` can read in a read-only folder."""
+    if path and frozen:
+        database = sqlite3.connect(
+            f"{path.absolute().as_uri()}?immutable=1&mode=ro", uri=True, isolation_level=None
+        )
+        if database.execute("PRAGMA user_version").fetchone()[0] != len(MIGRATIONS):
+            database.close()
+            raise ValueError("it is from another release")
+        return database
     if path and not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)  # SQLite gives its other files the same mode

@@ -41,10 +41,10 @@ class ChatSummary(NamedTuple):
 class Store:
     """Use it from one thread. Without a path, it lives in memory."""
 
-    def __init__(self, path: Path | None, patience: float = 5) -> None:
+    def __init__(self, path: Path | None, patience: float = 10, frozen: bool = False) -> None:
         self.path = path
         with explaining(path, "opened"):
-            self._database = connect(path, patience)
+            self._database = connect(path, patience, frozen)
 
     @classmethod
     def open_default(cls) -> Self:
@@ -55,6 +55,10 @@ class Store:
         with suppress(sqlite3.Error):
             if self._database.total_changes:
                 self._tidy_index()
+        self._database.close()
+
+    def abandon(self) -> None:
+        """Closes a damaged store without tidying it."""
         self._database.close()
 
     def summaries(self) -> list[ChatSummary]:

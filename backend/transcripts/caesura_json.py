@@ -1,7 +1,9 @@
 """Our own format, which keeps everything."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from datetime import UTC
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,36 +12,38 @@ from backend.chat.chat import Chat
 from backend.chat.fields import fields_of
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
+from backend.transcripts.builder import digest
 
 _FORMAT = "caesura-chats"
 _VERSION = 1
 T = TypeVar("T")
 
 
-def write(chats: Sequence[Chat]) -> str:
-    document = {"format": _FORMAT, "version": _VERSION, "chats": [_to_plain(chat) for chat in chats]}
-    return json.dumps(document, ensure_ascii=False, indent=2) + "\n"
+def write(chats: Iterable[Chat]) -> Iterator[str]:
+    yield f'{{\n"format": "{_FORMAT}",\n"version": {_VERSION},\n"chats": [\n'
+    for index, chat in enumerate(chats):
+        yield ",\n" * bool(index) + json.dumps(_to_plain(chat), ensure_ascii=False, indent=2)
+    yield "\n]}\n"
 
 
-def read(text: str, source: str) -> list[Chat]:
+def matches(record: dict[str, Any]) -> bool:
+    return str(record.get("format")).strip().lower() == _FORMAT
+
+
+def chats_in(document: dict[str, Any], source: str) -> list[Any]:
+    if not (version := str(document.get("version")).strip().removesuffix(".0")).isdecimal():
+        raise CaesuraError(f"{source} has no valid version number; use another copy of it.")
+    if len(version) > 9 or int(version) > _VERSION:
+        raise CaesuraError(f"{source} was saved by a newer Caesura; update Caesura to open it.")
+    return chats if isinstance(chats := document.get("chats"), list) else []
+
+
+def from_plain(plain: Any) -> Chat:
+    """Raises `ValueError` for one that is damaged."""
     try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        place = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-        raise CaesuraError(
-            f"{source} is not valid JSON{place}; choose a transcript that Caesura saved as JSON."
-        ) from error
-    if not isinstance(document, dict) or document.get("format") != _FORMAT:
-        raise CaesuraError(f"{source} is not a Caesura transcript; choose one that Caesura saved as JSON.")
-    try:
-        if msgspec.convert(document.get("version"), int, strict=False) > _VERSION:
-            raise CaesuraError(f"{source} was saved by a newer Caesura; update Caesura to open it.")
-        chats = [_from_plain(plain) for plain in msgspec.convert(document.get("chats"), list[dict[str, Any]])]
-    except (msgspec.ValidationError, ValueError) as error:
-        raise CaesuraError(f"{source} is damaged ({str(error)[:200]}); use another copy of it.") from error
-    if not chats:
-        raise CaesuraError(f"{source} holds no chat; choose another transcript.")
-    return chats
+        return _from_plain(msgspec.convert(plain, dict[str, Any]))
+    except (msgspec.ValidationError, OverflowError) as error:
+        raise ValueError(str(error)) from error
 
 
 def _to_plain(chat: Chat) -> dict[str, Any]:
@@ -51,11 +55,18 @@ def _to_plain(chat: Chat) -> dict[str, Any]:
 
 
 def _from_plain(plain: dict[str, Any]) -> Chat:
-    own = _without_nulls(plain)
+    own = {"id": digest(plain)} | _without_nulls(plain)
     used = dict(enumerate(_convert(own.pop("reply_settings", []), list[Settings])))
     tree = msgspec.convert(own.get("tree", []), list[dict[str, Any]])
-    chat = _convert(own | {"tree": [_tidied(message) for message in tree]}, Chat)
+    messages = [{"id": digest(place, message)} | _tidied(message) for place, message in enumerate(tree)]
+    if not any("parent_id" in message for message in tree):  # written by hand, as a plain list
+        for earlier, later in pairwise(messages):
+            later["parent_id"] = earlier["id"]
+    chat = _convert(own | {"tree": messages}, Chat)
+    # A time without a zone could not be compared with others.
+    chat.created, chat.updated = chat.created.astimezone(UTC), chat.updated.astimezone(UTC)
     for message, given in zip(chat.tree, tree, strict=True):
+        message.created = message.created.astimezone(UTC)
         if (place := msgspec.convert(given.get("settings"), int | None, strict=False)) is not None:
             if place not in used:
                 raise ValueError(f"message {message.id} names settings that are missing")
@@ -86,6 +97,6 @@ def _check_nothing_was_skipped(given: Any, understood: Any) -> None:
             if key not in understood:
                 raise ValueError(f"unknown field {key!r}")
             _check_nothing_was_skipped(value, understood[key])
-    elif isinstance(given, list):
+    elif isinstance(given, list) and isinstance(understood, list | tuple):
         for pair in zip(given, understood, strict=True):
             _check_nothing_was_skipped(*pair)

@@ -10,13 +10,14 @@ from functools import partial
 import qasync
 from PySide6.QtWidgets import QApplication
 
+from backend.files import data_folder
 from backend.storage.store import Store
 from benchmarks.common import Figures, seconds
 from benchmarks.responsiveness.launch import launch_times
-from benchmarks.responsiveness.script import long_chat, words
+from benchmarks.responsiveness.script import long_chat, words, write_chatgpt_export
 from benchmarks.responsiveness.session import Session
 
-_PARTS = ("launch", "search", "open", "stream", "idle")
+_PARTS = ("launch", "search", "open", "stream", "idle", "import")
 
 
 def show(name: str, figures: Figures) -> None:
@@ -72,13 +73,16 @@ async def in_window(parts: list[str], scale: int, short: str, long: str) -> None
             for count, done in ((100, 100), (500, 600))
         }
         show("idle", memory | {"timers in 3 s": await session.timers_fired_while_idle(3)})
+    if "import" in parts:
+        write_chatgpt_export(export := data_folder() / "conversations.json", 500)
+        show("importing 500 MB", await session.import_file(export))
     session.state.shut_down()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=int, default=1)
-    parser.add_argument("--only", nargs="+", choices=_PARTS, default=list(_PARTS))
+    parser.add_argument("--only", nargs="+", choices=_PARTS, default=list(_PARTS[:-1]))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["CAESURA_HOME"] = home

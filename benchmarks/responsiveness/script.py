@@ -1,11 +1,13 @@
 """A model that writes given text at a given pace, and the text for it."""
 
+import json
 import random
 import re
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from backend import Chat, Finished, FinishReason, Message, Model, Settings, StopKeyword
 from backend.generation.reasoning import ReasoningSplitter
@@ -96,3 +98,24 @@ class ScriptedModel(Model):
         self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
     ) -> ScriptedWriter:
         return self.next_writer
+
+
+def write_chatgpt_export(path: Path, megabytes: int) -> None:
+    """About half of it is text, and the rest what ChatGPT notes about each message."""
+    texts, details = [words(150) for _ in range(2000)], {"model_slug": "gpt", "request_id": "0" * 600}
+    with path.open("w") as file:
+        while (written := file.tell()) < megabytes * 1e6:
+            mapping = {
+                str(n): {
+                    "parent": str(n - 1),
+                    "message": {
+                        "author": {"role": "assistant" if n % 2 else "user"},
+                        "create_time": 1_700_000_000 + written / 100 + n,
+                        "content": {"content_type": "text", "parts": [_chance.choice(texts)]},
+                        "metadata": details,
+                    },
+                }
+                for n in range(20)
+            }
+            file.write(("," if written else "[") + json.dumps({"id": str(written), "mapping": mapping}))
+        file.write("]")

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from itertools import pairwise
+from pathlib import Path
 
 import psutil
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
@@ -77,6 +78,25 @@ class Session:
             "longest ms": 1e3 * max(frames.values()),
             "frames": len(frames),
             "over 16 ms": sum(pause > 0.016 for pause in frames.values()),
+        }
+
+    async def import_file(self, path: Path) -> Figures:
+        process, notices = psutil.Process(), self.state.notices.showing
+        pauses, memory, started = [], [process.memory_info().rss], time.perf_counter()
+        self.state.imports.open([path])
+        while not {"imported", "file"} & notices.keys():
+            before = time.perf_counter()
+            self.state.chats.set_draft(str(len(pauses)))  # so that the window saves meanwhile
+            await asyncio.sleep(0.05)
+            pauses.append(time.perf_counter() - before - 0.05)
+            memory.append(process.memory_info().rss)
+        assert notices.keys() == {"imported"}, notices
+        return {
+            "chats": len(self.state.chats.summaries),
+            "seconds": time.perf_counter() - started,
+            "added MB of memory": (max(memory) - memory[0]) / 1e6,
+            "longest pause ms": 1e3 * max(pauses),
+            "99th percentile ms": 1e3 * statistics.quantiles(pauses, n=100)[-1],
         }
 
     async def memory_after_replies(self, count: int) -> float:

@@ -1,6 +1,7 @@
 """Writes Markdown blocks at the end of a document."""
 
 from dataclasses import dataclass, replace
+from unicodedata import bidirectional
 
 from markdown_it.tree import SyntaxTreeNode
 from PySide6.QtCore import Qt
@@ -18,8 +19,8 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
+from backend.markdown import PARSER
 from gui.rendering.inline import InlineWriter, monospaced
-from gui.rendering.parser import PARSER
 from gui.rendering.pieces import Carry, Piece, pieces_of
 from gui.rendering.properties import (
     CODE_HEADER,
@@ -46,6 +47,12 @@ class _Place:
     indent: float = 0
     gap: float = _GAP
     quote_bar: float | None = None
+    from_right: bool = False
+
+
+def _reads_from_right(node: SyntaxTreeNode) -> bool:
+    text = next((part.content for part in node.walk() if part.type == "inline"), "")
+    return next((kind for kind in map(bidirectional, text) if kind in ("L", "R", "AL")), "L") != "L"
 
 
 class BlockWriter:
@@ -93,7 +100,12 @@ class BlockWriter:
                 style = QTextCharFormat(place.style)
                 style.setForeground(QColor(self._colors.muted))
                 for child in node.children:
-                    self._block(child, _Place(style, place.indent + _QUOTE_INDENT, _GAP, place.indent))
+                    self._block(
+                        child,
+                        _Place(
+                            style, place.indent + _QUOTE_INDENT, _GAP, place.indent, _reads_from_right(node)
+                        ),
+                    )
             case "table":
                 self._table(piece, place)
             case "hr":
@@ -106,7 +118,13 @@ class BlockWriter:
         is_first = self.block_is_unused and self._cursor.atStart()
         leaves_card = self._cursor.blockFormat().hasProperty(IS_CODE) and place.gap
         layout.setTopMargin(0 if is_first else place.gap + (CODE_PADDING if leaves_card else 0))
-        layout.setLeftMargin(layout.leftMargin() + place.indent)
+        if place.from_right and not layout.hasProperty(IS_CODE):
+            layout.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+            layout.setRightMargin(place.indent)
+        else:
+            if place.indent:  # the marker hangs on the left, whichever way the text after it reads
+                layout.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
+            layout.setLeftMargin(layout.leftMargin() + place.indent)
         if not layout.lineHeight():
             layout.setLineHeight(_TIGHT_GAP, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
         if place.quote_bar is not None:
@@ -134,7 +152,9 @@ class BlockWriter:
         for number, item in enumerate(piece.parts, first):
             marker = f"{number}." if piece.node.type == "ordered_list" else " •"
             width = metrics.horizontalAdvance("0" * max(2, len(marker) - 1) + ". ") + 2
-            inside = replace(place, indent=place.indent + width, gap=_TIGHT_GAP)
+            inside = replace(
+                place, indent=place.indent + width, gap=_TIGHT_GAP, from_right=_reads_from_right(item)
+            )
             self._marker, opens = (marker, width), number == first and not piece.carry.continues
             for index, child in enumerate(item.children):
                 self._block(child, replace(inside, gap=min(place.gap, 8)) if opens and not index else inside)

@@ -31,8 +31,11 @@ def _draw(formula: Formula) -> QImage:
     import ziamath
     from PySide6.QtSvg import QSvgRenderer
 
+    if re.search(r"[\u0530-\u1dff\u2e80-\uffff]", formula.source):  # scripts that the maths font lacks
+        return QImage()
     ziamath.config.svg2 = False  # Qt reads only the older kind
-    source = re.sub(r"\\(begin|end)\{align(ed)?\}", r"\\\1{align*}", formula.source)
+    source = re.sub(r"\\(begin|end)\{(equation|gather)\*?\}", "", formula.source)
+    source = re.sub(r"\\(begin|end)\{align(ed)?\}", r"\\\1{align*}", source)
     svg = ziamath.Latex(source, size=formula.pixels, color=formula.color, inline=not formula.is_display).svg()
     renderer = QSvgRenderer(svg.encode())
     box, ratio = renderer.viewBoxF(), formula.pixel_ratio

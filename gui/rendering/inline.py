@@ -40,6 +40,12 @@ def monospaced(style: QTextCharFormat) -> QTextCharFormat:
     return code
 
 
+def _with_boxes(text: SyntaxTreeNode) -> str:
+    """A list of tasks starts its items with [ ] or [x]."""
+    box = {"[ ] ": "☐ ", "[x] ": "☑ "}.get(text.content[:4].lower())
+    return box + text.content[4:] if box and not text.previous_sibling else text.content
+
+
 class InlineWriter:
     def __init__(self, colors: Colors) -> None:
         self._colors = colors
@@ -56,7 +62,7 @@ class InlineWriter:
                     self._formula(cursor, node, style)
                     continue
                 case "text" if not style.isAnchor():
-                    for place, part in enumerate(_BARE_ADDRESS.split(node.content)):
+                    for place, part in enumerate(_BARE_ADDRESS.split(_with_boxes(node))):
                         cursor.insertText(part, self._link(style, part) if place % 2 else style)
                     continue
                 case "code_inline":

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from markdown_it.tree import SyntaxTreeNode
 
+from backend.markdown import PARSER
 from gui.rendering.code import highlight, lexer_for
-from gui.rendering.parser import PARSER
 
 _CODE_LINES, _TABLE_ROWS, _LIST_ITEMS, _PARAGRAPH = 8, 5, 3, 1500
 _SENTENCE_END = re.compile(r"(\n|[.!?] |[。！？])(?=[^\W\d_])")

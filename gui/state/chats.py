@@ -58,10 +58,10 @@ class Chats(QObject):
     def is_temporary(self, chat_id: str) -> bool:
         return chat_id in self._temporary
 
-    def reload_list(self) -> None:
+    def reload_list(self, force: bool = False) -> None:
         """Picks up what an import or the command line has written."""
         try:
-            if (version := self._saver.store.outside_changes()) != self._store_version:
+            if (version := self._saver.store.outside_changes()) != self._store_version or force:
                 self._store_version, stored = version, self._saver.store.summaries()
                 ours = {key: known for key, known in self.summaries.items() if key in self._in_use}
                 self.summaries = {summary.id: summary for summary in stored} | ours

@@ -32,8 +32,16 @@ class MessageEdits:
         self._chats.record(chat, *deletion.moved_up, removed=deletion.removed)
         self._chats.branch_changed.emit()
 
+        topic = f"deleted {message.id}"
+
         def undo() -> None:
-            if chat.id in self._chats.summaries:
+            if (active := self._replies.active) and active.chat is chat:
+                self._notices.show(
+                    Notice(
+                        topic, "Undo can go ahead once the reply is done.", False, "Undo", undo, stays=True
+                    )
+                )
+            elif chat.id in self._chats.summaries:
                 editing.restore(chat, deletion)
                 self._chats.record(chat, *deletion.removed, *deletion.moved_up)
                 self._chats.open(chat.id)
@@ -41,7 +49,7 @@ class MessageEdits:
 
         later = len(deletion.removed) - 1
         text = f"Deleted that version and the {later:,} after it." if later else "Deleted the message."
-        self._notices.show(Notice(f"deleted {message.id}", text, action_label="Undo", action=undo))
+        self._notices.show(Notice(topic, text, action_label="Undo", action=undo))
 
     def fork(self, message: Message) -> None:
         chat = self._chats.current

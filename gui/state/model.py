@@ -57,6 +57,10 @@ def short_name(name: str) -> str:
     return name.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
+def describe_placement(info: ModelInfo) -> str:
+    return f"{'int8' if info.int8 else info.float_format} · {info.device.upper()}"
+
+
 class ModelState(QObject):
     changed = Signal()
     progressed = Signal()

@@ -16,10 +16,12 @@ class Notice:
     action_label: str = ""
     action: Callable[[], object] | None = None
     stays: bool = False
+    has_bar: bool = False
 
 
 class Notices(QObject):
     changed = Signal()
+    progressed = Signal(str, int)  # a topic, and its percentage
 
     def __init__(self) -> None:
         super().__init__()
@@ -30,8 +32,8 @@ class Notices(QObject):
 
     @property
     def in_front(self) -> list[Notice]:
-        """The latest error and the latest other notice. The rest wait behind them."""
-        return list({notice.is_error: notice for notice in self.showing.values()}.values())
+        """The latest error, work in progress, and other notice. The rest wait behind them."""
+        return list({(notice.is_error, notice.has_bar): notice for notice in self.showing.values()}.values())
 
     def show(self, notice: Notice) -> None:
         self.showing.pop(notice.topic, None)
@@ -48,7 +50,7 @@ class Notices(QObject):
             notice.action()
 
     def undo(self) -> None:
-        if undoable := [notice for notice in self.showing.values() if notice.action and not notice.is_error]:
+        if undoable := [notice for notice in self.showing.values() if notice.topic.startswith("deleted")]:
             self.act(undoable[-1])
 
     def _on_changed(self) -> None:

@@ -1,5 +1,6 @@
 """Search in all chats, and find in the open one."""
 
+import re
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,6 +12,12 @@ from gui.state.chats import UNTITLED, Chats
 from gui.state.saver import Saver
 
 _MOST_MATCHES = 10_000
+_MARKUP = re.compile(r"\*\*|~~|`|\\(?=[_*#])|\[(?=[^\]\n]*\]\(http)|\]\(http[^)\s]*\)")
+
+
+def _as_shown(message: Message) -> str:
+    """Near enough to the rendered text to count matches by, without rendering every message."""
+    return _MARKUP.sub("", message.text) if message.role == "assistant" else message.text
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ class Search(QObject):
         if not (wanted or self.wanted):
             return
         messages = reversed(self._chats.current.messages) if wanted else ()
-        found = ((m, n) for m in messages for n in reversed(range(len(spans_of(wanted, m.text)))))
+        found = ((m, n) for m in messages for n in reversed(range(len(spans_of(wanted, _as_shown(m))))))
         self.wanted, self.matches = wanted, list(islice(found, _MOST_MATCHES))[::-1]
         self.place = len(self.matches) - 1
         self._show(jump)

@@ -34,6 +34,7 @@ _OTHER_KEYS = {
     "Send; break the line": "Enter; Shift+Enter",
     "Edit your last message": "Up",
     "Rename; delete a listed chat": "F2; Delete",
+    "Scroll the transcript": "PgUp; PgDown",
     "Start; end of the transcript": "Home; End",
 }
 
@@ -88,6 +89,7 @@ class ShortcutsDialog(Dialog):
         }
         grid, rows = QGridLayout(), (len(keys) + 1) // 2
         grid.setHorizontalSpacing(24)
+        grid.setVerticalSpacing(6)
         for index, (name, shortcut) in enumerate(keys.items()):
             side, line = divmod(index, rows)
             grid.addWidget(label(name), line, 2 * side)

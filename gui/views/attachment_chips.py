@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QWidget
 
 from backend.chat.message import Attachment
 from gui.state.app import AppState
 from gui.views.dialogs import show_text_dialog
-from gui.views.widgets import Button, IconButton, discard, elided, label, literal, row, styled
+from gui.views.widgets import Button, ElidedLabel, IconButton, discard, elided, frame, literal, row, styled
 
 
 class AttachmentChip(QFrame):
@@ -17,24 +18,29 @@ class AttachmentChip(QFrame):
         styled(self, "inset")
         show = partial(show_text_dialog, self, file.name, "The text that the model gets.", file.text)
         name = Button(
-            literal(elided(self, file.name, 130 if remove else 320)), show, "section", "file-document-outline"
+            literal(elided(self, file.name, 110 if remove else 320)), show, "section", "file-document-outline"
         )
         name.setAccessibleName(file.name)
         line = row(name, spacing=4, margins=(8, 0, 4 if remove else 8, 0))
         if remove:
             line.addStretch()
-            line.addWidget(label(cost, "hint"))
+            line.addWidget(ElidedLabel("hint", cost))
             line.addWidget(IconButton("close", f"Remove {file.name}", remove, size=22))
         self.setLayout(line)
 
 
-class DraftAttachments(QWidget):
+class DraftAttachments(QScrollArea):
+    """Two rows at most, and the rest scroll."""
+
     def __init__(self, state: AppState) -> None:
-        super().__init__()
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._state = state
         self._chips: list[QWidget] = []
         self._shown: object = None
-        self._grid = QGridLayout(self)
+        self._grid = QGridLayout()
+        self.setWidget(frame(self._grid))
         self._grid.setContentsMargins(0, 0, 0, 0)
         for side in (0, 1):
             self._grid.setColumnStretch(side, 1)
@@ -58,4 +64,8 @@ class DraftAttachments(QWidget):
         ]
         for index, chip in enumerate(self._chips):
             self._grid.addWidget(chip, *divmod(index, 2))
+        rows = min(2, (len(costs) + 1) // 2)
+        self.setFixedHeight(
+            rows * (self._chips[0].sizeHint().height() + self._grid.verticalSpacing()) if rows else 0
+        )
         self.setVisible(bool(costs))

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from gui.state.app import AppState
 from gui.views.composer import Composer
 from gui.views.find_bar import FindBar
-from gui.views.message_box import local_files
 from gui.views.model_card import ModelCard
 from gui.views.notices import NoticeList
 from gui.views.widgets import STRETCH, Deferred, centered, column, frame, label
@@ -31,24 +29,19 @@ class ChatPage(QWidget):
             layout.setStretchFactor(filler, 1)
         self.setLayout(layout)
         self.setFocusProxy(composer)
-        self.setAcceptDrops(True)
         self.find_bar.closed.connect(self.setFocus)
         state.chats.opened.connect(self._refresh)
         state.chats.branch_changed.connect(self._refresh)
         card.refresh()
         self._refresh()
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(bool(local_files(event.mimeData())))
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self._state.draft.attach(local_files(event.mimeData()))
-
     def _make_transcript(self) -> QWidget:
         from gui.views.transcript.transcript import Transcript
 
         transcript = Transcript(self._state)
         self.composer.box.up_from_empty.connect(transcript.edit_last_question)
+        self.composer.box.paged.connect(transcript.turn_page)
+        transcript.focus_given_up.connect(self.setFocus)
         return transcript
 
     def _make_welcome(self) -> QWidget:

@@ -10,9 +10,7 @@ from backend import Message
 from gui.state import preferences
 from gui.state.app import AppState
 from gui.theme import MODES, theme
-from gui.views.app_dialogs import AboutDialog, SettingsDialog, ShortcutsDialog
-from gui.views.file_dialogs import ask_to_open, ask_to_save
-from gui.views.model_picker import ModelPicker
+from gui.views.launchers import Launchers
 from gui.views.widgets import add_action
 
 _KEYS = QKeySequence.StandardKey
@@ -27,14 +25,15 @@ class Commands:
 
     def __init__(self, window: QMainWindow, state: AppState) -> None:
         self._state, self._window = state, window
+        self.dialogs = dialogs = Launchers(state, window)
         menus = window.menuBar()
         self._fill_file(menus.addMenu("&File"))
         self._fill_edit(menus.addMenu("&Edit"))
         self._fill_chat(menus.addMenu("&Chat"))
         self._fill_view(menus.addMenu("&View"))
         help_menu = menus.addMenu("&Help")
-        add_action(help_menu, "&Keyboard shortcuts", lambda: ShortcutsDialog(window).open(), "Ctrl+/")
-        about = add_action(help_menu, "&About Caesura", lambda: AboutDialog(state, window).open())
+        add_action(help_menu, "&Keyboard shortcuts", dialogs.shortcuts, "Ctrl+/")
+        about = add_action(help_menu, "&About Caesura", dialogs.about)
         about.setMenuRole(QAction.MenuRole.AboutRole)
 
     def _fill_file(self, menu: QMenu) -> None:
@@ -44,18 +43,13 @@ class Commands:
             menu, "New &temporary chat", state.chats.new_temporary, "Ctrl+Shift+N"
         )
         menu.addSeparator()
-        add_action(menu, "&Open transcript…", partial(ask_to_open, state, window), _KEYS.Open)
-        self.save_markdown = add_action(
-            menu, "Save as &Markdown…", partial(ask_to_save, state, window, "md"), _KEYS.Save
-        )
-        self.save_json = add_action(
-            menu, "Save as &JSON…", partial(ask_to_save, state, window, "json"), "Ctrl+Shift+S"
-        )
+        add_action(menu, "&Open transcripts…", self.dialogs.open_transcripts, _KEYS.Open)
+        self.export = add_action(menu, "&Export…", keys=_KEYS.Save)
         menu.addSeparator()
         settings = add_action(
             menu,
             "&Settings…",
-            lambda: SettingsDialog(state, window).open(),
+            self.dialogs.settings,
             _platform(_KEYS.Preferences, "Ctrl+,"),
         )
         settings.setMenuRole(QAction.MenuRole.PreferencesRole)
@@ -78,9 +72,7 @@ class Commands:
 
     def _fill_chat(self, menu: QMenu) -> None:
         state = self._state
-        self.choose_model = add_action(
-            menu, "Choose a &model…", lambda: ModelPicker(state.model, self._window).open(), "Ctrl+L"
-        )
+        self.choose_model = add_action(menu, "Choose a &model…", self.dialogs.models, "Ctrl+L")
         self.add_keyword = add_action(menu, "Add a stop &keyword", keys="Ctrl+K")
         self.write = add_action(menu, "&Write a message", keys="Ctrl+I")
         self.attach = add_action(menu, "&Attach files…", keys="Ctrl+U")

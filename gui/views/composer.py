@@ -95,7 +95,7 @@ class Composer(QFrame):
             used, too_long = draft.history_tokens + draft.own_tokens, draft.own_tokens >= limit
             show_progress(self._bar, min(used, limit), limit)
             styled(self._used, "error" if too_long else "warning" if used > limit else "hint")
-            self._used.setText(f"{used:,} / {limit:,}")
+            self._used.setText(f"{'Too long: ' * too_long}{used:,} / {limit:,}")
             consequence = (
                 "This message is too long to send." if too_long else "Older turns make room when it is full."
             )

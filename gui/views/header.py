@@ -1,11 +1,10 @@
 """The bar above the chat: the model in use, export, and the switches for the side panels."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QMenu
+from PySide6.QtWidgets import QFrame
 
-from gui.state.model import ModelState, Phase, short_name
+from gui.state.model import ModelState, Phase, describe_placement, short_name
 from gui.views.commands import Commands
-from gui.views.model_picker import describe_placement
 from gui.views.widgets import STRETCH, Button, IconButton, elided, label, row, show_text, styled
 
 
@@ -21,14 +20,7 @@ class Header(QFrame):
         self._name.setMinimumWidth(96)
         self._name.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text
         self._placement = label(kind="chip")
-        formats = QMenu(self)
-        formats.addActions([commands.save_markdown, commands.save_json])
-        export = IconButton(
-            "tray-arrow-up",
-            "Export",
-            lambda: formats.popup(export.mapToGlobal(export.rect().bottomLeft())),
-            32,
-        )
+        export = IconButton("tray-arrow-up", "Export", commands.export.trigger, 32)
         controls = IconButton("dock-right", "Show or hide controls", commands.show_controls.trigger, 32)
         layout = row(
             chats, self._name, self._placement, STRETCH, export, controls, spacing=4, margins=(8, 0, 8, 0)

@@ -20,6 +20,7 @@ class MessageBox(QPlainTextEdit):
     submitted = Signal()
     escaped = Signal()
     up_from_empty = Signal()
+    paged = Signal(int)
     files_given = Signal(list)
 
     def __init__(self, name: str, saver: Saver, most_lines: int = 8) -> None:
@@ -49,6 +50,10 @@ class MessageBox(QPlainTextEdit):
             self.escaped.emit()
         elif event.key() == Qt.Key.Key_Up and self.document().isEmpty():
             self.up_from_empty.emit()
+        elif (
+            event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown) and not self.verticalScrollBar().maximum()
+        ):
+            self.paged.emit(-1 if event.key() == Qt.Key.Key_PageUp else 1)
         elif not is_enter(event):
             super().keyPressEvent(event)
         elif self._composing:

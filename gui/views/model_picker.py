@@ -4,16 +4,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from backend import CaesuraError
-from backend.models.info import ModelInfo
 from backend.models.locate import canonical_name
-from gui.state.model import Choice, ModelState, short_name, starter_models
+from gui.state.model import Choice, ModelState, describe_placement, short_name, starter_models
 from gui.views.widgets import STRETCH, Button, Switch, column, label, row, rule, show_text, styled
 
 _NAME = Qt.ItemDataRole.UserRole
-
-
-def describe_placement(info: ModelInfo) -> str:
-    return f"{'int8' if info.int8 else info.float_format} · {info.device.upper()}"
 
 
 class ModelPicker(QDialog):

@@ -3,7 +3,7 @@
 import math
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QUrl, Signal
-from PySide6.QtGui import QContextMenuEvent, QKeySequence, QTextCursor, QTextOption, QWheelEvent
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QTextCursor, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTextBrowser
 
 from gui.rendering.properties import CODE_PADDING, FORMULA_SOURCE, IS_CODE
@@ -12,6 +12,7 @@ from gui.views.widgets import add_action
 
 # Paragraph ends, line breaks, and the marks around a table's cells.
 _AS_PLAIN = str.maketrans({"\u2029": "\n", "\u2028": "\n", "\ufdd0": "\t", "\ufdd1": "\n"})
+_SCROLLING_KEYS = {Qt.Key[f"Key_{name}"] for name in ("PageUp", "PageDown", "Home", "End", "Up", "Down")}
 
 
 class TextView(QTextBrowser):
@@ -59,6 +60,15 @@ class TextView(QTextBrowser):
         add_action(menu, "Select all", self.selectAll, QKeySequence.StandardKey.SelectAll)
         self.menu_opening.emit(menu)
         menu.popup(event.globalPos())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if (
+            event.key() in _SCROLLING_KEYS
+            and not self.textInteractionFlags() & Qt.TextInteractionFlag.TextSelectableByKeyboard
+        ):
+            event.ignore()  # for the transcript
+        else:
+            super().keyPressEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # the transcript scrolls, not one message

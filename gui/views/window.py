@@ -3,8 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QAction, QCloseEvent, QResizeEvent
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QAccessible,
+    QAccessibleAnnouncementEvent,
+    QAction,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QMainWindow, QWidget
 
 from backend import Message
@@ -14,6 +22,7 @@ from gui.state.preferences import SHOW_CHATS
 from gui.views.chat_page import ChatPage
 from gui.views.commands import Commands
 from gui.views.header import Header
+from gui.views.message_box import local_files
 from gui.views.sidebar.sidebar import Sidebar
 from gui.views.tab_order import move_focus
 from gui.views.widgets import Deferred, column, frame, row, styled
@@ -52,6 +61,9 @@ class MainWindow(QMainWindow):
             action.triggered.connect(partial(_in_panel, switch, act))
         commands.find.triggered.connect(page.find_bar.open)
         commands.attach.triggered.connect(page.composer.ask_for_files)
+        for signal in (commands.export.triggered, sidebar.chats.export_asked):
+            signal.connect(lambda: commands.dialogs.export(sidebar.chats.selected_ids()))
+        self.setAcceptDrops(True)
         commands.pin.triggered.connect(sidebar.chats.toggle_pin)
         commands.delete.triggered.connect(sidebar.chats.delete_selected)
         state.replies.finished.connect(self._announce)
@@ -78,7 +90,15 @@ class MainWindow(QMainWindow):
         """The command line may have added chats meanwhile, or the day may have changed."""
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.isVisible():
             self._state.chats.reload_list()
+            QTimer.singleShot(5000, self, self._state.recovery.back_up_if_due)
         super().changeEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(local_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """A transcript opens, and any other file is attached. The message box attaches both."""
+        self._state.imports.open_or(local_files(event.mimeData()), self._state.draft.attach)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._state.saver.set_preference("geometry", self.saveGeometry().toBase64().toStdString())

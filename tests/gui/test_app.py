@@ -71,7 +71,8 @@ def test_a_partial_reply_outlives_the_process(launch, tiny_folder, ending, statu
     assert run_until("reply", tiny_folder, ending) == status
     app = launch()
     assert app.replies() == ["so far"]
-    assert shown in app.labels()
+    app.see(shown)
+    app.find("Continue")
 
 
 def test_a_second_launch_raises_the_first_window(qtbot, qapp):

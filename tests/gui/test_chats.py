@@ -1,4 +1,3 @@
-import sqlite3
 from contextlib import closing
 
 from PySide6.QtCore import Qt
@@ -81,20 +80,6 @@ def test_rename_delete_and_undo(scripted):
     assert stored_chats() == before
 
 
-def test_opening_a_transcript_never_overwrites_a_chat(scripted, tmp_path):
-    app = scripted("ok")
-    app.ask("Hi")
-    app.choose_file("Save as JSON…", tmp_path / "a.json")
-    app.see("Saved a.json")
-    app.ask("More")
-    app.choose_file("Open transcript…", tmp_path / "a.json")
-    app.until(lambda: len(app.titles()) == 2)
-    assert sorted(len(chat.tree) for chat in stored_chats()) == [2, 4]
-    (tmp_path / "b.json").write_text("{}")
-    app.choose_file("Open transcript…", tmp_path / "b.json")
-    app.see("not a Caesura transcript")
-
-
 def test_a_long_chat_shows_earlier_messages_on_scrolling_up(launch):
     chat = Chat()
     for number in range(100):
@@ -117,31 +102,6 @@ def test_a_long_chat_shows_earlier_messages_on_scrolling_up(launch):
     assert len(seen) == 100
     app.click("Go to the end")
     assert app.replies()[-1] == "99"
-
-
-def test_an_unreadable_history_is_kept_and_reported(scripted, home):
-    home.mkdir()
-    (home / "chats.db").write_bytes(b"damaged" * 100)
-    app = scripted("ok")
-    app.see("could not be opened")
-    app.ask("Hi")
-    assert app.replies() == ["ok"]
-    assert not app.window.close()
-    app.see("not saved")
-    assert (home / "chats.db").read_bytes() == b"damaged" * 100
-
-
-def test_a_failed_write_is_reported_and_caught_up(scripted, home):
-    app = scripted("ok")
-    with closing(sqlite3.connect(home / "chats.db", isolation_level=None)) as other:
-        other.execute(
-            "CREATE TRIGGER full BEFORE INSERT ON messages BEGIN SELECT RAISE(ABORT, 'disk full'); END"
-        )
-        app.ask("Hi")
-        app.see("disk full")
-        other.execute("DROP TRIGGER full")
-    app.click("Try again")
-    assert [message.text for message in stored_chats()[0].messages] == ["Hi", "ok"]
 
 
 def test_controls_are_named_labels_are_plain_and_the_window_can_be_small(scripted):

@@ -4,7 +4,6 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QAccessible, QDesktopServices, QDropEvent, QTextCursor
 from PySide6.QtWidgets import QApplication, QMenu
 
-from gui.views.chat_page import ChatPage
 from tests.support.models import SMOL
 from tests.support.window import stored_chats
 
@@ -94,7 +93,7 @@ def test_dropped_files_show_their_cost_outlast_a_restart_and_reach_the_model(scr
     drop = QDropEvent(
         QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
     )
-    app.window.findChild(ChatPage).dropEvent(drop)
+    app.window.dropEvent(drop)
     app.see("photo.png is not text")
     app = scripted("ok")
     app.see("34 tokens")
@@ -148,3 +147,25 @@ def test_a_finished_reply_is_announced_and_other_work_goes_on_meanwhile(scripted
     gate.set()
     app.until(lambda: said)
     assert (said, app.replies()) == (["Reply done. End of turn. a walrus swims"], ["a walrus swims"])
+
+
+def test_undoing_a_deletion_keeps_what_was_sent_since(scripted):
+    app = scripted("one", "two")
+    app.ask("a")
+    app.pick("More", "Delete message")
+    app.ask("b")
+    app.menu("Undo delete")
+    assert app.replies() == ["two"]
+    app.click("Previous version")
+    assert app.replies() == ["one"]
+
+
+def test_the_editor_comes_into_sight_and_hands_the_focus_back(scripted):
+    app = scripted("line\n\n" * 150)
+    app.ask("a")
+    app.press("Message", Qt.Key.Key_Up)
+    area, box = app.find("Transcript"), app.find("Edited text")
+    app.until(lambda: area.rect().contains(box.mapTo(area, box.rect().center())))
+    assert not app.window.close()
+    app.press("Edited text", Qt.Key.Key_Escape)
+    assert app.window.focusWidget() is app.find("Message")

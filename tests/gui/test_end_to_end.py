@@ -32,6 +32,6 @@ def test_a_keyword_stops_a_real_model_and_the_chat_comes_back(launch, tmp_path):
     before = stored_chats()
     app.click("Delete chat")
     assert stored_chats() == []
-    app.choose_file("Open transcript…", tmp_path / "chat.json")
+    app.choose_file("Open transcripts…", tmp_path / "chat.json")
     app.until(app.replies)
     assert stored_chats() == before

@@ -102,7 +102,7 @@ def test_a_temporary_chat_never_reaches_the_disk(scripted, home):
     app.pick("More", "New chat from here")
     app.type("Message", "xyzzy-draft", enter=False)
     app.state.saver.flush()
-    assert rows(app) == ["Temporary", "xyzzy-question", "xyzzy-question"]
+    assert rows(app) == ["Temporary", "xyzzy-question (branch)", "xyzzy-question"]
     assert not any(b"xyzzy" in path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert app.window.close() and stored_chats() == []
 

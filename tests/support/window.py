@@ -85,6 +85,18 @@ class Driver:
 
     def choose_file(self, command, path, button=None):
         self.pick(button, command) if button else self.menu(command)
+        self.answer_file_dialog(path)
+
+    def export(self, format_name, path, scope=None):
+        self.menu("Export…")
+        formats = self.find("Format")
+        formats.setCurrentItem(formats.findItems(format_name, Qt.MatchFlag.MatchStartsWith)[0])
+        if scope:
+            self.click(scope)
+        self.click("Save…")
+        self.answer_file_dialog(path)
+
+    def answer_file_dialog(self, path):
         dialog = next(dialog for dialog in self.window.findChildren(QFileDialog) if dialog.isVisible())
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 import resources
@@ -29,9 +30,10 @@ class StopLibrary:
             files,
         )
         self.saved = NamedItems("stop_lists", "list", saver, notices)
-        self.presets: dict[str, list[object]] = json.loads(
-            (resources.FOLDER / "stop-presets.json").read_bytes()
-        )
+
+    @cached_property
+    def presets(self) -> dict[str, list[object]]:
+        return dict(json.loads((resources.FOLDER / "stop-presets.json").read_bytes()))
 
     @property
     def is_default(self) -> bool:

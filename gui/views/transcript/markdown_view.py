@@ -76,8 +76,13 @@ class MarkdownView(TextView):
                     line = QRectF(box.left(), round(box.center().y()), self.viewport().width(), 1)
                     painter.fillRect(line, QColor(colors.border_strong))
                 if style.hasProperty(QUOTE_BAR_AT):
-                    bar = QRectF(style.doubleProperty(QUOTE_BAR_AT), box.top(), 3, box.height())
-                    painter.fillRect(bar, QColor(colors.border_strong))
+                    left, gap = style.doubleProperty(QUOTE_BAR_AT), style.topMargin()
+                    if style.layoutDirection() == Qt.LayoutDirection.RightToLeft:
+                        left = self.viewport().width() - left - 3
+                    gap = gap if block.previous().blockFormat().hasProperty(QUOTE_BAR_AT) else 0
+                    painter.fillRect(
+                        QRectF(left, box.top() - gap, 3, box.height() + gap), QColor(colors.border_strong)
+                    )
                 block = block.next()
         super().paintEvent(event)
 

@@ -29,10 +29,12 @@ from gui.views.widgets import (
 )
 
 _LONGEST_SHOWN = 4000
+Spot = tuple[int | None, int]  # a character, or else the top of the view, and the pixels below that
 
 
 class MessageView(QWidget):
     moved = Signal()
+    editing_ended = Signal()
     text: TextView
 
     def __init__(self, state: AppState, message: Message) -> None:
@@ -60,6 +62,7 @@ class MessageView(QWidget):
             self._editor = MessageEditor(self._state, self.message, self.refresh)
             self._column.addWidget(self._editor)
         elif self._editor and not is_editing:
+            self.editing_ended.emit()
             discard(self._editor)
             self._editor = None
         elif self._editor:
@@ -116,11 +119,23 @@ class MessageView(QWidget):
 
     def match_top(self) -> int:
         """How far down this view the match in sight is."""
-        if self._match_position is None:
-            return 0
+        return 0 if self._match_position is None else self.top_of((self._match_position, 0))
+
+    def spot_at(self, top: int) -> Spot:
+        """A place that stays with its words when they wrap differently."""
+        inside = self.text.mapFrom(self, QPoint(0, top))
+        if inside.y() <= 0 or not self.text.isVisible():
+            return None, top
+        position = self.text.cursorForPosition(inside).position()
+        return position, top - self.top_of((position, 0))
+
+    def top_of(self, spot: Spot) -> int:
+        position, below = spot
+        if position is None:
+            return below
         cursor = self.text.textCursor()
-        cursor.setPosition(min(self._match_position, self.text.document().characterCount() - 1))
-        return self.text.mapTo(self, QPoint()).y() + self.text.cursorRect(cursor).top()
+        cursor.setPosition(min(position, self.text.document().characterCount() - 1))
+        return self.text.mapTo(self, QPoint()).y() + self.text.cursorRect(cursor).top() + below
 
     def moveEvent(self, _event: QMoveEvent) -> None:
         self.moved.emit()

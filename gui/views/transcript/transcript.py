@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from PySide6.QtCore import QCoreApplication, QEvent, QPoint, Qt, QTimer
+from PySide6.QtCore import QCoreApplication, QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QScrollArea
+from PySide6.QtWidgets import QAbstractButton, QScrollArea, QScrollBar
 
 from backend import Message
 from gui.state.app import AppState
@@ -19,10 +19,14 @@ _FIRST_VIEWS, _NEAR_END, _NESTED_LAYOUTS = 4, 8, 5
 # In screens: views are made up to this far beyond what is in sight, and dropped from that far on.
 _MADE_AHEAD, _DROPPED_BEYOND = 1, 3
 
-Anchor = tuple[MessageView, Callable[[], int]]  # a view, and how far below its top the screen starts
+Anchor = tuple[
+    MessageView, Callable[[MessageView], int]
+]  # a view, and how far below its top the screen starts
 
 
 class Transcript(QScrollArea):
+    focus_given_up = Signal()
+
     def __init__(self, state: AppState) -> None:
         super().__init__(widgetResizable=True)
         self._state = state
@@ -43,7 +47,7 @@ class Transcript(QScrollArea):
         bar = self.verticalScrollBar()
         bar.rangeChanged.connect(self._keep_place)
         bar.actionTriggered.connect(self._on_scrolled)
-        bar.sliderReleased.connect(self._filler.start)
+        bar.sliderReleased.connect(self._on_dragged)
         state.chats.opened.connect(self.go_to_end)
         state.chats.branch_changed.connect(self._show_branch)
         state.replies.streamed.connect(self._refresh_message)
@@ -69,13 +73,23 @@ class Transcript(QScrollArea):
             return
         view = self._view_of(index[0])
         view.start_editing()
-        self.ensureWidgetVisible(view)
+        self._hold(view, lambda _: -self.height() // 3)
+
+    def turn_page(self, direction: int) -> None:
+        actions = QScrollBar.SliderAction
+        self.verticalScrollBar().triggerAction(
+            actions.SliderPageStepAdd if direction > 0 else actions.SliderPageStepSub
+        )
+
+    def go_to_start(self) -> None:
+        if self._branch:
+            self._hold(self._view_of(0), lambda _: -self.height())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_End:
             self.go_to_end()
-        elif event.key() == Qt.Key.Key_Home and self._branch:
-            self._hold(self._view_of(0), lambda: -self.height())
+        elif event.key() == Qt.Key.Key_Home:
+            self.go_to_start()
         else:
             super().keyPressEvent(event)
 
@@ -110,6 +124,7 @@ class Transcript(QScrollArea):
             self.go_to_end()
             return
         held = self._anchor and (self._views.index(self._anchor[0]), self._anchor[1])
+        focused = self.window().focusWidget()
         self._keep_views(kept)
         for _ in wanted[kept : kept + _FIRST_VIEWS]:
             self._add_view(at_top=False)
@@ -118,13 +133,22 @@ class Transcript(QScrollArea):
         )
         self._refresh_all()
         self._keep_place()
+        if focused and focused.accessibleName().endswith(" version") and kept < len(self._views):
+            self._focus_arrow(self._views[kept], focused.accessibleName())
+
+    @staticmethod
+    def _focus_arrow(view: MessageView, name: str) -> None:
+        """So that a key can step through the versions, though each has a view of its own."""
+        for button in view.findChildren(QAbstractButton):
+            if button.accessibleName() == name and button.isEnabled():
+                button.setFocus()
 
     def _rebuild(self) -> None:
         """For other colours or another size of text."""
         if self._anchor:
-            index, offset = self._first + self._views.index(self._anchor[0]), self._anchor[1]()
+            index, offset = self._first + self._views.index(self._anchor[0]), self._anchor[1]
             self._start_at(index, _FIRST_VIEWS)
-            self._hold(self._views[0], lambda: offset)
+            self._hold(self._views[0], offset)
         else:
             self.go_to_end()
 
@@ -139,6 +163,7 @@ class Transcript(QScrollArea):
         message = self._branch[self._first + place]
         view = (UserMessageView if message.role == "user" else ReplyView)(self._state, message)
         view.moved.connect(self._keep_place)
+        view.editing_ended.connect(self.focus_given_up)
         self._show_context(view, self._first + place)
         self._views.insert(place, view)
         self._column.insertWidget(place, view)
@@ -147,12 +172,19 @@ class Transcript(QScrollArea):
         while len(self._views) > count:
             if self._anchor and self._anchor[0] is self._views[-1]:
                 self._anchor = None
-            discard(self._views.pop())
+            self._drop(-1)
+
+    def _drop(self, place: int) -> None:
+        view = self._views.pop(place)
+        if (focused := self.window().focusWidget()) and view.isAncestorOf(focused):
+            self.focus_given_up.emit()
+        discard(view)
 
     def _show_context(self, view: MessageView, index: int) -> None:
         ending = next((message.ending for message in reversed(self._branch) if message.ending), None)
         view.mark_context_start(bool(ending and 0 < ending.dropped_messages == index))
-        view.show_versions(self._versions.get(view.message.parent_id) or [view.message])
+        versions = self._versions.get(view.message.parent_id) or [view.message]
+        view.show_versions(sorted(versions, key=lambda version: version.created))
 
     def _refresh_message(self, message: Message) -> None:
         if self._views and isinstance(view := self._views[-1], ReplyView) and view.message is message:
@@ -169,9 +201,9 @@ class Transcript(QScrollArea):
         match = self._state.search.match
         if index := [n for n, message in enumerate(self._branch) if match and message is match[0]]:
             view = self._view_of(index[0])
-            self._hold(view, lambda: view.match_top() - self.viewport().height() // 3)
+            self._hold(view, lambda shown: shown.match_top() - self.viewport().height() // 3)
 
-    def _hold(self, view: MessageView, offset: Callable[[], int]) -> None:
+    def _hold(self, view: MessageView, offset: Callable[[MessageView], int]) -> None:
         self._anchor = view, offset
         self._keep_place()
 
@@ -181,8 +213,21 @@ class Transcript(QScrollArea):
     def _keep_place(self) -> None:
         bar = self.verticalScrollBar()
         if not bar.isSliderDown():
-            bar.setValue(self._top_of(self._anchor[0]) + self._anchor[1]() if self._anchor else bar.maximum())
+            bar.setValue(
+                self._top_of(self._anchor[0]) + self._anchor[1](self._anchor[0])
+                if self._anchor
+                else bar.maximum()
+            )
         self._to_end.setVisible(bar.value() < bar.maximum() - _NEAR_END)
+        self._filler.start()
+
+    def _on_dragged(self) -> None:
+        """The bar spans only the messages that have views, but its ends stand for the chat's."""
+        bar = self.verticalScrollBar()
+        if bar.value() == 0:
+            self.go_to_start()
+        elif bar.value() == bar.maximum() and self._anchor:
+            self.go_to_end()
         self._filler.start()
 
     def _on_scrolled(self) -> None:
@@ -190,8 +235,8 @@ class Transcript(QScrollArea):
         top, has_end = bar.sliderPosition(), self._first + len(self._views) == len(self._branch)
         if self._views and not (has_end and top >= bar.maximum() - _NEAR_END):
             view = next((v for v in self._views if self._top_of(v) + v.height() > top), self._views[-1])
-            offset = top - self._top_of(view)
-            self._anchor = view, lambda: offset
+            spot = view.spot_at(top - self._top_of(view))
+            self._anchor = view, lambda shown: shown.top_of(spot)
         self._to_end.setVisible(self._anchor is not None)
         self._filler.start()
 
@@ -208,13 +253,13 @@ class Transcript(QScrollArea):
             self._add_view(at_top=True)
         elif above - self._views[0].height() > _DROPPED_BEYOND * screen and self._views[0] is not anchored:
             self._first += 1
-            discard(self._views.pop(0))
+            self._drop(0)
         elif (
             anchored
             and below - self._views[-1].height() > _DROPPED_BEYOND * screen
             and self._views[-1] is not anchored
         ):
-            discard(self._views.pop())
+            self._drop(-1)
         else:
             return
         self._filler.start()

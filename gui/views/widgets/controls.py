@@ -151,7 +151,7 @@ class Segments(QFrame):
         styled(self, "segments")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._buttons = {
-            choice: Button(choice.title(), partial(choose, choice), "segment") for choice in choices
+            choice: Button(choice.capitalize(), partial(choose, choice), "segment") for choice in choices
         }
         group = QButtonGroup(self)
         for button in self._buttons.values():

@@ -10,7 +10,7 @@ import pytest
 from backend import Chat, Settings
 from backend.cli import main, terminal
 from backend.storage.store import Store
-from backend.transcripts.files import save_transcript
+from backend.transcripts.writing import save
 from tests.support.errors import assert_plain_sentence
 from tests.support.models import SMOL
 from tests.support.scripted import ScriptedModel
@@ -51,7 +51,7 @@ def test_history_stop_file_and_escapes(cli, tmp_path):
     chat = Chat(settings=Settings(system_prompt="Be brief", stops=["x"]))
     chat.add("user", "Before")
     chat.add("assistant", "Earlier")
-    save_transcript(chat, tmp_path / "chat.json", as_json=True)
+    save([chat], tmp_path / "chat.json", "json")
     (tmp_path / "stops.txt").write_text("two")
     model = ScriptedModel("one two", "one\ntwo", "six")
     options = "--history", tmp_path / "chat.json", "--stop-file", tmp_path / "stops.txt", "--stop", r"\n"
@@ -111,3 +111,28 @@ def test_stops_prints_and_converts_a_list(cli, tmp_path):
         cli("ask", "Hi", "--stop-file", tmp_path / "body.json", model=ScriptedModel("one two"))[1] == "one \n"
     )
     assert_plain_sentence(cli("stops", source, "--to", "yaml")[2].strip(), "not a format")
+
+
+def test_convert_import_list_and_export(cli, tmp_path):
+    lines = [
+        {"conversations": [{"from": "Human", "value": text}, {"from": "gpt", "value": "ok"}]} for text in "aA"
+    ]
+    (source := tmp_path / "share.txt").write_text(
+        f"{json.dumps(lines[0])}\n{{broken\n{json.dumps(lines[1])}\n"
+    )
+    _, out, err = cli("convert", source, "--to", "jsonl")
+    assert [json.loads(line)["messages"][0] for line in out.splitlines()] == [
+        {"role": "user", "content": text} for text in "aA"
+    ]
+    assert err.startswith("Skipped line 2: it is not valid JSON")
+    assert [cli("import", source)[1] for _ in range(2)] == [
+        "Imported 2 chats.\n",
+        "Imported 0 chats. You already had 2 chats.\n",
+    ]
+    assert cli("export", cli("list")[1][:8], "--to", "text")[1].count("Title:") == 1
+    (folder := tmp_path / "out").mkdir()
+    cli("export", "--to", "md", "-o", folder)
+    assert sorted(path.name.lower() for path in folder.iterdir()) == ["a (2).md", "a.md"]
+    assert_plain_sentence(cli("export", "nothing")[2].strip(), "No chat")
+    assert cli("ask", "Hi", "--history", source, model=(model := ScriptedModel("x")))[0] == 0
+    assert "ok<|im_end|>" in model.engine.last_prompt

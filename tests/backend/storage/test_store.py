@@ -1,12 +1,17 @@
+import os
+import shutil
 import sqlite3
+import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 
 from backend import Chat
-from backend.storage import migrations
+from backend.storage import backups, migrations
 from backend.storage.store import Store
+from backend.transcripts.reading import TranscriptReader
 from tests.support.chats import chats
 from tests.support.errors import refused
 
@@ -68,3 +73,43 @@ def test_a_failed_migration_changes_nothing(monkeypatch):
             migrations.migrate(database)
         assert database.execute("PRAGMA user_version").fetchone() == (steps,)
         assert database.execute("SELECT * FROM preferences").fetchall() == []
+
+
+def test_a_migration_backs_up_first_and_files_are_private(tmp_path, monkeypatch):
+    path, chat = tmp_path / "home" / "chats.db", Chat()
+    with closing(Store(path)) as store:
+        store.save(chat)
+    monkeypatch.setattr(
+        migrations, "MIGRATIONS", [*migrations.MIGRATIONS, lambda db: db.execute("DELETE FROM chats")]
+    )
+    with closing(Store(path)):
+        modes = {part.stat().st_mode & 0o077 for part in [path.parent, *path.parent.rglob("*")]}
+    assert modes == {0} or os.name == "nt"
+    with closing(sqlite3.connect(backups.backups_of(path)[0])) as backup:
+        assert backup.execute("SELECT id FROM chats").fetchall() == [(chat.id,)]
+
+
+def test_backups_rotate_and_a_damaged_store_pushes_none_out(tmp_path, monkeypatch):
+    path, stamps = tmp_path / "chats.db", map(str, range(10, 99))
+    monkeypatch.setattr(backups, "_stamp", lambda: next(stamps))
+    with closing(Store(path)) as store:
+        (chat := Chat()).add("user", "word " * 1500)
+        store.save(chat)
+    for _ in range(7):
+        backups.back_up_if_due(path)
+        backups.back_up_if_due(path)
+        os.utime(backups.backups_of(path)[0], (time.time() - 90_000,) * 2)
+    kept = backups.backups_of(path)
+    assert [backup.name for backup in kept] == [f"chats-{day}.db" for day in range(16, 11, -1)]
+    path.write_bytes(path.read_bytes()[:-8192] + b"\xff" * 8192)
+    with pytest.raises(sqlite3.DatabaseError):
+        backups.back_up_if_due(path)
+    assert sorted(kept[0].parent.iterdir()) == sorted(kept)
+
+
+def test_the_first_format_opens_whole(tmp_path):
+    fixtures = Path(__file__).parents[1] / "released"
+    with closing(Store(Path(shutil.copy(fixtures / "store-1.db", tmp_path)))) as store:
+        [chat] = TranscriptReader(fixtures / "export-1.json")
+        assert store.load(chat.id) == chat
+        assert store.search("capital") and store.preferences()["theme"] == "dark"

@@ -123,3 +123,22 @@ def test_formulas_become_pictures_unless_they_cannot(qtbot, text, shown):
     markdown = MarkdownDocument(document, LIGHT)
     qtbot.waitUntil(lambda: markdown.show(text) >= 0 and not markdown.is_provisional, timeout=60_000)
     assert document.toPlainText().replace("\ufffc", "@") == shown
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("| a | b |\n|-|-|\n| `x|y` | one<br>two | three |", "\na\nb\nx|y\none\ntwo | three\n"),
+        ("这是**“重要”**的，**Note:**text, **a *b* `c`**", "这是“重要”的，Note:text, a b c"),
+        ("See C:\\me\\*.txt or **D:\\_x**", "See C:\\me\\*.txt or D:\\_x"),
+        ("- [x] done", " •\t☑ done"),
+        ("The $n$th costs $\\$5$, $\\text{速度}$", "The @th costs @, $\\text{速度}$"),
+    ],
+)
+def test_markdown_as_models_write_it(qapp, text, shown):
+    assert rendered(text).toPlainText().replace("\ufffc", "@") == shown
+
+
+def test_a_right_to_left_item_hangs_from_the_right(qapp):
+    style = rendered("1. שלום").firstBlock().blockFormat()
+    assert (style.leftMargin(), style.rightMargin()) == (0, -style.textIndent())

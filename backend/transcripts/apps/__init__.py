@@ -1,0 +1,1 @@
+"""Other apps' exports. Each module has `matches(record)` and `read(record, builder)`."""

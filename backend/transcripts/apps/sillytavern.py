@@ -1,0 +1,47 @@
+"""SillyTavern's JSONL: a header, then a message a line. Its swipes become versions."""
+
+from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.values import Record, is_true, moment, records, table, text_of
+
+
+def is_line(record: Record) -> bool:
+    return "mes" in record or "chat_metadata" in record or {"user_name", "character_name"} <= record.keys()
+
+
+def matches(record: Record) -> bool:
+    messages = record.get("messages")
+    return isinstance(messages, list) and any(is_line(table(message)) for message in messages[:1])
+
+
+def read(record: Record, builder: ChatBuilder) -> None:
+    for line in records(record["messages"]):
+        if "mes" not in line:
+            builder.created = moment(line.get("create_date"))
+            name = text_of(line.get("character_name"))
+            builder.title = "" if name == "unused" else name
+        elif is_true(line.get("is_system")) and table(line.get("extra")).get("type"):
+            builder.left_out["system notes"] += 1  # without a type, it is a message that was only hidden
+        else:
+            versions, chosen = _versions(line, builder)
+            builder.append(*versions, chosen=chosen)
+            if not builder.title and not is_true(line.get("is_user")):
+                builder.title = text_of(line.get("name"))
+
+
+def _versions(line: Record, builder: ChatBuilder) -> tuple[list[Turn], int]:
+    def turn(text: object, about: Record) -> Turn:
+        extra = table(about.get("extra"))
+        created = moment(about.get("send_date")) or moment(line.get("send_date"))
+        role = "user" if is_true(line.get("is_user")) else "assistant"
+        return Turn(
+            role, text_of(text), text_of(extra.get("reasoning")), created, text_of(extra.get("model"))
+        )
+
+    builder.left_out["images"] += any(table(line.get("extra")).get(key) for key in ("image", "media"))
+    swipes, details = (
+        value if isinstance(value := line.get(key), list) else [] for key in ("swipes", "swipe_info")
+    )
+    versions = [turn(text, table(details[n]) if n < len(details) else {}) for n, text in enumerate(swipes)]
+    chosen = max(0, min(int(text_of(line.get("swipe_id")) or 0), len(versions) - 1))
+    versions[chosen : chosen + 1] = [turn(line["mes"], line)]  # an edit may have changed only `mes`
+    return versions, chosen

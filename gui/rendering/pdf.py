@@ -1,0 +1,40 @@
+"""A chat as a PDF. It is safe on any thread."""
+
+from html import escape
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QMarginsF, QUrl
+from PySide6.QtGui import QPageLayout, QPdfWriter, QTextDocument
+
+from backend import Chat
+from backend.files import write_bytes
+from backend.transcripts.documents.html import body_of, heading_of
+from backend.transcripts.documents.sections import sections_of
+
+_STYLE = """
+body { font-size: 10pt; color: black; }
+h4 { margin-top: 18px; margin-bottom: 0; }
+small { color: #62626d; font-weight: 400; }
+pre { background-color: #f2f2f4; white-space: pre-wrap; }
+table { border-collapse: collapse; margin-top: 8px; }
+th, td { border: 1px solid #d0d0d7; padding: 4px; }
+"""
+
+
+class _Document(QTextDocument):
+    def loadResource(self, _kind: int, _name: QUrl | str) -> None:
+        """Nothing that a message names is ever loaded."""
+
+
+def save_pdf(chat: Chat, path: Path) -> None:
+    title, *sections = sections_of(chat)
+    document, buffer = _Document(), QBuffer()
+    document.setDefaultStyleSheet(_STYLE)
+    parts = (f"<h4>{heading_of(section)}</h4>{body_of(section)}" for section in sections)
+    document.setHtml(f"<body><h2>{escape(title.text)}</h2>{''.join(parts)}</body>")
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle(title.text)
+    writer.setPageMargins(QMarginsF(), QPageLayout.Unit.Millimeter)  # printing adds its own, and page numbers
+    document.print_(writer)
+    write_bytes(path, [bytes(buffer.data().data())])

@@ -1,0 +1,88 @@
+import json
+import threading
+
+from pypdf import PdfReader
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+
+from backend import importing
+from tests.support.window import stored_chats
+
+
+def write_chats(path, *conversations):
+    roles = ("user", "assistant") * 9
+    path.write_text(
+        json.dumps(
+            [
+                [{"role": r, "content": t} for r, t in zip(roles, texts, strict=False)]
+                for texts in conversations
+            ]
+        )
+    )
+    return path
+
+
+def test_one_chat_a_selection_and_all(scripted, tmp_path):
+    app = scripted("<b>walrus</b>")
+    for title in ("one", "two", "three"):
+        app.click("New chat")
+        app.ask(title)
+    app.export("PDF", tmp_path / "a.pdf")
+    app.see("Saved a.pdf")
+    assert "<b>walrus</b>" in PdfReader(tmp_path / "a.pdf").pages[0].extract_text()
+    app.open_chat("one", Qt.KeyboardModifier.ControlModifier)
+    (folder := tmp_path / "pages").mkdir()
+    app.export("Web page", folder)
+    app.see("Saved 2 chats")
+    assert sorted(path.name for path in folder.iterdir()) == ["one.html", "three.html"]
+    app.export("OpenAI", tmp_path / "all.jsonl", "All 3")
+    app.see("Saved 3 chats")
+    assert len((tmp_path / "all.jsonl").read_text().splitlines()) == 3
+
+
+def test_a_dropped_transcript_opens_once_and_can_be_continued(scripted, tmp_path):
+    app, data = scripted("again"), QMimeData()
+    data.setUrls([QUrl.fromLocalFile(write_chats(tmp_path / "a.dat", ["Hi", "walrus"]))])
+    drop = QDropEvent(
+        QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+    )
+    app.window.dropEvent(drop)
+    app.until(lambda: app.replies() == ["walrus"])
+    app.ask("More")
+    assert "walrus" in app.model.engine.last_prompt
+    app.window.dropEvent(drop)
+    app.see("already had 1 chat")
+    assert [len(chat.tree) for chat in stored_chats()] == [4]
+
+
+def test_an_export_brings_back_what_was_deleted_and_overwrites_nothing(scripted, tmp_path):
+    app = scripted("one", "two")
+    app.ask("Hi")
+    app.export("Caesura JSON", tmp_path / "a.json")
+    app.see("Saved a.json")
+    app.pick("More", "Delete message")
+    app.ask("More")
+    app.choose_file("Open transcripts…", tmp_path / "a.json")
+    app.see("Added new messages to 1 chat")
+    assert app.replies() == ["two"]
+    app.click("Previous version")
+    assert app.replies() == ["one"]
+    (tmp_path / "b.json").write_text("{}")
+    app.choose_file("Open transcripts…", tmp_path / "b.json")
+    app.see("holds no chat")
+
+
+def test_an_import_can_be_cancelled_and_chatting_goes_on_meanwhile(scripted, tmp_path, monkeypatch):
+    gate, store_batch = threading.Event(), importing._store_batch
+    monkeypatch.setattr(
+        importing, "_store_batch", lambda *arguments: (store_batch(*arguments), gate.wait(60))
+    )
+    app = scripted("ok")
+    app.choose_file(
+        "Open transcripts…", write_chats(tmp_path / "big.json", *([f"chat {n}"] for n in range(1000)))
+    )
+    app.ask("Hi")
+    app.click("Cancel")
+    gate.set()
+    app.see("cancelled")
+    assert 1 < len(app.state.chats.summaries) == len(stored_chats()) < 1000
