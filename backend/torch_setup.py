@@ -7,6 +7,7 @@ import importlib.metadata
 import platform
 import subprocess
 import sys
+from importlib.util import find_spec
 
 TORCH = "torch==2.13.0"
 TORCH_INDEX = "https://download.pytorch.org/whl/"
@@ -14,9 +15,9 @@ TORCH_INDEX = "https://download.pytorch.org/whl/"
 TRITON_FOR_WINDOWS = "triton-windows>=3.7,<3.8"
 
 
-def nvidia_report() -> str:
-    """A line for each card, with its driver's version and its compute capability."""
-    query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
+def nvidia_report(fields: str = "driver_version,compute_cap") -> str:
+    """A line for each card."""
+    query = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
     hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
     try:
         return subprocess.check_output(query, text=True, timeout=20, creationflags=hidden).strip()
@@ -72,4 +73,6 @@ def install(system: str, build: str | None) -> None:
 
 
 if __name__ == "__main__":
+    if not find_spec("pip"):  # uv and pipx leave it out
+        subprocess.call([sys.executable, "-m", "ensurepip"])
     install(platform.system(), torch_build(platform.system(), nvidia_report()))

@@ -29,6 +29,7 @@ def main() -> None:
     sys.setswitchinterval(0.001)
     application = QApplication(sys.argv)
     application.setApplicationName("Caesura")
+    application.setDesktopFileName("caesura")
     # Otherwise closing the window would stop the loop before the chats are saved.
     application.setQuitOnLastWindowClosed(False)
     instance = SingleInstance()

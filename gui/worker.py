@@ -130,6 +130,10 @@ class Worker:
         self._interruptions += 1
         return self._start(replace_model, self._commands.put)
 
+    def unload(self) -> None:
+        self._interruptions += 1
+        self._commands.put(self._unload)
+
     def reply(
         self, start: Callable[[Model], Reply], control: ReplyControl, on_event: Callable[[Event], None]
     ) -> asyncio.Future[None]:
@@ -200,7 +204,9 @@ class Worker:
 
     def _unload(self) -> None:
         gc.unfreeze()
-        self.model = None
+        model, self.model = self.model, None
+        if model:
+            model.unload()
 
     def _serve(self) -> None:
         while command := self._commands.get():

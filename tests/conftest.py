@@ -48,3 +48,36 @@ def hub(tiny_folder, tmp_path, monkeypatch):
 
     with serving(tiny_folder, tmp_path / "hub", monkeypatch) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def smol_gguf(tmp_path_factory):
+    from backend.models.locate import locate
+    from backend.models.progress import Reporter
+    from tests.support.gguf_files import save_as_gguf
+    from tests.support.models import SMOL
+
+    return save_as_gguf(locate(SMOL, Reporter()), tmp_path_factory.mktemp("gguf") / "smol.gguf", "Q8_0")
+
+
+@pytest.fixture
+def server():
+    from tests.support.servers import scripted_server
+
+    with scripted_server() as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def keys(monkeypatch):
+    """Stands in for the system's keyring."""
+    import keyring
+
+    from backend.models.library import secrets
+
+    kept = {}
+    monkeypatch.setattr(secrets, "_until_exit", {})
+    monkeypatch.setattr(keyring, "set_password", lambda _, owner, secret: kept.update({owner: secret}))
+    monkeypatch.setattr(keyring, "get_password", lambda _, owner: kept.get(owner))
+    monkeypatch.setattr(keyring, "delete_password", lambda _, owner: kept.pop(owner))
+    return kept

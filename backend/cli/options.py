@@ -18,7 +18,7 @@ from backend.stops.keyword import as_keywords
 from backend.stops.lists.reading import read_stop_list
 from backend.stops.notation import unescape
 
-ModelName = Annotated[str, Option(help="A hub id or a local folder.")]
+ModelName = Annotated[str, Option(help="A hub id, a folder, a GGUF file, or a server's address#model.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Int8 = Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")]
 Output = Annotated[Path | None, Option("--output", "-o", help="Write here instead of to standard output.")]

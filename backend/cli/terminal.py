@@ -35,6 +35,8 @@ def load_with_progress(options: Options) -> Model:
             bar.update(task, description=description, completed=progress.done, total=progress.total or None)
 
         model = load_model(options.model, device=options.device, int8=options.int8, on_progress=show)
+    if model.info.repetition_note and options.reduce_repetition:
+        note(f"Reduce repetition: {model.info.repetition_note}")
     if model.info.notice:
         note(model.info.notice)
     return model

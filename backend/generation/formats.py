@@ -1,6 +1,6 @@
 """The ways of laying out a conversation for a model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol
 
@@ -21,13 +21,13 @@ class PromptFormat(Protocol):
         """The text after which the model writes its reply."""
 
 
-def alternating_turns(messages: Sequence[Message], vocabulary: Vocabulary) -> Turns:
+def alternating_turns(messages: Sequence[Message], as_text: Callable[[str], str]) -> Turns:
     """Leaves out empty replies and joins neighbours of one role, since many templates refuse both."""
     turns: Turns = []
     for message in messages:
         if not message.content:
             continue
-        content = vocabulary.as_text(message.content)
+        content = as_text(message.content)
         if turns and turns[-1]["role"] == message.role:
             turns[-1]["content"] += "\n\n" + content
         else:

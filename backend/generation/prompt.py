@@ -41,7 +41,7 @@ def fit_prompt(
         # Tokenising megabytes only to refuse them would take seconds.
         if len(system) + sum(sizes[first:]) > context_length * vocabulary.longest_token:
             return None
-        text = prompt_format.render(system, alternating_turns(kept, vocabulary), settings.reasoning)
+        text = prompt_format.render(system, alternating_turns(kept, vocabulary.as_text), settings.reasoning)
         return Prompt(text, vocabulary.encode_prompt(text), first)
 
     def fits(first: int, room: float) -> bool:

@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 
-from backend.engines.checkpoint import list_weights, open_checkpoint
+from backend.engines.checkpoint import list_weights
 from backend.engines.cpu.engine import CpuEngine
 from backend.engines.cpu.weight_cache import load_converted
 from backend.engines.cpu.weights import Layout
@@ -19,8 +19,8 @@ def build_cpu_engine(job: Job) -> BuiltEngine:
     """Raises `UnsupportedModelError` before any costly step."""
     model = describe(job.config)
     layout = Layout(list_weights(model), job.int8)
-    sources = job.weight_paths()
-    with open_checkpoint(sources) as checkpoint:
+    sources = job.files.weight_paths
+    with job.files.open_checkpoint() as checkpoint:
         checkpoint.check(layout.weights)
         if layout.size > (room := placement.room_for_weights(job.device)):
             raise placement.too_large(job.name, layout.size, room, Layout(layout.weights, True).size <= room)

@@ -2,7 +2,7 @@
 
 import torch
 
-from backend.engines.checkpoint import list_weights, open_checkpoint
+from backend.engines.checkpoint import list_weights
 from backend.engines.cuda.operations import Operations
 from backend.engines.cuda.start import start_engine
 from backend.engines.cuda.weights import load_weights, weight_bytes
@@ -19,7 +19,7 @@ def build_cuda_engine(job: Job) -> BuiltEngine:
         raise UnsupportedModelError("it does not fit one GPU")
     model = describe(job.config)
     listed, dtype = list_weights(model), placement.float_formats(job.device, job.config, job.int8)[0]
-    with open_checkpoint(job.weight_paths()) as checkpoint:
+    with job.files.open_checkpoint() as checkpoint:
         checkpoint.check(listed)
         if model.tied_embeddings:
             checkpoint.check_tied_head()

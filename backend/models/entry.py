@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from backend.models.locate import canonical_name, locate
+from backend.models.library.settings import read_library
+from backend.models.locate import canonical_name, is_on_server, locate
 from backend.models.model import Model
 from backend.models.progress import LoadProgress, Reporter
 
@@ -17,15 +18,22 @@ def load_model(
     on_progress: Callable[[LoadProgress], None] | None = None,
     cancel: threading.Event | None = None,
 ) -> Model:
-    """Loads a hub id, downloading it the first time, or a local folder.
+    """Loads a hub id, downloading it the first time, a folder, a GGUF file, or a server's `address#model`.
 
     `int8=None` leaves the choice to Caesura. Setting `cancel` makes the call raise `CancelledError`.
     """
     report = Reporter(on_progress, cancel)
     name = canonical_name(name)
+    if is_on_server(name):
+        from backend.models.servers.model import ServerModel
+
+        return ServerModel(name)
     folder = locate(name, report)
     report("load")
     from backend.models.loading import load_parts
     from backend.models.local_model import LocalModel
 
-    return LocalModel(load_parts(folder, name, device, int8, report))
+    parts = load_parts(folder, name, device, int8, report)
+    if template := read_library().templates.get(name):
+        parts.vocabulary.tokenizer.chat_template = template
+    return LocalModel(parts)

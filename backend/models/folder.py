@@ -34,7 +34,7 @@ def check_config(folder: Path, name: str) -> None:
     if not (folder / "config.json").is_file():
         raise CaesuraError(
             f"{name} is not a transformers model, as it has no config.json; "
-            "choose one that has a config.json and safetensors weights."
+            "choose one that has a config.json and safetensors weights, or a GGUF file."
         )
     config = read_json(folder / "config.json", name)
     architectures = config.get("architectures") or []

@@ -17,7 +17,7 @@ def place_on_gpus(job: Job, int8: bool | None) -> Job:
     dtype = placement.float_formats(device, config, False)[0]
     floats, packed = (measure(config, job.name, option).bytes_in(dtype) for option in (False, True))
     if getattr(config, "quantization_config", None):
-        floats = packed = sum(path.stat().st_size for path in job.weight_paths())
+        floats = packed = sum(path.stat().st_size for path in job.files.weight_paths)
     tokens = min(_LEAST_CONTEXT, placement.longest_context(config))
     cache, text = (
         tokens * placement.cache_bytes_per_token(config, dtype.itemsize),

@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from backend.engines.protocol import Engine
 from backend.models import placement
-from backend.models.folder import weight_files
+from backend.models.files import ModelFiles
 from backend.models.gpu_plan import MemoryCaps
 from backend.models.progress import Reporter
 
 
 @dataclass(frozen=True)
 class Job:
-    folder: Path
+    files: ModelFiles
     name: str
     config: Any
     device: torch.device  # where tokens go in
@@ -24,9 +23,6 @@ class Job:
     report: Reporter
     memory_caps: MemoryCaps | None = None  # set if the model is spread over several devices
     notice: str = ""
-
-    def weight_paths(self) -> list[Path]:
-        return [self.folder / file for file in weight_files(self.folder, self.name)]
 
     def report_tensors(self, done: int, total: int) -> None:
         self.report("load", done, total)

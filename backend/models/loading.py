@@ -1,4 +1,4 @@
-"""Reads a model's folder into an engine. Importing this module imports torch."""
+"""Reads a model's files into an engine. Importing this module imports torch."""
 
 import gc
 import os
@@ -14,14 +14,13 @@ os.environ.setdefault("USE_HUB_KERNELS", "NO")
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoTokenizer
 
 from backend.engines.description import UnsupportedModelError
 from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, brief, is_out_of_memory
 from backend.generation.vocabulary import Vocabulary
 from backend.models import placement
 from backend.models.defaults import recommended_settings, token_set
-from backend.models.folder import LOCAL_ONLY, read_json
+from backend.models.files import ModelFiles, files_at
 from backend.models.info import LoadedParts, ModelInfo
 from backend.models.job import BuiltEngine, Job
 from backend.models.progress import Reporter
@@ -66,10 +65,11 @@ def release_memory() -> None:
 
 
 def _plan(folder: Path, name: str, wanted_device: str, int8: bool | None, report: Reporter) -> Job:
-    device, config = placement.choose_device(wanted_device), _read_config(folder, name)
+    device, files = placement.choose_device(wanted_device), files_at(folder, name)
+    config = _read_config(files)
     if getattr(config, "quantization_config", None) is not None:
         int8 = False
-    job = Job(folder, name, config, device, device.type == "cpu" if int8 is None else int8, report)
+    job = Job(files, name, config, device, device.type == "cpu" if int8 is None else int8, report)
     if device.type == "cuda":
         from backend.models.gpu_loading import place_on_gpus
 
@@ -78,12 +78,10 @@ def _plan(folder: Path, name: str, wanted_device: str, int8: bool | None, report
 
 
 def _load(job: Job, allow_fast: bool) -> LoadedParts:
-    folder, name, config = job.folder, job.name, job.config
+    name, config = job.name, job.config
     built = _build_engine(job, allow_fast)
-    vocabulary = Vocabulary(AutoTokenizer.from_pretrained(folder, **LOCAL_ONLY))
+    vocabulary, generation = Vocabulary(job.files.tokenizer()), job.files.generation_config()
     job.report("load")
-    generation_file = folder / "generation_config.json"
-    generation = read_json(generation_file, name) if generation_file.is_file() else {}
     end_tokens = token_set(
         generation.get("eos_token_id"),
         getattr(config, "eos_token_id", None),
@@ -92,6 +90,7 @@ def _load(job: Job, allow_fast: bool) -> LoadedParts:
     )
     info = ModelInfo(
         name=name,
+        label=job.files.label,
         device=str(job.device),
         int8=job.int8,
         float_format=str(built.float_format).removeprefix("torch."),
@@ -127,21 +126,11 @@ def _build_engine(job: Job, allow_fast: bool) -> BuiltEngine:
     return replace(built, notes=[*notes, *built.notes])
 
 
-def _read_config(folder: Path, name: str) -> Any:
-    stored = read_json(folder / "config.json", name)
-    if stored.get("model_type") not in transformers.CONFIG_MAPPING:
-        if "auto_map" in stored:
-            raise CaesuraError(
-                f"{name} needs code from its own repository, which Caesura never runs; choose another model."
-            )
-        raise CaesuraError(
-            f"{name} is of a kind that transformers {transformers.__version__} does not know "
-            f"({stored.get('model_type')}); update transformers, or choose another model."
-        )
-    config = AutoConfig.from_pretrained(folder, **LOCAL_ONLY)
+def _read_config(files: ModelFiles) -> Any:
+    config = files.config()
     # A config can name an attention kernel on the hub, which loading would fetch and run.
     # And in some releases, only eager attention applies a cap on the scores.
-    config._attn_implementation = "eager" if stored.get("attn_logit_softcapping") else None
+    config._attn_implementation = "eager" if getattr(config, "attn_logit_softcapping", None) else None
     return config
 
 

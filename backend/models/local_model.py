@@ -45,6 +45,7 @@ class LocalModel(Model):
                 defaults=defaults,
                 end_tokens=end_tokens,
                 special_tokens=spellings,
+                chat_template=str(vocabulary.tokenizer.chat_template or ""),
                 vocabulary_size=len(vocabulary.tokenizer),
             )
         )

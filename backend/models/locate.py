@@ -1,18 +1,33 @@
-"""From what the user typed to a folder that holds the model."""
+"""From what the user typed to the folder, or the GGUF file, that holds the model."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from backend.errors import CaesuraError
 from backend.models.folder import check_folder, missing_part
+from backend.models.gguf.header import is_gguf, parts_of, read_header
+from backend.models.library.settings import read_library
 from backend.models.progress import Reporter
 
 QUICK_START_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-_HUB_ID = re.compile(r"(?:https://(?:huggingface|hf)\.co/)?((?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95})/?", re.ASCII)
+_ID = r"(?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95}"
+_FILE = r"\w[\w./-]*\.gguf"
+_HUB_NAME = re.compile(rf"({_ID})(?::({_FILE}))?/?", re.ASCII)
+_HUB_PAGE = re.compile(
+    rf"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/({_ID})(?:/(?:blob|resolve)/[^/]+/({_FILE})|/[^?#]*)?(?:[?#].*)?",
+    re.ASCII,
+)
+# Weights become int8 or 16-bit as they load, so a finer file costs only its download.
+_BEST_QUANTISATIONS = ("q8_0", "q6_k", "q5_k_m", "q4_k_m")
+
+
+def is_on_server(name: str) -> bool:
+    return name.startswith(("http://", "https://"))
 
 
 def canonical_name(typed: str | Path) -> str:
-    """A hub id, or a folder's absolute path. Quotes from "Copy as path" are dropped."""
+    """A hub id, `id:file.gguf`, an absolute path, or `address#model`. Pasted quotes are dropped."""
     text = str(typed).strip().strip("\"'")
     try:
         path = Path(text).expanduser()
@@ -21,34 +36,80 @@ def canonical_name(typed: str | Path) -> str:
         is_folder = is_file = False
     if is_folder:
         return str(path.resolve())
+    if is_file and is_gguf(path):
+        return str(
+            parts_of(path.absolute())[0]
+        )  # not resolved: in the hub's cache, only the link has the name
     if is_file:
-        raise CaesuraError(f"{text} is a file; choose the folder that holds the model's config.json.")
-    hub_id = _HUB_ID.fullmatch(text)
-    if not hub_id or "--" in text or ".." in text:
+        raise CaesuraError(
+            f"{text} is not a GGUF file; choose one, or the folder that holds a model's config.json."
+        )
+    on_hub = _HUB_PAGE.fullmatch(unquote(text)) or _HUB_NAME.fullmatch(text)
+    if not on_hub and is_on_server(text) and text.partition("#")[2]:
+        from backend.models.servers.client import base_address
+
+        return f"{base_address(text.partition('#')[0])}#{text.partition('#')[2]}"
+    if not on_hub or "--" in on_hub[1] or ".." in text:
         raise CaesuraError(
             f"“{text[:200]}” is neither a folder nor a model id; give an id such as {QUICK_START_MODEL}."
         )
-    return hub_id[1]
+    return ":".join(filter(None, on_hub.groups()))
+
+
+def best_gguf(names: list[str]) -> str | None:
+    usable = sorted(
+        name for name in names if name.endswith(".gguf") and "mmproj" not in PurePosixPath(name).name.lower()
+    )
+    return next(
+        (name for kind in (*_BEST_QUANTISATIONS, "") for name in usable if kind in name.lower()), None
+    )
+
+
+def snapshot_in(repository: Path) -> Path | None:
+    """The files of the main branch, in a folder of the hub's cache."""
+    try:
+        return repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
+    except (OSError, ValueError):
+        return None
+
+
+def repository_in(cache: Path, hub_id: str) -> Path:
+    return cache / f"models--{hub_id.replace('/', '--')}"
 
 
 def find_on_disk(name: str) -> Path | None:
-    """The folder of a local model or of a finished download. It never uses the network."""
+    """A local model, or a finished download. It never uses the network."""
     if Path(name).is_absolute():
-        return Path(name)
-    from huggingface_hub import try_to_load_from_cache
-
-    config = try_to_load_from_cache(name, "config.json")
-    if isinstance(config, str) and not missing_part(Path(config).parent, name):
-        return Path(config).parent
+        return _model_in(Path(name), name) or Path(name)
+    hub_id, _, file = name.partition(":")
+    for cache in read_library().caches():
+        repository = repository_in(cache, hub_id)
+        if file:
+            found = (
+                path
+                for path in repository.glob(f"snapshots/*/{file}")
+                if all(map(Path.is_file, parts_of(path)))
+            )
+            if path := next(found, None):
+                return path
+        elif (snapshot := snapshot_in(repository)) and (path := _model_in(snapshot, name)):
+            return path
     return None
+
+
+def _model_in(folder: Path, name: str) -> Path | None:
+    if (folder / "config.json").is_file() and not missing_part(folder, name):
+        return folder
+    best = best_gguf([path.name for path in folder.glob("*.gguf")])
+    return folder / best if best and all(map(Path.is_file, parts_of(folder / best))) else None
 
 
 def locate(name: str, report: Reporter) -> Path:
     """Downloads the model if it is not on disk yet."""
-    folder = find_on_disk(name)
-    if folder is None:
+    path = find_on_disk(name)
+    if path is None:
         from backend.models.download import download
 
-        folder = download(name, report)
-    check_folder(folder, name)
-    return folder
+        path = download(name, report)
+    read_header(path) if path.is_file() else check_folder(path, name)
+    return path

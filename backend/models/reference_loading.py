@@ -5,14 +5,12 @@ from functools import partial
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM
 
 from backend.engines.cpu_kernel_loading import once_compiled, start_compiling
 from backend.engines.int8.quantizer import Int8Config
 from backend.engines.reference import ReferenceEngine
 from backend.errors import CaesuraError
 from backend.models import placement
-from backend.models.folder import LOCAL_ONLY
 from backend.models.job import BuiltEngine, Job
 from backend.models.sizing import Size, measure
 
@@ -50,15 +48,13 @@ def _format_that_fits(job: Job, size: Size) -> torch.dtype:
 
 
 def _read_network(job: Job, dtype: torch.dtype) -> Any:
-    network, outcome = AutoModelForCausalLM.from_pretrained(
-        job.folder,
-        config=deepcopy(job.config),
+    network, outcome = job.files.read_network(
+        job.config,
         dtype=dtype,
         device_map="sequential" if job.memory_caps else {"": str(job.device)},
         max_memory=deepcopy(job.memory_caps),
         output_loading_info=True,
         **({"quantization_config": Int8Config()} if job.int8 else {}),
-        **LOCAL_ONLY,
     )
     # transformers fills missing weights with random numbers, and the model would talk nonsense.
     if missing := outcome["missing_keys"]:

@@ -81,16 +81,17 @@ class Session:
         }
 
     async def import_file(self, path: Path) -> Figures:
-        process, notices = psutil.Process(), self.state.notices.showing
-        pauses, memory, started = [], [process.memory_info().rss], time.perf_counter()
+        process, notices = psutil.Process(), self.state.notices
+        memory, started = [process.memory_info().rss], time.perf_counter()
+        pauses: list[float] = []
         self.state.imports.open([path])
-        while not {"imported", "file"} & notices.keys():
+        while not {"imported", "file"} & notices.showing.keys():
             before = time.perf_counter()
             self.state.chats.set_draft(str(len(pauses)))  # so that the window saves meanwhile
             await asyncio.sleep(0.05)
             pauses.append(time.perf_counter() - before - 0.05)
             memory.append(process.memory_info().rss)
-        assert notices.keys() == {"imported"}, notices
+        assert notices.showing.keys() == {"imported"}, notices.showing
         return {
             "chats": len(self.state.chats.summaries),
             "seconds": time.perf_counter() - started,

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QTimer
 
 from gui.state.appearance import Appearance
+from gui.state.chat_model import ChatModelOffer
 from gui.state.chats import Chats
 from gui.state.draft import Draft
 from gui.state.exports import Exports
@@ -11,6 +12,7 @@ from gui.state.imports import Imports
 from gui.state.inspector import Inspector
 from gui.state.message_edits import MessageEdits
 from gui.state.model import ModelState
+from gui.state.model_library import ModelLibrary
 from gui.state.notices import Notice, Notices
 from gui.state.presets import Presets
 from gui.state.read_ahead import ReadAhead
@@ -38,6 +40,8 @@ class AppState:
         self.model = ModelState(worker, self.saver, self.notices)
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
         self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.saver)
+        self.model_library = ModelLibrary(worker, self.model, self.notices)
+        self._model_offer = ChatModelOffer(self.chats, self.model, self.replies, self.notices)
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
         self.draft = Draft(worker, self.chats, self.model, self.replies, files, self.notices)
         self.inspector = Inspector(worker, self.chats, self.model, self.replies, self.saver, self.notices)
@@ -70,6 +74,7 @@ class AppState:
         self.replies.close()
         self.saver.flush()
         self.saver.close()
+        self.model_library.finish_deleting()
         # The garbage collector may free these on the worker thread, where Qt cannot stop a timer.
         for owner in (self.notices, self._read_ahead):
             for timer in owner.findChildren(QTimer):

@@ -40,6 +40,7 @@ class Inspector(QObject):
             saver,
             notices,
         )
+        self._model = model
         self.message: Message | None = None
         self.result: Inspection | None = None
         self._job: object = None
@@ -86,7 +87,10 @@ class Inspector(QObject):
         self._chats.branch_changed.emit()
 
     def _follow_latest(self) -> None:
-        messages = self._chats.current.messages if self._saver.flag(INSPECTOR) else []
+        info = self._model.info
+        messages = (
+            self._chats.current.messages if self._saver.flag(INSPECTOR) and info and not info.server else []
+        )
         self.look_at(messages[-1] if len(messages) > 1 and messages[-1].role == "assistant" else None)
 
     def _up_to(self, message: Message) -> Chat:

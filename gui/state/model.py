@@ -1,7 +1,7 @@
 """Which model is loaded, or on its way."""
 
 import asyncio
-import json
+import re
 import threading
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -9,13 +9,13 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-import resources
 from backend import CaesuraError
 from backend.errors import NotEnoughMemoryError, brief
 from backend.models.info import ModelInfo
-from backend.models.locate import canonical_name, find_on_disk, locate
+from backend.models.locate import canonical_name, find_on_disk, is_on_server, locate
 from backend.models.progress import LoadProgress, Reporter
 from gui.state.notices import Notice, Notices
+from gui.state.pace import Pace
 from gui.state.saver import Saver
 from gui.worker import Worker
 
@@ -40,24 +40,19 @@ class Failure:
     text: str
     int8_may_help: bool
 
-
-@dataclass(frozen=True)
-class Starter:
-    name: str
-    purpose: str
-    download_gb: float
-
-
-def starter_models() -> list[Starter]:
-    """The first is the quick start."""
-    return [Starter(**entry) for entry in json.loads((resources.FOLDER / "starter-models.json").read_bytes())]
+    @property
+    def token_may_help(self) -> bool:
+        return "access token" in self.text
 
 
 def short_name(name: str) -> str:
-    return name.replace("\\", "/").rstrip("/").rpartition("/")[2]
+    last = re.split(r"[\\/#]", name.rstrip("\\/"))[-1]
+    return last.rpartition(":")[2].removesuffix(".gguf") if last.endswith(".gguf") else last
 
 
 def describe_placement(info: ModelInfo) -> str:
+    if info.server:
+        return f"Sends text to {info.server}" if info.leaves_computer else f"Server at {info.server}"
     return f"{'int8' if info.int8 else info.float_format} · {info.device.upper()}"
 
 
@@ -73,6 +68,7 @@ class ModelState(QObject):
         self.info: ModelInfo | None = None  # set whenever a model can answer, also during a download
         self.wanted: Choice | None = None
         self.progress = LoadProgress("load")
+        self.pace = Pace()
         self.failure: Failure | None = None
         self._last_loaded: Choice | None = None
         self._task: asyncio.Task[None] | None = None
@@ -99,6 +95,28 @@ class ModelState(QObject):
         else:
             self._begin(choice, may_download=True)
 
+    def reload(self) -> None:
+        if self.info and self._last_loaded:
+            self._begin(self._last_loaded, may_download=False)
+
+    def unload(self) -> None:
+        self.abandon()
+        self.unloading.emit()
+        self.info = self.wanted = self._last_loaded = None
+        self._notices.dismiss("model")
+        self._worker.unload()
+        self._enter(Phase.IDLE)
+
+    def forget(self, name: str) -> None:
+        """For a model that is being deleted. A repository's id also stands for its GGUF file."""
+        names = {name, name.partition(":")[0]}
+        self._saver.set_preference("recent_models", [other for other in self.recent if other not in names])
+        if self.info and self.info.name in names:
+            self.unload()
+        elif self.wanted and self.wanted.name in names:
+            self.cancel()
+            self.wanted = None
+
     def cancel(self) -> None:
         self.abandon()
         self._settle()
@@ -123,12 +141,16 @@ class ModelState(QObject):
         worker, on_progress = self._worker, partial(self._on_progress, cancel)
         try:
             name = canonical_name(choice.name)
-            if not may_download and not await worker.elsewhere(lambda: find_on_disk(name)):
-                raise CaesuraError(f"{name} is no longer on this computer; try again to download it.")
             # The files are fetched and checked first, so that a mistake leaves the old model loaded.
-            report = Reporter(partial(worker.mailbox.post, on_progress), cancel)
-            await worker.elsewhere(lambda: locate(name, report))
-            self.unloading.emit()
+            if not is_on_server(name):
+                if not may_download and not await worker.elsewhere(lambda: find_on_disk(name)):
+                    raise CaesuraError(f"{name} is no longer on this computer; try again to download it.")
+                report = Reporter(partial(worker.mailbox.post, on_progress), cancel)
+                await worker.elsewhere(lambda: locate(name, report))
+            if (
+                self.phase is not Phase.DOWNLOADING
+            ):  # after a download, a reply that has begun meanwhile may finish
+                self.unloading.emit()
             self._notices.dismiss("model")
             self.info = None
             self._enter(Phase.LOADING)
@@ -163,8 +185,10 @@ class ModelState(QObject):
         if progress.stage == "download" and self.phase is not Phase.DOWNLOADING:
             self._enter(Phase.DOWNLOADING)
         self.progress = progress
+        self.pace.note(progress.done)
         self.progressed.emit()
 
     def _enter(self, phase: Phase) -> None:
         self.phase, self.progress = phase, LoadProgress("load")
+        self.pace = Pace()
         self.changed.emit()

@@ -1,25 +1,24 @@
 """The middle of the window: the transcript, or a welcome, above the composer."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from gui.state.app import AppState
 from gui.views.composer import Composer
 from gui.views.find_bar import FindBar
-from gui.views.model_card import ModelCard
+from gui.views.launchers import Launchers
+from gui.views.models.card import ModelCard
 from gui.views.notices import NoticeList
 from gui.views.widgets import STRETCH, Deferred, centered, column, frame, label
 
 
 class ChatPage(QWidget):
-    def __init__(self, state: AppState, open_picker: Callable[[], None]) -> None:
+    def __init__(self, state: AppState, dialogs: Launchers) -> None:
         super().__init__()
         self._state = state
         self._transcript = Deferred(self._make_transcript)
         self._welcome = self._make_welcome()
-        card, composer = ModelCard(state.model, open_picker), Composer(state)
+        card, composer = ModelCard(state, dialogs), Composer(state)
         self.composer, self.find_bar = composer, FindBar(state)
         below = frame(column(card, NoticeList(state.notices), composer))
         layout = column(
@@ -49,7 +48,7 @@ class ChatPage(QWidget):
         logo.setPixmap(QApplication.windowIcon().pixmap(48, 48))
         title = label("You decide where it stops", "title", wrap=True)
         detail = label(
-            "Chat with a model on this computer. Add a stop keyword, and every reply ends there.",
+            "Add a stop keyword, and every reply ends there.",
             "muted",
             True,
         )

@@ -6,9 +6,10 @@ from functools import partial
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu
 
-from backend import Message
+from backend import CaesuraError, Message
 from gui.state import preferences
 from gui.state.app import AppState
+from gui.state.notices import Notice
 from gui.theme import MODES, theme
 from gui.views.launchers import Launchers
 from gui.views.widgets import add_action
@@ -33,6 +34,7 @@ class Commands:
         self._fill_view(menus.addMenu("&View"))
         help_menu = menus.addMenu("&Help")
         add_action(help_menu, "&Keyboard shortcuts", dialogs.shortcuts, "Ctrl+/")
+        add_action(help_menu, "Add Caesura to the &launcher", self._add_to_launcher)
         about = add_action(help_menu, "&About Caesura", dialogs.about)
         about.setMenuRole(QAction.MenuRole.AboutRole)
 
@@ -108,6 +110,15 @@ class Commands:
         for action in themes.values():
             group.addAction(action).setCheckable(True)
         menu.aboutToShow.connect(lambda: themes[theme().mode].setChecked(True))
+
+    def _add_to_launcher(self) -> None:
+        from gui.desktop_entry import add_to_launcher
+
+        try:
+            notice = Notice("launcher", f"Caesura is now among your applications ({add_to_launcher()}).")
+        except CaesuraError as error:
+            notice = Notice("launcher", str(error), is_error=True)
+        self._state.notices.show(notice)
 
     def _on_focused(self, method: str) -> None:
         if act := getattr(self._window.focusWidget(), method, None):

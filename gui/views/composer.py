@@ -30,7 +30,6 @@ class Composer(QFrame):
         styled(self, "composer")
         self._state = state
         self.box = MessageBox("Message", state.saver)
-        self.box.setPlaceholderText("Message…")
         self._hint, self._used, self._bar = (
             ElidedLabel("hint"),
             label(kind="hint"),
@@ -90,6 +89,10 @@ class Composer(QFrame):
 
     def _show_meter(self) -> None:
         draft, limit = self._state.draft, self._state.draft.context_length
+        info = self._state.model.info
+        self.box.setPlaceholderText(
+            f"Message, to be sent to {info.server}…" if info and info.server else "Message…"
+        )
         self._meter.setVisible(limit is not None)
         if limit:
             used, too_long = draft.history_tokens + draft.own_tokens, draft.own_tokens >= limit

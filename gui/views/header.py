@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame
 
 from gui.state.model import ModelState, Phase, describe_placement, short_name
 from gui.views.commands import Commands
-from gui.views.widgets import STRETCH, Button, IconButton, elided, label, row, show_text, styled
+from gui.views.widgets import STRETCH, Button, ElidedLabel, IconButton, elided, row, show_text, styled
 
 
 class Header(QFrame):
@@ -19,7 +19,7 @@ class Header(QFrame):
         self._name.setAccessibleName("Choose a model")
         self._name.setMinimumWidth(96)
         self._name.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text
-        self._placement = label(kind="chip")
+        self._placement = ElidedLabel("chip")
         export = IconButton("tray-arrow-up", "Export", commands.export.trigger, 32)
         controls = IconButton("dock-right", "Show or hide controls", commands.show_controls.trigger, 32)
         layout = row(
@@ -33,6 +33,11 @@ class Header(QFrame):
     def _refresh(self) -> None:
         model, info = self._model, self._model.info
         shown = info or (model.wanted if model.phase is not Phase.IDLE else None)
-        name = elided(self._name, short_name(shown.name), 240) if shown else "Choose a model"
+        name = (
+            elided(self._name, short_name((info and info.label) or shown.name), 240)
+            if shown
+            else "Choose a model"
+        )
         self._name.setText(name.replace("&", "&&"))
+        styled(self._placement, "warning-chip" if info and info.leaves_computer else "chip")
         show_text(self._placement, describe_placement(info) if info else "")

@@ -13,9 +13,14 @@ class Launchers:
         state.imports.details_asked.connect(self._show_import_details)
 
     def models(self) -> None:
-        from gui.views.model_picker import ModelPicker
+        from gui.views.models.manager import ModelManager
 
-        ModelPicker(self._state.model, self._window).open()
+        ModelManager(self._state, self._window).open()
+
+    def hub_token(self) -> None:
+        from gui.views.models.forms import ask_for_token
+
+        ask_for_token(self._state.model_library, self._window)
 
     def settings(self) -> None:
         from gui.views.app_dialogs import SettingsDialog

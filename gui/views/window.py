@@ -44,7 +44,7 @@ class MainWindow(QMainWindow):
         commands = self._commands = Commands(self, state)
         sidebar = Sidebar(state, commands.new_chat, commands.new_temporary)
         header = Header(state.model, commands)
-        page = ChatPage(state, commands.choose_model.trigger)
+        page = ChatPage(state, commands.dialogs)
         self._controls = styled(Deferred(self._make_controls), "right-panel")
         self._controls.setFixedWidth(328)
         self.setCentralWidget(frame(row(sidebar, column(header, page, spacing=0), self._controls, spacing=0)))

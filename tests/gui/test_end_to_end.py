@@ -13,10 +13,10 @@ def test_a_keyword_stops_a_real_model_and_the_chat_comes_back(launch, tmp_path):
     app.type("Temperature", "0")
     app.ask("What is the capital of France?")
     assert app.replies() == ["The capital of France is"]
-    assert "Stopped at “Paris” by “PARIS”" in app.labels()
+    app.see("Stopped at “Paris” by “PARIS”")
     app.see("tok/s")
-    for command, name in (("Save as Markdown…", "chat.md"), ("Save as JSON…", "chat.json")):
-        app.choose_file(command, tmp_path / name)
+    for command, name in (("Markdown", "chat.md"), ("Caesura JSON", "chat.json")):
+        app.export(command, tmp_path / name)
         app.see(f"Saved {name}")
     assert "> The capital of France is \n" in (tmp_path / "chat.md").read_text(encoding="utf-8")
     saved = json.loads((tmp_path / "chat.json").read_bytes())["chats"][0]
@@ -26,11 +26,11 @@ def test_a_keyword_stops_a_real_model_and_the_chat_comes_back(launch, tmp_path):
     assert app.titles() == ["What is the capital of France?"]
     assert app.find("Keyword").text() == "PARIS"
     assert app.replies() == ["The capital of France is"]
-    assert "Stopped at “Paris” by “PARIS”" in app.labels()
+    app.see("Stopped at “Paris” by “PARIS”")
     app.see("int8 · ")  # the model came back too
 
     before = stored_chats()
-    app.click("Delete chat")
+    app.menu("Delete chat")
     assert stored_chats() == []
     app.choose_file("Open transcripts…", tmp_path / "chat.json")
     app.until(app.replies)

@@ -2,14 +2,14 @@ import shutil
 
 import pytest
 
-from gui.state import model as model_state
-from gui.views import model_card
+from backend.models.library.fit import Starter
+from gui.views.models import card as model_card
 from tests.support.errors import assert_plain_sentence
 from tests.support.window import stored_chats
 
 
 def test_one_click_downloads_with_progress_and_cancel(launch, hub, monkeypatch):
-    monkeypatch.setattr(model_card, "starter_models", lambda: [model_state.Starter("test/tiny", "", 0.1)])
+    monkeypatch.setattr(model_card, "starter_models", lambda: [Starter("test/tiny", "", 10**6)])
     hub.flowing.clear()
     app = launch()
     assert hub.requests == []

@@ -22,6 +22,8 @@ class Hub(ThreadingHTTPServer):
         self.flowing = threading.Event()  # while clear, weights stall after their first three quarters
         self.flowing.set()
         self.corrupts = False
+        self.drops = 0  # so many transfers of the weights break off
+        self.token = ""  # with one, test/tiny is gated
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -29,10 +31,15 @@ class _Handler(BaseHTTPRequestHandler):
         hub, path = self.server, self.path.partition("?")[0]
         hub.requests.append((self.command, path, self.headers["Range"]))
         name = path.rpartition("/")[2]
-        if "test/gated" in path:
+        if "test/gated" in path or (hub.token and self.headers["Authorization"] != f"Bearer {hub.token}"):
             self._send(401, b"", {"X-Error-Code": "GatedRepo"})
         elif "test/busy" in path:
             self._send(429, b"", {})
+        elif path == "/api/models":
+            found = [{"id": "test/tiny", "safetensors": {"total": 10**12}, "cardData": {"license": "mit"}}]
+            self._send(
+                429 if "busy" in self.path else 200, json.dumps(found * ("tiny" in self.path)).encode(), {}
+            )
         elif path == "/api/models/test/tiny":
             info = {"id": "test/tiny", "sha": COMMIT, "siblings": [{"rfilename": name} for name in hub.files]}
             self._send(200, json.dumps(info).encode(), {})
@@ -55,6 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "GET":
             with suppress(OSError):
                 self.wfile.write(body[: len(body) * 3 // 4])
+                if may_stall and self.server.drops:
+                    self.server.drops -= 1
+                    return
                 if may_stall:
                     self.server.flowing.wait(60)
                 self.wfile.write(body[len(body) * 3 // 4 :])

@@ -73,6 +73,9 @@ class ScriptedModel(LocalModel):
             LoadedParts(info, self.engine, vocabulary, frozenset([vocabulary.tokenizer.eos_token_id]))
         )
 
+    def unload(self):
+        """Tests load the same one again."""
+
 
 def answer(model, text="Hi", chat=None, raw=False, **settings):
     """Runs a reply to its end and gives its message."""

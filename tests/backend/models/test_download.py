@@ -1,10 +1,12 @@
 import json
 import threading
+from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import scan_cache_dir
 
 from backend import CancelledError, load_model
+from backend.models import download
 from backend.models.locate import canonical_name, find_on_disk, locate
 from backend.models.progress import Reporter
 from tests.support.errors import refused
@@ -39,6 +41,22 @@ def test_a_cancelled_download_resumes(hub):
     folder = locate("test/tiny", Reporter())
     assert (folder / "model.safetensors").read_bytes() == hub.files["model.safetensors"]
     assert hub.requests[-1][2] is not None
+
+
+def test_a_download_survives_dropped_connections(hub, monkeypatch):
+    monkeypatch.setattr(download, "RETRY_WAITS", (0,))
+    hub.drops = 3
+    assert (locate("test/tiny", Reporter()) / "model.safetensors").read_bytes() == hub.files[
+        "model.safetensors"
+    ]
+    assert sum(start is not None for *_, start in hub.requests) == 3
+
+
+def test_free_space_is_checked_first(hub, monkeypatch):
+    monkeypatch.setattr(download.shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000))
+    with refused("of disk space"):
+        locate("test/tiny", Reporter())
+    assert "model.safetensors" not in fetched(hub)
 
 
 def test_shards_are_fetched(hub):

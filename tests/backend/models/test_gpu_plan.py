@@ -10,6 +10,7 @@ from transformers import AutoConfig, modeling_utils
 
 from backend.errors import NotEnoughMemoryError
 from backend.models import placement, reference_loading
+from backend.models.files import files_at
 from backend.models.gpu_loading import place_on_gpus
 from backend.models.gpu_plan import Needs, plan
 from backend.models.job import Job
@@ -81,7 +82,9 @@ def test_an_8b_model_takes_int8_on_a_12_gb_card(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (8, 6))
     monkeypatch.setattr(placement, "free_memory", lambda _: 12 * GB)
     config = AutoConfig.for_model("mistral")
-    job = place_on_gpus(Job(tmp_path, "Mistral", config, torch.device("cuda"), False, Reporter()), None)
+    job = place_on_gpus(
+        Job(files_at(tmp_path, "Mistral"), "Mistral", config, torch.device("cuda"), False, Reporter()), None
+    )
     assert (job.device, job.int8, job.memory_caps) == (torch.device("cuda:0"), True, None)
 
 
@@ -92,7 +95,14 @@ def test_layers_past_a_memory_cap_are_offloaded_and_give_the_same_logits(
 ):
     """transformers plans for two small GPUs. The CPU then plays them, with accelerate's own offloading."""
     folder, places = save_tiny_model(tmp_path, num_hidden_layers=8, tie_word_embeddings=tied), {}
-    job = Job(folder, "tiny", AutoConfig.from_pretrained(folder), torch.device("cpu"), int8, Reporter())
+    job = Job(
+        files_at(folder, "tiny"),
+        "tiny",
+        AutoConfig.from_pretrained(folder),
+        torch.device("cpu"),
+        int8,
+        Reporter(),
+    )
     whole = build_reference_engine(job).engine
     choose_places, read = modeling_utils._get_device_map, reference_loading._read_network
 

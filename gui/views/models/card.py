@@ -1,17 +1,20 @@
 """What the chat page shows while there is no model, one is on its way, or one has failed."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtWidgets import QFrame
 
-from gui.state.model import Choice, ModelState, Phase, short_name, starter_models
+from backend.models.library.fit import recommended, starter_models
+from gui.state.app import AppState
+from gui.state.model import Choice, Phase, short_name
+from gui.views.launchers import Launchers
 from gui.views.widgets import (
     STRETCH,
     Button,
     IconButton,
     column,
     label,
+    literal,
     progress_bar,
     row,
     show_progress,
@@ -20,15 +23,20 @@ from gui.views.widgets import (
 
 
 class ModelCard(QFrame):
-    def __init__(self, model: ModelState, open_picker: Callable[[], None]) -> None:
+    def __init__(self, state: AppState, dialogs: Launchers) -> None:
         super().__init__()
-        self._model = model
+        model = self._model = state.model
+        self._library = state.model_library
         self._quick_start = starter_models()[0]
         self._offer = Choice(self._quick_start.name)
         self._title, self._detail = label(kind="heading", wrap=True), label(wrap=True)
         self._bar = progress_bar("Model progress")
         self._go = Button("", lambda: model.choose(self._offer), "primary")
-        self._pick = Button("Choose another…", open_picker)
+        self._better, self._token = (
+            Button("", self._take_the_better_one),
+            Button("Enter a token…", dialogs.hub_token, "primary"),
+        )
+        self._pick = Button("Choose another…", dialogs.models)
         self._cancel = Button("Cancel", model.cancel)
         self._dismiss = IconButton("close", "Dismiss", model.dismiss_failure, size=24)
         self.setLayout(
@@ -36,10 +44,19 @@ class ModelCard(QFrame):
                 row(self._title, self._dismiss),
                 self._detail,
                 self._bar,
-                row(self._go, self._pick, self._cancel, STRETCH, margins=(0, 8, 0, 0)),
+                row(
+                    self._token,
+                    self._go,
+                    self._better,
+                    self._pick,
+                    self._cancel,
+                    STRETCH,
+                    margins=(0, 8, 0, 0),
+                ),
                 margins=(16, 16, 16, 16),
             )
         )
+        self._library.machine_known.connect(self.refresh)
         model.changed.connect(self.refresh)
         model.progressed.connect(self._show_progress)
 
@@ -55,9 +72,11 @@ class ModelCard(QFrame):
         for widget in (self._go, self._pick):
             widget.setVisible(not busy)
         self._dismiss.setVisible(failure is not None)
+        self._better.hide()
+        self._token.setVisible(wants_token := bool(failure and failure.token_may_help))
         trying_may_help = not failure or failure.int8_may_help or "try again" in failure.text
         styled(self._go, "primary" if trying_may_help else "")
-        styled(self._pick, "" if trying_may_help else "primary")
+        styled(self._pick, "" if trying_may_help or wants_token else "primary")
         if busy:
             self._show_progress()
         elif failure and failure.int8_may_help:
@@ -75,7 +94,16 @@ class ModelCard(QFrame):
                 f"{short_name(starter.name)} is a small model that runs on any computer. "
                 f"It is a {starter.download_gb} GB download, and then works offline."
             )
+            self._library.look_at_machine()
+            if (machine := self._library.machine) and (best := recommended(machine)) != starter:
+                detail += f" This computer can also run {short_name(best.name)}, which answers better."
+                self._better.setText(literal(f"Get that one ({best.download_gb} GB)"))
+                self._better.show()
             self._ask("Start with a model", detail, "Download", Choice(starter.name))
+
+    def _take_the_better_one(self) -> None:
+        if machine := self._library.machine:
+            self._model.choose(Choice(recommended(machine).name))
 
     def _ask(self, title: str, detail: str, action: str, offer: Choice) -> None:
         self._title.setText(title)
@@ -88,10 +116,10 @@ class ModelCard(QFrame):
         if model.phase is Phase.IDLE or model.wanted is None:
             return
         if model.phase is Phase.DOWNLOADING:
-            verb, sizes = "Downloading", f"{progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB"
+            verb, sizes = "Downloading", model.pace.describe(progress.done, progress.total)
             detail = sizes if progress.total else "Contacting the hub…"
         elif progress.stage == "compile":
-            verb, detail = "Loading", "Tuning for this processor, which happens only once…"
+            verb, detail = "Loading", "Tuning for this computer, which happens only once…"
         else:
             verb, detail = "Loading", "Reading the weights…" if progress.total else "Getting ready…"
         self._title.setText(f"{verb} {short_name(model.wanted.name)}")

@@ -1,0 +1,206 @@
+"""The models that are already on this computer, read from their files' headers."""
+
+import json
+import math
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+from backend.errors import CaesuraError, brief
+from backend.models.folder import check_folder, read_json, weight_files
+from backend.models.gguf.header import parts_of, read_header
+from backend.models.library.settings import read_library
+from backend.models.locate import snapshot_in
+
+OUR_MARK = "downloaded-by-caesura"
+_DEEPEST = 4
+_LICENCE = re.compile(r"""\A\s*---(?:(?!\n---).)*?\nlicense: *["']?([\w.+-]+)""", re.DOTALL)
+_BROKEN = (CaesuraError, OSError, ValueError, KeyError, TypeError, AttributeError)
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str  # what `load_model` takes
+    label: str
+    source: str = ""
+    parameters: int = 0
+    disk_bytes: int = 0
+    context: int = 0
+    licence: str = ""
+    obstacle: str = ""  # why it will not load
+    ours: Path | None = None  # what deleting it removes, if Caesura downloaded it
+
+
+def models_on_disk() -> list[Listing]:
+    library, found = read_library(), dict[str, Listing]()
+    sources = [
+        *map(_in_hub_cache, library.caches()),
+        *(_in_folder(Path(folder), "Your folder") for folder in library.folders),
+    ]
+    for listings in (
+        *sources,
+        *(_in_folder(folder, "LM Studio") for folder in _lm_studio_folders()),
+        _in_ollama(),
+    ):
+        for listing in listings:
+            found.setdefault(listing.name, listing)
+    return sorted(found.values(), key=lambda listing: (bool(listing.obstacle), listing.label.casefold()))
+
+
+def delete_download(listing: Listing) -> None:
+    """One of several GGUF files goes alone."""
+    if not (listing.ours and (listing.ours / OUR_MARK).exists()):
+        raise CaesuraError(f"Caesura did not download {listing.label}; delete it with the app that did.")
+    files, file = list(listing.ours.glob("snapshots/*/**/*.gguf")), listing.name.partition(":")[2]
+    own = (
+        [part for path in listing.ours.glob(f"snapshots/*/{file}") for part in parts_of(path)]
+        if file
+        else files
+    )
+    try:
+        if len(own) >= len(files):
+            shutil.rmtree(listing.ours)
+        for path in [target for link in own for target in (link.resolve(), link)]:
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise CaesuraError(
+            f"{listing.label} could not be deleted ({brief(error)}); unload it first."
+        ) from error
+
+
+def _unless_broken(describe: Callable[[], Listing]) -> Iterator[Listing]:
+    """Caches also hold encoders, image models and half-finished downloads."""
+    with suppress(*_BROKEN):
+        yield describe()
+
+
+def _in_hub_cache(cache: Path) -> Iterator[Listing]:
+    for repository in sorted(cache.glob("models--*")):
+        hub_id = repository.name.removeprefix("models--").replace("--", "/")
+        ours, snapshot = repository if (repository / OUR_MARK).exists() else None, snapshot_in(repository)
+        found = list(_unless_broken(partial(_describe_folder, snapshot, hub_id))) if snapshot else []
+        for revision in repository.glob("snapshots/*"):
+            for file in filter(_starts_a_model, revision.rglob("*.gguf")):
+                found += _unless_broken(
+                    partial(_describe_gguf, file, f"{hub_id}:{file.relative_to(revision).as_posix()}")
+                )
+        if ours and not found and (partials := list(repository.glob("blobs/*.partial"))):
+            name = (ours / OUR_MARK).read_text() or hub_id
+            yield Listing(name, hub_id, "Unfinished download", disk_bytes=_size(partials), ours=ours)
+        yield from (
+            replace(listing, source="Downloaded" if ours else "Hugging Face cache", ours=ours)
+            for listing in found
+        )
+
+
+def _in_folder(top: Path, source: str) -> Iterator[Listing]:
+    for folder, subfolders, files in os.walk(top, followlinks=True):
+        path = Path(folder)
+        is_deep = len(path.relative_to(top).parts) >= _DEEPEST
+        subfolders[:] = [name for name in subfolders if not (is_deep or name.startswith((".", "models--")))]
+        found = (
+            list(_unless_broken(partial(_describe_folder, path, str(path)))) if "config.json" in files else []
+        )
+        for file in filter(_starts_a_model, (path / name for name in files)):
+            found += _unless_broken(partial(_describe_gguf, file, str(file)))
+        yield from (replace(listing, source=source) for listing in found)
+
+
+def _lm_studio_folders() -> list[Path]:
+    folders = [Path.home() / ".lmstudio" / "models", Path.home() / ".cache" / "lm-studio" / "models"]
+    with suppress(*_BROKEN):
+        folders.append(
+            Path(read_json(Path.home() / ".lmstudio" / "settings.json", "LM Studio")["downloadsFolder"])
+        )
+    return folders
+
+
+def _in_ollama() -> Iterator[Listing]:
+    def describe(root: Path, manifest: Path) -> Listing:
+        layers = read_json(manifest, "Ollama")["layers"]
+        blobs = {
+            layer["mediaType"].rpartition(".")[2]: root / "blobs" / layer["digest"].replace(":", "-")
+            for layer in layers
+        }
+        listing = _describe_gguf(blobs["model"], str(blobs["model"]))
+        licence = listing.licence or (
+            _start_of(blobs["license"]).strip().partition("\n")[0][:40] if "license" in blobs else ""
+        )
+        return replace(
+            listing, label=f"{manifest.parent.name}:{manifest.name}", source="Ollama", licence=licence
+        )
+
+    usual = [Path.home() / ".ollama" / "models", Path("/usr/share/ollama/.ollama/models")]
+    for root in [Path(moved)] if (moved := os.environ.get("OLLAMA_MODELS")) else usual:
+        with suppress(OSError):
+            for manifest in root.glob("manifests/*/*/*/*"):
+                yield from _unless_broken(partial(describe, root, manifest))
+
+
+def _starts_a_model(file: Path) -> bool:
+    return file.suffix.lower() == ".gguf" and "mmproj" not in file.name.lower() and parts_of(file)[0] == file
+
+
+def _describe_gguf(file: Path, name: str) -> Listing:
+    return _describe_gguf_once(file, name, file.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=512)
+def _describe_gguf_once(file: Path, name: str, _changed: int) -> Listing:
+    header = read_header(file)
+    licence = header.metadata.get("general.license.name") or header.metadata.get("general.license", "")
+    obstacle = f"Unsupported kind: {header.unsupported_kind}" if header.unsupported_kind else ""
+    context = int(header.own("context_length", 0))
+    return Listing(
+        name, file.stem, "", header.parameters, _size(parts_of(file)), context, str(licence), obstacle
+    )
+
+
+def _describe_folder(folder: Path, name: str) -> Listing:
+    check_folder(folder, name)
+    config, files = (
+        read_json(folder / "config.json", name),
+        [folder / file for file in weight_files(folder, name)],
+    )
+    if not any(
+        re.search("CausalLM|LMHead|ConditionalGeneration", kind)
+        for kind in config.get("architectures") or ["CausalLM"]
+    ):
+        raise ValueError("it does not write text")
+    text = config.get("text_config") or config
+    context = int(text.get("max_position_embeddings") or text.get("n_positions") or 0)
+    licence = _LICENCE.match(_start_of(folder / "README.md"))
+    label, obstacle = Path(name).name, "In Apple's MLX format" if "quantization" in config else ""
+    return Listing(
+        name,
+        label,
+        "",
+        sum(map(_parameters, files)),
+        _size(files),
+        context,
+        licence[1] if licence else "",
+        obstacle,
+    )
+
+
+def _parameters(file: Path) -> int:
+    if file.suffix != ".safetensors":
+        return file.stat().st_size // 2
+    with file.open("rb") as opened:
+        tensors = json.loads(opened.read(min(int.from_bytes(opened.read(8), "little"), 100_000_000)))
+    return sum(math.prod(tensor["shape"]) for name, tensor in tensors.items() if name != "__metadata__")
+
+
+def _size(files: list[Path]) -> int:
+    return sum(file.stat().st_size for file in files)
+
+
+def _start_of(file: Path) -> str:
+    with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as opened:
+        return opened.read(4096)
+    return ""

@@ -1,0 +1,60 @@
+"""What the user has set up about models. The window and the command line share it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from backend.errors import CaesuraError
+from backend.files import data_folder, read_text, write_text, writing_errors
+
+_VERSION = 1
+
+
+@dataclass
+class Library:
+    version: int = _VERSION
+    download_folder: str = ""  # empty for the Hugging Face cache
+    folders: list[str] = field(default_factory=list)
+    servers: list[str] = field(default_factory=list)
+    templates: dict[str, str] = field(default_factory=dict)
+    in_keyring: list[str] = field(default_factory=list)  # asking it for anything else could raise a prompt
+
+    def caches(self) -> list[Path]:
+        """Folders that may have the hub's layout. Downloads go to the first."""
+        from huggingface_hub import constants
+
+        return [
+            Path(folder)
+            for folder in dict.fromkeys([self.download_folder, constants.HF_HUB_CACHE, *self.folders])
+            if folder
+        ]
+
+
+def _path() -> Path:
+    return data_folder() / "models.json"
+
+
+def read_library() -> Library:
+    if not (path := _path()).is_file():
+        return Library()
+    import msgspec
+
+    try:
+        stored = json.loads(read_text(path, max_megabytes=50))
+        if stored.get("version", _VERSION) > _VERSION:
+            raise CaesuraError(f"{path} was saved by a newer Caesura; update Caesura.")
+        return msgspec.convert(stored, Library)
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise CaesuraError(
+            f"{path} is damaged; correct it, or delete it to set up your folders and servers again."
+        ) from error
+
+
+@contextmanager
+def changing_library() -> Iterator[Library]:
+    yield (library := read_library())
+    with writing_errors(_path()):
+        _path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_text(_path(), json.dumps(asdict(library), indent=2) + "\n")

@@ -1,0 +1,1 @@
+"""Models that run on an OpenAI-compatible server (docs/servers.md)."""

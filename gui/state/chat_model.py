@@ -1,0 +1,39 @@
+"""Offers to load the model that the open chat was last held with."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from backend.models.locate import is_on_server
+from gui.state.chats import Chats
+from gui.state.model import Choice, ModelState, Phase, short_name
+from gui.state.notices import Notice, Notices
+from gui.state.replies import Replies
+
+_TOPIC = "the chat's model"
+
+
+class ChatModelOffer(QObject):
+    def __init__(self, chats: Chats, model: ModelState, replies: Replies, notices: Notices) -> None:
+        super().__init__()
+        self._chats, self._model, self._notices = chats, model, notices
+        chats.opened.connect(self._offer)
+        for signal in (model.unloading, replies.finished):
+            signal.connect(self._withdraw)
+        self._offer()
+
+    def _offer(self) -> None:
+        # An imported reply has no settings, and names a model that is not one of ours.
+        used = next((m.model for m in reversed(self._chats.current.messages) if m.model and m.settings), None)
+        model = self._model
+        coming = model.wanted if model.phase is not Phase.IDLE else model.info or model.last_used
+        if used and (coming is None or used != coming.name):
+            where = f" on {used.partition('#')[0]}" if is_on_server(used) else ""
+            load = partial(model.choose, Choice(used))
+            text = f"This chat was with {short_name(used)}{where}."
+            self._notices.show(Notice(_TOPIC, text, False, "Load that model", load, stays=True))
+        else:
+            self._withdraw()
+
+    def _withdraw(self) -> None:
+        self._notices.dismiss(_TOPIC)

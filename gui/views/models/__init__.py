@@ -1,0 +1,1 @@
+"""Choosing, fetching and setting up models."""

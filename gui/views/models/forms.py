@@ -1,0 +1,74 @@
+"""The small dialogs around models: a server, the hub's token, and a chat template."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QLayout, QLineEdit, QPlainTextEdit, QWidget
+
+from backend import CaesuraError
+from gui.state.model_library import ModelLibrary
+from gui.views.dialogs import Dialog
+from gui.views.widgets import STRETCH, Button, column, label, row, show_text, typed_text
+
+
+def _field(name: str, hint: str, is_secret: bool = False) -> tuple[QLineEdit, QLayout]:
+    field = QLineEdit(echoMode=QLineEdit.EchoMode.Password if is_secret else QLineEdit.EchoMode.Normal)
+    field.setAccessibleName(name)
+    return field, column(label(name, "heading"), field, label(hint, "hint", wrap=True), spacing=4)
+
+
+def _ask(parent: QWidget, title: str, action: str, then: Callable[[], None], *parts: QLayout) -> None:
+    dialog = Dialog(parent, title)
+    dialog.fill(
+        *parts, row(STRETCH, Button("Cancel", dialog.reject), dialog.default_button(action, dialog.accept))
+    )
+    dialog.accepted.connect(then)
+    dialog.open()
+
+
+def ask_for_server(library: ModelLibrary, parent: QWidget) -> None:
+    address, first = _field("Address", "Of vLLM, SGLang, llama.cpp, Ollama or any OpenAI-compatible server.")
+    key, second = _field("Key", "If it needs one. It goes to your system's keyring.", is_secret=True)
+    address.setPlaceholderText("http://localhost:8080")
+    _ask(
+        parent,
+        "Add a server",
+        "Add",
+        lambda: library.list_servers((address.text(), key.text())),
+        first,
+        second,
+    )
+
+
+def ask_for_token(library: ModelLibrary, parent: QWidget) -> None:
+    hint = "Make one at huggingface.co/settings/tokens. It goes to your keyring; an empty one removes it."
+    token, part = _field("Access token", hint, is_secret=True)
+    _ask(parent, "Hugging Face token", "Save", lambda: library.set_hub_token(token.text()), part)
+
+
+class TemplateDialog(Dialog):
+    def __init__(self, library: ModelLibrary, template: str, parent: QWidget) -> None:
+        super().__init__(parent, "Chat template", 640)
+        self._library, self._error = library, label(kind="error", wrap=True)
+        editor = QPlainTextEdit(template, tabChangesFocus=True)
+        editor.setAccessibleName("Chat template")
+        editor.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        editor.setMinimumHeight(280)
+        hint = label("The Jinja template that turns a chat into this model's prompt.", "muted", wrap=True)
+        save = self.default_button("Save", lambda: self._save(typed_text(editor)))
+        buttons = row(
+            Button("Use the model's own", lambda: self._save("")),
+            STRETCH,
+            Button("Cancel", self.reject),
+            save,
+        )
+        self.fill(column(hint, editor, self._error), buttons)
+        self._error.hide()
+
+    def _save(self, template: str) -> None:
+        try:
+            self._library.set_template(template)
+        except CaesuraError as error:
+            show_text(self._error, str(error))
+        else:
+            self.accept()

@@ -1,0 +1,221 @@
+"""The dialog for choosing a model."""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
+
+from backend import CaesuraError
+from backend.models.library.catalog import Listing
+from backend.models.library.fit import starter_models
+from backend.models.library.settings import read_library
+from backend.models.locate import canonical_name
+from gui.state.app import AppState
+from gui.state.model import Choice, describe_placement, short_name
+from gui.views.dialogs import Dialog, choose_file_to_open, choose_folder
+from gui.views.models.forms import TemplateDialog, ask_for_server, ask_for_token
+from gui.views.models.listing_list import ListingList
+from gui.views.widgets import (
+    STRETCH,
+    Button,
+    MenuButton,
+    Segments,
+    Switch,
+    add_action,
+    column,
+    frame,
+    is_enter,
+    label,
+    literal,
+    row,
+    rule,
+    show_text,
+    styled,
+)
+
+_HERE, _DISCOVER, _SERVERS = "on this computer", "discover", "servers"
+_NOTHING = {
+    _HERE: "No models yet. Discover has some to download, or add a folder that holds yours.",
+    _DISCOVER: "The hub has no model by that name.",
+    _SERVERS: "A server runs models that are too large for this computer. Your messages are sent to it.",
+}
+
+
+class ModelManager(Dialog):
+    def __init__(self, state: AppState, parent: QWidget) -> None:
+        super().__init__(parent, "Choose a model", 700)
+        self._state, self._model, self._library = state, state.model, state.model_library
+        self._list, self._status = ListingList(), label(wrap=True)
+        self._status.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._tabs = Segments((_HERE, _DISCOVER, _SERVERS), self._show_tab)
+        self._tools = self._make_tools()
+        current = self._model.wanted or self._model.last_used or Choice(starter_models()[0].name)
+        self._int8_choice = current.int8  # until the switch is touched, the backend chooses
+        self._name = QLineEdit(
+            current.name, placeholderText="A Hugging Face id or URL, a folder, or a GGUF file"
+        )
+        self._name.setAccessibleName("Hub id or folder")
+        self._error, int8 = label(kind="error", wrap=True), Switch("int8")
+        int8.setChecked(
+            self._model.info.int8
+            if self._model.info and not self._model.info.server
+            else current.int8 is not False
+        )
+        int8.setToolTip("Half the memory, and usually faster. Left alone, it is chosen for this computer.")
+        int8.toggled.connect(self._set_int8)
+        pane = frame(column(self._list, self._status, margins=(4, 4, 4, 4)), "inset")
+        pane.setFixedHeight(264)
+        choice = row(
+            self._name,
+            label("int8"),
+            int8,
+            Button("Cancel", self.reject),
+            self.default_button("Load", self._load),
+        )
+        self.fill(
+            column(self._tabs, pane, *self._tools.values()), column(choice, self._error), *self._in_use()
+        )
+        self._error.hide()
+        self._list.itemSelectionChanged.connect(self._take)
+        self._list.itemDoubleClicked.connect(self._load)
+        self._library.found.connect(self._show_listings)
+        self._library.machine_known.connect(self._show_fit)
+        self._library.look_at_machine()
+        self._is_first_look = True
+        self._show_tab(_HERE)
+        self._name.selectAll()
+        self._name.setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if is_enter(event) and self.focusWidget() is self._query:
+            self._search.click()
+        else:
+            super().keyPressEvent(event)
+
+    def _make_tools(self) -> dict[str, QWidget]:
+        library = self._library
+        self._delete = Button("Delete", self._delete_chosen, "flat")
+        self._delete.setToolTip("Only models that Caesura downloaded")
+        self._remove = Button("Remove server", self._remove_chosen, "flat")
+        self._query = QLineEdit(placeholderText="Search Hugging Face, then press Enter")
+        self._query.setAccessibleName("Search the hub")
+        self._search = Button("Search", partial(self._show_tab, _DISCOVER))
+        self._folders = QMenu(self)
+        self._folders.aboutToShow.connect(self._fill_folders)
+        open_file = partial(
+            choose_file_to_open, self._state.saver, self, "Choose a GGUF file", self._take_file
+        )
+        here = row(
+            MenuButton("Folders", self._folders),
+            Button("Open a GGUF file…", open_file, "flat"),
+            STRETCH,
+            self._delete,
+        )
+        discover = row(
+            self._query, self._search, Button("Token…", partial(ask_for_token, library, self), "flat")
+        )
+        servers = row(Button("Add a server…", partial(ask_for_server, library, self)), STRETCH, self._remove)
+        return {_HERE: frame(here), _DISCOVER: frame(discover), _SERVERS: frame(servers)}
+
+    def _in_use(self) -> list[QWidget]:
+        if not (info := self._model.info):
+            return []
+        size = "" if info.server else f" · {info.weight_bytes / 1e9:.2f} GB"
+        name = short_name(info.label or info.name)
+        facts = f"In use: {name} · {describe_placement(info)}{size} · context {info.context_length:,}"
+        template = Button(
+            "Chat template…", lambda: TemplateDialog(self._library, info.chat_template, self).open(), "flat"
+        )
+        details = label("\n".join(filter(None, [facts, *info.notes, info.notice])), "hint", wrap=True)
+        line = frame(row(details, template, Button("Unload", self._unload, "flat")))
+        template.setHidden(bool(info.server))
+        return [rule(), line]
+
+    def _fill_folders(self) -> None:
+        saver, library, menu = self._state.saver, self._library, self._folders
+        menu.clear()
+        add_action(
+            menu,
+            "Add a folder of models…",
+            partial(choose_folder, saver, self, "Add a folder", library.add_folder),
+        )
+        for_downloads = partial(library.add_folder, for_downloads=True)
+        add_action(
+            menu,
+            "Choose the download folder…",
+            partial(choose_folder, saver, self, "Download to", for_downloads),
+        )
+        menu.addSeparator()
+        with suppress(CaesuraError):  # the list says what is wrong
+            for folder in read_library().folders:
+                add_action(menu, literal(f"Stop using {folder}"), partial(library.forget_folder, folder))
+
+    def _show_tab(self, tab: str) -> None:
+        self._tab = tab
+        self._tabs.select(tab)
+        for name, tools in self._tools.items():
+            tools.setVisible(name == tab)
+        self._show_rows([], "Looking…", "muted")
+        if tab == _DISCOVER:
+            self._library.search(query) if (
+                query := self._query.text().strip()
+            ) else self._library.list_starters()
+        else:
+            self._library.list_on_disk() if tab == _HERE else self._library.list_servers()
+
+    def _show_listings(self, listings: list[Listing], note: str) -> None:
+        is_first, self._is_first_look = self._is_first_look, False
+        if is_first and self._tab == _HERE and not (listings or note):
+            self._show_tab(_DISCOVER)
+        else:
+            self._show_rows(
+                listings, note or ("" if listings else _NOTHING[self._tab]), "warning" if note else "muted"
+            )
+
+    def _show_rows(self, listings: list[Listing], status: str, kind: str) -> None:
+        self._list.machine = self._library.machine
+        self._list.show_listings(listings)
+        self._list.setVisible(bool(listings))
+        show_text(styled(self._status, kind), status)
+        self._take()
+
+    def _show_fit(self) -> None:
+        self._list.machine = self._library.machine
+        self._list.show_listings(self._list.listings)
+
+    def _take(self) -> None:
+        chosen = self._list.chosen
+        self._delete.setEnabled(bool(chosen and chosen.ours))
+        self._remove.setEnabled(chosen is not None)
+        if chosen and not (self._tab == _SERVERS and chosen.obstacle):
+            self._name.setText(chosen.name)
+
+    def _take_file(self, paths: list[Path]) -> None:
+        self._name.setText(str(paths[0]))
+
+    def _set_int8(self, on: bool) -> None:
+        self._int8_choice = on
+
+    def _delete_chosen(self) -> None:
+        if chosen := self._list.chosen:
+            self._library.delete(chosen)
+            self.accept()  # so that Undo can be reached
+
+    def _remove_chosen(self) -> None:
+        if chosen := self._list.chosen:
+            self._library.remove_server(chosen.name.partition("#")[0])
+
+    def _unload(self) -> None:
+        self._model.unload()
+        self.accept()
+
+    def _load(self) -> None:
+        try:
+            self._model.choose(Choice(canonical_name(self._name.text()), self._int8_choice))
+        except CaesuraError as error:
+            show_text(self._error, str(error))
+        else:
+            self.accept()

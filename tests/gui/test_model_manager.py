@@ -1,0 +1,122 @@
+import shutil
+
+import pytest
+
+from backend.models.locate import find_on_disk
+from tests.support.servers import DROP
+from tests.support.window import stored_chats
+
+
+@pytest.fixture(autouse=True)
+def _no_other_models(hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path))
+
+
+def pick_row(app, text):
+    def rows():
+        return [
+            view.item(n)
+            for view in app.all("Models")
+            for n in range(view.count())
+            if text in view.item(n).text()
+        ]
+
+    app.until(rows)
+    app.find("Models").setCurrentItem(rows()[0])
+    return rows()[0].text()
+
+
+def test_search_download_with_a_token_and_delete(launch, hub, keys):
+    app = launch()
+    app.click("Choose a model")
+    pick_row(app, "Recommended for this computer")
+    assert hub.requests == []
+    for query, said in (("busy", "limiting"), ("other", "no model by that name")):
+        app.type("Search the hub", query)
+        app.see(said)
+    app.type("Search the hub", "tiny")
+    assert "mit" in pick_row(app, "Too large")
+    hub.token = "hf_secret"
+    app.click("Load")
+    app.see("is gated")
+    app.click("Enter a token…")
+    app.type("Access token", "hf_secret")
+    app.see("int8 · ")
+    assert list(keys.values()) == ["hf_secret"]
+
+    for is_undone in (True, False):
+        app.click("Choose a model")
+        pick_row(app, "Downloaded")
+        app.click("Delete")
+        app.click("Undo") if is_undone else app.window.close()
+        assert bool(find_on_disk("test/tiny")) == is_undone
+
+
+def test_chatting_goes_on_during_a_download(launch, hub, tiny_folder):
+    app = launch()
+    app.load(tiny_folder)
+    app.see("int8 · ")
+    hub.flowing.clear()
+    app.load("test/tiny")
+    app.see(" MB")
+    app.click("Sampling")
+    app.type("Reply length", "3")
+    app.ask("Hi")
+    app.until(lambda: app.all("Retry"))
+    assert app.state.chats.current.messages[-1].model == str(tiny_folder)
+    hub.flowing.set()
+    app.until(lambda: app.state.model.info and app.state.model.info.name == "test/tiny")
+
+
+def test_a_template_of_ones_own_and_the_chats_model(launch, tiny_folder, tmp_path):
+    app = launch()
+    app.load(tiny_folder)
+    app.see("int8 · ")
+    app.click("Choose a model")
+    app.click("Chat template…")
+    app.find("Chat template").setPlainText("{% for m in messages %}")
+    app.click("Save")
+    app.see("Line 1 of the template")
+    app.find("Chat template").setPlainText(template := "{% for m in messages %}[{{ m.content }}]{% endfor %}")
+    app.click("Save")
+    app.click("Cancel")
+    app.until(lambda: app.state.model.info and app.state.model.info.chat_template == template)
+    app.click("Sampling")
+    app.type("Reply length", "3")
+    app.ask("Hi")
+    app.until(lambda: app.all("Retry"))
+    assert app.state.chats.current.messages[-1].ending.prompt_tokens == len("[Hi]")
+
+    app.load(other := shutil.copytree(tiny_folder, tmp_path / "other"))
+    app.until(lambda: app.state.model.info and app.state.model.info.name == str(other))
+    app = launch()
+    app.click("Load that model")
+    app.until(lambda: app.state.model.info and app.state.model.info.name == str(tiny_folder))
+    app.click("Choose a model")
+    app.click("Unload")
+    app.see("No model is loaded")
+
+
+def test_a_server_from_its_address_to_a_retry(launch, server, home):
+    server.key, server.scripts = "sk-secret", [["Half", DROP], ["Whole. USER: no"]]
+    app = launch()
+    app.click("Choose a model")
+    app.click("Servers")
+    for key in ("wrong", "sk-secret"):
+        app.click("Add a server…")
+        app.type("Address", server.address.removesuffix("/v1"), enter=False)
+        app.type("Key", key)
+        app.see("wants a valid key") if key == "wrong" else pick_row(app, "large")
+    app.click("Load")
+    app.see("switches on the classic repetition penalty")
+    assert "127.0.0.1" in app.find("Message").placeholderText()
+    app.type("Add a keyword", "user:")
+    app.ask("Hi")
+    app.see("broke off")
+    assert app.replies() == ["Half"]
+    app.click("Retry")
+    app.until(lambda: app.replies() == ["Whole."])
+    app.window.close()
+    assert stored_chats()[0].messages[-1].model == server.name
+    assert not any(b"sk-secret" in path.read_bytes() for path in home.rglob("*") if path.is_file())
