@@ -32,6 +32,7 @@ def test_search_download_with_a_token_and_delete(launch, hub, keys):
     app.click("Choose a model")
     pick_row(app, "Recommended for this computer")
     assert hub.requests == []
+    app.find("Search the hub").setFocus()
     for query, said in (("busy", "limiting"), ("other", "no model by that name")):
         app.type("Search the hub", query)
         app.see(said)
@@ -80,7 +81,6 @@ def test_a_template_of_ones_own_and_the_chats_model(launch, tiny_folder, tmp_pat
     app.see("Line 1 of the template")
     app.find("Chat template").setPlainText(template := "{% for m in messages %}[{{ m.content }}]{% endfor %}")
     app.click("Save")
-    app.click("Cancel")
     app.until(lambda: app.state.model.info and app.state.model.info.chat_template == template)
     app.click("Sampling")
     app.type("Reply length", "3")

@@ -33,13 +33,11 @@ class _Handler(BaseHTTPRequestHandler):
         name = path.rpartition("/")[2]
         if "test/gated" in path or (hub.token and self.headers["Authorization"] != f"Bearer {hub.token}"):
             self._send(401, b"", {"X-Error-Code": "GatedRepo"})
-        elif "test/busy" in path:
+        elif "busy" in self.path:
             self._send(429, b"", {})
         elif path == "/api/models":
             found = [{"id": "test/tiny", "safetensors": {"total": 10**12}, "cardData": {"license": "mit"}}]
-            self._send(
-                429 if "busy" in self.path else 200, json.dumps(found * ("tiny" in self.path)).encode(), {}
-            )
+            self._send(200, json.dumps(found * ("tiny" in self.path)).encode(), {})
         elif path == "/api/models/test/tiny":
             info = {"id": "test/tiny", "sha": COMMIT, "siblings": [{"rfilename": name} for name in hub.files]}
             self._send(200, json.dumps(info).encode(), {})

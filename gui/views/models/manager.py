@@ -126,9 +126,7 @@ class ModelManager(Dialog):
         size = "" if info.server else f" · {info.weight_bytes / 1e9:.2f} GB"
         name = short_name(info.label or info.name)
         facts = f"In use: {name} · {describe_placement(info)}{size} · context {info.context_length:,}"
-        template = Button(
-            "Chat template…", lambda: TemplateDialog(self._library, info.chat_template, self).open(), "flat"
-        )
+        template = Button("Chat template…", partial(self._edit_template, info.chat_template), "flat")
         details = label("\n".join(filter(None, [facts, *info.notes, info.notice])), "hint", wrap=True)
         line = frame(row(details, template, Button("Unload", self._unload, "flat")))
         template.setHidden(bool(info.server))
@@ -207,6 +205,11 @@ class ModelManager(Dialog):
     def _remove_chosen(self) -> None:
         if chosen := self._list.chosen:
             self._library.remove_server(chosen.name.partition("#")[0])
+
+    def _edit_template(self, template: str) -> None:
+        dialog = TemplateDialog(self._library, template, self)
+        dialog.accepted.connect(self.accept)
+        dialog.open()
 
     def _unload(self) -> None:
         self._model.unload()

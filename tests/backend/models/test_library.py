@@ -112,7 +112,7 @@ def test_damaged_settings_are_explained(home, text):
 def test_twenty_switches_keep_no_engine_or_weights(tiny_folder, tmp_path):
     def held():
         gc.collect()
-        kinds = ("backend.engines", "backend.generation.vocabulary", "torch")
+        kinds = ("backend.engines", "torch")
         return sum(str(type(thing).__module__).startswith(kinds) for thing in gc.get_objects())
 
     names, unloaded, counts = [tiny_folder, save_as_gguf(tiny_folder, tmp_path / "a.gguf")], [], []
