@@ -109,16 +109,19 @@ def import_files(
 def merge(chat: Chat, other: Chat) -> list[Message]:
     """Adds what `other` has beyond `chat`, and changes nothing that is there. Gives the messages added."""
     known, added = {message.id: message for message in chat.tree}, []
+    renamed: dict[str | None, str] = {}
     for message in other.tree:
         ours = known.get(message.id)
         if ours and not ours.text.startswith(message.text):
-            message = replace(message, id=digest(message.id, message.text))  # it becomes another version
+            renamed[message.id] = digest(message.id, message.text)  # it becomes another version
+        parent_id = renamed.get(message.parent_id, message.parent_id)
+        message = replace(message, id=renamed.get(message.id, message.id), parent_id=parent_id)
         if message.id not in known:
             known[message.id] = message
             added.append(message)
     chat.tree = [*chat.tree, *added]
     if added and other.updated >= chat.updated:
-        chat.current_id, chat.updated = other.current_id, other.updated
+        chat.current_id, chat.updated = renamed.get(other.current_id, other.current_id), other.updated
     return added
 
 

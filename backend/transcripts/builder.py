@@ -1,6 +1,7 @@
 """Builds a chat from another format's messages, which may come in any order."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,6 +21,7 @@ _ROLES = {
         ("tool", "function", "function_call", "function_response", "observation", "ipython"), "tool"
     ),
 }
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _COMPLETE = Finished(reason=FinishReason.END_OF_TURN)
 
 
@@ -75,11 +77,12 @@ class ChatBuilder:
             (m.text for m in tree if m.role == "user" and m.text.strip()), tree[0].text if tree else ""
         )
         latest = max(reversed(tree), key=lambda message: message.created).id if tree else None
+        stated_start = started.timestamp() if self.created or times else None
+        content = (self.title, stated_start, system, *(message.id for message in tree))
         return Chat(
-            id=digest(self.source_id)
-            if self.source_id
-            else digest(system, *(message.id for message in tree)),
-            title=well_formed(" ".join(self.title.split()))[:500] or title_from(first_words),
+            id=digest(self.source_id) if self.source_id else digest(*content),
+            title=well_formed(" ".join(_CONTROL.sub(" ", self.title).split()))[:500]
+            or title_from(first_words),
             created=started,
             updated=self.updated or max(times, default=started),
             settings=Settings(system_prompt=system),
@@ -91,7 +94,7 @@ class ChatBuilder:
     def _walk(self, started: datetime) -> tuple[list[Message], dict[str, str | None], str]:
         """Parents first. A turn with nothing to show hands its place, and any reasoning, to its children."""
         children = defaultdict(list)
-        for key, (parent, _) in self._turns.items():
+        for key, (parent, _) in sorted(self._turns.items(), key=lambda item: item[1][1].created or started):
             children[parent if parent in self._turns else None].append(key)
         tree: list[Message] = []
         shown_for: dict[str, str | None] = {}
@@ -108,7 +111,9 @@ class ChatBuilder:
             elif role in ("user", "assistant") and (
                 turn.text.strip() or turn.attachments or (thought and not children[key])
             ):
-                tree.append(_message(turn, role == "user", digest(key, parent_id, role, turn.text), thought))
+                files = [(file.name, file.text) for file in turn.attachments]
+                message_id = digest(key, parent_id, role, turn.text, thought, files)
+                tree.append(_message(turn, role == "user", message_id, thought))
                 tree[-1].parent_id, tree[-1].created, parent_id, thought = parent_id, moment, tree[-1].id, ""
             shown_for[key] = parent_id
             waiting += [(child, parent_id, thought, moment) for child in children[key]]

@@ -8,12 +8,14 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, TextIO
 
 from backend.transcripts.limits import MAX_DEPTH, MAX_RECORD_CHARACTERS, LimitError, record_too_large
 
 _CHUNK = 1 << 20
 _TO_NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])?', re.DOTALL)
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _OUR_LIST = re.compile(r'\s*\{(?=[^\[]*"caesura-chats")(?=[^\[]*"version")([^\[{]*)"chats"\s*:\s*(?=\[)')
 
 Entry = tuple[str, Any]  # a place, and what is there or the `ValueError` that says why not
@@ -55,7 +57,11 @@ def _lines(file: TextIO) -> Iterator[Entry]:
 
 
 def _split(text: str, file: TextIO, in_list: bool) -> Iterator[tuple[str, str | ValueError]]:
-    start = position = depth = count = 0
+    return ((f"record {n:,}", record) for n, record in enumerate(_records(text, file, in_list), 1))
+
+
+def _records(text: str, file: TextIO, in_list: bool) -> Iterator[str | ValueError]:
+    start = position = depth = 0
     while True:
         found = _TO_NEXT_BRACKET.match(text, position)
         assert found
@@ -71,16 +77,35 @@ def _split(text: str, file: TextIO, in_list: bool) -> Iterator[tuple[str, str | 
             start, depth = start if depth else position - 1, depth + 1
             if depth > MAX_DEPTH:
                 raise LimitError(f"is nested over {MAX_DEPTH} levels deep")
+        elif depth == 1 and text[start] + bracket == "{]" and (later := _records_after(text[start:position])):
+            depth, in_list = 0, False
+            yield from (ValueError("it is not closed"), *later)
         elif depth:
             if not (depth := depth - 1):
-                yield f"record {(count := count + 1):,}", text[start:position]
+                yield text[start:position]
         elif bracket == "]":
             in_list = False
-    if depth or in_list:
-        yield f"record {count + 1:,}", ValueError("the file breaks off here")
+    if depth and (later := _records_after(text[start:])):
+        yield from (ValueError("it is not closed"), *later)
+    elif depth or in_list:
+        yield ValueError("the file breaks off here" + ", or this record is never closed" * bool(depth))
+
+
+def _records_after(broken: str) -> list[str]:
+    """Those of the outermost lines that open with the same key as the broken record."""
+    if not (key := re.match(r'\{\s*("\w+")', broken)):
+        return []
+    openings = list(re.finditer(rf"\n([ \t]*)(?=\{{\s*{key[1]})", broken))
+    margin = min((len(opening[1]) for opening in openings), default=0)
+    starts = [opening.end() for opening in openings if len(opening[1]) == margin]
+    return [
+        broken[start : broken.rfind("}", start, end) + 1] for start, end in pairwise([*starts, len(broken)])
+    ]
 
 
 def _parsed(text: str) -> Any:
+    if not text.isascii() and _STRAY_BYTE.search(text):
+        return UnicodeError("it is not UTF-8 text")
     with suppress(RecursionError):
         try:
             return json.loads(text, strict=False)

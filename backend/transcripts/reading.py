@@ -2,6 +2,7 @@
 
 import io
 import json
+import lzma
 import re
 import zipfile
 import zlib
@@ -72,7 +73,7 @@ class TranscriptReader:
         self.path, self.report = path, Report()
         self.share_done = 0.0
         self._part = 0, 1
-        self._member = ""
+        self._member, self._is_not_unicode = "", False
 
     def __iter__(self) -> Iterator[Chat]:
         name, found = self.path.name, False
@@ -86,12 +87,21 @@ class TranscriptReader:
             ) from limit
         except UnicodeError as error:
             raise not_unicode(name) from error
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            lzma.LZMAError,
+            EOFError,
+            NotImplementedError,
+            RuntimeError,
+        ) as error:
             raise CaesuraError(
                 f"{name} could not be unpacked ({brief(error)}); download it again."
             ) from error
         except OSError as error:
             raise unreadable(self.path, error) from error
+        if not found and self._is_not_unicode:
+            raise not_unicode(name)
         if not found:
             why = f" ({self.report.problems[0]})" if self.report.problems else ""
             raise CaesuraError(f"{name} holds no chat that Caesura can read{why}; {_KNOWN}.")
@@ -129,15 +139,19 @@ class TranscriptReader:
                 raise LimitError(f"unpacks to {size / 1e6:,.0f} MB")
             for done, member in enumerate(members):
                 self._part, self._member = (done, len(members)), f"{member.filename}, " * (len(members) > 1)
-                yield from self._read_file(partial(archive.open, member), member.file_size)
+                try:
+                    yield from self._read_file(partial(archive.open, member), member.file_size)
+                except UnicodeError:
+                    self.report.add_problem(member.filename, "it is not UTF-8 text")
 
     def _read_file(self, open_bytes: Callable[[], IO[bytes]], size: int) -> Iterator[Chat]:
         with open_bytes() as file:
             encoding, opened = json.detect_encoding(file.read(4)), [file]
 
-        def open_text() -> TextIO:
+        def open_text(errors: str = "surrogateescape") -> TextIO:
+            """A stray byte costs only the record that holds it."""
             opened[0] = open_bytes()
-            return io.TextIOWrapper(opened[0], encoding)
+            return io.TextIOWrapper(opened[0], encoding, errors)
 
         with open_text() as text:
             start = text.read(4096).lstrip()
@@ -145,7 +159,7 @@ class TranscriptReader:
             chats = self._from_entries(json_records.entries(open_text))
         else:
             document = html if start.startswith("<") else markdown if start.startswith("#") else plain_text
-            chats = self._from_document(document.read, open_text)
+            chats = self._from_document(document.read, partial(open_text, "strict"))
         for chat in chats:
             share = 1 if opened[0].closed else opened[0].tell() / max(1, size)
             self.share_done = (self._part[0] + share) / self._part[1]
@@ -175,6 +189,7 @@ class TranscriptReader:
     def _from_record(self, place: str, record: Any) -> Iterator[Chat]:
         record = {"messages": record} if isinstance(record, list) else record
         if not isinstance(record, dict):
+            self._is_not_unicode |= isinstance(record, UnicodeError)
             self.report.add_problem(
                 self._member + place, record if isinstance(record, ValueError) else "it is no chat"
             )

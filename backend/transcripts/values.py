@@ -86,3 +86,9 @@ def fill_from_parts(turn: Turn, content: Any, builder: ChatBuilder) -> Turn:
             builder.left_out[what] += 1
     turn.text, turn.reasoning = ("\n\n".join(filter(None, parts)) for parts in (texts, thoughts))
     return turn
+
+
+def index_of(value: object) -> int:
+    """Some programs write 1 as 1.0 or "1"."""
+    whole = str(value).strip().partition(".")[0]
+    return int(whole) if whole.isdecimal() and len(whole) < 10 else 0

@@ -13,7 +13,12 @@ from backend.transcripts.documents.sections import sections_of
 
 _STYLE = """
 body { font-size: 10pt; color: black; }
+/* A message is indented and has no band, so its own headings cannot pose as a speaker. */
 h4 { margin-top: 18px; margin-bottom: 0; }
+.user, .assistant, .system { background-color: #e4e2f8; }
+.reasoning, .file { background-color: #f2f2f4; color: #62626d; }
+div { margin-left: 20px; }
+blockquote { margin-left: 40px; color: #62626d; }
 small { color: #62626d; font-weight: 400; }
 pre { background-color: #f2f2f4; white-space: pre-wrap; }
 table { border-collapse: collapse; margin-top: 8px; }
@@ -30,7 +35,9 @@ def save_pdf(chat: Chat, path: Path) -> None:
     title, *sections = sections_of(chat)
     document, buffer = _Document(), QBuffer()
     document.setDefaultStyleSheet(_STYLE)
-    parts = (f"<h4>{heading_of(section)}</h4>{body_of(section)}" for section in sections)
+    parts = (
+        f'<h4 class="{part.kind}">{heading_of(part)}</h4><div>{body_of(part)}</div>' for part in sections
+    )
     document.setHtml(f"<body><h2>{escape(title.text)}</h2>{''.join(parts)}</body>")
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)

@@ -98,7 +98,7 @@ class Imports(QObject):
                 if len(outcome.notes) > _NOTES_SHOWN
                 else None
             )
-            text = " ".join([outcome.summary, *outcome.notes[:_NOTES_SHOWN]])
+            text = "\n".join([outcome.summary, *outcome.notes[:_NOTES_SHOWN]])
             self._notices.show(Notice("imported", text, False, "Show all", more, stays=bool(outcome.notes)))
         if outcome.error:
             self._notices.show(Notice("file", outcome.error[:1500], True, "Choose another…", choose_again))

@@ -25,7 +25,9 @@ class ExportDialog(Dialog):
             if len(selected) == 1
             else {f"{len(selected):,} selected": selected}
         )
-        if len(everything := state.exports.all_ids()) > 1:
+        if (everything := state.exports.all_ids()) and len(selected) == 1 and not state.chats.current.tree:
+            self._scopes.clear()
+        if len(everything) > 1 or not self._scopes:
             self._scopes[f"all {len(everything):,}"] = everything
         self._chosen = next(iter(self._scopes.values()))
         scopes = Segments(list(self._scopes), self._choose)

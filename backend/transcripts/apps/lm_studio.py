@@ -1,7 +1,16 @@
 """LM Studio's .conversation.json: a list in which each message has versions, and a reply has steps."""
 
 from backend.transcripts.builder import ChatBuilder, Turn
-from backend.transcripts.values import Record, fill_from_parts, is_true, moment, records, table, text_of
+from backend.transcripts.values import (
+    Record,
+    fill_from_parts,
+    index_of,
+    is_true,
+    moment,
+    records,
+    table,
+    text_of,
+)
 
 
 def matches(record: Record) -> bool:
@@ -18,7 +27,7 @@ def read(record: Record, builder: ChatBuilder) -> None:
     builder.append(Turn("system", text_of(next(own, None) or record.get("systemPrompt"))))
     for message in records(record["messages"]):
         versions = [_turn(version, builder) for version in records(message.get("versions"))]
-        builder.append(*versions, chosen=int(text_of(message.get("currentlySelected")) or 0))
+        builder.append(*versions, chosen=index_of(message.get("currentlySelected")))
 
 
 def _turn(version: Record, builder: ChatBuilder) -> Turn:

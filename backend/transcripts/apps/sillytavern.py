@@ -1,7 +1,7 @@
 """SillyTavern's JSONL: a header, then a message a line. Its swipes become versions."""
 
 from backend.transcripts.builder import ChatBuilder, Turn
-from backend.transcripts.values import Record, is_true, moment, records, table, text_of
+from backend.transcripts.values import Record, index_of, is_true, moment, records, table, text_of
 
 
 def is_line(record: Record) -> bool:
@@ -42,6 +42,6 @@ def _versions(line: Record, builder: ChatBuilder) -> tuple[list[Turn], int]:
         value if isinstance(value := line.get(key), list) else [] for key in ("swipes", "swipe_info")
     )
     versions = [turn(text, table(details[n]) if n < len(details) else {}) for n, text in enumerate(swipes)]
-    chosen = max(0, min(int(text_of(line.get("swipe_id")) or 0), len(versions) - 1))
+    chosen = max(0, min(index_of(line.get("swipe_id")), len(versions) - 1))
     versions[chosen : chosen + 1] = [turn(line["mes"], line)]  # an edit may have changed only `mes`
     return versions, chosen

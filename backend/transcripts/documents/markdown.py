@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from backend.chat.chat import Chat
 from backend.chat.message import fence_for
-from backend.transcripts.documents.sections import KINDS, Body, Section, lines_of, sections_of
+from backend.transcripts.documents.sections import KINDS, Body, Section, is_note, lines_of, sections_of
 
 _PARSER = MarkdownIt("commonmark").enable("table")
 _WITHOUT_HTML = MarkdownIt("commonmark", {"html": False}).disable("inline")
@@ -34,18 +34,20 @@ def write(chats: Iterable[Chat]) -> Iterator[str]:
 def read(file: TextIO) -> Iterator[Section]:
     kind, note, body, is_empty = "", "", Body("> "), True
     for line in lines_of(file):
-        if (heading := _HEADING.fullmatch(line)) or line.startswith("# "):
-            if kind:
+        if (heading := _HEADING.fullmatch(line)) or (line.startswith("# ") and not (kind and body.is_typed)):
+            if kind or not is_empty:
                 yield Section(kind, _unquoted(body.text), note)
             kind, note, body, is_empty = heading[1].lower() if heading else "", "", Body("> "), True
             if not heading:
                 yield Section("title", _unescaped(line[2:].strip().removesuffix(" #")))
-        elif is_empty and not note and (found := _NOTE.fullmatch(line)):
+        elif (
+            is_empty and not note and (found := _NOTE.fullmatch(line)) and is_note(kind, _unescaped(found[1]))
+        ):
             note = _unescaped(found[1])
-        elif kind:
+        else:
             body.add(line if line.strip() else "")
             is_empty &= not line.strip()
-    if kind:
+    if kind or not is_empty:
         yield Section(kind, _unquoted(body.text), note)
 
 

@@ -24,9 +24,13 @@ def read(file: TextIO) -> Iterator[Section]:
     """Text that does not start with a heading is no transcript."""
     heading, body = None, Body(_MARGIN)
     for line in lines_of(file):
-        if found := _HEADING.fullmatch(line):
+        found, is_typed = (
+            _HEADING.fullmatch(line),
+            heading and heading[1].lower() != "title" and body.is_typed,
+        )
+        if found and not (is_typed and found[1].lower() == "title"):
             if heading:
-                yield Section(heading[1].lower(), body.text, heading[2] or "")
+                yield from _sections(heading, body)
             heading, body = found, Body(_MARGIN)
             body.add((found[3] or "").strip())
         elif heading:
@@ -34,4 +38,11 @@ def read(file: TextIO) -> Iterator[Section]:
         elif line.strip():
             return
     if heading:
-        yield Section(heading[1].lower(), body.text, heading[2] or "")
+        yield from _sections(heading, body)
+
+
+def _sections(heading: re.Match[str], body: Body) -> list[Section]:
+    if (kind := heading[1].lower()) != "title":
+        return [Section(kind, body.text, heading[2] or "")]
+    title, _, rest = body.text.partition("\n")
+    return [Section(kind, title), *([Section("", rest)] if rest else [])]

@@ -18,7 +18,7 @@ _SEPARATOR = " · "
 class Section(NamedTuple):
     """Reasoning and files come just before their message."""
 
-    kind: str  # one of KINDS, or "title", which begins a chat
+    kind: str  # one of KINDS, or "title", which begins a chat, or "" for what no one said
     text: str
     note: str = ""  # one line: a file's name, or a message's time, model and ending
 
@@ -48,13 +48,15 @@ def builders_from(sections: Iterable[Section]) -> Iterator[ChatBuilder]:
     builder, turn, size = None, Turn(), 0
     for kind, text, note in sections:
         if builder and kind == "title":
-            yield builder
-            builder, size = None, 0
+            yield _with_last(turn, builder)
+            builder, turn, size = None, Turn(), 0
         builder = builder or ChatBuilder()
         if (size := size + len(text) + 100) > MAX_RECORD_CHARACTERS:
             raise record_too_large()
         if kind == "title":
             builder.title = text
+        elif not kind:
+            builder.left_out["speakerless passages"] += bool(text.strip())
         elif kind == "file":
             turn.attachments.append(Attachment(note, text))
         elif kind == "reasoning":
@@ -65,7 +67,19 @@ def builders_from(sections: Iterable[Section]) -> Iterator[ChatBuilder]:
             builder.append(turn)
             turn = Turn()
     if builder:
-        yield builder
+        yield _with_last(turn, builder)
+
+
+def _with_last(turn: Turn, builder: ChatBuilder) -> ChatBuilder:
+    """A file or reasoning that no message follows becomes one."""
+    if turn.attachments or turn.reasoning:
+        turn.role = "user" if turn.attachments else "assistant"
+        builder.append(turn)
+    return builder
+
+
+def is_note(kind: str, text: str) -> bool:
+    return kind == "file" or moment(text.partition(_SEPARATOR)[0]) is not None
 
 
 def lines_of(file: TextIO) -> Iterator[str]:
@@ -80,6 +94,7 @@ class Body:
         self._margin, self._size = margin, 0
         self._lines: list[str] = []
         self._blank_lines = 0
+        self.is_typed = False  # then a line that looks like a title is part of it
 
     def add(self, line: str) -> None:
         if (size := self._size + len(line) + 50) > MAX_RECORD_CHARACTERS:
@@ -90,6 +105,7 @@ class Body:
             return
         mark = self._margin.rstrip() or self._margin
         has_margin = line.startswith(mark)
+        self.is_typed |= not has_margin
         # Where the margin is visible, it is also on our blank lines, so an editor has added any other.
         blanks = self._blank_lines if self._lines and not (has_margin and mark.strip()) else 0
         bare = line.removeprefix(self._margin) if line.startswith(self._margin) else line.removeprefix(mark)
