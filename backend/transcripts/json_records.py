@@ -79,14 +79,16 @@ def _records(text: str, file: TextIO, in_list: bool) -> Iterator[str | ValueErro
                 raise LimitError(f"is nested over {MAX_DEPTH} levels deep")
         elif depth == 1 and text[start] + bracket == "{]" and (later := _records_after(text[start:position])):
             depth, in_list = 0, False
-            yield from (ValueError("it is not closed"), *later)
+            yield ValueError("it is not closed")
+            yield from later
         elif depth:
             if not (depth := depth - 1):
                 yield text[start:position]
         elif bracket == "]":
             in_list = False
     if depth and (later := _records_after(text[start:])):
-        yield from (ValueError("it is not closed"), *later)
+        yield ValueError("it is not closed")
+        yield from later
     elif depth or in_list:
         yield ValueError("the file breaks off here" + ", or this record is never closed" * bool(depth))
 
