@@ -23,7 +23,7 @@ from backend.engines.precompile import start_child
 from backend.errors import CaesuraError, CancelledError, brief
 from backend.models.folder import WEIGHT_FILES, check_config, weight_files
 from backend.models.gguf.header import part_names
-from backend.models.library.catalog import OUR_MARK
+from backend.models.library.ledger import note_fetched
 from backend.models.library.secrets import HUB, secret_for
 from backend.models.library.settings import read_library
 from backend.models.locate import best_gguf, repository_in
@@ -81,9 +81,9 @@ class _Download:
             raise CaesuraError(f"{hub_id} has no file called {self._file}; check the spelling.")
         if not self._file and not any(file.startswith(WEIGHT_FILES) for file in self._listed):
             self._file = best_gguf([file for file in self._listed if "/" not in file]) or ""
+        self._full_name = f"{hub_id}:{part_names(self._file)[0]}" if self._file else hub_id
 
     def run(self) -> Path:
-        is_new = not self._root.exists()
         for folder in (
             (self._snapshot / self._file).parent,
             self._snapshot,
@@ -91,8 +91,6 @@ class _Download:
             self._root / "refs",
         ):
             folder.mkdir(parents=True, exist_ok=True)
-        if is_new:  # what another program began is not ours to delete
-            (self._root / OUR_MARK).write_text(self._name)
         lock = FileLock(self._root / "download.lock")
         while not lock.is_locked:
             try:
@@ -135,10 +133,11 @@ class _Download:
 
         for file in files:
             blob = self._root / "blobs" / file.etag
-            if not blob.exists():
+            pointer, is_new = self._snapshot / file.name, not blob.exists()
+            note_fetched(self._root, self._full_name, [pointer, *[blob, self._partial(file)] * is_new])
+            if is_new:
                 self._copy_through_drops(file, on_bytes)
                 self._partial(file).replace(blob)
-            pointer = self._snapshot / file.name
             pointer.unlink(missing_ok=True)
             try:
                 pointer.symlink_to(os.path.relpath(blob, pointer.parent))

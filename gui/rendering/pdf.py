@@ -13,11 +13,10 @@ from backend.transcripts.documents.sections import sections_of
 
 _STYLE = """
 body { font-size: 10pt; color: black; }
-/* A message is indented and has no band, so its own headings cannot pose as a speaker. */
+/* Markdown cannot make a band, so a message's own headings cannot pose as a speaker. */
 h4 { margin-top: 18px; margin-bottom: 0; }
 .user, .assistant, .system { background-color: #e4e2f8; }
 .reasoning, .file { background-color: #f2f2f4; color: #62626d; }
-div { margin-left: 20px; }
 blockquote { margin-left: 40px; color: #62626d; }
 small { color: #62626d; font-weight: 400; }
 pre { background-color: #f2f2f4; white-space: pre-wrap; }
@@ -35,9 +34,7 @@ def save_pdf(chat: Chat, path: Path) -> None:
     title, *sections = sections_of(chat)
     document, buffer = _Document(), QBuffer()
     document.setDefaultStyleSheet(_STYLE)
-    parts = (
-        f'<h4 class="{part.kind}">{heading_of(part)}</h4><div>{body_of(part)}</div>' for part in sections
-    )
+    parts = (f'<h4 class="{part.kind}">{heading_of(part)}</h4>{body_of(part)}' for part in sections)
     document.setHtml(f"<body><h2>{escape(title.text)}</h2>{''.join(parts)}</body>")
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)

@@ -1,9 +1,12 @@
 """Offers to load the model that the open chat was last held with."""
 
+from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import QObject
 
+from backend import CaesuraError
+from backend.models.library.settings import read_library
 from backend.models.locate import is_on_server
 from gui.state.chats import Chats
 from gui.state.model import Choice, ModelState, Phase, short_name
@@ -27,13 +30,23 @@ class ChatModelOffer(QObject):
         used = next((m.model for m in reversed(self._chats.current.messages) if m.model and m.settings), None)
         model = self._model
         coming = model.wanted if model.phase is not Phase.IDLE else model.info or model.last_used
-        if used and (coming is None or used != coming.name):
+        if used and (coming is None or used != coming.name) and self._is_known(used):
             where = f" on {used.partition('#')[0]}" if is_on_server(used) else ""
             load = partial(model.choose, Choice(used))
             text = f"This chat was with {short_name(used)}{where}."
             self._notices.show(Notice(_TOPIC, text, False, "Load that model", load, stays=True))
         else:
             self._withdraw()
+
+    def _is_known(self, name: str) -> bool:
+        """An imported file could name any address, and loading would send a key there."""
+        with suppress(CaesuraError):
+            return (
+                not is_on_server(name)
+                or name in self._model.recent
+                or name.partition("#")[0] in read_library().servers
+            )
+        return False
 
     def _withdraw(self) -> None:
         self._notices.dismiss(_TOPIC)

@@ -108,12 +108,17 @@ class ModelState(QObject):
         self._enter(Phase.IDLE)
 
     def forget(self, name: str) -> None:
-        """For a model that is being deleted. A repository's id also stands for its GGUF file."""
-        names = {name, name.partition(":")[0]}
-        self._saver.set_preference("recent_models", [other for other in self.recent if other not in names])
-        if self.info and self.info.name in names:
+        """For a deleted model or a removed server. A repository's id also stands for its GGUF file."""
+
+        def goes(other: str) -> bool:
+            return other in (name, name.partition(":")[0]) or other.startswith(f"{name}#")
+
+        self._saver.set_preference("recent_models", [other for other in self.recent if not goes(other)])
+        if self._last_loaded and goes(self._last_loaded.name):
+            self._last_loaded = None
+        if self.info and goes(self.info.name):
             self.unload()
-        elif self.wanted and self.wanted.name in names:
+        elif self.wanted and goes(self.wanted.name):
             self.cancel()
             self.wanted = None
 

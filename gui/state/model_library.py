@@ -18,6 +18,7 @@ from gui.state.notices import Notice, Notices
 from gui.worker import Worker
 
 NO_KEYRING = "This system has no keyring, so the key is kept only until Caesura closes."
+_UNENCRYPTED = "This address is http, so your messages and any key cross the network unencrypted."
 Found = tuple[list[Listing], str]  # with a word on how it went
 
 
@@ -87,6 +88,7 @@ class ModelLibrary(QObject):
                 library.servers = [other for other in library.servers if other != address]
             return _on_servers(None)
 
+        self._model.forget(address)
         self._look(remove)
 
     def add_folder(self, folder: Path, for_downloads: bool = False) -> None:
@@ -212,8 +214,10 @@ def _on_servers(new: tuple[str, str] | None) -> Found:
     listings, notes = [], []
     if new:
         try:
-            Client(address := base_address(new[0]), new[1]).models()
-            notes += [] if keep_secret(address, new[1]) else [NO_KEYRING]
+            address, key = base_address(new[0]), new[1].strip()
+            (client := Client(address, key or None)).models()
+            notes += [NO_KEYRING] if key and not keep_secret(address, key) else []
+            notes += [_UNENCRYPTED] if address.startswith("http:") and not client.is_local else []
             with changing_library() as library:
                 library.servers = list(dict.fromkeys([address, *library.servers]))
         except CaesuraError as error:

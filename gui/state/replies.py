@@ -12,7 +12,7 @@ from backend.chat.events import Event
 from backend.errors import brief
 from backend.models.defaults import settings_in_effect
 from gui.state.chats import Chats
-from gui.state.model import ModelState, Phase
+from gui.state.model import Choice, ModelState, Phase
 from gui.state.notices import Notice, Notices
 from gui.state.saver import Saver
 from gui.worker import ReplyControl, Worker
@@ -46,6 +46,7 @@ class Replies(QObject):
         )
         self.active: ActiveReply | None = None
         self.waiting_for_model = False
+        self._awaited: Choice | None = None
         chats.settings_changed.connect(self._pass_on_stops)
         chats.deleting.connect(self._stop_in)
         chats.opened.connect(self._stop_waiting)
@@ -63,7 +64,7 @@ class Replies(QObject):
         if self.active or not (chat.draft.strip() or chat.draft_attachments):
             return
         if self._model.info is None:
-            self.waiting_for_model = self._model.phase is not Phase.IDLE
+            self.waiting_for_model, self._awaited = self._model.phase is not Phase.IDLE, self._model.wanted
             (self.changed if self.waiting_for_model else self.needs_model).emit()
             return
         before = snapshot(chat)
@@ -180,5 +181,6 @@ class Replies(QObject):
     def _send_if_waiting(self) -> None:
         if self.waiting_for_model and self._model.phase is Phase.IDLE:
             self._stop_waiting()
-            if self._model.info and not self._model.failure:
+            # After a cancel the last model comes back, and that may be a server.
+            if self._model.info and not self._model.failure and self._model.wanted == self._awaited:
                 self.send()

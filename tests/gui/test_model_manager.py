@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from backend import load_model
+from backend.models.library.settings import changing_library
 from backend.models.locate import find_on_disk
 from tests.support.servers import DROP
 from tests.support.window import stored_chats
@@ -120,3 +122,29 @@ def test_a_server_from_its_address_to_a_retry(launch, server, home):
     app.window.close()
     assert stored_chats()[0].messages[-1].model == server.name
     assert not any(b"sk-secret" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def test_nothing_goes_to_a_server_that_was_left_or_removed(launch, server, tiny_folder):
+    def load(name, **options):
+        if "#" not in name:
+            options["cancel"].wait(60)
+        return load_model(name, **options)
+
+    with changing_library() as library:
+        library.servers = [server.address]
+    app = launch(load)
+    app.load(server.name)
+    app.see("Server at")
+    app.load(tiny_folder)
+    app.until(lambda: app.state.model.info is None)
+    app.type("Message", "Private")
+    app.click("Cancel")
+    app.see("Server at")
+    assert (app.draft(), server.bodies) == ("Private", [])
+    app.click("Choose a model")
+    app.click("Servers")
+    pick_row(app, "large")
+    app.click("Remove server")
+    app.see("A server runs models")
+    app.click("Cancel")
+    assert (app.state.model.info, app.state.model.recent) == (None, [])

@@ -4,7 +4,6 @@ import json
 import math
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,10 +13,10 @@ from pathlib import Path
 from backend.errors import CaesuraError, brief
 from backend.models.folder import check_folder, read_json, weight_files
 from backend.models.gguf.header import parts_of, read_header
+from backend.models.library.ledger import fetched_in, remove_fetched
 from backend.models.library.settings import read_library
 from backend.models.locate import snapshot_in
 
-OUR_MARK = "downloaded-by-caesura"
 _DEEPEST = 4
 _LICENCE = re.compile(r"""\A\s*---(?:(?!\n---).)*?\nlicense: *["']?([\w.+-]+)""", re.DOTALL)
 _BROKEN = (CaesuraError, OSError, ValueError, KeyError, TypeError, AttributeError)
@@ -33,7 +32,7 @@ class Listing:
     context: int = 0
     licence: str = ""
     obstacle: str = ""  # why it will not load
-    ours: Path | None = None  # what deleting it removes, if Caesura downloaded it
+    ours: Path | None = None  # its folder in the cache, if Caesura downloaded it
 
 
 def models_on_disk() -> list[Listing]:
@@ -53,20 +52,10 @@ def models_on_disk() -> list[Listing]:
 
 
 def delete_download(listing: Listing) -> None:
-    """One of several GGUF files goes alone."""
-    if not (listing.ours and (listing.ours / OUR_MARK).exists()):
+    if not (listing.ours and listing.name in fetched_in(listing.ours)):
         raise CaesuraError(f"Caesura did not download {listing.label}; delete it with the app that did.")
-    files, file = list(listing.ours.glob("snapshots/*/**/*.gguf")), listing.name.partition(":")[2]
-    own = (
-        [part for path in listing.ours.glob(f"snapshots/*/{file}") for part in parts_of(path)]
-        if file
-        else files
-    )
     try:
-        if len(own) >= len(files):
-            shutil.rmtree(listing.ours)
-        for path in [target for link in own for target in (link.resolve(), link)]:
-            path.unlink(missing_ok=True)
+        remove_fetched(listing.ours, listing.name)
     except OSError as error:
         raise CaesuraError(
             f"{listing.label} could not be deleted ({brief(error)}); unload it first."
@@ -82,20 +71,24 @@ def _unless_broken(describe: Callable[[], Listing]) -> Iterator[Listing]:
 def _in_hub_cache(cache: Path) -> Iterator[Listing]:
     for repository in sorted(cache.glob("models--*")):
         hub_id = repository.name.removeprefix("models--").replace("--", "/")
-        ours, snapshot = repository if (repository / OUR_MARK).exists() else None, snapshot_in(repository)
+        ours, snapshot = fetched_in(repository), snapshot_in(repository)
         found = list(_unless_broken(partial(_describe_folder, snapshot, hub_id))) if snapshot else []
         for revision in repository.glob("snapshots/*"):
             for file in filter(_starts_a_model, revision.rglob("*.gguf")):
                 found += _unless_broken(
                     partial(_describe_gguf, file, f"{hub_id}:{file.relative_to(revision).as_posix()}")
                 )
-        if ours and not found and (partials := list(repository.glob("blobs/*.partial"))):
-            name = (ours / OUR_MARK).read_text() or hub_id
-            yield Listing(name, hub_id, "Unfinished download", disk_bytes=_size(partials), ours=ours)
-        yield from (
-            replace(listing, source="Downloaded" if ours else "Hugging Face cache", ours=ours)
-            for listing in found
-        )
+        for listing in found:
+            is_ours = ours.pop(listing.name, None) is not None
+            yield (
+                replace(listing, source="Downloaded", ours=repository)
+                if is_ours
+                else replace(listing, source="Hugging Face cache")
+            )
+        for name, paths in ours.items():
+            fetched = [repository / path for path in paths if path.startswith("blobs/")]
+            size = _size(list(filter(Path.exists, fetched)))
+            yield Listing(name, name, "Unfinished download", disk_bytes=size, ours=repository)
 
 
 def _in_folder(top: Path, source: str) -> Iterator[Listing]:

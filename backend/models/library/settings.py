@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, brief
 from backend.files import data_folder, read_text, write_text, writing_errors
 
 _VERSION = 1
@@ -48,7 +48,7 @@ def read_library() -> Library:
         return msgspec.convert(stored, Library)
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise CaesuraError(
-            f"{path} is damaged; correct it, or delete it to set up your folders and servers again."
+            f"{path} is damaged ({brief(error)}); correct it, or delete it and add your folders again."
         ) from error
 
 

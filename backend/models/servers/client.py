@@ -17,6 +17,10 @@ from backend.models.library.secrets import checked_secret, secret_for
 CONNECT_SECONDS, SILENCE_SECONDS = 10, 180
 
 
+class TooLongError(CaesuraError):
+    """The prompt does not fit the server's context."""
+
+
 def base_address(typed: str) -> str:
     """Takes "localhost:8080" as well as the full address of an endpoint."""
     text = typed.strip()
@@ -26,7 +30,8 @@ def base_address(typed: str) -> str:
             raise CaesuraError(
                 "An address cannot hold a key, as addresses are saved; use the field for the key."
             )
-        scheme = parts.scheme or ("http" if parts.port or is_loopback(parts.hostname or "") else "https")
+        is_plain = parts.port not in (443, 8443) and (parts.port or is_loopback(parts.hostname or ""))
+        scheme = parts.scheme or ("http" if is_plain else "https")
         if (
             scheme in ("http", "https")
             and parts.hostname
@@ -129,7 +134,7 @@ class Client:
                 client.stream(method, self.address + path, json=body, headers=headers) as answer,
             ):
                 if answer.status_code != 200:
-                    raise CaesuraError(self._refusal(answer))
+                    raise self._refusal(answer)
                 yield answer
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL):
             raise CaesuraError(
@@ -140,18 +145,23 @@ class Client:
         except httpx.HTTPError:
             raise self.dropped() from None
 
-    def _refusal(self, answer: Any) -> str:
-        if answer.status_code in (401, 403):
-            return f"{self.host} wants a valid key; add the server again with one, or set CAESURA_API_KEY."
-        if answer.status_code == 429:
-            return f"{self.host} is busy or is limiting your requests; wait a little and try again."
+    def _refusal(self, answer: Any) -> CaesuraError:
+        host, status = self.host, answer.status_code
+        if status in (401, 403):
+            return CaesuraError(
+                f"{host} wants a valid key; add the server again with one, or set CAESURA_API_KEY."
+            )
+        if status == 429:
+            return CaesuraError(f"{host} is busy or is limiting your requests; wait a little and try again.")
         said = self._said(_parsed(answer.read()))
+        if status == 400 and "context" in said.lower():
+            return TooLongError(
+                f"{host} has no room for this ({said}); shorten the message or the reply length."
+            )
         way_out = (
-            "check the address and the model"
-            if answer.status_code in (404, 405) or answer.is_redirect
-            else "try again"
+            "check the address and the model" if status in (404, 405) or answer.is_redirect else "try again"
         )
-        return f"{self.host} answered with error {answer.status_code} ({said}); {way_out}."
+        return CaesuraError(f"{host} answered with error {status} ({said}); {way_out}.")
 
     def _key(self) -> str:
         if self._given_key is not None:

@@ -2,8 +2,9 @@
 
 import json
 import threading
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
 from backend.chat.chat import Chat
@@ -17,7 +18,7 @@ from backend.generation.reasoning import ReasoningSplitter
 from backend.generation.writer import Piece, Pieces
 from backend.models.info import ModelInfo
 from backend.models.model import Model
-from backend.models.servers.client import Client
+from backend.models.servers.client import Client, TooLongError
 from backend.models.servers.dialects import dialect_of
 from backend.stops.keyword import StopKeyword
 
@@ -96,7 +97,14 @@ class ServerModel(Model):
     def _writer(
         self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
     ) -> "_ServerWriter":
-        dropped, written = self._dropped(history, settings), continued.full_text if continued else ""
+        written, first = continued.full_text if continued else "", self._dropped(history, settings)
+        starts = [index for index, message in enumerate(history) if index > first and message.role == "user"]
+        body_from = partial(self._body, history, settings, raw, written)
+        return _ServerWriter(self._client, body_from, [first, *starts], settings, written)
+
+    def _body(
+        self, history: list[Message], settings: Settings, raw: bool, written: str, dropped: int
+    ) -> dict[str, Any]:
         turns = alternating_turns(history[dropped:], str)
         body = {
             "model": self._id,
@@ -117,7 +125,7 @@ class ServerModel(Model):
                 *([{"role": "assistant", "content": written}] if written else []),
             ]
             body |= self._dialect.to_continue if written else {}
-        return _ServerWriter(self._client, body, settings, dropped, written)
+        return body
 
 
 class _ServerWriter:
@@ -125,9 +133,15 @@ class _ServerWriter:
     engine_name = "server"
 
     def __init__(
-        self, client: Client, body: dict[str, Any], settings: Settings, dropped: int, written: str
+        self,
+        client: Client,
+        body_from: Callable[[int], dict[str, Any]],
+        starts: list[int],
+        settings: Settings,
+        written: str,
     ) -> None:
-        self.body, self.settings, self.dropped_messages = body, settings, dropped
+        self.body, self.settings, self.dropped_messages = body_from(starts[0]), settings, starts[0]
+        self._body_from, self._starts = body_from, starts
         self.prompt_tokens = self.reply_tokens = 0
         self._client, self._written = client, written
 
@@ -135,6 +149,16 @@ class _ServerWriter:
         return None if "prompt" in self.body or self._written else ReasoningSplitter()
 
     def write(self, cancelled: threading.Event) -> Pieces:
+        """The size of the prompt is a guess, so a server that finds it too long gets the later half."""
+        while len(self._starts) > 1:
+            with suppress(TooLongError):
+                yield from self._stream(cancelled)
+                return
+            self._starts = self._starts[len(self._starts) // 2 :]
+            self.body, self.dropped_messages = self._body_from(self._starts[0]), self._starts[0]
+        yield from self._stream(cancelled)
+
+    def _stream(self, cancelled: threading.Event) -> Pieces:
         path, reason = "/completions" if "prompt" in self.body else "/chat/completions", None
         echo: str | None = "" if self._written and "messages" in self.body else None
         with closing(self._client.stream(path, self.body, cancelled)) as events:
@@ -153,6 +177,8 @@ class _ServerWriter:
         if not cancelled.is_set():
             if not reason:
                 raise self._client.dropped()
+            if reason in ("abort", "error", "content_filter"):
+                raise CaesuraError(f"{self._client.host} ended the reply early ({reason}); try again.")
             if echo and echo != self._written.rstrip():
                 yield Piece(echo)
             yield FinishReason.LENGTH if reason == "length" else FinishReason.END_OF_TURN

@@ -178,6 +178,8 @@ class ModelManager(Dialog):
         self._list.show_listings(listings)
         self._list.setVisible(bool(listings))
         show_text(styled(self._status, kind), status)
+        if self._tab == _SERVERS and listings:
+            self._list.setCurrentRow(0)  # the one added last
         self._take()
 
     def _show_fit(self) -> None:
@@ -193,6 +195,7 @@ class ModelManager(Dialog):
 
     def _take_file(self, paths: list[Path]) -> None:
         self._name.setText(str(paths[0]))
+        self._library.add_folder(paths[0].parent)  # so that it is listed from now on
 
     def _set_int8(self, on: bool) -> None:
         self._int8_choice = on

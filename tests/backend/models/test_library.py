@@ -1,13 +1,15 @@
 import gc
 import json
 import shutil
+import threading
+from dataclasses import replace
 
 import keyring
 import pytest
 
-from backend import Chat, Settings, load_model
+from backend import CancelledError, Chat, Settings, load_model
 from backend.models.library import secrets
-from backend.models.library.catalog import OUR_MARK, delete_download, models_on_disk
+from backend.models.library.catalog import delete_download, models_on_disk
 from backend.models.library.fit import Fit, Machine, recommended
 from backend.models.library.settings import changing_library, read_library
 from backend.models.locate import find_on_disk, locate
@@ -55,16 +57,25 @@ def test_every_place_is_listed_and_loads(user, hub, tiny_folder, tmp_path):
     ]
 
 
-def test_only_our_downloads_are_deleted(tmp_path):
+def test_only_our_downloads_are_deleted(tmp_path, tiny_folder):
     with changing_library() as library:
         library.download_folder = str(tmp_path / "chosen")
     assert locate("test/tiny", Reporter()).is_relative_to(tmp_path / "chosen")
     (listing,) = models_on_disk()
-    (listing.ours / OUR_MARK).unlink()
+    theirs = save_as_gguf(tiny_folder, next(listing.ours.glob("snapshots/*")) / "theirs.gguf")
     with refused("did not download"):
-        delete_download(listing)
-    (listing.ours / OUR_MARK).touch()
+        delete_download(replace(models_on_disk()[0], ours=listing.ours))
     delete_download(listing)
+    assert [(each.label, each.ours) for each in models_on_disk()] == [("theirs", None)]
+    theirs.unlink()
+    with pytest.raises(CancelledError):
+        locate(
+            "test/tiny",
+            Reporter(lambda progress: progress.done and cancel.set(), cancel := threading.Event()),
+        )
+    (unfinished,) = models_on_disk()
+    assert (unfinished.source, unfinished.disk_bytes > 0) == ("Unfinished download", True)
+    delete_download(unfinished)
     assert (models_on_disk(), list((tmp_path / "chosen").iterdir())) == ([], [])
 
 

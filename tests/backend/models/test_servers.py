@@ -34,6 +34,7 @@ def test_a_hit_in_any_case_closes_the_connection(server):
         (["Half a st", DROP], "broke off"),
         (["Half a st", SILENCE], "said nothing"),
         (["Half a st", {"error": {"message": "out of memory"}}], "out of memory"),
+        (["Half a st", {"choices": [{"finish_reason": "abort"}]}], "ended the reply early"),
         (["Half a st", {"choices": [7]}], "cannot read"),
     ],
 )
@@ -88,14 +89,17 @@ def test_addresses_that_are_refused(typed):
         base_address(typed)
 
 
+def test_the_usual_secure_port_means_https():
+    assert base_address("a.invalid:443") == "https://a.invalid:443/v1"
+
+
 def test_a_real_llama_server(smol_gguf):
     with llama_server(smol_gguf, "-c", "1024", "--api-key", "sesame") as address:
         address = base_address(address)
         keep_secret(address, "wrong")
         name = f"{address}#{Client(address, 'sesame').models()[0]['id']}"
-        with refused("wants a valid key"):
-            list(reply := load_model(name).reply(Chat(), "Hi"))
-            raise client.CaesuraError(reply.message.ending.error)
+        *_, ending = load_model(name).reply(Chat(), "Hi")
+        assert "wants a valid key" in ending.error
         keep_secret(address, "sesame")
         model, settings = load_model(name), Settings(temperature=0, max_tokens=24, reduce_repetition=True)
         whole, stopped = Chat(settings=settings), Chat(settings=replace(settings, stops=["PARIS"]))
@@ -108,5 +112,11 @@ def test_a_real_llama_server(smol_gguf):
         assert stopped.messages[-1].text.startswith(before + "Paris")
         assert stopped.messages[-1].text.count(before) == 1
         assert "DRY" in model.info.repetition_note
+
+        digits = Chat(settings=Settings(max_tokens=2))  # far more tokens than their length suggests
+        for role in ("user", "assistant") * 3:
+            digits.add(role, "1,2," * 75)
+        *_, ending = model.reply(digits, "Hi")
+        assert (ending.error, ending.dropped_messages) == (None, 4)
     with refused("could not be reached"):
         load_model(name)
