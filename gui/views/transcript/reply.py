@@ -6,7 +6,7 @@ from itertools import takewhile
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
-from backend import Message
+from backend import FinishReason, Message
 from backend.chat.endings import describe_dropped, describe_ending
 from backend.generation.repetition.marks import repeated_spans
 from gui.state.app import AppState
@@ -148,7 +148,8 @@ class ReplyView(MessageView):
         self._continue.setVisible(message.can_continue and message.id == self._state.chats.current.current_id)
         for button in (self._retry, self._continue):
             button.setEnabled(self._state.replies.can_start)
-        has_story = message.is_unfinished or (ending and not ending.error and ending.engine)
+        is_imported = ending and not ending.engine and ending.reason is FinishReason.END_OF_TURN
+        has_story = message.is_unfinished or (ending and not ending.error and not is_imported)
         show_text(
             styled(self._ending, "stop-chip" if ending and ending.hit else "hint"),
             describe_ending(ending) if has_story else "",
