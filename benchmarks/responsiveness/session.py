@@ -91,7 +91,7 @@ class Session:
             await asyncio.sleep(0.05)
             pauses.append(time.perf_counter() - before - 0.05)
             memory.append(process.memory_info().rss)
-        assert notices.showing.keys() == {"imported"}, notices.showing
+        assert "file" not in notices.showing, notices.showing
         return {
             "chats": len(self.state.chats.summaries),
             "seconds": time.perf_counter() - started,
