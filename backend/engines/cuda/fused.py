@@ -81,7 +81,8 @@ class FusedOperations(Operations):
 
     def attend(self, queries: Tensor, positions: Tensor, cache: Tensor, window: int) -> Tensor:
         model, tokens = self.model, len(queries)
-        splits, height = (_DECODE_SPLITS, 16) if tokens == 1 else (1, 64)
+        tallest = 64 if model.head_size <= 128 else 32  # more rows of a wide head spill registers
+        splits, height = (_DECODE_SPLITS, 16) if tokens == 1 else (1, tallest)
         mixed = queries.new_empty(tokens, model.heads, splits, model.head_size, dtype=torch.float32)
         log_totals = mixed.new_empty(tokens, model.heads, splits)
         # Two stages of keys and values must fit the 99 KB of shared memory that gaming cards have.
