@@ -5,7 +5,7 @@ from html import escape
 from itertools import takewhile
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, table
+from markdown_it.rules_block import StateBlock, list_block, table
 from markdown_it.rules_inline import StateInline
 
 # Markdown would read 2*3*4 and __init__ as emphasis, and drop characters that matter.
@@ -26,6 +26,7 @@ _AS_WRITTEN = re.compile(r"(?<![A-Za-z])[A-Z]:\\\S+")  # a Windows path, whose b
 _LINE_BREAK_TAG = re.compile(r"<br ?/?>")
 _NOT_A_CELL_BORDER = re.compile(r"`[^`]*`|\$(?=[^\s\d])[^$]*(?<=\S)\$")
 _MASK = "\ufdd2"
+_ITEM = re.compile(r"(\d{1,9}[.)]|[-+*]) ")
 _DISPLAY_ENDS = {"$$": "$$", "\\[": "\\]"}
 
 
@@ -90,6 +91,32 @@ def _table(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     return is_table or table(state, first, end, silent)
 
 
+def _list(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Models indent a list under "1." by two spaces, where the usual rule wants it in line with the text."""
+    if silent or not _ITEM.match(state.src, state.bMarks[first] + state.tShift[first]):
+        return list_block(state, first, end, silent)
+    own, width, shift, in_code = state.sCount[first], 0, 0, False
+    indents: dict[int, int] = {}
+    for line in range(first, end):
+        start, indent = state.bMarks[line] + state.tShift[line], state.sCount[line]
+        item = _ITEM.match(state.src, start)
+        if state.isEmpty(line):
+            continue
+        if indent < own or (indent < own + 2 and not item):
+            break
+        if indent < own + 2 and item:
+            width, shift, in_code = len(item[0]), 0, False
+        elif state.src.startswith(("```", "~~~"), start):
+            in_code = not in_code
+        elif not in_code:
+            shift = max(shift, own + width - indent) if item else shift
+            indents[line], state.sCount[line] = indent, indent + shift
+    is_list = list_block(state, first, end, silent)
+    for line, indent in indents.items():
+        state.sCount[line] = indent
+    return is_list
+
+
 def _formula(state: StateInline, silent: bool) -> bool:
     found = _FORMULA.match(state.src, state.pos, state.posMax)
     if not found or not found.lastgroup or (found["b"] and _PROSE.fullmatch(found["b"])):
@@ -129,6 +156,7 @@ PARSER.inline.ruler.before("emphasis", "keep_as_text", _keep_as_text)
 PARSER.inline.ruler.before("emphasis", "bold", _bold)
 PARSER.inline.ruler.before("escape", "path", _path)
 PARSER.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+PARSER.block.ruler.at("list", _list, {"alt": ["paragraph", "reference", "blockquote"]})
 PARSER.inline.ruler.before("escape", "formula", _formula)
 PARSER.block.ruler.before("table", "display_formula", _display_formula, {"alt": ["paragraph", "list"]})
 

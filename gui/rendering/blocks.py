@@ -181,7 +181,13 @@ class BlockWriter:
 
     def _table(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
-        rows, carry = [row.children for row in piece.parts], piece.carry
+        (names, *rows), carry = [row.children for row in piece.parts], piece.carry
+        if carry.is_stacked:
+            rows = [[name, cell] for row in rows for name, cell in zip(names, row, strict=True)]
+        elif not carry.continues:
+            rows.insert(0, names)
+        if not rows:
+            return
         after_code = CODE_PADDING if self._cursor.blockFormat().hasProperty(IS_CODE) else 0
         layout = QTextTableFormat()
         layout.setBorder(0)
@@ -199,18 +205,19 @@ class BlockWriter:
         ruled.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         ruled.setBottomBorderBrush(QColor(self._colors.border_strong))
         ruled.setRightPadding(4 if carry.widths else 16)
+        unruled = QTextTableCellFormat()
+        unruled.setBottomPadding(0)
         header = QTextCharFormat(place.style)
         header.setFontWeight(QFont.Weight.DemiBold)
         for row, cells in enumerate(rows):
             for column, content in enumerate(cells):
                 cell = table.cellAt(row, column)
-                cell.setFormat(ruled)
-                aligned = QTextBlockFormat()
-                aligned.setAlignment(
-                    _ALIGNMENTS.get(str(content.attrs.get("style")), Qt.AlignmentFlag.AlignLeft)
-                )
+                cell.setFormat(unruled if carry.is_stacked and (row + 1) % len(names) else ruled)
                 cursor = cell.firstCursorPosition()
-                cursor.setBlockFormat(aligned)
+                if not carry.is_stacked and (side := _ALIGNMENTS.get(str(content.attrs.get("style")))):
+                    aligned = QTextBlockFormat()
+                    aligned.setAlignment(side)
+                    cursor.setBlockFormat(aligned)
                 self.inline.write(cursor, content, header if content.tag == "th" else place.style)
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
         self._cursor.setBlockFormat(QTextBlockFormat())

@@ -14,6 +14,7 @@ from backend.markdown import PARSER
 from gui.rendering.code import highlight, lexer_for
 
 _CODE_LINES, _TABLE_ROWS, _LIST_ITEMS, _PARAGRAPH = 8, 5, 3, 1500
+_WIDEST_TABLE = 80  # characters, with one word on each line of a cell
 _SENTENCE_END = re.compile(r"(\n|[.!?] |[。！？])(?=[^\W\d_])")
 _LETTER = re.compile(r"(?<= )(?=[^\W\d_])|(?=[\u2e80-\ud7ff])")
 
@@ -24,6 +25,7 @@ class Carry:
     opening: str = ""  # the fence, or the table's first two lines
     code_before: str = ""  # what the lexer must read again, as a string or a comment is still open
     widths: tuple[float, ...] = ()  # in percent; none leaves them to Qt
+    is_stacked: bool = False  # too many columns to fit, so each row is shown as names beside values
     number: int | None = None
 
 
@@ -77,22 +79,23 @@ def _table(node: SyntaxTreeNode, source: str, starts: list[int], carry: Carry) -
     header, *rows = (row for section in node.children for row in section.children)
     step = _TABLE_ROWS if starts else max(1, len(rows))
     if not carry.continues:
-        carry = Carry(widths=_widths([header, *rows[:_TABLE_ROWS]], is_cut=len(rows) > step))
+        carry = _table_layout([header, *rows[:_TABLE_ROWS]], is_cut=len(rows) > step)
     for first in range(0, max(1, len(rows)), step):
-        shown = [*([] if carry.continues else [header]), *rows[first : first + step]]
-        yield Piece(node, starts[2 + first] if first else 0, carry, shown)
-        carry = Carry(True, source[: starts[2] - starts[0]] if starts else "", widths=carry.widths)
+        yield Piece(node, starts[2 + first] if first else 0, carry, [header, *rows[first : first + step]])
+        carry = replace(carry, continues=True, opening=source[: starts[2] - starts[0]] if starts else "")
 
 
-def _widths(rows: list[SyntaxTreeNode], is_cut: bool) -> tuple[float, ...]:
+def _table_layout(rows: list[SyntaxTreeNode], is_cut: bool) -> Carry:
     """Pieces of one table must agree. And in a crowded table, Qt would squeeze short columns to a letter."""
     columns = list(zip(*([cell.children[0].content for cell in row.children] for row in rows), strict=True))
     longest = [max(map(len, column)) + 4 for column in columns]
     if not is_cut and sum(longest) < 60:
-        return ()
-    words = [max(len(word) for text in column for word in [*text.split(), ""]) + 4 for column in columns]
-    weights = [max(min(word, 20), min(text, 50) ** 0.8) for word, text in zip(words, longest, strict=True)]
-    return tuple(100 * weight / sum(weights) for weight in weights)
+        return Carry()
+    words = [min(16, max(len(word) for text in column for word in [*text.split(), ""])) for column in columns]
+    if len(rows) > 1 and sum(words) + 2 * len(words) > _WIDEST_TABLE:
+        return Carry(widths=(30, 70), is_stacked=True)
+    weights = [max(word + 4, min(text, 50) ** 0.8) for word, text in zip(words, longest, strict=True)]
+    return Carry(widths=tuple(100 * weight / sum(weights) for weight in weights))
 
 
 def _list(node: SyntaxTreeNode, starts: list[int], carry: Carry) -> Iterator[Piece]:

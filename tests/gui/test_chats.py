@@ -1,6 +1,6 @@
 from contextlib import closing
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit, QPlainTextEdit
 
 from backend import Chat, Settings, StopKeyword
@@ -80,7 +80,7 @@ def test_rename_delete_and_undo(scripted):
     assert stored_chats() == before
 
 
-def test_a_long_chat_shows_earlier_messages_on_scrolling_up(launch):
+def in_a_long_chat(launch):
     chat = Chat()
     for number in range(100):
         chat.add("user", "Hi")
@@ -89,6 +89,32 @@ def test_a_long_chat_shows_earlier_messages_on_scrolling_up(launch):
         store.save(chat)
     app = launch()
     app.open_chat("Hi")
+    return app
+
+
+def first_reply_in_sight(app):
+    area = app.find("Transcript")
+    return next((int(v.toPlainText()) for v in app.all("Reply") if v.mapTo(area, QPoint()).y() >= 0), -1)
+
+
+def test_the_scroll_bar_spans_the_whole_chat_and_each_chat_keeps_its_place(launch):
+    app = in_a_long_chat(launch)
+    bar = app.find("Place in the chat")
+    bar.setSliderDown(True)
+    for share, number in ((0, 0), (1, 97), (0.25, 25), (0.5, 50)):
+        bar.setSliderPosition(int(share * bar.maximum()))
+        app.until(lambda number=number: abs(first_reply_in_sight(app) - number) <= 4)
+    bar.setSliderDown(False)
+    app.until(lambda: len(app.replies()) > 8)
+    assert 0.4 < bar.value() / bar.maximum() < 0.6
+    place = first_reply_in_sight(app)
+    app.click("New chat")
+    app.open_chat("Hi")
+    app.until(lambda: first_reply_in_sight(app) == place)
+
+
+def test_a_long_chat_shows_earlier_messages_on_scrolling_up(launch):
+    app = in_a_long_chat(launch)
     bar, seen = app.find("Transcript").verticalScrollBar(), set()
 
     def scrolled_to_the_first():

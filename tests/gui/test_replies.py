@@ -138,6 +138,17 @@ def test_the_view_follows_a_reply_only_while_the_reader_is_at_the_end(scripted, 
     assert bar.value() == place < bar.maximum()
 
 
+def test_a_selection_outlasts_the_text_that_arrives(scripted, gate):
+    app = scripted(["a walrus swims ", gate, "far"])
+    app.type("Message", "Hi")
+    app.until(lambda: app.replies() == ["a walrus swims"])
+    view = app.find("Reply")
+    view.setTextCursor(view.document().find("walrus"))
+    gate.set()
+    app.finish()
+    assert (app.replies(), view.selected_text()) == (["a walrus swims far"], "walrus")
+
+
 def test_the_draft_is_read_while_it_is_typed_unless_that_is_switched_off(scripted):
     app = scripted("ok")
     engine = app.model.engine

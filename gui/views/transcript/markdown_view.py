@@ -1,10 +1,22 @@
 """A reply's text."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, QTimer, QUrl
-from PySide6.QtGui import QColor, QCursor, QDesktopServices, QPainter, QPaintEvent, QResizeEvent, QTextBlock
+from PySide6.QtGui import (
+    QColor,
+    QCursor,
+    QDesktopServices,
+    QGuiApplication,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QTextBlock,
+    QTextCursor,
+)
 from PySide6.QtWidgets import QToolTip
 
 from gui.rendering.background import background
@@ -110,7 +122,8 @@ class MarkdownView(TextView):
         self._timer.stop()
         started, kept = time.monotonic(), len(self._shown) if self._markdown.startswith(self._shown) else 0
         self._shown = self._markdown[: kept + _CHARACTERS_A_FRAME]
-        first_changed = self._document.show(self._shown)
+        with self._selection_kept():
+            first_changed = self._document.show(self._shown)
         self._fit_height()
         self._place_copy_buttons(first_changed)
         # A long block that cannot be cut into pieces, such as a quote, is drawn less often.
@@ -120,6 +133,18 @@ class MarkdownView(TextView):
             self._timer.start(0)
         else:
             self.drawn.emit()
+
+    @contextmanager
+    def _selection_kept(self) -> Iterator[None]:
+        """The open pieces are removed and written again, which would drop a selection in them."""
+        cursor = self.textCursor()
+        anchor, position = cursor.anchor(), cursor.position()
+        yield
+        if anchor != position or QGuiApplication.mouseButtons():
+            end = self.document().characterCount() - 1
+            cursor.setPosition(min(anchor, end))
+            cursor.setPosition(min(position, end), QTextCursor.MoveMode.KeepAnchor)
+            self.setTextCursor(cursor)
 
     def _on_arrival(self) -> None:
         if self._document.is_provisional and not self._timer.isActive():

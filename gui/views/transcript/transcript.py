@@ -13,15 +13,14 @@ from gui.state.preferences import HIGHLIGHT_REPEATS
 from gui.theme import theme
 from gui.views.transcript.message import MessageView, UserMessageView
 from gui.views.transcript.reply import ReplyView
+from gui.views.transcript.scroll_bar import BranchScrollBar, Extent
 from gui.views.widgets import STRETCH, IconButton, centered, column, discard, frame, styled
 
 _FIRST_VIEWS, _NEAR_END, _NESTED_LAYOUTS = 4, 8, 5
 # In screens: views are made up to this far beyond what is in sight, and dropped from that far on.
 _MADE_AHEAD, _DROPPED_BEYOND = 1, 3
 
-Anchor = tuple[
-    MessageView, Callable[[MessageView], int]
-]  # a view, and how far below its top the screen starts
+Offset = Callable[[MessageView], int]  # how far below the top of a view the screen starts
 
 
 class Transcript(QScrollArea):
@@ -34,10 +33,13 @@ class Transcript(QScrollArea):
         self._versions: dict[str | None, list[Message]] = {}
         self._first = 0
         self._views: list[MessageView] = []
-        self._anchor: Anchor | None = None  # without one, the screen follows the end
+        self._anchor: tuple[MessageView, Offset] | None = None  # without one, the screen follows the end
+        self._chat_id, self._guessed_height = "", 0
+        self._places_left: dict[str, tuple[str, Offset]] = {}  # by chat, with the message's id
         self._column = column(STRETCH, spacing=8)
         self.setAccessibleName("Transcript")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWidget(frame(centered(frame(self._column), (24, 24, 24, 8))))
         self._to_end = styled(IconButton("arrow-down", "Go to the end", self.go_to_end, size=32), "floating")
         self._to_end.setParent(self)
@@ -47,8 +49,10 @@ class Transcript(QScrollArea):
         bar = self.verticalScrollBar()
         bar.rangeChanged.connect(self._keep_place)
         bar.actionTriggered.connect(self._on_scrolled)
-        bar.sliderReleased.connect(self._on_dragged)
-        state.chats.opened.connect(self.go_to_end)
+        self._branch_bar = BranchScrollBar(self, bar, self._extent)
+        self._branch_bar.moved_to.connect(self._move_to)
+        self._branch_bar.moved_to_end.connect(self._follow_end)
+        state.chats.opened.connect(self._show_chat)
         state.chats.branch_changed.connect(self._show_branch)
         state.replies.streamed.connect(self._refresh_message)
         for signal in (
@@ -61,12 +65,12 @@ class Transcript(QScrollArea):
         state.saver.watch(HIGHLIGHT_REPEATS, self._refresh_all)
         state.search.jumped.connect(self._show_match)
         theme().changed.connect(self._rebuild)
-        self.go_to_end()
+        self._show_chat()
         self._show_match()
 
     def go_to_end(self) -> None:
         self._read_branch()
-        self._start_at(max(0, len(self._branch) - _FIRST_VIEWS), _FIRST_VIEWS)
+        self._start_at(len(self._branch) - _FIRST_VIEWS)
 
     def edit_last_question(self) -> None:
         if not (index := [n for n, message in enumerate(self._branch) if message.role == "user"][-1:]):
@@ -96,19 +100,36 @@ class Transcript(QScrollArea):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._to_end.move((self.viewport().width() - 32) // 2, self.height() - 40)
+        width = self._branch_bar.sizeHint().width()
+        self._branch_bar.setGeometry(self.width() - width, 0, width, self.height())
         self._filler.start()
+
+    def _show_chat(self) -> None:
+        """Where the reader left it."""
+        if self._anchor:
+            self._places_left[self._chat_id] = self._anchor[0].message.id, self._anchor[1]
+        self._chat_id = self._state.chats.current.id
+        self._read_branch()
+        place = self._places_left.pop(self._chat_id, None)
+        if place and (found := [n for n, message in enumerate(self._branch) if message.id == place[0]]):
+            self._start_at(found[0])
+            self._hold(self._views[0], place[1])
+        else:
+            self._start_at(len(self._branch) - _FIRST_VIEWS)
 
     def _read_branch(self) -> None:
         chat = self._state.chats.current
         self._branch, self._versions = chat.messages, defaultdict(list)
         for message in chat.tree if len(chat.tree) > len(self._branch) else ():
             self._versions[message.parent_id].append(message)
+        lengths = [len(message.text) for message in self._branch[-100:]]
+        self._guessed_height = 80 + sum(lengths) // max(1, len(lengths)) // 3  # three characters a pixel
 
-    def _start_at(self, first: int, count: int) -> None:
+    def _start_at(self, first: int) -> None:
         self._anchor = None
         self._keep_views(0)
-        self._first = first
-        for _ in self._branch[first : first + count]:
+        self._first = max(0, first)
+        for _ in self._branch[self._first : self._first + _FIRST_VIEWS]:
             self._add_view(at_top=False)
         self._keep_place()
 
@@ -147,14 +168,14 @@ class Transcript(QScrollArea):
         """For other colours or another size of text."""
         if self._anchor:
             index, offset = self._first + self._views.index(self._anchor[0]), self._anchor[1]
-            self._start_at(index, _FIRST_VIEWS)
+            self._start_at(index)
             self._hold(self._views[0], offset)
         else:
             self.go_to_end()
 
     def _view_of(self, index: int) -> MessageView:
         if not self._first <= index < self._first + len(self._views):
-            self._start_at(index, _FIRST_VIEWS)
+            self._start_at(index)
         return self._views[index - self._first]
 
     def _add_view(self, at_top: bool) -> None:
@@ -203,7 +224,7 @@ class Transcript(QScrollArea):
             view = self._view_of(index[0])
             self._hold(view, lambda shown: shown.match_top() - self.viewport().height() // 3)
 
-    def _hold(self, view: MessageView, offset: Callable[[MessageView], int]) -> None:
+    def _hold(self, view: MessageView, offset: Offset) -> None:
         self._anchor = view, offset
         self._keep_place()
 
@@ -212,23 +233,24 @@ class Transcript(QScrollArea):
 
     def _keep_place(self) -> None:
         bar = self.verticalScrollBar()
-        if not bar.isSliderDown():
-            bar.setValue(
-                self._top_of(self._anchor[0]) + self._anchor[1](self._anchor[0])
-                if self._anchor
-                else bar.maximum()
-            )
+        view, offset = self._anchor or (None, None)
+        bar.setValue(self._top_of(view) + offset(view) if view and offset else bar.maximum())
         self._to_end.setVisible(bar.value() < bar.maximum() - _NEAR_END)
         self._filler.start()
 
-    def _on_dragged(self) -> None:
-        """The bar spans only the messages that have views, but its ends stand for the chat's."""
-        bar = self.verticalScrollBar()
-        if bar.value() == 0:
-            self.go_to_start()
-        elif bar.value() == bar.maximum() and self._anchor:
+    def _extent(self) -> Extent:
+        edges = [*map(self._top_of, self._views), (self.widget() or self).height()]
+        after = max(0, len(self._branch) - self._first - len(self._views))
+        return Extent(self._first, edges, after, self._guessed_height)
+
+    def _move_to(self, index: int, share: float) -> None:
+        self._hold(self._view_of(min(index, len(self._branch) - 1)), lambda view: int(share * view.height()))
+
+    def _follow_end(self) -> None:
+        if self._first + len(self._views) < len(self._branch):
             self.go_to_end()
-        self._filler.start()
+        self._anchor = None
+        self._keep_place()
 
     def _on_scrolled(self) -> None:
         bar, self._anchor = self.verticalScrollBar(), None
@@ -243,9 +265,10 @@ class Transcript(QScrollArea):
     def _fill(self) -> None:
         """One view a turn of the loop, so that no frame waits for many."""
         bar, screen = self.verticalScrollBar(), self.viewport().height()
-        if not self._views or bar.isSliderDown() or not self.isVisible():
+        if not self._views or not self.isVisible():
             return
         QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        self._branch_bar.follow()
         above, below, anchored = bar.value(), bar.maximum() - bar.value(), self._anchor and self._anchor[0]
         if self._first + len(self._views) < len(self._branch) and below < _MADE_AHEAD * screen:
             self._add_view(at_top=False)

@@ -14,7 +14,9 @@ PARTS = [
     "1. one",
     "2. two",
     "   - nested",
+    "  - shallow",
     "-",
+    "| " + "Temperature | " * 8 + "\n" + "|-" * 8 + "|",
     "> quoted",
     "```python",
     "```",
@@ -142,3 +144,28 @@ def test_markdown_as_models_write_it(qapp, text, shown):
 def test_a_right_to_left_item_hangs_from_the_right(qapp):
     style = rendered("1. שלום").firstBlock().blockFormat()
     assert (style.leftMargin(), style.rightMargin()) == (0, -style.textIndent())
+
+
+@pytest.mark.parametrize(
+    ("text", "depths"),
+    [
+        ("1. a\n  - b\n    - c\n  - d\n2. e", [0, 1, 2, 1, 0]),
+        ("9. a\n   - b\n10. c\n\n   - d\n11. e", [0, 1, 0, 1, 0]),
+        ("- a\n  1. b\n    - c\n - d", [0, 1, 2, 0]),
+    ],
+)
+def test_a_list_nests_however_little_it_is_indented(qapp, text, depths):
+    document = rendered(text)
+    margins = [document.findBlockByNumber(n).blockFormat().leftMargin() for n in range(len(depths))]
+    assert [sorted(set(margins)).index(margin) for margin in margins] == depths
+
+
+def test_code_in_such_a_list_keeps_its_indentation(qapp):
+    assert rendered("1. a\n  - b\n   ```\n   - x\n     y\n   ```").toPlainText().endswith("\n- x\n  y")
+
+
+def test_a_table_too_wide_for_its_words_names_each_value(qapp):
+    names = [f"Measurement{n}" for n in range(8)]
+    lines = [names, "-" * 8, *([f"{row}:{n}" for n in range(8)] for row in range(7))]
+    shown = rendered("\n".join(f"|{'|'.join(line)}|" for line in lines)).toPlainText().split()
+    assert shown == [part for row in range(7) for n in range(8) for part in (names[n], f"{row}:{n}")]
