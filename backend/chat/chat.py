@@ -1,6 +1,7 @@
 """A chat: a tree of messages and the branch that is open."""
 
 import re
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -40,12 +41,7 @@ class Chat:
     @property
     def messages(self) -> list[Message]:
         """The open branch, oldest first."""
-        branch, wanted = [], self.current_id
-        for message in reversed(self.tree):
-            if message.id == wanted:
-                branch.append(message)
-                wanted = message.parent_id
-        return branch[::-1]
+        return list(latest_first(self))[::-1]
 
     def add(self, role: Role, text: str = "", attachments: tuple[Attachment, ...] = ()) -> Message:
         """Appends to the open branch. The first words of the user name an untitled chat."""
@@ -80,13 +76,26 @@ class Chat:
                 self.current_id = other.id
 
 
+def latest_first(chat: Chat) -> Iterator[Message]:
+    """The open branch from its end, for callers that need only the last of a long one."""
+    wanted = chat.current_id
+    for message in reversed(chat.tree):
+        if message.id == wanted:
+            yield message
+            wanted = message.parent_id
+
+
 def snapshot(chat: Chat) -> Chat:
     """A copy that another thread can use while the original is edited.
 
     Only a branch's last message is ever written to, so the others are shared.
     """
     duplicate = copy(chat)
-    duplicate.tree = [copy(m) if m.id == chat.current_id else m for m in chat.tree]
+    duplicate.tree = chat.tree.copy()
+    for back, message in enumerate(reversed(chat.tree), 1):
+        if message.id == chat.current_id:
+            duplicate.tree[-back] = copy(message)
+            break
     return duplicate
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from backend.errors import CaesuraError
+from backend.storage.search import folded
 
 
 def _create_tables(database: sqlite3.Connection) -> None:
@@ -49,7 +50,18 @@ def _create_tables(database: sqlite3.Connection) -> None:
         database.execute(statement)
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create_tables]
+def _make_titles_searchable(database: sqlite3.Connection) -> None:
+    database.create_function("folded", 1, folded)
+    for statement in (
+        "ALTER TABLE chats ADD COLUMN folded_title TEXT NOT NULL DEFAULT ''",
+        "UPDATE chats SET folded_title = folded(title)",
+        "DROP INDEX chats_as_listed",
+        "CREATE INDEX chats_as_listed ON chats (pinned, updated, folded_title, id, title)",
+    ):
+        database.execute(statement)
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create_tables, _make_titles_searchable]
 
 
 class NewerStoreError(CaesuraError):

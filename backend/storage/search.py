@@ -23,8 +23,9 @@ _SYMBOLS = [(chr(code), f" {chr(code + 0xFEE0)} ") for code in range(33, 127) if
 @dataclass(frozen=True)
 class Hit:
     chat_id: str
-    message_id: str
-    snippet: str
+    title: str
+    message_id: str | None = None  # None where only the title matches
+    snippet: str = ""
 
 
 def folded(text: str) -> str:
@@ -44,10 +45,22 @@ def terms(text: str) -> str:
 
 
 def search(database: sqlite3.Connection, query: str) -> list[Hit]:
-    """Messages that hold every word of the query, the latest first. A word can be just the start of one."""
-    words = [word for word in query[:_LONGEST_QUERY].split() if terms(word).split()]
+    """Titles, then messages, that hold every word of the query, the latest first."""
+    words = [word for word in dict.fromkeys(query[:_LONGEST_QUERY].split()) if terms(word).split()]
     if not words:
         return []
+    hits = _in_messages(database, words)
+    with_hits = {hit.chat_id for hit in hits}
+    named = database.execute(
+        f"""SELECT id, title FROM chats WHERE {" AND ".join(["instr(folded_title, ?)"] * len(words))}
+        ORDER BY pinned DESC, updated DESC LIMIT {MOST_HITS}""",
+        [folded(word) for word in words],
+    )
+    return [Hit(*row) for row in named if row[0] not in with_hits][: MOST_HITS // 2] + hits
+
+
+def _in_messages(database: sqlite3.Connection, words: list[str]) -> list[Hit]:
+    """A word can be just the start of one."""
     phrases = [terms(word).split() for word in words]
     match = " ".join(
         f'"{" ".join(phrase)}"' + "*" * (len(phrase[-1]) >= _SHORTEST_PREFIX) for phrase in phrases
@@ -65,7 +78,8 @@ def search(database: sqlite3.Connection, query: str) -> list[Hit]:
         for chat_id, message_id, text in chain(unfinished, finished):
             counts[chat_id] += 1
             if counts[chat_id] <= _HITS_IN_A_CHAT:
-                hits.append(Hit(chat_id, message_id, _snippet(text, words[0])))
+                (title,) = database.execute("SELECT title FROM chats WHERE id = ?", [chat_id]).fetchone()
+                hits.append(Hit(chat_id, title, message_id, _snippet(text, words[0])))
             if len(hits) == MOST_HITS:
                 break
     return hits

@@ -1,10 +1,12 @@
 """Reads and writes chats."""
 
+import gc
 import hashlib
 import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,6 +15,7 @@ import msgspec
 
 from backend.chat.chat import Chat
 from backend.chat.editing import parents_first
+from backend.chat.events import Finished
 from backend.chat.fields import fields_of, last_by_identity
 from backend.chat.message import Message
 from backend.chat.settings import Settings
@@ -69,13 +72,19 @@ class Store:
             )
             return list(map(ChatSummary._make, rows))
 
+    def first_listed(self, count: int) -> list[ChatSummary]:
+        """Pinned chats, then the latest. It costs the same however many there are."""
+        with self._reading():
+            query = "SELECT id, title, updated, pinned FROM chats ORDER BY pinned DESC, updated DESC LIMIT ?"
+            return list(map(ChatSummary._make, self._database.execute(query, [count])))
+
     def outside_changes(self) -> int:
         """A number that changes whenever another connection has written."""
         with self._reading():
             return int(self._database.execute("PRAGMA data_version").fetchone()[0])
 
     def load(self, chat_id: str) -> Chat | None:
-        with self._reading():
+        with self._reading(), _collector_paused():
             query = (
                 "SELECT title, updated, pinned, current_id, settings_digest, details FROM chats WHERE id = ?"
             )
@@ -166,22 +175,18 @@ class Store:
         details = fields_of(chat)
         columns = {name: details.pop(name) for name in ("id", "title", "updated", "pinned", "current_id")}
         del details["tree"], details["settings"]
-        columns |= {"title": well_formed(chat.title), "updated": _sortable(chat.updated)}
+        title = well_formed(chat.title)
+        columns |= {"title": title, "folded_title": search.folded(title), "updated": _sortable(chat.updated)}
         self._upsert(
             "chats", **columns, settings_digest=_stored_form(chat.settings)[0], details=_json(details)
         )
         self._keep_settings(chat.id, chat.settings)
 
     def _save_message(self, chat_id: str, message: Message) -> None:
-        details, text, is_indexed = (
-            fields_of(message),
-            well_formed(message.text),
-            not message.is_unfinished and len(message.text) <= _INDEXED_AT_ONCE,
-        )
-        del details["text"], details["settings"]
-        details = {
-            name: value for name, value in details.items() if value not in (None, (), False)
-        }  # the defaults are quicker to read
+        text, details = well_formed(message.text), _without_defaults(replace(message, text="", settings=None))
+        is_indexed = not message.is_unfinished and len(text) <= _INDEXED_AT_ONCE
+        if message.ending:
+            details["ending"] = _without_defaults(message.ending)
         digest = self._keep_settings(chat_id, message.settings) if message.settings else None
         columns = {
             "is_indexed": is_indexed,
@@ -240,10 +245,27 @@ class Store:
         return int(rows.fetchall()[0][0])
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Messages hold no cycles, and looking for some takes a third of the time to read a long chat."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 @last_by_identity
 def _stored_form(settings: Settings) -> tuple[str, str]:
     text = _json(settings)
     return hashlib.sha256(text.encode()).hexdigest()[:16], text
+
+
+def _without_defaults(record: Message | Finished) -> dict[str, Any]:
+    """They would be half of what a long chat has to read."""
+    return {f.name: value for f in fields(record) if (value := getattr(record, f.name)) != f.default}
 
 
 def _json(value: object) -> str:

@@ -51,7 +51,7 @@ async def in_window(parts: list[str], scale: int, short: str, long: str) -> None
         queries = ["the", "t", "th", "eta", "nowhere", "the .", *(words(2)[4:] for _ in range(10)), words(4)]
         times = [1e3 * seconds(partial(session.state.search.everywhere, query)) for query in queries]
         show(
-            f"search in {len(chats.summaries):,} chats",
+            f"search in {len(chats.all_ids()):,} chats",
             {"median ms": statistics.median(times), "slowest ms": max(times)},
         )
     if "open" in parts:

@@ -93,7 +93,7 @@ class Session:
             memory.append(process.memory_info().rss)
         assert "file" not in notices.showing, notices.showing
         return {
-            "chats": len(self.state.chats.summaries),
+            "chats": len(self.state.chats.all_ids()),
             "seconds": time.perf_counter() - started,
             "added MB of memory": (max(memory) - memory[0]) / 1e6,
             "longest pause ms": 1e3 * max(pauses),

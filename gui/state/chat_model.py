@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from backend import CaesuraError
+from backend.chat.chat import latest_first
 from backend.models.library.settings import read_library
 from backend.models.locate import is_on_server
 from gui.state.chats import Chats
@@ -27,7 +28,7 @@ class ChatModelOffer(QObject):
 
     def _offer(self) -> None:
         # An imported reply has no settings, and names a model that is not one of ours.
-        used = next((m.model for m in reversed(self._chats.current.messages) if m.model and m.settings), None)
+        used = next((m.model for m in latest_first(self._chats.current) if m.model and m.settings), None)
         model = self._model
         coming = model.wanted if model.phase is not Phase.IDLE else model.info or model.last_used
         if used and (coming is None or used != coming.name) and self._is_known(used):

@@ -1,13 +1,14 @@
 """The chats, and the one that is open."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 from weakref import WeakValueDictionary
 
 from PySide6.QtCore import QObject, Signal
 
-from backend import CaesuraError, Chat, Message, Settings
+from backend import Chat, Message, Settings
 from backend.chat.fields import last_by_identity
 from backend.stops.lists.reading import keyword_from
 from backend.storage.store import ChatSummary
@@ -17,6 +18,7 @@ from gui.state.saver import Saver
 
 UNTITLED = "New chat"
 DEFAULT_STOPS = "default_stops"
+_FIRST_READ = 200
 
 
 @last_by_identity
@@ -41,32 +43,41 @@ class Chats(QObject):
         # A chat that is being answered, or is not saved yet, must not be read from the store again.
         self._in_use: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self._temporary: dict[str, Chat] = {}
-        self.summaries: dict[str, ChatSummary] = {}
-        self._store_version = -1
+        self.summaries: dict[str, ChatSummary] = {}  # the start of the list, and every chat in use
+        self._store_version, self._read_count = -1, _FIRST_READ
         self.reload_list()
         self.current = self._blank()
         last = saver.preferences.get("open_chat", "")
-        self._show((self.find(last) if last in self.summaries else None) or self.current)
+        self._show(self.find(last) or self.current)
 
     @property
     def default_settings(self) -> Settings:
         return _with_stops(self._saver.preferences.get(DEFAULT_STOPS, ()))
 
-    def listed(self) -> Iterator[tuple[str, ChatSummary]]:
-        return listed(self.summaries.values(), set(self._temporary))
+    def listed(self, count: int) -> list[tuple[str, ChatSummary]]:
+        """The first chats, each with the name of its group."""
+        if count > self._read_count:
+            self._read_count = 2 * count
+            self._read_list()
+        return list(islice(listed(self.summaries.values(), set(self._temporary)), count))
+
+    def all_ids(self) -> list[str]:
+        """Without temporary chats."""
+        stored = []
+        with self._saver.reporting():
+            stored = self._saver.store.summaries()
+        every = {summary.id: summary for summary in stored} | self.summaries
+        return [chat.id for _, chat in listed(every.values(), set()) if chat.id not in self._temporary]
 
     def is_temporary(self, chat_id: str) -> bool:
         return chat_id in self._temporary
 
     def reload_list(self, force: bool = False) -> None:
         """Picks up what an import or the command line has written."""
-        try:
+        with self._saver.reporting():
             if (version := self._saver.store.outside_changes()) != self._store_version or force:
-                self._store_version, stored = version, self._saver.store.summaries()
-                ours = {key: known for key, known in self.summaries.items() if key in self._in_use}
-                self.summaries = {summary.id: summary for summary in stored} | ours
-        except CaesuraError as error:
-            self._saver.report(error)
+                self._store_version = version
+                self._read_list()
         self.list_changed.emit()
 
     def new(self) -> None:
@@ -100,7 +111,7 @@ class Chats(QObject):
             self.record(chat)
 
     def delete(self, chat_ids: Sequence[str]) -> None:
-        chats = [chat for chat_id in chat_ids if chat_id in self.summaries and (chat := self.find(chat_id))]
+        chats = [chat for chat_id in chat_ids if (chat := self.find(chat_id)) and chat_id in self.summaries]
         if not chats:
             return
         self.collect_edits.emit()
@@ -110,7 +121,7 @@ class Chats(QObject):
             self._forget(chat)
         if self.current.id in chat_ids:
             gone = ChatSummary.of(self.current).updated
-            rest = [summary for _, summary in self.listed()]
+            rest = [summary for _, summary in self.listed(self._read_count)]
             nearest = next(
                 (summary for summary in rest if summary.updated <= gone), rest[-1] if rest else None
             )
@@ -154,17 +165,19 @@ class Chats(QObject):
             self.list_changed.emit()
 
     def find(self, chat_id: str) -> Chat | None:
-        try:
-            chat = self._in_use.get(chat_id) or self._saver.store.load(chat_id)
-        except CaesuraError as error:
-            self._saver.report(error)
-            return None
-        if chat:
-            self._in_use[chat_id] = chat
-        return chat
+        with self._saver.reporting():
+            if chat_id not in self._in_use and (chat := self._saver.store.load(chat_id)):
+                self._in_use[chat_id], self.summaries[chat_id] = chat, ChatSummary.of(chat)
+        return self._in_use.get(chat_id)
 
     def in_memory(self) -> dict[str, Chat]:
         return dict(self._in_use)
+
+    def _read_list(self) -> None:
+        with self._saver.reporting():
+            stored = self._saver.store.first_listed(self._read_count)
+            ours = {key: known for key, known in self.summaries.items() if key in self._in_use}
+            self.summaries = {summary.id: summary for summary in stored} | ours
 
     def _blank(self) -> Chat:
         return Chat(settings=self.default_settings)
@@ -186,6 +199,7 @@ class Chats(QObject):
 
     def _forget(self, chat: Chat) -> None:
         del self.summaries[chat.id]
+        self._read_count = max(1, self._read_count - 1)
         if not self._temporary.pop(chat.id, None):
             self._saver.delete(chat)
         self.list_changed.emit()

@@ -19,9 +19,6 @@ class Exports:
     def __init__(self, chats: Chats, saver: Saver, files: FileWork, notices: Notices) -> None:
         self._chats, self._saver, self._files, self._notices = chats, saver, files, notices
 
-    def all_ids(self) -> list[str]:
-        return [chat.id for _, chat in self._chats.listed() if not self._chats.is_temporary(chat.id)]
-
     def save(
         self,
         chat_ids: list[str],

@@ -4,7 +4,6 @@ import asyncio
 from datetime import datetime
 from functools import partial
 
-from backend import CaesuraError
 from backend.storage.backups import backups_of
 from gui.state.chats import Chats
 from gui.state.imports import Imports
@@ -31,10 +30,8 @@ class Recovery:
     def back_up_if_due(self) -> None:
         def finish(done: asyncio.Future[None]) -> None:
             self._is_backing_up = False
-            try:
+            with self._saver.reporting():
                 done.result()
-            except CaesuraError as error:
-                self._saver.report(error)
 
         if not (self._is_backing_up or self._history.problem):
             self._is_backing_up = True

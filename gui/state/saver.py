@@ -1,7 +1,7 @@
 """Gets every change into the store soon, and keeps what could not be written until it can."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -62,6 +62,13 @@ class Saver(QObject):
             QTimer.singleShot(0, self, partial(self._replace_damaged, self.store))
         else:
             self._notices.show(Notice("reading", str(error), is_error=True))
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except CaesuraError as error:
+            self.report(error)
 
     def ask_for_rescue(self) -> None:
         self.rescue_asked.emit(list(self._changed))

@@ -1,14 +1,13 @@
 """Search in all chats, and find in the open one."""
 
 import re
-from dataclasses import dataclass
 from itertools import islice
 
 from PySide6.QtCore import QObject, Signal
 
-from backend import CaesuraError, Message
-from backend.storage.search import MOST_HITS, folded, spans_of
-from gui.state.chats import UNTITLED, Chats
+from backend import Message
+from backend.storage.search import Hit, spans_of
+from gui.state.chats import Chats
 from gui.state.saver import Saver
 
 _MOST_MATCHES = 10_000
@@ -18,14 +17,6 @@ _MARKUP = re.compile(r"\*\*|~~|`|\\(?=[_*#])|\[(?=[^\]\n]*\]\(http)|\]\(http[^)\
 def _as_shown(message: Message) -> str:
     """Near enough to the rendered text to count matches by, without rendering every message."""
     return _MARKUP.sub("", message.text) if message.role == "assistant" else message.text
-
-
-@dataclass(frozen=True)
-class Result:
-    chat_id: str
-    title: str
-    message_id: str | None = None
-    snippet: str = ""
 
 
 class Search(QObject):
@@ -46,25 +37,13 @@ class Search(QObject):
     def match(self) -> tuple[Message, int] | None:
         return self.matches[self.place] if self.matches else None
 
-    def everywhere(self, query: str) -> list[Result]:
-        """Titles first, then messages."""
-        summaries, named = self._chats.summaries, list(self._chats.summaries.values())
-        for word in folded(query).split():
-            named = [chat for chat in named if word in folded(chat.title)]
+    def everywhere(self, query: str) -> list[Hit]:
         self._saver.flush()
-        try:
-            hits = [hit for hit in self._saver.store.search(query) if hit.chat_id in summaries]
-        except CaesuraError as error:
-            self._saver.report(error)
-            hits = []
-        with_hits = {hit.chat_id for hit in hits}
-        titled = (Result(chat.id, chat.title) for chat in named if chat.id not in with_hits)
-        found = (
-            Result(h.chat_id, summaries[h.chat_id].title or UNTITLED, h.message_id, h.snippet) for h in hits
-        )
-        return [*islice(titled, MOST_HITS // 2), *found]
+        with self._saver.reporting():
+            return self._saver.store.search(query)
+        return []
 
-    def open(self, result: Result, query: str) -> None:
+    def open(self, result: Hit, query: str) -> None:
         self._chats.open(result.chat_id)
         chat = self._chats.current
         if message := next((other for other in chat.tree if other.id == result.message_id), None):

@@ -25,7 +25,7 @@ class ExportDialog(Dialog):
             if len(selected) == 1
             else {f"{len(selected):,} selected": selected}
         )
-        if (everything := state.exports.all_ids()) and len(selected) == 1 and not state.chats.current.tree:
+        if (everything := state.chats.all_ids()) and len(selected) == 1 and not state.chats.current.tree:
             self._scopes.clear()
         if len(everything) > 1 or not self._scopes:
             self._scopes[f"all {len(everything):,}"] = everything

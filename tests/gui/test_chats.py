@@ -80,6 +80,21 @@ def test_rename_delete_and_undo(scripted):
     assert stored_chats() == before
 
 
+def test_chats_beyond_the_first_read_are_reached_by_search_scrolling_and_export(launch):
+    with closing(Store.open_default()) as store, store.writing():
+        for number in range(500):
+            store.save(Chat(title=f"chat {number:03}", pinned=number == 1))
+    app = launch()
+    assert app.titles()[:2] == ["chat 001", "chat 499"] and len(app.state.chats.summaries) < 500
+    assert len(app.state.chats.all_ids()) == 500
+    app.type("Search chats", "CHAT 000")
+    app.until(lambda: app.state.chats.current.title == "chat 000")
+    app.state.chats.delete([app.state.chats.current.id])
+    app.press("Search chats", Qt.Key.Key_Escape)
+    app.until(lambda: app.find("Chats").scrollToBottom() or len(app.titles()) == 499)
+    assert app.titles()[1:] == [f"chat {number:03}" for number in range(499, 1, -1)]
+
+
 def in_a_long_chat(launch):
     chat = Chat()
     for number in range(100):

@@ -85,4 +85,4 @@ def test_an_import_can_be_cancelled_and_chatting_goes_on_meanwhile(scripted, tmp
     app.click("Cancel")
     gate.set()
     app.see("cancelled")
-    assert 1 < len(app.state.chats.summaries) == len(stored_chats()) < 1000
+    assert 1 < len(app.state.chats.all_ids()) == len(stored_chats()) < 1000

@@ -45,7 +45,7 @@ class StopList:
 
     def hits(self) -> Counter[str]:
         """How often each keyword has stopped a reply of this chat, by its text."""
-        endings = (message.ending for message in self._chats.current.tree)
+        endings = [message.ending for message in self._chats.current.tree] if self.keywords else []
         return Counter(text for ending in endings if ending for text in ending.keywords_hit)
 
     def add(self, keyword: StopKeyword) -> None:

@@ -1,7 +1,5 @@
 """The chats, in their groups."""
 
-from itertools import islice
-
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem, QMenu
 
@@ -70,7 +68,7 @@ class ChatList(QListWidget):
     def _refresh(self) -> None:
         rows: list[tuple[str | None, str]] = []
         last_group = ""
-        for group, chat in islice(self._chats.listed(), self._most):
+        for group, chat in self._chats.listed(self._most):
             rows += [(None, group)] * (group != last_group) + [(chat.id, chat.title or UNTITLED)]
             last_group = group
         rows = rows or [(None, "Your chats will appear here")]
@@ -105,7 +103,7 @@ class ChatList(QListWidget):
         self.viewport().update()
 
     def _show_more_at_end(self, position: int) -> None:
-        if position >= self.verticalScrollBar().maximum() - 200 and self._most < len(self._chats.summaries):
+        if position >= self.verticalScrollBar().maximum() - 200 and self._most <= len(self._chats.summaries):
             self._most += _PAGE
             self._refresh()
 

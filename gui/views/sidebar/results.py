@@ -4,8 +4,9 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPointF, QRect, Q
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QTextLayout, QTextOption
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from backend.storage.search import spans_of
-from gui.state.search import Result, Search
+from backend.storage.search import Hit, spans_of
+from gui.state.chats import UNTITLED
+from gui.state.search import Search
 from gui.theme import theme
 from gui.views.marks import marked, qt_length
 
@@ -17,7 +18,7 @@ class Results(QListWidget):
         super().__init__()
         self._search = search
         self.query = ""
-        self.results: list[Result] = []
+        self.results: list[Hit] = []
         self.setAccessibleName("Search results")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
@@ -28,7 +29,7 @@ class Results(QListWidget):
         self.clear()
         self.query, self.results = query, self._search.everywhere(query)
         for result in self.results:
-            QListWidgetItem(f"{result.title}\n{result.snippet}".strip(), self)
+            QListWidgetItem(f"{result.title or UNTITLED}\n{result.snippet}".strip(), self)
 
     def _open(self) -> None:
         if items := self.selectedItems():
@@ -54,7 +55,7 @@ class _ResultPainter(QStyledItemDelegate):
         box = option.rect.adjusted(10, 7, -8, -7)
         painter.save()
         painter.setPen(QColor(colors.text))
-        title = metrics.elidedText(result.title, Qt.TextElideMode.ElideRight, box.width())
+        title = metrics.elidedText(result.title or UNTITLED, Qt.TextElideMode.ElideRight, box.width())
         painter.drawText(box, Qt.TextFlag.TextSingleLine, title)
         painter.setPen(QColor(colors.muted))
         self._paint_snippet(painter, result.snippet, box.adjusted(0, metrics.height() + 2, 0, 0))

@@ -1,9 +1,12 @@
 """Shows where keywords would cut: in this chat's replies, and in any text."""
 
+from itertools import islice
+
 from PySide6.QtGui import QColor, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidget
 
 from backend import StopKeyword
+from backend.chat.chat import latest_first
 from backend.stops.notation import visible
 from gui.state.app import AppState
 from gui.state.stops.preview import LONGEST_TEXT, MOST_REPLIES, Trial, Trials
@@ -34,9 +37,9 @@ class ChatPreview(QFrame):
         self.setLayout(column(self._summary, self._snippets, spacing=4, margins=(8, 8, 8, 8)))
 
     def try_keyword(self, keyword: StopKeyword | None) -> None:
-        replies = [m.full_text for m in self._chats.current.messages if m.role == "assistant" and m.full_text]
-        if keyword and replies:
-            self._trials.try_on([[keyword]], replies[: -MOST_REPLIES - 1 : -1])
+        texts = (m.full_text for m in latest_first(self._chats.current) if m.role == "assistant")
+        if keyword and (replies := list(islice(filter(None, texts), MOST_REPLIES))):
+            self._trials.try_on([[keyword]], replies)
         else:
             self._trials.cancel()
             self.hide()

@@ -56,3 +56,12 @@ def test_the_index_follows_a_reply_from_start_to_deletion(tmp_path):
 
 def test_spans_point_into_the_original_text():
     assert [TEXT[a:b] for word in ("strasse", "CAFE") for a, b in spans_of(word, TEXT)] == ["Straße", "café"]
+
+
+def test_a_title_is_found_as_it_is_now():
+    with closing(Store(None)) as store:
+        store.save(chat := Chat(title="Walrus"))
+        chat.title = "Café 100%"
+        store.save(chat)
+        assert [hit.title for hit in store.search("0% CAFE")] == ["Café 100%"]
+        assert store.search("walrus") == store.search("c_f") == []

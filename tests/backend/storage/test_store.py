@@ -112,4 +112,5 @@ def test_the_first_format_opens_whole(tmp_path):
     with closing(Store(Path(shutil.copy(fixtures / "store-1.db", tmp_path)))) as store:
         [chat] = TranscriptReader(fixtures / "export-1.json")
         assert store.load(chat.id) == chat
+        assert store._database.execute("SELECT folded_title FROM chats").fetchone() == (chat.title.lower(),)
         assert store.search("capital") and store.preferences()["theme"] == "dark"
