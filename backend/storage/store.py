@@ -6,7 +6,7 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,7 +15,6 @@ import msgspec
 
 from backend.chat.chat import Chat
 from backend.chat.editing import parents_first
-from backend.chat.events import Finished
 from backend.chat.fields import fields_of, last_by_identity
 from backend.chat.message import Message
 from backend.chat.settings import Settings
@@ -161,11 +160,10 @@ class Store:
 
     def _messages(self, chat_id: str, used: dict[str, Settings]) -> list[Message]:
         query = "SELECT details, text, settings_digest FROM messages WHERE chat_id = ? ORDER BY position"
-        rows = self._database.execute(query, [chat_id]).fetchall()
-        messages = msgspec.json.decode(f"[{','.join([row[0] for row in rows])}]", type=list[Message])
+        decode, messages, is_ordered = msgspec.json.Decoder(Message).decode, [], True
         known: set[str | None] = {None}
-        is_ordered = True
-        for message, (_, text, digest) in zip(messages, rows, strict=True):
+        for details, text, digest in self._database.execute(query, [chat_id]):
+            messages.append(message := decode(details))
             message.text, message.settings = text, used.get(digest)
             is_ordered &= message.parent_id in known
             known.add(message.id)
@@ -183,10 +181,9 @@ class Store:
         self._keep_settings(chat.id, chat.settings)
 
     def _save_message(self, chat_id: str, message: Message) -> None:
-        text, details = well_formed(message.text), _without_defaults(replace(message, text="", settings=None))
+        # Every field is written, as msgspec takes twice as long to fill in absent ones.
+        text, details = well_formed(message.text), replace(message, text="", settings=None)
         is_indexed = not message.is_unfinished and len(text) <= _INDEXED_AT_ONCE
-        if message.ending:
-            details["ending"] = _without_defaults(message.ending)
         digest = self._keep_settings(chat_id, message.settings) if message.settings else None
         columns = {
             "is_indexed": is_indexed,
@@ -261,11 +258,6 @@ def _collector_paused() -> Iterator[None]:
 def _stored_form(settings: Settings) -> tuple[str, str]:
     text = _json(settings)
     return hashlib.sha256(text.encode()).hexdigest()[:16], text
-
-
-def _without_defaults(record: Message | Finished) -> dict[str, Any]:
-    """They would be half of what a long chat has to read."""
-    return {f.name: value for f in fields(record) if (value := getattr(record, f.name)) != f.default}
 
 
 def _json(value: object) -> str:

@@ -65,6 +65,7 @@ class BlockWriter:
         self.inline, self._code_headers = InlineWriter(colors), code_headers
         self._font = cursor.document().defaultFont()
         self._marker: tuple[str, float] | None = None
+        self.needs_painting = False  # it wrote a code card, a rule or a quote, which the view has to paint
 
     def write(self, piece: Piece) -> None:
         style = QTextCharFormat()
@@ -129,6 +130,7 @@ class BlockWriter:
             layout.setLineHeight(_TIGHT_GAP, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
         if place.quote_bar is not None:
             layout.setProperty(QUOTE_BAR_AT, float(place.quote_bar))
+        self.needs_painting |= any(map(layout.hasProperty, (IS_CODE, IS_RULE, QUOTE_BAR_AT)))
         marker, self._marker = self._marker, None
         if marker:
             layout.setTextIndent(-marker[1])

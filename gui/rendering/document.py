@@ -33,6 +33,7 @@ class MarkdownDocument:
         self._settled, self._source = _Settled(), ""
         self.code_headers: list[int] = []  # the position of each code card
         self.is_provisional = False  # a formula or a lexer is still on its way
+        self.painted_end = -1  # no code card, rule or quote lies beyond this position
         document.setUndoRedoEnabled(False)
 
     def show(self, markdown: str) -> int:
@@ -62,6 +63,8 @@ class MarkdownDocument:
                     offset, cursor.position(), piece.carry, *formats, writer.block_is_unused
                 )
             writer.write(piece)
+            if writer.needs_painting:
+                self.painted_end, writer.needs_painting = cursor.position(), False
         cursor.endEditBlock()
         self.is_provisional = writer.inline.is_provisional
         return unmoved

@@ -75,12 +75,19 @@ class MarkdownView(TextView):
             self._place_copy_buttons(0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if self._document.painted_end >= 0:
+            self._paint_behind_text(event)
+        super().paintEvent(event)
+
+    def _paint_behind_text(self, event: QPaintEvent) -> None:
         colors, layout = theme().colors, self.document().documentLayout()
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             block = self.cursorForPosition(event.rect().topLeft()).block()
             block = block.previous() if block.previous().isValid() else block
             while block.isValid() and (box := layout.blockBoundingRect(block)).top() <= event.rect().bottom():
+                if block.position() > self._document.painted_end:
+                    break
                 style = block.blockFormat()
                 if style.hasProperty(IS_CODE):
                     block = self._paint_card(painter, block, event.rect().bottom())
@@ -96,7 +103,6 @@ class MarkdownView(TextView):
                         QRectF(left, box.top() - gap, 3, box.height() + gap), QColor(colors.border_strong)
                     )
                 block = block.next()
-        super().paintEvent(event)
 
     def _paint_card(self, painter: QPainter, first: QTextBlock, bottom: int) -> QTextBlock:
         """Paints the part of a code card that is in sight, and gives the last block of that."""
