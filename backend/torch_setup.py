@@ -3,7 +3,6 @@
 `run.py` runs it before anything else is installed, so it uses the standard library alone.
 """
 
-import importlib.metadata
 import platform
 import subprocess
 import sys
@@ -53,7 +52,9 @@ def pip_install(*arguments: str, quiet: bool = False) -> bool:
 
 
 def has_torch() -> bool:
-    return any(importlib.metadata.distributions(name="torch"))
+    from importlib.metadata import distributions  # slow to import, and the window imports this module
+
+    return any(distributions(name="torch"))
 
 
 def install(system: str, build: str | None) -> None:

@@ -1,6 +1,7 @@
 """Start-up and shut-down."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -64,6 +65,7 @@ async def _run(instance: SingleInstance) -> None:
         with suppress(NotImplementedError):  # Windows
             loop.add_signal_handler(number, window.close)
     window.show()
+    loop.call_later(0.05, gc.enable)
     loop.call_later(0.05, state.model.restore)  # after the first paint: importing torch holds the GIL
     loop.call_later(5, state.recovery.back_up_if_due)
     await closed.wait()

@@ -19,11 +19,11 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_weight_cache(tmp_path_factory):
-    from backend.engines.cpu import weight_cache
+    from backend.engines import converted_files
 
     folder = tmp_path_factory.mktemp("weights")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(weight_cache, "weights_folder", lambda: folder)
+        patch.setattr(converted_files, "weights_folder", lambda: folder)
         yield
 
 

@@ -33,7 +33,12 @@ window.resize(1240, 800)
 window.show()
 application.exec()
 """
-_OURS = "from gui import app\napp.MainWindow = leaving(app.MainWindow)\napp.main()"
+_OURS = """
+from PySide6 import QtWidgets
+QtWidgets.QMainWindow = leaving(QtWidgets.QMainWindow)
+from gui.__main__ import main
+main()
+"""
 
 
 def _launch(script: str) -> Figures:

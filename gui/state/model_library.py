@@ -7,18 +7,17 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError
-from backend.models.library import catalog
+from backend.models.library import catalog, servers
 from backend.models.library.catalog import Listing
 from backend.models.library.fit import Machine, recommended, starter_models, this_machine
-from backend.models.library.secrets import HUB, keep_secret
-from backend.models.library.settings import changing_library, read_library
+from backend.models.library.secrets import HUB, NO_KEYRING, keep_secret
+from backend.models.library.settings import changing_library
+from backend.models.locate import find_on_disk
 from gui.state.latest import LatestJob
-from gui.state.model import ModelState
+from gui.state.model import ModelState, short_name
 from gui.state.notices import Notice, Notices
 from gui.worker import Worker
 
-NO_KEYRING = "This system has no keyring, so the key is kept only until Caesura closes."
-_UNENCRYPTED = "This address is http, so your messages and any key cross the network unencrypted."
 Found = tuple[list[Listing], str]  # with a word on how it went
 
 
@@ -30,44 +29,32 @@ class ModelLibrary(QObject):
         super().__init__()
         self._worker, self._model, self._notices = worker, model, notices
         self.machine: Machine | None = None
+        self.starters_here: set[str] = set()
         self._doomed: dict[str, Listing] = {}  # by the topic of the notice that can still undo it
         notices.changed.connect(self._delete_what_is_due)
 
     def look_at_machine(self) -> None:
         """Asking a graphics driver can take a second."""
 
-        def take(machine: Machine) -> None:
-            self.machine = machine
-            self.machine_known.emit()
+        def take(found: tuple[Machine, set[str]]) -> None:
+            if found != (self.machine, self.starters_here):
+                self.machine, self.starters_here = found
+                self.machine_known.emit()
 
-        if not self.machine:
-            LatestJob(self._worker, take).start(this_machine)
+        LatestJob(self._worker, take).start(lambda: (this_machine(), _starters_here()))
 
     def list_on_disk(self) -> None:
-        hidden = {listing.name for listing in self._doomed.values()}
-        self._look(lambda: ([each for each in catalog.models_on_disk() if each.name not in hidden], ""))
+        """Those used last come first."""
+        hidden, recent = {listing.name for listing in self._doomed.values()}, self._model.recent
+
+        def on_disk() -> Found:
+            shown = (each for each in catalog.models_on_disk() if each.name not in hidden)
+            return sorted(shown, key=lambda each: [*recent, each.name].index(each.name)), ""
+
+        self._look(on_disk)
 
     def list_starters(self) -> None:
-        def starters() -> Found:
-            best = recommended(this_machine())
-            listed = sorted(starter_models(), key=lambda starter: (starter != best, starter.parameters))
-            purposes = (
-                "Recommended for this computer" if starter == best else starter.purpose for starter in listed
-            )
-            return [
-                Listing(
-                    s.name,
-                    s.name.rpartition("/")[2],
-                    purpose,
-                    s.parameters,
-                    2 * s.parameters,
-                    s.context,
-                    s.licence,
-                )
-                for s, purpose in zip(listed, purposes, strict=True)
-            ], ""
-
-        self._look(starters)
+        self._look(lambda: (_starter_listings(), ""))
 
     def search(self, query: str) -> None:
         def ask_the_hub() -> Found:
@@ -77,16 +64,26 @@ class ModelLibrary(QObject):
 
         self._look(ask_the_hub)
 
-    def list_servers(self, new: tuple[str, str] | None = None) -> None:
-        """`new` is an address and a key. It is kept only if the server answers."""
-        self._look(lambda: _on_servers(new))
+    def list_servers(self, note: str = "") -> None:
+        self._look(lambda: (servers.models_on_servers(), note))
+
+    def add_server(self, address: str, key: str, then: Callable[[str], None]) -> None:
+        """`then` gets why it was not added, or nothing."""
+        notes: list[str] = []
+
+        def finish(failure: str) -> None:
+            then(failure)
+            if not failure:
+                self.list_servers(*notes)
+
+        LatestJob(self._worker, finish).start(
+            lambda: _failure_of(lambda: notes.append(servers.add_server(address, key)))
+        )
 
     def remove_server(self, address: str) -> None:
         def remove() -> Found:
-            keep_secret(address, "")
-            with changing_library() as library:
-                library.servers = [other for other in library.servers if other != address]
-            return _on_servers(None)
+            servers.remove_server(address)
+            return servers.models_on_servers(), ""
 
         self._model.forget(address)
         self._look(remove)
@@ -166,6 +163,7 @@ class ModelLibrary(QObject):
     def _report(self, failure: str) -> None:
         if failure:
             self._notices.show(Notice("model", failure, is_error=True))
+        self.look_at_machine()
 
     def _look(self, work: Callable[[], Found]) -> None:
         """Each look has a thread of its own, so that a silent server holds up no other list."""
@@ -182,6 +180,22 @@ class ModelLibrary(QObject):
 
         self._latest = attempt
         LatestJob(self._worker, show).start(attempt)
+
+
+def _starters_here() -> set[str]:
+    with suppress(CaesuraError):  # the list of models says what is wrong
+        return {starter.name for starter in starter_models() if find_on_disk(starter.name)}
+    return set()
+
+
+def _starter_listings() -> list[Listing]:
+    best, here, listings = recommended(this_machine()), _starters_here(), []
+    for each in sorted(starter_models(), key=lambda starter: (starter != best, starter.parameters)):
+        purpose = "Recommended for this computer" if each == best else each.purpose
+        source, size = purpose + " · downloaded" * (each.name in here), 2 * each.parameters
+        label = short_name(each.name)
+        listings.append(Listing(each.name, label, source, each.parameters, size, each.context, each.licence))
+    return listings
 
 
 def _failure_of(work: Callable[[], None]) -> str:
@@ -205,31 +219,3 @@ def _check_template(template: str) -> None:
         raise CaesuraError(
             "The template never uses `messages`, so the model would not see the chat; correct it."
         )
-
-
-def _on_servers(new: tuple[str, str] | None) -> Found:
-    from backend.models.servers.client import Client, base_address
-    from backend.models.servers.model import context_of
-
-    listings, notes = [], []
-    if new:
-        try:
-            address, key = base_address(new[0]), new[1].strip()
-            (client := Client(address, key or None)).models()
-            notes += [NO_KEYRING] if key and not keep_secret(address, key) else []
-            notes += [_UNENCRYPTED] if address.startswith("http:") and not client.is_local else []
-            with changing_library() as library:
-                library.servers = list(dict.fromkeys([address, *library.servers]))
-        except CaesuraError as error:
-            notes.append(str(error))
-    for client in map(Client, read_library().servers):
-        try:
-            models = client.models()
-            listings += [
-                Listing(f"{client.address}#{m['id']}", m["id"], client.host, context=context_of(m))
-                for m in models
-            ]
-            listings += [] if models else [Listing(client.address, client.host, obstacle="No models")]
-        except CaesuraError as error:
-            listings.append(Listing(client.address, client.host, str(error), obstacle="No answer"))
-    return listings, " ".join(notes)

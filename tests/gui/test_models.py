@@ -3,6 +3,8 @@ import shutil
 import pytest
 
 from backend.models.library.fit import Starter
+from backend.models.locate import locate
+from backend.models.progress import Reporter
 from gui.views.models import card as model_card
 from tests.support.errors import assert_plain_sentence
 from tests.support.window import stored_chats
@@ -77,3 +79,13 @@ def test_an_unused_nvidia_card_is_pointed_out_with_its_remedy(launch, tiny_folde
     app = launch()
     app.load(tiny_folder)
     assert app.see("NVIDIA card").endswith("-m backend.torch_setup")
+
+
+def test_a_starter_that_is_already_here_is_not_offered_as_a_download(launch, hub, monkeypatch):
+    for module in ("gui.views.models.card", "gui.state.model_library"):
+        monkeypatch.setattr(f"{module}.starter_models", lambda: [Starter("test/tiny", "", 10**6)])
+    locate("test/tiny", Reporter())
+    app = launch()
+    app.see("is already here")
+    app.click("Load it")
+    app.see("int8 · ")

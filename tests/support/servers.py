@@ -59,7 +59,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._answer(200 if is_let_in else 401, {"data": models})
 
     def do_POST(self):
-        self.server.bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        if not (body := json.loads(self.rfile.read(int(self.headers["Content-Length"])))):
+            return self._answer(400)
+        self.server.bodies.append(body)
         script = self.server.scripts.pop(0)
         if isinstance(script, int):
             return self._answer(script, {"error": {"message": f"No, {self.headers['Authorization']}"}})

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from backend.engines.converted_files import converted_path
 from backend.engines.cpu.weights import LAYOUT_VERSION, Bytes, Layout
-from backend.files import cache_folder
 
 MAX_BYTES = 20_000_000_000
 _DISK_TO_LEAVE = 2_000_000_000
@@ -21,13 +21,9 @@ _ABANDONED_SECONDS = 600
 _CHECKSUM_BYTES = 8
 
 
-def weights_folder() -> Path:
-    return cache_folder() / "weights"
-
-
 def load_converted(layout: Layout, sources: list[Path], convert: Callable[[], Iterator[Bytes]]) -> Bytes:
     """Where the disk cannot take the file, the weights are converted into memory instead."""
-    path = weights_folder() / f"{_revision(layout, sources)}.weights"
+    path = converted_path(sources[0], _revision(layout, sources))
     with suppress(OSError):
         if (weights := _map_if_intact(path, layout.size)) is None:
             _write(path, layout.size, convert)

@@ -10,9 +10,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from backend.engines.converted_files import remove_converted
 from backend.errors import CaesuraError, brief
 from backend.models.folder import check_folder, read_json, weight_files
 from backend.models.gguf.header import parts_of, read_header
+from backend.models.library.fit import starter_models
 from backend.models.library.ledger import fetched_in, remove_fetched
 from backend.models.library.settings import read_library
 from backend.models.locate import snapshot_in
@@ -55,6 +57,7 @@ def delete_download(listing: Listing) -> None:
     if not (listing.ours and listing.name in fetched_in(listing.ours)):
         raise CaesuraError(f"Caesura did not download {listing.label}; delete it with the app that did.")
     try:
+        remove_converted(listing.ours / path for path in fetched_in(listing.ours)[listing.name])
         remove_fetched(listing.ours, listing.name)
     except OSError as error:
         raise CaesuraError(
@@ -176,7 +179,7 @@ def _describe_folder(folder: Path, name: str) -> Listing:
         sum(map(_parameters, files)),
         _size(files),
         context,
-        licence[1] if licence else "",
+        licence[1] if licence else next((s.licence for s in starter_models() if s.name == name), ""),
         obstacle,
     )
 

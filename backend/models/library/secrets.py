@@ -5,6 +5,7 @@ from contextlib import suppress
 from backend.errors import CaesuraError
 from backend.models.library.settings import changing_library, read_library
 
+NO_KEYRING = "This system has no keyring, so the key is kept only until Caesura closes."
 HUB = "Hugging Face"
 _SERVICE = "Caesura"
 _until_exit: dict[str, str] = {}

@@ -21,6 +21,10 @@ class TooLongError(CaesuraError):
     """The prompt does not fit the server's context."""
 
 
+class _WrongKeyError(CaesuraError):
+    pass
+
+
 def base_address(typed: str) -> str:
     """Takes "localhost:8080" as well as the full address of an endpoint."""
     text = typed.strip()
@@ -65,6 +69,15 @@ class Client:
             raise CaesuraError(
                 f"{self.host} does not answer as an OpenAI-compatible server; check the address."
             )
+
+    def check_key(self) -> None:
+        """Some servers list their models to anyone. An empty request is refused either way, and says why."""
+        try:
+            with self._request("POST", "/chat/completions", {}, CONNECT_SECONDS):
+                pass
+        except CaesuraError as error:
+            if isinstance(error, _WrongKeyError):
+                raise
 
     def stream(
         self, path: str, body: dict[str, Any], cancelled: threading.Event
@@ -148,8 +161,8 @@ class Client:
     def _refusal(self, answer: Any) -> CaesuraError:
         host, status = self.host, answer.status_code
         if status in (401, 403):
-            return CaesuraError(
-                f"{host} wants a valid key; add the server again with one, or set CAESURA_API_KEY."
+            return _WrongKeyError(
+                f"{host} wants a valid key; add the server with one, or set CAESURA_API_KEY."
             )
         if status == 429:
             return CaesuraError(f"{host} is busy or is limiting your requests; wait a little and try again.")

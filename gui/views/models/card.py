@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
 from backend.models.library.fit import recommended, starter_models
@@ -14,7 +15,6 @@ from gui.views.widgets import (
     IconButton,
     column,
     label,
-    literal,
     progress_bar,
     row,
     show_progress,
@@ -89,17 +89,23 @@ class ModelCard(QFrame):
             detail = f"You last used {short_name(model.last_used.name)}."
             self._ask("No model is loaded", detail, "Load it", model.last_used)
         else:
-            starter = self._quick_start
-            detail = (
-                f"{short_name(starter.name)} is a small model that runs on any computer. "
-                f"It is a {starter.download_gb} GB download, and then works offline."
+            self._offer_starters()
+
+    def _offer_starters(self) -> None:
+        starter, machine, here = self._quick_start, self._library.machine, self._library.starters_here
+        is_here = starter.name in here
+        cost = "is already here, and" if is_here else f"is a {starter.download_gb} GB download, and then"
+        detail = (
+            f"{short_name(starter.name)} is a small model that runs on any computer. It {cost} works offline."
+        )
+        if machine and (best := recommended(machine)) != starter:
+            detail += f" This computer can also run {short_name(best.name)}, which answers better."
+            self._better.setText(
+                "Load that one" if best.name in here else f"Get that one ({best.download_gb} GB)"
             )
-            self._library.look_at_machine()
-            if (machine := self._library.machine) and (best := recommended(machine)) != starter:
-                detail += f" This computer can also run {short_name(best.name)}, which answers better."
-                self._better.setText(literal(f"Get that one ({best.download_gb} GB)"))
-                self._better.show()
-            self._ask("Start with a model", detail, "Download", Choice(starter.name))
+            self._better.show()
+        self._ask("Start with a model", detail, "Load it" if is_here else "Download", Choice(starter.name))
+        QTimer.singleShot(100, self, self._library.look_at_machine)  # so that it does not slow the launch
 
     def _take_the_better_one(self) -> None:
         if machine := self._library.machine:

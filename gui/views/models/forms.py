@@ -1,9 +1,8 @@
 """The small dialogs around models: a server, the hub's token, and a chat template."""
 
-from collections.abc import Callable
-
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QLayout, QLineEdit, QPlainTextEdit, QWidget
+from shiboken6 import isValid
 
 from backend import CaesuraError
 from gui.state.model_library import ModelLibrary
@@ -17,33 +16,45 @@ def _field(name: str, hint: str, is_secret: bool = False) -> tuple[QLineEdit, QL
     return field, column(label(name, "heading"), field, label(hint, "hint", wrap=True), spacing=4)
 
 
-def _ask(parent: QWidget, title: str, action: str, then: Callable[[], None], *parts: QLayout) -> None:
-    dialog = Dialog(parent, title)
-    dialog.fill(
-        *parts, row(STRETCH, Button("Cancel", dialog.reject), dialog.default_button(action, dialog.accept))
-    )
-    dialog.accepted.connect(then)
-    dialog.open()
+class ServerDialog(Dialog):
+    """It stays open until the server has answered, so that a slip need not be typed again."""
 
+    def __init__(self, library: ModelLibrary, parent: QWidget) -> None:
+        super().__init__(parent, "Add a server")
+        self._library, self._error = library, label(kind="error", wrap=True)
+        self._address, first = _field(
+            "Address", "Of vLLM, SGLang, llama.cpp, Ollama or any OpenAI-compatible server."
+        )
+        self._key, second = _field(
+            "Key", "If it needs one. It goes to your system's keyring.", is_secret=True
+        )
+        self._address.setPlaceholderText("http://localhost:8080")
+        self._add = self.default_button("Add", self._check)
+        self.fill(first, second, self._error, row(STRETCH, Button("Cancel", self.reject), self._add))
+        self._error.hide()
 
-def ask_for_server(library: ModelLibrary, parent: QWidget) -> None:
-    address, first = _field("Address", "Of vLLM, SGLang, llama.cpp, Ollama or any OpenAI-compatible server.")
-    key, second = _field("Key", "If it needs one. It goes to your system's keyring.", is_secret=True)
-    address.setPlaceholderText("http://localhost:8080")
-    _ask(
-        parent,
-        "Add a server",
-        "Add",
-        lambda: library.list_servers((address.text(), key.text())),
-        first,
-        second,
-    )
+    def _check(self) -> None:
+        self._add.setEnabled(False)
+        self._add.setText("Connecting…")
+        self._library.add_server(self._address.text(), self._key.text(), self._show_outcome)
+
+    def _show_outcome(self, failure: str) -> None:
+        if not isValid(self):  # closed meanwhile
+            return
+        self._add.setEnabled(True)
+        self._add.setText("Add")
+        show_text(self._error, failure) if failure else self.accept()
 
 
 def ask_for_token(library: ModelLibrary, parent: QWidget) -> None:
     hint = "Make one at huggingface.co/settings/tokens. It goes to your keyring; an empty one removes it."
     token, part = _field("Access token", hint, is_secret=True)
-    _ask(parent, "Hugging Face token", "Save", lambda: library.set_hub_token(token.text()), part)
+    dialog = Dialog(parent, "Hugging Face token")
+    dialog.fill(
+        part, row(STRETCH, Button("Cancel", dialog.reject), dialog.default_button("Save", dialog.accept))
+    )
+    dialog.accepted.connect(lambda: library.set_hub_token(token.text()))
+    dialog.open()
 
 
 class TemplateDialog(Dialog):

@@ -16,7 +16,7 @@ from backend.models.locate import canonical_name
 from gui.state.app import AppState
 from gui.state.model import Choice, describe_placement, short_name
 from gui.views.dialogs import Dialog, choose_file_to_open, choose_folder
-from gui.views.models.forms import TemplateDialog, ask_for_server, ask_for_token
+from gui.views.models.forms import ServerDialog, TemplateDialog, ask_for_token
 from gui.views.models.listing_list import ListingList
 from gui.views.widgets import (
     STRETCH,
@@ -66,12 +66,12 @@ class ModelManager(Dialog):
         )
         int8.setToolTip("Half the memory, and usually faster. Left alone, it is chosen for this computer.")
         int8.toggled.connect(self._set_int8)
+        self._int8 = frame(row(label("int8"), int8))
         pane = frame(column(self._list, self._status, margins=(4, 4, 4, 4)), "inset")
         pane.setFixedHeight(264)
         choice = row(
             self._name,
-            label("int8"),
-            int8,
+            self._int8,
             Button("Cancel", self.reject),
             self.default_button("Load", self._load),
         )
@@ -117,7 +117,9 @@ class ModelManager(Dialog):
         discover = row(
             self._query, self._search, Button("Token…", partial(ask_for_token, library, self), "flat")
         )
-        servers = row(Button("Add a server…", partial(ask_for_server, library, self)), STRETCH, self._remove)
+        servers = row(
+            Button("Add a server…", lambda: ServerDialog(library, self).open()), STRETCH, self._remove
+        )
         return {_HERE: frame(here), _DISCOVER: frame(discover), _SERVERS: frame(servers)}
 
     def _in_use(self) -> list[QWidget]:
@@ -156,13 +158,16 @@ class ModelManager(Dialog):
         self._tabs.select(tab)
         for name, tools in self._tools.items():
             tools.setVisible(name == tab)
+        self._int8.setHidden(tab == _SERVERS)
         self._show_rows([], "Looking…", "muted")
-        if tab == _DISCOVER:
-            self._library.search(query) if (
-                query := self._query.text().strip()
-            ) else self._library.list_starters()
+        if tab == _HERE:
+            self._library.list_on_disk()
+        elif tab == _SERVERS:
+            self._library.list_servers()
+        elif query := self._query.text().strip():
+            self._library.search(query)
         else:
-            self._library.list_on_disk() if tab == _HERE else self._library.list_servers()
+            self._library.list_starters()
 
     def _show_listings(self, listings: list[Listing], note: str) -> None:
         is_first, self._is_first_look = self._is_first_look, False

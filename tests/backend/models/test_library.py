@@ -8,6 +8,7 @@ import keyring
 import pytest
 
 from backend import CancelledError, Chat, Settings, load_model
+from backend.engines import converted_files
 from backend.models.library import secrets
 from backend.models.library.catalog import delete_download, models_on_disk
 from backend.models.library.fit import Fit, Machine, recommended
@@ -65,7 +66,12 @@ def test_only_our_downloads_are_deleted(tmp_path, tiny_folder):
     theirs = save_as_gguf(tiny_folder, next(listing.ours.glob("snapshots/*")) / "theirs.gguf")
     with refused("did not download"):
         delete_download(replace(models_on_disk()[0], ours=listing.ours))
+    before = set(converted_files.weights_folder().iterdir())
+    for name, int8 in ((listing.name, True), (listing.name, False), (theirs, True)):
+        load_model(name, device="cpu", int8=int8).unload()
+    assert len(set(converted_files.weights_folder().iterdir()) - before) == 3
     delete_download(listing)
+    assert len(set(converted_files.weights_folder().iterdir()) - before) == 1
     assert [(each.label, each.ours) for each in models_on_disk()] == [("theirs", None)]
     theirs.unlink()
     with pytest.raises(CancelledError):

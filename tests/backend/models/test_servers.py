@@ -5,6 +5,7 @@ import pytest
 
 from backend import Chat, FinishReason, Settings, load_model
 from backend.models.library.secrets import keep_secret
+from backend.models.library.servers import add_server
 from backend.models.servers import client
 from backend.models.servers.client import Client, base_address
 from tests.support.errors import assert_plain_sentence, refused
@@ -96,11 +97,13 @@ def test_the_usual_secure_port_means_https():
 def test_a_real_llama_server(smol_gguf):
     with llama_server(smol_gguf, "-c", "1024", "--api-key", "sesame") as address:
         address = base_address(address)
+        with refused("wants a valid key"):
+            add_server(address, "wrong")
         keep_secret(address, "wrong")
         name = f"{address}#{Client(address, 'sesame').models()[0]['id']}"
         *_, ending = load_model(name).reply(Chat(), "Hi")
         assert "wants a valid key" in ending.error
-        keep_secret(address, "sesame")
+        add_server(address, "sesame")
         model, settings = load_model(name), Settings(temperature=0, max_tokens=24, reduce_repetition=True)
         whole, stopped = Chat(settings=settings), Chat(settings=replace(settings, stops=["PARIS"]))
         for chat in (whole, stopped):

@@ -14,7 +14,7 @@ from tests.support.models import load_engine, save_tiny_model
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(weight_cache, "weights_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr("backend.engines.converted_files.weights_folder", lambda: tmp_path / "cache")
     return tmp_path / "cache"
 
 
