@@ -50,18 +50,20 @@ def _create_tables(database: sqlite3.Connection) -> None:
         database.execute(statement)
 
 
-def _make_titles_searchable(database: sqlite3.Connection) -> None:
+def _suit_a_large_library(database: sqlite3.Connection) -> None:
     database.create_function("folded", 1, folded)
     for statement in (
         "ALTER TABLE chats ADD COLUMN folded_title TEXT NOT NULL DEFAULT ''",
         "UPDATE chats SET folded_title = folded(title)",
         "DROP INDEX chats_as_listed",
         "CREATE INDEX chats_as_listed ON chats (pinned, updated, folded_title, id, title)",
+        # The index merges a fixed count of pages within a save, so smaller pages make a shorter pause.
+        "INSERT INTO search (search, rank) VALUES ('pgsz', 1000)",
     ):
         database.execute(statement)
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create_tables, _make_titles_searchable]
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create_tables, _suit_a_large_library]
 
 
 class NewerStoreError(CaesuraError):

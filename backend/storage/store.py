@@ -20,6 +20,7 @@ from backend.chat.message import Message
 from backend.chat.settings import Settings
 from backend.files import well_formed
 from backend.storage import search
+from backend.storage.checkpoints import Checkpoints
 from backend.storage.database import connect, default_path, explaining
 from backend.storage.migrations import transaction
 
@@ -44,7 +45,7 @@ class Store:
     """Use it from one thread. Without a path, it lives in memory."""
 
     def __init__(self, path: Path | None, patience: float = 10, frozen: bool = False) -> None:
-        self.path = path
+        self.path, self._checkpoints = path, Checkpoints(path) if path else None
         with explaining(path, "opened"):
             self._database = connect(path, patience, frozen)
 
@@ -57,10 +58,12 @@ class Store:
         with suppress(sqlite3.Error):
             if self._database.total_changes:
                 self._tidy_index()
-        self._database.close()
+        self.abandon()
 
     def abandon(self) -> None:
         """Closes a damaged store without tidying it."""
+        if self._checkpoints:
+            self._checkpoints.wait()
         self._database.close()
 
     def summaries(self) -> list[ChatSummary]:
@@ -152,6 +155,8 @@ class Store:
         """Makes the writes inside it one transaction."""
         with explaining(self.path, "written"), transaction(self._database):
             yield
+        if self._checkpoints and not self._database.in_transaction:
+            self._checkpoints.note_write()
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 
 from backend import Chat
-from backend.storage import backups, migrations
+from backend.storage import backups, checkpoints, migrations
 from backend.storage.store import Store
 from backend.transcripts.reading import TranscriptReader
 from tests.support.chats import chats
@@ -47,6 +47,14 @@ def test_the_latest_chat_is_listed_first_and_deleting_leaves_nothing(tmp_path):
         store.delete(new.id)
     with closing(sqlite3.connect(tmp_path / "chats.db")) as database:
         assert database.execute("SELECT text FROM messages").fetchall() == [("old",)]
+
+
+def test_the_log_reaches_the_file_while_the_store_stays_open(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_SECONDS_BETWEEN", -1)
+    with closing(Store(path := tmp_path / "chats.db")) as store:
+        store.save(Chat(title="walrus"))
+        store._checkpoints.wait()
+        assert b"walrus" in path.read_bytes()
 
 
 def test_a_newer_or_damaged_store_is_refused_untouched(tmp_path):

@@ -1,0 +1,35 @@
+"""Moves the write-ahead log into the store on a thread of its own.
+
+Left alone, SQLite does this inside every so-many-th save, which then waits for the disk for several frames.
+"""
+
+import sqlite3
+import threading
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+_SECONDS_BETWEEN = 5
+
+
+class Checkpoints:
+    def __init__(self, store: Path) -> None:
+        self._store, self._last = store, time.monotonic()
+        self._thread: threading.Thread | None = None
+
+    def note_write(self) -> None:
+        if time.monotonic() - self._last > _SECONDS_BETWEEN and not (
+            self._thread and self._thread.is_alive()
+        ):
+            self._last, self._thread = time.monotonic(), threading.Thread(target=self._run, daemon=True)
+            self._thread.start()
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def _run(self) -> None:
+        address = f"{self._store.absolute().as_uri()}?mode=rw"
+        # After a failure the words are still in the log, and the next save reports whatever is wrong.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+            database.execute("PRAGMA wal_checkpoint(PASSIVE)")
