@@ -43,7 +43,8 @@ main()
 
 def _launch(script: str) -> Figures:
     command = [sys.executable, "-c", _LEAVE_ONCE_PAINTED + script]
-    return {"seconds": seconds(partial(subprocess.run, command, check=True, timeout=60))}
+    # With a time-out, the wait would poll, and round every figure up to 50 ms.
+    return {"seconds": seconds(partial(subprocess.run, command, check=True))}
 
 
 def launch_times() -> tuple[float, float]:
