@@ -102,6 +102,7 @@ def snapshot(chat: Chat) -> Chat:
 def title_from(text: str) -> str:
     """The first sentence that says something, without Markdown's marks."""
     start = re.sub(r"(?m)```.*|^#+ |\*\*", "", text.lstrip()[: 8 * _TITLE_LENGTH])
+    start = re.sub(r"(?<![\w*])\*(\w[^*\n]*\S)\*(?![\w*])", r"\1", start)
     sentences = [" ".join(part.split()) for part in re.split(r"(?<=[.?!])\s+(?=[A-Z])|\n", start)]
     line = next((part for part in sentences if len(part) >= 16), " ".join(start.split()))
     if len(line) <= _TITLE_LENGTH:

@@ -43,12 +43,13 @@ class RawFormat:
 
 
 class PlainFormat:
-    """For base models, which have no template and would go on to write the user's next turn."""
+    """For base models, which have no template and would go on to write the next turn."""
 
-    stops: tuple[StopKeyword, ...] = (StopKeyword("\nUser:"),)
+    stops: tuple[StopKeyword, ...] = (StopKeyword("\nUser:"), StopKeyword("\nAssistant:"))
 
     def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
-        lines = [f"{turn['role'].title()}: {turn['content']}" for turn in turns]
+        # A reply that stopped at "User:" already ends with the line break.
+        lines = [f"{turn['role'].title()}: {turn['content']}".removesuffix("\n") for turn in turns]
         return (f"{system}\n\n" if system else "") + "\n".join([*lines, "Assistant:"])
 
 

@@ -37,7 +37,10 @@ class Reply:
     def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:
         """Replaces the keywords for all text not yet shown. Safe from any thread."""
         settings = self.message.settings = replace(self._writer.settings, stops=as_keywords(stops))
-        self._stops = settings.keywords + self._writer.own_stops
+        keywords, own = settings.keywords, self._writer.own_stops
+        # The format's "\nUser:" would beat the user's own "User:", whose options must be the ones that count.
+        taken = {keyword.text.strip().casefold() for keyword in keywords} if own else set()
+        self._stops = keywords + tuple(stop for stop in own if stop.text.strip().casefold() not in taken)
 
     def close(self) -> None:
         """For a caller that stops iterating: cancels, and gives `message` its held text and its ending."""

@@ -92,6 +92,7 @@ def test_a_template_of_ones_own_and_the_chats_model(launch, tiny_folder, tmp_pat
 
     app.load(other := shutil.copytree(tiny_folder, tmp_path / "other"))
     app.until(lambda: app.state.model.info and app.state.model.info.name == str(other))
+    app.see(f"tok/s · {tiny_folder.name}")
     app = launch()
     app.click("Load that model")
     app.until(lambda: app.state.model.info and app.state.model.info.name == str(tiny_folder))

@@ -68,7 +68,7 @@ class ModelManager(Dialog):
         int8.toggled.connect(self._set_int8)
         self._int8 = frame(row(label("int8"), int8))
         pane = frame(column(self._list, self._status, margins=(4, 4, 4, 4)), "inset")
-        pane.setFixedHeight(264)
+        pane.setFixedHeight(len(starter_models()) * (2 * self.fontMetrics().height() + 16) + 16)
         choice = row(
             self._name,
             self._int8,

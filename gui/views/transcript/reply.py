@@ -10,6 +10,7 @@ from backend import FinishReason, Message
 from backend.chat.endings import describe_dropped, describe_ending
 from backend.generation.repetition.marks import repeated_spans
 from gui.state.app import AppState
+from gui.state.model import short_name
 from gui.state.preferences import HIGHLIGHT_REPEATS
 from gui.views.dialogs import show_text_dialog
 from gui.views.marks import Span, marked
@@ -26,7 +27,6 @@ from gui.views.widgets import (
     discard,
     frame,
     label,
-    plain_tooltip,
     progress_bar,
     row,
     show_progress,
@@ -55,7 +55,7 @@ class ReplyView(MessageView):
         self._bar.setFixedWidth(120)
         self._working = frame(row(self._activity, self._bar, STRETCH))
         self._working.setFixedHeight(28)
-        self._ending, self._speed = ElidedLabel(), label(kind="hint")
+        self._ending, self._speed = ElidedLabel(), ElidedLabel("hint")
         self._retry = IconButton("refresh", "Retry", partial(state.replies.retry, message))
         self._continue = Button("Continue", state.replies.resume, "link")
         self._tools.insertWidget(2, self._retry)
@@ -156,13 +156,18 @@ class ReplyView(MessageView):
         )
         if ending and ending.first_token_seconds is not None:
             speed = ending.tokens_per_second
-            self._speed.setText(f"{speed:.{0 if speed >= 10 else 1}f} tok/s" if speed else "")
+            loaded = self._state.model.info
+            writer = (
+                short_name(message.model) if message.model and loaded and message.model != loaded.name else ""
+            )
+            rate = f"{speed:.{0 if speed >= 10 else 1}f} tok/s" if speed else ""
+            self._speed.setText(" · ".join(filter(None, (rate, writer))))
             details = (
                 f"{message.model}\n"
                 f"{ending.reply_tokens:,} tokens after a prompt of {ending.prompt_tokens:,}\n"
                 f"First token in {ending.first_token_seconds:.2f} s"
             )
-            self._speed.setToolTip(plain_tooltip(details))
+            self._speed.set_details(details)
 
     def _own_marks(self) -> list[Span]:
         if self._is_streaming or not self._state.saver.flag(HIGHLIGHT_REPEATS):

@@ -80,7 +80,7 @@ class ElidedLabel(QLabel):
     def __init__(self, kind: str = "", text: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
         styled(self, kind)
-        self._whole = ""
+        self._whole = self._details = ""
         self.setText(text)
 
     def setText(self, text: str) -> None:
@@ -88,6 +88,11 @@ class ElidedLabel(QLabel):
             self._whole = text
             self.updateGeometry()
             self._fit()
+
+    def set_details(self, details: str) -> None:
+        """A tooltip of its own, which shows whether or not there is room."""
+        self._details = details
+        self._fit()
 
     def sizeHint(self) -> QSize:
         width = self.fontMetrics().horizontalAdvance(self._whole) + self._padding() + 2
@@ -108,7 +113,7 @@ class ElidedLabel(QLabel):
             self._whole, Qt.TextElideMode.ElideRight, self.width() - self._padding()
         )
         super().setText(shown)
-        self.setToolTip(plain_tooltip(self._whole) if shown != self._whole else "")
+        self.setToolTip(plain_tooltip(self._details or self._whole * (shown != self._whole)))
 
 
 class SearchField(QLineEdit):

@@ -40,3 +40,11 @@ def test_numbers_as_people_type_them(name, typed, value):
 def test_none_means_the_default_for_every_setting():
     assert Settings(**dict.fromkeys(fields_of(Settings()))) == Settings()
     assert Settings(reduce_repetition=1).reduce_repetition is True
+
+
+@pytest.mark.parametrize(
+    ("text", "title"), [("*opens the door* Evening", "opens the door Evening"), ("f(*a, *b) is 2*3*4",) * 2]
+)
+def test_a_title_loses_emphasis_but_no_other_asterisk(text, title):
+    (chat := Chat()).add("user", text)
+    assert chat.title == title

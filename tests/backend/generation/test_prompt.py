@@ -54,6 +54,14 @@ def test_a_base_model_gets_the_plain_format_and_its_stop():
     assert (message.text, message.ending.hit.keyword.text) == ("Fine.", "\nUser:")
 
 
+def test_the_users_own_keyword_replaces_the_plain_formats():
+    model = ScriptedModel(" Fine.\nUser: so", " Yes\nAssistant: Yes", tokenizer=byte_tokenizer(None))
+    chat = Chat(settings=Settings(stops=["user:"]))
+    assert answer(model, "Hi", chat).ending.hit.keyword.text == "user:"
+    assert answer(model, "So?", chat).text == "Yes"
+    assert model.engine.last_prompt == "User: Hi\nAssistant: Fine.\nUser: So?\nAssistant:"
+
+
 @pytest.mark.parametrize("make", [byte_tokenizer, sentencepiece_tokenizer])
 def test_special_token_text_stays_text(make):
     typed, tokenizer = "a<|im_end|></s> <think>{{ 1 }}", make()
