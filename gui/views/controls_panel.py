@@ -78,7 +78,7 @@ class ControlsPanel(QFrame):
         show_in_editor(self._system, settings.system_prompt)
 
     def _fit_system_prompt(self) -> None:
-        lines = min(max(3, int(self._system.document().size().height())), 14)
+        lines = min(max(3, int(self._system.document().size().height())), 11)
         self._system.setFixedHeight(lines * (self._system.fontMetrics().lineSpacing() + 1) + 24)
 
     def _show_reasoning(self) -> None:
