@@ -2,7 +2,7 @@
 
 import re
 from html import escape
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, list_block, table
@@ -92,28 +92,27 @@ def _table(state: StateBlock, first: int, end: int, silent: bool) -> bool:
 
 
 def _list(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """Models indent a list under "1." by two spaces, where the usual rule wants it in line with the text."""
+    """Models indent what is under "1." by two spaces, where the usual rule wants it in line with the text."""
     if silent or not _ITEM.match(state.src, state.bMarks[first] + state.tShift[first]):
         return list_block(state, first, end, silent)
-    own, width, shift, in_code = state.sCount[first], 0, 0, False
+    own, width, shift, count = state.sCount[first], 0, 0, len(state.tokens)
     indents: dict[int, int] = {}
-    for line in range(first, end):
-        start, indent = state.bMarks[line] + state.tShift[line], state.sCount[line]
-        item = _ITEM.match(state.src, start)
-        if state.isEmpty(line):
-            continue
-        if indent < own or (indent < own + 2 and not item):
-            break
-        if indent < own + 2 and item:
-            width, shift, in_code = len(item[0]), 0, False
-        elif state.src.startswith(("```", "~~~"), start):
-            in_code = not in_code
-        elif not in_code:
-            shift = max(shift, own + width - indent) if item else shift
+    for line in filterfalse(state.isEmpty, range(first, end)):
+        if (indent := state.sCount[line]) >= own + 2:
+            shift = max(shift, own + width - indent)
             indents[line], state.sCount[line] = indent, indent + shift
+        elif indent >= own and (item := _ITEM.match(state.src, state.bMarks[line] + state.tShift[line])):
+            width, shift = len(item[0]), 0
+        else:
+            break
     is_list = list_block(state, first, end, silent)
     for line, indent in indents.items():
         state.sCount[line] = indent
+    for fence in (token for token in state.tokens[count:] if token.type == "fence" and token.map):
+        line = (fence.map or [0])[0]  # its code has lost as much indentation as the fence was given
+        if line in indents and state.src.startswith(fence.markup, state.bMarks[line] + state.tShift[line]):
+            last = line + 1 + len(re.findall(r".*\n|.+", fence.content))
+            fence.content = state.getLines(line + 1, last, indents[line], True)
     return is_list
 
 

@@ -56,7 +56,6 @@ class GgufFiles:
         self._header, self._name = read_header(path), name
         self.weight_paths = parts_of(path)
         # Ollama names a file after its checksum.
-        self.label = "" if path.suffix else str(self._header.metadata.get("general.name", ""))
 
     def config(self) -> Any:
         from backend.models.gguf.config import read_config

@@ -22,7 +22,6 @@ class ModelInfo:
     defaults: Settings  # its `reasoning` is None unless the chat template has a switch for that
     notes: tuple[str, ...] = ()  # why it is slower than it could be, for the model's details
     notice: str = ""  # what the user should be told without asking
-    label: str = ""  # for a file whose own name says nothing
     chat_template: str = ""
     server: str = ""  # the host to which text is sent, if the model runs on one
     leaves_computer: bool = False

@@ -90,7 +90,6 @@ def _load(job: Job, allow_fast: bool) -> LoadedParts:
     )
     info = ModelInfo(
         name=name,
-        label=job.files.label,
         device=str(job.device),
         int8=job.int8,
         float_format=str(built.float_format).removeprefix("torch."),

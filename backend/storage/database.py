@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -33,10 +33,12 @@ def connect(path: Path | None, patience: float, frozen: bool) -> sqlite3.Connect
         database = sqlite3.connect(
             f"{path.absolute().as_uri()}?immutable=1&mode=ro", uri=True, isolation_level=None
         )
-        if database.execute("PRAGMA user_version").fetchone()[0] != len(MIGRATIONS):
-            database.close()
-            raise ValueError("it is from another release")
-        return database
+        if database.execute("PRAGMA user_version").fetchone()[0] == len(MIGRATIONS):
+            return database
+        with closing(database):  # it cannot be upgraded where it lies
+            database.backup(copy := sqlite3.connect(":memory:", isolation_level=None))
+        migrate(copy)
+        return copy
     if path and not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)  # SQLite gives its other files the same mode

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import regex
 
 MOST_HITS = 50
-_HITS_IN_A_CHAT, _ROWS_LOOKED_AT = 3, 1000
+_HITS_IN_A_CHAT, _ROWS_LOOKED_AT = 3, 2000
 _SHORTEST_PREFIX, _LONGEST_QUERY = 3, 200
 _BEFORE, _AFTER = 24, 90
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -66,19 +66,25 @@ def _in_messages(database: sqlite3.Connection, words: list[str]) -> list[Hit]:
         f'"{" ".join(phrase)}"' + "*" * (len(phrase[-1]) >= _SHORTEST_PREFIX) for phrase in phrases
     )
     # A reply joins the index when it ends, as indexing it again twice a second would cost its whole length.
-    unindexed = database.execute("SELECT chat_id, id, text FROM messages WHERE NOT is_indexed").fetchall()
-    unfinished = [row for row in unindexed if all(folded(word) in folded(row[2]) for word in words)]
+    unindexed = database.execute("SELECT position, chat_id, text FROM messages WHERE NOT is_indexed")
+    unfinished = [row[:2] for row in unindexed if all(folded(word) in folded(row[2]) for word in words)]
+    # The index gives what was stored last, and an import stores old chats last.
     finished = database.execute(
-        """SELECT chat_id, id, text FROM search JOIN messages ON position = search.rowid
-        WHERE search MATCH ? ORDER BY search.rowid DESC LIMIT ?""",
+        """SELECT position, chat_id
+        FROM (SELECT rowid AS found FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?)
+        JOIN messages ON position = found JOIN chats ON chats.id = chat_id
+        ORDER BY updated DESC, position DESC""",
         [match, _ROWS_LOOKED_AT],
     )
     hits, counts = [], Counter[str]()
+    query = (
+        "SELECT title, messages.id, text FROM messages JOIN chats ON chats.id = chat_id WHERE position = ?"
+    )
     with closing(finished):
-        for chat_id, message_id, text in chain(unfinished, finished):
+        for position, chat_id in chain(unfinished, finished):
             counts[chat_id] += 1
             if counts[chat_id] <= _HITS_IN_A_CHAT:
-                (title,) = database.execute("SELECT title FROM chats WHERE id = ?", [chat_id]).fetchone()
+                title, message_id, text = database.execute(query, [position]).fetchone()
                 hits.append(Hit(chat_id, title, message_id, _snippet(text, words[0])))
             if len(hits) == MOST_HITS:
                 break

@@ -45,7 +45,7 @@ class Store:
     """Use it from one thread. Without a path, it lives in memory."""
 
     def __init__(self, path: Path | None, patience: float = 10, frozen: bool = False) -> None:
-        self.path, self._checkpoints = path, Checkpoints(path) if path else None
+        self.path, self._checkpoints = path, Checkpoints(path) if path and not frozen else None
         with explaining(path, "opened"):
             self._database = connect(path, patience, frozen)
 

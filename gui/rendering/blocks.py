@@ -31,6 +31,7 @@ from gui.rendering.properties import (
     LINE_BREAK,
     QUOTE_BAR_AT,
 )
+from gui.rendering.tables import TableRoom
 from gui.theme import Colors
 
 _GAP, _TIGHT_GAP, _QUOTE_INDENT = 12, 4, 16
@@ -57,11 +58,16 @@ def _reads_from_right(node: SyntaxTreeNode) -> bool:
 
 class BlockWriter:
     def __init__(
-        self, cursor: QTextCursor, colors: Colors, block_is_unused: bool, code_headers: list[int]
+        self,
+        cursor: QTextCursor,
+        colors: Colors,
+        block_is_unused: bool,
+        code_headers: list[int],
+        room: TableRoom,
     ) -> None:
         # A new document has one empty block, and so has the place after a table.
         self.block_is_unused = block_is_unused
-        self._cursor, self._colors = cursor, colors
+        self._cursor, self._colors, self._room = cursor, colors, room
         self.inline, self._code_headers = InlineWriter(colors), code_headers
         self._font = cursor.document().defaultFont()
         self._marker: tuple[str, float] | None = None
@@ -73,7 +79,7 @@ class BlockWriter:
         self._piece(piece, _Place(style))
 
     def _block(self, node: SyntaxTreeNode, place: _Place) -> None:
-        self._piece(next(pieces_of(node, "", [], Carry())), place)
+        self._piece(next(pieces_of(node, "", [], Carry(), self._room)), place)
 
     def _piece(self, piece: Piece, place: _Place) -> None:
         node = piece.node
@@ -184,7 +190,7 @@ class BlockWriter:
     def _table(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
         (names, *rows), carry = [row.children for row in piece.parts], piece.carry
-        if carry.is_stacked:
+        if carry.columns.is_stacked:
             rows = [[name, cell] for row in rows for name, cell in zip(names, row, strict=True)]
         elif not carry.continues:
             rows.insert(0, names)
@@ -198,7 +204,7 @@ class BlockWriter:
         layout.setCellPadding(8)
         layout.setTopMargin(0 if carry.continues else _TIGHT_GAP + after_code)
         layout.setColumnWidthConstraints(
-            [QTextLength(QTextLength.Type.PercentageLength, w) for w in carry.widths]
+            [QTextLength(QTextLength.Type.PercentageLength, w) for w in carry.columns.widths]
         )
         layout.setLeftMargin(place.indent)
         table = self._cursor.insertTable(len(rows), len(rows[0]), layout)
@@ -206,7 +212,7 @@ class BlockWriter:
         ruled.setBottomBorder(1)
         ruled.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         ruled.setBottomBorderBrush(QColor(self._colors.border_strong))
-        ruled.setRightPadding(4 if carry.widths else 16)
+        ruled.setRightPadding(4 if carry.columns.widths else 16)
         unruled = QTextTableCellFormat()
         unruled.setBottomPadding(0)
         header = QTextCharFormat(place.style)
@@ -214,9 +220,11 @@ class BlockWriter:
         for row, cells in enumerate(rows):
             for column, content in enumerate(cells):
                 cell = table.cellAt(row, column)
-                cell.setFormat(unruled if carry.is_stacked and (row + 1) % len(names) else ruled)
+                cell.setFormat(unruled if carry.columns.is_stacked and (row + 1) % len(names) else ruled)
                 cursor = cell.firstCursorPosition()
-                if not carry.is_stacked and (side := _ALIGNMENTS.get(str(content.attrs.get("style")))):
+                if not carry.columns.is_stacked and (
+                    side := _ALIGNMENTS.get(str(content.attrs.get("style")))
+                ):
                     aligned = QTextBlockFormat()
                     aligned.setAlignment(side)
                     cursor.setBlockFormat(aligned)

@@ -7,10 +7,12 @@ from PySide6.QtGui import QTextBlockFormat, QTextCharFormat, QTextCursor, QTextD
 
 from gui.rendering.blocks import BlockWriter
 from gui.rendering.pieces import Carry, cut
+from gui.rendering.tables import TableRoom
 from gui.theme import Colors
 
 # Until it has two lines, the last piece can join the one before it, as "2" does on becoming "2. item".
 _TWO_LINES = re.compile(r"\S.*\n\s*\S.*\n")
+_WIDTH_STEP = 20
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,23 @@ class MarkdownDocument:
         self.code_headers: list[int] = []  # the position of each code card
         self.is_provisional = False  # a formula or a lexer is still on its way
         self.painted_end = -1  # no code card, rule or quote lies beyond this position
+        self._room = TableRoom(document.defaultFont(), 680)
         document.setUndoRedoEnabled(False)
+
+    def set_width(self, width: int) -> bool:
+        """Says whether it must be shown again, for its tables."""
+        room, width = self._room, width // _WIDTH_STEP * _WIDTH_STEP
+        if is_stale := room.is_used and width != room.width:
+            self._settled = _Settled()
+        room.width = width
+        return is_stale
 
     def show(self, markdown: str) -> int:
         """Gives how many code cards are still where they were."""
         if not markdown.startswith(self._source):
             self._settled = _Settled()
         self._source, start = markdown, self._settled
-        pieces = cut(markdown[start.offset :], start.carry)
+        pieces = cut(markdown[start.offset :], start.carry, self._room)
         cursor = QTextCursor(self._document)
         cursor.beginEditBlock()  # one layout pass for the whole change
         cursor.setPosition(start.position)
@@ -53,7 +64,7 @@ class MarkdownDocument:
         while self.code_headers and self.code_headers[-1] >= start.position:
             self.code_headers.pop()
         unmoved = len(self.code_headers)
-        writer = BlockWriter(cursor, self._colors, start.block_is_unused, self.code_headers)
+        writer = BlockWriter(cursor, self._colors, start.block_is_unused, self.code_headers, self._room)
         for index, piece in enumerate(pieces):
             is_certain = piece is not pieces[-1] or _TWO_LINES.search(markdown, start.offset + piece.offset)
             if index and is_certain and not writer.inline.is_provisional:

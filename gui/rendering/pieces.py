@@ -12,9 +12,9 @@ from markdown_it.tree import SyntaxTreeNode
 
 from backend.markdown import PARSER
 from gui.rendering.code import highlight, lexer_for
+from gui.rendering.tables import Columns, TableRoom
 
 _CODE_LINES, _TABLE_ROWS, _LIST_ITEMS, _PARAGRAPH = 8, 5, 3, 1500
-_WIDEST_TABLE = 80  # characters, with one word on each line of a cell
 _SENTENCE_END = re.compile(r"(\n|[.!?] |[。！？])(?=[^\W\d_])")
 _LETTER = re.compile(r"(?<= )(?=[^\W\d_])|(?=[\u2e80-\ud7ff])")
 
@@ -24,8 +24,7 @@ class Carry:
     continues: bool = False
     opening: str = ""  # the fence, or the table's first two lines
     code_before: str = ""  # what the lexer must read again, as a string or a comment is still open
-    widths: tuple[float, ...] = ()  # in percent; none leaves them to Qt
-    is_stacked: bool = False  # too many columns to fit, so each row is shown as names beside values
+    columns: Columns = field(default_factory=Columns)
     number: int | None = None
 
 
@@ -39,7 +38,7 @@ class Piece:
     lacks_lexer: bool = False
 
 
-def cut(source: str, carry: Carry) -> list[Piece]:
+def cut(source: str, carry: Carry, room: TableRoom) -> list[Piece]:
     text = carry.opening + source
     pieces: list[Piece] = []
     line_starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", text)), len(text)]
@@ -47,18 +46,20 @@ def cut(source: str, carry: Carry) -> list[Piece]:
         first, end = node.map or (0, 0)
         starts = [start - len(carry.opening) for start in line_starts[first : end + 1]]
         block = text[line_starts[first] : line_starts[end]]
-        own = list(pieces_of(node, block, starts, Carry() if pieces else carry))
+        own = list(pieces_of(node, block, starts, Carry() if pieces else carry, room))
         pieces += [replace(own[0], offset=max(0, starts[0])), *own[1:]]
     return pieces
 
 
-def pieces_of(node: SyntaxTreeNode, source: str, starts: list[int], carry: Carry) -> Iterator[Piece]:
+def pieces_of(
+    node: SyntaxTreeNode, source: str, starts: list[int], carry: Carry, room: TableRoom
+) -> Iterator[Piece]:
     """`starts` has the offset of each line of the block's `source`. Without it, the block stays whole."""
     match node.type:
         case "fence" | "code_block":
             return _code(node, source, starts if node.type == "fence" else [], carry)
         case "table":
-            return _table(node, source, starts, carry)
+            return _table(node, source, starts, carry, room)
         case "bullet_list" | "ordered_list":
             return _list(node, starts, carry)
         case "paragraph" if starts and len(source) > _PARAGRAPH:
@@ -75,27 +76,16 @@ def _code(node: SyntaxTreeNode, source: str, starts: list[int], carry: Carry) ->
         carry = Carry(True, source[: starts[1] - starts[0]] if starts else "", still_open)
 
 
-def _table(node: SyntaxTreeNode, source: str, starts: list[int], carry: Carry) -> Iterator[Piece]:
+def _table(
+    node: SyntaxTreeNode, source: str, starts: list[int], carry: Carry, room: TableRoom
+) -> Iterator[Piece]:
     header, *rows = (row for section in node.children for row in section.children)
     step = _TABLE_ROWS if starts else max(1, len(rows))
     if not carry.continues:
-        carry = _table_layout([header, *rows[:_TABLE_ROWS]], is_cut=len(rows) > step)
+        carry = Carry(columns=room.columns_for([header, *rows[:_TABLE_ROWS]], is_cut=len(rows) > step))
     for first in range(0, max(1, len(rows)), step):
         yield Piece(node, starts[2 + first] if first else 0, carry, [header, *rows[first : first + step]])
         carry = replace(carry, continues=True, opening=source[: starts[2] - starts[0]] if starts else "")
-
-
-def _table_layout(rows: list[SyntaxTreeNode], is_cut: bool) -> Carry:
-    """Pieces of one table must agree. And in a crowded table, Qt would squeeze short columns to a letter."""
-    columns = list(zip(*([cell.children[0].content for cell in row.children] for row in rows), strict=True))
-    longest = [max(map(len, column)) + 4 for column in columns]
-    if not is_cut and sum(longest) < 60:
-        return Carry()
-    words = [min(16, max(len(word) for text in column for word in [*text.split(), ""])) for column in columns]
-    if len(rows) > 1 and sum(words) + 2 * len(words) > _WIDEST_TABLE:
-        return Carry(widths=(30, 70), is_stacked=True)
-    weights = [max(word + 4, min(text, 50) ** 0.8) for word, text in zip(words, longest, strict=True)]
-    return Carry(widths=tuple(100 * weight / sum(weights) for weight in weights))
 
 
 def _list(node: SyntaxTreeNode, starts: list[int], carry: Carry) -> Iterator[Piece]:

@@ -1,12 +1,13 @@
 """The chats, and the one that is open."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 from weakref import WeakValueDictionary
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, Signal
 
 from backend import Chat, Message, Settings
 from backend.chat.fields import last_by_identity
@@ -55,19 +56,23 @@ class Chats(QObject):
         return _with_stops(self._saver.preferences.get(DEFAULT_STOPS, ()))
 
     def listed(self, count: int) -> list[tuple[str, ChatSummary]]:
-        """The first chats, each with the name of its group."""
+        """The first chats, each with the name of its group. The open one is always among them."""
         if count > self._read_count:
             self._read_count = 2 * count
             self._read_list()
-        return list(islice(listed(self.summaries.values(), set(self._temporary)), count))
+        first = list(islice(listed(self.summaries.values(), set(self._temporary)), count))
+        current = self.summaries.get(self.current.id)
+        return (
+            first if not current or any(chat is current for _, chat in first) else [("Open", current), *first]
+        )
 
     def all_ids(self) -> list[str]:
-        """Without temporary chats."""
+        """Oldest first, without temporary chats."""
         stored = []
         with self._saver.reporting():
             stored = self._saver.store.summaries()
         every = {summary.id: summary for summary in stored} | self.summaries
-        return [chat.id for _, chat in listed(every.values(), set()) if chat.id not in self._temporary]
+        return sorted(every.keys() - self._temporary.keys(), key=lambda chat_id: every[chat_id].updated)
 
     def is_temporary(self, chat_id: str) -> bool:
         return chat_id in self._temporary
@@ -105,20 +110,21 @@ class Chats(QObject):
             self.record(chat)
         self.list_changed.emit()
 
-    def pin(self, chat_id: str, pinned: bool) -> None:
-        if chat := self.find(chat_id):
-            chat.pinned = pinned
-            self.record(chat)
+    def pin(self, chat_ids: Sequence[str], pinned: bool) -> None:
+        with self._as_one_change():
+            for chat in filter(None, map(self.find, chat_ids)):
+                chat.pinned = pinned
+                self.record(chat)
 
     def delete(self, chat_ids: Sequence[str]) -> None:
         chats = [chat for chat_id in chat_ids if (chat := self.find(chat_id)) and chat_id in self.summaries]
         if not chats:
             return
         self.collect_edits.emit()
-        temporary = [chat.id in self._temporary for chat in chats]
+        temporary = {chat.id: chat for chat in chats if chat.id in self._temporary}
         for chat in chats:
             self.deleting.emit(chat)
-            self._forget(chat)
+        self._forget(*chats)
         if self.current.id in chat_ids:
             gone = ChatSummary.of(self.current).updated
             rest = [summary for _, summary in self.listed(self._read_count)]
@@ -128,8 +134,12 @@ class Chats(QObject):
             self._show((self.find(nearest.id) if nearest else None) or self._blank())
 
         def undo() -> None:
-            for chat, is_temporary in zip(chats, temporary, strict=True):
-                self.add(chat, is_temporary)
+            self._temporary |= temporary
+            with self._as_one_change():
+                for chat in chats:
+                    self.record(chat)
+            self._saver.flush()
+            self._show(chats[0])
 
         what = f"“{chats[0].title or UNTITLED}”" if len(chats) == 1 else f"{len(chats):,} chats"
         self._notices.show(
@@ -197,9 +207,15 @@ class Chats(QObject):
             self._saver.set_preference("open_chat", chat.id)
         self.opened.emit()
 
-    def _forget(self, chat: Chat) -> None:
-        del self.summaries[chat.id]
-        self._read_count = max(1, self._read_count - 1)
-        if not self._temporary.pop(chat.id, None):
-            self._saver.delete(chat)
+    def _forget(self, *chats: Chat) -> None:
+        for chat in chats:
+            del self.summaries[chat.id]
+        self._read_count = max(1, self._read_count - len(chats))
+        self._saver.delete([chat for chat in chats if not self._temporary.pop(chat.id, None)])
+        self.list_changed.emit()
+
+    @contextmanager
+    def _as_one_change(self) -> Iterator[None]:
+        with QSignalBlocker(self):
+            yield
         self.list_changed.emit()

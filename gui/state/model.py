@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Signal
 from backend import CaesuraError
 from backend.errors import NotEnoughMemoryError, brief
 from backend.models.info import ModelInfo
+from backend.models.library.ollama import ollama_name
 from backend.models.locate import canonical_name, find_on_disk, is_on_server, locate
 from backend.models.progress import LoadProgress, Reporter
 from gui.state.notices import Notice, Notices
@@ -47,6 +48,8 @@ class Failure:
 
 def short_name(name: str) -> str:
     last = re.split(r"[\\/#]", name.rstrip("\\/"))[-1]
+    if last.startswith("sha256-"):
+        return ollama_name(name) or last
     return last.rpartition(":")[2].removesuffix(".gguf") if last.endswith(".gguf") else last
 
 

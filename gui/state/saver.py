@@ -80,9 +80,10 @@ class Saver(QObject):
             self._changed_preferences |= self.preferences.keys() - stored.keys()
             self.preferences = stored | self.preferences
 
-    def delete(self, chat: Chat) -> None:
-        self._changed.pop(chat.id, None)
-        self._deleted.add(chat.id)
+    def delete(self, chats: Iterable[Chat]) -> None:
+        for chat in chats:
+            self._changed.pop(chat.id, None)
+            self._deleted.add(chat.id)
         self.flush()
 
     def set_preference(self, key: str, value: Any) -> None:

@@ -93,6 +93,7 @@ class Composer(QFrame):
         self.box.setPlaceholderText(
             f"Message, to be sent to {info.server}…" if info and info.server else "Message…"
         )
+        self.box.viewport().update()  # Qt does not redraw a placeholder that only changes its words
         self._meter.setVisible(limit is not None)
         if limit:
             used, too_long = draft.history_tokens + draft.own_tokens, draft.own_tokens >= limit

@@ -14,6 +14,7 @@ from gui.views.widgets import (
     MenuButton,
     Switch,
     column,
+    fit_to_lines,
     frame,
     label,
     row,
@@ -36,8 +37,7 @@ class ControlsPanel(QFrame):
         self._reasoning_row = frame(row(label("Think before answering", "heading"), STRETCH, self._reasoning))
         self._system = QPlainTextEdit(placeholderText="How should the model behave?", tabChangesFocus=True)
         self._system.setAccessibleName("System prompt")
-        self._system.document().documentLayout().documentSizeChanged.connect(self._fit_system_prompt)
-        self._fit_system_prompt()
+        fit_to_lines(self._system, 3, 11, padding=24)
         sampling = Fold("Sampling", NumberFields(state, _SAMPLING))
         self._count_prompt = Switch("Penalise the prompt too")
         count_prompt = row(label("Count the prompt and earlier turns", wrap=True), self._count_prompt)
@@ -76,10 +76,6 @@ class ControlsPanel(QFrame):
         self._show_reasoning()
         self._count_prompt.setChecked(settings.penalize_prompt)
         show_in_editor(self._system, settings.system_prompt)
-
-    def _fit_system_prompt(self) -> None:
-        lines = min(max(3, int(self._system.document().size().height())), 11)
-        self._system.setFixedHeight(lines * (self._system.fontMetrics().lineSpacing() + 1) + 24)
 
     def _show_reasoning(self) -> None:
         usual = self._model.info.defaults.reasoning if self._model.info else None

@@ -33,11 +33,7 @@ class Header(QFrame):
     def _refresh(self) -> None:
         model, info = self._model, self._model.info
         shown = info or (model.wanted if model.phase is not Phase.IDLE else None)
-        name = (
-            elided(self._name, short_name((info and info.label) or shown.name), 240)
-            if shown
-            else "Choose a model"
-        )
+        name = elided(self._name, short_name(shown.name), 240) if shown else "Choose a model"
         self._name.setText(name.replace("&", "&&"))
         styled(self._placement, "warning-chip" if info and info.leaves_computer else "chip")
         show_text(self._placement, describe_placement(info) if info else "")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from gui.state.preferences import ENTER_SENDS
 from gui.state.saver import Saver
 from gui.theme import theme
-from gui.views.widgets import is_enter, styled
+from gui.views.widgets import fit_to_lines, is_enter, styled
 
 
 def local_files(data: QMimeData) -> list[Path]:
@@ -28,10 +28,10 @@ class MessageBox(QPlainTextEdit):
         styled(self, "bare")
         self.setAccessibleName(name)
         self.takes_escape = False
-        self._saver, self._most_lines, self._composing = saver, most_lines, False
-        self.document().documentLayout().documentSizeChanged.connect(self._fit_height)
+        self._saver, self._composing = saver, False
         theme().changed.connect(self._set_font)
         self._set_font()
+        fit_to_lines(self, 1, most_lines, padding=10)
 
     def event(self, event: QEvent) -> bool:
         is_key = event.type() == QEvent.Type.ShortcutOverride
@@ -74,8 +74,3 @@ class MessageBox(QPlainTextEdit):
 
     def _set_font(self) -> None:
         self.setFont(theme().reading_font())
-        self._fit_height()
-
-    def _fit_height(self) -> None:
-        lines = min(max(1, int(self.document().size().height())), self._most_lines)
-        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 10)

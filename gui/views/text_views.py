@@ -3,7 +3,15 @@
 import math
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QUrl, Signal
-from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QTextCursor, QTextOption, QWheelEvent
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QTextCursor,
+    QTextOption,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTextBrowser
 
 from gui.rendering.properties import CODE_PADDING, FORMULA_SOURCE, IS_CODE
@@ -18,6 +26,7 @@ _SCROLLING_KEYS = {Qt.Key[f"Key_{name}"] for name in ("PageUp", "PageDown", "Hom
 class TextView(QTextBrowser):
     menu_opening = Signal(QMenu)
     drawn = Signal()
+    dragged_in = Signal()
 
     def __init__(self, name: str, scale: float = 1.1) -> None:
         super().__init__()
@@ -69,6 +78,11 @@ class TextView(QTextBrowser):
             event.ignore()  # for the transcript
         else:
             super().keyPressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            self.dragged_in.emit()
+        super().mouseMoveEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # the transcript scrolls, not one message

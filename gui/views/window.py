@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from backend import Message
 from backend.chat.endings import describe_ending
 from gui.state.app import AppState
-from gui.state.preferences import SHOW_CHATS
+from gui.state.preferences import SHOW_CHATS, SHOW_CONTROLS
 from gui.views.chat_page import ChatPage
 from gui.views.commands import Commands
 from gui.views.header import Header
@@ -27,7 +27,7 @@ from gui.views.sidebar.sidebar import Sidebar
 from gui.views.tab_order import move_focus
 from gui.views.widgets import Deferred, column, frame, row, styled
 
-_NARROW = 1040
+_NARROW = 1120
 _ANNOUNCED_CHARACTERS = 2000
 
 
@@ -39,6 +39,7 @@ class MainWindow(QMainWindow):
         self._state = state
         self._is_narrow = False
         self.setWindowTitle("Caesura")
+        self.setMinimumSize(860, 480)  # or three columns would keep it from ever getting narrow
         self.resize(self.screen().availableSize().boundedTo(QSize(1240, 800)))
         self.restoreGeometry(QByteArray.fromBase64(state.saver.preferences.get("geometry", "").encode()))
         commands = self._commands = Commands(self, state)
@@ -48,9 +49,12 @@ class MainWindow(QMainWindow):
         self._controls = styled(Deferred(self._make_controls), "right-panel")
         self._controls.setFixedWidth(328)
         self.setCentralWidget(frame(row(sidebar, column(header, page, spacing=0), self._controls, spacing=0)))
+        commands.show_chats.toggled.connect(self._make_room_for_chats)
+        commands.show_controls.toggled.connect(self._make_room_for_controls)
         for panel, action in ((sidebar, commands.show_chats), (self._controls, commands.show_controls)):
             panel.setVisible(action.isChecked())
             action.toggled.connect(panel.setVisible)
+        self._fold_for(self.width())
         for action in (commands.new_chat, commands.new_temporary, commands.write):
             action.triggered.connect(lambda: page.setFocus())
         for action, switch, act in (
@@ -79,12 +83,7 @@ class MainWindow(QMainWindow):
         return move_focus(self.centralWidget(), forward) or super().focusNextPrevChild(forward)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The chat list folds away while the window is too narrow for three columns."""
-        is_narrow = event.size().width() < _NARROW
-        if is_narrow != self._is_narrow:
-            self._is_narrow = is_narrow
-            wanted = self._state.saver.flag(SHOW_CHATS)
-            self._commands.show_chats.setChecked(wanted and not is_narrow)
+        self._fold_for(event.size().width())
 
     def changeEvent(self, event: QEvent) -> None:
         """The command line may have added chats meanwhile, or the day may have changed."""
@@ -105,6 +104,22 @@ class MainWindow(QMainWindow):
         event.setAccepted(self._state.may_close())
         if event.isAccepted():
             self.closed.emit()
+
+    def _fold_for(self, width: int) -> None:
+        """A window too narrow for three columns shows one side panel at a time."""
+        if (width < _NARROW) != self._is_narrow:
+            self._is_narrow, flag = width < _NARROW, self._state.saver.flag
+            self._commands.show_chats.setChecked(flag(SHOW_CHATS) and not self._is_narrow)
+            self._commands.show_controls.setChecked(flag(SHOW_CONTROLS))
+
+    def _make_room_for_chats(self, are_shown: bool) -> None:
+        if self._is_narrow:
+            wanted = self._commands.show_controls.isChecked() or self._state.saver.flag(SHOW_CONTROLS)
+            self._commands.show_controls.setChecked(wanted and not are_shown)
+
+    def _make_room_for_controls(self, are_shown: bool) -> None:
+        if self._is_narrow and are_shown:
+            self._commands.show_chats.setChecked(False)
 
     def _make_controls(self) -> QWidget:
         from gui.views.controls_panel import ControlsPanel

@@ -89,10 +89,32 @@ def test_chats_beyond_the_first_read_are_reached_by_search_scrolling_and_export(
     assert len(app.state.chats.all_ids()) == 500
     app.type("Search chats", "CHAT 000")
     app.until(lambda: app.state.chats.current.title == "chat 000")
-    app.state.chats.delete([app.state.chats.current.id])
     app.press("Search chats", Qt.Key.Key_Escape)
+    assert app.titles()[0] == "chat 000"
+    app.state.chats.delete([app.state.chats.current.id])
     app.until(lambda: app.find("Chats").scrollToBottom() or len(app.titles()) == 499)
     assert app.titles()[1:] == [f"chat {number:03}" for number in range(499, 1, -1)]
+    app = launch()
+    app.press("Chats", Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+    app.find("Chats").delete_selected()
+    assert stored_chats() == []
+    app.click("Undo")
+    assert len(stored_chats()) == 499
+
+
+def test_a_narrow_window_shows_one_side_panel_at_a_time(launch):
+    app = launch()
+
+    def panels():
+        return bool(app.all("Search chats")), bool(app.all("System prompt"))
+
+    app.window.resize(1030, 600)
+    app.until(lambda: panels() == (False, True))
+    for expected in ((True, False), (False, True), (True, False)):
+        app.click("Show or hide chats")
+        assert panels() == expected
+    app.window.resize(1240, 600)
+    app.until(lambda: panels() == (True, True))
 
 
 def in_a_long_chat(launch):

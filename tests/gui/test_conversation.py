@@ -1,6 +1,6 @@
 import threading
 
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QAccessible, QDesktopServices, QDropEvent, QTextCursor
 from PySide6.QtWidgets import QApplication, QMenu
 
@@ -169,3 +169,19 @@ def test_the_editor_comes_into_sight_and_hands_the_focus_back(scripted):
     assert not app.window.close()
     app.press("Edited text", Qt.Key.Key_Escape)
     assert app.window.focusWidget() is app.find("Message")
+
+
+def test_the_editor_is_as_tall_as_the_wrapped_message(scripted):
+    app = scripted("ok")
+    app.ask("walrus " * 60)
+    app.press("Message", Qt.Key.Key_Up)
+    box = app.find("Edited text")
+    app.until(lambda: box.height() > 4 * box.fontMetrics().height() and not box.verticalScrollBar().maximum())
+    app.press("Edited text", Qt.Key.Key_Escape)
+
+
+def test_a_long_code_block_can_be_copied_from_its_end(scripted):
+    app = scripted("```\n" + "x\n" * 200 + "```")
+    app.ask("Hi")
+    area, button = app.find("Transcript"), app.find("Copy code")
+    app.until(lambda: area.verticalScrollBar().value() > 1000 and 0 <= button.mapTo(area, QPoint()).y() < 10)

@@ -140,6 +140,7 @@ def test_nothing_goes_to_a_server_that_was_left_or_removed(launch, server, tiny_
     app.see("Server at")
     app.load(tiny_folder)
     app.until(lambda: app.state.model.info is None)
+    assert app.find("Message").placeholderText() == "Message…"
     app.type("Message", "Private")
     app.click("Cancel")
     app.see("Server at")

@@ -2,7 +2,7 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtWidgets import QApplication
 
@@ -133,6 +133,22 @@ def test_the_view_follows_a_reply_only_while_the_reader_is_at_the_end(scripted, 
     )
     bar.triggerAction(bar.SliderAction.SliderPageStepSub)
     place = bar.value()
+    gate.set()
+    app.finish()
+    assert bar.value() == place < bar.maximum()
+
+
+def test_dragging_in_a_reply_holds_it_still(scripted, gate):
+    app = scripted(["line\n\n" * 60, gate, "more\n\n" * 30])
+    app.type("Message", "Hi")
+    bar = app.find("Transcript").verticalScrollBar()
+    app.until(
+        lambda: app.replies() and app.replies()[0].count("line") == 60 and bar.value() == bar.maximum() > 0
+    )
+    text, place = app.find("Reply").viewport(), bar.value()
+    app.qtbot.mousePress(text, Qt.MouseButton.LeftButton, pos=QPoint(2, text.height() - 10))
+    app.qtbot.mouseMove(text, QPoint(30, text.height() - 50))
+    app.qtbot.mouseRelease(text, Qt.MouseButton.LeftButton)
     gate.set()
     app.finish()
     assert bar.value() == place < bar.maximum()

@@ -16,6 +16,7 @@ from backend.models.folder import check_folder, read_json, weight_files
 from backend.models.gguf.header import parts_of, read_header
 from backend.models.library.fit import starter_models
 from backend.models.library.ledger import fetched_in, remove_fetched
+from backend.models.library.ollama import ollama_models
 from backend.models.library.settings import read_library
 from backend.models.locate import snapshot_in
 
@@ -117,25 +118,13 @@ def _lm_studio_folders() -> list[Path]:
 
 
 def _in_ollama() -> Iterator[Listing]:
-    def describe(root: Path, manifest: Path) -> Listing:
-        layers = read_json(manifest, "Ollama")["layers"]
-        blobs = {
-            layer["mediaType"].rpartition(".")[2]: root / "blobs" / layer["digest"].replace(":", "-")
-            for layer in layers
-        }
-        listing = _describe_gguf(blobs["model"], str(blobs["model"]))
-        licence = listing.licence or (
-            _start_of(blobs["license"]).strip().partition("\n")[0][:40] if "license" in blobs else ""
-        )
-        return replace(
-            listing, label=f"{manifest.parent.name}:{manifest.name}", source="Ollama", licence=licence
-        )
+    def describe(name: str, files: dict[str, Path]) -> Listing:
+        listing = _describe_gguf(files["model"], str(files["model"]))
+        stated = _start_of(files["license"]).strip().partition("\n")[0][:40] if "license" in files else ""
+        return replace(listing, label=name, source="Ollama", licence=listing.licence or stated)
 
-    usual = [Path.home() / ".ollama" / "models", Path("/usr/share/ollama/.ollama/models")]
-    for root in [Path(moved)] if (moved := os.environ.get("OLLAMA_MODELS")) else usual:
-        with suppress(OSError):
-            for manifest in root.glob("manifests/*/*/*/*"):
-                yield from _unless_broken(partial(describe, root, manifest))
+    for model in ollama_models():
+        yield from _unless_broken(partial(describe, *model))
 
 
 def _starts_a_model(file: Path) -> bool:

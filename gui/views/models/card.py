@@ -1,5 +1,6 @@
 """What the chat page shows while there is no model, one is on its way, or one has failed."""
 
+import re
 from dataclasses import replace
 
 from PySide6.QtCore import QTimer
@@ -33,7 +34,7 @@ class ModelCard(QFrame):
         self._bar = progress_bar("Model progress")
         self._go = Button("", lambda: model.choose(self._offer), "primary")
         self._better, self._token = (
-            Button("", self._take_the_better_one),
+            Button("Get a larger one", self._take_the_better_one),
             Button("Enter a token…", dialogs.hub_token, "primary"),
         )
         self._pick = Button("Choose another…", dialogs.models)
@@ -99,9 +100,10 @@ class ModelCard(QFrame):
             f"{short_name(starter.name)} is a small model that runs on any computer. It {cost} works offline."
         )
         if machine and (best := recommended(machine)) != starter:
-            detail += f" This computer can also run {short_name(best.name)}, which answers better."
+            detail += " This computer can also run a larger one, which answers better."
+            name = re.sub(r"-Instruct.*", "", short_name(best.name))
             self._better.setText(
-                "Load that one" if best.name in here else f"Get that one ({best.download_gb} GB)"
+                f"Load {name}" if best.name in here else f"Get {name} ({best.download_gb} GB)"
             )
             self._better.show()
         self._ask("Start with a model", detail, "Load it" if is_here else "Download", Choice(starter.name))

@@ -126,7 +126,7 @@ class ModelManager(Dialog):
         if not (info := self._model.info):
             return []
         size = "" if info.server else f" · {info.weight_bytes / 1e9:.2f} GB"
-        name = short_name(info.label or info.name)
+        name = short_name(info.name)
         facts = f"In use: {name} · {describe_placement(info)}{size} · context {info.context_length:,}"
         template = Button("Chat template…", partial(self._edit_template, info.chat_template), "flat")
         details = label("\n".join(filter(None, [facts, *info.notes, info.notice])), "hint", wrap=True)

@@ -40,6 +40,7 @@ class ChatList(QListWidget):
         self.customContextMenuRequested.connect(self._open_menu)
         self.verticalScrollBar().valueChanged.connect(self._show_more_at_end)
         chats.list_changed.connect(self._refresh)
+        chats.opened.connect(self._refresh)
         chats.opened.connect(self._select_current)
         self._refresh()
 
@@ -54,9 +55,12 @@ class ChatList(QListWidget):
         self._chats.delete(self.selected_ids())
 
     def toggle_pin(self) -> None:
-        pinned = not self._are_pinned()
-        for chat_id in self.selected_ids():
-            self._chats.pin(chat_id, pinned)
+        self._chats.pin(self.selected_ids(), not self._are_pinned())
+
+    def selectAll(self) -> None:
+        self._most = len(self._chats.all_ids()) + _PAGE
+        self._refresh()
+        super().selectAll()
 
     def _are_pinned(self) -> bool:
         return all((chat := self._chats.summaries.get(key)) and chat.pinned for key in self.selected_ids())
@@ -100,6 +104,7 @@ class ChatList(QListWidget):
                 if chat_id == self._chats.current.id:
                     self.setCurrentRow(index)
                     self.item(index).setSelected(True)
+                    self.scrollToItem(self.item(0 if index == 1 else index))  # with the first heading
         self.viewport().update()
 
     def _show_more_at_end(self, position: int) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, QTimer, QUrl
 from PySide6.QtGui import (
@@ -26,21 +25,16 @@ from gui.rendering.properties import (
     CODE_PADDING,
     IS_CODE,
     IS_RULE,
-    LINE_BREAK,
     QUOTE_BAR_AT,
 )
 from gui.theme import theme
 from gui.views.text_views import TextView
-from gui.views.widgets import CopyButton, discard, plain_tooltip
+from gui.views.transcript.code_buttons import CodeCopyButtons, continues_card
+from gui.views.widgets import plain_tooltip
 
 # A long reply that is opened is drawn over several frames.
 _CHARACTERS_A_FRAME = 3000
 _SLOW_DRAW_SECONDS = 0.012
-
-
-def _continues_card(block: QTextBlock) -> bool:
-    style = block.blockFormat()
-    return block.isValid() and style.hasProperty(IS_CODE) and not style.hasProperty(CODE_LANGUAGE)
 
 
 class MarkdownView(TextView):
@@ -53,7 +47,7 @@ class MarkdownView(TextView):
         self._markdown = self._shown = ""
         self._next_draw = 0.0
         self._document = MarkdownDocument(self.document(), theme().colors)
-        self._copy_buttons: list[CopyButton] = []
+        self.copy_buttons = CodeCopyButtons(self, self._document.code_headers)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._draw)
         background().arrived.connect(self._on_arrival)
@@ -72,7 +66,9 @@ class MarkdownView(TextView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         if event.size().width() != event.oldSize().width():
-            self._place_copy_buttons(0)
+            self.copy_buttons.place(0)
+            if self._document.set_width(event.size().width()):
+                self._timer.start(30)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._document.painted_end >= 0:
@@ -107,10 +103,10 @@ class MarkdownView(TextView):
     def _paint_card(self, painter: QPainter, first: QTextBlock, bottom: int) -> QTextBlock:
         """Paints the part of a code card that is in sight, and gives the last block of that."""
         box_of, colors, last = self.document().documentLayout().blockBoundingRect, theme().colors, first
-        while _continues_card(last.next()) and box_of(last).top() <= bottom:
+        while continues_card(last.next()) and box_of(last).top() <= bottom:
             last = last.next()
         style, left = first.blockFormat(), first.blockFormat().leftMargin() - CODE_PADDING
-        top = box_of(first).top() - (2 * CODE_PADDING if _continues_card(first) else 0)
+        top = box_of(first).top() - (2 * CODE_PADDING if continues_card(first) else 0)
         card = QRectF(left, top, self.viewport().width() - left, box_of(last).bottom() + CODE_PADDING - top)
         painter.setPen(QColor(colors.border))
         painter.setBrush(QColor(colors.panel))
@@ -131,7 +127,7 @@ class MarkdownView(TextView):
         with self._selection_kept():
             first_changed = self._document.show(self._shown)
         self._fit_height()
-        self._place_copy_buttons(first_changed)
+        self.copy_buttons.place(first_changed)
         # A long block that cannot be cut into pieces, such as a quote, is drawn less often.
         took = time.monotonic() - started
         self._next_draw = started + (10 * took if took > _SLOW_DRAW_SECONDS else 0)
@@ -155,28 +151,6 @@ class MarkdownView(TextView):
     def _on_arrival(self) -> None:
         if self._document.is_provisional and not self._timer.isActive():
             self._timer.start(60)
-
-    def _place_copy_buttons(self, first: int) -> None:
-        headers, buttons = self._document.code_headers, self._copy_buttons
-        while len(buttons) > len(headers):
-            discard(buttons.pop())
-        for index in range(min(first, len(buttons)), len(headers)):
-            if index == len(buttons):
-                buttons.append(CopyButton("Copy code", partial(self._code, index), size=26))
-                buttons[index].setParent(self.viewport())
-                buttons[index].setCursor(Qt.CursorShape.ArrowCursor)
-                buttons[index].show()
-            box = (
-                self.document().documentLayout().blockBoundingRect(self.document().findBlock(headers[index]))
-            )
-            buttons[index].move(self.viewport().width() - 30, round(box.top()) + 4)
-
-    def _code(self, index: int) -> str:
-        block, pieces = self.document().findBlock(self._document.code_headers[index]).next(), []
-        while _continues_card(block):
-            pieces.append(block.text().replace(LINE_BREAK, "\n"))
-            block = block.next()
-        return "\n".join(pieces)
 
     def _show_address(self, url: QUrl) -> None:
         QToolTip.showText(QCursor.pos(), plain_tooltip(url.toString()), self)

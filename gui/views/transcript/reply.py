@@ -4,7 +4,7 @@ from functools import partial
 from itertools import takewhile
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from backend import FinishReason, Message
 from backend.chat.endings import describe_dropped, describe_ending
@@ -59,7 +59,10 @@ class ReplyView(MessageView):
         self._retry = IconButton("refresh", "Retry", partial(state.replies.retry, message))
         self._continue = Button("Continue", state.replies.resume, "link")
         self._tools.insertWidget(2, self._retry)
-        footer = row(self._ending, self._continue, self._tools, STRETCH, self._speed, spacing=4)
+        footer = row(self._ending, self._continue, self._tools, self._speed, spacing=4)
+        footer.setStretchFactor(self._speed, 1)  # it gets only what the others leave
+        self._speed.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._speed.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         footer.setAlignment(self._ending, Qt.AlignmentFlag.AlignVCenter)
         self._footer = frame(footer)
         for part in (self.text, self._working, self._footer):

@@ -29,6 +29,7 @@ class Extent:
 
 class BranchScrollBar(QScrollBar):
     moved_to = Signal(int, float)
+    moved_to_start = Signal()
     moved_to_end = Signal()
 
     def __init__(self, parent: QWidget, views_bar: QScrollBar, measure: Callable[[], Extent]) -> None:
@@ -54,5 +55,7 @@ class BranchScrollBar(QScrollBar):
     def _on_moved(self) -> None:
         if self.sliderPosition() == self.maximum():
             self.moved_to_end.emit()
+        elif self.sliderPosition() == 0:
+            self.moved_to_start.emit()
         else:
             self.moved_to.emit(*self._extent.message_at(self.sliderPosition()))

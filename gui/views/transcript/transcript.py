@@ -51,7 +51,10 @@ class Transcript(QScrollArea):
         bar.actionTriggered.connect(self._on_scrolled)
         self._branch_bar = BranchScrollBar(self, bar, self._extent)
         self._branch_bar.moved_to.connect(self._move_to)
+        self._branch_bar.moved_to_start.connect(self.go_to_start)
         self._branch_bar.moved_to_end.connect(self._follow_end)
+        self._branch_bar.sliderReleased.connect(self._on_scrolled)
+        bar.valueChanged.connect(self._keep_buttons_in_sight)
         state.chats.opened.connect(self._show_chat)
         state.chats.branch_changed.connect(self._show_branch)
         state.replies.streamed.connect(self._refresh_message)
@@ -184,6 +187,7 @@ class Transcript(QScrollArea):
         message = self._branch[self._first + place]
         view = (UserMessageView if message.role == "user" else ReplyView)(self._state, message)
         view.moved.connect(self._keep_place)
+        view.text.dragged_in.connect(self._stop_following)
         view.editing_ended.connect(self.focus_given_up)
         self._show_context(view, self._first + place)
         self._views.insert(place, view)
@@ -244,7 +248,10 @@ class Transcript(QScrollArea):
         return Extent(self._first, edges, after, self._guessed_height)
 
     def _move_to(self, index: int, share: float) -> None:
-        self._hold(self._view_of(min(index, len(self._branch) - 1)), lambda view: int(share * view.height()))
+        view = self._view_of(min(index, len(self._branch) - 1))
+        self._hold(view, lambda shown: int(share * shown.height()))
+        if not self._branch_bar.isSliderDown() and self._state.replies.active:
+            self._on_scrolled()  # a share of a growing reply would creep
 
     def _follow_end(self) -> None:
         if self._first + len(self._views) < len(self._branch):
@@ -256,11 +263,24 @@ class Transcript(QScrollArea):
         bar, self._anchor = self.verticalScrollBar(), None
         top, has_end = bar.sliderPosition(), self._first + len(self._views) == len(self._branch)
         if self._views and not (has_end and top >= bar.maximum() - _NEAR_END):
-            view = next((v for v in self._views if self._top_of(v) + v.height() > top), self._views[-1])
-            spot = view.spot_at(top - self._top_of(view))
-            self._anchor = view, lambda shown: shown.top_of(spot)
+            self._anchor_at(top)
         self._to_end.setVisible(self._anchor is not None)
         self._filler.start()
+
+    def _stop_following(self) -> None:
+        """Or the text would slide away under a selection that is being made."""
+        if self._state.replies.active and not self._anchor:
+            self._anchor_at(self.verticalScrollBar().value())
+
+    def _anchor_at(self, top: int) -> None:
+        view = next((v for v in self._views if self._top_of(v) + v.height() > top), self._views[-1])
+        spot = view.spot_at(top - self._top_of(view))
+        self._anchor = view, lambda shown: shown.top_of(spot)
+
+    def _keep_buttons_in_sight(self) -> None:
+        for view in self._views:
+            if isinstance(view, ReplyView):
+                view.text.copy_buttons.keep_in_sight()
 
     def _fill(self) -> None:
         """One view a turn of the loop, so that no frame waits for many."""

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import (
     QLabel,
@@ -51,6 +51,25 @@ def show_in_editor(editor: QPlainTextEdit, text: str) -> None:
         editor.setPlainText(text)
     editor.moveCursor(QTextCursor.MoveOperation.End)
     editor.viewport().update()
+
+
+def fit_to_lines(editor: QPlainTextEdit, least: int, most: int, padding: int) -> None:
+    """Keeps it as tall as its wrapped text."""
+
+    def fit() -> None:
+        lines, block = 0, editor.document().firstBlock()
+        while block.isValid() and lines < most:
+            editor.blockBoundingRect(block)  # lays it out; until then it counts as one line
+            lines, block = lines + block.layout().lineCount(), block.next()
+        editor.setFixedHeight(
+            min(max(least, lines), most) * (editor.fontMetrics().lineSpacing() + 1) + padding
+        )
+
+    timer = QTimer(editor, singleShot=True)  # not in the midst of a layout
+    timer.timeout.connect(fit)
+    editor.document().documentLayout().update.connect(lambda: timer.start())
+    editor.textChanged.connect(fit)
+    fit()
 
 
 def is_enter(event: QKeyEvent) -> bool:

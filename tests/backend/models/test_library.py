@@ -12,6 +12,7 @@ from backend.engines import converted_files
 from backend.models.library import secrets
 from backend.models.library.catalog import delete_download, models_on_disk
 from backend.models.library.fit import Fit, Machine, recommended
+from backend.models.library.ollama import ollama_name
 from backend.models.library.settings import changing_library, read_library
 from backend.models.locate import find_on_disk, locate
 from backend.models.progress import Reporter
@@ -52,6 +53,7 @@ def test_every_place_is_listed_and_loads(user, hub, tiny_folder, tmp_path):
         ("Ollama", "tiny:latest", "apache-2.0", False),
         ("Your folder", "own", "", False),
     }
+    assert ollama_name(str(ollama / "blobs/sha256-ab")) == "tiny:latest"
     assert len({each.parameters for each in listed}) == 1
     assert [load_model(each.name).info.max_context_length for each in listed] == [
         each.context for each in listed

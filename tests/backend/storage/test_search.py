@@ -65,3 +65,12 @@ def test_a_title_is_found_as_it_is_now():
         store.save(chat)
         assert [hit.title for hit in store.search("0% CAFE")] == ["Café 100%"]
         assert store.search("walrus") == store.search("c_f") == []
+
+
+def test_the_latest_chat_comes_first_whenever_it_was_stored():
+    with closing(Store(None)) as store:
+        for year in (2021, 2023, 2022):
+            (chat := Chat()).add("user", f"walrus {year}")
+            chat.updated = chat.updated.replace(year=year, day=1)
+            store.save(chat)
+        assert [hit.snippet[-1] for hit in store.search("walrus")] == ["3", "2", "1"]

@@ -122,3 +122,14 @@ def test_the_first_format_opens_whole(tmp_path):
         assert store.load(chat.id) == chat
         assert store._database.execute("SELECT folded_title FROM chats").fetchone() == (chat.title.lower(),)
         assert store.search("capital") and store.preferences()["theme"] == "dark"
+
+
+def test_an_older_store_that_cannot_be_upgraded_can_still_be_read(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parents[1] / "released/store-1.db", tmp_path))
+    (tmp_path / "backups").touch()
+    before = path.read_bytes()
+    with refused("could not be opened"):
+        Store(path)
+    with closing(Store(path, frozen=True)) as store:
+        assert store.search("capital")
+    assert path.read_bytes() == before

@@ -38,9 +38,10 @@ def settle(markdown, text):
         markdown.show(text)
 
 
-def rendered(*versions):
-    document = QTextDocument()
+def rendered(*versions, width=680):
+    document = QTextDocument(documentMargin=0, textWidth=width)
     markdown = MarkdownDocument(document, LIGHT)
+    markdown.set_width(width)
     for version in versions:
         markdown.show(version)
     settle(markdown, versions[-1])
@@ -151,6 +152,7 @@ def test_a_right_to_left_item_hangs_from_the_right(qapp):
     [
         ("1. a\n  - b\n    - c\n  - d\n2. e", [0, 1, 2, 1, 0]),
         ("9. a\n   - b\n10. c\n\n   - d\n11. e", [0, 1, 0, 1, 0]),
+        ("1. a\n\n  more\n2. b", [0, 0, 0]),
         ("- a\n  1. b\n    - c\n - d", [0, 1, 2, 0]),
     ],
 )
@@ -160,8 +162,28 @@ def test_a_list_nests_however_little_it_is_indented(qapp, text, depths):
     assert [sorted(set(margins)).index(margin) for margin in margins] == depths
 
 
-def test_code_in_such_a_list_keeps_its_indentation(qapp):
-    assert rendered("1. a\n  - b\n   ```\n   - x\n     y\n   ```").toPlainText().endswith("\n- x\n  y")
+@pytest.mark.parametrize("indent", [2, 3, 4])
+def test_code_in_such_a_list_keeps_its_indentation_and_its_list(qapp, indent):
+    code = "".join(f"{' ' * indent}{line}\n" for line in ("```", "- x", "  y", "```"))
+    document = rendered(f"1. a\n  - b\n{code}  - c")
+    assert "\n- x\n  y\n" in document.toPlainText()
+    assert len({document.find(item).blockFormat().leftMargin() for item in "bc"}) == 1
+
+
+@pytest.mark.parametrize("width", [350, 500, 680])
+def test_no_table_breaks_a_word(qapp, width):
+    names = ["Feature", "PostgreSQL", "MySQL", "SQLite", "MongoDB", "Cassandra"]
+    cells = [
+        "Transactions",
+        "Repeatable read and much more besides",
+        "是的，这个数据库支持事务",
+        "Yes",
+        "No",
+        "No",
+    ]
+    document = rendered("\n".join(f"|{'|'.join(line)}|" for line in (names, "-" * 6, cells)), width=width)
+    assert document.size().width() <= width
+    assert {document.find(word).block().layout().lineCount() for word in [*names, "Transactions"]} == {1}
 
 
 def test_a_table_too_wide_for_its_words_names_each_value(qapp):
