@@ -49,7 +49,7 @@ class Inspection:
 
 def inspect(engine: Engine, vocabulary: Vocabulary, request: "Request") -> Iterator[Inspection | None]:
     """Gives None after each short step, at which the caller may give up, and then the result."""
-    prompt, written = request.prompt.tokens, request.written
+    prompt, written = request.as_cached(engine, vocabulary), request.written
     for first in range(keep_common_prefix(engine, prompt), len(prompt) - 1, engine.prompt_step):
         yield None
         engine.extend(prompt[first : min(first + engine.prompt_step, len(prompt) - 1)])

@@ -13,6 +13,7 @@ from backend.generation.detokenizer import Detokenizer
 from backend.generation.prompt import Prompt
 from backend.generation.reasoning import TAGS, ReasoningSplitter
 from backend.generation.repetition.guard import RepetitionGuard
+from backend.generation.respelling import spelled_as_cached
 from backend.generation.sampling import ClassicPenalties
 from backend.generation.vocabulary import Vocabulary
 from backend.generation.writer import Piece, Pieces
@@ -34,6 +35,11 @@ class Request:
     raw: bool
     written: list[int] = field(default_factory=list)  # the start of the reply, if it is being continued
 
+    def as_cached(self, engine: Engine, vocabulary: Vocabulary) -> list[int]:
+        """The prompt's tokens, with room left for one more after what is written."""
+        most = (self.settings.context_length or 0) - len(self.written) - 1
+        return list(spelled_as_cached(self.prompt.tokens, engine.tokens, vocabulary, most))
+
 
 class TokenWriter:
     def __init__(self, engine: Engine, vocabulary: Vocabulary, request: Request, speculate: bool) -> None:
@@ -43,6 +49,7 @@ class TokenWriter:
             len(request.prompt.tokens),
             request.prompt.dropped_messages,
         )
+        self._prompt_size = self.prompt_tokens  # in the cache, where it may be spelled in other tokens
         self.tokens = list(request.written)
         self.reply_tokens = len(self.tokens)
         self._engine, self._vocabulary = engine, vocabulary
@@ -78,7 +85,7 @@ class TokenWriter:
             yield self._piece(token, detokenizer)
             if self.reply_tokens - len(request.written) == settings.max_tokens:
                 yield FinishReason.LENGTH
-            elif self.prompt_tokens + self.reply_tokens == settings.context_length:
+            elif self._prompt_size + self.reply_tokens == settings.context_length:
                 yield FinishReason.CONTEXT_FULL
             elif not cancelled.is_set():  # checked here too, as the cache may have a new owner by now
                 self._decoder.advance(token)  # first, as a GPU works on it while the rules do
@@ -90,7 +97,9 @@ class TokenWriter:
     def _read_prompt(self, cancelled: threading.Event) -> Iterator[PromptProgress]:
         if cancelled.is_set():
             return
-        tokens, step = self.request.prompt.tokens + self.request.written, self._engine.prompt_step
+        tokens, step = self.request.as_cached(self._engine, self._vocabulary), self._engine.prompt_step
+        self._prompt_size = len(tokens)
+        tokens += self.request.written
         unread = tokens[keep_common_prefix(self._engine, tokens) :]
         for done in range(0, len(unread), step):
             yield PromptProgress(done, len(unread), self.dropped_messages)

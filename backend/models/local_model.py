@@ -62,7 +62,8 @@ class LocalModel(Model):
             return
         with suppress(CaesuraError):  # sending the message will say what is wrong
             draft = Message(role="user", text=well_formed(chat.draft), attachments=chat.draft_attachments)
-            tokens = self._request([*chat.messages, draft], self._in_effect(chat.settings)).prompt.tokens
+            request = self._request([*chat.messages, draft], self._in_effect(chat.settings))
+            tokens = request.as_cached(engine, self._vocabulary)
             self._cancel_last_reply()
             step = max(1, engine.prompt_step // _READ_AHEAD_STEPS)
             for first in range(keep_common_prefix(engine, tokens), len(tokens) - 1, step):
