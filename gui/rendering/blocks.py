@@ -140,7 +140,9 @@ class BlockWriter:
         marker, self._marker = self._marker, None
         if marker:
             layout.setTextIndent(-marker[1])
-            layout.setTabPositions([QTextOption.Tab(marker[1], QTextOption.TabType.LeftTab)])
+            # Qt mirrors a tab's kind in right-to-left text.
+            kind = QTextOption.TabType.RightTab if place.from_right else QTextOption.TabType.LeftTab
+            layout.setTabPositions([QTextOption.Tab(marker[1], kind)])
         if not is_first:  # Qt ignores the margin of the block that follows a table, so that one stays empty
             self._cursor.insertBlock()
         self._cursor.setBlockFormat(layout)

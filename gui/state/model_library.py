@@ -191,7 +191,7 @@ def _starters_here() -> set[str]:
 def _starter_listings() -> list[Listing]:
     best, here, listings = recommended(this_machine()), _starters_here(), []
     for each in sorted(starter_models(), key=lambda starter: (starter != best, starter.parameters)):
-        purpose = "Recommended for this computer" if each == best else each.purpose
+        purpose = "Best for this computer" if each == best else each.purpose
         source, size = purpose + " · downloaded" * (each.name in here), 2 * each.parameters
         label = short_name(each.name)
         listings.append(Listing(each.name, label, source, each.parameters, size, each.context, each.licence))

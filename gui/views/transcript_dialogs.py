@@ -28,7 +28,7 @@ class ExportDialog(Dialog):
         if (everything := state.chats.all_ids()) and len(selected) == 1 and not state.chats.current.tree:
             self._scopes.clear()
         if len(everything) > 1 or not self._scopes:
-            self._scopes[f"all {len(everything):,}"] = everything
+            self._scopes[f"all {len(everything):,}" if len(everything) > 1 else "all chats"] = everything
         self._chosen = next(iter(self._scopes.values()))
         scopes = Segments(list(self._scopes), self._choose)
         scopes.select(next(iter(self._scopes)))

@@ -32,7 +32,7 @@ def pick_row(app, text):
 def test_search_download_with_a_token_and_delete(launch, hub, keys):
     app = launch()
     app.click("Choose a model")
-    pick_row(app, "Recommended for this computer")
+    pick_row(app, "Best for this computer")
     assert hub.requests == []
     app.find("Search the hub").setFocus()
     for query, said in (("busy", "limiting"), ("other", "no model by that name")):
