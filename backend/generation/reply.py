@@ -37,10 +37,10 @@ class Reply:
     def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:
         """Replaces the keywords for all text not yet shown. Safe from any thread."""
         settings = self.message.settings = replace(self._writer.settings, stops=as_keywords(stops))
-        keywords, own = settings.keywords, self._writer.own_stops
-        # The format's "\nUser:" would beat the user's own "User:", whose options must be the ones that count.
-        taken = {keyword.text.strip().casefold() for keyword in keywords} if own else set()
-        self._stops = keywords + tuple(stop for stop in own if stop.text.strip().casefold() not in taken)
+        own = (
+            stop for stop in self._writer.own_stops if not any(_replaces(k, stop) for k in settings.keywords)
+        )
+        self._stops = (*settings.keywords, *own)
 
     def close(self) -> None:
         """For a caller that stops iterating: cancels, and gives `message` its held text and its ending."""
@@ -99,6 +99,12 @@ class Reply:
                 if answer.hit:
                     return FinishReason.KEYWORD
         return FinishReason.CANCELLED
+
+
+def _replaces(keyword: StopKeyword, own: StopKeyword) -> bool:
+    """The format's "\\nUser:" would beat the user's "User:", whose options must be the ones that count."""
+    given, usual = keyword.text.removeprefix("\n"), own.text.removeprefix("\n")
+    return keyword.enabled and (given == usual if keyword.match_case else given.lower() == usual.lower())
 
 
 def _explain(failure: Exception) -> str:

@@ -10,10 +10,8 @@ from backend.generation.vocabulary import Vocabulary
 _LONGEST_STRETCH = 32
 
 
-def spelled_as_cached(
-    prompt: list[int], cached: Sequence[int], vocabulary: Vocabulary, most: int
-) -> list[int]:
-    """The same text, in the cache's tokens as far as it has that text, if that takes at most `most`."""
+def spelled_as_cached(prompt: list[int], cached: Sequence[int], vocabulary: Vocabulary) -> list[int]:
+    """The same text, in the cache's tokens for as far as the cache has that text."""
     held = wanted = 0
     while held < len(cached) and wanted < len(prompt):
         if cached[held] == prompt[wanted]:
@@ -22,8 +20,7 @@ def spelled_as_cached(
             held, wanted = held + sizes[0], wanted + sizes[1]
         else:
             break
-    respelled = [*cached[:held], *prompt[wanted:]]
-    return respelled if len(respelled) <= most else prompt
+    return [*cached[:held], *prompt[wanted:]]
 
 
 def _same_text(

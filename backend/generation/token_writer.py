@@ -36,9 +36,12 @@ class Request:
     written: list[int] = field(default_factory=list)  # the start of the reply, if it is being continued
 
     def as_cached(self, engine: Engine, vocabulary: Vocabulary) -> list[int]:
-        """The prompt's tokens, with room left for one more after what is written."""
-        most = (self.settings.context_length or 0) - len(self.written) - 1
-        return list(spelled_as_cached(self.prompt.tokens, engine.tokens, vocabulary, most))
+        """The prompt's tokens. A reply that should be repeatable must not depend on what is cached."""
+        settings, tokens = self.settings, list(self.prompt.tokens)
+        if settings.seed is not None or not settings.temperature:
+            return tokens
+        respelled = spelled_as_cached(tokens, engine.tokens, vocabulary)
+        return respelled if len(respelled) + len(self.written) < (settings.context_length or 0) else tokens
 
 
 class TokenWriter:

@@ -55,7 +55,6 @@ class GgufFiles:
     def __init__(self, path: Path, name: str) -> None:
         self._header, self._name = read_header(path), name
         self.weight_paths = parts_of(path)
-        # Ollama names a file after its checksum.
 
     def config(self) -> Any:
         from backend.models.gguf.config import read_config

@@ -14,6 +14,7 @@ from backend.generation import inspection
 from backend.generation.continuation import continuing
 from backend.generation.formats import PlainFormat, PromptFormat, RawFormat, TemplateFormat
 from backend.generation.prompt import MessageTooLongError, fit_prompt
+from backend.generation.respelling import spelled_as_cached
 from backend.generation.token_writer import Request, TokenWriter
 from backend.models.defaults import token_set
 from backend.models.info import LoadedParts
@@ -111,7 +112,9 @@ class LocalModel(Model):
 
     def _continuing(self, history: list[Message], settings: Settings, message: Message) -> Request:
         request = self._with_written(self._request(history, settings, message.raw), message)
-        if len(request.prompt.tokens) + len(request.written) < (settings.context_length or 0):
+        tokens = request.prompt.tokens
+        size = max(len(tokens), len(spelled_as_cached(tokens, self._engine.tokens, self._vocabulary)))
+        if size + len(request.written) < (settings.context_length or 0):
             return request
         return self._with_written(
             self._request(history, settings, message.raw, len(request.written) + 1), message

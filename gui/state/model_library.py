@@ -1,5 +1,6 @@
 """The models that can be chosen: on this computer, on the hub, and on servers."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,6 @@ from backend.models.library.catalog import Listing
 from backend.models.library.fit import Machine, recommended, starter_models, this_machine
 from backend.models.library.secrets import HUB, NO_KEYRING, keep_secret
 from backend.models.library.settings import changing_library
-from backend.models.locate import find_on_disk
 from gui.state.latest import LatestJob
 from gui.state.model import ModelState, short_name
 from gui.state.notices import Notice, Notices
@@ -29,7 +29,7 @@ class ModelLibrary(QObject):
         super().__init__()
         self._worker, self._model, self._notices = worker, model, notices
         self.machine: Machine | None = None
-        self.starters_here: set[str] = set()
+        self.names_here: set[str] = set()
         self._doomed: dict[str, Listing] = {}  # by the topic of the notice that can still undo it
         notices.changed.connect(self._delete_what_is_due)
 
@@ -37,11 +37,11 @@ class ModelLibrary(QObject):
         """Asking a graphics driver can take a second."""
 
         def take(found: tuple[Machine, set[str]]) -> None:
-            if found != (self.machine, self.starters_here):
-                self.machine, self.starters_here = found
+            if found != (self.machine, self.names_here):
+                self.machine, self.names_here = found
                 self.machine_known.emit()
 
-        LatestJob(self._worker, take).start(lambda: (this_machine(), _starters_here()))
+        LatestJob(self._worker, take).start(lambda: (this_machine(), _names_here()))
 
     def list_on_disk(self) -> None:
         """Those used last come first."""
@@ -67,17 +67,21 @@ class ModelLibrary(QObject):
     def list_servers(self, note: str = "") -> None:
         self._look(lambda: (servers.models_on_servers(), note))
 
-    def add_server(self, address: str, key: str, then: Callable[[str], None]) -> None:
-        """`then` gets why it was not added, or nothing."""
+    def add_server(
+        self, address: str, key: str, cancel: threading.Event, then: Callable[[str], None]
+    ) -> None:
+        """`then` gets why it was not added, or nothing. After a cancel it is not called."""
         notes: list[str] = []
 
         def finish(failure: str) -> None:
+            if cancel.is_set():
+                return
             then(failure)
             if not failure:
                 self.list_servers(*notes)
 
         LatestJob(self._worker, finish).start(
-            lambda: _failure_of(lambda: notes.append(servers.add_server(address, key)))
+            lambda: _failure_of(lambda: notes.append(servers.add_server(address, key, cancel)))
         )
 
     def remove_server(self, address: str) -> None:
@@ -182,14 +186,14 @@ class ModelLibrary(QObject):
         LatestJob(self._worker, show).start(attempt)
 
 
-def _starters_here() -> set[str]:
+def _names_here() -> set[str]:
     with suppress(CaesuraError):  # the list of models says what is wrong
-        return {starter.name for starter in starter_models() if find_on_disk(starter.name)}
+        return {each.name for each in catalog.models_on_disk() if each.parameters and not each.obstacle}
     return set()
 
 
 def _starter_listings() -> list[Listing]:
-    best, here, listings = recommended(this_machine()), _starters_here(), []
+    best, here, listings = recommended(this_machine()), _names_here(), []
     for each in sorted(starter_models(), key=lambda starter: (starter != best, starter.parameters)):
         purpose = "Best for this computer" if each == best else each.purpose
         source, size = purpose + " · downloaded" * (each.name in here), 2 * each.parameters

@@ -109,7 +109,7 @@ def test_a_server_from_its_address_to_a_retry(launch, server, home):
     app.click("Add a server…")
     app.type("Address", server.address.removesuffix("/v1"), enter=False)
     app.type("Key", "wrong")
-    app.see("wants a valid key")
+    app.see("refused the key")
     app.type("Key", "sk-secret")
     pick_row(app, "large")
     assert not app.all("int8")

@@ -82,8 +82,7 @@ def test_an_unused_nvidia_card_is_pointed_out_with_its_remedy(launch, tiny_folde
 
 
 def test_a_starter_that_is_already_here_is_not_offered_as_a_download(launch, hub, monkeypatch):
-    for module in ("gui.views.models.card", "gui.state.model_library"):
-        monkeypatch.setattr(f"{module}.starter_models", lambda: [Starter("test/tiny", "", 10**6)])
+    monkeypatch.setattr(model_card, "starter_models", lambda: [Starter("test/tiny", "", 10**6)])
     locate("test/tiny", Reporter())
     app = launch()
     app.see("is already here")

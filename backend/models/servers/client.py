@@ -15,14 +15,11 @@ from backend.errors import CaesuraError
 from backend.models.library.secrets import checked_secret, secret_for
 
 CONNECT_SECONDS, SILENCE_SECONDS = 10, 180
+_NOT_LET_IN = 401, 403
 
 
 class TooLongError(CaesuraError):
     """The prompt does not fit the server's context."""
-
-
-class _WrongKeyError(CaesuraError):
-    pass
 
 
 def base_address(typed: str) -> str:
@@ -72,12 +69,8 @@ class Client:
 
     def check_key(self) -> None:
         """Some servers list their models to anyone. An empty request is refused either way, and says why."""
-        try:
-            with self._request("POST", "/chat/completions", {}, CONNECT_SECONDS):
-                pass
-        except CaesuraError as error:
-            if isinstance(error, _WrongKeyError):
-                raise
+        with self._request("POST", "/chat/completions", {}, CONNECT_SECONDS, may_be_refused=True):
+            pass
 
     def stream(
         self, path: str, body: dict[str, Any], cancelled: threading.Event
@@ -136,7 +129,9 @@ class Client:
                     yield event
 
     @contextmanager
-    def _request(self, method: str, path: str, body: object, patience: float) -> Iterator[Any]:
+    def _request(
+        self, method: str, path: str, body: object, patience: float, may_be_refused: bool = False
+    ) -> Iterator[Any]:
         from huggingface_hub.utils import httpx  # the library alone, with none of the hub's headers
 
         headers = {"Authorization": f"Bearer {key}"} if (key := self._key()) else {}
@@ -146,7 +141,7 @@ class Client:
                 httpx.Client(timeout=timeout, trust_env=not self.is_local) as client,
                 client.stream(method, self.address + path, json=body, headers=headers) as answer,
             ):
-                if answer.status_code != 200:
+                if answer.status_code in _NOT_LET_IN or not (answer.status_code == 200 or may_be_refused):
                     raise self._refusal(answer)
                 yield answer
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL):
@@ -160,10 +155,10 @@ class Client:
 
     def _refusal(self, answer: Any) -> CaesuraError:
         host, status = self.host, answer.status_code
-        if status in (401, 403):
-            return _WrongKeyError(
-                f"{host} wants a valid key; add the server with one, or set CAESURA_API_KEY."
-            )
+        if status in _NOT_LET_IN and self._key():
+            return CaesuraError(f"{host} refused the key; check it, and add the server with the right one.")
+        if status in _NOT_LET_IN:
+            return CaesuraError(f"{host} wants a valid key; add the server with one, or set CAESURA_API_KEY.")
         if status == 429:
             return CaesuraError(f"{host} is busy or is limiting your requests; wait a little and try again.")
         said = self._said(_parsed(answer.read()))

@@ -1,6 +1,7 @@
 """A chat as a flat run of sections, which each document format lays out in its own way."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from backend.chat.chat import Chat
@@ -35,7 +36,11 @@ def sections_of(chat: Chat) -> Iterator[Section]:
         yield from (Section("file", file.text, one_line(file.name)) for file in message.attachments)
         if message.reasoning:
             yield Section("reasoning", message.reasoning)
-        notes = [message.created.astimezone().isoformat(" ", "seconds"), one_line(message.model or "")]
+        model = message.model or ""
+        model = (
+            Path(model).name if Path(model).is_absolute() else model
+        )  # a shared page should show no folders
+        notes = [message.created.astimezone().isoformat(" ", "seconds"), one_line(model)]
         ending = message.ending
         if message.model and (
             message.is_unfinished or (ending and ending.reason is not FinishReason.END_OF_TURN)

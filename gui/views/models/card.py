@@ -74,6 +74,7 @@ class ModelCard(QFrame):
             widget.setVisible(not busy)
         self._dismiss.setVisible(failure is not None)
         self._better.hide()
+        self._pick.setText("Choose another…")
         self._token.setVisible(wants_token := bool(failure and failure.token_may_help))
         trying_may_help = not failure or failure.int8_may_help or "try again" in failure.text
         styled(self._go, "primary" if trying_may_help else "")
@@ -93,7 +94,7 @@ class ModelCard(QFrame):
             self._offer_starters()
 
     def _offer_starters(self) -> None:
-        starter, machine, here = self._quick_start, self._library.machine, self._library.starters_here
+        starter, machine, here = self._quick_start, self._library.machine, self._library.names_here
         is_here = starter.name in here
         cost = "is already here, and" if is_here else f"is a {starter.download_gb} GB download, and then"
         detail = (
@@ -106,6 +107,8 @@ class ModelCard(QFrame):
                 f"Load {name}" if best.name in here else f"Get {name} ({best.download_gb} GB)"
             )
             self._better.show()
+        if here - {starter.name}:
+            self._pick.setText("Use one of yours…")
         self._ask("Start with a model", detail, "Load it" if is_here else "Download", Choice(starter.name))
         QTimer.singleShot(100, self, self._library.look_at_machine)  # so that it does not slow the launch
 

@@ -1,8 +1,9 @@
 """The small dialogs around models: a server, the hub's token, and a chat template."""
 
+import threading
+
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QLayout, QLineEdit, QPlainTextEdit, QWidget
-from shiboken6 import isValid
 
 from backend import CaesuraError
 from gui.state.model_library import ModelLibrary
@@ -29,6 +30,8 @@ class ServerDialog(Dialog):
             "Key", "If it needs one. It goes to your system's keyring.", is_secret=True
         )
         self._address.setPlaceholderText("http://localhost:8080")
+        self._cancel = threading.Event()
+        self.rejected.connect(self._cancel.set)
         self._add = self.default_button("Add", self._check)
         self.fill(first, second, self._error, row(STRETCH, Button("Cancel", self.reject), self._add))
         self._error.hide()
@@ -36,11 +39,9 @@ class ServerDialog(Dialog):
     def _check(self) -> None:
         self._add.setEnabled(False)
         self._add.setText("Connecting…")
-        self._library.add_server(self._address.text(), self._key.text(), self._show_outcome)
+        self._library.add_server(self._address.text(), self._key.text(), self._cancel, self._show_outcome)
 
     def _show_outcome(self, failure: str) -> None:
-        if not isValid(self):  # closed meanwhile
-            return
         self._add.setEnabled(True)
         self._add.setText("Add")
         show_text(self._error, failure) if failure else self.accept()

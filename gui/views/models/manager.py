@@ -156,8 +156,9 @@ class ModelManager(Dialog):
     def _show_tab(self, tab: str) -> None:
         self._tab = tab
         self._tabs.select(tab)
-        for name, tools in self._tools.items():
-            tools.setVisible(name == tab)
+        for other in self._tools.keys() - {tab}:  # first, or the dialog would grow to hold two
+            self._tools[other].hide()
+        self._tools[tab].show()
         self._int8.setHidden(tab == _SERVERS)
         self._show_rows([], "Looking…", "muted")
         if tab == _HERE:

@@ -159,10 +159,8 @@ class ReplyView(MessageView):
         )
         if ending and ending.first_token_seconds is not None:
             speed = ending.tokens_per_second
-            loaded = self._state.model.info
-            writer = (
-                short_name(message.model) if message.model and loaded and message.model != loaded.name else ""
-            )
+            loaded, name = self._state.model.info, message.model or ""
+            writer = "" if loaded and loaded.name == name else short_name(name)
             rate = f"{speed:.{0 if speed >= 10 else 1}f} tok/s" if speed else ""
             self._speed.setText(" · ".join(filter(None, (rate, writer))))
             details = (

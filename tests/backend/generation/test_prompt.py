@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from backend import Chat, Settings
+from backend import Chat, Settings, StopKeyword
 from backend.generation.vocabulary import Vocabulary
 from tests.support.errors import refused
 from tests.support.scripted import ScriptedModel, answer
@@ -52,6 +52,14 @@ def test_a_base_model_gets_the_plain_format_and_its_stop():
     message = answer(model, "How are you?", system_prompt="A chat.")
     assert model.engine.last_prompt == "A chat.\n\nUser: How are you?\nAssistant:"
     assert (message.text, message.ending.hit.keyword.text) == ("Fine.", "\nUser:")
+
+
+@pytest.mark.parametrize(
+    "keyword", [StopKeyword("User:", enabled=False), StopKeyword("user:", match_case=True), "User:\n"]
+)
+def test_a_keyword_that_would_miss_leaves_the_plain_formats_stop(keyword):
+    model = ScriptedModel(" Fine.\nUser: so", tokenizer=byte_tokenizer(None))
+    assert answer(model, stops=[keyword]).text == "Fine."
 
 
 def test_the_users_own_keyword_replaces_the_plain_formats():

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,25 +15,42 @@ def test_the_text_never_changes(smol, written, other):
     vocabulary = smol._vocabulary
     cached = [token for piece in ["A:", *written] for token in vocabulary.encode(piece)]
     text = "".join(["A:", *other])
-    assert vocabulary.decode(spelled_as_cached(vocabulary.encode(text), cached, vocabulary, 9999)) == text
+    assert vocabulary.decode(spelled_as_cached(vocabulary.encode(text), cached, vocabulary)) == text
 
 
-def test_other_spellings_are_kept_but_not_past_the_limit_or_for_a_special_token():
+def test_other_spellings_are_kept_but_not_for_a_special_token():
     vocabulary = Vocabulary(sentencepiece_tokenizer())
     ids = vocabulary.tokenizer.convert_tokens_to_ids
     prompt, cached = ids(["<s>", "▁red", "▁fox"]), ids(["<s>", "▁", "<0x72>", "<0x65>", "<0x64>"])
-    assert spelled_as_cached(prompt, cached, vocabulary, 6) == [*cached, prompt[-1]]
-    assert spelled_as_cached(prompt, cached, vocabulary, 5) == prompt
+    assert spelled_as_cached(prompt, cached, vocabulary) == [*cached, prompt[-1]]
     typed = ids(["▁red", *(f"<0x{byte:02X}>" for byte in b"</s>")])
-    assert spelled_as_cached(typed, ids(["▁red", "</s>"]), vocabulary, 99) == typed
+    assert spelled_as_cached(typed, ids(["▁red", "</s>"]), vocabulary) == typed
 
 
-def test_a_reply_in_unusual_tokens_is_not_read_again(smol):
-    chat, vocabulary = Chat(settings=Settings(max_tokens=1, temperature=0)), smol._vocabulary
+def after_unusual_tokens(smol, **settings):
+    chat, vocabulary = Chat(settings=Settings(max_tokens=1, **settings)), smol._vocabulary
     list(smol.reply(chat, "Hi"))
     chat.messages[-1].text = "Walrus" + " and more" * 30
     smol._engine.crop(chat.messages[-1].ending.prompt_tokens)
-    smol._engine.extend(
-        [token for part in [*"Walrus", " and more" * 30] for token in vocabulary.encode(part)]
-    )
-    assert max(e.total for e in smol.reply(chat, "And?") if isinstance(e, PromptProgress)) < 16
+    parts = [*"Walrus", " and more" * 30]
+    smol._engine.extend([token for part in parts for token in vocabulary.encode(part)])
+    return chat
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_read_again"), [({}, False), ({"seed": 0}, True), ({"temperature": 0}, True)]
+)
+def test_such_a_reply_is_read_again_only_for_a_repeatable_one(smol, settings, is_read_again):
+    reply = smol.reply(after_unusual_tokens(smol, **settings), "And?")
+    assert (max(event.total for event in reply if isinstance(event, PromptProgress)) > 16) == is_read_again
+
+
+def test_the_extra_tokens_count_towards_a_full_context(smol):
+    chat = after_unusual_tokens(smol)
+    chat.settings = Settings(temperature=1, top_k=1, context_length=160)
+    *_, ending = smol.reply(chat, "Write a very long story.")
+    assert ending.reason == "context_full" and len(smol._engine.tokens) < 160
+    assert ending.prompt_tokens + ending.reply_tokens < 160
+    reply = smol.resume(chat)
+    assert next(reply).dropped_messages == 2
+    reply.close()

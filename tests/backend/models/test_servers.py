@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from backend import Chat, FinishReason, Settings, load_model
+from backend import CancelledError, Chat, FinishReason, Settings, load_model
 from backend.models.library.secrets import keep_secret
-from backend.models.library.servers import add_server
+from backend.models.library.servers import add_server, models_on_servers
 from backend.models.servers import client
 from backend.models.servers.client import Client, base_address
 from tests.support.errors import assert_plain_sentence, refused
@@ -29,7 +29,7 @@ def test_a_hit_in_any_case_closes_the_connection(server):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        (401, "wants a valid key"),
+        (401, "refused the key"),
         (429, "limiting"),
         (500, "error 500"),
         (["Half a st", DROP], "broke off"),
@@ -90,6 +90,13 @@ def test_addresses_that_are_refused(typed):
         base_address(typed)
 
 
+def test_a_cancelled_server_is_not_kept(server, keys):
+    (cancel := threading.Event()).set()
+    with pytest.raises(CancelledError):
+        add_server(server.address, "sk-secret", cancel)
+    assert (models_on_servers(), keys) == ([], {})
+
+
 def test_the_usual_secure_port_means_https():
     assert base_address("a.invalid:443") == "https://a.invalid:443/v1"
 
@@ -97,12 +104,12 @@ def test_the_usual_secure_port_means_https():
 def test_a_real_llama_server(smol_gguf):
     with llama_server(smol_gguf, "-c", "1024", "--api-key", "sesame") as address:
         address = base_address(address)
-        with refused("wants a valid key"):
+        with refused("refused the key"):
             add_server(address, "wrong")
         keep_secret(address, "wrong")
         name = f"{address}#{Client(address, 'sesame').models()[0]['id']}"
         *_, ending = load_model(name).reply(Chat(), "Hi")
-        assert "wants a valid key" in ending.error
+        assert "refused the key" in ending.error
         add_server(address, "sesame")
         model, settings = load_model(name), Settings(temperature=0, max_tokens=24, reduce_repetition=True)
         whole, stopped = Chat(settings=settings), Chat(settings=replace(settings, stops=["PARIS"]))

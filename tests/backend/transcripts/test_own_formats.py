@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from backend import Chat, Settings
 from backend.chat.message import Attachment
+from backend.transcripts.documents.sections import sections_of
 from backend.transcripts.writing import FORMATS, file_stem, save, save_each
 from tests.support.chats import chats
 from tests.support.errors import refused
@@ -174,3 +175,9 @@ def test_names_never_collide(tmp_path):
     (tmp_path / "CAFE\u0301.md").write_text("mine")
     save_each([Chat(title="Café"), Chat(title="café?")], tmp_path, "md")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["CAFE\u0301.md", "Café (2).md", "café (3).md"]
+
+
+def test_a_document_names_a_local_model_without_its_folder(tmp_path):
+    (chat := Chat()).add("assistant", "Hi").model = str(tmp_path / "tiny.gguf")
+    note = list(sections_of(chat))[-1]
+    assert "tiny.gguf" in str(note) and tmp_path.name not in str(note)
