@@ -134,6 +134,9 @@ def test_the_inspector_branches_a_real_model_from_another_token(launch, smol):
     app.see("2/2")
     app.finish()
     assert texts()[1].startswith(first.alternatives[0].text) and len(texts()[1].split()) > 1
+    app.find("Tokens").setFocus()
+    app.menu("Inspector")
+    assert app.window.focusWidget() is app.find("Message")
 
 
 def test_a_finished_reply_is_announced_and_other_work_goes_on_meanwhile(scripted, monkeypatch):

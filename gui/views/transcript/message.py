@@ -34,7 +34,7 @@ Spot = tuple[int | None, int]  # a character, or else the top of the view, and t
 
 class MessageView(QWidget):
     moved = Signal()
-    editing_ended = Signal()
+    focus_given_up = Signal()
     text: TextView
 
     def __init__(self, state: AppState, message: Message) -> None:
@@ -62,7 +62,7 @@ class MessageView(QWidget):
             self._editor = MessageEditor(self._state, self.message, self.refresh)
             self._column.addWidget(self._editor)
         elif self._editor and not is_editing:
-            self.editing_ended.emit()
+            self.focus_given_up.emit()
             discard(self._editor)
             self._editor = None
         elif self._editor:

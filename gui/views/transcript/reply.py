@@ -118,6 +118,8 @@ class ReplyView(MessageView):
         if wanted == self._extras_show:
             return
         for old in self._extras:
+            if old.isAncestorOf(self.window().focusWidget()):
+                self.focus_given_up.emit()
             discard(old)
         self._extras_show, self._extras = wanted, []
         if inspection:

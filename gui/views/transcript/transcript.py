@@ -188,7 +188,7 @@ class Transcript(QScrollArea):
         view = (UserMessageView if message.role == "user" else ReplyView)(self._state, message)
         view.moved.connect(self._keep_place)
         view.text.dragged_in.connect(self._stop_following)
-        view.editing_ended.connect(self.focus_given_up)
+        view.focus_given_up.connect(self.focus_given_up)
         self._show_context(view, self._first + place)
         self._views.insert(place, view)
         self._column.insertWidget(place, view)
