@@ -93,15 +93,16 @@ def _table(state: StateBlock, first: int, end: int, silent: bool) -> bool:
 
 def _list(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     """Models indent what is under "1." by two spaces, where the usual rule wants it in line with the text."""
-    if silent or not _ITEM.match(state.src, state.bMarks[first] + state.tShift[first]):
+    if silent or not (opening := _ITEM.match(state.src, state.bMarks[first] + state.tShift[first])):
         return list_block(state, first, end, silent)
     own, width, shift, count = state.sCount[first], 0, 0, len(state.tokens)
     indents: dict[int, int] = {}
     for line in filterfalse(state.isEmpty, range(first, end)):
+        item = _ITEM.match(state.src, state.bMarks[line] + state.tShift[line])
         if (indent := state.sCount[line]) >= own + 2:
             shift = max(shift, own + width - indent)
             indents[line], state.sCount[line] = indent, indent + shift
-        elif indent >= own and (item := _ITEM.match(state.src, state.bMarks[line] + state.tShift[line])):
+        elif indent >= own and item and item[1][-1] == opening[1][-1]:  # another marker starts another list
             width, shift = len(item[0]), 0
         else:
             break

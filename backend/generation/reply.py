@@ -40,7 +40,7 @@ class Reply:
         own = (
             stop for stop in self._writer.own_stops if not any(_replaces(k, stop) for k in settings.keywords)
         )
-        self._stops = (*settings.keywords, *own)
+        self._stops = settings.keywords + tuple(own)
 
     def close(self) -> None:
         """For a caller that stops iterating: cancels, and gives `message` its held text and its ending."""

@@ -50,5 +50,5 @@ def _launch(script: str) -> Figures:
 def launch_times() -> tuple[float, float]:
     for package in ("backend", "gui"):  # as an install does, and as it has done for PySide6
         compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
-    found = interleaved({"ours": partial(_launch, _OURS), "empty": partial(_launch, _EMPTY)}, runs=7)
+    found = interleaved({"ours": partial(_launch, _OURS), "empty": partial(_launch, _EMPTY)}, runs=21)
     return found["ours"]["seconds"], found["empty"]["seconds"]

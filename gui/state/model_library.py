@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError
-from backend.models.library import catalog, servers
+from backend.models.library import catalog
 from backend.models.library.catalog import Listing
 from backend.models.library.fit import Machine, recommended, starter_models, this_machine
 from backend.models.library.secrets import HUB, NO_KEYRING, keep_secret
@@ -65,12 +65,16 @@ class ModelLibrary(QObject):
         self._look(ask_the_hub)
 
     def list_servers(self, note: str = "") -> None:
+        from backend.models.library import servers
+
         self._look(lambda: (servers.models_on_servers(), note))
 
     def add_server(
         self, address: str, key: str, cancel: threading.Event, then: Callable[[str], None]
     ) -> None:
         """`then` gets why it was not added, or nothing. After a cancel it is not called."""
+        from backend.models.library import servers
+
         notes: list[str] = []
 
         def finish(failure: str) -> None:
@@ -85,6 +89,8 @@ class ModelLibrary(QObject):
         )
 
     def remove_server(self, address: str) -> None:
+        from backend.models.library import servers
+
         def remove() -> Found:
             servers.remove_server(address)
             return servers.models_on_servers(), ""

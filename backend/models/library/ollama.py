@@ -19,8 +19,7 @@ def ollama_models() -> Iterator[tuple[str, dict[str, Path]]]:
 
 @cache
 def ollama_name(blob: str) -> str | None:
-    file = Path(blob)
-    return next((name for name, files in _models_in(file.parent.parent) if files.get("model") == file), None)
+    return next((name for name, files in ollama_models() if str(files.get("model")) == blob), None)
 
 
 def _models_in(root: Path) -> list[tuple[str, dict[str, Path]]]:

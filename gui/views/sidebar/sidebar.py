@@ -1,13 +1,18 @@
 """New chat, search, and the list of chats."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame
 
 from gui.state.app import AppState
 from gui.views.sidebar.chat_list import ChatList
-from gui.views.sidebar.results import Results
 from gui.views.widgets import Button, IconButton, SearchField, column, label, row, styled
+
+if TYPE_CHECKING:
+    from gui.views.sidebar.results import Results
 
 
 class Sidebar(QFrame):
@@ -15,14 +20,14 @@ class Sidebar(QFrame):
         super().__init__()
         styled(self, "left-panel")
         self.setFixedWidth(232)
-        self.chats, self._results = ChatList(state.chats), Results(state.search)
+        self._state, self.chats = state, ChatList(state.chats)
         self._query = SearchField("Search chats")
         self._nothing = label("No chat has all of those words.", "hint", wrap=True)
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._nothing.setContentsMargins(8, 8, 8, 8)
         temporary = IconButton("incognito", "New temporary chat", new_temporary.trigger, size=32)
         top = row(Button(" New chat", new_chat.trigger, icon="plus"), temporary, spacing=4)
-        layout = column(top, self._query, self.chats, self._results, self._nothing, margins=(8, 8, 8, 8))
+        layout = self._layout = column(top, self._query, self.chats, self._nothing, margins=(8, 8, 8, 8))
         layout.setStretchFactor(self._nothing, 1)
         self.setLayout(layout)
         self.setFocusProxy(self._query)
@@ -34,7 +39,14 @@ class Sidebar(QFrame):
         for action in (new_chat, new_temporary):
             action.triggered.connect(self._query.clear)
         state.chats.deleting.connect(lambda: self._timer.start())
-        self._search()
+        self._nothing.hide()
+
+    @cached_property
+    def _results(self) -> "Results":
+        from gui.views.sidebar.results import Results  # not at launch, as Qt is slow to set its classes up
+
+        self._layout.addWidget(results := Results(self._state.search))
+        return results
 
     def _search(self) -> None:
         if query := self._query.text().strip():
