@@ -48,7 +48,6 @@ def connect(path: Path | None, patience: float, frozen: bool) -> sqlite3.Connect
         for setting in (
             "journal_mode = WAL",
             "synchronous = NORMAL",
-            "wal_autocheckpoint = 5000",  # in pages: only a large import gets ahead of `Checkpoints`
             "foreign_keys = ON",
             "secure_delete = ON",
         ):

@@ -45,13 +45,20 @@ class Store:
     """Use it from one thread. Without a path, it lives in memory."""
 
     def __init__(self, path: Path | None, patience: float = 10, frozen: bool = False) -> None:
-        self.path, self._checkpoints = path, Checkpoints(path) if path and not frozen else None
+        self.path = path
+        self._checkpoints: Checkpoints | None = None
         with explaining(path, "opened"):
             self._database = connect(path, patience, frozen)
 
     @classmethod
     def open_default(cls) -> Self:
         return cls(default_path())
+
+    def checkpoint_elsewhere(self) -> None:
+        """For the window's connection, whose saves must not wait for the disk."""
+        if self.path:
+            self._checkpoints = Checkpoints(self.path)
+            self._database.execute("PRAGMA wal_autocheckpoint = 20000")  # pages, in case those keep failing
 
     def close(self) -> None:
         """The index only marks a deleted message's words as gone, so this is where they leave the file."""

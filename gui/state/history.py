@@ -77,5 +77,6 @@ class History(QObject):
                 self._open(is_damaged=True)
         else:
             self.store.close()
+            store.checkpoint_elsewhere()
             self.store, self.problem = store, ""
             self.lost_its_chats = is_damaged or (is_new and bool(backups.backups_of(self.path)))

@@ -52,6 +52,7 @@ def test_the_latest_chat_is_listed_first_and_deleting_leaves_nothing(tmp_path):
 def test_the_log_reaches_the_file_while_the_store_stays_open(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "_SECONDS_BETWEEN", -1)
     with closing(Store(path := tmp_path / "chats.db")) as store:
+        store.checkpoint_elsewhere()
         store.save(Chat(title="walrus"))
         store._checkpoints.wait()
         assert b"walrus" in path.read_bytes()
