@@ -256,7 +256,7 @@ class Store:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Messages hold no cycles, and looking for some takes a third of the time to read a long chat."""
+    """Messages hold no cycles, and looking for some slows the reading of a long chat."""
     was_on = gc.isenabled()
     gc.disable()
     try:

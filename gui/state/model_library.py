@@ -34,7 +34,7 @@ class ModelLibrary(QObject):
         notices.changed.connect(self._delete_what_is_due)
 
     def look_at_machine(self) -> None:
-        """Asking a graphics driver can take a second."""
+        """Its memory and its models. Asking a graphics driver can take a second."""
 
         def take(found: tuple[Machine, set[str]]) -> None:
             if found != (self.machine, self.names_here):

@@ -124,13 +124,18 @@ def test_reasoning_is_folded_away(scripted):
     assert app.find("Reasoning").toPlainText() == "hm"
 
 
-def test_the_view_follows_a_reply_only_while_the_reader_is_at_the_end(scripted, gate):
+def following_a_held_reply(scripted, gate):
     app = scripted(["line\n\n" * 60, gate, "more\n\n" * 30])
     app.type("Message", "Hi")
     bar = app.find("Transcript").verticalScrollBar()
     app.until(
         lambda: app.replies() and app.replies()[0].count("line") == 60 and bar.value() == bar.maximum() > 0
     )
+    return app, bar
+
+
+def test_the_view_follows_a_reply_only_while_the_reader_is_at_the_end(scripted, gate):
+    app, bar = following_a_held_reply(scripted, gate)
     bar.triggerAction(bar.SliderAction.SliderPageStepSub)
     place = bar.value()
     gate.set()
@@ -139,12 +144,7 @@ def test_the_view_follows_a_reply_only_while_the_reader_is_at_the_end(scripted, 
 
 
 def test_dragging_in_a_reply_holds_it_still(scripted, gate):
-    app = scripted(["line\n\n" * 60, gate, "more\n\n" * 30])
-    app.type("Message", "Hi")
-    bar = app.find("Transcript").verticalScrollBar()
-    app.until(
-        lambda: app.replies() and app.replies()[0].count("line") == 60 and bar.value() == bar.maximum() > 0
-    )
+    app, bar = following_a_held_reply(scripted, gate)
     text, place = app.find("Reply").viewport(), bar.value()
     app.qtbot.mousePress(text, Qt.MouseButton.LeftButton, pos=QPoint(2, text.height() - 10))
     app.qtbot.mouseMove(text, QPoint(30, text.height() - 50))

@@ -37,9 +37,8 @@ def sections_of(chat: Chat) -> Iterator[Section]:
         if message.reasoning:
             yield Section("reasoning", message.reasoning)
         model = message.model or ""
-        model = (
-            Path(model).name if Path(model).is_absolute() else model
-        )  # a shared page should show no folders
+        if Path(model).is_absolute():  # a shared page should show no folders
+            model = Path(model).name
         notes = [message.created.astimezone().isoformat(" ", "seconds"), one_line(model)]
         ending = message.ending
         if message.model and (

@@ -83,7 +83,8 @@ class ModelManager(Dialog):
         self._list.itemDoubleClicked.connect(self._load)
         self._library.found.connect(self._show_listings)
         self._library.machine_known.connect(self._show_fit)
-        self._library.look_at_machine()
+        if not self._library.machine:
+            self._library.look_at_machine()
         self._is_first_look = True
         self._show_tab(_HERE)
         self._name.selectAll()

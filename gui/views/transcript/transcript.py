@@ -67,7 +67,7 @@ class Transcript(QScrollArea):
             signal.connect(self._refresh_all)
         state.saver.watch(HIGHLIGHT_REPEATS, self._refresh_all)
         state.search.jumped.connect(self._show_match)
-        theme().changed.connect(self._rebuild)
+        theme().changed.connect(self._show_chat)
         self._show_chat()
         self._show_match()
 
@@ -108,7 +108,7 @@ class Transcript(QScrollArea):
         self._filler.start()
 
     def _show_chat(self) -> None:
-        """Where the reader left it."""
+        """With new views, where the reader left it."""
         if self._anchor:
             self._places_left[self._chat_id] = self._anchor[0].message.id, self._anchor[1]
         self._chat_id = self._state.chats.current.id
@@ -166,15 +166,6 @@ class Transcript(QScrollArea):
         for button in view.findChildren(QAbstractButton):
             if button.accessibleName() == name and button.isEnabled():
                 button.setFocus()
-
-    def _rebuild(self) -> None:
-        """For other colours or another size of text."""
-        if self._anchor:
-            index, offset = self._first + self._views.index(self._anchor[0]), self._anchor[1]
-            self._start_at(index)
-            self._hold(self._views[0], offset)
-        else:
-            self.go_to_end()
 
     def _view_of(self, index: int) -> MessageView:
         if not self._first <= index < self._first + len(self._views):

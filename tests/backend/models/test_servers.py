@@ -90,6 +90,12 @@ def test_addresses_that_are_refused(typed):
         base_address(typed)
 
 
+def test_a_missing_key_is_asked_for(server):
+    server.key = "sk-secret"
+    with refused("wants a valid key"):
+        add_server(server.address, "")
+
+
 def test_a_cancelled_server_is_not_kept(server, keys):
     (cancel := threading.Event()).set()
     with pytest.raises(CancelledError):
