@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from backend.chat.message import Attachment
@@ -12,13 +13,25 @@ MAX_TEXT_MEGABYTES, MAX_PDF_MEGABYTES = 2, 50
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
-def read_attachment(path: Path) -> Attachment:
+@dataclass(frozen=True)
+class AttachedFile:
+    """What the model is given, and sentences for the user on how the file was read."""
+
+    attachment: Attachment
+    notes: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.attachment.text
+
+
+def read_attachment(path: Path) -> AttachedFile:
     is_pdf = read_bytes(path, None, 1024).lstrip().startswith(b"%PDF-")
     text = _pdf_text(path) if is_pdf else _plain_text(path)
     if not text.strip():
         hint = "a scan needs text recognition first" if is_pdf else "choose another file"
         raise CaesuraError(f"{path.name} holds no text; {hint}.")
-    return Attachment(well_formed(path.name), well_formed(re.sub(r"\r\n?", "\n", text)))
+    return AttachedFile(Attachment(well_formed(path.name), well_formed(re.sub(r"\r\n?", "\n", text))))
 
 
 def _plain_text(path: Path) -> str:
