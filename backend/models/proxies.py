@@ -1,0 +1,94 @@
+"""Sends each request through the proxy that the system names for it, and words what goes wrong there.
+
+The HTTP client's own way sets up every proxy in the environment at once, so one that it cannot use
+(desktops often add a SOCKS one beside the HTTP one) fails even the requests that would not go through it.
+
+Importing this module loads the HTTP client, so import it where a request is made.
+"""
+
+import threading
+from fnmatch import fnmatch
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+from huggingface_hub.utils import httpx
+
+from backend.errors import CaesuraError, brief
+
+_PROXY_WANTS_PASSWORD = 407
+
+
+class ProxyError(CaesuraError):
+    """A request did not get past the proxy."""
+
+
+class ProxyTransport(httpx.BaseTransport):
+    """For `httpx.Client(transport=ProxyTransport())`. Its requests can raise `ProxyError`."""
+
+    def __init__(self) -> None:
+        self._transports: dict[str | None, Any] = {}
+        self._lock = threading.Lock()
+
+    def handle_request(self, request: Any) -> Any:
+        proxy = _proxy_for(request.url)
+        transport = self._transport_through(proxy)
+        if proxy is None:
+            return transport.handle_request(request)
+        try:
+            response = transport.handle_request(request)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise ProxyError(
+                f"{request.url.host} could not be reached through the proxy {_name_of(proxy)} "
+                f"({brief(error)}); check the proxy, or add {request.url.host} to NO_PROXY."
+            ) from None
+        if response.status_code == _PROXY_WANTS_PASSWORD:
+            response.close()
+            raise ProxyError(
+                f"The proxy {_name_of(proxy)} wants a valid name and password; "
+                "put them in its address, as in http://name:password@host:port."
+            )
+        return response
+
+    def close(self) -> None:
+        for transport in self._transports.values():
+            transport.close()
+
+    def _transport_through(self, proxy: str | None) -> Any:
+        with self._lock:
+            if proxy not in self._transports:
+                self._transports[proxy] = _proxied_transport(proxy) if proxy else httpx.HTTPTransport()
+            return self._transports[proxy]
+
+
+def _proxy_for(url: Any) -> str | None:
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy:
+        return None
+    # urllib knows the system's own exceptions, but not the wildcards that people put in NO_PROXY.
+    is_exempt = any(fnmatch(url.host, entry.strip()) for entry in proxies.get("no", "").split(","))
+    if is_exempt or proxy_bypass(url.netloc.decode()):
+        return None
+    return proxy.strip() if "://" in proxy else f"http://{proxy.strip()}"
+
+
+def _proxied_transport(proxy: str) -> Any:
+    try:
+        # GNOME writes a SOCKS 5 proxy without its version.
+        return httpx.HTTPTransport(proxy=proxy.replace("socks://", "socks5://", 1))
+    except ImportError:
+        raise ProxyError(
+            f"The proxy {_name_of(proxy)} speaks SOCKS, which needs the socksio package; "
+            "install that, or name an HTTP proxy in HTTP_PROXY and HTTPS_PROXY."
+        ) from None
+    except (ValueError, httpx.InvalidURL):
+        raise ProxyError(
+            f"The proxy {_name_of(proxy)} cannot be used; "
+            "name one such as http://host:3128 in HTTP_PROXY and HTTPS_PROXY."
+        ) from None
+
+
+def _name_of(proxy: str) -> str:
+    """Without its name and password, since errors are saved with the chat."""
+    scheme, _, rest = proxy.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2].rstrip('/')}"
