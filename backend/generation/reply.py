@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -24,6 +25,8 @@ class Reply:
         self.message = message
         self._writer = writer
         self._cancelled = threading.Event()
+        self._step_lock = threading.Lock()  # held by whichever thread is working out the next event
+        self._unread: deque[Event] = deque()  # already in `message`, but not yet given to the caller
         self._token_times: list[float] = []
         self._stops: tuple[StopKeyword, ...] = ()
         self.set_stops(writer.settings.stops)
@@ -44,17 +47,31 @@ class Reply:
 
     def close(self) -> None:
         """For a caller that stops iterating: cancels, and gives `message` its held text and its ending."""
-        self.cancel()
+        self.end_now()
         for _ in self:
             pass
+
+    def end_now(self) -> None:
+        """Cancels, waits for a step that another thread is taking, and completes `message`.
+
+        The reply does not use the engine again. Whoever iterates it still gets its last events.
+        """
+        self.cancel()
+        with self._step_lock:
+            for event in self._events:
+                self.message.apply(event)
+                self._unread.append(event)
 
     def __iter__(self) -> Iterator[Event]:
         return self
 
     def __next__(self) -> Event:
-        event = next(self._events)
-        self.message.apply(event)
-        return event
+        with self._step_lock:
+            if self._unread:
+                return self._unread.popleft()
+            event = next(self._events)
+            self.message.apply(event)
+            return event
 
     def _run(self, earlier: Finished | None) -> Iterator[Event]:
         """`earlier` is how the message ended before, if it is being continued."""
@@ -86,6 +103,8 @@ class Reply:
         )
 
     def _write(self, answer: AnswerStream) -> Generator[Event, None, FinishReason]:
+        if self._cancelled.is_set():
+            return FinishReason.CANCELLED
         with closing(self._writer.write(self._cancelled)) as pieces:
             for piece in pieces:
                 answer.set_stops(self._stops)
