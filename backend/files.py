@@ -1,10 +1,11 @@
 """Where Caesura keeps things, and the one way it reads and writes a user's files."""
 
-import json
+import math
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,50 @@ from backend.errors import CaesuraError, brief
 
 if TYPE_CHECKING:
     from platformdirs import PlatformDirs
+
+_UNICODE_ENCODINGS = (
+    "ascii",
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "utf_32_le",
+    "utf_32_be",
+)
+# Those that editors and spreadsheets still save in. Each further one would only be another wrong guess.
+_LEGACY_ENCODINGS = {
+    "cp874": "Windows-874 (Thai)",
+    "cp932": "Shift JIS (Japanese)",
+    "cp949": "Windows-949 (Korean)",
+    "cp950": "Big5 (Traditional Chinese)",
+    "cp1250": "Windows-1250 (Central European)",
+    "cp1251": "Windows-1251 (Cyrillic)",
+    "cp1252": "Windows-1252 (Western European)",
+    "cp1253": "Windows-1253 (Greek)",
+    "cp1254": "Windows-1254 (Turkish)",
+    "cp1255": "Windows-1255 (Hebrew)",
+    "cp1256": "Windows-1256 (Arabic)",
+    "cp1257": "Windows-1257 (Baltic)",
+    "euc_jp": "EUC-JP (Japanese)",
+    "gb18030": "GB 18030 (Simplified Chinese)",
+    "koi8_r": "KOI8-R (Russian)",
+}
+
+
+@dataclass(frozen=True)
+class DecodedText:
+    text: str
+    encoding: str  # as Python's codecs name it
+    source: str
+
+    @property
+    def note(self) -> str:
+        """A sentence for the user, or "" for Unicode. Any other encoding is a guess."""
+        if self.encoding not in _LEGACY_ENCODINGS:
+            return ""
+        name = _LEGACY_ENCODINGS[self.encoding]
+        return f"{self.source} was read as {name}; if letters look wrong, save it as UTF-8."
 
 
 def data_folder() -> Path:
@@ -49,15 +94,37 @@ def unreadable(path: Path, error: OSError) -> CaesuraError:
 
 
 def read_text(path: Path, max_megabytes: int) -> str:
-    """The text of a UTF-8, UTF-16 or UTF-32 file, without its byte order mark."""
-    return decode_text(read_bytes(path, max_megabytes), path.name)
+    return read_decoded(path, max_megabytes).text
+
+
+def read_decoded(path: Path, max_megabytes: int) -> DecodedText:
+    return decode(read_bytes(path, max_megabytes), path.name)
+
+
+def decode(data: bytes, source: str) -> DecodedText:
+    """The one place where bytes become text. It has no byte order mark. `source` is for messages."""
+    # Imported only now: the window's launch does not need it, and the GPU checks' image lacks it.
+    from charset_normalizer import from_bytes
+
+    # By default it rejects text that is mostly symbols, as a stop list is, and obeys any `charset=` that
+    # a chat happens to quote.
+    matches = from_bytes(
+        data,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+        cp_isolation=[*_UNICODE_ENCODINGS, *_LEGACY_ENCODINGS],
+    )
+    # Its ranking favours what looks like prose, but the UTF-8 that we write must read back exactly.
+    # UTF-16 without a byte order mark can be valid UTF-8 too, with NULs between the letters.
+    utf_8 = (match for match in matches if "utf_8" in match.could_be_from_charset and b"\0" not in data)
+    match = next(utf_8, matches.best())
+    if match is None:
+        raise CaesuraError(f"{source} is not text; choose a text file.")
+    return DecodedText(str(match), match.encoding, source)
 
 
 def decode_text(data: bytes, source: str) -> str:
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise not_unicode(source) from error
+    return decode(data, source).text
 
 
 def not_unicode(source: str) -> CaesuraError:
