@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from gui.rendering.long_lines import without_soft_breaks
 from gui.views.widgets.layout import styled
 
 
@@ -41,8 +42,8 @@ def plain_tooltip(text: str) -> str:
 
 
 def typed_text(editor: QPlainTextEdit) -> str:
-    """`toPlainText` would turn no-break spaces into ordinary ones."""
-    return editor.document().toRawText().replace("\u2029", "\n")
+    """Qt's own `toPlainText` would turn no-break spaces into ordinary ones."""
+    return without_soft_breaks(editor.document().toRawText()).replace("\u2029", "\n")
 
 
 def show_in_editor(editor: QPlainTextEdit, text: str) -> None:
