@@ -42,8 +42,11 @@ class AnswerStream:
             self._matcher.start_after(shown + ending.hit.dropped)
             yield from self._events("", ending.hit.dropped + self._matcher.feed(ending.after_hit))
         else:
-            held = self._open_ending(shown)
-            self._matcher.start_after(shown.removesuffix(held))
+            held = ""
+            try:
+                held = self._open_ending(shown)
+            finally:  # even after a pattern that is too slow, the matcher must not hold shown text
+                self._matcher.start_after(shown.removesuffix(held))
             self.shown_early = len(held) - len(self._matcher.feed(held))
 
     def feed(self, piece: Piece) -> list[Reasoning | Text]:
@@ -76,15 +79,15 @@ class AnswerStream:
         return events + self._events("", spelling if self._token_hit.keyword.keep else "")
 
     def _open_ending(self, shown: str) -> str:
-        """The end of `shown` that a matcher would still be holding back."""
+        """The end of `shown` that a matcher would still be holding back. It uses up the matcher's text."""
         rest = shown[-MAX_KEYWORD_LENGTH:]
         while rest:
-            probe = StopMatcher(self._keywords)
-            released = probe.feed(rest)
-            probe.finish()
-            if not probe.hit:
+            self._matcher.start_after("")
+            released = self._matcher.feed(rest)
+            self._matcher.finish()
+            if not self._matcher.hit:
                 return rest[len(released) :]
-            rest = probe.after_hit
+            rest = self._matcher.after_hit
         return ""
 
     def _events(self, reasoning: str, answer: str) -> list[Reasoning | Text]:

@@ -1,16 +1,22 @@
 """What an editor can tell people about a keyword before it surprises them."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 
-from backend.errors import CaesuraError
-from backend.stops.folding import fold, is_unspaced
+from backend.stops.budget import TimeBudget, TooSlowError
+from backend.stops.folding import characters, fold, is_unspaced
 from backend.stops.keyword import StopKeyword
 from backend.stops.matcher import StopMatcher
 from backend.stops.notation import visible
+from backend.stops.patterns import is_quick_to_compile
 
+# Advice is worked out while the user types, so it gives up rather than take long.
+_SECONDS_A_PATTERN = 0.02
+_CHARACTERS_FOR_RIVALS = 1_000  # each rival is tried on the keyword's whole text
 _ORDINARY_REPLIES = (
     "Sure, here is a short answer to your question. It is an easy thing to do, and you can start today.",
     "The city lies on a wide river in the north of the country, and is known for its bridges and markets.",
@@ -29,80 +35,104 @@ class Cut:
 def find_cut(keywords: Sequence[StopKeyword], text: str) -> tuple[StopKeyword, Cut] | None:
     """Raises `CaesuraError` for a pattern that is too slow."""
     matcher = StopMatcher(keywords)
-    shown = matcher.feed(text) + matcher.finish()
-    if not (hit := matcher.hit):
+    return cut_of(matcher, text, matcher.feed(text) + matcher.finish())
+
+
+def cut_of(matcher: StopMatcher, text: str, shown: str) -> tuple[StopKeyword, Cut] | None:
+    """For a matcher that was fed `text` and let `shown` through."""
+    hit = matcher.hit
+    if not hit:
         return None
     end = len(shown) + len(hit.dropped)
     return hit.keyword, Cut(text[: end - len(hit.matched)], hit.matched, text[end:])
 
 
 class Adviser:
-    """For one list. A question costs the length of its keyword, however long the list is."""
+    """For one list."""
 
     def __init__(self, keywords: Sequence[StopKeyword]) -> None:
         self._keywords = keywords
-        self._places: dict[object, list[int]] = defaultdict(list)
+        self._places_by_meaning: dict[object, list[int]] = defaultdict(list)
+        self._places_by_text: dict[str, list[int]] = defaultdict(list)  # of plain keywords, folded
         for place, keyword in enumerate(keywords):
             if keyword.enabled:
-                self._places[_key(keyword)].append(place)
-        self._lengths = {len(key) for key in self._places if isinstance(key, tuple)}
+                self._places_by_meaning[_meaning(keyword)].append(place)
+            if keyword.enabled and not keyword.regex:
+                self._places_by_text[fold(keyword.text, False)].append(place)
+        self._shortest_first = sorted(self._places_by_text, key=len)
+        self._warnings: dict[tuple[StopKeyword, int], str] = {}
 
     def warning(self, keyword: StopKeyword, place: int) -> str:
         """For `keyword` at this place in the list. A new keyword's place is the end."""
+        if (keyword, place) not in self._warnings:
+            self._warnings[keyword, place] = self._find_warning(keyword, place)
+        return self._warnings[keyword, place]
+
+    def is_duplicate(self, keyword: StopKeyword, place: int, besides: int = -1) -> bool:
+        places = self._places_by_meaning.get(_meaning(keyword), ())
+        return any(other < place and other != besides for other in places)
+
+    def _find_warning(self, keyword: StopKeyword, place: int) -> str:
         if not keyword.enabled:
             return ""
         if self.is_duplicate(keyword, place):
             return "This keyword is already in the list."
-        broader = replace(keyword, match_case=False, whole_word=False)
-        if broader != keyword and self.is_duplicate(broader, len(self._keywords), besides=place):
-            return "The list has this keyword without options, which stops in the same places and more."
+        if keyword.match_case or keyword.whole_word:
+            broader = replace(keyword, match_case=False, whole_word=False)
+            if self.is_duplicate(broader, len(self._keywords), besides=place):
+                return "The list has this keyword without options, which stops in the same places and more."
         if rival := self._always_first(keyword, place):
             return f"“{visible(rival.text)[:40]}” always stops the reply first."
         return "This is so short or common that it will cut most replies." if _cuts_most(keyword) else ""
-
-    def is_duplicate(self, keyword: StopKeyword, place: int, besides: int = -1) -> bool:
-        earlier = (other for other in self._places.get(_key(keyword), ()) if besides != other < place)
-        return any(_means_the_same(keyword, self._keywords[other]) for other in earlier)
 
     def _always_first(self, keyword: StopKeyword, place: int) -> StopKeyword | None:
         # A special token is matched whole, so nothing inside its spelling comes first.
         if keyword.regex or (keyword.text.startswith("<|") and keyword.text.endswith("|>")):
             return None
-        units = fold(keyword.text)
-        parts = {
-            units[start : start + size] for size in self._lengths for start in range(len(units) - size + 1)
-        }
-        inside = sorted(other for part in parts for other in self._places.get(part, ()) if other != place)
         # The surroundings that are worst for a rival: none that its whole-word test would like.
         edge = " " if keyword.whole_word else "x"
-        for rival in (self._keywords[other] for other in inside):
-            if rival.match_case and not keyword.match_case and keyword.text.lower() != keyword.text.upper():
-                continue
+        most_rivals = max(3, _CHARACTERS_FOR_RIVALS // len(keyword.text))
+        for rival in islice(self._rivals(keyword, place), most_rivals):
             found = find_cut([keyword, rival], f"{edge}{keyword.text}{edge}")
             ties = found and found[1].matched == keyword.text and rival.keep == keyword.keep
             if found and found[0] == rival and not ties:
                 return rival
         return None
 
+    def _rivals(self, keyword: StopKeyword, place: int) -> Iterator[StopKeyword]:
+        """The other keywords that lie inside this one, in whatever letter case it is matched."""
+        folded = fold(keyword.text, False)
+        short_enough = self._shortest_first[: bisect_right(self._shortest_first, len(folded), key=len)]
+        inside = [text for text in short_enough if text in folded]
+        has_one_spelling = keyword.match_case or keyword.text.lower() == keyword.text.upper()
+        for other in sorted(other for text in inside for other in self._places_by_text[text]):
+            rival = self._keywords[other]
+            if other != place and (has_one_spelling or not rival.match_case):
+                yield rival
 
-def _key(keyword: StopKeyword) -> object:
-    return keyword.text if keyword.regex else fold(keyword.text)
 
-
-def _means_the_same(first: StopKeyword, second: StopKeyword) -> bool:
-    same_options = all(
-        getattr(first, name) == getattr(second, name) for name in ("match_case", "whole_word", "keep")
-    )
-    return same_options and (not first.match_case or fold(first.text, True) == fold(second.text, True))
+def _meaning(keyword: StopKeyword) -> object:
+    """Equal for keywords that stop in the same places."""
+    text = keyword.text if keyword.regex else fold(keyword.text, keyword.match_case)
+    return text, keyword.regex, keyword.match_case, keyword.whole_word, keyword.keep
 
 
 @lru_cache(maxsize=1024)
 def _cuts_most(keyword: StopKeyword) -> bool:
-    units = fold(keyword.text)
-    is_letter = len(units) == 1 and units[0][0].isalpha() and not is_unspaced(units[0][0])
+    if keyword.regex and not is_quick_to_compile(keyword.text):
+        return False
+    letters = characters(fold(keyword.text, False))
+    is_letter = len(letters) == 1 and letters[0][0].isalpha() and not is_unspaced(letters[0][0])
     if is_letter and not (keyword.text.isascii() or keyword.whole_word):  # the samples are English
         return True
+    matcher = StopMatcher([keyword], budget=TimeBudget(_SECONDS_A_PATTERN, seconds_a_character=0))
+    cut = 0
     try:
-        return sum(find_cut([keyword], reply) is not None for reply in _ORDINARY_REPLIES) >= 3
-    except CaesuraError:
+        for reply in _ORDINARY_REPLIES:
+            matcher.start_after("")
+            matcher.feed(reply)
+            matcher.finish()
+            cut += matcher.hit is not None
+    except TooSlowError:
         return False
+    return cut >= 3

@@ -9,12 +9,14 @@ from unicodedata import category, normalize
 
 import regex
 
-_VARIATION_SELECTORS = regex.compile(r"\p{Variation_Selector}")
+_VARIATION_SELECTORS = regex.compile(r"\p{Variation_Selector}+")
 _UNSPACED_SCRIPTS = regex.compile(
     r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 )
 _DOT_ABOVE = "\u0307"
+_DOTTED_I = regex.compile(r"i\p{M}+")
 _IOTA_SUBSCRIPT = "\u0345"
+_REMEMBERED_KEYWORDS = 50_000  # two full lists, as each edit of a list folds all its keywords again
 
 
 def joins(character: str, following: str) -> bool:
@@ -42,27 +44,42 @@ def characters(text: str) -> list[str]:
     return found
 
 
-@lru_cache(maxsize=4096)
-def fold_character(character: str, match_case: bool) -> tuple[str, ...]:
-    if match_case:
-        return (normalize("NFD", character),)
-    bare = normalize("NFKD", _VARIATION_SELECTORS.sub("", character))
-    folded = characters(normalize("NFKD", bare.casefold()).replace("ı", "i"))
-    return tuple(unit.replace(_DOT_ABOVE, "") if unit[0] == "i" else unit for unit in folded)
+def is_empty(text: str) -> bool:
+    """Whether nothing is left of it to compare."""
+    return not text or _VARIATION_SELECTORS.fullmatch(text) is not None
 
 
-def fold(text: str, match_case: bool = False) -> tuple[str, ...]:
-    """The units in which text is compared. One character can give several: ß gives s, s."""
-    if text.isascii():
-        return tuple(text if match_case else text.lower())
-    return tuple(unit for character in characters(text) for unit in fold_character(character, match_case))
+@lru_cache(maxsize=_REMEMBERED_KEYWORDS)
+def fold(text: str, match_case: bool) -> str:
+    """The form in which a keyword is compared. It equals its folded characters, joined."""
+    return _fold(text, match_case)
 
 
 @lru_cache(maxsize=4096)
-def fold_unfinished(character: str, match_case: bool) -> tuple[str, ...]:
-    """Like `fold`, but ending on the unit that further marks would attach to."""
+def fold_character(character: str, match_case: bool) -> str:
+    """One character can give several: ß gives ss."""
+    return _fold(character, match_case)
+
+
+@lru_cache(maxsize=4096)
+def fold_unfinished(character: str, match_case: bool) -> tuple[str, str]:
+    """Folds a character that may get more marks. Gives it up to its last base, and the marks on that."""
     # The iota subscript is the only mark that folds to a letter.
-    return fold(normalize("NFD", character).replace(_IOTA_SUBSCRIPT, ""), match_case)
+    folded = _fold(normalize("NFD", character).replace(_IOTA_SUBSCRIPT, ""), match_case)
+    marks = characters(folded)[-1][1:] if folded else ""
+    return folded.removesuffix(marks), marks
+
+
+def _fold(text: str, match_case: bool) -> str:
+    if match_case:
+        return normalize("NFD", text)
+    if text.isascii():
+        return text.lower()
+    bare = normalize("NFKD", _VARIATION_SELECTORS.sub("", text))
+    folded = normalize("NFKD", bare.casefold()).replace("ı", "i")
+    if _DOT_ABOVE not in folded:
+        return folded
+    return _DOTTED_I.sub(lambda found: found[0].replace(_DOT_ABOVE, ""), folded)
 
 
 def is_unspaced(point: str) -> bool:

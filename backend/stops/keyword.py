@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from backend.errors import InvalidSettingError
 from backend.files import well_formed
-from backend.stops.folding import fold
+from backend.stops.folding import is_empty
 from backend.stops.patterns import check_pattern
 
 MAX_KEYWORD_LENGTH = 1_000
@@ -30,7 +30,7 @@ class StopKeyword:
             raise InvalidSettingError(
                 f"A stop keyword can have at most {MAX_KEYWORD_LENGTH:,} characters; shorten it."
             )
-        if not fold(self.text):
+        if is_empty(self.text):
             raise InvalidSettingError("A stop keyword cannot be empty; type at least one character.")
         object.__setattr__(self, "text", well_formed(self.text))
         for switch in ("match_case", "whole_word", "keep", "regex", "enabled"):
@@ -56,9 +56,25 @@ def as_keywords(stops: Iterable[str | StopKeyword]) -> tuple[StopKeyword, ...]:
     listed = [stops] if isinstance(stops, str | StopKeyword) else list(stops)
     check_count(len(listed))
     keywords = tuple(stop if isinstance(stop, StopKeyword) else StopKeyword(stop) for stop in listed)
-    if sum(keyword.regex for keyword in keywords) > MAX_PATTERNS:
-        raise InvalidSettingError(f"A stop list can hold at most {MAX_PATTERNS} patterns; remove some.")
+    _check_pattern_count(sum(keyword.regex for keyword in keywords))
     return keywords
+
+
+def distinct_keywords(keywords: Iterable[StopKeyword]) -> tuple[StopKeyword, ...]:
+    """Refuses at the first pattern past the limit, since making each one means compiling it."""
+    found: dict[StopKeyword, None] = {}
+    patterns = 0
+    for keyword in keywords:
+        if keyword not in found:
+            found[keyword] = None
+            patterns += keyword.regex
+            _check_pattern_count(patterns)
+    return tuple(found)
+
+
+def _check_pattern_count(count: int) -> None:
+    if count > MAX_PATTERNS:
+        raise InvalidSettingError(f"A stop list can hold at most {MAX_PATTERNS} patterns; remove some.")
 
 
 def check_count(count: int) -> None:

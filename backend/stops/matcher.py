@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+from backend.stops.budget import TimeBudget
 from backend.stops.folding import characters, is_word_part, joins
 from backend.stops.keyword import StopHit, StopKeyword, as_keywords
-from backend.stops.literals import LiteralScanner
+from backend.stops.literals import LiteralScanner, trie_of
 from backend.stops.patterns import MAX_MATCH_LENGTH, PatternScanner
+
+_LONGEST_CHARACTER = 32  # in code points: Unicode's stream-safe text has at most 30 marks in a row
 
 
 class StopMatcher:
@@ -15,13 +18,14 @@ class StopMatcher:
     text is cut into pieces cannot change the result.
     """
 
-    def __init__(self, stops: Iterable[str | StopKeyword] = ()) -> None:
+    def __init__(self, stops: Iterable[str | StopKeyword] = (), *, budget: TimeBudget | None = None) -> None:
         self.hit: StopHit | None = None
         self.after_hit = ""  # what had arrived beyond the match
         # Positions count from the start of the reply; `_text` holds what lies after `_offset`.
         self._text = ""
         self._offset = 0
         self._shown = 0
+        self._budget = budget or TimeBudget()
         self.set_stops(stops)
 
     def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:
@@ -31,16 +35,22 @@ class StopMatcher:
             tuple(keyword for keyword in keywords if not keyword.regex and keyword.match_case == match_case)
             for match_case in (False, True)
         ]
-        self._literals = [LiteralScanner(group) for group in groups if group]
-        self._patterns = {k: PatternScanner(k.text, k.match_case) for k in keywords if k.regex}
-        self._scanned = self._shown
-        self._in_word = self._follows_word(self._shown)
+        self._tries = [trie_of(group) for group in groups if group]
+        self._patterns = {
+            keyword: PatternScanner(keyword.text, keyword.match_case, self._budget)
+            for keyword in keywords
+            if keyword.regex
+        }
+        self._scan_again()
 
     def start_after(self, shown: str) -> None:
-        """Before the first piece: text that cannot hit, but that word boundaries and look-behinds see."""
+        """Starts a new text. `shown` cannot hit, but word boundaries and look-behinds see it."""
+        self.hit = None
+        self.after_hit = ""
         self._text = shown[-MAX_MATCH_LENGTH:]
-        self._shown = self._scanned = len(self._text)
-        self._in_word = self._follows_word(self._shown)
+        self._offset = 0
+        self._shown = len(self._text)
+        self._scan_again()
 
     def feed(self, piece: str) -> str:
         """Takes more text and gives what is now safe to show."""
@@ -52,6 +62,12 @@ class StopMatcher:
     def finish(self) -> str:
         """Ends the text and gives what was held back, unless that completes a keyword."""
         return "" if self.hit else self._scan(final=True)
+
+    def _scan_again(self) -> None:
+        """Goes back to the first character that is not shown yet."""
+        self._literals = [LiteralScanner(trie) for trie in self._tries]
+        self._scanned = self._shown
+        self._in_word = self._follows_word(self._shown)
 
     def _scan(self, final: bool) -> str:
         pending = characters(self._text[self._scanned - self._offset :])
@@ -72,13 +88,22 @@ class StopMatcher:
         matches = []
         for literals in self._literals:
             matches += literals.advance(character, self._scanned, self._in_word, following)
-        floor, end = self._shown - self._offset, self._scanned + len(character) - self._offset
+        if self._patterns:
+            matches += self._pattern_matches_ending_with(character, following)
+        return matches
+
+    def _pattern_matches_ending_with(self, character: str, following: str) -> list[tuple[int, StopKeyword]]:
+        self._budget.earn_for_character()
+        floor = self._shown - self._offset
+        end = self._scanned + len(character) - self._offset
+        matches = []
         for keyword, pattern in self._patterns.items():
             if keyword.whole_word and is_word_part(character[0]) and is_word_part(following):
                 continue
             for index in pattern.starts_of_matches(self._text, floor, end):
                 if self._can_start_pattern(index, keyword):
                     matches.append((index + self._offset, keyword))
+                    break  # a later start would be a shorter match
         return matches
 
     def _can_start_pattern(self, index: int, keyword: StopKeyword) -> bool:
@@ -116,7 +141,7 @@ class StopMatcher:
         return shown
 
     def _follows_word(self, position: int) -> bool:
-        before = characters(self._slice(self._offset, position))
+        before = characters(self._slice(max(self._offset, position - _LONGEST_CHARACTER), position))
         return bool(before) and is_word_part(before[-1][0])
 
     def _slice(self, start: int, end: int) -> str:

@@ -1,33 +1,59 @@
 """Finds keywords that are regular expressions, within limits on length and time."""
 
 import math
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
 import regex
 
-from backend.errors import CaesuraError, InvalidSettingError, brief
+from backend.errors import InvalidSettingError, brief
+from backend.stops.budget import SEARCH_SECONDS, TimeBudget, TooSlowError
 
 MAX_MATCH_LENGTH = 256
 MAX_LOOKAHEAD = 32
-SEARCH_SECONDS = 0.25
+_SLOW_SEARCH_SECONDS = 0.000_1
+_BACKWARD_SECONDS = 0.02
 _REPEAT_COUNT = regex.compile(r"(?<!\\[pPNx]?)\{(\d{1,9})\d*(?:,\d*)?\}")
 _ONLY_ASSERTIONS = regex.compile(r"(?:[\^$|]|\\[bBAZ]|(?=\(\?<?[=!])(\((?:\\.|[^()\\]|(?1))*+\)))+")
+# What means something else when it is matched from right to left. Finding too much here is harmless.
+_DEPENDS_ON_DIRECTION = regex.compile(
+    r"""
+      \\[1-9gGKLRX]                         # back-references and other special escapes
+    | \((?!\?(?::|<?[=!]|P?<|[ims-]+[:)]))[?*]  # all groups but plain ones, look-arounds and usual flags
+    | [*+?}]\+                              # possessive repeats
+    | (?<!\\[pPN])\{(?!\d*,?\d*\})          # fuzzy matching
+    """,
+    regex.VERBOSE,
+)
+# No character fits this, so a pattern that ends in it can only match partly. The library looks for a whole
+# match first, trying every way there is, unless it sees that the text is too short for one.
+_NEVER = rf"[^\s\S]{{{2 * MAX_MATCH_LENGTH}}}"
 
 
 @lru_cache(maxsize=1024)
-def _compile(pattern: str, match_case: bool, after: str = "") -> regex.Pattern[str]:
+def _compile(expression: str, match_case: bool) -> regex.Pattern[str]:
     flags = regex.MULTILINE | (0 if match_case else regex.IGNORECASE | regex.FULLCASE)
-    return regex.compile(f"(?:{pattern}){after}", flags)
+    return regex.compile(expression, flags)
+
+
+def _repeat_counts(pattern: str) -> list[int]:
+    return [int(count) for count in _REPEAT_COUNT.findall(pattern)]
+
+
+def is_quick_to_compile(pattern: str) -> bool:
+    """Compiling cannot be interrupted, so this is told from the length and the repeats."""
+    return len(pattern) <= 200 and len(pattern) * math.prod(_repeat_counts(pattern)) <= 2_000
 
 
 def check_pattern(pattern: str) -> None:
-    counts = [int(count) for count in _REPEAT_COUNT.findall(pattern)]
+    counts = _repeat_counts(pattern)
     if max(counts, default=0) > MAX_MATCH_LENGTH or math.prod(counts) > 100_000:  # compiling unrolls them
         raise InvalidSettingError(f"A match can have {MAX_MATCH_LENGTH} characters at most; repeat less.")
     try:
         regex.compile(pattern)
-        matches_nothing = _compile(pattern, True).match("", timeout=SEARCH_SECONDS)
+        matches_nothing = _compile(f"(?:{pattern})", True).match("", timeout=SEARCH_SECONDS)
     except (regex.error, RecursionError, TimeoutError, ValueError, OverflowError, KeyError) as error:
         raise InvalidSettingError(f"The pattern is not valid ({brief(error)}); correct it.") from error
     with suppress(TimeoutError):
@@ -39,21 +65,29 @@ def check_pattern(pattern: str) -> None:
 class PatternScanner:
     """Answers questions about one pattern. Nothing before `floor` may be part of a match."""
 
-    def __init__(self, pattern: str, match_case: bool) -> None:
+    def __init__(self, pattern: str, match_case: bool, budget: TimeBudget) -> None:
         self._pattern = pattern
         self._match_case = match_case
+        self._budget = budget
+        self._compiled: dict[str, regex.Pattern[str]] = {}
         self._lookahead = MAX_LOOKAHEAD if "(?=" in pattern or "(?!" in pattern else 1
+        # What the last search in each direction took. Going backward starts once going forward is slow.
+        self._forward_seconds = 0.0
+        self._backward_seconds = math.inf if _DEPENDS_ON_DIRECTION.search(pattern) else _SLOW_SEARCH_SECONDS
 
-    def starts_of_matches(self, text: str, floor: int, end: int) -> list[int]:
-        """The start of every match that ends exactly at `end`."""
+    def starts_of_matches(self, text: str, floor: int, end: int) -> Iterator[int]:
+        """The start of every match that ends exactly at `end`, the earliest first."""
+        position = max(floor, end - MAX_MATCH_LENGTH)
+        if self._backward_seconds < self._forward_seconds and not self._may_end_at(text, position, end):
+            return
         seen = text[: end + self._lookahead]
         ends_there = rf"(?=[\s\S]{{{len(seen) - end}}}\Z)"
-        starts: list[int] = []
-        position = max(floor, end - MAX_MATCH_LENGTH)
-        while (start := self._search(ends_there, seen, position)) is not None and start < end:
-            starts.append(start)
+        while position < end:
+            start, self._forward_seconds = self._search(ends_there, seen, position)
+            if start is None or start >= end:
+                return
+            yield start
             position = start + 1
-        return starts
 
     def must_wait(self, text: str, floor: int, end: int) -> bool:
         """Whether text that has not come yet could decide a match that ends at `end`."""
@@ -63,17 +97,46 @@ class PatternScanner:
 
     def earliest_open_start(self, text: str, floor: int) -> int:
         """The first position from which matching runs into the end of the text."""
-        # No character fits the suffix, so only a partial match can succeed. The extra letter
-        # stands for the unknown next one, which a word boundary at the very end depends on.
-        starts = [self._search(r"[^\s\S]", text, floor, partial=True)]
+        starts = [self._search(_NEVER, text, floor, partial=True)[0]]
         if r"\b" in self._pattern.lower():
-            starts.append(self._search(r"[\s\S]?[^\s\S]", text + "a", floor, partial=True))
+            # The extra letter stands for the unknown next one, which a word boundary at the end depends on.
+            starts.append(self._search(rf"[\s\S]?{_NEVER}", text + "a", floor, partial=True)[0])
         return min([len(text), *(start for start in starts if start is not None)])
 
-    def _search(self, suffix: str, text: str, position: int, partial: bool = False) -> int | None:
-        compiled = _compile(self._pattern, self._match_case, after=suffix)
+    def _may_end_at(self, text: str, position: int, end: int) -> bool:
+        """Matches from `end` backward. Most characters cannot be a match's last, which that sees at once.
+
+        Going forward, `.*.*\\d` tries every start and every split before it finds that there is no digit.
+        """
+        compiled = self._compile(f"(?<={self._pattern})")
+        first = max(0, position - MAX_MATCH_LENGTH)  # for the pattern's own look-behinds
+        seen = text[first : end + self._lookahead]
+        started = time.thread_time()
         try:
-            found = compiled.search(text, position, partial=partial, timeout=SEARCH_SECONDS)
+            may_end = compiled.match(seen, end - first, timeout=_BACKWARD_SECONDS) is not None
+        except TimeoutError:
+            may_end = True
+        self._backward_seconds = time.thread_time() - started
+        self._budget.spend_searching(self._backward_seconds, self._pattern)
+        return may_end
+
+    def _search(
+        self, suffix: str, text: str, position: int, partial: bool = False
+    ) -> tuple[int | None, float]:
+        """Where the pattern with this suffix first matches, and the seconds that the search took."""
+        compiled = self._compile(f"(?:{self._pattern}){suffix}")
+        started = time.thread_time()
+        try:
+            found = compiled.search(text, position, partial=partial, timeout=self._budget.longest_search)
         except TimeoutError as error:
-            raise CaesuraError(f"The stop pattern {self._pattern} is too slow; simplify it.") from error
-        return found.start() if found else None
+            raise TooSlowError(self._pattern) from error
+        seconds = time.thread_time() - started
+        self._budget.spend_searching(seconds, self._pattern)
+        return found.start() if found else None, seconds
+
+    def _compile(self, expression: str) -> regex.Pattern[str]:
+        if expression not in self._compiled:
+            started = time.thread_time()
+            self._compiled[expression] = _compile(expression, self._match_case)
+            self._budget.spend_compiling(time.thread_time() - started, self._pattern)
+        return self._compiled[expression]

@@ -1,0 +1,158 @@
+"""An Aho-Corasick automaton that builds only the states that the text reaches.
+
+A full list has millions of states, and a reply visits a few thousand. The folded keywords are sorted, so
+those that start with the same text are neighbours, and a state is simply their range. The libraries for
+Aho-Corasick build everything at once and keep their state private, which holding text back needs.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import NamedTuple
+
+from backend.stops.folding import characters, fold, is_word_part, joins
+from backend.stops.keyword import StopKeyword
+
+MAX_TRANSITIONS = 200_000  # about 80 MB
+
+
+class Trie:
+    """For keywords that share one value of `match_case`. Threads can share it."""
+
+    def __init__(self, keywords: Sequence[StopKeyword]) -> None:
+        entries = sorted(((fold(word.text, word.match_case), word) for word in keywords), key=itemgetter(0))
+        self.texts = [text for text, _ in entries]
+        self.keywords = [keyword for _, keyword in entries]
+        self.starts_anywhere = bytes(not starts_word(keyword) for keyword in self.keywords)
+        self._start_over()
+
+    def trimmed(self, node: "Node") -> "Node":
+        """The same state. If too many have been built, all that do not lead to it are forgotten."""
+        if self.transitions <= MAX_TRANSITIONS:
+            return node
+        path = self.texts[node.low][: node.depth]
+        self._start_over()
+        node = self.root
+        for point in path:
+            node = node.after(point)
+        self.transitions = 0
+        return node
+
+    def _start_over(self) -> None:
+        self.transitions = 0
+        self.root = Node(self, depth=0, low=0, high=len(self.texts), fallback=None)
+
+
+class Node:
+    """The keywords from `low` up to `high`, whose first `depth` code points the text has just matched."""
+
+    __slots__ = ("_marks", "_next", "_trie", "depth", "endings", "fallback", "high", "low", "next_ending")
+
+    def __init__(self, trie: Trie, depth: int, low: int, high: int, fallback: "Node | None") -> None:
+        self._trie = trie
+        self.depth = depth
+        self.low = low
+        self.high = high
+        self.fallback = fallback  # the longest proper suffix that starts a keyword
+        self.next_ending: Node | None = None  # the longest proper suffix that is a whole keyword
+        if fallback:
+            self.next_ending = fallback if fallback.endings else fallback.next_ending
+        self.endings = self._endings() if len(trie.texts[low]) == depth else ()
+        self._next: dict[str, Node] = {}
+        self._marks: dict[str, bool] | None = None
+
+    def after(self, point: str) -> "Node":
+        """The state after one more code point."""
+        return self._next.get(point) or self._build_transition(point)
+
+    def can_continue(self, points: str, marks: str, in_word: bool) -> bool:
+        """Whether a keyword goes on with `points`, and has at least these marks on the last of them."""
+        node = self
+        for point in points:
+            child = node.after(point)
+            if child.depth <= node.depth:
+                return False
+            node = child
+        if marks:
+            return node._can_take_marks(marks, in_word)
+        return not in_word or node._has_keyword_that_starts_anywhere(node.low, node.high)
+
+    def _build_transition(self, point: str) -> "Node":
+        """A new state needs its fallback, so the shorter suffixes get their transitions first."""
+        unbuilt = []
+        node: Node | None = self
+        while node and point not in node._next:
+            unbuilt.append(node)
+            node = node.fallback
+        target = node._next[point] if node else unbuilt[-1]
+        for node in reversed(unbuilt):
+            low, high = node._range_going_on_with(point)
+            if low < high:
+                target = Node(self._trie, node.depth + 1, low, high, fallback=target)
+            node._next[point] = target
+        self._trie.transitions += len(unbuilt)
+        return target
+
+    def _range_going_on_with(self, text: str) -> tuple[int, int]:
+        texts = self._trie.texts
+        next_part = itemgetter(slice(self.depth, self.depth + len(text)))
+        low = bisect_left(texts, text, self.low, self.high, key=next_part)
+        return low, bisect_right(texts, text, low, self.high, key=next_part)
+
+    def _endings(self) -> tuple["Ending", ...]:
+        """Of keywords that end here and have the same word tests, only the one that wins a tie matters."""
+        texts = self._trie.texts
+        ending_here = self._trie.keywords[
+            self.low : bisect_right(texts, texts[self.low], self.low, self.high)
+        ]
+        winners: dict[tuple[bool, bool], StopKeyword] = {}
+        for keyword in sorted(ending_here, key=lambda keyword: (keyword.keep, keyword)):
+            winners.setdefault((starts_word(keyword), ends_word(keyword)), keyword)
+        return tuple(Ending(keyword, *word_tests) for word_tests, keyword in winners.items())
+
+    def _has_keyword_that_starts_anywhere(self, low: int, high: int) -> bool:
+        return self._trie.starts_anywhere.find(True, low, high) >= 0
+
+    def _can_take_marks(self, marks: str, in_word: bool) -> bool:
+        """A mark that comes later can be sorted in before these, so their order does not count."""
+        if self._marks is None:
+            found: dict[str, bool] = {}
+            for own_marks, starts_anywhere in self._marks_of_keywords():
+                found[own_marks] = found.get(own_marks, False) or starts_anywhere
+            self._marks = found
+        return any(
+            marks[0] in own_marks and Counter(marks) <= Counter(own_marks)
+            for own_marks, starts_anywhere in self._marks.items()
+            if starts_anywhere or not in_word
+        )
+
+    def _marks_of_keywords(self) -> Iterator[tuple[str, bool]]:
+        """The marks that keywords put on the last matched code point, and whether one can start in a word."""
+        index = self.low
+        while index < self.high:
+            text = self._trie.texts[index]
+            end = self.depth
+            while end < len(text) and joins(text[self.depth - 1 : end], text[end]):
+                end += 1
+            if end < len(text):  # its neighbours that go on alike have the same marks
+                _, alike_until = self._range_going_on_with(text[self.depth : end + 1])
+            else:
+                alike_until = index + 1
+            yield text[self.depth : end], self._has_keyword_that_starts_anywhere(index, alike_until)
+            index = alike_until
+
+
+class Ending(NamedTuple):
+    keyword: StopKeyword
+    starts_word: bool
+    ends_word: bool
+
+
+def starts_word(keyword: StopKeyword) -> bool:
+    """Whether no letter or digit may come just before it."""
+    return keyword.whole_word and is_word_part(keyword.text[0])
+
+
+def ends_word(keyword: StopKeyword) -> bool:
+    return keyword.whole_word and is_word_part(characters(keyword.text)[-1][0])
