@@ -85,8 +85,12 @@ def read_bytes(path: Path, max_megabytes: int | None, first: int = 0) -> bytes:
     except OSError as error:
         raise unreadable(path, error) from error
     if max_megabytes is not None and len(data) > max_megabytes * 1_000_000:
-        raise CaesuraError(f"{path.name} is over the limit of {max_megabytes} MB; choose a smaller file.")
+        raise too_large(path.name, max_megabytes)
     return data
+
+
+def too_large(name: str, max_megabytes: int) -> CaesuraError:
+    return CaesuraError(f"{name} is over the limit of {max_megabytes} MB; choose a smaller file.")
 
 
 def unreadable(path: Path, error: OSError) -> CaesuraError:

@@ -1,16 +1,20 @@
-"""Reads a file that the user wants the model to see."""
+"""Tells a file's format from its content, and hands it to that format's reader."""
 
-import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from backend.attachments import other_formats, plain_text
+from backend.attachments.limits import MAX_DOCUMENT_MEGABYTES
+from backend.attachments.notes import Extract
 from backend.chat.message import Attachment
-from backend.errors import CaesuraError, brief
-from backend.files import decode_text, read_bytes, well_formed
+from backend.errors import CaesuraError
+from backend.files import read_bytes, too_large, well_formed
 
-MAX_TEXT_MEGABYTES, MAX_PDF_MEGABYTES = 2, 50
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_MAX_BYTES = MAX_DOCUMENT_MEGABYTES * 1_000_000
+_ZIP = b"PK\x03\x04"
+_OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_RICH_TEXT = b"{\\rtf1"
 
 
 @dataclass(frozen=True)
@@ -26,50 +30,44 @@ class AttachedFile:
 
 
 def read_attachment(path: Path) -> AttachedFile:
-    is_pdf = read_bytes(path, None, 1024).lstrip().startswith(b"%PDF-")
-    text = _pdf_text(path) if is_pdf else _plain_text(path)
-    if not text.strip():
-        hint = "a scan needs text recognition first" if is_pdf else "choose another file"
-        raise CaesuraError(f"{path.name} holds no text; {hint}.")
-    return AttachedFile(Attachment(well_formed(path.name), well_formed(re.sub(r"\r\n?", "\n", text))))
+    """Raises `CaesuraError` for a file that gives no text."""
+    name = well_formed(path.name)
+    if path.is_dir():
+        raise CaesuraError(f"{name or path} is a folder; attach the files in it.")
+    extract = _extract(read_bytes(path, None, first=_MAX_BYTES + 1), name)
+    if not extract.text.strip():
+        way_out = "a scan needs text recognition first" if extract.has_pictures else "choose another file"
+        raise CaesuraError(f"{name} holds no text; {way_out}.")
+    text = well_formed(re.sub(r"\r\n?", "\n", extract.text))
+    return AttachedFile(Attachment(name, text), tuple(extract.notes))
 
 
-def _plain_text(path: Path) -> str:
-    binary = CaesuraError(f"{path.name} is not text or a PDF; attach a text, code or PDF file.")
-    start = read_bytes(path, None, 4096)
-    try:
-        text = decode_text(read_bytes(path, MAX_TEXT_MEGABYTES), path.name)
-    except CaesuraError:
-        if _CONTROL_CHARACTERS.search(start.decode("latin-1")) and start[:2] not in (
-            b"\xff\xfe",
-            b"\xfe\xff",
-        ):
-            raise binary from None
-        raise
-    if _CONTROL_CHARACTERS.search(text):
-        raise binary
-    return text
+def _extract(data: bytes, name: str) -> Extract:
+    if _is_pdf(data, name):
+        from backend.attachments import pdf
+
+        return pdf.read(_whole(data, name), name)
+    if data.startswith(_ZIP):
+        from backend.attachments.word import document
+
+        return document.read(_whole(data, name), name)
+    if data.startswith(_OFFICE_CONTAINER):
+        raise other_formats.of_office_container(name, data)
+    if data.startswith(_RICH_TEXT):
+        raise other_formats.of_format(name, ".rtf")
+    extract = plain_text.read(data, name)
+    if extract is None:
+        raise other_formats.of_binary(name)
+    return extract
 
 
-def _pdf_text(path: Path) -> str:
-    from io import BytesIO
+def _is_pdf(data: bytes, name: str) -> bool:
+    """A PDF may have other bytes before its header, but so may a text about PDFs."""
+    start = data[:1024]
+    return start.lstrip().startswith(b"%PDF-") or (b"%PDF-" in start and name.lower().endswith(".pdf"))
 
-    from pypdf import PdfReader
-    from pypdf.errors import FileNotDecryptedError
 
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
-    data, pages, length = read_bytes(path, MAX_PDF_MEGABYTES), [], 0
-    try:
-        for page in PdfReader(BytesIO(data)).pages:
-            pages.append(page.extract_text())
-            if (length := length + len(pages[-1])) > MAX_TEXT_MEGABYTES * 1_000_000:
-                break
-        else:
-            return "\n\n".join(pages)
-    except FileNotDecryptedError as error:
-        raise CaesuraError(f"{path.name} is locked with a password; save an unlocked copy.") from error
-    except Exception as error:  # a damaged PDF fails in many ways
-        raise CaesuraError(
-            f"{path.name} could not be read as a PDF ({brief(error)}); save it again."
-        ) from error
-    raise CaesuraError(f"{path.name} has over {MAX_TEXT_MEGABYTES} MB of text; attach a part of it.")
+def _whole(data: bytes, name: str) -> bytes:
+    if len(data) > _MAX_BYTES:
+        raise too_large(name, MAX_DOCUMENT_MEGABYTES)
+    return data

@@ -1,52 +1,87 @@
+"""Text files, and files that cannot be attached."""
+
+import os
+import random
+from pathlib import Path
+
 import pytest
-from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from backend.attachments import read_attachment
+from tests.support.documents import zipped
 from tests.support.errors import refused
 
-
-def write_pdf(path, text, password=None):
-    def names(**entries):
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
-
-    writer, content = PdfWriter(), DecodedStreamObject()
-    page = writer.add_blank_page(200, 200)
-    font = names(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    page[NameObject("/Resources")] = names(Font=names(F1=font))
-    content.set_data(f"BT /F1 12 Tf 20 100 Td ({text}) Tj ET".encode())
-    page.replace_contents(content)
-    if password:
-        writer.encrypt(password)
-    writer.write(path)
-    return path
+OFFICE_CONTAINER = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(100)
+NOISE = random.Random(0).randbytes(5000)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_text_as_people_save_it(tmp_path, encoding):
-    (tmp_path / "a").write_bytes("é\r\n\x1b[1m\tb".encode(encoding))
-    assert read_attachment(tmp_path / "a").text == "é\n\x1b[1m\tb"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_text_as_people_save_it(attach, encoding, line_end):
+    attached = attach(f"é{line_end}\tb\f{line_end}%PDF-1.7".encode(encoding), "a.txt")
+    assert (attached.attachment.name, attached.text, attached.notes) == ("a.txt", "é\n\tb\f\n%PDF-1.7", ())
 
 
-def test_a_pdf_gives_its_text(tmp_path):
-    assert read_attachment(write_pdf(tmp_path / "paper", "Hello walrus")).text == "Hello walrus"
-    with refused("scan.pdf holds no text"):
-        read_attachment(write_pdf(tmp_path / "scan.pdf", ""))
-    with refused("locked.pdf is locked"):
-        read_attachment(write_pdf(tmp_path / "locked.pdf", "x", "secret"))
+def test_a_spreadsheets_code_page_is_read_and_named(attach):
+    table = "Stück;Maß;Preis\nSchüssel;groß;3,20 €\nMühle;klein;7,10 €\n"
+    attached = attach(table.encode("cp1252"), "a.csv")
+    (note,) = attached.notes
+    assert attached.text == table
+    assert note.startswith("a.csv was read as Windows-125")
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("written", "shown"),
     [
-        (b"PK\x03\x04\xff\xfe\x01", "is not text"),
-        (b"abc\0\0\0\x01", "is not text"),
-        (b"%PDF-1.7 cut", "could not be read as a PDF"),
-        pytest.param(b"x" * 2_000_001, "is over the limit of 2 MB", id="large"),
-        (b"\n", "holds no text"),
+        ("\x1b[1;32mok\x1b(B\x1b[m\n\adone", "ok\ndone"),
+        ("at 5%\b\b90%\n\bnext", "at 90%\nnext"),
+        ("N\bNA\bAM\bME\bE _\bl_\bs", "NAME ls"),
+        ("\x1b]0;title\a\x1b]8;;file:///a\x1b\\link\x1b]8;;\x1b\\\x1b[2K", "link"),
+        ("line\n" * 50 + "\0\0\0after the crash", "line\n" * 50 + "after the crash"),
     ],
+    ids=range(5),
 )
-def test_other_files_are_refused_by_name(tmp_path, content, cause):
-    (tmp_path / "thing.bin").write_bytes(content)
-    with refused(f"thing.bin {cause}"):
-        read_attachment(tmp_path / "thing.bin")
+def test_a_log_reads_as_the_terminal_showed_it(attach, written, shown):
+    attached = attach(written.encode(), "a.log")
+    assert attached.text == shown
+    assert attached.notes == ("a.log was read without its terminal codes and control characters.",)
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs a name for a pipe")
+def test_a_pipe_is_read_whole():
+    reading, writing = os.pipe()
+    os.write(writing, b"from a pipe")
+    os.close(writing)
+    assert read_attachment(Path(f"/dev/fd/{reading}")).text == "from a pipe"
+    os.close(reading)
+
+
+REFUSALS = [
+    ("a.bin", b"abc\0\0\0\x01", "is not text"),
+    ("b.bin", NOISE, "is not text"),
+    ("film.mp4", NOISE * 500, "is not text"),
+    ("a.png", b"\x89PNG\r\n\x1a\n" + NOISE, "is a picture"),
+    ("long.txt", b"x" * 2_000_001, "is over the limit of 2 MB"),
+    ("blank.txt", b"\n", "holds no text"),
+    ("empty.docx", b"", "holds no text"),
+    ("cut.pdf", b"%PDF-1.7 cut", "could not be read as a PDF"),
+    ("cut.docx", b"PK\x03\x04\xff\xfe\x01", "could not be unpacked"),
+    ("a.zip", zipped({"a.txt": "x"}), "is a zip archive"),
+    ("a.xlsm", zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}), "is an Excel workbook.*as CSV"),
+    ("a.ppsx", zipped({"[Content_Types].xml": "", "ppt/presentation.xml": ""}), "is a PowerPoint.*as PDF"),
+    ("a.ODT", zipped({"content.xml": ""}), "is an OpenDocument text"),
+    ("a.doc", OFFICE_CONTAINER, "is a Word 97-2003 document"),
+    ("renamed.docx", OFFICE_CONTAINER + "WordDocument".encode("utf-16-le"), "is a Word 97-2003 document"),
+    ("locked.docx", OFFICE_CONTAINER + "EncryptedPackage".encode("utf-16-le"), "is locked with a password"),
+    ("b.doc", rb"{\rtf1\ansi Hi}", "is a Rich Text document"),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "cause"), REFUSALS, ids=[name for name, *_ in REFUSALS])
+def test_other_files_are_refused_for_what_they_are(attach, name, content, cause):
+    with refused(f"^{name} {cause}"):
+        attach(content, name)
+
+
+def test_a_folder_is_refused(tmp_path):
+    with refused("is a folder"):
+        read_attachment(tmp_path)

@@ -1,0 +1,74 @@
+"""Tells the user what a file that cannot be attached is, and what to attach instead."""
+
+import mimetypes
+from pathlib import PurePath
+
+from backend.errors import CaesuraError
+
+_AS_DOCUMENT = "save it as .docx or PDF and attach that"
+_AS_TABLE = "save it as CSV and attach that"
+_AS_SLIDES = "save it as PDF and attach that"
+
+# By suffix: what the file is, and the way out.
+_OFFICE_FORMATS = {
+    ".doc": ("a Word 97-2003 document", _AS_DOCUMENT),
+    ".odt": ("an OpenDocument text", _AS_DOCUMENT),
+    ".pages": ("a Pages document", _AS_DOCUMENT),
+    ".rtf": ("a Rich Text document", _AS_DOCUMENT),
+    ".epub": ("an EPUB book", "convert it to PDF or text and attach that"),
+    ".xls": ("an Excel 97-2003 workbook", _AS_TABLE),
+    ".xlsx": ("an Excel workbook", _AS_TABLE),
+    ".ods": ("an OpenDocument spreadsheet", _AS_TABLE),
+    ".numbers": ("a Numbers spreadsheet", _AS_TABLE),
+    ".ppt": ("a PowerPoint 97-2003 presentation", _AS_SLIDES),
+    ".pptx": ("a PowerPoint presentation", _AS_SLIDES),
+    ".odp": ("an OpenDocument presentation", _AS_SLIDES),
+    ".key": ("a Keynote presentation", _AS_SLIDES),
+    ".msg": ("an Outlook message", "save it as text and attach that"),
+}
+# Office's older files are containers, which name their streams in UTF-16.
+_STREAMS = {"WordDocument": ".doc", "Workbook": ".xls", "PowerPoint Document": ".ppt"}
+_FOLDERS = {"xl": ".xlsx", "ppt": ".pptx"}
+
+
+def of_format(name: str, suffix: str) -> CaesuraError:
+    what, way_out = _OFFICE_FORMATS[suffix]
+    return CaesuraError(f"{name} is {what}, which Caesura cannot read; {way_out}.")
+
+
+def of_office_container(name: str, data: bytes) -> CaesuraError:
+    if "EncryptedPackage".encode("utf-16-le") in data:
+        return locked(name)
+    if _suffix(name) not in (*_STREAMS.values(), ".msg"):
+        for stream, suffix in _STREAMS.items():
+            if stream.encode("utf-16-le") in data:
+                return of_format(name, suffix)
+    return of_binary(name)
+
+
+def of_zip(name: str, members: list[str]) -> CaesuraError:
+    folders = {member.partition("/")[0] for member in members}
+    if "[Content_Types].xml" in members:
+        for folder, suffix in _FOLDERS.items():
+            if folder in folders:
+                return of_format(name, suffix)
+    if _suffix(name) in _OFFICE_FORMATS:
+        return of_format(name, _suffix(name))
+    return CaesuraError(f"{name} is a zip archive; unpack it and attach the files in it.")
+
+
+def of_binary(name: str) -> CaesuraError:
+    if _suffix(name) in (*_STREAMS.values(), ".msg"):
+        return of_format(name, _suffix(name))
+    media_type = mimetypes.guess_type(name)[0] or ""
+    if media_type.startswith("image/"):
+        return CaesuraError(f"{name} is a picture, which Caesura cannot read; attach text instead.")
+    return CaesuraError(f"{name} is not text or a document; attach a text, code, PDF or Word file.")
+
+
+def locked(name: str) -> CaesuraError:
+    return CaesuraError(f"{name} is locked with a password; save an unlocked copy.")
+
+
+def _suffix(name: str) -> str:
+    return PurePath(name).suffix.lower()
