@@ -1,5 +1,6 @@
 """The schema, as an append-only list. A store's `user_version` counts the steps it has had."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -63,7 +64,31 @@ def _suit_a_large_library(database: sqlite3.Connection) -> None:
         database.execute(statement)
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create_tables, _suit_a_large_library]
+def _keep_draft_attachments_apart(database: sqlite3.Connection) -> None:
+    """A chat's row is rewritten at every save, and the files in its draft can be megabytes."""
+    database.execute(
+        """CREATE TABLE draft_attachments (
+            chat_id TEXT PRIMARY KEY REFERENCES chats (id) ON DELETE CASCADE,
+            digest TEXT NOT NULL,
+            attachments TEXT NOT NULL
+        )"""
+    )
+    # Not SQLite's JSON functions, which in some releases end a text at a NUL character.
+    query = """SELECT id, details FROM chats WHERE instr(details, '"draft_attachments":[{')"""
+    for chat_id, stored in database.execute(query).fetchall():
+        details = json.loads(stored)
+        attachments = json.dumps(details["draft_attachments"])
+        details["draft_attachments"] = []
+        # No digest equals the empty one, so the next save writes these once more, with theirs.
+        database.execute("INSERT INTO draft_attachments VALUES (?, '', ?)", [chat_id, attachments])
+        database.execute("UPDATE chats SET details = ? WHERE id = ?", [json.dumps(details), chat_id])
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
+    _create_tables,
+    _suit_a_large_library,
+    _keep_draft_attachments_apart,
+]
 
 
 class NewerStoreError(CaesuraError):

@@ -16,7 +16,7 @@ import msgspec
 from backend.chat.chat import Chat
 from backend.chat.editing import parents_first
 from backend.chat.fields import fields_of, last_by_identity
-from backend.chat.message import Message
+from backend.chat.message import Attachment, Message
 from backend.chat.settings import Settings
 from backend.files import well_formed
 from backend.storage import search
@@ -107,6 +107,7 @@ class Store:
             chat = msgspec.json.decode(details, type=Chat)
             chat.id, chat.title, chat.updated = chat_id, title, datetime.fromisoformat(updated)
             chat.pinned, chat.settings, chat.tree = bool(pinned), used[digest], self._messages(chat_id, used)
+            chat.draft_attachments = self._draft_attachments(chat_id)
         # Another process may have deleted the message that this one took to be the last.
         is_there = current_id is None or any(message.id == current_id for message in reversed(chat.tree))
         chat.current_id = current_id if is_there else chat.tree[-1].id if chat.tree else None
@@ -140,7 +141,7 @@ class Store:
                 self._save_message(chat.id, message)
             for message_id in removed:
                 self._delete("DELETE FROM messages WHERE chat_id = ? AND id = ?", chat.id, message_id)
-            if stored and (removed or stored[0] != _stored_form(chat.settings)[0]):
+            if stored and (removed or stored[0] != _stored_settings(chat.settings)[0]):
                 self._drop_unused_settings(chat.id)
 
     def delete(self, chat_id: str) -> None:
@@ -181,16 +182,32 @@ class Store:
             known.add(message.id)
         return messages if is_ordered else parents_first(messages)
 
+    def _draft_attachments(self, chat_id: str) -> tuple[Attachment, ...]:
+        query = "SELECT attachments FROM draft_attachments WHERE chat_id = ?"
+        row = self._database.execute(query, [chat_id]).fetchone()
+        return msgspec.json.decode(row[0], type=tuple[Attachment, ...]) if row else ()
+
     def _save_own_fields(self, chat: Chat) -> None:
         details = fields_of(chat)
         columns = {name: details.pop(name) for name in ("id", "title", "updated", "pinned", "current_id")}
-        del details["tree"], details["settings"]
+        del details["tree"], details["settings"], details["draft_attachments"]
         title = well_formed(chat.title)
         columns |= {"title": title, "folded_title": search.folded(title), "updated": _sortable(chat.updated)}
         self._upsert(
-            "chats", **columns, settings_digest=_stored_form(chat.settings)[0], details=_json(details)
+            "chats", **columns, settings_digest=_stored_settings(chat.settings)[0], details=_json(details)
         )
         self._keep_settings(chat.id, chat.settings)
+        self._keep_draft_attachments(chat)
+
+    def _keep_draft_attachments(self, chat: Chat) -> None:
+        """Writes them only when they have changed."""
+        if not chat.draft_attachments:
+            self._database.execute("DELETE FROM draft_attachments WHERE chat_id = ?", [chat.id])
+            return
+        digest, text = _stored_attachments(chat.draft_attachments)
+        query = "SELECT 1 FROM draft_attachments WHERE chat_id = ? AND digest = ?"
+        if not self._database.execute(query, [chat.id, digest]).fetchone():
+            self._upsert("draft_attachments", chat_id=chat.id, digest=digest, attachments=text)
 
     def _save_message(self, chat_id: str, message: Message) -> None:
         # Every field is written, as msgspec takes twice as long to fill in absent ones.
@@ -213,7 +230,7 @@ class Store:
         )
 
     def _keep_settings(self, chat_id: str, settings: Settings) -> str:
-        digest, text = _stored_form(settings)
+        digest, text = _stored_settings(settings)
         query = "SELECT 1 FROM settings WHERE chat_id = ? AND digest = ?"
         if not self._database.execute(query, [chat_id, digest]).fetchone():
             self._database.execute("INSERT INTO settings VALUES (?, ?, ?)", [chat_id, digest, text])
@@ -266,10 +283,14 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@last_by_identity
-def _stored_form(settings: Settings) -> tuple[str, str]:
-    text = _json(settings)
+def _digest_and_json(value: object) -> tuple[str, str]:
+    text = _json(value)
     return hashlib.sha256(text.encode()).hexdigest()[:16], text
+
+
+# Each remembers its own results, since the same settings and files come with save after save.
+_stored_settings = last_by_identity(_digest_and_json)
+_stored_attachments = last_by_identity(_digest_and_json)
 
 
 def _json(value: object) -> str:

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 
 from backend import Chat
+from backend.chat.message import Attachment
 from backend.storage import backups, checkpoints, migrations
 from backend.storage.store import Store
 from backend.transcripts.reading import TranscriptReader
@@ -123,6 +124,44 @@ def test_the_first_format_opens_whole(tmp_path):
         assert store.load(chat.id) == chat
         assert store._database.execute("SELECT folded_title FROM chats").fetchone() == (chat.title.lower(),)
         assert store.search("capital") and store.preferences()["theme"] == "dark"
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_the_second_format_opens_whole(tmp_path, frozen):
+    fixtures = Path(__file__).parents[1] / "released"
+    with closing(Store(Path(shutil.copy(fixtures / "store-2.db", tmp_path)), frozen=frozen)) as store:
+        [chat] = TranscriptReader(fixtures / "export-1.json")
+        assert store.load(chat.id) == chat
+        unsent = store.load("unsent")
+        assert unsent.draft == "Compare these"
+        assert unsent.draft_attachments == (
+            Attachment("größe.csv", 'a;€\n\0"🦊"\n'),
+            Attachment("b.txt", "two"),
+        )
+        store.save(unsent)
+        assert store.load("unsent") == unsent
+        assert store.search("capital") and store.preferences()["theme"] == "dark"
+
+
+def test_the_files_of_a_draft_are_written_once_and_leave_with_it(tmp_path):
+    path = tmp_path / "chats.db"
+    log = tmp_path / "chats.db-wal"
+    chat = Chat(draft_attachments=(Attachment("long.txt", "walrus " * 100_000),))
+    with closing(Store(path)) as store:
+        store._database.execute("PRAGMA wal_autocheckpoint = 0")  # so that the log holds all that is written
+        store.save(chat)
+        written = log.stat().st_size
+        for letter in "typing":
+            chat.draft += letter
+            store.save(chat)
+        assert log.stat().st_size - written < written / 4
+        chat.draft_attachments += (Attachment("short.txt", "seal"),)
+        store.save(chat)
+        assert store.load(chat.id) == chat
+        chat.draft_attachments = ()
+        store.save(chat)
+        assert store.load(chat.id) == chat
+    assert b"walrus" not in path.read_bytes()
 
 
 def test_an_older_store_that_cannot_be_upgraded_can_still_be_read(tmp_path):
