@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from backend.chat.chat import Chat
 from backend.chat.message import Message, new_id, now
@@ -31,40 +31,6 @@ def _append_copies(chat: Chat, messages: list[Message]) -> list[Message]:
         chat.tree.append(replace(message, id=new_id(), parent_id=chat.current_id))
         chat.current_id = chat.tree[-1].id
     return chat.tree[-len(messages) :]
-
-
-@dataclass(frozen=True)
-class Deletion:
-    removed: list[Message]
-    moved_up: list[Message]  # the children that took the place of `removed[0]`
-    current_before: str | None
-    current_after: str | None
-
-
-def delete(chat: Chat, message: Message) -> Deletion:
-    """One of several versions goes with all that follows it. A lone message leaves the rest joined up."""
-    others = [other for other in chat.alternatives(message) if other is not message]
-    gone = {message.id}
-    for other in chat.tree if others else ():
-        if other.parent_id in gone:
-            gone.add(other.id)
-    removed = [other for other in chat.tree if other.id in gone]
-    chat.tree = [other for other in chat.tree if other.id not in gone]
-    moved_up, current = [other for other in chat.tree if other.parent_id == message.id], chat.current_id
-    for child in moved_up:
-        child.parent_id = message.parent_id
-    if current in gone:
-        chat.select(others[-1]) if others else chat.rewind(message)
-    return Deletion(removed, moved_up, current, chat.current_id)
-
-
-def restore(chat: Chat, deletion: Deletion) -> None:
-    for child in deletion.moved_up:
-        child.parent_id = deletion.removed[0].id
-    chat.tree = parents_first(sorted([*chat.tree, *deletion.removed], key=lambda message: message.created))
-    # If the chat has gone on since, it stays where it is, and the message comes back as a version.
-    if chat.current_id == deletion.current_after and any(m.id == deletion.current_before for m in chat.tree):
-        chat.current_id = deletion.current_before
 
 
 def parents_first(messages: Iterable[Message]) -> list[Message]:

@@ -5,6 +5,7 @@ from PySide6.QtCore import QTimer
 from gui.state.appearance import Appearance
 from gui.state.chat_model import ChatModelOffer
 from gui.state.chats import Chats
+from gui.state.closing import ClosingGuard
 from gui.state.draft import Draft
 from gui.state.exports import Exports
 from gui.state.file_work import FileWork
@@ -13,7 +14,7 @@ from gui.state.inspector import Inspector
 from gui.state.message_edits import MessageEdits
 from gui.state.model import ModelState
 from gui.state.model_library import ModelLibrary
-from gui.state.notices import Notice, Notices
+from gui.state.notices import Notices
 from gui.state.presets import Presets
 from gui.state.read_ahead import ReadAhead
 from gui.state.recovery import Recovery
@@ -35,7 +36,7 @@ class AppState:
         self.appearance = Appearance(self.saver)
         self.chats = Chats(self.saver, self.notices)
         self.stop_list = StopList(self.chats, self.notices)
-        files = FileWork(worker, self.notices)
+        files = self._files = FileWork(worker, self.notices)
         self.stop_library = StopLibrary(self.stop_list, self.chats, self.saver, self.notices, files)
         self.model = ModelState(worker, self.saver, self.notices)
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
@@ -50,26 +51,14 @@ class AppState:
         self.imports = Imports(worker, self.chats, self.saver, files, self.notices)
         self.exports = Exports(self.chats, self.saver, files, self.notices)
         self.recovery = Recovery(worker, self.chats, self.saver, self.imports, self.notices)
-
-    def may_close(self) -> bool:
-        """Says no once, with the reason, if closing would lose words."""
-        self.chats.collect_edits.emit()
-        self.saver.flush()
-        if self.saver.has_unsaved_chats and "closing" not in self.notices.showing:
-            text = "Some changes are not saved; save them elsewhere, or close the window again to lose them."
-            self.notices.show(Notice("closing", text, True, "Save elsewhere…", self.saver.ask_for_rescue))
-            return False
-        if self.edits.in_progress and "editing" not in self.notices.showing:
-            text = "A message is still being edited; save it, or close the window again to drop the edit."
-            self.notices.show(Notice("editing", text, is_error=True))
-            return False
-        return True
+        self.closing = ClosingGuard(self.chats, self.edits, files, self.saver, self.notices)
 
     def shut_down(self) -> None:
         """Saves first, gives the worker a moment to hand over held-back text, and saves again."""
         self.saver.flush()
         self.replies.stop()
         self.model.abandon()
+        self._files.stop(_EXIT_WAIT_SECONDS)
         self.worker.stop(_EXIT_WAIT_SECONDS)
         self.replies.close()
         self.saver.flush()

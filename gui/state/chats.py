@@ -44,6 +44,8 @@ class Chats(QObject):
         # A chat that is being answered, or is not saved yet, must not be read from the store again.
         self._in_use: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self._temporary: dict[str, Chat] = {}
+        # A reply or a file that was on its way to one of these must not bring it back.
+        self._deleted: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self.summaries: dict[str, ChatSummary] = {}  # the start of the list, and every chat in use
         self._store_version, self._read_count = -1, _FIRST_READ
         self.reload_list()
@@ -105,7 +107,9 @@ class Chats(QObject):
             self.list_changed.emit()
 
     def rename(self, chat_id: str, title: str) -> None:
-        if title.strip() and (chat := self.find(chat_id)):
+        if not title.strip():
+            self._notices.say_why_not("A chat's name cannot be empty.")
+        elif chat := self.find(chat_id):
             chat.title = " ".join(title.split())
             self.record(chat)
         self.list_changed.emit()
@@ -119,11 +123,13 @@ class Chats(QObject):
     def delete(self, chat_ids: Sequence[str]) -> None:
         chats = [chat for chat_id in chat_ids if (chat := self.find(chat_id)) and chat_id in self.summaries]
         if not chats:
+            self._notices.say_why_not("This chat is empty, so there is nothing to delete.")
             return
         self.collect_edits.emit()
         temporary = {chat.id: chat for chat in chats if chat.id in self._temporary}
         for chat in chats:
             self.deleting.emit(chat)
+            self._deleted[chat.id] = self._in_use.pop(chat.id)
         self._forget(*chats)
         if self.current.id in chat_ids:
             gone = ChatSummary.of(self.current).updated
@@ -137,6 +143,7 @@ class Chats(QObject):
             self._temporary |= temporary
             with self._as_one_change():
                 for chat in chats:
+                    self._deleted.pop(chat.id, None)
                     self.record(chat)
             self._saver.flush()
             self._show(chats[0])
@@ -154,6 +161,16 @@ class Chats(QObject):
             self.record(self.current)
             self.settings_changed.emit()
 
+    def replace_settings(self, chat: Chat, settings: Settings) -> None:
+        """For a change that does not come from the fields that show them. The chat need not be open."""
+        if settings == chat.settings:
+            return
+        chat.settings = settings
+        self.record(chat)
+        if chat is self.current:
+            self.settings_changed.emit()
+            self.settings_replaced.emit()
+
     def set_draft(self, text: str) -> None:
         if text != self.current.draft:
             self.current.draft = text
@@ -167,6 +184,8 @@ class Chats(QObject):
 
     def record(self, chat: Chat, *changed: Message, removed: Sequence[Message] = ()) -> None:
         """Call after any change to a chat. A new chat joins the list at its first change."""
+        if self._deleted.get(chat.id) is chat:
+            return
         self._in_use[chat.id] = chat
         if chat.id not in self._temporary:
             self._saver.save(chat, changed, removed)
@@ -195,6 +214,8 @@ class Chats(QObject):
     def _show(self, chat: Chat) -> None:
         self.collect_edits.emit()
         left, self.current = self.current, chat
+        self._in_use[chat.id] = chat
+        self._notices.enter_chat(chat.id)
         is_untouched = not (left.tree or left.draft or left.draft_attachments or left.title or left.pinned)
         if (
             left is not chat

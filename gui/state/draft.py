@@ -1,13 +1,13 @@
 """The files attached to the unsent message, and how much of the context all of it would take."""
 
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat
-from backend.attachments import read_attachment
 from backend.chat.chat import snapshot
 from backend.chat.message import Attachment
 from backend.models.defaults import settings_in_effect
@@ -21,6 +21,33 @@ from gui.worker import Worker
 
 MOST_FILES = 10
 _COUNTED_CHARACTERS = 200_000
+
+
+@dataclass
+class _ReadFiles:
+    files: list[Attachment] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on parts of them that the model will not get
+    refusals: list[str] = field(default_factory=list)
+    not_read: list[str] = field(default_factory=list)  # the names of those past the limit
+
+
+def _read_files(paths: list[Path]) -> _ReadFiles:
+    from backend.attachments import read_attachment
+
+    result = _ReadFiles(not_read=[path.name for path in paths[MOST_FILES:]])
+    for path in paths[:MOST_FILES]:
+        try:
+            reading = read_attachment(path)
+        except CaesuraError as error:
+            result.refusals.append(str(error))
+        else:
+            result.files.append(reading.attachment)
+            result.notes += reading.notes
+    return result
+
+
+def _topic_in(chat: Chat) -> str:
+    return f"attaching in {chat.id}"
 
 
 class Draft(QObject):
@@ -63,6 +90,7 @@ class Draft(QObject):
             signal.connect(self._measure_text)
             signal.connect(self._measure_files)
         chats.draft_edited.connect(self._measure_text)
+        chats.draft_replaced.connect(self._withdraw_notes)
         self._measure_files()
 
     @property
@@ -75,36 +103,32 @@ class Draft(QObject):
         return self.text_tokens + sum(self.file_tokens.values())
 
     def attach(self, paths: list[Path]) -> None:
-        chat = self._chats.current
-
-        def read_all() -> tuple[list[Attachment], list[str]]:
-            files, refusals = [], []
-            for path in paths[:MOST_FILES]:
-                try:
-                    files.append(read_attachment(path))
-                except CaesuraError as error:
-                    refusals.append(str(error))
-            return files, refusals
-
-        def add(result: tuple[list[Attachment], list[str]]) -> None:
-            files, refusals = list(dict.fromkeys([*chat.draft_attachments, *result[0]])), result[1]
-            if extra := [
-                *(file.name for file in files[MOST_FILES:]),
-                *(path.name for path in paths[MOST_FILES:]),
-            ]:
-                refusals.append(
-                    f"A message takes {MOST_FILES} files, so {extra[0]} and any after it are left out."
-                )
-            self._set_files(chat, tuple(files[:MOST_FILES]))
-            self._notices.dismiss("attaching")
-            if refusals:
-                self._notices.show(Notice("attaching", "\n".join(refusals), is_error=True))
-
-        self._files.run(read_all, add)
+        self._files.run(partial(_read_files, paths), partial(self._add, self._chats.current))
 
     def detach(self, file: Attachment) -> None:
         chat = self._chats.current
         self._set_files(chat, tuple(other for other in chat.draft_attachments if other != file))
+        self._withdraw_notes()
+
+    def _add(self, chat: Chat, read: _ReadFiles) -> None:
+        notes = [f"{file.name} is attached already." for file in read.files if file in chat.draft_attachments]
+        notes += read.notes
+        refusals = read.refusals
+        files = list(dict.fromkeys([*chat.draft_attachments, *read.files]))
+        if extra := [file.name for file in files[MOST_FILES:]] + read.not_read:
+            refusals.append(
+                f"A message takes {MOST_FILES} files, so {extra[0]} and any after it are left out."
+            )
+        self._set_files(chat, tuple(files[:MOST_FILES]))
+        self._notices.dismiss(_topic_in(chat))
+        if text := "\n".join([*refusals, *notes]):
+            self._notices.show(Notice(_topic_in(chat), text, bool(refusals), stays=True, chat_id=chat.id))
+
+    def _withdraw_notes(self) -> None:
+        """Once the files that they are about have been sent or removed."""
+        chat = self._chats.current
+        if not chat.draft_attachments:
+            self._notices.dismiss(_topic_in(chat))
 
     def _set_files(self, chat: Chat, files: tuple[Attachment, ...]) -> None:
         if files != chat.draft_attachments:
@@ -122,7 +146,7 @@ class Draft(QObject):
 
     def _measure_history(self) -> None:
         chat = self._chats.current
-        if not self._model.info or (self._replies.active and self._replies.active.chat is chat):
+        if not self._model.info or self._replies.is_writing_in(chat):
             return
         copy = snapshot(chat)
 

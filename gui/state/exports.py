@@ -32,7 +32,8 @@ class Exports:
         # What is in memory may be ahead of the store, and is all there is when the disk is full.
         known = self._chats.in_memory() | {self._chats.current.id: self._chats.current}
         in_memory = {key: snapshot(known[key]) for key in chat_ids if key in known}
-        history, progress = self._saver.history, self._files.progress("Saving…")
+        history = self._saver.history
+        progress = self._files.progress(f"saving {path.name}")
 
         def chats() -> Iterator[Chat]:
             with ExitStack() as stack:

@@ -2,8 +2,11 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, CancelledError
 from gui.state.notices import Notice, Notices
@@ -15,30 +18,43 @@ T = TypeVar("T")
 class Progress:
     """A notice with a bar and Cancel. `report` is safe on any thread."""
 
-    def __init__(self, worker: Worker, notices: Notices, text: str) -> None:
+    def __init__(self, worker: Worker, notices: Notices, doing: str) -> None:
+        self.doing = doing  # such as "saving chats.json"
         self.cancelled = threading.Event()
-        self._worker, self._notices, self._percent = worker, notices, 0
-        self._notice = Notice(
-            f"work {id(self)}", text, False, "Cancel", self.cancelled.set, stays=True, has_bar=True
-        )
-        notices.show(self._notice)
+        self._worker = worker
+        self._notices = notices
+        self._percent = 0
+        self._topic = f"work {id(self)}"
+        text = f"{doing[0].upper()}{doing[1:]}…"
+        notices.show(Notice(self._topic, text, False, "Cancel", self.cancelled.set, stays=True, has_bar=True))
 
     def report(self, share: float) -> None:
         if (percent := int(100 * share)) != self._percent:
             self._percent = percent
-            self._worker.mailbox.post(self._notices.progressed.emit, self._notice.topic, percent)
+            self._worker.mailbox.post(self._notices.progressed.emit, self._topic, percent)
 
     def end(self) -> None:
-        self._notices.dismiss(self._notice.topic)
+        self._notices.dismiss(self._topic)
 
 
-class FileWork:
+class FileWork(QObject):
+    ended = Signal()
+
     def __init__(self, worker: Worker, notices: Notices) -> None:
-        self._worker, self._notices = worker, notices
+        super().__init__()
+        self._worker = worker
+        self._notices = notices
+        self._running: dict[threading.Event, Progress | None] = {}  # each event is set when its work returns
 
-    def progress(self, text: str) -> Progress:
+    @property
+    def long_work(self) -> str:
+        """What is going on that the user is waiting for, if anything."""
+        shown = filter(None, self._running.values())
+        return next((progress.doing for progress in shown if not progress.cancelled.is_set()), "")
+
+    def progress(self, doing: str) -> Progress:
         self._notices.dismiss("file")
-        return Progress(self._worker, self._notices, text)
+        return Progress(self._worker, self._notices, doing)
 
     def run(
         self,
@@ -47,14 +63,33 @@ class FileWork:
         choose_again: Callable[[], None] | None = None,
         progress: Progress | None = None,
     ) -> None:
+        returned = threading.Event()
+
+        def attempt() -> T:
+            try:
+                return work()
+            finally:
+                returned.set()
+
         def finish(future: asyncio.Future[T]) -> None:
+            del self._running[returned]
             if progress:
                 progress.end()
+            self.ended.emit()
             try:
                 then(future.result())
             except CancelledError:
                 pass
             except CaesuraError as error:
-                self._notices.show(Notice("file", str(error), True, "Choose another…", choose_again))
+                self._notices.show_here(Notice("file", str(error), True, "Choose another…", choose_again))
 
-        self._worker.elsewhere(work).add_done_callback(finish)
+        self._running[returned] = progress
+        self._worker.elsewhere(attempt).add_done_callback(finish)
+
+    def stop(self, timeout: float) -> None:
+        """At exit: lets short work finish, and long work remove its half-written file."""
+        deadline = time.monotonic() + timeout
+        for progress in filter(None, self._running.values()):
+            progress.cancelled.set()
+        for returned in self._running:
+            returned.wait(max(0, deadline - time.monotonic()))

@@ -67,7 +67,7 @@ class Imports(QObject):
     ) -> None:
         self._saver.flush()
         what = "the backup" if damaged else paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
-        store_path, progress = self._saver.history.path, self._files.progress(f"Importing {what}…")
+        store_path, progress = self._saver.history.path, self._files.progress(f"importing {what}")
 
         def work() -> "Outcome":
             return _import(store_path, paths, damaged, progress.report, progress.cancelled)
@@ -99,9 +99,11 @@ class Imports(QObject):
                 else None
             )
             text = "\n".join([outcome.summary, *outcome.notes[:_NOTES_SHOWN]])
-            self._notices.show(Notice("imported", text, False, "Show all", more, stays=bool(outcome.notes)))
+            summary = Notice("imported", text, False, "Show all", more, stays=bool(outcome.notes))
+            self._notices.show_here(summary)
         if outcome.error:
-            self._notices.show(Notice("file", outcome.error[:1500], True, "Choose another…", choose_again))
+            failure = Notice("file", outcome.error[:1500], True, "Choose another…", choose_again)
+            self._notices.show_here(failure)
 
 
 def _import(

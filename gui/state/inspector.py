@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
@@ -67,7 +66,7 @@ class Inspector(QObject):
             try:
                 show(*done.result())
             except CaesuraError as error:
-                self._notices.show(Notice("inspector", str(error), is_error=True))
+                self._notices.show_here(Notice("inspector", str(error), is_error=True))
 
         if model := self._worker.model:
             chat = self._up_to(message)
@@ -83,7 +82,8 @@ class Inspector(QObject):
         if instead.ends_turn:
             branch.ending = Finished(reason=FinishReason.END_OF_TURN)
         self._chats.record(chat, branch)
-        self._replies.resume()
+        if branch.can_continue:
+            self._replies.resume()
         self._chats.branch_changed.emit()
 
     def _follow_latest(self) -> None:
@@ -94,14 +94,16 @@ class Inspector(QObject):
         self.look_at(messages[-1] if len(messages) > 1 and messages[-1].role == "assistant" else None)
 
     def _up_to(self, message: Message) -> Chat:
-        return replace(snapshot(self._chats.current), current_id=message.id)
+        chat = snapshot(self._chats.current)
+        chat.current_id = message.id
+        return chat
 
     def _take(self, done: asyncio.Future[Inspection | None]) -> None:
         error = done.exception()
         if done is not self._job:
             return
         if isinstance(error, CaesuraError):
-            self._notices.show(Notice("inspector", str(error), is_error=True))
+            self._notices.show_here(Notice("inspector", str(error), is_error=True))
         else:
             self.result = done.result()
         self.message = self.message if self.result else None

@@ -1,5 +1,6 @@
 """Things that the user keeps under a name, in the preferences."""
 
+from functools import partial
 from typing import Any
 
 from gui.state.notices import Notice, Notices
@@ -19,17 +20,20 @@ class NamedItems:
     def put(self, name: str, value: object) -> None:
         if name := " ".join(name.split()):
             verb = "Replaced" if name in self.items else "Saved"
-            self._store(self.items | {name: value}, f"{verb} the {self._noun} “{name}”.")
+            self._change(name, value, f"{verb} the {self._noun} “{name}”.")
 
     def delete(self, name: str) -> None:
-        rest = {key: value for key, value in self.items.items() if key != name}
-        self._store(rest, f"Deleted the {self._noun} “{name}”.")
+        self._change(name, None, f"Deleted the {self._noun} “{name}”.")
 
-    def _store(self, items: dict[str, Any], what_happened: str) -> None:
-        before = self.items
+    def _change(self, name: str, value: object, what_happened: str) -> None:
+        """Each name has its own Undo, which leaves the others as they are."""
+        undo = partial(self._store, name, self.items.get(name))
+        self._store(name, value)
+        self._notices.show(Notice(f"{self._key}: {name}", what_happened, False, "Undo", undo))
+
+    def _store(self, name: str, value: object) -> None:
+        """None removes it."""
+        items = self.items | {name: value}
+        if value is None:
+            del items[name]
         self._saver.set_preference(self._key, items)
-        self._notices.show(
-            Notice(
-                self._key, what_happened, False, "Undo", lambda: self._saver.set_preference(self._key, before)
-            )
-        )

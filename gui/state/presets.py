@@ -1,6 +1,6 @@
 """Named sets of a chat's settings: system prompt, stops and sampling."""
 
-from typing import Any
+from dataclasses import replace
 
 import msgspec
 
@@ -14,7 +14,8 @@ from gui.state.saver import Saver
 
 class Presets:
     def __init__(self, chats: Chats, saver: Saver, notices: Notices) -> None:
-        self._chats, self._notices = chats, notices
+        self._chats = chats
+        self._notices = notices
         self.saved = NamedItems("presets", "preset", saver, notices)
 
     def save_as(self, name: str) -> None:
@@ -23,14 +24,19 @@ class Presets:
 
     def use(self, name: str) -> None:
         self._chats.collect_edits.emit()
-        chat_id, before = self._chats.current.id, fields_of(self._chats.current.settings)
+        chat = self._chats.current
+        before = chat.settings
+        preset = msgspec.convert(self.saved.items[name], Settings)
 
-        def apply(settings: dict[str, Any]) -> None:
-            self._chats.open(chat_id)
-            self._chats.change_settings(**settings)
-            self._chats.settings_replaced.emit()
+        def undo() -> None:
+            """What the user has changed since stays."""
+            self._chats.collect_edits.emit()
+            old_values = {
+                field: getattr(before, field)
+                for field, value in fields_of(chat.settings).items()
+                if value == getattr(preset, field)
+            }
+            self._chats.replace_settings(chat, replace(chat.settings, **old_values))
 
-        apply(fields_of(msgspec.convert(self.saved.items[name], Settings)))
-        self._notices.show(
-            Notice("preset", f"This chat now uses “{name}”.", False, "Undo", lambda: apply(before))
-        )
+        self._chats.replace_settings(chat, preset)
+        self._notices.show_here(Notice("preset", f"This chat now uses “{name}”.", False, "Undo", undo))

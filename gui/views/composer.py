@@ -76,7 +76,7 @@ class Composer(QFrame):
         self._stop.setVisible(busy)
         self._send.setEnabled(bool(chat.draft.strip() or chat.draft_attachments))
         if replies.waiting_for_model:
-            hint = "This goes as soon as the model is ready"
+            hint = "This goes as soon as a model is ready"
         elif replies.active and replies.active.chat is not chat:
             hint = f"Replying in “{replies.active.chat.title}”"
         elif busy:

@@ -19,6 +19,7 @@ class FindBar(QFrame):
         self._field, self._count = SearchField("Find in this chat"), label(kind="hint")
         earlier = IconButton("chevron-up", "Earlier match", partial(search.step, -1))
         later = IconButton("chevron-down", "Later match", partial(search.step, 1))
+        self._arrows = earlier, later
         close = IconButton("close", "Close find", self._close)
         self.setLayout(row(self._field, self._count, earlier, later, close, spacing=4, margins=(16, 8, 8, 8)))
         self._field.textChanged.connect(search.find)
@@ -35,6 +36,7 @@ class FindBar(QFrame):
         self._field.setFocus()
         self._field.selectAll()
         self._search.find(self._field.text())
+        self._show_count()
 
     def _find_again(self) -> None:
         if self.isVisible():
@@ -52,3 +54,5 @@ class FindBar(QFrame):
         search = self._search
         found = f"{search.place + 1:,} of {len(search.matches):,}" if search.matches else "No matches"
         self._count.setText(found if search.wanted else "")
+        for arrow in self._arrows:
+            arrow.setEnabled(bool(search.matches))

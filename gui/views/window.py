@@ -60,7 +60,7 @@ class MainWindow(QMainWindow):
         for action, switch, act in (
             (commands.add_keyword, commands.show_controls, self._controls.focus_content),
             (commands.search, commands.show_chats, sidebar.setFocus),
-            (commands.rename, commands.show_chats, sidebar.chats.rename_selected),
+            (commands.rename, commands.show_chats, sidebar.rename_chat),
         ):
             action.triggered.connect(partial(_in_panel, switch, act))
         commands.find.triggered.connect(page.find_bar.open)
@@ -101,7 +101,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._state.saver.set_preference("geometry", self.saveGeometry().toBase64().toStdString())
-        event.setAccepted(self._state.may_close())
+        event.setAccepted(self._state.closing.may_close())
         if event.isAccepted():
             self.closed.emit()
 

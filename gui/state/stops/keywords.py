@@ -65,16 +65,14 @@ class StopList:
         try:
             self.add(keyword := StopKeyword(_as_written(selected, message.text)))
         except CaesuraError as error:
-            self._notices.show(Notice("keyword", str(error), is_error=True))
+            self._notices.show_here(Notice("keyword", str(error), is_error=True))
             return
-        chat_id = self._chats.current.id
 
         def undo() -> None:
-            self._chats.open(chat_id)
             self.replace_all(tuple(other for other in self.keywords if other != keyword))
 
         text = f"Replies now stop at “{visible(keyword.text)[:60]}”."
-        self._notices.show(Notice("keyword", text, action_label="Undo", action=undo))
+        self._notices.show_here(Notice("keyword", text, action_label="Undo", action=undo))
 
     def edit(self, index: int, **changes: Any) -> None:
         keywords = list(self.keywords)

@@ -51,5 +51,5 @@ class MessageEditor(QFrame):
             self._state.edits.save(self._message, text, answer_again)
 
     def _cancel(self) -> None:
-        self._state.edits.in_progress.pop(self._message.id, None)
+        self._state.edits.end_edit(self._message)
         self._done()

@@ -1,8 +1,11 @@
 import pytest
+from hypothesis import given
 
-from backend import Chat, Settings
+from backend import Chat, Message, Settings
+from backend.chat.chat import snapshot
 from backend.chat.fields import fields_of
 from backend.chat.settings import RANGES
+from tests.support.chats import chats
 from tests.support.errors import refused
 
 
@@ -48,3 +51,17 @@ def test_none_means_the_default_for_every_setting():
 def test_a_title_loses_emphasis_but_no_other_asterisk(text, title):
     (chat := Chat()).add("user", text)
     assert chat.title == title
+
+
+@given(chats())
+def test_a_snapshot_is_equal_and_shares_no_message(chat):
+    copy = snapshot(chat)
+    assert copy == chat
+    assert not set(map(id, copy.tree)) & set(map(id, chat.tree))
+
+
+def test_a_snapshot_takes_every_field_of_a_message():
+    message = Message(**{name: object() for name in fields_of(Message(role="user"))})
+    chat = Chat()
+    chat.tree.append(message)
+    assert snapshot(chat).tree == [message]

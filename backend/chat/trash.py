@@ -1,0 +1,106 @@
+"""Deletes a chat's messages, and brings them back in any order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from backend.chat.chat import Chat
+from backend.chat.editing import parents_first
+from backend.chat.message import Message
+
+
+@dataclass(frozen=True, eq=False)
+class Deletion:
+    removed: list[Message]  # the one that was picked, and then any that went with it
+    moved_up: list[Message]  # the children that took its place
+    is_version: bool  # it was one of several, so all that followed it went too
+    current_before: str | None
+    current_after: str | None
+
+
+class Trash:
+    """Remembers whose child each message really is, while messages between them are deleted.
+
+    In the chat, a message hangs from the nearest of its real ancestors that is still there.
+    """
+
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+        self._real_parents: dict[str, str | None] = {}
+        self._removed_by: dict[str, Deletion] = {}
+
+    def delete(self, message: Message) -> Deletion:
+        """One of several versions goes with all that follows it. A lone message leaves the rest joined up."""
+        chat = self._chat
+        other_versions = [other for other in chat.alternatives(message) if other is not message]
+        removed = _with_descendants(chat, message) if other_versions else [message]
+        removed_ids = {each.id for each in removed}
+        chat.tree = [each for each in chat.tree if each.id not in removed_ids]
+        moved_up = [each for each in chat.tree if each.parent_id == message.id]
+        for each in [*removed, *moved_up]:
+            self._real_parents.setdefault(each.id, each.parent_id)
+        for child in moved_up:
+            child.parent_id = message.parent_id
+
+        current_before = chat.current_id
+        if current_before in removed_ids and other_versions:
+            chat.select(other_versions[-1])
+        elif current_before in removed_ids:
+            chat.rewind(message)
+        deletion = Deletion(removed, moved_up, bool(other_versions), current_before, chat.current_id)
+        self._removed_by |= dict.fromkeys(removed_ids, deletion)
+        return deletion
+
+    def versions_around(self, deletion: Deletion) -> list[Deletion]:
+        """The deleted versions that its message belongs in, outermost first. Restore those before it."""
+        above = (self._removed_by[each] for each in self._deleted_ancestors(deletion.removed[0].id))
+        return list(dict.fromkeys(each for each in above if each.is_version))[::-1]
+
+    def restore(self, deletion: Deletion) -> list[Message]:
+        """Gives the messages that came back or moved."""
+        chat = self._chat
+        for message in deletion.removed:
+            self._removed_by.pop(message.id, None)
+        # Importing an earlier copy of the chat may have brought some of them back already.
+        present = {message.id for message in chat.tree}
+        returning = [message for message in deletion.removed if message.id not in present]
+        if not returning:
+            return []
+        changed = {message.id: message for message in returning}
+        tree = [*chat.tree, *returning]
+        for message in tree:
+            if message.id in self._real_parents:
+                parent_id = self._nearest_ancestor(message.id)
+                if parent_id != message.parent_id:
+                    message.parent_id = parent_id
+                    changed[message.id] = message
+        chat.tree = parents_first(sorted(tree, key=lambda message: message.created))
+        self._bring_into_view(returning[0], deletion)
+        return list(changed.values())
+
+    def _bring_into_view(self, message: Message, deletion: Deletion) -> None:
+        """If the chat has gone on another way since, it stays there, and `message` is another version."""
+        chat = self._chat
+        follows_the_end = chat.current_id == message.parent_id
+        was_left_by_deleting = chat.current_id == deletion.current_after != deletion.current_before
+        if follows_the_end or was_left_by_deleting:
+            below = _with_descendants(chat, message)
+            chat.select(next((each for each in below if each.id == deletion.current_before), message))
+
+    def _deleted_ancestors(self, message_id: str) -> Iterator[str]:
+        """Nearest first, up to the first ancestor that is in the chat."""
+        parent_id = self._real_parents[message_id]
+        while parent_id in self._removed_by:
+            yield parent_id
+            parent_id = self._real_parents[parent_id]
+
+    def _nearest_ancestor(self, message_id: str) -> str | None:
+        highest_deleted = [message_id, *self._deleted_ancestors(message_id)][-1]
+        return self._real_parents[highest_deleted]
+
+
+def _with_descendants(chat: Chat, message: Message) -> list[Message]:
+    found = {message.id: message}
+    for other in chat.tree:
+        if other.parent_id in found:
+            found[other.id] = other
+    return list(found.values())
