@@ -1,6 +1,7 @@
 """The chats, in their groups."""
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem, QMenu
 
 from gui.state.chats import UNTITLED, Chats
@@ -42,6 +43,8 @@ class ChatList(QListWidget):
         chats.list_changed.connect(self._refresh)
         chats.opened.connect(self._refresh)
         chats.opened.connect(self._select_current)
+        # Qt measures the rows when one is selected, and does not again when the style's padding arrives.
+        self.ensurePolished()
         self._refresh()
 
     def selected_ids(self) -> list[str]:
@@ -49,6 +52,7 @@ class ChatList(QListWidget):
 
     def rename_selected(self) -> None:
         if items := self.selectedItems():
+            self.scrollToItem(items[0])
             self.editItem(items[0])
 
     def delete_selected(self) -> None:
@@ -61,6 +65,12 @@ class ChatList(QListWidget):
         self._most = len(self._chats.all_ids()) + _PAGE
         self._refresh()
         super().selectAll()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Until now the list did not know its height, so it could not scroll to the open chat."""
+        super().showEvent(event)
+        if not event.spontaneous():
+            self._scroll_to_current()
 
     def _are_pinned(self) -> bool:
         return all((chat := self._chats.summaries.get(key)) and chat.pinned for key in self.selected_ids())
@@ -104,8 +114,13 @@ class ChatList(QListWidget):
                 if chat_id == self._chats.current.id:
                     self.setCurrentRow(index)
                     self.item(index).setSelected(True)
-                    self.scrollToItem(self.item(0 if index == 1 else index))  # with the first heading
+        self._scroll_to_current()
         self.viewport().update()
+
+    def _scroll_to_current(self) -> None:
+        if self.selectedItems():
+            row = self.currentRow()
+            self.scrollToItem(self.item(0 if row == 1 else row))  # with the first heading
 
     def _show_more_at_end(self, position: int) -> None:
         if position >= self.verticalScrollBar().maximum() - 200 and self._most <= len(self._chats.summaries):

@@ -41,6 +41,17 @@ class Sidebar(QFrame):
         state.chats.deleting.connect(lambda: self._timer.start())
         self._nothing.hide()
 
+    def rename_chat(self) -> None:
+        """A chat is renamed in the list, so search results make way for that."""
+        chats = self._state.chats
+        if chats.current.id not in chats.summaries:
+            self._state.notices.say_why_not("This chat is empty; it can be renamed once it has a message.")
+            return
+        if self._query.text():
+            self._query.clear()
+            self._search()
+        self.chats.rename_selected()
+
     @cached_property
     def _results(self) -> "Results":
         from gui.views.sidebar.results import Results  # not at launch, as Qt is slow to set its classes up
