@@ -18,10 +18,13 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-ENVIRONMENT = ROOT / ".venv"
-PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
-PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 TORCH_SETUP = ROOT / "backend" / "torch_setup.py"
+RUNTIME_CHECK = ROOT / "backend" / "windows_runtime.py"
+STAMP = "caesura-installed"
+
+# Unless long paths are switched on, Windows refuses a folder whose path is over 247 characters. The
+# deepest folder of torch 2.13, among its licences, lies this far below the environment.
+LONGEST_ENVIRONMENT_PATH = 247 - len("/Lib/site-packages/") - 162
 
 # What Qt loads from the system on Linux, and its package for apt-get, dnf and pacman.
 QT_LIBRARIES = {
@@ -64,25 +67,65 @@ def succeeds(*command: str | Path, quiet: bool = False) -> bool:
     return done.returncode == 0
 
 
-def set_up(with_checks: bool) -> None:
-    stamp = ENVIRONMENT / "caesura-installed"
+def has_path_limit() -> bool:
+    if sys.platform != "win32":
+        return False
+    import winreg
+
+    try:
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, r"SYSTEM\CurrentControlSet\Control\FileSystem") as key:
+            return winreg.QueryValueEx(key, "LongPathsEnabled")[0] != 1
+    except OSError:
+        return True
+
+
+def choose_environment() -> Path:
+    """.venv, or a folder with a short path where Windows could not install torch into that."""
+    beside = ROOT / ".venv"
+    if platform.system() != "Windows":
+        return beside
+    # Not under AppData, which the Microsoft Store's Python turns into a much longer path.
+    short = Path.home() / ".caesura" / hashlib.sha256(bytes(ROOT)).hexdigest()[:8]
+    for folder in (beside, short):
+        if (folder / STAMP).exists():
+            return folder
+    for folder in (beside, short):
+        if len(str(folder)) <= LONGEST_ENVIRONMENT_PATH or not has_path_limit():
+            return folder
+    sys.exit(
+        "This folder's path is too long for Windows to install torch in it; "
+        "move it to a short one such as C:\\caesura, or switch long paths on in Windows' settings."
+    )
+
+
+def program(environment: Path, name: str) -> Path:
+    return environment / "Scripts" / f"{name}.exe" if os.name == "nt" else environment / "bin" / name
+
+
+def set_up(environment: Path, with_checks: bool) -> None:
+    python = program(environment, "python")
+    stamp = environment / STAMP
     recipe = (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
     wanted = hashlib.sha256(recipe).hexdigest()
-    installed = stamp.read_text() if stamp.exists() and PYTHON.exists() else ""
+    installed = stamp.read_text() if stamp.exists() and python.exists() else ""
     if installed == f"{wanted} dev" or (installed == wanted and not with_checks):
         return
     say("Setting Caesura up. This takes a few minutes, once.")
-    if not succeeds(PYTHON, "-m", "pip", "--version", quiet=True):
+    if environment.parent != ROOT:
+        say(f"This folder's path is too long for Windows, so the packages go into {environment}.")
+    if not succeeds(python, "-m", "pip", "--version", quiet=True):
         try:
-            venv.create(ENVIRONMENT, with_pip=True, clear=True, symlinks=os.name != "nt")
+            venv.create(environment, with_pip=True, clear=True, symlinks=os.name != "nt")
         except (subprocess.CalledProcessError, SystemExit):
             sys.exit("Python's venv module is incomplete; install it (sudo apt-get install python3-venv).")
-    has_torch = succeeds(PYTHON, "-m", "pip", "show", "torch", quiet=True)
-    if not has_torch and not succeeds(PYTHON, "-P", TORCH_SETUP):
+    has_torch = succeeds(python, "-m", "pip", "show", "torch", quiet=True)
+    if not has_torch and not succeeds(python, "-P", TORCH_SETUP):
         sys.exit(1)  # it has said why
-    if not succeeds(PYTHON, "-m", "pip", "install", "--editable", ".[dev]" if with_checks else "."):
+    if not succeeds(python, "-m", "pip", "install", "--editable", ".[dev]" if with_checks else "."):
         sys.exit("Caesura's packages could not be installed; mend the error above and run this again.")
     stamp.write_text(f"{wanted} dev" if with_checks else wanted)
+    if platform.system() == "Windows":
+        succeeds(python, "-P", RUNTIME_CHECK)  # it says so if the Visual C++ runtime is missing
 
 
 def missing_libraries() -> list[str]:
@@ -119,11 +162,11 @@ def has_display() -> bool:
     return platform.system() != "Linux" or any(os.environ.get(name) for name in names)
 
 
-def hand_over(*arguments: str) -> int:
+def hand_over(python: Path, *arguments: str) -> int:
     # -P keeps a "backend" or "gui" folder in the working directory from being imported instead.
-    command = [str(PYTHON), "-P", "-m", *arguments]
+    command = [str(python), "-P", "-m", *arguments]
     if os.name != "nt":
-        os.execv(PYTHON, command)
+        os.execv(python, command)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the program
     return subprocess.call(command)
 
@@ -145,16 +188,18 @@ def main(arguments: list[str]) -> int:
         )
     if command in ("window", "test"):
         ensure_qt_libraries()
-    set_up(with_checks=command in ("test", "lint"))
+    environment = choose_environment()
+    python = program(environment, "python")
+    set_up(environment, with_checks=command in ("test", "lint"))
     if command == "window":
-        return hand_over("gui")
+        return hand_over(python, "gui")
     if command == "cli":
-        return hand_over("backend.cli", *rest)
+        return hand_over(python, "backend.cli", *rest)
     os.chdir(ROOT)
     if command == "test":
-        return hand_over("pytest", *rest)
+        return hand_over(python, "pytest", *rest)
     checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
-    return max(subprocess.call([PROGRAMS / program, *options]) for program, *options in checks)
+    return max(subprocess.call([program(environment, name), *options]) for name, *options in checks)
 
 
 if __name__ == "__main__":

@@ -7,21 +7,46 @@ import platform
 import subprocess
 import sys
 from importlib.util import find_spec
+from typing import NamedTuple
 
 TORCH = "torch==2.13.0"
 TORCH_INDEX = "https://download.pytorch.org/whl/"
 # On Linux, torch's CUDA builds bring the Triton release that goes with them.
 TRITON_FOR_WINDOWS = "triton-windows>=3.7,<3.8"
+NVIDIA_SMI = "nvidia-smi"
+
+# The oldest driver for each major release of CUDA.
+LEAST_DRIVER = {12: 525, 13: 580}
+# Compute capabilities. CUDA 12.6 has kernels from Maxwell up to Hopper, and later releases from Turing on.
+_MAXWELL = 5.0
+_TURING = 7.5
+_BLACKWELL = 10.0
+_OLDEST_MACOS = 14
+
+
+class NvidiaCards(NamedTuple):
+    driver: int  # its major version
+    capabilities: list[float]
 
 
 def nvidia_report(fields: str = "driver_version,compute_cap") -> str:
     """A line for each card."""
-    query = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
+    query = [NVIDIA_SMI, f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
     hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
     try:
         return subprocess.check_output(query, text=True, timeout=20, creationflags=hidden).strip()
     except (OSError, subprocess.SubprocessError):
         return ""
+
+
+def read_cards(report: str) -> NvidiaCards | None:
+    """None if there is no card, or the driver cannot describe it."""
+    rows = [line.split(",") for line in report.strip().splitlines()]
+    try:
+        driver = int(rows[0][0].partition(".")[0])
+        return NvidiaCards(driver, [float(capability) for _, capability in rows])
+    except (IndexError, ValueError):
+        return None
 
 
 def torch_build(system: str, nvidia: str) -> str | None:
@@ -30,13 +55,26 @@ def torch_build(system: str, nvidia: str) -> str | None:
         return None
     if not nvidia.strip():
         return "cpu"
-    try:
-        cards = [line.split(",") for line in nvidia.strip().splitlines()]
-        # CUDA 13 needs driver 580, and no longer supports cards older than Turing.
-        is_recent = all(int(driver.split(".")[0]) >= 580 and float(level) >= 7.5 for driver, level in cards)
-    except ValueError:
-        is_recent = False
-    return "cu130" if is_recent else "cu126"
+    cards = read_cards(nvidia)
+    if cards is None:
+        return "cu126"
+    if max(cards.capabilities) < _MAXWELL:
+        return "cpu"
+    runs_cuda_13 = cards.driver >= LEAST_DRIVER[13]
+    if max(cards.capabilities) >= _BLACKWELL:
+        # CUDA 12.9 is built for Linux alone. On Windows the card waits for a newer driver.
+        return "cu129" if system == "Linux" and not runs_cuda_13 else "cu130"
+    return "cu130" if runs_cuda_13 and min(cards.capabilities) >= _TURING else "cu126"
+
+
+def newer_driver_needed(build: str | None, nvidia: str) -> int | None:
+    """The driver that a build such as "cu130" needs, if the installed one is older."""
+    cards = read_cards(nvidia)
+    if not (cards and build and build.startswith("cu")):
+        return None
+    cuda_release = int(build.removeprefix("cu")[:-1])
+    least = LEAST_DRIVER.get(cuda_release, 0)
+    return least if cards.driver < least else None
 
 
 def mending_command() -> str:
@@ -68,12 +106,35 @@ def install(system: str, build: str | None) -> None:
             sys.exit(f"The {build} build of torch could not be fetched; check your connection and try again.")
         print(f"The {build} build of torch could not be fetched, so PyPI's is used instead.", file=sys.stderr)
     if not pip_install(TORCH):  # after a build from above, this adds only what it depends on
-        sys.exit("torch could not be installed; check your connection and run this again.")
+        sys.exit(_why_torch_failed(system))
     if system == "Windows" and build != "cpu" and not pip_install(TRITON_FOR_WINDOWS):
         print("Triton could not be installed, so the GPU will run more slowly.", file=sys.stderr)
 
 
-if __name__ == "__main__":
+def _why_torch_failed(system: str) -> str:
+    if system == "Darwin":
+        release, _, processor = platform.mac_ver()
+        if processor != "arm64" or int(release.partition(".")[0]) < _OLDEST_MACOS:
+            return (
+                f"On a Mac, torch needs Apple silicon and macOS {_OLDEST_MACOS} or later, and this Python is "
+                f"for {processor} on macOS {release}; update macOS, or use a Python for Apple silicon."
+            )
+    return "torch could not be installed; mend the error above, or check your connection, and run this again."
+
+
+def main() -> None:
     if not find_spec("pip"):  # uv and pipx leave it out
         subprocess.call([sys.executable, "-m", "ensurepip"])
-    install(platform.system(), torch_build(platform.system(), nvidia_report()))
+    system = platform.system()
+    nvidia = nvidia_report()
+    build = torch_build(system, nvidia)
+    install(system, build)
+    if driver := newer_driver_needed(build, nvidia):
+        print(
+            f"Your NVIDIA card needs driver {driver} or later; until you update it, models run on the CPU.",
+            file=sys.stderr,
+        )
+
+
+if __name__ == "__main__":
+    main()
