@@ -13,6 +13,10 @@ class NotEnoughMemoryError(CaesuraError):
     """The model, or its cache, does not fit the device."""
 
 
+class DeviceError(CaesuraError):
+    """The device that was asked for is not there, or does not work. Another one may."""
+
+
 class CancelledError(Exception):
     """The caller asked for a download or a load to stop."""
 

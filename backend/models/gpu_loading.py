@@ -1,37 +1,64 @@
 """Fits a load to the GPUs of this machine."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 
 from backend.models import gpu_plan, placement
+from backend.models.devices import CPU, UnusableGpuError, try_gpu
 from backend.models.job import Job
 from backend.models.sizing import measure
 
 _LEAST_CONTEXT = 4096
 
 
-def place_on_gpus(job: Job, int8: bool | None) -> Job:
-    config, device = job.config, job.device
-    gpus = range(torch.cuda.device_count()) if device.index is None else [device.index]
-    dtype = placement.float_formats(device, config, False)[0]
+def place_on_working_gpus(job: Job, int8: bool | None) -> Job:
+    """Plans again without each GPU that turns out not to work. Raises `UnusableGpuError` if none does."""
+    gpus = _allowed_gpus(job.device)
+    left_out = []
+    while True:
+        try:
+            first = torch.device("cuda", gpus[0])
+            try_gpu(first)
+            placed = place_on_gpus(replace(job, device=first), int8, gpus)
+        except UnusableGpuError as error:
+            gpus.remove(error.device.index)
+            if not gpus:
+                raise
+            left_out.append(f"{error.problem.cause}, so {error.device} is left out.")
+        else:
+            return replace(placed, notice=" ".join([*left_out, placed.notice]).strip())
+
+
+def place_on_gpus(job: Job, int8: bool | None, gpus: Sequence[int] = ()) -> Job:
+    """The first of `gpus` must be known to work. The others are tried when the plan comes to them."""
+    gpus = gpus or _allowed_gpus(job.device)
+
+    def room_of(index: int) -> int:
+        gpu = torch.device("cuda", index)
+        if index != gpus[0]:
+            try_gpu(gpu)
+        return placement.room_for_weights(gpu)
+
+    plan = gpu_plan.plan(job.name, _needs(job), int8, gpus, room_of, placement.room_for_weights(CPU))
+    first = CPU if plan.gpu is None else torch.device("cuda", plan.gpu)
+    return replace(job, device=first, int8=plan.int8, memory_caps=plan.caps, notice=plan.notice)
+
+
+def _allowed_gpus(device: torch.device) -> list[int]:
+    return list(range(torch.cuda.device_count())) if device.index is None else [device.index]
+
+
+def _needs(job: Job) -> gpu_plan.Needs:
+    config = job.config
+    dtype = placement.float_formats(job.device, config, False)[0]
     floats, packed = (measure(config, job.name, option).bytes_in(dtype) for option in (False, True))
     if getattr(config, "quantization_config", None):
         floats = packed = sum(path.stat().st_size for path in job.files.weight_paths)
     tokens = min(_LEAST_CONTEXT, placement.longest_context(config))
-    cache, text = (
-        tokens * placement.cache_bytes_per_token(config, dtype.itemsize),
-        config.get_text_config(decoder=True),
-    )
+    cache = tokens * placement.cache_bytes_per_token(config, dtype.itemsize)
+    text = config.get_text_config(decoder=True)
     embedding = getattr(text, "vocab_size", 0) * getattr(text, "hidden_size", 0) * dtype.itemsize
     largest_share = max(embedding / floats, 1 / getattr(text, "num_hidden_layers", 1))
-    plan = gpu_plan.plan(
-        job.name,
-        gpu_plan.Needs(floats, packed, cache, largest_share),
-        int8,
-        gpus,
-        lambda index: placement.room_for_weights(torch.device("cuda", index)),
-        placement.room_for_weights(torch.device("cpu")),
-    )
-    first = torch.device("cpu") if plan.gpu is None else torch.device("cuda", plan.gpu)
-    return replace(job, device=first, int8=plan.int8, memory_caps=plan.caps, notice=plan.notice)
+    return gpu_plan.Needs(floats, packed, cache, largest_share)

@@ -1,29 +1,39 @@
 """Reads a model's files into an engine. Importing this module imports torch."""
 
 import gc
+import logging
 import os
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from backend.engines.description import UnsupportedModelError
+from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, brief, is_out_of_memory
+from backend.windows_runtime import runtime_advice
+
 # transformers would otherwise download and run compiled code from the hub for some models.
 os.environ.setdefault("USE_HUB_KERNELS", "NO")
 
-import torch
-import transformers
+try:
+    import torch
+    import transformers
+except (ImportError, OSError) as failure:
+    if advice := runtime_advice(failure):
+        raise CaesuraError(advice) from failure
+    raise
 
-from backend.engines.description import UnsupportedModelError
-from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, brief, is_out_of_memory
 from backend.generation.vocabulary import Vocabulary
-from backend.models import placement
+from backend.models import devices, placement
 from backend.models.defaults import recommended_settings, token_set
 from backend.models.files import ModelFiles, files_at
 from backend.models.info import LoadedParts, ModelInfo
 from backend.models.job import BuiltEngine, Job
 from backend.models.progress import Reporter
+
+_log = logging.getLogger(__name__)
 
 
 def load_parts(
@@ -33,7 +43,7 @@ def load_parts(
     try:
         with _quiet_transformers(report):
             release_memory()
-            return _load(_plan(folder, name, device, int8, report), allow_fast)
+            return _load_on(device, files_at(folder, name), name, int8, report, allow_fast)
     except Exception as error:  # a broken folder fails in as many ways as there are file formats
         _let_go_of_frames(error)
         release_memory()
@@ -43,6 +53,8 @@ def load_parts(
             raise NotEnoughMemoryError(
                 f"Memory ran out while loading {name}; switch int8 on, or choose a smaller model."
             ) from error
+        if advice := runtime_advice(error):  # Numba is first imported during a load
+            raise CaesuraError(advice) from error
         raise CaesuraError(
             f"{name} could not be loaded ({brief(error)}); download it again, or choose another model."
         ) from error
@@ -58,23 +70,67 @@ def _let_go_of_frames(error: BaseException | None) -> None:
 def release_memory() -> None:
     """Gives back what a dropped model held."""
     gc.collect()
-    if torch.cuda.is_initialized():
-        torch.cuda.empty_cache()
-    if torch.backends.mps.is_available():
-        torch.mps.empty_cache()
+    # After some faults CUDA fails every call, and that must not keep a model from the CPU.
+    with suppress(RuntimeError):
+        if torch.cuda.is_initialized():
+            torch.cuda.empty_cache()
+        if torch.backends.mps.is_available():
+            torch.mps.empty_cache()
 
 
-def _plan(folder: Path, name: str, wanted_device: str, int8: bool | None, report: Reporter) -> Job:
-    device, files = placement.choose_device(wanted_device), files_at(folder, name)
+def _load_on(
+    wanted: str, files: ModelFiles, name: str, int8: bool | None, report: Reporter, allow_fast: bool
+) -> LoadedParts:
+    device = devices.choose_device(wanted)
+    is_automatic = wanted == "auto"
     config = _read_config(files)
     if getattr(config, "quantization_config", None) is not None:
         int8 = False
-    job = Job(files, name, config, device, device.type == "cpu" if int8 is None else int8, report)
-    if device.type == "cuda":
-        from backend.models.gpu_loading import place_on_gpus
+    on_cpu = Job(files, name, config, devices.CPU, int8 is not False, report)
+    if device.type == "cpu":
+        unused = devices.unused_nvidia_card() if is_automatic else None
+        return _load(replace(on_cpu, notice=unused.as_notice(name) if unused else ""), allow_fast)
+    try:
+        job = _place(replace(on_cpu, device=device, int8=bool(int8)), int8, is_automatic)
+        return _load_placed(job, is_automatic, allow_fast)
+    except devices.UnusableGpuError as error:
+        if not is_automatic:
+            raise error.problem.as_error() from error
+        _log.info("The GPU is not used", exc_info=True)
+        _let_go_of_frames(error)
+        problem = error.problem
+    return _fall_back(on_cpu, problem, allow_fast)
 
-        return place_on_gpus(job, int8)
-    return replace(job, notice=placement.unused_gpu_notice()) if wanted_device == "auto" else job
+
+def _place(job: Job, int8: bool | None, is_automatic: bool) -> Job:
+    if job.device.type == "mps":
+        from backend.models.apple_loading import place_on_apple_silicon
+
+        return place_on_apple_silicon(job, int8, wants_gpu=not is_automatic)
+    from backend.models.gpu_loading import place_on_working_gpus
+
+    return place_on_working_gpus(job, int8)
+
+
+def _load_placed(job: Job, is_automatic: bool, allow_fast: bool) -> LoadedParts:
+    """A GPU that passed its trial can still lack an operation, or lose its memory to another program."""
+    try:
+        return _load(job, allow_fast)
+    except (RuntimeError, NotEnoughMemoryError) as error:
+        if job.device.type == "cpu":
+            raise
+        ran_out = isinstance(error, NotEnoughMemoryError) or is_out_of_memory(error)
+        if ran_out and not is_automatic:
+            raise  # its own sentence offers int8, which keeps the model on the chosen GPU
+        raise devices.UnusableGpuError(job.device, devices.diagnose(error)) from error
+
+
+def _fall_back(on_cpu: Job, problem: devices.GpuProblem, allow_fast: bool) -> LoadedParts:
+    release_memory()
+    try:
+        return _load(replace(on_cpu, notice=problem.as_notice(on_cpu.name)), allow_fast)
+    except NotEnoughMemoryError as error:
+        raise NotEnoughMemoryError(f"{problem.cause}, and on the CPU {error}") from error
 
 
 def _load(job: Job, allow_fast: bool) -> LoadedParts:
@@ -148,11 +204,11 @@ def _quiet_transformers(report: Reporter) -> Iterator[None]:
             return reporting(arguments[0])
         return factory(*arguments, **(options | {"disable": True}))
 
-    logging = transformers.utils.logging
-    verbosity, hook = logging.get_verbosity(), logging.set_tqdm_hook(make_bar)
-    logging.set_verbosity(logging.CRITICAL)
+    log = transformers.utils.logging
+    verbosity, hook = log.get_verbosity(), log.set_tqdm_hook(make_bar)
+    log.set_verbosity(log.CRITICAL)
     try:
         yield
     finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)
+        log.set_verbosity(verbosity)
+        log.set_tqdm_hook(hook)

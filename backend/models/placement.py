@@ -1,40 +1,16 @@
-"""Chooses a device, a number format and a context length that suit this machine."""
+"""Chooses a number format and a context length that suit a device."""
 
 from typing import Any
 
 import psutil
 import torch
 
-from backend.errors import CaesuraError, NotEnoughMemoryError
-from backend.torch_setup import mending_command, nvidia_report
+from backend.errors import NotEnoughMemoryError
 
 _DEFAULT_CONTEXT_CAP = 32_768
 _UNLIMITED_CONTEXT = 1 << 20
 # Families whose activations are known to overflow float16.
 _NEEDS_WIDE_RANGE = ("gemma", "recurrent_gemma", "glm", "granite")
-
-
-def choose_device(wanted: str) -> torch.device:
-    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    if wanted == "auto":
-        return torch.device(next(kind for kind, count in present.items() if count))
-    kind, colon, index = wanted.lower().partition(":")
-    if kind not in present or (colon and not (kind == "cuda" and index.isdecimal())):
-        raise CaesuraError(f"“{wanted}” is not a device; choose auto, cpu, cuda, cuda:N or mps.")
-    if int(index or 0) >= present[kind]:
-        if kind == "cuda" and (notice := unused_gpu_notice()):
-            raise CaesuraError(notice)
-        raise CaesuraError(f"This computer has no {wanted} device that torch can use; choose auto or cpu.")
-    return torch.device(wanted.lower())
-
-
-def unused_gpu_notice() -> str:
-    if torch.version.cuda or torch.version.hip or not nvidia_report():
-        return ""
-    return (
-        "This computer has an NVIDIA card, but the installed torch can only use the CPU; "
-        f"close Caesura and run this in a terminal: {mending_command()}"
-    )
 
 
 def free_memory(device: torch.device) -> int:
@@ -59,8 +35,11 @@ def float_formats(device: torch.device, config: Any, int8: bool) -> list[torch.d
     if device.type == "mps":
         return [torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else narrow]
     # Without instructions for it, bfloat16 reads a prompt several times slower than float32.
-    has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return [torch.bfloat16] if has_bfloat16 and not int8 else [torch.float32, torch.bfloat16]
+    return [torch.bfloat16] if cpu_has_bfloat16() and not int8 else [torch.float32, torch.bfloat16]
+
+
+def cpu_has_bfloat16() -> bool:
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
 def too_large(name: str, needed: int, room: int, fits_in_int8: bool) -> NotEnoughMemoryError:

@@ -74,7 +74,7 @@ def test_sending_without_a_model_opens_the_picker(launch):
 
 
 def test_an_unused_nvidia_card_is_pointed_out_with_its_remedy(launch, tiny_folder, monkeypatch):
-    monkeypatch.setattr("backend.models.placement.nvidia_report", lambda: "580.1, 8.6")
+    monkeypatch.setattr("backend.models.devices.nvidia_report", lambda: "580.1, 8.6")
     monkeypatch.setattr("torch.version.cuda", None)
     app = launch()
     app.load(tiny_folder)

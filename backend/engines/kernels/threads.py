@@ -1,5 +1,7 @@
 """Keeps Numba's threads and torch's from working against each other."""
 
+import os
+import platform
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +9,13 @@ from contextlib import contextmanager
 import numba
 import torch
 
-# Numba's fallback thread pool aborts the process if two threads use it at once.
+if platform.system() == "Darwin":
+    # torch brings its own copy of OpenMP there. Numba would load any other that it finds, such as
+    # conda's, and two copies crash the process. Its "workqueue" is a plain thread pool.
+    os.environ.setdefault("NUMBA_THREADING_LAYER", "workqueue")
+    numba.config.reload_config()
+
+# The workqueue, which is also Numba's fallback elsewhere, aborts the process if two threads use it at once.
 parallel_lock = threading.Lock()
 
 
