@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import math
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any
@@ -15,6 +16,8 @@ from backend.errors import NotEnoughMemoryError, is_out_of_memory, out_of_memory
 _log = logging.getLogger(__name__)
 _CACHE_KEYWORDS = ("cache", "past_key_values", "cache_params", "state")
 _KEY_VALUE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}
+_PROBE = (3, 4, 5, 6, 7, 8)
+_NEGLIGIBLE_ERROR = 1e-4
 
 
 class _CacheUse(Enum):
@@ -89,24 +92,34 @@ class ReferenceEngine:
 
     def _choose_cache_use(self) -> None:
         """Takes the best way of caching under which a prompt read in parts gives the right logits."""
-        probe = [3, 4, 5, 6, 7, 8]
-        expected = self.extend(probe)
-        # Wide enough for the rounding of 16-bit floats; a mishandled cache is off by far more.
-        rounding = 0.01 if self._network.dtype == torch.float32 else 0.15
-        tolerance = rounding * float(expected.std())
+        expected = self.extend(_PROBE)
+        # Wide enough for the rounding of 16-bit floats; a mishandled cache is mostly off by far more.
+        tolerance = 0.01 if self._network.dtype == torch.float32 else 0.15
         for use in self._candidates():
-            self._cache_use = use
-            self._clear()
-            try:
-                self.extend(probe[:3])
-                self.extend(probe[3:5])
-                if abs(self.extend(probe[5:]) - expected).mean() <= tolerance:
-                    break
-            except NotEnoughMemoryError:
-                raise
-            except Exception:
-                _log.debug("%s does not suit this model", self._cache_use, exc_info=True)
+            error = self._error_under(use, expected)
+            if error <= tolerance:
+                break
+        # Given several tokens at once, Mamba forgets its state, which so short a prompt barely shows.
+        may_forget = use is _CacheUse.APPEND_ONLY and error > _NEGLIGIBLE_ERROR
+        if may_forget and self._error_under(_CacheUse.TOKEN_BY_TOKEN, expected) < error / 10:
+            use = _CacheUse.TOKEN_BY_TOKEN
+        self._cache_use = use
         self._clear()
+
+    def _error_under(self, use: _CacheUse, expected: Logits) -> float:
+        """As a share of the logits' spread."""
+        self._cache_use = use
+        self._clear()
+        try:
+            self.extend(_PROBE[:3])
+            self.extend(_PROBE[3:5])
+            found = self.extend(_PROBE[5:])
+        except NotEnoughMemoryError:
+            raise
+        except Exception:
+            _log.debug("%s does not suit this model", use, exc_info=True)
+            return math.inf
+        return float(abs(found - expected).mean()) / (float(expected.std()) or 1)
 
     def _candidates(self) -> list[_CacheUse]:
         uses = list(_CacheUse)

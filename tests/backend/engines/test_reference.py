@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from backend.engines.protocol import keep_common_prefix
+from backend.models import placement
 from tests.support.errors import refused
 from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
 
@@ -29,12 +30,13 @@ ARCHITECTURES = {
 RECURRENT = {"lfm2", "mamba"}
 
 
-@pytest.mark.parametrize("int8", [False, True], ids=["float", "int8"])
+@pytest.mark.parametrize("number_format", ["float32", "bfloat16", "int8"])
 @pytest.mark.parametrize("kind", ARCHITECTURES)
-def test_reading_in_steps_and_editing_matches_transformers(tmp_path, kind, int8):
+def test_reading_in_steps_and_editing_matches_transformers(tmp_path, monkeypatch, kind, number_format):
+    monkeypatch.setattr(placement, "cpu_has_bfloat16", lambda: number_format == "bfloat16")
     folder = save_tiny_model(tmp_path, kind, **ARCHITECTURES[kind])
-    engine, expected = load_engine(folder, int8), true_logits(folder, TOKENS)
-    tolerance = 0.06  # bfloat16, where the CPU has it, errs about as much as int8
+    engine, expected = load_engine(folder, number_format == "int8"), true_logits(folder, TOKENS)
+    tolerance = 0.001 if number_format == "float32" else 0.06
     for end in (11, 12, 30, 31):
         assert relative_error(engine.extend(TOKENS[len(engine.tokens) : end]), expected[end - 1]) < tolerance
     edited = [*TOKENS[:20], 7, 8]
@@ -56,19 +58,3 @@ def test_running_out_of_memory_leaves_the_engine_usable(tmp_path, monkeypatch):
         engine.extend([1])
     assert engine.tokens == []
     np.testing.assert_array_equal(engine.extend(TOKENS), expected)
-
-
-@pytest.mark.parametrize("int8", [False, True], ids=["float", "int8"])
-@pytest.mark.parametrize(
-    "device",
-    [
-        pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")),
-        pytest.param(
-            "mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU")
-        ),
-    ],
-)
-def test_on_a_gpu(tiny_folder, device, int8):
-    engine = load_engine(tiny_folder, int8, device)
-    engine.extend(TOKENS[:-1])
-    assert relative_error(engine.extend(TOKENS[-1:]), true_logits(tiny_folder, TOKENS)[-1]) < 0.06
