@@ -1,14 +1,47 @@
-import os
+"""The GPU checks load this file where there is only torch, transformers, accelerate and pytest."""
 
+import os
+from importlib.util import find_spec
+
+import psutil
 import pytest
 import torch
-from hypothesis import settings
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 if not torch.cuda.is_available():
     os.environ.setdefault("TRITON_INTERPRET", "1")  # it must be set before anything imports Triton
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-settings.load_profile("seeded")
+if find_spec("hypothesis"):
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+    settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _the_same_machine_everywhere():
+    """16 GiB of memory, no bfloat16 instructions and no NVIDIA driver. A test that wants another says so."""
+    memory = psutil.virtual_memory()._replace(total=16 << 30, available=12 << 30)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(psutil, "virtual_memory", lambda: memory)
+        patch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False, raising=False)
+        patch.setattr("backend.torch_setup.NVIDIA_SMI", "no-such-program")
+        yield
+
+
+@pytest.fixture(params=[False, True], ids=["plain CPU", "bfloat16 CPU"])
+def cpu_has_bfloat16(request, monkeypatch):
+    """Runs a test as on either kind of processor. torch computes in bfloat16 on both, if slowly."""
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: request.param)
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def hide_gpus(monkeypatch):
+    """So that "auto" means the CPU, also in a child process. The GPU tests override this."""
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
 
 
 @pytest.fixture(autouse=True)

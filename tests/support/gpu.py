@@ -14,6 +14,7 @@ from backend.engines.description import describe
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 needs_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="no CUDA GPU")
+needs_apple_gpu = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU")
 
 
 def read_weights(folder, device, dtype, int8):

@@ -89,11 +89,13 @@ def test_an_8b_model_takes_int8_on_a_12_gb_card(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("tied", [False, True])
-@pytest.mark.parametrize(("int8", "cap"), [(False, 450_000), (True, 190_000)])
+@pytest.mark.parametrize("int8", [False, True])
 def test_layers_past_a_memory_cap_are_offloaded_and_give_the_same_logits(
-    tmp_path, monkeypatch, int8, cap, tied
+    tmp_path, monkeypatch, cpu_has_bfloat16, int8, tied
 ):
     """transformers plans for two small GPUs. The CPU then plays them, with accelerate's own offloading."""
+    weight_size = 2 if cpu_has_bfloat16 else 4
+    cap = 190_000 if int8 else 112_500 * weight_size  # about a quarter of the model
     folder, places = save_tiny_model(tmp_path, num_hidden_layers=8, tie_word_embeddings=tied), {}
     job = Job(
         files_at(folder, "tiny"),

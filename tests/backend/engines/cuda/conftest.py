@@ -1,22 +1,42 @@
+"""These tests import nothing beyond torch, transformers, accelerate and pytest, and what those bring."""
+
+import sys
+from types import SimpleNamespace
+
 import pytest
 
 from backend.engines.cuda import graphs
 from backend.engines.cuda.engine import CudaEngine
 from backend.engines.cuda.network import Network
 from backend.engines.cuda.operations import Operations
-from backend.models import placement
+from backend.engines.int8 import layers
+from backend.models import cuda_loading, placement, reference_loading
 from tests.support.gpu import DEVICE, read_weights, record
+
+
+@pytest.fixture(autouse=True)
+def hide_gpus():
+    """Unlike all other tests, these use a GPU if there is one."""
+
+
+@pytest.fixture(autouse=True)
+def keys():
+    """They need no keyring."""
 
 
 @pytest.fixture(autouse=True)
 def _stand_in_for_a_gpu(monkeypatch):
     """Without a GPU, a load for the CPU goes to the CUDA engine, and its graphs are recorded torch calls."""
-    if DEVICE == "cpu":
-        from backend.models import cpu_loading, cuda_loading
-
-        monkeypatch.setattr(graphs, "capture", record)
-        monkeypatch.setattr(cpu_loading, "build_cpu_engine", cuda_loading.build_cuda_engine)
-        monkeypatch.setattr(placement, "gpu_prompt_step", lambda _: 512)
+    if DEVICE != "cpu":
+        return
+    loader = SimpleNamespace(build_cpu_engine=cuda_loading.build_cuda_engine)
+    monkeypatch.setitem(sys.modules, "backend.models.cpu_loading", loader)
+    monkeypatch.setattr(graphs, "capture", record)
+    monkeypatch.setattr(placement, "gpu_prompt_step", lambda _: 512)
+    # The reference engine multiplies int8 weights as it does on a GPU, without Numba.
+    monkeypatch.setattr(layers, "product_on_cpu", layers.product_with_torch)
+    monkeypatch.setattr(reference_loading, "start_compiling", lambda _: None)
+    monkeypatch.setattr(reference_loading, "once_compiled", lambda _, build, __: build())
 
 
 @pytest.fixture

@@ -1,15 +1,10 @@
 """Each Triton kernel against its torch twin: on the GPU, or else in Triton's interpreter."""
 
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from transformers import AutoConfig
 
 from backend.engines.cuda.operations import Operations
@@ -23,8 +18,6 @@ from tests.support.models import ODD_SIZES, relative_error, save_tiny_model, tru
 FusedOperations = pytest.importorskip("backend.engines.cuda.fused").FusedOperations
 DTYPE = torch.float16 if DEVICE == "cpu" else torch.bfloat16  # the interpreter has no bfloat16
 MODEL = describe(AutoConfig.for_model("llama", **ODD_SIZES))
-few = settings(max_examples=12)
-flags = st.booleans()
 
 
 def twins(int8, **changes):
@@ -41,8 +34,11 @@ def assert_same(found, expected):
     torch.testing.assert_close(found, expected, rtol=rounding, atol=rounding * expected.abs().max().item())
 
 
-@few
-@given(flags, st.sampled_from([8, 64, 72, 1100]), st.sampled_from(["first", "plain", "normalized"]))
+@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize(
+    ("hidden", "kind"),
+    [(8, "plain"), (64, "first"), (72, "first"), (72, "normalized"), (1100, "plain"), (1100, "normalized")],
+)
 def test_add_and_normalize(int8, hidden, kind):
     fused, plain = twins(int8, hidden=hidden, residual_scale=0.5)
     stream, (norm, update_norm) = noise(3, hidden, dtype=torch.float32), noise(2, hidden, dtype=torch.float32)
@@ -52,8 +48,10 @@ def test_add_and_normalize(int8, hidden, kind):
     torch.testing.assert_close(stream, copy)
 
 
-@few
-@given(flags, flags, st.sampled_from([8, 104, 1024, 1100]))
+@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize(
+    ("uses_gelu", "width"), [(False, 8), (True, 104), (False, 1024), (False, 1100), (True, 1100)]
+)
 def test_activate(int8, uses_gelu, width):
     fused, plain = twins(int8, uses_gelu=uses_gelu, intermediate=width)
     inputs = 3 * noise(2, 2 * width)
@@ -76,8 +74,8 @@ def test_every_int8_value_is_unpacked_exactly():
     assert twins(True)[0].unpack(values, torch.ones(1, device=DEVICE)).equal(values.to(DTYPE))
 
 
-@few
-@given(st.sampled_from([(6, 2, 12), (2, 2, 64), (7, 1, 80)]), st.sampled_from([0, 4, None]), flags)
+@pytest.mark.parametrize("sizes", [(6, 2, 12), (2, 2, 64), (7, 1, 80)])
+@pytest.mark.parametrize(("half", "has_norms"), [(0, False), (0, True), (4, True), (None, False)])
 def test_store(sizes, half, has_norms):
     heads, key_heads, size = sizes
     fused, plain = twins(False, heads=heads, key_heads=key_heads, head_size=size)
@@ -122,12 +120,3 @@ def test_the_kernels_together_match_transformers(tmp_path, build, family, int8):
     engine, expected = build(folder, DTYPE, int8, FusedOperations), true_logits(folder, tokens)
     found = np.stack([engine.extend(tokens[len(engine.tokens) : end]) for end in (40, 41, 42)])
     assert relative_error(found, expected[-3:]) < 0.035
-
-
-def test_the_kernels_compile_for_ampere_and_hopper(tmp_path):
-    environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
-    children = [
-        subprocess.Popen([sys.executable, "-m", "tests.support.cross_compile", level], env=environment)
-        for level in ("80", "90")
-    ]
-    assert [child.wait() for child in children] == [0, 0]

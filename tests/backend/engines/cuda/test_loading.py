@@ -1,6 +1,5 @@
 """The CUDA engine as `load_model` gives it, and its ways of falling back."""
 
-import subprocess
 import sys
 import weakref
 
@@ -12,8 +11,8 @@ from backend.engines.cuda import graphs, start
 from backend.errors import out_of_memory_in_reply
 from backend.models import placement
 from tests.support.errors import assert_plain_sentence, refused
-from tests.support.gpu import DEVICE, needs_gpu
-from tests.support.models import save_tiny_model
+from tests.support.gpu import DEVICE, needs_apple_gpu, needs_gpu
+from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
 from tests.support.scripted import answer
 
 
@@ -157,22 +156,36 @@ def test_a_model_too_large_for_the_gpu_spills_into_cpu_memory(tmp_path, monkeypa
     assert answer(model, max_tokens=3).ending.error is None
 
 
-def test_the_gpu_path_needs_only_torch_and_transformers():
-    absent = "numba", "msgspec", "platformdirs", "PySide6"
-    modules = "benchmarks.gpu, backend.models.gpu_loading, backend.models.reference_loading"
-    check = f"import sys; sys.modules.update(dict.fromkeys({absent})); import {modules}"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+@needs_gpu
+def test_auto_tries_the_gpu_and_takes_it(tiny_folder):
+    info = load_model(tiny_folder).info
+    assert (info.device, info.engine, info.notice) == ("cuda:0", "cuda", "")
+
+
+@pytest.mark.parametrize(
+    ("device", "int8"),
+    [
+        pytest.param("cuda", False, marks=needs_gpu),
+        pytest.param("cuda", True, marks=needs_gpu),
+        pytest.param("mps", False, marks=needs_apple_gpu),
+    ],
+)
+def test_the_reference_engine_on_a_gpu(tiny_folder, device, int8):
+    tokens = list(range(1, 41))
+    engine = load_engine(tiny_folder, int8, device)
+    engine.extend(tokens[:-1])
+    assert relative_error(engine.extend(tokens[-1:]), true_logits(tiny_folder, tokens)[-1]) < 0.06
 
 
 @pytest.mark.usefixtures("plain")
 def test_the_benchmark_runs(monkeypatch):
-    from benchmarks import gpu
+    from benchmarks import gpu_speed
 
-    monkeypatch.setattr(gpu, "PROMPT_TOKENS", 40)
-    monkeypatch.setattr(gpu, "REPLY_TOKENS", 4)
-    monkeypatch.setattr(gpu, "COPY_BYTES", 1024)
+    monkeypatch.setattr(gpu_speed, "PROMPT_TOKENS", 40)
+    monkeypatch.setattr(gpu_speed, "REPLY_TOKENS", 4)
+    monkeypatch.setattr(gpu_speed, "COPY_BYTES", 1024)
     shape = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 1, "vocab_size": 99}
-    figures = gpu.measure(shape, torch.device(DEVICE), runs=1)
+    figures = gpu_speed.measure(shape, torch.device(DEVICE), runs=1)
     assert set(figures) == {"eager", "compiled", "bfloat16", "int8"}
     assert figures["int8"]["weight bytes"] < 0.6 * figures["bfloat16"]["weight bytes"]
-    assert "of eager" in gpu.report(figures, gpu.copy_bandwidth(torch.device(DEVICE)))
+    assert "of eager" in gpu_speed.report(figures, gpu_speed.copy_bandwidth(torch.device(DEVICE)))

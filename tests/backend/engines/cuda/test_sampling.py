@@ -1,8 +1,8 @@
+from random import Random
+
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from backend import Settings
 from backend.engines.cuda.sampling import sample
@@ -11,25 +11,37 @@ from backend.generation.sampling import Sampler, lower
 from tests.support.errors import refused
 from tests.support.gpu import DEVICE
 
-SETTINGS = st.builds(
-    Settings,
-    temperature=st.sampled_from([0, 0.3, 1, 5]),
-    top_k=st.sampled_from([None, 0, 1, 7, 300, 9999]),
-    top_p=st.sampled_from([None, 0, 0.5, 0.95, 1]),
-    min_p=st.sampled_from([None, 0.05, 1]),
-    seed=st.integers(0, 999),
-)
-PENALTIES = st.builds(Penalty, st.dictionaries(st.integers(0, 410), st.floats(-3, 12)), st.floats(0.5, 2))
+
+def random_settings(random):
+    return Settings(
+        temperature=random.choice([0, 0.3, 1, 5]),
+        top_k=random.choice([None, 0, 1, 7, 300, 9999]),
+        top_p=random.choice([None, 0, 0.5, 0.95, 1]),
+        min_p=random.choice([None, 0.05, 1]),
+        seed=random.randrange(1000),
+    )
 
 
-@given(SETTINGS, st.lists(PENALTIES, max_size=2))
-def test_the_device_draws_the_token_that_the_host_would(settings, penalties):
+def random_penalty(random):
+    """Some of its tokens may lie past the end of the 400 logits."""
+    tokens = random.sample(range(411), random.choice([0, 1, 8, 200]))
+    return Penalty({token: random.uniform(-3, 12) for token in tokens}, random.uniform(0.5, 2))
+
+
+def test_the_device_draws_the_token_that_the_host_would():
+    for random in map(Random, range(100)):
+        assert_same_draws(
+            random_settings(random), [random_penalty(random) for _ in range(random.randrange(3))]
+        )
+
+
+def assert_same_draws(settings, penalties):
     host, device, random = Sampler(settings), Sampler(settings), np.random.default_rng(settings.seed)
     for logits in random.normal(0, 2, (5, 400)).astype(np.float32):
         found = sample(torch.tensor(logits, device=DEVICE), penalties, device.next_draw())
         for penalty in penalties:
             lower(logits, penalty)
-        assert found == host(logits)
+        assert found == host(logits), (settings, penalties)
 
 
 @pytest.mark.parametrize("top_k", [0, 1, 3])
