@@ -11,6 +11,7 @@ from gui.state.exports import Exports
 from gui.state.file_work import FileWork
 from gui.state.imports import Imports
 from gui.state.inspector import Inspector
+from gui.state.long_pastes import LongPastes
 from gui.state.message_edits import MessageEdits
 from gui.state.model import ModelState
 from gui.state.model_library import ModelLibrary
@@ -45,6 +46,7 @@ class AppState:
         self._model_offer = ChatModelOffer(self.chats, self.model, self.replies, self.notices)
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
         self.draft = Draft(worker, self.chats, self.model, self.replies, files, self.notices)
+        self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
         self.inspector = Inspector(worker, self.chats, self.model, self.replies, self.saver, self.notices)
         self.search = Search(self.chats, self.saver)
         self.presets = Presets(self.chats, self.saver, self.notices)

@@ -105,6 +105,9 @@ class Draft(QObject):
     def attach(self, paths: list[Path]) -> None:
         self._files.run(partial(_read_files, paths), partial(self._add, self._chats.current))
 
+    def add_file(self, file: Attachment) -> None:
+        self._add(self._chats.current, _ReadFiles([file]))
+
     def detach(self, file: Attachment) -> None:
         chat = self._chats.current
         self._set_files(chat, tuple(other for other in chat.draft_attachments if other != file))

@@ -47,6 +47,8 @@ class Composer(QFrame):
         self.setLayout(column(DraftAttachments(state), self.box, buttons, spacing=4, margins=(8, 8, 8, 8)))
         self.setFocusProxy(self.box)
         self.box.submitted.connect(state.replies.send)
+        self.box.can_attach = True
+        self.box.long_text_given.connect(state.long_pastes.offer)
         self.box.files_given.connect(state.draft.attach)
         self.box.textChanged.connect(self._on_typed)
         state.chats.opened.connect(self._show_draft)

@@ -1,7 +1,7 @@
 """The right-hand panel: what shapes the open chat's replies."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea
+from PySide6.QtWidgets import QFrame, QScrollArea
 
 from gui.state.app import AppState
 from gui.views.number_fields import NumberFields
@@ -22,6 +22,7 @@ from gui.views.widgets import (
     show_in_editor,
     typed_text,
 )
+from gui.views.widgets.bounded_box import BoundedTextBox
 
 _SAMPLING = ("temperature", "top_k", "top_p", "min_p", "seed", "max_tokens", "context_length")
 _PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
@@ -35,7 +36,7 @@ class ControlsPanel(QFrame):
         self._model = state.model
         self._reasoning = Switch("Reasoning first")
         self._reasoning_row = frame(row(label("Think before answering", "heading"), STRETCH, self._reasoning))
-        self._system = QPlainTextEdit(placeholderText="How should the model behave?", tabChangesFocus=True)
+        self._system = BoundedTextBox(placeholderText="How should the model behave?", tabChangesFocus=True)
         self._system.setAccessibleName("System prompt")
         fit_to_lines(self._system, 3, 11, padding=24)
         sampling = Fold("Sampling", NumberFields(state, _SAMPLING))

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QFontDatabase
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from gui.state.saver import Saver
 from gui.views.widgets import STRETCH, Button, CopyButton, Item, column, label, row
+from gui.views.widgets.text_box import TextBox
 
 _FOLDER = "last_folder"
 
@@ -41,7 +42,7 @@ def ask_for_name(parent: QWidget, title: str, then: Callable[[str], None]) -> No
 
 
 def show_text_dialog(parent: QWidget, title: str, hint: str, text: str) -> None:
-    dialog, view = Dialog(parent, title, 640), QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+    dialog, view = Dialog(parent, title, 640), TextBox(readOnly=True, tabChangesFocus=True)
     view.setAccessibleName(title)
     view.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
     view.setPlainText(text)

@@ -4,30 +4,33 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import QInputMethodEvent, QKeyEvent
-from PySide6.QtWidgets import QPlainTextEdit
 
+from gui.state.long_pastes import LONG_PASTE
 from gui.state.preferences import ENTER_SENDS
 from gui.state.saver import Saver
 from gui.theme import theme
 from gui.views.widgets import fit_to_lines, is_enter, styled
+from gui.views.widgets.bounded_box import BoundedTextBox
 
 
 def local_files(data: QMimeData) -> list[Path]:
     return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
 
 
-class MessageBox(QPlainTextEdit):
+class MessageBox(BoundedTextBox):
     submitted = Signal()
     escaped = Signal()
     up_from_empty = Signal()
     paged = Signal(int)
     files_given = Signal(list)
+    long_text_given = Signal(object, bool)  # with whether there was room for it
 
     def __init__(self, name: str, saver: Saver, most_lines: int = 8) -> None:
         super().__init__(tabChangesFocus=True)
         styled(self, "bare")
         self.setAccessibleName(name)
         self.takes_escape = False
+        self.can_attach = False
         self._saver, self._composing = saver, False
         theme().changed.connect(self._set_font)
         self._set_font()
@@ -67,8 +70,14 @@ class MessageBox(QPlainTextEdit):
             self.ensureCursorVisible()
 
     def insertFromMimeData(self, data: QMimeData) -> None:
-        if files := local_files(data):
+        text = data.text()
+        if self.can_attach and (files := local_files(data)):
             self.files_given.emit(files)
+        elif self.can_attach and len(text) >= LONG_PASTE:
+            has_room = self.has_room_for(text)
+            if has_room:
+                super().insertFromMimeData(data)
+            self.long_text_given.emit(text, has_room)
         else:
             super().insertFromMimeData(data)
 

@@ -94,7 +94,7 @@ def test_dropped_files_show_their_cost_outlast_a_restart_and_reach_the_model(scr
         QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
     )
     app.window.dropEvent(drop)
-    app.see("photo.png is not text")
+    app.see("photo.png is a picture")
     app = scripted("ok")
     app.see("34 tokens")
     app.ask("Why?")

@@ -20,7 +20,7 @@ def test_a_notice_about_a_chat_stays_in_that_chat(scripted, tmp_path):
     app.ask("x" * 100)
     app.see("shorten it")
     app.choose_file("Attach files…", tmp_path / "home" / "chats.db")
-    app.see("chats.db is not")
+    app.see("chats.db is")
     shown = notices(app)
     app.click("New chat")
     assert notices(app) == []
