@@ -15,7 +15,8 @@ from backend.errors import CaesuraError, brief
 from backend.files import read_bytes
 from backend.storage.store import Store
 from backend.transcripts.builder import digest
-from backend.transcripts.reading import Report, TranscriptReader
+from backend.transcripts.reading import TranscriptReader
+from backend.transcripts.report import Report
 
 # Writes are short, with reading between them, so that the window can save meanwhile.
 _BATCH_CHARACTERS = 100_000

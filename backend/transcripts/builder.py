@@ -76,7 +76,10 @@ class ChatBuilder:
         first_words = next(
             (m.text for m in tree if m.role == "user" and m.text.strip()), tree[0].text if tree else ""
         )
-        latest = max(reversed(tree), key=lambda message: message.created).id if tree else None
+        # Among the last messages of the branches, as an export can date a reply just before its question.
+        parents = {message.parent_id for message in tree}
+        ends = [message for message in reversed(tree) if message.id not in parents]
+        latest = max(ends, key=lambda message: message.created).id if tree else None
         stated_start = started.timestamp() if self.created or times else None
         content = (self.title, stated_start, system, *(message.id for message in tree))
         return Chat(

@@ -11,8 +11,9 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any, TextIO
 
-from backend.transcripts.limits import MAX_DEPTH, MAX_RECORD_CHARACTERS, LimitError, record_too_large
+from backend.transcripts.limits import MAX_DEPTH, MAX_RECORD_CHARACTERS, nested_too_deeply, record_too_large
 
+MIXED_ENCODINGS = "it is not in the encoding that the file starts in"
 _CHUNK = 1 << 20
 _TO_NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])?', re.DOTALL)
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
@@ -76,7 +77,7 @@ def _records(text: str, file: TextIO, in_list: bool) -> Iterator[str | ValueErro
         elif bracket in "[{":
             start, depth = start if depth else position - 1, depth + 1
             if depth > MAX_DEPTH:
-                raise LimitError(f"is nested over {MAX_DEPTH} levels deep")
+                raise nested_too_deeply()
         elif depth == 1 and text[start] + bracket == "{]" and (later := _records_after(text[start:position])):
             depth, in_list = 0, False
             yield ValueError("it is not closed")
@@ -107,10 +108,10 @@ def _records_after(broken: str) -> list[str]:
 
 def _parsed(text: str) -> Any:
     if not text.isascii() and _STRAY_BYTE.search(text):
-        return UnicodeError("it is not UTF-8 text")
+        return ValueError(MIXED_ENCODINGS)
     with suppress(RecursionError):
         try:
             return json.loads(text, strict=False)
         except ValueError as error:
             return ValueError(f"it is not valid JSON ({getattr(error, 'msg', error)})")
-    raise LimitError(f"is nested over {MAX_DEPTH} levels deep")
+    raise nested_too_deeply()

@@ -12,7 +12,23 @@ from backend.transcripts.builder import ChatBuilder, Turn
 Record = dict[str, Any]
 _OTHER_TIME_FORMATS = ("%B %d, %Y %I:%M%p", "%B %d, %Y %I:%M %p", "%Y/%m/%d %H:%M:%S")
 _SILLYTAVERN_TIME = re.compile(r"(\d{4})-(\d\d?)-(\d\d?) ?@(\d\d?)h ?(\d\d?)m ?(\d\d?)s.*")
-_LEFT_OUT = {"image": "images", "audio": "recordings", "result": "tool results", "output": "tool results"}
+_THOUGHTS = ("thinking", "reasoning", "think")
+# What a service adds for its model, and never shows as part of the chat.
+_UNSEEN = ("token_budget", "injected_prompt_block")
+# What to call a part that is not text, by the first of these words in its type.
+_LEFT_OUT = {
+    "image": "images",
+    "audio": "recordings",
+    "video": "recordings",
+    "result": "tool results",
+    "output": "tool results",
+    "tool": "tool calls",
+    "call": "tool calls",
+    "function": "tool calls",
+    "code_interpreter": "tool calls",
+    "file": "files",
+    "document": "files",
+}
 
 
 def moment(value: Any) -> datetime | None:
@@ -44,8 +60,13 @@ def text_of(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def word(value: Any) -> str:
+    """One of a fixed set of names, in whatever letter case it was written."""
+    return "" if value is None else str(value).strip().lower()
+
+
 def is_true(value: Any) -> bool:
-    return str(value).strip().lower() in ("true", "1")
+    return word(value) in ("true", "1")
 
 
 def table(value: Any) -> Record:
@@ -59,33 +80,57 @@ def records(value: Any) -> list[Record]:
     return listed or []
 
 
+def count_of(value: Any) -> int:
+    """How many things a field holds, be it a list, one thing or none."""
+    return len(value) if isinstance(value, list) else int(bool(value))
+
+
 def attachment(name: Any, text: Any) -> Attachment:
     return Attachment(well_formed(text_of(name)) or "pasted text", well_formed(text_of(text)))
 
 
+def kind_of_file(media_type: Any) -> str:
+    """What to count a file as when it is left out."""
+    if "image" in word(media_type):
+        return "images"
+    return "recordings" if word(media_type).startswith(("audio", "video")) else "files"
+
+
+def add_file(turn: Turn, name: Any, text: Any, media_type: Any, builder: ChatBuilder) -> None:
+    """Attaches a file whose text is in the export, and counts any other."""
+    if isinstance(text, str) and text.strip():
+        turn.attachments.append(attachment(name, text))
+    else:
+        builder.left_out[kind_of_file(media_type)] += 1
+
+
 def fill_from_parts(turn: Turn, content: Any, builder: ChatBuilder) -> Turn:
     """Takes text, null, or a list of parts. Parts that are not text are counted as left out."""
-    texts, thoughts = [turn.text], [turn.reasoning]
+    texts = [turn.text]
+    thoughts = [turn.reasoning]
     for part in content if isinstance(content, list) else [content]:
-        kind = str(first_of(part, "type", "content_type") or "").lower() if isinstance(part, dict) else ""
         if not isinstance(part, dict):
             texts.append(text_of(part))
-        elif kind in ("thinking", "reasoning"):
-            thoughts.append(
-                fill_from_parts(Turn(), first_of(part, "thinking", "text", "content"), builder).text
-            )
-        elif (text := first_of(part, "text", "refusal")) is not None:
-            texts.append(text_of(table(text).get("value") if isinstance(text, dict) else text))
-        elif kind not in ("text", "token_budget"):
-            is_call = "tool" in kind or "function" in kind
-            kind += str(part.get("fileType", ""))
-            what = next(
-                (name for word, name in _LEFT_OUT.items() if word in kind),
-                "tool calls" if is_call else "files",
-            )
-            builder.left_out[what] += 1
-    turn.text, turn.reasoning = ("\n\n".join(filter(None, parts)) for parts in (texts, thoughts))
+            continue
+        kind = word(first_of(part, "type", "content_type"))
+        text = first_of(part, "text", "refusal")
+        if kind in _THOUGHTS or is_true(part.get("thought")):
+            thought = first_of(part, "thinking", "think", "text", "content") or part.get("summary")
+            thoughts.append(fill_from_parts(Turn(), _unwrapped(thought), builder).text)
+        elif text is not None:
+            texts.append(text_of(_unwrapped(text)))
+        elif not kind.endswith("text") and kind not in _UNSEEN:
+            kind += word(part.get("fileType"))
+            names = (name for clue, name in _LEFT_OUT.items() if clue in kind)
+            builder.left_out[next(names, "other items")] += 1
+    turn.text = "\n\n".join(filter(None, texts))
+    turn.reasoning = "\n\n".join(filter(None, thoughts))
     return turn
+
+
+def _unwrapped(text: Any) -> Any:
+    """Jan and LibreChat follow OpenAI's Assistants API, which puts text in an object."""
+    return text["value"] if isinstance(text, dict) and "value" in text else text
 
 
 def index_of(value: object) -> int:

@@ -1,7 +1,6 @@
 """ChatGPT's conversations.json: a tree in `mapping`, with tool traffic and reasoning as nodes."""
 
-import re
-
+from backend.transcripts.apps.chatgpt_markers import without_markers
 from backend.transcripts.builder import ChatBuilder, Turn
 from backend.transcripts.values import (
     Record,
@@ -12,10 +11,8 @@ from backend.transcripts.values import (
     records,
     table,
     text_of,
+    word,
 )
-
-# Citations are private-use characters around ids that mean nothing outside ChatGPT.
-_CITATION = re.compile("\ue200(?:cite|filecite|navlist|i|image_group)\ue202[^\ue200\ue201]*\ue201")
 
 
 def matches(record: Record) -> bool:
@@ -49,7 +46,8 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
         fill_from_parts(
             turn, first_of(content, "parts", "text") if content else message.get("content"), builder
         )
-        turn.text = _CITATION.sub("", turn.text)
+        if word(turn.role) != "tool":  # a tool's result is left out whole
+            turn.text = without_markers(turn.text, builder.left_out)
         files = records(details.get("attachments"))
         builder.left_out["files"] += sum(
             "image" not in str(first_of(file, "mime_type", "mimeType")) for file in files

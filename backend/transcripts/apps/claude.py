@@ -1,11 +1,31 @@
 """Claude's conversations.json. Older exports are plain lists, and newer ones name each message's parent."""
 
+import re
+
 from backend.transcripts.builder import ChatBuilder, Turn
-from backend.transcripts.values import Record, attachment, fill_from_parts, moment, records, text_of
+from backend.transcripts.values import (
+    Record,
+    attachment,
+    count_of,
+    fill_from_parts,
+    moment,
+    records,
+    table,
+    text_of,
+)
+
+_CHATS_ZIP = re.compile(r"conversations[\w-]{0,40}\.zip")
 
 
 def matches(record: Record) -> bool:
     return "chat_messages" in record
+
+
+def files_to_download(record: Record) -> list[str]:
+    """Newer exports begin with a manifest, which has no chats but links to the zips that do."""
+    listed = record.get("data_files")
+    names = [str(table(file).get("filename")) for file in listed] if isinstance(listed, list) else []
+    return [name for name in names if _CHATS_ZIP.fullmatch(name)][:10]
 
 
 def read(record: Record, builder: ChatBuilder) -> None:
@@ -19,6 +39,8 @@ def read(record: Record, builder: ChatBuilder) -> None:
             model=text_of(record.get("model")),
         )
         fill_from_parts(turn, message.get("content"), builder)
+        for part in message["content"] if isinstance(message.get("content"), list) else ():
+            builder.left_out["citations"] += count_of(table(part).get("citations"))
         # `text` repeats the parts, with the reasoning and with stand-ins for tools.
         turn.text = turn.text or ("" if turn.reasoning else text_of(message.get("text")))
         files = records(message.get("attachments"))

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from backend.chat.chat import Chat
 from backend.transcripts.builder import ChatBuilder, Turn
-from backend.transcripts.values import Record, fill_from_parts, first_of, moment, records, table, text_of
+from backend.transcripts.values import (
+    Record,
+    count_of,
+    fill_from_parts,
+    first_of,
+    moment,
+    records,
+    table,
+    text_of,
+)
 
 _LISTS = ("messages", "conversations", "conversation", "items", "input")
 _CONTENT = ("content", "value", "text", "parts")
@@ -49,7 +58,8 @@ def read(record: Record, builder: ChatBuilder) -> None:
         builder.left_out["tool calls"] += len(records(message.get("tool_calls"))) + bool(
             message.get("function_call")
         )
-        builder.left_out["images"] += bool(message.get("images"))
+        builder.left_out["images"] += count_of(message.get("images"))
+        builder.left_out["files"] += count_of(message.get("attachments")) + count_of(message.get("files"))
         builder.append(fill_from_parts(turn, first_of(message, *_CONTENT, "refusal"), builder))
 
 

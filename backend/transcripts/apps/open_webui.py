@@ -6,18 +6,22 @@ import re
 from backend.transcripts.builder import ChatBuilder, Turn
 from backend.transcripts.values import (
     Record,
+    count_of,
     fill_from_parts,
     first_of,
     is_true,
+    kind_of_file,
     moment,
     records,
     table,
     text_of,
+    word,
 )
 
 _DETAILS = re.compile(
     r'<details\s+type="(reasoning|tool_calls|code_interpreter)"[^>]*>(.*?)</details>\s*', re.DOTALL
 )
+_MOST_DETAILS = 1000  # each that is never closed costs a search to the end of the text
 
 
 def _chat(record: Record) -> Record:
@@ -47,24 +51,29 @@ def read(record: Record, builder: ChatBuilder) -> None:
 
 
 def _turn(message: Record, builder: ChatBuilder) -> Turn:
+    """A reply is in `content`, in the structured `output` of newer releases, or in both."""
     turn = Turn(message.get("role"), created=moment(message.get("timestamp")))
-    turn.model, thoughts = text_of(first_of(message, "model", "modelName")), []
-
-    def take_out(details: re.Match[str]) -> str:
-        if details[1] == "reasoning":
-            thoughts.append(
-                re.sub(r"(?m)^> ?", "", html.unescape(details[2].rpartition("</summary>")[2]).strip())
-            )
-        else:
-            builder.left_out["tool calls"] += 1
-        return ""
-
-    if not message.get("content"):  # newer releases keep only the structured form
-        for item in records(message.get("output")):
-            fill_from_parts(turn, item.get("content") if item.get("type") == "message" else item, builder)
-    elif "</details>" in (text := fill_from_parts(turn, message["content"], builder).text):
-        turn.text = _DETAILS.sub(take_out, text) if text.count("<details") < 1000 else text
-        turn.reasoning = "\n\n".join(thoughts)
+    turn.model = text_of(first_of(message, "model", "modelName"))
+    output = records(message.get("output"))
+    for item in output:
+        fill_from_parts(turn, item.get("content") if word(item.get("type")) == "message" else item, builder)
+    if message.get("content"):  # an edit may have changed only this
+        text = fill_from_parts(Turn(), message["content"], builder).text
+        turn.text, reasoning, tool_calls = _without_details(text)
+        turn.reasoning = reasoning or turn.reasoning
+        if not output:
+            builder.left_out["tool calls"] += tool_calls
     for file in records(message.get("files")):
-        builder.left_out["images" if file.get("type") == "image" else "files"] += 1
+        builder.left_out[kind_of_file(file.get("content_type") or file.get("type"))] += 1
+    builder.left_out["citations"] += count_of(first_of(message, "sources", "citations"))
     return turn
+
+
+def _without_details(text: str) -> tuple[str, str, int]:
+    """The answer, its reasoning, and the number of its tool calls."""
+    if "</details>" not in text or text.count("<details") >= _MOST_DETAILS:
+        return text, "", 0
+    found = _DETAILS.findall(text)
+    quotes = [body.rpartition("</summary>")[2] for kind, body in found if kind == "reasoning"]
+    thoughts = [re.sub(r"(?m)^> ?", "", html.unescape(quote).strip()) for quote in quotes]
+    return _DETAILS.sub("", text), "\n\n".join(thoughts), len(found) - len(thoughts)

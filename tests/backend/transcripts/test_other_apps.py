@@ -4,11 +4,11 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backend import CaesuraError
-from backend.transcripts import json_records, reading
+from backend.transcripts import json_records, limits, reading
 from backend.transcripts.values import moment
 from tests.support.errors import refused
 
@@ -135,6 +135,50 @@ SILLYTAVERN = [
         "extra": {"reasoning": "Hm"},
     },
 ]
+LLAMA_CPP_SESSION = [
+    {"type": "session", "harness": "llama.app", **LLAMA_CPP["conv"]},
+    *({"type": "message", "message": {"convId": "c3"} | message} for message in LLAMA_CPP["messages"]),
+]
+
+
+def fragments(parent, seconds, **contents):
+    listed = [{"type": kind, "content": content} for kind, content in contents.items()]
+    files = [{"file_name": "a.png", "is_image": True}] if "REQUEST" in contents else []
+    return {
+        "parent": parent,
+        "message": {"inserted_at": SECONDS + seconds, "fragments": listed, "files": files},
+    }
+
+
+DEEPSEEK = {
+    "id": "c4",
+    "title": "Title",
+    "mapping": {
+        "root": {"parent": None, "message": None},
+        "1": fragments("root", 0, REQUEST="Hi"),
+        "2": fragments("1", -2, RESPONSE="Old"),  # a reply can be dated before its question
+        "3": fragments("1", -1, THINK="Hm", SEARCH=None, RESPONSE="New"),
+    },
+}
+
+
+def libre(key, parent, **fields):
+    is_user = "files" in fields
+    return {
+        "messageId": key,
+        "parentMessageId": parent,
+        "isCreatedByUser": is_user,
+        "createdAt": SECONDS,
+    } | fields
+
+
+LIBRECHAT_QUESTION = libre("q", "00000000-0000", text="Hi", files=[{"type": "image/png"}])
+LIBRECHAT_REPLIES = [
+    libre("old", "q", text=":::thinking\nNo\n:::\nOld"),
+    libre("new", "q", text="", content=[{"type": "think", "think": "Hm"}, None, *text({"value": "New"})]),
+]
+LIBRECHAT = {"conversationId": "c5", "title": "Title", "messages": [LIBRECHAT_QUESTION, *LIBRECHAT_REPLIES]}
+LIBRECHAT_TREE = [LIBRECHAT_QUESTION | {"children": LIBRECHAT_REPLIES}]
 SIMPLE = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]
 
 
@@ -156,6 +200,11 @@ EXPORTS = {
     "open webui": [OPEN_WEBUI],
     "lm studio": json.dumps(LM_STUDIO, indent=2),
     "llama.cpp": LLAMA_CPP,
+    "llama.cpp session": lines(LLAMA_CPP_SESSION),
+    "deepseek": [DEEPSEEK],
+    "librechat": LIBRECHAT,
+    "librechat nested": LIBRECHAT | {"messages": LIBRECHAT_TREE},
+    "librechat tree": {"title": "Title", "messagesTree": LIBRECHAT_TREE},
     "sillytavern": lines(SILLYTAVERN),
 }
 
@@ -250,9 +299,12 @@ def test_a_bad_record_is_named_and_the_rest_are_kept(read, monkeypatch):
     [
         ("", "holds no chat"),
         ("Dear diary", "holds no chat"),
-        ("[" * 100_000, "nested over 100"),
+        ("[" * 100_000, "nested over 800"),
         ({"mapping": {"a": node("a", "user", parts("x"))}}, "cycle"),
-        (b"User: caf\xe9", "UTF-8"),
+        (
+            {"data_files": [{"filename": "projects-000.zip"}, {"filename": "conversations-000.zip"}]},
+            "download conversations-000.zip from the link",
+        ),
         (b"PK\x03\x04 cut short", "could not be unpacked"),
         (zipped(conversations=" " * 60_000_000), "unpacks to 60 MB"),
     ],
@@ -265,12 +317,27 @@ def test_refusals(read, content, cause):
 
 def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
     with (tmp_path / "big").open("wb") as file:
-        file.truncate(reading.MAX_BYTES + 1)
+        file.truncate(limits.MAX_BYTES + 1)
     with refused("over 2 GB"):
         list(reading.TranscriptReader(tmp_path / "big"))
 
 
-@given(st.sampled_from([CHATGPT, CLAUDE, OPEN_WEBUI, LM_STUDIO, LLAMA_CPP, SILLYTAVERN, SIMPLE]), st.data())
+ORIGINALS = [
+    CHATGPT,
+    CLAUDE,
+    OPEN_WEBUI,
+    LM_STUDIO,
+    LLAMA_CPP,
+    LLAMA_CPP_SESSION,
+    DEEPSEEK,
+    LIBRECHAT,
+    SILLYTAVERN,
+    SIMPLE,
+]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(ORIGINALS), st.data())
 def test_a_wrong_value_anywhere_is_read_or_refused_plainly(read, original, data):
     record = place = json.loads(json.dumps(original))
     while True:

@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -75,6 +75,19 @@ def test_a_document_reads_back_and_no_message_can_forge_a_turn(read, suffix, ori
     assert list(map(what_is_shown, read(written(suffix, *originals))[0])) == list(
         map(what_is_shown, originals)
     )
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@settings(max_examples=30)
+@given(
+    st.text(st.characters(categories=["L", "M", "N", "P", "S", "Co", "Cf"]), min_size=1),
+    st.sampled_from([1, 200]),
+)
+def test_no_export_is_taken_for_another_encoding(read, suffix, symbols, repeats):
+    chat = Chat()
+    chat.add("user", f'charset="koi8-r" {symbols * repeats}')
+    (found,), notes = read(written(suffix, chat))
+    assert (found.messages[0].text, notes) == (chat.messages[0].text, [])
 
 
 @given(tricky_chats())

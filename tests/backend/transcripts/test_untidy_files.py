@@ -1,6 +1,5 @@
 """Files that were edited by hand or damaged lose as little as they can, and say what."""
 
-import io
 import json
 import zipfile
 from copy import deepcopy
@@ -9,16 +8,11 @@ import pytest
 
 from backend import Chat
 from backend.importing import merge
+from backend.transcripts import reading
+from tests.support.documents import zipped
 from tests.support.errors import refused
 
 RECORDS = [{"title": f"Chat {n}", "messages": [{"role": "user", "content": f"Hi {n}"}]} for n in range(5)]
-
-
-def zipped(members, compression=zipfile.ZIP_STORED):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", compression) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -55,12 +49,38 @@ def test_a_record_that_is_not_closed_spares_the_rest(read, indent, missing):
     assert ([chat.title[-1] for chat in chats], note) == (list("0234"), "Skipped record 2: it is not closed.")
 
 
-def test_a_stray_byte_costs_one_record_or_member(read):
+def test_a_stray_byte_past_the_start_costs_one_record_or_member(read, monkeypatch):
+    monkeypatch.setattr(reading, "_SAMPLE_BYTES", 40)
+    cause = "it is not in the encoding that the file starts in."
     lines = "\n".join(map(json.dumps, RECORDS)).encode()
     chats, notes = read(lines.replace(b"Hi 1", b"H\xe9"))
-    assert (len(chats), notes) == (4, ["Skipped line 2: it is not UTF-8 text."])
-    chats, notes = read(zipped({"a.txt": b"User: H\xe9", "b.jsonl": lines}))
-    assert (len(chats), notes) == (5, ["Skipped a.txt: it is not UTF-8 text."])
+    assert (len(chats), notes) == (4, [f"Skipped line 2: {cause}"])
+    chats, notes = read(zipped({"a.txt": b"User: " + b"Hi " * 20 + b"\xe9", "b.jsonl": lines}))
+    assert (len(chats), notes) == (5, [f"Skipped a.txt: {cause}"])
+
+
+@pytest.mark.parametrize("form", ["User: {}\n", '[{{"role": "user", "content": "{}"}}]'])
+def test_a_legacy_encoding_is_read_and_named(read, form):
+    question = "Какая сегодня погода, и пойдём ли мы после обеда гулять в парк?"
+    (chat,), (note,) = read(form.format(question).encode("cp1251"))
+    assert chat.messages[0].text == question
+    assert note.startswith("file was read as Windows-1251")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("sample_bytes", range(120, 128))
+def test_the_sample_of_a_large_file_may_end_anywhere(read, monkeypatch, encoding, sample_bytes):
+    monkeypatch.setattr(reading, "_SAMPLE_BYTES", sample_bytes)
+    question = "終🦊é and " * 30
+    (chat,), notes = read(f"User: {question}.".encode(encoding))
+    assert (chat.messages[0].text, notes) == (f"{question}.", [])
+
+
+def test_a_download_that_broke_off_inside_a_character(read):
+    record = json.dumps({"messages": [{"role": "user", "content": "終わり"}]}, ensure_ascii=False)
+    (chat,), (note,) = read(f"[{record}, {record}".encode()[:-5])
+    assert chat.messages[0].text == "終わり"
+    assert "breaks off" in note
 
 
 @pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
