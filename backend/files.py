@@ -127,14 +127,6 @@ def decode(data: bytes, source: str) -> DecodedText:
     return DecodedText(str(match), match.encoding, source)
 
 
-def decode_text(data: bytes, source: str) -> str:
-    return decode(data, source).text
-
-
-def not_unicode(source: str) -> CaesuraError:
-    return CaesuraError(f"{source} is not Unicode text; save it as UTF-8 and try again.")
-
-
 def write_text(path: Path, text: str | Iterable[str]) -> None:
     write_bytes(path, map(str.encode, [text] if isinstance(text, str) else text))
 

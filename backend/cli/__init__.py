@@ -18,7 +18,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
-        status = app(prog_name="caesura-cli", standalone_mode=False)
+        status = app(prog_name="caesura-cli", standalone_mode=False, windows_expand_args=False)
     except CaesuraError as error:
         print(error, file=sys.stderr)
         status = 1

@@ -3,8 +3,6 @@
 import json
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +12,14 @@ from backend.chat.chat import Chat
 from backend.chat.events import FinishReason
 from backend.cli import transcripts
 from backend.cli.bench import as_text, measure
-from backend.cli.options import Device, Int8, ModelName, Options, Output, one_of, with_options
-from backend.cli.terminal import load_with_progress, note, show_reply
+from backend.cli.notes import note
+from backend.cli.options import Device, Int8, ModelName, Options, Output, keywords_in, one_of, with_options
+from backend.cli.paths import expanded_path
+from backend.cli.standard_input import input_lines, whole_input
+from backend.cli.terminal import load_with_progress, show_reply
 from backend.errors import CaesuraError
-from backend.files import decode_text, write_text
+from backend.files import write_text
 from backend.models.locate import QUICK_START_MODEL
-from backend.stops.lists.reading import read_stop_list
 from backend.stops.lists.writing import FORMATS as LIST_FORMATS
 from backend.stops.lists.writing import write_stop_list
 from backend.storage.store import SAVE_SECONDS, Store
@@ -39,12 +39,13 @@ app = typer.Typer(
 def ask(options: Options, prompt: Annotated[str, typer.Argument(help="- reads standard input.")]) -> None:
     """Stream one reply."""
     if prompt == "-":
-        prompt = decode_text(sys.stdin.buffer.read(), "Standard input").replace("\r\n", "\n")
+        prompt = whole_input()
         prompt = prompt if options.raw else prompt.rstrip("\n")
-    if not prompt.strip():
+    if not prompt.strip() and not options.attach:
         raise CaesuraError("The prompt is empty; give some text to reply to.")
     conversation = options.start_chat()
-    reply = load_with_progress(options).reply(conversation, prompt, raw=options.raw)
+    attachments = options.read_attachments()
+    reply = load_with_progress(options).reply(conversation, prompt, raw=options.raw, attachments=attachments)
     raise typer.Exit(_EXIT_STATUS.get(show_reply(reply, options.json).reason, 0))
 
 
@@ -56,32 +57,38 @@ def chat(
 ) -> None:
     """Chat turn by turn. Ctrl+C stops a reply, and the end of input leaves."""
     conversation = options.start_chat()
+    unsent_files = options.read_attachments()
     store = Store.open_default() if save else Store(None)
     saver = _Saver(store, conversation)
     model = load_with_progress(options)
     failed = False
-    for line in _user_lines():
+    for line in input_lines():
         try:
-            reply = model.reply(conversation, line, raw=options.raw)
+            reply = model.reply(conversation, line, raw=options.raw, attachments=unsent_files)
         except CaesuraError as refusal:
             note(str(refusal))
             failed = True
             continue
+        unsent_files = []
         saver.save()
         failed |= show_reply(reply, options.json, saver.save_if_due).reason is FinishReason.ERROR
         saver.save()
     store.close()
+    if unsent_files:
+        note("No message was sent, so the attached files were not sent either.")
     raise typer.Exit(int(failed and not sys.stdin.isatty()))
 
 
 @app.command()
 def stops(
-    file: Annotated[Path, typer.Argument(help="Text, JSON, a Modelfile or another app's preset.")],
+    file: Annotated[
+        Path, typer.Argument(help="Text, JSON, a Modelfile or another app's preset.", callback=expanded_path)
+    ],
     to: Annotated[str | None, typer.Option(help=f"One of {', '.join(LIST_FORMATS)}.")] = None,
     output: Output = None,
 ) -> None:
     """Print a file's stop keywords as a JSON array of strings, or convert it."""
-    keywords = read_stop_list(file)
+    keywords = keywords_in(file)
     if to is None:
         text, loss = json.dumps([keyword.text for keyword in keywords], ensure_ascii=False) + "\n", ""
     else:
@@ -112,17 +119,6 @@ app.command()(transcripts.convert)
 app.command()(transcripts.export)
 app.command("import")(transcripts.import_)
 app.command("list")(transcripts.list_)
-
-
-def _user_lines() -> Iterator[str]:
-    interactive = sys.stdin.isatty() and sys.stdout.isatty()
-    if interactive:
-        with suppress(ImportError):
-            import readline  # noqa: F401  (importing it gives input() editing and history)
-    with suppress(EOFError):
-        while True:
-            if (line := input("> " if interactive else "")).strip():
-                yield line.rstrip("\r")
 
 
 class _Saver:

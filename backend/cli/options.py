@@ -8,20 +8,26 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from backend.attachments import read_attachment
 from backend.chat.chat import Chat
-from backend.chat.message import new_id
+from backend.chat.message import Attachment, new_id
 from backend.chat.settings import Settings, Strength
+from backend.cli.notes import note
+from backend.cli.paths import expanded_path, expanded_paths
 from backend.errors import CaesuraError
 from backend.importing import reader_for
 from backend.models.locate import QUICK_START_MODEL
-from backend.stops.keyword import as_keywords
-from backend.stops.lists.reading import read_stop_list
+from backend.stops.keyword import StopKeyword, as_keywords
+from backend.stops.lists.reading import read_stop_file
 from backend.stops.notation import unescape
 
 ModelName = Annotated[str, Option(help="A hub id, a folder, a GGUF file, or a server's address#model.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Int8 = Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")]
-Output = Annotated[Path | None, Option("--output", "-o", help="Write here instead of to standard output.")]
+Output = Annotated[
+    Path | None,
+    Option("--output", "-o", help="Write here instead of to standard output.", callback=expanded_path),
+]
 
 
 def one_of(given: str, formats: Collection[str]) -> str:
@@ -36,7 +42,9 @@ class Options:
     device: Device = "auto"
     int8: Int8 = None
     stop: Annotated[list[str] | None, Option(help=r"A stop keyword; \n is a line break. Repeatable.")] = None
-    stop_file: Annotated[Path | None, Option(help="A stop list, in any format that `stops` reads.")] = None
+    stop_file: Annotated[
+        Path | None, Option(help="A stop list, in any format that `stops` reads.", callback=expanded_path)
+    ] = None
     stop_token: Annotated[list[int] | None, Option(help="A token id that ends the turn. Repeatable.")] = None
     reduce_repetition: Annotated[bool | None, Option(help="Keep the model from repeating itself.")] = None
     repetition_strength: Annotated[Strength | None, Option(help="How hard --reduce-repetition steers.")] = (
@@ -44,7 +52,13 @@ class Options:
     )
     reasoning: Annotated[bool | None, Option(help="Think first, where the template has a switch.")] = None
     system: Annotated[str | None, Option(help="The system prompt.")] = None
-    history: Annotated[Path | None, Option(help="A transcript, in any format, to go on from.")] = None
+    history: Annotated[
+        Path | None, Option(help="A transcript, in any format, to go on from.", callback=expanded_path)
+    ] = None
+    attach: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A text, PDF or Word file to send with the first message. Repeatable."),
+    ] = None
     raw: Annotated[bool, Option("--raw", help="Use no chat template.")] = False
     temperature: Annotated[float | None, Option(help="0 always takes the likeliest token.")] = None
     top_k: Annotated[int | None, Option(help="Choose among this many tokens; 0 is off.")] = None
@@ -57,7 +71,7 @@ class Options:
 
     def start_chat(self) -> Chat:
         """Options replace the settings of `history`, except that stops are added to its own."""
-        chat = replace(next(iter(reader_for(self.history))), id=new_id()) if self.history else Chat()
+        chat = _first_chat(self.history) if self.history else Chat()
         given = {field.name: getattr(self, field.name, None) for field in fields(Settings)}
         given |= {
             "system_prompt": self.system,
@@ -65,12 +79,36 @@ class Options:
             "stops": (
                 *chat.settings.stops,
                 *as_keywords(map(unescape, self.stop or ())),
-                *(read_stop_list(self.stop_file) if self.stop_file else ()),
+                *(keywords_in(self.stop_file) if self.stop_file else ()),
             ),
         }
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         chat.settings = replace(chat.settings, **changes)
         return chat
+
+    def read_attachments(self) -> list[Attachment]:
+        attachments = []
+        for path in dict.fromkeys(expanded_paths(self.attach)):
+            attached = read_attachment(path)
+            note(*attached.notes)
+            attachments.append(attached.attachment)
+        return attachments
+
+
+def keywords_in(path: Path) -> tuple[StopKeyword, ...]:
+    stop_file = read_stop_file(path)
+    note(*stop_file.notes)
+    return stop_file.keywords
+
+
+def _first_chat(path: Path) -> Chat:
+    """With an id of its own, so that saving it leaves a stored chat of the same transcript alone."""
+    reader = reader_for(path)
+    chat = next(iter(reader), None)
+    if chat is None:
+        raise CaesuraError(f"{path.name} holds no chat; choose another transcript.")
+    note(*reader.report.sentences())
+    return replace(chat, id=new_id())
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:

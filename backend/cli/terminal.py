@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from backend.chat.endings import describe_dropped, describe_ending
 from backend.chat.events import Finished, Reasoning, Text
+from backend.cli.notes import note
 from backend.cli.options import Options
 from backend.generation.reply import Reply
 from backend.models.entry import load_model
@@ -17,10 +18,6 @@ from backend.models.model import Model
 from backend.models.progress import LoadProgress
 
 _STAGES = {"download": "Downloading", "load": "Loading", "compile": "Compiling kernels for"}
-
-
-def note(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
 
 
 def load_with_progress(options: Options) -> Model:

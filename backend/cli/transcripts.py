@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from backend.chat.chat import Chat
+from backend.cli.notes import note
 from backend.cli.options import Output, one_of
-from backend.cli.terminal import note
+from backend.cli.paths import expanded_path, expanded_paths
 from backend.errors import CaesuraError
 from backend.files import well_formed
 from backend.importing import import_files, reader_for
@@ -23,13 +24,15 @@ _ID_SHOWN = 8
 
 
 def convert(
-    file: Annotated[Path, typer.Argument(help="A transcript in any format.")], to: To, output: Output = None
+    file: Annotated[Path, typer.Argument(help="A transcript in any format.", callback=expanded_path)],
+    to: To,
+    output: Output = None,
 ) -> None:
     """Convert a transcript. With a folder as -o, each chat gets a file of its own."""
-    suffix, reader = _suffix(to), reader_for(file)
+    suffix = _suffix(to)
+    reader = reader_for(file)
     _write(reader, suffix, output)
-    for line in reader.report.sentences():
-        note(line)
+    note(*reader.report.sentences())
 
 
 def export(
@@ -56,11 +59,10 @@ def export(
 def import_(files: Annotated[list[Path], typer.Argument(help="Transcripts in any format.")]) -> None:
     """Add transcripts to the window's chats."""
     with closing(Store.open_default()) as store:
-        outcome = import_files(store, files)
+        outcome = import_files(store, expanded_paths(files))
     if outcome.latest_id:
         print(outcome.summary)
-    for line in outcome.notes if outcome.latest_id else ():
-        note(line)
+        note(*outcome.notes)
     if outcome.error:
         raise CaesuraError(outcome.error)
 
@@ -90,7 +92,10 @@ def _named(summaries: list[ChatSummary], name: str) -> list[ChatSummary]:
 
 def _write(chats: Iterable[Chat], suffix: str, output: Path | None) -> None:
     rest = iter(chats)
-    chats = chain([next(rest)], rest)  # so that a file with no chat is refused before anything is written
+    first = next(rest, None)  # so that a file with no chat is refused before anything is written
+    if first is None:
+        raise CaesuraError("There is no chat to write; choose another file.")
+    chats = chain([first], rest)
     if output is None:
         sys.stdout.writelines(map(well_formed, writing.FORMATS[suffix].write(chats)))
     elif output.is_dir():

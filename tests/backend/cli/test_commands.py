@@ -1,4 +1,3 @@
-import io
 import json
 import subprocess
 import sys
@@ -8,26 +7,11 @@ import numpy as np
 import pytest
 
 from backend import Chat, Settings
-from backend.cli import main, terminal
 from backend.storage.store import Store
 from backend.transcripts.writing import save
 from tests.support.errors import assert_plain_sentence
 from tests.support.models import SMOL
 from tests.support.scripted import ScriptedModel
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def run(*arguments, model=None, stdin=b""):
-        if model:
-            monkeypatch.setattr(terminal, "load_model", lambda *_, **__: model)
-        monkeypatch.setattr(sys, "argv", ["caesura-cli", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as leaving:
-            main()
-        return leaving.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_a_real_process_and_model():

@@ -1,0 +1,33 @@
+"""Expands `~` and wildcards in the arguments that name files, as the shells of Windows leave that to us.
+
+typer would do it to every argument, and turn the prompt "*" into a list of files.
+"""
+
+import glob
+import sys
+from pathlib import Path
+
+from backend.errors import CaesuraError
+
+
+def expanded_paths(paths: list[Path] | None) -> list[Path]:
+    return [match for path in paths or () for match in _matches(path)]
+
+
+def expanded_path(path: Path | None) -> Path | None:
+    if path is None:
+        return None
+    first, *others = _matches(path)
+    if others:
+        raise CaesuraError(f"{path} matches {len(others) + 1:,} files; name one of them.")
+    return first
+
+
+def _matches(path: Path) -> list[Path]:
+    """The path itself if nothing matches, so that reading it says what is wrong."""
+    if path.parts[:1] == ("~",):
+        path = path.expanduser()
+    if sys.platform != "win32":
+        return [path]
+    pattern = str(path).replace("[", "[[]")  # to Windows, a bracket is part of a name
+    return sorted(map(Path, glob.glob(pattern, recursive=True))) or [path]  # noqa: PTH207
