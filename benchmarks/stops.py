@@ -1,13 +1,21 @@
-"""What a long stop list adds to decoding."""
+"""What a long stop list adds to decoding, and what the largest lists and slow patterns cost."""
 
 import random
 import statistics
+import time
+from collections.abc import Callable
 from functools import partial
 
-from backend import Chat, Settings, StopKeyword, StopMatcher
+import psutil
+
+from backend import CaesuraError, Chat, Settings, StopKeyword, StopMatcher
 from backend.models.local_model import LocalModel
+from backend.stops.advice import Adviser
+from backend.stops.keyword import MAX_KEYWORDS, MAX_PATTERNS
 from benchmarks.common import load, parse_arguments, seconds
 from benchmarks.replies import OPEN_CHAT, reply, time_outside_engine
+
+PROSE = "The city lies on a wide river in the north of the country and is known for its old bridges. "
 
 
 def near_misses(text: str, count: int) -> list[StopKeyword]:
@@ -22,8 +30,54 @@ def microseconds_a_character(keywords: list[StopKeyword], text: str) -> float:
     return 1e6 * seconds(lambda: [matcher.feed(text[n : n + 4]) for n in range(0, len(text), 4)]) / len(text)
 
 
+def report(label: str, work: Callable[[], object]) -> None:
+    """In processor time, with the memory that it has added while its result is still alive."""
+    memory_before = psutil.Process().memory_info().rss
+    started = time.thread_time()
+    try:
+        result = work()
+    except CaesuraError as error:
+        result = error
+    spent = time.thread_time() - started
+    megabytes = (psutil.Process().memory_info().rss - memory_before) / 1e6
+    outcome = ", refused as too slow" if isinstance(result, CaesuraError) else ""
+    print(f"{label}: {spent:.2f} s, {megabytes:.0f} MB{outcome}", flush=True)
+
+
+def stream(keywords: list[StopKeyword], text: str) -> StopMatcher:
+    matcher = StopMatcher(keywords)
+    for start in range(0, len(text), 4):
+        matcher.feed(text[start : start + 4])
+    return matcher
+
+
+def advise(keywords: list[StopKeyword]) -> None:
+    """As the editor does for the rows that it shows."""
+    adviser = Adviser(keywords)
+    for place, keyword in enumerate(keywords[:8]):
+        adviser.warning(keyword, place)
+
+
+def report_limits() -> None:
+    line = (PROSE * 3)[:240]
+    for script, letters in (("Latin", "abcdefghij "), ("Cyrillic", "абвгдежзий ")):
+        chance = random.Random(0)
+        full = [StopKeyword("".join(chance.choices(letters, k=244))) for _ in range(MAX_KEYWORDS)]
+        label = f"{MAX_KEYWORDS:,} keywords of 244 {script} letters"
+        report(f"{label}, built and run on 240 characters", partial(stream, full, line))
+        report(f"{label}, the editor's advice", partial(advise, full))
+    for pattern in (r"(.*)(.*)(.*)\d", r"(.*)(.*)(.*)\1\d"):
+        report(f"{pattern} on 240 characters", partial(stream, [StopKeyword(pattern, regex=True)], line))
+    slow = [StopKeyword(f"(.*)(.*)(.*){number}\\d", regex=True) for number in range(MAX_PATTERNS)]
+    report(f"{MAX_PATTERNS} such patterns on 240 characters", partial(stream, slow, line))
+    report(f"{MAX_PATTERNS} such patterns, the editor's advice", partial(advise, slow))
+    usual = [StopKeyword(rf"Step {number}\.\d+", regex=True) for number in range(MAX_PATTERNS)]
+    report(f"{MAX_PATTERNS} usual patterns on 9,600 characters", partial(stream, usual, line * 40))
+
+
 def main() -> None:
     arguments = parse_arguments(__doc__)
+    report_limits()
     parts, chat = load(arguments.model), Chat(settings=Settings(temperature=0, max_tokens=128))
     model = LocalModel(parts, speculate=False)
     reply(model, chat, OPEN_CHAT[0])

@@ -14,7 +14,8 @@ def unescape(typed: str) -> str:
 
 def visible(text: str) -> str:
     """Text on one line, with symbols for line breaks, tabs and spaces at either edge."""
-    return re.sub(r"\A +| +\Z", lambda spaces: "␣" * len(spaces[0]), text).translate(_SYMBOLS)
+    leading = len(text) - len(text.lstrip(" "))
+    return ("␣" * leading + text.strip(" ")).ljust(len(text), "␣").translate(_SYMBOLS)
 
 
 def editable(text: str) -> str:

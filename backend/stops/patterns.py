@@ -35,7 +35,7 @@ _NEVER = rf"[^\s\S]{{{2 * MAX_MATCH_LENGTH}}}"
 @lru_cache(maxsize=1024)
 def _compile(expression: str, match_case: bool) -> regex.Pattern[str]:
     flags = regex.MULTILINE | (0 if match_case else regex.IGNORECASE | regex.FULLCASE)
-    return regex.compile(expression, flags)
+    return regex.compile(expression, flags, cache_pattern=False)
 
 
 def _repeat_counts(pattern: str) -> list[int]:
@@ -52,7 +52,7 @@ def check_pattern(pattern: str) -> None:
     if max(counts, default=0) > MAX_MATCH_LENGTH or math.prod(counts) > 100_000:  # compiling unrolls them
         raise InvalidSettingError(f"A match can have {MAX_MATCH_LENGTH} characters at most; repeat less.")
     try:
-        regex.compile(pattern)
+        regex.compile(pattern, cache_pattern=False)
         matches_nothing = _compile(f"(?:{pattern})", True).match("", timeout=SEARCH_SECONDS)
     except (regex.error, RecursionError, TimeoutError, ValueError, OverflowError, KeyError) as error:
         raise InvalidSettingError(f"The pattern is not valid ({brief(error)}); correct it.") from error

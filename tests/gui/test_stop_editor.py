@@ -5,6 +5,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QMenu
 
 from backend import StopKeyword
+from gui.state.stops import preview
 from tests.support.tokenizers import CHATML, byte_tokenizer
 from tests.support.window import stored_chats
 
@@ -165,3 +166,38 @@ def test_strength_and_the_highlight(scripted):
     app.qtbot.mouseClick(app.all("Reduce repetition")[0], Qt.MouseButton.LeftButton)
     app.click("Strong")
     assert app.state.chats.current.settings.repetition_strength == "strong"
+
+
+def test_a_pasted_list_in_quotes_is_offered_as_its_keywords(launch):
+    app = launch()
+    QApplication.clipboard().setText(r'"\nYou:", "\nGuide: "')
+    app.press("Add a keyword", Qt.Key.Key_V, CONTROL)
+    app.click("Add 2 keywords")
+    assert texts(app) == ["\nYou:", "\nGuide: "]
+    QApplication.clipboard().setText('"one"\r\n"two"\r\n"three"\r\n')
+    app.press("Add a keyword", Qt.Key.Key_V, CONTROL)
+    app.click("Add 3 keywords")
+    app.type("Add a keyword", '"a", "b"', enter=False)
+    app.click("Keep as one")
+    app.press("Add a keyword")
+    assert texts(app)[2:] == ["one", "two", "three", '"a", "b"']
+
+
+def test_an_import_says_what_it_guessed_and_can_keep_the_quotes(launch, tmp_path):
+    app = launch()
+    lines = ['"Schöne Grüße"', '"Übersetzung für Sie"']
+    (tmp_path / "list.txt").write_text("\n".join(lines), "cp1252")
+    app.type("Add a keyword", "mine")
+    app.choose_file("Import keywords…", tmp_path / "list.txt", "Lists")
+    assert "was read as Windows-125" in app.see("were in quotes")
+    assert texts(app) == ["mine", "Schöne Grüße", "Übersetzung für Sie"]
+    app.click("Keep the quotes")
+    app.until(lambda: texts(app) == ["mine", *lines])
+
+
+def test_a_preview_that_runs_out_of_time_says_so(scripted, monkeypatch):
+    monkeypatch.setattr(preview, "MOST_SECONDS", 0)
+    app = scripted("A fox ran")
+    app.ask("1")
+    app.type("Add a keyword", "fox", enter=False)
+    app.see("takes too long to try")

@@ -6,81 +6,112 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from backend.errors import CaesuraError, InvalidSettingError
-from backend.files import read_text
-from backend.stops.keyword import StopKeyword, as_keywords, check_count
-from backend.stops.lists import modelfile
+from backend.files import read_decoded
+from backend.stops.keyword import StopKeyword, check_count, distinct_keywords
+from backend.stops.lists import modelfile, quoted
 from backend.stops.notation import from_editable, unescape
 
 MAX_MEGABYTES = 5
 LM_STUDIO_KEY = "llm.prediction.stopStrings"
-_SILLYTAVERN_KEYS = ("stop_sequence", "stopping_strings", "custom_stopping_strings")
-_LIST_KEYS = {
-    *("stop", "stop_sequences", "stop_strings", "stopstrings", "antiprompt"),
-    *_SILLYTAVERN_KEYS,
-}
+_LIST_KEYS = {"stop", "stop_sequences", "stop_strings", "stopstrings", "antiprompt"}
+_SILLYTAVERN_KEYS = ("stop_sequence", "stopping_strings")
 _SILLYTAVERN_TURN_KEYS = ("input_sequence", "output_sequence", "system_sequence")
 _NOT_SETTINGS = {"messages", "tools", "functions", "response_format", "metadata"}
 _OTHER_DOCUMENTS = {".md", ".yaml", ".yml", ".toml", ".ini", ".html", ".xml", ".py", ".js", ".jinja", ".log"}
 _OPTIONS = {field.name for field in fields(StopKeyword)} - {"text"}
 
 
+@dataclass(frozen=True)
+class StopFile:
+    keywords: tuple[StopKeyword, ...]
+    notes: tuple[str, ...] = ()  # sentences for the user, on what had to be guessed
+    lost_quotes: bool = False  # reading it with `keep_quotes` gives other keywords
+
+
 def read_stop_list(path: Path) -> tuple[StopKeyword, ...]:
-    text = re.sub(r"\r\n?", "\n", read_text(path, MAX_MEGABYTES))
+    return read_stop_file(path).keywords
+
+
+def read_stop_file(path: Path, keep_quotes: bool = False) -> StopFile:
+    """`keep_quotes` takes each line of a text file as it is, even if all of them are in quotes."""
+    decoded = read_decoded(path, MAX_MEGABYTES)
+    found = parse_stop_list(decoded.text, path.name, keep_quotes)
+    notes = (decoded.note, *found.notes) if decoded.note else found.notes
+    return StopFile(found.keywords, notes, found.lost_quotes)
+
+
+def parse_stop_list(text: str, file_name: str, keep_quotes: bool = False) -> StopFile:
+    text = re.sub(r"\r\n?", "\n", text)
+    is_array = text.lstrip().startswith("[")  # whose quotes are not in doubt, so they need no note
     try:
-        listed = [] if "\0" in text else _entries(text, path)
+        unquoted = [] if keep_quotes or is_array else quoted.read_several(text)
+        listed = unquoted or _entries(text, file_name)
         check_count(len(listed))
-        keywords = as_keywords(
-            dict.fromkeys(keyword_from(entry) for entry in listed if entry not in ("", None))
-        )
+        keywords = distinct_keywords(keyword_from(entry) for entry in listed if entry not in ("", None))
     except InvalidSettingError as error:
-        raise CaesuraError(f"In {path.name}: {error}") from error
+        raise CaesuraError(f"In {file_name}: {error}") from error
     except RecursionError:
         keywords = ()
     if not keywords:
         raise CaesuraError(
-            f"{path.name} holds no stop list; choose text with one keyword a line, a JSON array, "
+            f"{file_name} holds no stop list; choose text with one keyword a line, a JSON array, "
             "or a preset that has stop strings."
         )
-    return keywords
+    if unquoted:
+        return StopFile(
+            keywords, (f"All keywords in {file_name} were in quotes, which were left out.",), True
+        )
+    if not (keep_quotes or is_array) and quoted.read(text):  # one line alone proves nothing
+        return StopFile(keywords, (f"The one keyword in {file_name} was taken with its quotes.",))
+    return StopFile(keywords)
 
 
 def _lines(text: str) -> list[str]:
     """Editors leave unseen spaces at the end of a line, so one that is meant is written as ␣."""
-    return [from_editable(line.rstrip(" \t")) for line in re.split(r"[\r\n]+", text) if line.strip()]
+    return [from_editable(line.rstrip(" \t")) for line in text.split("\n") if line.strip()]
 
 
-def _entries(text: str, path: Path) -> list[Any]:
-    suffix = path.suffix.lower()
+def _entries(text: str, file_name: str) -> list[Any]:
+    if "\0" in text:
+        return []
+    suffix = Path(file_name).suffix.lower()
     try:
         document = json.loads(text, strict=False)
     except ValueError as error:
-        if suffix == ".json" or re.match(
-            r'\s*\[\s*(\{\s*)?"' if suffix == ".txt" else r'\s*[\[{][\s{]*"', text
-        ):
-            raise CaesuraError(f"{path.name} is not valid JSON ({error}); correct it.") from error
-        document = _quoted_list(text)
+        document = _python_list(text)
+        if document is None and _is_meant_as_json(text, suffix):
+            raise CaesuraError(f"{file_name} is not valid JSON ({error}); correct it.") from error
     if isinstance(document, list):
         return document
     if isinstance(document, dict):
         return list(_find_in(document))
-    if modelfile.is_one(text, path.name):
+    if modelfile.is_one(text, file_name):
         return modelfile.read(text)
-    if shown := re.findall(r'(?m)^\s*stop\s{2,}"(.*)"\s*$', text):  # as `ollama show` prints them
+    if shown := re.findall(r'(?m)^[ \t]*stop[ \t]{2,}"(.*)"[ \t]*$', text):  # as `ollama show` prints them
         return [unescape(value) for value in shown]
     return [] if suffix in _OTHER_DOCUMENTS else _lines(text)
 
 
-def _quoted_list(text: str) -> list[str] | None:
-    """As Python writes one, or as it is copied out of code without its brackets."""
+def _is_meant_as_json(text: str, suffix: str) -> bool:
+    start = r'\s*\[\s*(\{\s*)?"' if suffix == ".txt" else r'\s*[\[{][\s{]*"'
+    return suffix == ".json" or re.match(start, text) is not None
+
+
+def _python_list(text: str) -> list[str] | None:
+    """As it is copied out of code, where it may have comments, single quotes or a last comma."""
+    if not re.match(r"""\s*\[\s*['"“]""", text):
+        return None
+    if strings := quoted.read(text):  # first, as Python would join two lines that lack their comma
+        return strings
     with suppress(ValueError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings(action="ignore"):
-        value = ast.literal_eval(text.strip()) if re.match(r"""\s*\[?\s*['"]""", text) else None
-        if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-            return list(value)
+        value = ast.literal_eval(text.strip())
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            return value
     return None
 
 
@@ -94,8 +125,12 @@ def _find_in(node: Any) -> Iterator[Any]:
         if str(node.get("key")).lower() == LM_STUDIO_KEY.lower():
             yield from _listed(node.get("value"))
         for key, value in node.items():
-            if key in _LIST_KEYS:
-                yield from map(_with_speakers, _listed(value)) if key in _SILLYTAVERN_KEYS else _listed(value)
+            if key == "custom_stopping_strings":
+                yield from map(_with_speakers, _custom_stopping_strings(value))
+            elif key in _SILLYTAVERN_KEYS:
+                yield from map(_with_speakers, _listed(value))
+            elif key in _LIST_KEYS:
+                yield from _listed(value)
             elif key in _SILLYTAVERN_TURN_KEYS and node.get("sequences_as_stop_strings") is True:
                 yield from (
                     _with_speakers(line)
@@ -107,8 +142,15 @@ def _find_in(node: Any) -> Iterator[Any]:
                 yield from _find_in(value)
 
 
+def _custom_stopping_strings(value: Any) -> list[str]:
+    """Under this name SillyTavern keeps a JSON array, and text-generation-webui strings without brackets."""
+    if isinstance(value, str) and not value.lstrip().startswith("["):
+        return quoted.read(value) or [value]
+    return _listed(value)
+
+
 def _listed(value: Any) -> list[str]:
-    if isinstance(value, str) and re.fullmatch(r'\s*\[\s*(".*")?\s*\]\s*', value, re.DOTALL):
+    if isinstance(value, str) and re.fullmatch(r'\s*\[\s*+(".*")?\s*+\]\s*', value, re.DOTALL):
         try:
             value = json.loads(value, strict=False)  # SillyTavern keeps its array inside a string
         except ValueError as error:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from backend.errors import CaesuraError
 from backend.stops.keyword import StopKeyword
 from backend.stops.lists import modelfile
-from backend.stops.lists.reading import LM_STUDIO_KEY
+from backend.stops.lists.reading import LM_STUDIO_KEY, parse_stop_list
 from backend.stops.notation import editable
 
 
@@ -21,6 +22,22 @@ class ListFormat:
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+
+
+def _text(texts: list[str]) -> str:
+    """Lines that would be taken for another format, as when all have quotes, go in quotes of their own."""
+    plain = _lines(texts)
+    if not texts or _reads_back(plain, texts):
+        return plain
+    return "".join(json.dumps(text, ensure_ascii=False) + ",\n" for text in texts)
+
+
+def _reads_back(written: str, texts: list[str]) -> bool:
+    try:
+        keywords = parse_stop_list(written, "stops.txt").keywords
+    except CaesuraError:
+        return False
+    return [keyword.text for keyword in keywords] == list(dict.fromkeys(texts))
 
 
 def _lines(texts: list[str]) -> str:
@@ -39,7 +56,7 @@ def _lm_studio(texts: list[str]) -> str:
 _ESCAPED = re.compile(r"\\[nrt\\↵␍⇥␣]|[↵␍⇥]")
 FORMATS = {
     "caesura": ListFormat("Caesura, with each keyword's options", "stops.json", _json),
-    "text": ListFormat("Text, one keyword a line", "stops.txt", _lines),
+    "text": ListFormat("Text, one keyword a line", "stops.txt", _text),
     "json": ListFormat("JSON array", "stops.json", _json),
     "openai": ListFormat("OpenAI request body", "request.json", lambda texts: _json({"stop": texts})),
     "ollama": ListFormat("Ollama Modelfile", "stops.Modelfile", modelfile.write),

@@ -2,33 +2,32 @@
 
 import json
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import resources
 from backend import CaesuraError
 from backend.files import write_text
-from backend.stops.lists.reading import keyword_from, read_stop_list
+from backend.stops.folding import fold
+from backend.stops.lists.reading import StopFile, keyword_from, read_stop_file
 from backend.stops.lists.writing import as_plain_data, write_stop_list
 from gui.state.chats import DEFAULT_STOPS, Chats
 from gui.state.file_work import FileWork
 from gui.state.named_items import NamedItems
 from gui.state.notices import Notice, Notices
 from gui.state.saver import Saver
-from gui.state.stops.keywords import Keywords, StopList
+from gui.state.stops.keywords import StopList
 
 
 class StopLibrary:
     def __init__(
         self, stops: StopList, chats: Chats, saver: Saver, notices: Notices, files: FileWork
     ) -> None:
-        self._stops, self._chats, self._saver, self._notices, self._files = (
-            stops,
-            chats,
-            saver,
-            notices,
-            files,
-        )
+        self._stops = stops
+        self._chats = chats
+        self._saver = saver
+        self._notices = notices
+        self._files = files
         self.saved = NamedItems("stop_lists", "list", saver, notices)
 
     @cached_property
@@ -55,18 +54,49 @@ class StopLibrary:
         self._notices.show(Notice("default", text))
 
     def import_file(self, path: Path, choose_again: Callable[[], None]) -> None:
-        chat_id = self._chats.current.id
-
-        def add(keywords: Keywords) -> None:
-            self._chats.open(chat_id)
-            new = self._stops.add_all(keywords)
-            self._notices.show(
-                Notice("file", f"Added {new:,} of the {len(keywords):,} keywords in {path.name}.")
-            )
-
-        self._files.run(lambda: read_stop_list(path), add, choose_again)
+        add = partial(self._add_imported, self._chats.current.id, path, choose_again)
+        self._files.run(partial(_read, path), add, choose_again)
 
     def export_file(self, path: Path, format_name: str, choose_again: Callable[[], None]) -> None:
-        text, loss = write_stop_list(self._stops.keywords, format_name)
-        saved = Notice("file", f"Saved {path.name}. {loss}".strip())
-        self._files.run(lambda: write_text(path, text), lambda _: self._notices.show(saved), choose_again)
+        keywords = self._stops.keywords
+
+        def write() -> str:
+            text, loss = write_stop_list(keywords, format_name)
+            write_text(path, text)
+            return loss
+
+        def tell(loss: str) -> None:
+            self._notices.show(Notice("file", f"Saved {path.name}. {loss}".strip()))
+
+        self._files.run(write, tell, choose_again)
+
+    def _add_imported(
+        self, chat_id: str, path: Path, choose_again: Callable[[], None], file: StopFile
+    ) -> None:
+        self._chats.open(chat_id)
+        count_before = len(self._stops.keywords)
+        new = self._stops.add_all(file.keywords)
+        added = set(self._stops.keywords[count_before:])
+
+        def swap_for(with_quotes: StopFile) -> None:
+            self._chats.open(chat_id)
+            self._stops.replace_all(tuple(word for word in self._stops.keywords if word not in added))
+            self._add_imported(chat_id, path, choose_again, with_quotes)
+
+        def keep_quotes() -> None:
+            self._files.run(partial(_read, path, keep_quotes=True), swap_for, choose_again)
+
+        text = " ".join(
+            [f"Added {new:,} of the {len(file.keywords):,} keywords in {path.name}.", *file.notes]
+        )
+        if file.lost_quotes:
+            self._notices.show(Notice("file", text, action_label="Keep the quotes", action=keep_quotes))
+        else:
+            self._notices.show(Notice("file", text, stays=bool(file.notes)))
+
+
+def _read(path: Path, keep_quotes: bool = False) -> StopFile:
+    file = read_stop_file(path, keep_quotes)
+    for keyword in file.keywords:  # folding is remembered, so the window's thread will not have to do it
+        fold(keyword.text, keyword.match_case)
+    return file

@@ -7,7 +7,8 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from backend import CaesuraError, StopKeyword
-from backend.stops.keyword import check_count
+from backend.stops.keyword import check_count, distinct_keywords
+from backend.stops.lists import quoted
 from backend.stops.notation import visible
 from gui.state.app import AppState
 from gui.theme import theme
@@ -41,7 +42,9 @@ class StopEditor(QWidget):
         self._rows: list[KeywordRow] = []
         self._most_rows = _PAGE
         self._places: list[int] = []
-        self._offers_lines = False
+        self._has_pasted_lines = False
+        self._is_kept_whole = False
+        self._offered: list[str] = []  # the keywords that the field holds, if it holds a list
         self._list = column(spacing=2)
         self._more = Button("", self._show_more, "flat")
         self._new, self._as_pattern = KeywordField("Add a keyword"), option_button("regex")
@@ -82,7 +85,7 @@ class StopEditor(QWidget):
         self._connect_undo(self._new)
         self._new.returnPressed.connect(self._add)
         self._new.typed.connect(self._on_typed)
-        self._as_pattern.clicked.connect(self._advise_on_new)
+        self._as_pattern.clicked.connect(lambda: self._on_typed(False))
         state.chats.collect_edits.connect(self._commit_rows)
         state.chats.opened.connect(self._open)
         for signal in (state.chats.settings_changed, state.replies.changed, theme().changed):
@@ -96,9 +99,9 @@ class StopEditor(QWidget):
     def _matching_places(self) -> list[int]:
         """In a long list, what is typed to add also finds the keywords that contain it."""
         keywords = self._stops.keywords
-        typed = (
-            self._new.keyword(False).casefold() if len(keywords) > _PAGE and not self._offers_lines else ""
-        )
+        if len(keywords) <= _PAGE or self._offered or not self._new.text():
+            return list(range(len(keywords)))
+        typed = self._new.keyword(False).casefold()
         return [place for place, keyword in enumerate(keywords) if typed in keyword.text.casefold()]
 
     def _open(self) -> None:
@@ -149,22 +152,33 @@ class StopEditor(QWidget):
         is_pattern = self._as_pattern.isChecked()
         return StopKeyword(self._new.keyword(is_pattern), regex=is_pattern)
 
-    def _lines(self) -> list[str]:
-        return [line for line in self._new.text().split(visible("\n")) if line.strip(visible(" "))]
+    def _listed_keywords(self) -> list[str]:
+        """What the field holds if that is a list: strings in quotes, or pasted lines."""
+        is_pattern = self._as_pattern.isChecked()
+        if not is_pattern and (strings := quoted.read_several(self._new.as_typed())):
+            return strings
+        lines = [line.rstrip(" ␣") for line in self._new.text().split(visible("\n"))]
+        keywords = [read_typed(line, is_pattern) for line in lines if line]
+        return keywords if self._has_pasted_lines and len(keywords) > 1 else []
 
     def _on_typed(self, pasted_lines: bool) -> None:
-        count = len(self._lines())
-        self._offers_lines = count > 1 and (pasted_lines or self._offers_lines)
-        self._split.setText(f"Add {count:,} keywords")
-        self._offer.setVisible(self._offers_lines)
+        self._has_pasted_lines |= pasted_lines
+        listed = self._listed_keywords()
+        if not listed:
+            self._has_pasted_lines = False
+        if pasted_lines or not self._new.text():
+            self._is_kept_whole = False
+        self._offered = [] if self._is_kept_whole else listed
+        self._split.setText("Add 1 keyword" if len(listed) == 1 else f"Add {len(listed):,} keywords")
+        self._offer.setVisible(bool(self._offered))
         self._refresh()
 
     def _keep_whole(self) -> None:
-        self._offers_lines = False
+        self._is_kept_whole = True
         self._on_typed(False)
 
     def _advise_on_new(self) -> None:
-        self._advise(lambda: self._typed_keyword() if self._new.text() and not self._offers_lines else None)
+        self._advise(lambda: self._typed_keyword() if self._new.text() and not self._offered else None)
 
     def _advise(self, typed: Callable[[], StopKeyword | None], place: int | None = None) -> None:
         try:
@@ -180,13 +194,14 @@ class StopEditor(QWidget):
         show_text(styled(self._advice, kind), text)
 
     def _add(self) -> None:
-        def add_lines() -> None:
-            check_count(len(lines := [line.rstrip(" ␣") for line in self._lines()]))
+        def add_offered() -> None:
+            check_count(len(self._offered))
             is_pattern = self._as_pattern.isChecked()
-            self._stops.add_all(StopKeyword(read_typed(line, is_pattern), regex=is_pattern) for line in lines)
+            keywords = (StopKeyword(text, regex=is_pattern) for text in self._offered)
+            self._stops.add_all(distinct_keywords(keywords))
 
         self._commit_rows()
-        if self._attempt(add_lines if self._offers_lines else lambda: self._stops.add(self._typed_keyword())):
+        if self._attempt(add_offered if self._offered else lambda: self._stops.add(self._typed_keyword())):
             self._new.setText("")
             self._as_pattern.setChecked(False)  # or a plain "[INST]" would follow as a pattern
             self._on_typed(False)

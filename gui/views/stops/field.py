@@ -8,6 +8,7 @@ from backend.stops.notation import editable, from_editable, visible
 from gui.views.widgets import is_enter
 
 _PATTERN_SYMBOLS = str.maketrans({"↵": r"\n", "⇥": r"\t", "␍": r"\r", "␣": " "})
+_DRAWN_SYMBOLS = str.maketrans({"↵": "\n", "⇥": "\t", "␍": "\r", "␣": " "})
 
 
 def read_typed(text: str, is_pattern: bool) -> str:
@@ -30,6 +31,10 @@ class KeywordField(QLineEdit):
 
     def keyword(self, is_pattern: bool) -> str:
         return read_typed(self.text(), is_pattern)
+
+    def as_typed(self) -> str:
+        """With real white space in place of its symbols, and with its backslashes unread."""
+        return self.text().translate(_DRAWN_SYMBOLS)
 
     def show_keyword(self, text: str, is_pattern: bool) -> None:
         self._given = visible(text) if is_pattern else editable(text)

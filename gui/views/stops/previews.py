@@ -45,10 +45,12 @@ class ChatPreview(QFrame):
             self.hide()
 
     def _show(self, trial: Trial) -> None:
+        are_all_replies = trial.is_whole and trial.tried < MOST_REPLIES
         if trial.tried == 1:
-            summary = f"It would {'' if trial.cuts else 'not '}have cut this chat's reply."
+            which = "this chat's reply" if are_all_replies else "the last reply"
+            summary = f"It would {'' if trial.cuts else 'not '}have cut {which}."
         else:
-            which = f"the last {trial.tried}" if trial.tried == MOST_REPLIES else f"this chat's {trial.tried}"
+            which = f"this chat's {trial.tried}" if are_all_replies else f"the last {trial.tried}"
             summary = f"It would have cut {len(trial.cuts) or 'none'} of {which} replies."
         styled(self._summary, "error" if trial.error else "hint").setText(trial.error or summary)
         self._snippets.clear()

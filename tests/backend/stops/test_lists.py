@@ -1,9 +1,11 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backend import StopKeyword
-from backend.stops.lists.reading import read_stop_list
+from backend.stops.lists.reading import read_stop_file, read_stop_list
 from backend.stops.lists.writing import FORMATS, write_stop_list
 from backend.stops.notation import editable, from_editable, visible
 from tests.support.errors import refused
@@ -33,7 +35,6 @@ def test_files_as_people_save_them(tmp_path, content, encoding):
         pytest.param(b"x\n" * 20_001, "at most 20,000 keywords", id="many"),
         pytest.param(b"[" * 99_999, "no stop list", id="deep"),
         (b'["a",', "not valid JSON"),
-        (b"caf\xe9 x", "UTF-8"),
     ],
 )
 def test_other_files_are_refused(tmp_path, content, cause):
@@ -68,6 +69,14 @@ PARAMETER  stop  "\\nUser: "
         MODELFILE,
         r"['<|end|>', '\nUser: ']",
         r'"<|end|>", "\nUser: "',
+        '"<|end|>"\n"\\nUser: "\n',
+        '  "<|end|>",\r\n\r\n  "\\nUser: ",  \r\n',
+        "'<|end|>';'\\nUser: '",
+        "“<|end|>”\n“\\nUser: ”",
+        '[\n  "<|end|>",\n  "\\nUser: ",\n]',
+        "['<|end|>',  # the turn\n '\\nUser: ']",
+        json.dumps({"custom_stopping_strings": r'"<|end|>", "\nUser: "'}),
+        json.dumps({"stop": "<|end|>", "custom_stopping_strings": r'"\nUser: "'}),
         'Parameters\n    stop    "<|end|>"\n    stop    "\\nUser: "\n',
         MODELFILE.replace("\n", "\r\n"),
         r'{"model": "m", "messages": [], "stop": ["<|end|>", "\nUser: "]}',
@@ -101,3 +110,47 @@ def test_only_our_own_format_keeps_options(tmp_path):
     assert read_stop_list(tmp_path / "own") == keywords
     text, loss = write_stop_list(keywords, "text")
     assert text == "a\n" and "2 of the keywords" in loss and "options" in loss
+
+
+def texts_in(path, **options):
+    return [keyword.text for keyword in read_stop_file(path, **options).keywords]
+
+
+def test_quotes_around_every_line_are_left_out_with_a_note_and_can_be_kept(tmp_path):
+    path = tmp_path / "list.txt"
+    path.write_text('"Guide:"\n"C:\\Users, then"\n"say \\"no\\""\n')
+    assert texts_in(path) == ["Guide:", "C:\\Users, then", 'say "no"']
+    assert "in quotes" in read_stop_file(path).notes[0]
+    assert texts_in(path, keep_quotes=True) == path.read_text().splitlines()
+
+
+@pytest.mark.parametrize(
+    "lines", [['"a"'], ['"a"', "b"], ['"', '"'], ['""', "''"], ['"""', '"a"'], ['"a" or "b"', '"c"']]
+)
+def test_quotes_stay_unless_they_are_around_each_of_several_keywords(tmp_path, lines):
+    (tmp_path / "list.txt").write_text("".join(f"{line}\n" for line in lines))
+    assert texts_in(tmp_path / "list.txt") == list(dict.fromkeys(lines))
+
+
+@pytest.mark.parametrize("name", sorted(FORMATS.keys() - {"ollama"}))
+@pytest.mark.parametrize(
+    "texts", [['"a"', '"b"'], ['"a", "b"'], ['"a"'], ['["a"]'], ["{}"], ["PARAMETER stop a", "🦊\n"]]
+)
+def test_keywords_that_look_like_a_list_read_back_exactly(tmp_path, name, texts):
+    path = tmp_path / FORMATS[name].file_name
+    path.write_text(write_stop_list(list(map(StopKeyword, texts)), name)[0], "utf-8")
+    assert texts_in(path) == texts
+
+
+def test_a_guessed_encoding_is_named(tmp_path):
+    lines = ["Größe:", "Schöne Grüße", "Übersetzung für Sie", "Preis in €"]
+    (tmp_path / "list.txt").write_text("\n".join(lines), "cp1252")
+    assert texts_in(tmp_path / "list.txt") == lines
+    assert "Windows-125" in read_stop_file(tmp_path / "list.txt").notes[0]
+
+
+def test_too_many_patterns_are_refused_before_the_rest_are_compiled(tmp_path):
+    patterns = [f"a{count}+" for count in range(51)] + ["(not valid"]
+    (tmp_path / "list.json").write_text(json.dumps([{"text": text, "regex": True} for text in patterns]))
+    with refused("at most 50 patterns"):
+        read_stop_list(tmp_path / "list.json")
