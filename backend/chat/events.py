@@ -34,6 +34,11 @@ class Text:
     text: str
 
 
+@dataclass(frozen=True)
+class Retracted:
+    """The message's reasoning and text so far were told apart wrongly. They are void, and come again."""
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Finished:
     """Always the last event. It is also stored with the reply, as `Message.ending`."""
@@ -57,4 +62,4 @@ class Finished:
         return (*self.passed, self.hit.keyword.text) if self.hit else self.passed
 
 
-Event = PromptProgress | Reasoning | Text | Finished
+Event = PromptProgress | Reasoning | Text | Retracted | Finished

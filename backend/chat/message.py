@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from backend.chat.events import Event, Finished, FinishReason, Reasoning, Text
+from backend.chat.events import Event, Finished, FinishReason, Reasoning, Retracted, Text
 from backend.chat.settings import Settings
 
 Role = Literal["user", "assistant"]
@@ -82,5 +82,8 @@ class Message:
                 self.text += text
             case Reasoning(text):
                 self.reasoning += text
+            case Retracted():
+                self.reasoning = ""
+                self.text = ""
             case Finished():
                 self.text, self.ending = self.text[: len(self.text) - event.taken_back], event

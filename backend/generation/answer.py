@@ -49,6 +49,12 @@ class AnswerStream:
                 self._matcher.start_after(shown.removesuffix(held))
             self.shown_early = len(held) - len(self._matcher.feed(held))
 
+    def start_over(self) -> None:
+        """Forgets all text. The reply comes again from its very start, where reasoning can open."""
+        self._splitter = ReasoningSplitter(trims_end=True)
+        self._matcher.start_after("")
+        self.shown_early = 0
+
     def feed(self, piece: Piece) -> list[Reasoning | Text]:
         if piece.kind == "special":
             return self._feed_special(piece.text)

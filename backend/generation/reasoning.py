@@ -15,9 +15,13 @@ def opened_by(prompt: str) -> str:
 
 
 class ReasoningSplitter:
-    """Also drops the white space before each part. A tag later in the answer is ordinary text."""
+    """Also drops the white space before each part. A tag later in the answer is ordinary text.
 
-    def __init__(self, prompt: str = "") -> None:
+    `trims_end` drops that after the reasoning too. A local model needs it kept, to continue from its cache.
+    """
+
+    def __init__(self, prompt: str = "", trims_end: bool = False) -> None:
+        self._trims_end = trims_end
         self._closing = TAGS.get(opened_by(prompt))
         self._may_open = not self._closing
         self._part_is_empty = True
@@ -47,10 +51,13 @@ class ReasoningSplitter:
         thought, closed, rest = text.partition(self._closing)
         if closed:
             self._closing, self._part_is_empty = None, True
-            return thought, self.feed(rest)[1]
+            return thought.rstrip() if self._trims_end else thought, self.feed(rest)[1]
         tag_start = text.rfind(self._closing[0])
         if tag_start >= 0 and self._closing.startswith(text[tag_start:]):
-            thought, self._held = text[:tag_start], text[tag_start:]
+            thought = text[:tag_start]
+        if self._trims_end:
+            thought = thought.rstrip()
+        self._held = text[len(thought) :]
         self._part_is_empty &= not thought
         return thought, ""
 

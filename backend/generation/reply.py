@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from backend.chat.events import Event, Finished, FinishReason, PromptProgress
+from backend.chat.events import Event, Finished, FinishReason, PromptProgress, Retracted
 from backend.chat.message import Message
 from backend.errors import CaesuraError, brief
 from backend.generation.answer import AnswerStream
@@ -85,7 +85,7 @@ class Reply:
             reason, error = FinishReason.ERROR, _explain(failure)
             answer.set_stops(())
             yield from answer.finish()
-        times = self._token_times
+        times = sorted(set(self._token_times))  # a server's chunk can hold several pieces
         yield Finished(
             reason=FinishReason.KEYWORD if answer.hit else reason,
             hit=answer.hit,
@@ -113,7 +113,12 @@ class Reply:
                 if isinstance(piece, PromptProgress):
                     yield piece
                     continue
-                self._token_times.append(time.perf_counter())
+                if isinstance(piece, Retracted):
+                    answer.start_over()
+                    self._token_times.clear()
+                    yield piece
+                    continue
+                self._token_times.append(piece.arrived or time.perf_counter())
                 yield from answer.feed(piece)
                 if answer.hit:
                     return FinishReason.KEYWORD

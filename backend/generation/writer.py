@@ -4,7 +4,7 @@ import threading
 from collections.abc import Generator
 from typing import Literal, NamedTuple, Protocol
 
-from backend.chat.events import FinishReason, PromptProgress
+from backend.chat.events import FinishReason, PromptProgress, Retracted
 from backend.chat.settings import Settings
 from backend.generation.reasoning import ReasoningSplitter
 from backend.stops.keyword import StopKeyword
@@ -15,9 +15,10 @@ class Piece(NamedTuple):
 
     text: str
     kind: Literal["text", "special", "reasoning"] = "text"
+    arrived: float = 0.0  # by `time.perf_counter`, if it may have waited on its way here
 
 
-Pieces = Generator[PromptProgress | Piece | FinishReason, None, None]
+Pieces = Generator[PromptProgress | Piece | Retracted | FinishReason, None, None]
 
 
 class Writer(Protocol):

@@ -60,6 +60,15 @@ class ProxyTransport(httpx.BaseTransport):
             return self._transports[proxy]
 
 
+def name_of_proxy_for(address: str) -> str:
+    """Empty if requests to this address go straight there."""
+    try:
+        proxy = _proxy_for(httpx.URL(address))
+    except httpx.InvalidURL:
+        return ""
+    return _name_of(proxy) if proxy else ""
+
+
 def _proxy_for(url: Any) -> str | None:
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")

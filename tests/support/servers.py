@@ -12,6 +12,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from backend import Chat, Settings, load_model
+
 DROP, SILENCE = object(), object()
 
 
@@ -43,19 +45,26 @@ def llama_server(model, *options):
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """Each script is a status, or a list of texts, whole events, DROP and SILENCE."""
+    """Each script is a status, a status with its JSON, or a list of steps.
+
+    A step is a text, a whole event, bytes to send as they are, an `Event` to wait for, DROP or SILENCE.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.address = f"http://127.0.0.1:{self.server_port}/v1"
-        self.name, self.owner, self.key = f"{self.address}#large", "vllm", ""
+        self.model, self.owner, self.key = "large", "vllm", ""
         self.scripts, self.bodies, self.hung_up = [], [], threading.Event()
+
+    @property
+    def name(self):
+        return f"{self.address}#{self.model}"
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         is_let_in = not self.server.key or self.headers["Authorization"] == f"Bearer {self.server.key}"
-        models = [{"id": "large", "owned_by": self.server.owner, "max_model_len": 4096}]
+        models = [{"id": self.server.model, "owned_by": self.server.owner, "max_model_len": 4096}]
         self._answer(200 if is_let_in else 401, {"data": models})
 
     def do_POST(self):
@@ -65,15 +74,26 @@ class _Handler(BaseHTTPRequestHandler):
         script = self.server.scripts.pop(0)
         if isinstance(script, int):
             return self._answer(script, {"error": {"message": f"No, {self.headers['Authorization']}"}})
+        if isinstance(script, tuple):
+            return self._answer(*script)
         self._answer(200)
         for step in script:
             if step is SILENCE and not self.rfile.read(1):
                 self.server.hung_up.set()
             if step in (DROP, SILENCE):
                 return None
-            event = {"choices": [{"delta": {"content": step}}]} if isinstance(step, str) else step
-            self.wfile.write(f"data: {json.dumps(event, ensure_ascii=False)}\r\n\r\n".encode())
+            if isinstance(step, threading.Event):
+                step.wait(60)
+            elif isinstance(step, bytes):
+                self.wfile.write(step)
+            else:
+                event = {"choices": [{"delta": {"content": step}}]} if isinstance(step, str) else step
+                self.wfile.write(f"data: {json.dumps(event, ensure_ascii=False)}\r\n\r\n".encode())
         return self.wfile.write(b"data: [DONE]\n\n")
+
+    def handle(self):
+        with suppress(ConnectionError):  # the client hangs up at a keyword
+            super().handle()
 
     def _answer(self, status, body=None):
         self.send_response(status)
@@ -82,6 +102,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def answer(server, script, raw=False, **settings):
+    """The message that a newly loaded model writes from this script."""
+    server.scripts.append(script)
+    chat = Chat(settings=Settings(**settings))
+    list(load_model(server.name).reply(chat, "Hi", raw=raw))
+    return chat.messages[-1]
 
 
 @contextmanager

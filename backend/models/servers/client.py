@@ -11,15 +11,15 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, brief
 from backend.models.library.secrets import checked_secret, secret_for
+from backend.models.servers.chunks import Chunk, read_chunk
+from backend.models.servers.failures import NOT_LET_IN, complaint_in, failure_in_stream, refusal
 
-CONNECT_SECONDS, SILENCE_SECONDS = 10, 180
-_NOT_LET_IN = 401, 403
-
-
-class TooLongError(CaesuraError):
-    """The prompt does not fit the server's context."""
+CONNECT_SECONDS = 10
+SILENCE_SECONDS = 180
+_TICK_SECONDS = 0.05
+_LONGEST_PLAIN_ANSWER = 5_000_000  # bytes
 
 
 def base_address(typed: str) -> str:
@@ -53,9 +53,18 @@ def is_loopback(host: str) -> bool:
 
 class Client:
     def __init__(self, address: str, key: str | None = None) -> None:
-        self.address, self.host = address, urlsplit(address).netloc
+        self.address = address
+        self.host = urlsplit(address).netloc
         self.is_local = is_loopback(urlsplit(address).hostname or "")
         self._given_key = key
+
+    @property
+    def name(self) -> str:
+        """For errors. Where a proxy stands between, it may be the one that failed."""
+        from backend.models.proxies import name_of_proxy_for
+
+        proxy = "" if self.is_local else name_of_proxy_for(self.address)
+        return f"{self.host} (through the proxy {proxy})" if proxy else self.host
 
     def models(self) -> list[dict[str, Any]]:
         with self._request("GET", "/models", None, CONNECT_SECONDS) as answer:
@@ -64,7 +73,7 @@ class Client:
                     model for model in json.loads(answer.read())["data"] or () if isinstance(model["id"], str)
                 ]
             raise CaesuraError(
-                f"{self.host} does not answer as an OpenAI-compatible server; check the address."
+                f"{self.name} does not answer as an OpenAI-compatible server; check the address."
             )
 
     def check_key(self) -> None:
@@ -74,30 +83,38 @@ class Client:
 
     def stream(
         self, path: str, body: dict[str, Any], cancelled: threading.Event
-    ) -> Generator[dict[str, Any], None, None]:
-        """Reads on a thread of its own, so that a cancel need not wait for a silent server."""
-        events: queue.SimpleQueue[dict[str, Any] | Exception | None] = queue.SimpleQueue()
-        is_over, connections = threading.Event(), []
+    ) -> Generator[Chunk, None, None]:
+        """Reads on a thread of its own, so that a cancel need not wait for a silent server.
+
+        While the server is silent, an empty chunk comes now and then.
+        """
+        arrivals: queue.SimpleQueue[Chunk | Exception | None] = queue.SimpleQueue()
+        is_over = threading.Event()
+        connections = []
 
         def read() -> None:
             try:
                 with self._request("POST", path, body, SILENCE_SECONDS) as answer:
                     connections.append(answer.extensions["network_stream"].get_extra_info("socket"))
-                    for event in self._events(answer) if not is_over.is_set() else ():
-                        events.put(event)
-                events.put(None)
+                    if not is_over.is_set():
+                        for chunk in self._chunks(answer):
+                            arrivals.put(chunk)
+                arrivals.put(None)
             except Exception as error:
-                events.put(error)
+                arrivals.put(error)
 
         threading.Thread(target=read, name="server", daemon=True).start()
         try:
             while not cancelled.is_set():
-                with suppress(queue.Empty):
-                    if (event := events.get(timeout=0.05)) is None:
-                        return
-                    if isinstance(event, Exception):
-                        raise event
-                    yield event
+                try:
+                    arrival = arrivals.get(timeout=_TICK_SECONDS)
+                except queue.Empty:
+                    arrival = Chunk()
+                if arrival is None:
+                    return
+                if isinstance(arrival, Exception):
+                    raise arrival
+                yield arrival
         finally:
             is_over.set()
             for connection in connections:  # which is what tells the server to stop
@@ -105,28 +122,44 @@ class Client:
                     socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
     def dropped(self) -> CaesuraError:
-        return CaesuraError(f"The connection to {self.host} broke off; try again.")
+        return CaesuraError(f"The connection to {self.name} broke off; try again.")
 
-    def _events(self, answer: Any) -> Iterator[dict[str, Any]]:
-        rest = b""
-        for chunk in answer.iter_bytes():  # the client's own splitting would also end a line at U+2028
-            *lines, rest = (rest + chunk).split(b"\n")
-            for field, _, data in (line.strip().partition(b":") for line in lines):
-                if data.strip() == b"[DONE]":
-                    yield {"done": True}
-                    return
-                if field in (b"data", b"error") and data.strip():
-                    event = _parsed(data)
-                    if (
-                        field == b"error"
-                        or not isinstance(event, dict)
-                        or event.get("error")
-                        or event.get("object") == "error"
-                    ):
-                        raise CaesuraError(
-                            f"{self.host} failed in mid-reply ({self._said(event)}); try again."
-                        )
-                    yield event
+    def _chunks(self, answer: Any) -> Iterator[Chunk]:
+        from sseclient import SSEClient
+
+        before_first_event = bytearray()
+        has_events = False
+
+        def received() -> Generator[bytes, None, None]:
+            for data in answer.iter_bytes():
+                if not has_events and len(before_first_event) < _LONGEST_PLAIN_ANSWER:
+                    before_first_event.extend(data)
+                yield data
+
+        for event in SSEClient(received()).events():
+            has_events = True
+            data = event.data.strip()
+            if data == "[DONE]":
+                yield Chunk(is_last=True)
+                return
+            body = _parsed(data)
+            if event.event == "error":
+                raise failure_in_stream(self.name, complaint_in(body, self._key()))
+            is_keep_alive = not data or (event.event != "message" and not isinstance(body, dict))
+            if not is_keep_alive:
+                yield self._chunk(body)
+        if not has_events and before_first_event.lstrip().startswith(b"{"):  # one answer, and no stream
+            yield self._chunk(_parsed(before_first_event.decode(errors="replace")))
+
+    def _chunk(self, body: Any) -> Chunk:
+        if isinstance(body, str) and body.startswith("{"):  # JSON that was cut short
+            raise self.dropped()
+        if not isinstance(body, dict) or body.get("error") or body.get("object") == "error":
+            raise failure_in_stream(self.name, complaint_in(body, self._key()))
+        try:
+            return read_chunk(body)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise CaesuraError(f"{self.name} sent something that Caesura cannot read; try again.") from error
 
     @contextmanager
     def _request(
@@ -134,59 +167,39 @@ class Client:
     ) -> Iterator[Any]:
         from huggingface_hub.utils import httpx  # the library alone, with none of the hub's headers
 
-        headers = {"Authorization": f"Bearer {key}"} if (key := self._key()) else {}
+        from backend.models.proxies import ProxyTransport
+
+        key = self._key()
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
         timeout = httpx.Timeout(patience, connect=CONNECT_SECONDS)
+        transport = httpx.HTTPTransport() if self.is_local else ProxyTransport()
         try:
             with (
-                httpx.Client(timeout=timeout, trust_env=not self.is_local) as client,
+                httpx.Client(timeout=timeout, transport=transport) as client,
                 client.stream(method, self.address + path, json=body, headers=headers) as answer,
             ):
-                if answer.status_code in _NOT_LET_IN or not (answer.status_code == 200 or may_be_refused):
-                    raise self._refusal(answer)
+                status = answer.status_code
+                if status in NOT_LET_IN or not (status == 200 or may_be_refused):
+                    answer.read()
+                    raise refusal(self.name, status, complaint_in(_parsed(answer.text), key), bool(key))
                 yield answer
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL):
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
             raise CaesuraError(
-                f"{self.host} could not be reached; check that the server runs, and try again."
+                f"{self.name} could not be reached ({brief(error)}); "
+                "check that the server runs, and try again."
             ) from None
         except httpx.TimeoutException:
-            raise CaesuraError(f"{self.host} said nothing for {patience:g} seconds; try again.") from None
+            raise CaesuraError(f"{self.name} said nothing for {patience:g} seconds; try again.") from None
         except httpx.HTTPError:
             raise self.dropped() from None
-
-    def _refusal(self, answer: Any) -> CaesuraError:
-        host, status = self.host, answer.status_code
-        if status in _NOT_LET_IN and self._key():
-            return CaesuraError(f"{host} refused the key; check it, and add the server with the right one.")
-        if status in _NOT_LET_IN:
-            return CaesuraError(f"{host} wants a valid key; add the server with one, or set CAESURA_API_KEY.")
-        if status == 429:
-            return CaesuraError(f"{host} is busy or is limiting your requests; wait a little and try again.")
-        said = self._said(_parsed(answer.read()))
-        if status == 400 and "context" in said.lower():
-            return TooLongError(
-                f"{host} has no room for this ({said}); shorten the message or the reply length."
-            )
-        way_out = (
-            "check the address and the model" if status in (404, 405) or answer.is_redirect else "try again"
-        )
-        return CaesuraError(f"{host} answered with error {status} ({said}); {way_out}.")
 
     def _key(self) -> str:
         if self._given_key is not None:
             return checked_secret(self._given_key)
         return secret_for(self.address) or checked_secret(os.environ.get("CAESURA_API_KEY", ""))
 
-    def _said(self, error: Any) -> str:
-        """This ends up in the chat's record, and some servers quote the key."""
-        for key in ("error", "message", "detail"):
-            error = error.get(key, error) if isinstance(error, dict) else error
-        text = " ".join(str(error).split())
-        return (text.replace(key, "…") if (key := self._key()) else text)[:200].rstrip(
-            "."
-        ) or "no reason given"
 
-
-def _parsed(data: bytes) -> Any:
-    with suppress(ValueError):
-        return json.loads(data)
-    return data.decode(errors="replace")
+def _parsed(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return text

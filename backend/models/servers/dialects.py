@@ -1,63 +1,94 @@
-"""What each kind of server takes beyond OpenAI's own fields."""
+"""How each kind of server wants the settings to be spelled."""
 
 import dataclasses
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from backend.chat.settings import Settings
 
 _STRENGTHS = {"gentle": 0.5, "normal": 1.0, "strong": 1.6}
-_EVERYWHERE = ("temperature", "top_p", "seed", "max_tokens", "frequency_penalty", "presence_penalty")
+_EVERYWHERE = ("temperature", "top_p", "seed", "frequency_penalty", "presence_penalty")
+_FILTERS = {"top_k": "top_k", "min_p": "min_p"}
+# Chat templates call their switch by one name or the other, and ignore the one that they do not know.
+_TEMPLATE_SWITCH = {
+    on: {"chat_template_kwargs": {"enable_thinking": on, "thinking": on}} for on in (False, True)
+}
 
 
 @dataclass(frozen=True)
-class Dialect:
+class RepetitionRule:
     """The repetition switch moves `field` from `off` by `step` times the strength."""
 
-    repetition_rule: str
+    name: str
     field: str
     off: float
     step: float
-    more_settings: dict[str, str] = dataclasses.field(default_factory=dict)  # ours to theirs
-    to_continue: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    repetition: RepetitionRule = RepetitionRule("a frequency penalty", "frequency_penalty", off=0, step=0.4)
+    more_settings: Mapping[str, str] = dataclasses.field(default_factory=dict)  # ours to theirs
+    in_place_of_zero: Mapping[str, float] = dataclasses.field(default_factory=dict)  # where it refuses 0
+    reasoning_switch: Mapping[bool, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+    to_continue: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    chat_length_field: str = "max_tokens"
+    raw_needs_length: bool = True  # OpenAI's rule: without one, a reply to a raw prompt ends after 16 tokens
 
     @property
     def repetition_note(self) -> str:
-        return f"On this server it switches on {self.repetition_rule}, which can also change links and code."
+        return f"On this server it switches on {self.repetition.name}, which can also change links and code."
 
-    def fields(self, settings: Settings) -> dict[str, Any]:
-        names = {name: name for name in _EVERYWHERE} | self.more_settings
-        given = {
-            theirs: value
-            for ours, theirs in names.items()
-            if (value := getattr(settings, ours)) not in (None, ())
-        }
+    def fields(self, settings: Settings, raw: bool) -> dict[str, Any]:
+        names = {name: name for name in _EVERYWHERE} | dict(self.more_settings)
+        names["max_tokens"] = "max_tokens" if raw else self.chat_length_field
+        fields: dict[str, Any] = {}
+        for ours, theirs in names.items():
+            value = getattr(settings, ours)
+            if value not in (None, ()):
+                fields[theirs] = self.in_place_of_zero.get(ours, value) if value == 0 else value
         if settings.reduce_repetition:
-            given.setdefault(
-                self.field, round(self.off + self.step * _STRENGTHS[settings.repetition_strength], 3)
-            )
-        if settings.reasoning is not None and self.more_settings:
-            given["chat_template_kwargs"] = {"enable_thinking": settings.reasoning}
-        return given
+            rule = self.repetition
+            strength = _STRENGTHS[settings.repetition_strength]
+            fields.setdefault(rule.field, round(rule.off + rule.step * strength, 3))
+        if settings.reasoning is not None and not raw:
+            fields |= self.reasoning_switch.get(settings.reasoning, {})
+        return fields
 
 
-_FILTERS = {"top_k": "top_k", "min_p": "min_p"}
-_BATCHING = Dialect(
-    *("the classic repetition penalty", "repetition_penalty", 1, 0.1),
-    _FILTERS | {"repetition_penalty": "repetition_penalty", "stop_tokens": "stop_token_ids"},
-    {"continue_final_message": True, "add_generation_prompt": False},
+_ANY_SERVER = Dialect()
+_OPENAI = replace(_ANY_SERVER, chat_length_field="max_completion_tokens")
+_VLLM_AND_SGLANG = Dialect(
+    repetition=RepetitionRule("the classic repetition penalty", "repetition_penalty", off=1, step=0.1),
+    more_settings=_FILTERS | {"repetition_penalty": "repetition_penalty", "stop_tokens": "stop_token_ids"},
+    in_place_of_zero={"top_k": -1, "top_p": 1e-6},
+    reasoning_switch=_TEMPLATE_SWITCH,
+    to_continue={"continue_final_message": True, "add_generation_prompt": False},
 )
+_LLAMA_CPP = Dialect(
+    repetition=RepetitionRule("llama.cpp's DRY rule", "dry_multiplier", off=0, step=0.8),
+    more_settings=_FILTERS | {"repetition_penalty": "repeat_penalty"},
+    reasoning_switch=_TEMPLATE_SWITCH,
+    raw_needs_length=False,
+)
+# It reasons unasked wherever the model can, and refuses a request for reasoning where the model cannot.
+_OLLAMA = Dialect(reasoning_switch={False: {"reasoning_effort": "none"}}, raw_needs_length=False)
 _BY_OWNER = {
-    "llamacpp": Dialect(
-        "llama.cpp's DRY rule", "dry_multiplier", 0, 0.8, _FILTERS | {"repetition_penalty": "repeat_penalty"}
-    ),
-    "vllm": _BATCHING,
-    "sglang": _BATCHING,
+    "library": _OLLAMA,
+    "llamacpp": _LLAMA_CPP,
+    "openai": _OPENAI,
+    "openai-internal": _OPENAI,
+    "sglang": _VLLM_AND_SGLANG,
+    "system": _OPENAI,
+    "vllm": _VLLM_AND_SGLANG,
 }
 
 
 def dialect_of(model: dict[str, Any]) -> Dialect:
-    """Servers name themselves as the owner of their models."""
-    return _BY_OWNER.get(
-        str(model.get("owned_by")), Dialect("a frequency penalty", "frequency_penalty", 0, 0.4)
-    )
+    """Most servers name themselves as their models' owner. Ollama gives the one in `owner/name:tag`."""
+    owner = str(model.get("owned_by"))
+    *folders, name = model["id"].split("/")
+    if folders[-1:] == [owner] and ":" in name:
+        return _OLLAMA
+    return _BY_OWNER.get(owner, _ANY_SERVER)

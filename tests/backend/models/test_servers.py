@@ -9,14 +9,7 @@ from backend.models.library.servers import add_server, models_on_servers
 from backend.models.servers import client
 from backend.models.servers.client import Client, base_address
 from tests.support.errors import assert_plain_sentence, refused
-from tests.support.servers import DROP, SILENCE, llama_server
-
-
-def answer(server, script, **settings):
-    server.scripts.append(script)
-    chat = Chat(settings=Settings(**settings))
-    list(load_model(server.name).reply(chat, "Hi"))
-    return chat.messages[-1]
+from tests.support.servers import DROP, SILENCE, answer, llama_server
 
 
 def test_a_hit_in_any_case_closes_the_connection(server):
@@ -32,6 +25,8 @@ def test_a_hit_in_any_case_closes_the_connection(server):
         (401, "refused the key"),
         (429, "limiting"),
         (500, "error 500"),
+        (["Half a st", b'data: {"choices": [{"del', DROP], "broke off"),
+        (["Half a st", b"event: error\ndata: Bad key sk-secret\n\n"], "Bad key"),
         (["Half a st", DROP], "broke off"),
         (["Half a st", SILENCE], "said nothing"),
         (["Half a st", {"error": {"message": "out of memory"}}], "out of memory"),
@@ -127,6 +122,11 @@ def test_a_real_llama_server(smol_gguf):
         list(model.resume(stopped))
         assert stopped.messages[-1].text.startswith(before + "Paris")
         assert stopped.messages[-1].text.count(before) == 1
+        raw = model.reply(Chat(settings=replace(settings, reasoning=False, top_k=0)), "1, 2, 3,", raw=True)
+        *_, ending = raw
+        assert (ending.reason, ending.reply_tokens) == (FinishReason.LENGTH, 24)
+        *_, ending = model.reply(Chat(settings=replace(settings, reasoning=False, max_tokens=2)), "Hi")
+        assert ending.error is None
         assert "DRY" in model.info.repetition_note
 
         digits = Chat(settings=Settings(max_tokens=2))  # far more tokens than their length suggests

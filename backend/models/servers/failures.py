@@ -1,0 +1,90 @@
+"""Reads what a server says when it refuses a request or fails in mid-reply, and words it for the user."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from backend.errors import CaesuraError
+
+NOT_LET_IN = (401, 403)
+_TOO_LARGE = 413
+_TOO_MANY_REQUESTS = 429
+_BAD_REQUEST = (400, 422)
+_WRONG_ADDRESS = (301, 302, 303, 307, 308, 404, 405)
+_TOO_LONG_KINDS = {"context_length_exceeded", "exceed_context_size_error"}  # OpenAI's and llama.cpp's
+# vLLM, SGLang and Ollama have no field for it, so there the words are all that we have.
+_TOO_LONG_WORDS = re.compile(
+    r"context[ _-]?(length|size|window|limit|overflow)"
+    r"|maximum (model length|context)|(prompt|input) is too long",
+    re.IGNORECASE,
+)
+
+
+class TooLongError(CaesuraError):
+    """The prompt does not fit the server's context."""
+
+
+class MaxTokensRefusedError(CaesuraError):
+    """The model takes its length limit only as `max_completion_tokens`."""
+
+
+@dataclass(frozen=True)
+class Complaint:
+    words: str
+    kinds: frozenset[str]  # its `type` and its `code`
+    parameter: str
+
+    @property
+    def is_too_long(self) -> bool:
+        return bool(self.kinds & _TOO_LONG_KINDS or _TOO_LONG_WORDS.search(self.words))
+
+    @property
+    def brief(self) -> str:
+        return self.words[:200].rstrip(".") or "no reason given"
+
+
+def complaint_in(body: Any, key: str) -> Complaint:
+    """Its words end up in the chat's record, and some servers quote the key."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    fields = error if isinstance(error, dict) else {}
+    words = " ".join(str(fields.get("message") or fields.get("detail") or error).split())
+    return Complaint(
+        words=words.replace(key, "…") if key else words,
+        kinds=frozenset(str(fields.get(name)) for name in ("type", "code")),
+        parameter=str(fields.get("param")),
+    )
+
+
+def refusal(server: str, status: int, complaint: Complaint, has_key: bool) -> CaesuraError:
+    """For an answer whose status is not 200."""
+    if status in NOT_LET_IN and has_key:
+        return CaesuraError(f"{server} refused the key; check it, and add the server with the right one.")
+    if status in NOT_LET_IN:
+        return CaesuraError(f"{server} wants a valid key; add the server with one, or set CAESURA_API_KEY.")
+    if "insufficient_quota" in complaint.kinds:
+        return CaesuraError(f"{server} says that this key's quota is used up; check your account there.")
+    if status == _TOO_MANY_REQUESTS:
+        return CaesuraError(f"{server} is busy or is limiting your requests; wait a little and try again.")
+    if status == _TOO_LARGE or complaint.is_too_long:
+        return _too_long(server, complaint)
+    cause = f"{server} answered with error {status} ({complaint.brief})"
+    if complaint.parameter == "max_tokens" and "unsupported_parameter" in complaint.kinds:
+        return MaxTokensRefusedError(f"{cause}; leave the reply length empty.")
+    if status in _BAD_REQUEST:
+        return CaesuraError(f"{cause}; change what it objects to, or choose another model.")
+    if status in _WRONG_ADDRESS:
+        return CaesuraError(f"{cause}; check the address and the model.")
+    return CaesuraError(f"{cause}; try again.")
+
+
+def failure_in_stream(server: str, complaint: Complaint) -> CaesuraError:
+    """Some servers send status 200 before they have looked at the prompt."""
+    if complaint.is_too_long:
+        return _too_long(server, complaint)
+    return CaesuraError(f"{server} failed in mid-reply ({complaint.brief}); try again.")
+
+
+def _too_long(server: str, complaint: Complaint) -> TooLongError:
+    return TooLongError(
+        f"{server} has no room for this ({complaint.brief}); shorten the message or the reply length."
+    )
