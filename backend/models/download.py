@@ -1,33 +1,34 @@
-"""Downloads a model into the Hugging Face cache, with progress, cancelling and resuming.
+"""Downloads a model into the Hugging Face cache, unless it would not run here."""
 
-huggingface_hub supplies the endpoint, the token, the client and the cache's layout. Its own
-download cannot be cancelled and throws a partial file away, so the bytes are copied here.
-"""
-
-import hashlib
 import os
 import re
 import shutil
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock, Timeout
-from huggingface_hub import HfApi, constants, get_hf_file_metadata, get_session, get_token, hf_hub_url
-from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, OfflineModeIsEnabled
-from huggingface_hub.utils import hf_raise_for_status, httpx
+from filelock import Timeout
+from huggingface_hub import hf_hub_url
 
 from backend.engines.precompile import start_child
-from backend.errors import CaesuraError, CancelledError, brief
-from backend.models.folder import WEIGHT_FILES, check_config, weight_files
-from backend.models.gguf.header import part_names
-from backend.models.library.ledger import note_fetched
-from backend.models.library.secrets import HUB, secret_for
+from backend.errors import CaesuraError, CancelledError
+from backend.models.folder import WEIGHT_FILES, read_json, weight_files
+from backend.models.gguf.header import header_so_far, part_names
+from backend.models.hub import Hub
+from backend.models.judgement.folders import confirm_files, judge_config, parameters_in_files
+from backend.models.judgement.gguf_files import check_metadata
+from backend.models.judgement.on_hub import files_of, is_gguf_repository, judge_gguf_summary, parameters_of
+from backend.models.judgement.outlook import Outlook
+from backend.models.judgement.rehearsal import rehearse
+from backend.models.library.fit import this_machine
+from backend.models.library.ledger import fetched_in, note_fetched, remove_fetched, repository_lock
 from backend.models.library.settings import read_library
 from backend.models.locate import best_gguf, repository_in
 from backend.models.progress import Reporter
+from backend.models.refusal import CannotRunError, impossible_value, quoted
+from backend.models.transfer import RemoteFile, size_of, transfer
 
 # Code in a repository is never fetched, so it can never run.
 _SMALL_FILES = (
@@ -44,160 +45,219 @@ _SMALL_FILES = (
     "tekken.json",
     *(f"{name}.index.json" for name in WEIGHT_FILES),
 )
-_PLAIN_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*\.gguf)?")
-RETRY_WAITS = (1, 2, 4, 8, 15, 30)  # seconds, after a connection drops; any progress starts them anew
-
-
-@dataclass(frozen=True)
-class _RemoteFile:
-    name: str
-    url: str
-    etag: str
-    size: int
+_PLAIN_NAME = re.compile(r"\w[\w.-]*")
+_GGUF_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*\.gguf", re.IGNORECASE)
+_LARGEST_SMALL_FILE = 200_000_000  # bytes
+_FIRST_LOOK_AT_HEADER = 4096  # bytes
 
 
 def download(name: str, report: Reporter) -> Path:
-    try:
-        return _Download(name, report).run()
-    except (CaesuraError, CancelledError):
-        raise
-    except Exception as error:  # the HTTP client, and so its errors, differ between hub versions
-        raise CaesuraError(explain(error, name)) from error
+    progress = _Progress(report)
+    progress.repeat()
+    with closing(Hub(on_waiting=progress.repeat)) as hub:
+        try:
+            summary = hub.ask(f"models/{name.partition(':')[0]}")
+            return _Download(name, summary, hub, progress).run()
+        except (CaesuraError, CancelledError):
+            raise
+        except Exception as error:  # the HTTP client, and so its errors, differ between hub versions
+            raise CaesuraError(hub.explain(error, name)) from error
+
+
+class _Progress:
+    """Each report is also where a cancel is noticed, so whatever waits repeats the last one."""
+
+    def __init__(self, report: Reporter) -> None:
+        self._report = report
+        self.done = 0
+        self.total = 0
+
+    def repeat(self) -> None:
+        self._report("download", self.done if self.total else 0, self.total)
 
 
 class _Download:
-    def __init__(self, name: str, report: Reporter) -> None:
-        report("download")
-        hub_id, _, self._file = name.partition(":")
-        self._token = secret_for(HUB) or None
-        info = HfApi(token=self._token).model_info(hub_id, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT)
-        self._name, self._id, self._report, self._commit = name, hub_id, report, _plain(info.sha)
+    """`summary` is what the hub's API says of the repository."""
+
+    def __init__(self, name: str, summary: dict[str, Any], hub: Hub, progress: _Progress) -> None:
+        self._name = name
+        self._summary = summary
+        self._hub = hub
+        self._progress = progress
+        self._id, _, self._chosen_file = name.partition(":")
+        self._commit = _plain(summary.get("sha"))
         self._listed = [
-            file.rfilename for file in info.siblings or [] if _PLAIN_NAME.fullmatch(file.rfilename)
+            file for file in files_of(summary) if _PLAIN_NAME.fullmatch(file) or _GGUF_PATH.fullmatch(file)
         ]
-        self._root = repository_in(read_library().caches()[0], hub_id)
+        self._root = repository_in(read_library().caches()[0], self._id)
         self._snapshot = self._root / "snapshots" / self._commit
-        if self._file and self._file not in self._listed:
-            raise CaesuraError(f"{hub_id} has no file called {self._file}; check the spelling.")
-        if not self._file and not any(file.startswith(WEIGHT_FILES) for file in self._listed):
-            self._file = best_gguf([file for file in self._listed if "/" not in file]) or ""
-        self._full_name = f"{hub_id}:{part_names(self._file)[0]}" if self._file else hub_id
+        if self._chosen_file and self._chosen_file not in self._listed:
+            raise CaesuraError(f"{self._id} has no file called {self._chosen_file}; check the spelling.")
+        self._gguf = self._chosen_file
+        if not self._gguf and is_gguf_repository(summary):
+            self._gguf = best_gguf(self._listed) or ""
+        self._ledger_name = f"{self._id}:{part_names(self._gguf)[0]}" if self._gguf else self._id
 
     def run(self) -> Path:
-        for folder in (
-            (self._snapshot / self._file).parent,
-            self._snapshot,
-            self._root / "blobs",
-            self._root / "refs",
-        ):
-            folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self._root / "download.lock")
+        with self._own_turn():
+            is_first_attempt = self._ledger_name not in fetched_in(self._root)
+            try:
+                if self._gguf:
+                    self._fetch_gguf()
+                else:
+                    self._fetch_folder()
+            except CannotRunError:
+                # Otherwise the few files that told us would be listed as an unfinished download.
+                if is_first_attempt and self._ledger_name in fetched_in(self._root):
+                    remove_fetched(self._root, self._ledger_name)
+                raise
+            self._point_main_at_snapshot()
+        return self._snapshot / self._gguf
+
+    @contextmanager
+    def _own_turn(self) -> Iterator[None]:
+        lock = repository_lock(self._root)
         while not lock.is_locked:
             try:
                 lock.acquire(timeout=0.2)
             except Timeout:
-                self._report("download")
+                self._progress.repeat()
         try:
-            self._fetch(part_names(self._file), show_bytes=True) if self._file else self._fetch_folder()
-            (self._root / "refs" / "main").write_text(self._commit)
+            yield
         finally:
             lock.release()
-        return self._snapshot / self._file
+
+    def _fetch_gguf(self) -> None:
+        # A repository can hold several models, and the hub sums up only one of them.
+        if not self._chosen_file:
+            this_machine().check_room(judge_gguf_summary(self._summary, self._name), self._name)
+        self._fetch_weights(self._describe(part_names(self._gguf)))
 
     def _fetch_folder(self) -> None:
-        # The config comes first, so that a model which cannot chat costs no large download.
-        small = [name for name in self._listed if any(fnmatch(name, pattern) for pattern in _SMALL_FILES)]
-        self._fetch([name for name in small if name == "config.json"], show_bytes=False)
-        check_config(self._snapshot, self._name)
-        self._fetch(small, show_bytes=False)
-        start_child("forward")  # while the weights come
-        for single in WEIGHT_FILES:
-            if single in self._listed or f"{single}.index.json" in self._listed:
-                shards = [single] if single in self._listed else weight_files(self._snapshot, self._name)
-                self._fetch([_plain(shard) for shard in shards], show_bytes=True)
-                break
+        if "config.json" not in self._listed:
+            confirm_files(self._listed, self._name)
+        self._fetch_small(["config.json"])
+        config = read_json(self._snapshot / "config.json", self._name)
+        outlook = judge_config(config, self._name, parameters_of(self._summary))
+        has_usual_tokenizer = confirm_files(self._listed, self._name)
+        this_machine().check_room(outlook, self._name)
 
-    def _fetch(self, names: list[str], show_bytes: bool) -> None:
-        files = [self._describe(name) for name in names if not (self._snapshot / name).is_file()]
-        total = sum(file.size for file in files)
-        needed = total - sum(_size(self._partial(file)) for file in files)
-        if needed > (free := shutil.disk_usage(self._root).free):
+        self._fetch_small([file for file in self._listed if any(fnmatch(file, p) for p in _SMALL_FILES)])
+        weights = self._describe(self._weight_names())
+        if not parameters_of(self._summary):
+            parameters = parameters_in_files(config, sum(file.size for file in weights))
+            this_machine().check_room(judge_config(config, self._name, parameters), self._name)
+        if not (outlook.is_certain and has_usual_tokenizer):
+            rehearse(self._snapshot, self._name, self._progress.repeat)
+        start_child("forward")  # while the weights come
+        self._fetch_weights(weights)
+
+    def _weight_names(self) -> list[str]:
+        for single in WEIGHT_FILES:
+            if single in self._listed:
+                return [single]
+            if f"{single}.index.json" in self._listed:
+                break
+        shards = weight_files(self._snapshot, self._name)
+        for shard in shards:
+            if shard not in self._listed:
+                raise CannotRunError(
+                    "Incomplete", f"{self._name} lacks its {quoted(shard)} on the hub; choose another model."
+                )
+        return shards
+
+    def _describe(self, names: list[str]) -> list[RemoteFile]:
+        """Of the files that are not here yet."""
+        files = []
+        for name in names:
+            if not (self._snapshot / name).is_file():
+                self._progress.repeat()
+                url = hf_hub_url(self._id, name, revision=self._commit)
+                etag, size = self._hub.describe(url)
+                files.append(RemoteFile(name, url, _plain(etag), size))
+        return files
+
+    def _fetch_small(self, names: list[str]) -> None:
+        files = self._describe(names)
+        for file in files:
+            if file.size > _LARGEST_SMALL_FILE:
+                raise impossible_value(self._name, f"the size of {file.name}", file.size)
+        self._check_disk_space(files)
+        for file in files:
+            self._fetch(file, lambda _: self._progress.repeat())
+
+    def _fetch_weights(self, files: list[RemoteFile]) -> None:
+        self._check_disk_space(files)
+        self._progress.total = sum(file.size for file in files)
+        for file in files:
+            self._fetch(file, self._watcher_of(file))
+
+    def _watcher_of(self, file: RemoteFile) -> Callable[[int], None]:
+        """Reports a file's progress, and judges a GGUF model as soon as its header has come."""
+        done_before = self._progress.done
+        has_header = self._gguf and file.name == part_names(self._gguf)[0]
+        next_look = _FIRST_LOOK_AT_HEADER if has_header else file.size
+
+        def on_bytes(count: int) -> None:
+            nonlocal next_look
+            self._progress.done = done_before + count
+            self._progress.repeat()
+            if next_look <= count < file.size:
+                next_look = file.size if self._judge_header_of(file) else 2 * count
+
+        return on_bytes
+
+    def _judge_header_of(self, file: RemoteFile) -> bool:
+        """Gives False while the header has not all come."""
+        header = header_so_far(self._partial(file), self._name)
+        if header is None:
+            return False
+        check_metadata(header, self._name)
+        # The first file of a split model lists only its own tensors, and the others are much like it.
+        parameters = header.parameters * self._progress.total // file.size
+        this_machine().check_room(Outlook(parameters), self._name)
+        return True
+
+    def _check_disk_space(self, files: list[RemoteFile]) -> None:
+        new = [file for file in files if not self._blob(file).exists()]
+        needed = sum(file.size - size_of(self._partial(file)) for file in new)
+        free = shutil.disk_usage(self._root.parent).free
+        if needed > free:
             raise CaesuraError(
                 f"{self._name} needs {needed / 1e9:.1f} GB of disk space and {free / 1e9:.1f} GB is free; "
                 "free some and try again."
             )
-        done = 0
 
-        def on_bytes(count: int) -> None:
-            self._report("download", *((done + count, total) if show_bytes else ()))
+    def _fetch(self, file: RemoteFile, on_bytes: Callable[[int], None]) -> None:
+        blob = self._blob(file)
+        pointer = self._snapshot / file.name
+        for folder in (blob.parent, pointer.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        if blob.exists():
+            note_fetched(self._root, self._ledger_name, [pointer])
+            on_bytes(file.size)
+        else:
+            note_fetched(self._root, self._ledger_name, [pointer, blob, self._partial(file)])
+            transfer(self._hub, file, self._partial(file), on_bytes)
+            self._partial(file).replace(blob)
+        pointer.unlink(missing_ok=True)
+        try:
+            pointer.symlink_to(os.path.relpath(blob, pointer.parent))
+        except OSError:  # Windows allows links only in developer mode
+            blob.replace(pointer)
 
-        for file in files:
-            blob = self._root / "blobs" / file.etag
-            pointer, is_new = self._snapshot / file.name, not blob.exists()
-            note_fetched(self._root, self._full_name, [pointer, *[blob, self._partial(file)] * is_new])
-            if is_new:
-                self._copy_through_drops(file, on_bytes)
-                self._partial(file).replace(blob)
-            pointer.unlink(missing_ok=True)
-            try:
-                pointer.symlink_to(os.path.relpath(blob, pointer.parent))
-            except OSError:  # Windows allows links only in developer mode
-                blob.replace(pointer)
-            done += file.size
+    def _point_main_at_snapshot(self) -> None:
+        """In one step, since other programs read the cache without taking our lock."""
+        (self._root / "refs").mkdir(exist_ok=True)
+        draft = self._root / "main.partial"
+        draft.write_text(self._commit)
+        draft.replace(self._root / "refs" / "main")
 
-    def _copy_through_drops(self, file: _RemoteFile, on_bytes: Callable[[int], None]) -> None:
-        target, waits = self._partial(file), list(RETRY_WAITS)
-        while True:
-            before = _size(target)
-            try:
-                return _copy(file, target, on_bytes)
-            except httpx.TransportError:
-                if not (waits := list(RETRY_WAITS) if _size(target) > before else waits):
-                    raise
-            for _ in range(round(waits.pop(0) * 10)):
-                on_bytes(_size(target))  # which is also where a cancel is noticed
-                time.sleep(0.1)
+    def _blob(self, file: RemoteFile) -> Path:
+        return self._root / "blobs" / file.etag
 
-    def _describe(self, name: str) -> _RemoteFile:
-        self._report("download")
-        url = hf_hub_url(self._id, name, revision=self._commit)
-        metadata = get_hf_file_metadata(url, token=self._token, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT)
-        return _RemoteFile(name, url, _plain(metadata.etag), metadata.size or 0)
-
-    def _partial(self, file: _RemoteFile) -> Path:
+    def _partial(self, file: RemoteFile) -> Path:
         return self._root / "blobs" / f"{file.etag}.partial"
-
-
-def hub_headers() -> dict[str, str]:
-    """The client drops the token on a redirect to another host."""
-    token = secret_for(HUB) or get_token()
-    return {"Authorization": f"Bearer {token}"} if token else {}
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
-
-
-def _copy(file: _RemoteFile, target: Path, on_bytes: Callable[[int], None]) -> None:
-    """Continues from whatever an earlier attempt left in `target`."""
-    start, headers = _size(target), hub_headers() | {"Accept-Encoding": "identity"}
-    if 0 < start < file.size:
-        headers["Range"] = f"bytes={start}-"
-    timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
-    with get_session().stream(
-        "GET", file.url, headers=headers, timeout=timeout, follow_redirects=True
-    ) as answer:
-        hf_raise_for_status(answer)
-        with target.open("ab" if answer.status_code == 206 else "wb") as out:
-            for chunk in answer.iter_bytes():
-                out.write(chunk)
-                on_bytes(out.tell())
-    with target.open("rb") as written:
-        # The etag of a large file is its SHA-256.
-        is_intact = len(file.etag) != 64 or hashlib.file_digest(written, "sha256").hexdigest() == file.etag
-    if not is_intact or (file.size and target.stat().st_size != file.size):
-        target.unlink()
-        raise CaesuraError(f"{file.name} arrived damaged; start the download again.")
 
 
 def _plain(name: str | None) -> str:
@@ -205,23 +265,3 @@ def _plain(name: str | None) -> str:
     if not name or not _PLAIN_NAME.fullmatch(name):
         raise CaesuraError("The hub's description of this model is not valid; choose another model.")
     return name
-
-
-def explain(error: Exception, name: str) -> str:
-    if isinstance(error, GatedRepoError):
-        return (
-            f"{name} is gated; accept its terms at huggingface.co/{name.partition(':')[0]}, "
-            "then give Caesura your access token (in a terminal, set HF_TOKEN)."
-        )
-    if isinstance(error, HfHubHTTPError):
-        status = error.response.status_code
-        if status in (401, 403, 404):
-            return f"The hub has no model called {name} that you have access to; check the spelling."
-        if status == 429:
-            return "The hub is limiting your requests; wait a few minutes and try again."
-        return f"The hub answered with error {status} for {name}; try again later."
-    if isinstance(error, OfflineModeIsEnabled):
-        return f"{name} is not downloaded and HF_HUB_OFFLINE is set; unset it, or choose a local folder."
-    if isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError):
-        return f"{name} could not be saved ({brief(error)}); mend the download folder, or choose another."
-    return f"The hub could not be reached for {name}; check your connection and try again."

@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+from backend.models.defaults import with_starter_sampling
 from backend.models.library.settings import read_library
 from backend.models.locate import canonical_name, is_on_server, locate
 from backend.models.model import Model
@@ -36,4 +38,5 @@ def load_model(
     parts = load_parts(folder, name, device, int8, report)
     if template := read_library().templates.get(name):
         parts.vocabulary.tokenizer.chat_template = template
-    return LocalModel(parts)
+    info = replace(parts.info, defaults=with_starter_sampling(parts.info.defaults, name))
+    return LocalModel(replace(parts, info=info))

@@ -9,9 +9,11 @@ from typing import Any
 import transformers
 
 from backend.engines.checkpoint import Checkpoint, open_checkpoint
-from backend.errors import CaesuraError
 from backend.models.folder import LOCAL_ONLY, read_json, weight_files
 from backend.models.gguf.header import parts_of, read_header
+from backend.models.judgement.kinds import unknown_kind
+from backend.models.judgement.limits import check_sizes
+from backend.models.judgement.quantised import UNPACKED_ON_LOADING, quantisation_of
 
 
 class FolderFiles:
@@ -22,17 +24,19 @@ class FolderFiles:
         self.weight_paths = [folder / file for file in weight_files(folder, name)]
 
     def config(self) -> Any:
-        stored, name = read_json(self._folder / "config.json", self._name), self._name
-        if stored.get("model_type") in transformers.CONFIG_MAPPING:
-            return transformers.AutoConfig.from_pretrained(self._folder, **LOCAL_ONLY)
-        if "auto_map" in stored:
-            raise CaesuraError(
-                f"{name} needs code from its own repository, which Caesura never runs; choose another model."
-            )
-        raise CaesuraError(
-            f"{name} is of a kind that transformers {transformers.__version__} does not know "
-            f"({stored.get('model_type')}); update transformers, or choose another model."
-        )
+        stored = read_json(self._folder / "config.json", self._name)
+        check_sizes(stored, self._name)
+        if stored.get("model_type") not in transformers.CONFIG_MAPPING:
+            raise unknown_kind(stored, self._name)
+        config = transformers.AutoConfig.from_pretrained(self._folder, **LOCAL_ONLY)
+        if quantisation_of(stored) in UNPACKED_ON_LOADING and stored.get("quantization_config"):
+            # On a recent GPU transformers would keep them packed, and fetch kernels from the hub to run them.
+            config.quantization_config["dequantize"] = True
+        text = config.get_text_config(decoder=True)
+        if getattr(text, "is_heterogeneous", False):
+            # Gemma 4's head size differs from layer to layer. The usual one will do to estimate a cache.
+            text.allow_global_per_layer_attribute_access = True
+        return config
 
     def tokenizer(self) -> Any:
         return transformers.AutoTokenizer.from_pretrained(self._folder, **LOCAL_ONLY)

@@ -1,12 +1,14 @@
 """From what the user typed to the folder, or the GGUF file, that holds the model."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from backend.errors import CaesuraError
-from backend.models.folder import check_folder, missing_part
-from backend.models.gguf.header import is_gguf, parts_of, read_header
+from backend.models.folder import is_complete
+from backend.models.gguf.header import is_gguf, parts_of
+from backend.models.judgement.on_disk import judge
 from backend.models.library.settings import read_library
 from backend.models.progress import Reporter
 
@@ -19,7 +21,9 @@ _HUB_PAGE = re.compile(
     re.ASCII,
 )
 # Weights become int8 or 16-bit as they load, so a finer file costs only its download.
-_BEST_QUANTISATIONS = ("q8_0", "q6_k", "q5_k_m", "q4_k_m")
+_BEST_QUANTISATIONS = ("q8_0", "q8", "q6", "q5_k_m", "q5", "q4_k_m", "q4", "f16", "f32", "q3", "q2")
+# GGUF files that lie beside a model's own: its part that sees images, and statistics for quantising it.
+_COMPANION = re.compile(r"mmproj|^imatrix|\.imatrix\.gguf$", re.IGNORECASE)
 
 
 def is_on_server(name: str) -> bool:
@@ -56,13 +60,19 @@ def canonical_name(typed: str | Path) -> str:
     return ":".join(filter(None, on_hub.groups()))
 
 
-def best_gguf(names: list[str]) -> str | None:
-    usable = sorted(
-        name for name in names if name.endswith(".gguf") and "mmproj" not in PurePosixPath(name).name.lower()
-    )
-    return next(
-        (name for kind in (*_BEST_QUANTISATIONS, "") for name in usable if kind in name.lower()), None
-    )
+def is_gguf_model(file: str) -> bool:
+    """Going by the file's name."""
+    return file.lower().endswith(".gguf") and not _COMPANION.search(PurePosixPath(file).name)
+
+
+def best_gguf(files: Iterable[str]) -> str | None:
+    """The finest quantisation, whether its name or its folder says so."""
+
+    def rank(file: str) -> tuple[int, int, str]:
+        places = (place for place, kind in enumerate(_BEST_QUANTISATIONS) if kind in file.lower())
+        return next(places, len(_BEST_QUANTISATIONS)), file.count("/"), file
+
+    return min(filter(is_gguf_model, files), key=rank, default=None)
 
 
 def snapshot_in(repository: Path) -> Path | None:
@@ -80,7 +90,7 @@ def repository_in(cache: Path, hub_id: str) -> Path:
 def find_on_disk(name: str) -> Path | None:
     """A local model, or a finished download. It never uses the network."""
     if Path(name).is_absolute():
-        return _model_in(Path(name), name) or Path(name)
+        return _model_in(Path(name), name, "*") or Path(name)
     hub_id, _, file = name.partition(":")
     for cache in read_library().caches():
         repository = repository_in(cache, hub_id)
@@ -92,24 +102,30 @@ def find_on_disk(name: str) -> Path | None:
             )
             if path := next(found, None):
                 return path
-        elif (snapshot := snapshot_in(repository)) and (path := _model_in(snapshot, name)):
+        elif (snapshot := snapshot_in(repository)) and (path := _model_in(snapshot, name, "**/*")):
             return path
     return None
 
 
-def _model_in(folder: Path, name: str) -> Path | None:
-    if (folder / "config.json").is_file() and not missing_part(folder, name):
+def _model_in(folder: Path, name: str, gguf_places: str) -> Path | None:
+    """`gguf_places` is a glob, which says how deep in the folder a GGUF file may lie."""
+    if is_complete(folder, name):
         return folder
-    best = best_gguf([path.name for path in folder.glob("*.gguf")])
-    return folder / best if best and all(map(Path.is_file, parts_of(folder / best))) else None
+    whole = (
+        path.relative_to(folder).as_posix()
+        for path in folder.glob(gguf_places)
+        if all(part.is_file() for part in parts_of(path))
+    )
+    best = best_gguf(whole)
+    return folder / best if best else None
 
 
 def locate(name: str, report: Reporter) -> Path:
-    """Downloads the model if it is not on disk yet."""
+    """Downloads the model if it is not on disk yet, and refuses one that will not load."""
     path = find_on_disk(name)
     if path is None:
         from backend.models.download import download
 
         path = download(name, report)
-    read_header(path) if path.is_file() else check_folder(path, name)
+    judge(path, name)
     return path

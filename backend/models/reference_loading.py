@@ -9,9 +9,10 @@ import torch
 from backend.engines.cpu_kernel_loading import once_compiled, start_compiling
 from backend.engines.int8.quantizer import Int8Config
 from backend.engines.reference import ReferenceEngine
-from backend.errors import CaesuraError
 from backend.models import placement
 from backend.models.job import BuiltEngine, Job
+from backend.models.judgement.quantised import UNPACKED_ON_LOADING, quantisation_of
+from backend.models.refusal import lacks_weights, wrong_shape
 from backend.models.sizing import Size, measure
 
 _UNPACKING_NOTE = "int8 saves memory here, but is slower than leaving it off."
@@ -37,13 +38,22 @@ def build_reference_engine(job: Job) -> BuiltEngine:
 def _format_that_fits(job: Job, size: Size) -> torch.dtype:
     """Refuses a model that cannot fit before reading any of it."""
     formats = placement.float_formats(job.device, job.config, job.int8)
-    # A GPU's plan has seen to the room, and a quantised file has a size that only its own library knows.
-    if job.device.type == "cuda" or getattr(job.config, "quantization_config", None):
+    if job.device.type == "cuda":  # the GPU's plan has seen to the room
         return formats[-1]
     room = placement.room_for_weights(job.device)
-    if fitting := [dtype for dtype in formats if size.bytes_in(dtype) <= room]:
+    method = quantisation_of(job.config.to_dict())
+    if method and method not in UNPACKED_ON_LOADING:  # it stays as it is in its files
+        needed = sum(path.stat().st_size for path in job.files.weight_paths)
+        if needed > room:
+            raise placement.too_large(job.name, needed, room, fits_in_int8=False)
+        return formats[-1]
+    if method:
+        formats = formats[-1:]  # transformers unpacks to 16 bits
+    fitting = [dtype for dtype in formats if size.bytes_in(dtype) <= room]
+    if fitting:
         return fitting[0]
-    fits_in_int8 = measure(job.config, job.name, int8=True).bytes_in(formats[-1]) <= room
+    may_switch_int8_on = not (method or job.int8)
+    fits_in_int8 = may_switch_int8_on and measure(job.config, job.name, True).bytes_in(formats[-1]) <= room
     raise placement.too_large(job.name, size.bytes_in(formats[-1]), room, fits_in_int8)
 
 
@@ -54,11 +64,12 @@ def _read_network(job: Job, dtype: torch.dtype) -> Any:
         device_map="sequential" if job.memory_caps else {"": str(job.device)},
         max_memory=deepcopy(job.memory_caps),
         output_loading_info=True,
+        ignore_mismatched_sizes=True,  # so that the outcome names them
         **({"quantization_config": Int8Config()} if job.int8 else {}),
     )
-    # transformers fills missing weights with random numbers, and the model would talk nonsense.
-    if missing := outcome["missing_keys"]:
-        raise CaesuraError(
-            f"{job.name} lacks weights that writing text needs, such as {min(missing)}; choose another model."
-        )
+    # transformers fills such weights with random numbers, and the model would talk nonsense.
+    if outcome["mismatched_keys"]:
+        raise wrong_shape(job.name, min(tensor for tensor, *_ in outcome["mismatched_keys"]))
+    if outcome["missing_keys"]:
+        raise lacks_weights(job.name, min(outcome["missing_keys"]))
     return network

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from backend.engines.int8.conversion import swap_in_int8_layers
-from backend.models.folder import cannot_chat
+from backend.models.refusal import cannot_chat
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,10 @@ class Size:
 
     int8_bytes: int
     floats: int
+    table_bytes: int = 0
 
     def bytes_in(self, dtype: torch.dtype) -> int:
-        return self.int8_bytes + self.floats * dtype.itemsize
+        return self.int8_bytes + self.floats * dtype.itemsize + self.table_bytes
 
 
 def measure(config: Any, name: str, int8: bool) -> Size:
@@ -33,4 +34,6 @@ def measure(config: Any, name: str, int8: bool) -> Size:
         swap_in_int8_layers(outline)
     weights = [w for key, w in outline.named_parameters() if key not in outline.all_tied_weights_keys]
     packed = sum(weight.numel() for weight in weights if weight.dtype == torch.int8)
-    return Size(packed, sum(weight.numel() for weight in weights) - packed)
+    # Older families keep masks and position tables, which grow with the context that the config names.
+    table_bytes = sum(buffer.nbytes for buffer in outline.buffers())
+    return Size(packed, sum(weight.numel() for weight in weights) - packed, table_bytes)

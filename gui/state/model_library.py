@@ -1,5 +1,6 @@
 """The models that can be chosen: on this computer, on the hub, and on servers."""
 
+import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,10 +8,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from backend import CaesuraError
+from backend import CaesuraError, CancelledError
+from backend.errors import brief
 from backend.models.library import catalog
-from backend.models.library.catalog import Listing
 from backend.models.library.fit import Machine, recommended, starter_models, this_machine
+from backend.models.library.listing import Listing
 from backend.models.library.secrets import HUB, NO_KEYRING, keep_secret
 from backend.models.library.settings import changing_library
 from gui.state.latest import LatestJob
@@ -19,11 +21,13 @@ from gui.state.notices import Notice, Notices
 from gui.worker import Worker
 
 Found = tuple[list[Listing], str]  # with a word on how it went
+_log = logging.getLogger(__name__)
 
 
 class ModelLibrary(QObject):
     found = Signal(list, str)
     machine_known = Signal()
+    token_changed = Signal(str)  # with a sentence that says how
 
     def __init__(self, worker: Worker, model: ModelState, notices: Notices) -> None:
         super().__init__()
@@ -37,24 +41,37 @@ class ModelLibrary(QObject):
         """Its memory and its models. Asking a graphics driver can take a second."""
 
         def take(found: tuple[Machine, set[str]]) -> None:
-            if found != (self.machine, self.names_here):
-                self.machine, self.names_here = found
-                self.machine_known.emit()
+            self.machine, self.names_here = found
+            self.machine_known.emit()
 
         LatestJob(self._worker, take).start(lambda: (this_machine(), _names_here()))
 
+    def look_at_memory(self) -> None:
+        """Other programs come and go, so a list asks again how much they have left."""
+
+        def take(machine: Machine) -> None:
+            self.machine = machine
+            self.machine_known.emit()
+
+        LatestJob(self._worker, take).start(this_machine)
+
     def list_on_disk(self) -> None:
-        """Those used last come first."""
-        hidden, recent = {listing.name for listing in self._doomed.values()}, self._model.recent
+        on_disk = self._on_disk()
+        self._look(lambda: (on_disk(), ""))
 
-        def on_disk() -> Found:
+    def _on_disk(self) -> Callable[[], list[Listing]]:
+        """Work for another thread. It lists the models used last first, and none that awaits deletion."""
+        hidden = {listing.name for listing in self._doomed.values()}
+        recent = self._model.recent
+
+        def on_disk() -> list[Listing]:
             shown = (each for each in catalog.models_on_disk() if each.name not in hidden)
-            return sorted(shown, key=lambda each: [*recent, each.name].index(each.name)), ""
+            return sorted(shown, key=lambda each: [*recent, each.name].index(each.name))
 
-        self._look(on_disk)
+        return on_disk
 
-    def list_starters(self) -> None:
-        self._look(lambda: (_starter_listings(), ""))
+    def list_starters(self, note: str = "") -> None:
+        self._look(lambda: (_starter_listings(), note))
 
     def search(self, query: str) -> None:
         def ask_the_hub() -> Found:
@@ -105,43 +122,60 @@ class ModelLibrary(QObject):
             with changing_library() as library:
                 library.folders = list(dict.fromkeys([*library.folders, str(folder)]))
                 library.download_folder = str(folder) if for_downloads else library.download_folder
-            return catalog.models_on_disk(), f"Downloads now go to {folder}." if for_downloads else ""
+            note = ""
+            if for_downloads:
+                note = f"Downloads now go to {folder}."
+            elif not catalog.has_models(folder):
+                note = f"No model was found in {folder}, or up to four folders below it."
+            return on_disk(), note
 
+        on_disk = self._on_disk()
         self._look(add)
 
     def forget_folder(self, folder: str) -> None:
-        with changing_library() as library:
-            library.folders = [other for other in library.folders if other != folder]
-            library.download_folder = "" if library.download_folder == folder else library.download_folder
-        self.list_on_disk()
+        def forget() -> Found:
+            with changing_library() as library:
+                library.folders = [other for other in library.folders if other != folder]
+                if library.download_folder == folder:
+                    library.download_folder = ""
+            return on_disk(), f"{folder} is no longer used. Its files are as they were."
 
-    def set_hub_token(self, token: str) -> None:
-        def keep() -> Notice:
-            try:
-                return Notice(
-                    "token",
-                    "The token is in your system's keyring." if keep_secret(HUB, token) else NO_KEYRING,
-                )
-            except CaesuraError as error:
-                return Notice("token", str(error), is_error=True)
+        on_disk = self._on_disk()
+        self._look(forget)
 
-        def go_on(notice: Notice) -> None:
-            self._notices.show(notice)
-            if (failure := self._model.failure) and failure.token_may_help and not notice.is_error:
-                self._model.choose(failure.choice)
+    def set_hub_token(self, token: str, then: Callable[[str], None]) -> None:
+        """`then` gets why it was not kept, or nothing. An empty token removes the one before."""
+        outcome: list[str] = []
 
-        LatestJob(self._worker, go_on).start(keep)
+        def keep() -> None:
+            if not keep_secret(HUB, token):
+                outcome.append(NO_KEYRING)
+            elif token.strip():
+                outcome.append("The token is in your system's keyring.")
+            else:
+                outcome.append("Caesura now keeps no token.")
+
+        def go_on(failure: str) -> None:
+            if not failure:
+                self._notices.show(Notice("token", outcome[0]))
+                self.token_changed.emit(outcome[0])
+                if self._model.failure and self._model.failure.token_may_help:
+                    self._model.choose(self._model.failure.choice)
+            then(failure)
+
+        LatestJob(self._worker, go_on).start(lambda: _failure_of(keep))
 
     def set_template(self, template: str) -> None:
         """For the loaded model, which is loaded again. An empty one brings its own back."""
-        if info := self._model.info:
-            _check_template(template)
-            with changing_library() as library:
-                library.templates = {
-                    name: kept for name, kept in library.templates.items() if name != info.name
-                }
-                library.templates |= {info.name: template} if template.strip() else {}
-            self._model.reload()
+        info = self._model.info
+        if info is None:
+            raise CaesuraError("The model is no longer loaded; load it, then change its template.")
+        _check_template(template)
+        with changing_library() as library:
+            library.templates.pop(info.name, None)
+            if template.strip():
+                library.templates[info.name] = template
+        self._model.reload()
 
     def delete(self, listing: Listing) -> None:
         def undo() -> None:
@@ -181,8 +215,8 @@ class ModelLibrary(QObject):
         def attempt() -> Found:
             try:
                 return work()
-            except CaesuraError as error:
-                return [], str(error)
+            except Exception as error:
+                return [], _sentence_for(error)
 
         def show(found: Found) -> None:
             if self._latest is attempt:
@@ -199,21 +233,43 @@ def _names_here() -> set[str]:
 
 
 def _starter_listings() -> list[Listing]:
-    best, here, listings = recommended(this_machine()), _names_here(), []
-    for each in sorted(starter_models(), key=lambda starter: (starter != best, starter.parameters)):
-        purpose = "Best for this computer" if each == best else each.purpose
-        source, size = purpose + " · downloaded" * (each.name in here), 2 * each.parameters
-        label = short_name(each.name)
-        listings.append(Listing(each.name, label, source, each.parameters, size, each.context, each.licence))
+    best = recommended(this_machine())
+    here = _names_here()
+    listings = []
+    for starter in sorted(starter_models(), key=lambda starter: (starter != best, starter.parameters)):
+        source = "Best for this computer" if starter == best else starter.purpose
+        if starter.name in here:
+            source += " · downloaded"
+        listings.append(
+            Listing(
+                starter.name,
+                short_name(starter.name),
+                source,
+                starter.parameters,
+                disk_bytes=2 * starter.parameters,
+                context=starter.context,
+                licence=starter.licence,
+            )
+        )
     return listings
 
 
 def _failure_of(work: Callable[[], None]) -> str:
     try:
         work()
-    except CaesuraError as error:
-        return str(error)
+    except CancelledError:
+        return ""
+    except Exception as error:
+        return _sentence_for(error)
     return ""
+
+
+def _sentence_for(error: Exception) -> str:
+    """Whatever went wrong on another thread, the button that began the work must get an answer."""
+    if isinstance(error, CaesuraError):
+        return str(error)
+    _log.error("Work on the list of models failed", exc_info=error)
+    return f"That did not work ({brief(error)}); try again."
 
 
 def _check_template(template: str) -> None:

@@ -1,10 +1,13 @@
+import json
 import shutil
 
 import pytest
 
 from backend import load_model
+from backend.models.library.fit import Machine
 from backend.models.library.settings import changing_library
 from backend.models.locate import find_on_disk
+from gui.state import model_library
 from tests.support.servers import DROP
 from tests.support.window import stored_chats
 
@@ -152,3 +155,78 @@ def test_nothing_goes_to_a_server_that_was_left_or_removed(launch, server, tiny_
     app.see("A server runs models")
     app.click("Cancel")
     assert (app.state.model.info, app.state.model.recent) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "best", "smaller"),
+    [(2, "SmolLM2-360M-Instruct", []), (16, "SmolLM2-1.7B-Instruct", ["Get SmolLM2-360M (0.7 GB)"])],
+)
+def test_the_first_launch_offers_the_best_starter_that_fits(
+    launch, hub, monkeypatch, gigabytes, best, smaller
+):
+    monkeypatch.setattr(model_library, "this_machine", lambda: Machine(gigabytes * 10**9))
+    app = launch()
+    app.see(f"{best} is the best starter")
+    assert [button.text() for button in app.all("Get SmolLM2-360M (0.7 GB)")] == smaller
+    assert hub.requests == []
+    app.click("Download")
+    app.see(f"no model called HuggingFaceTB/{best}")
+    app.click("Try again")
+    app.see("did not load in 2 tries")
+
+
+def test_a_model_that_cannot_run_says_why_in_the_list_and_on_load(launch, tiny_folder, tmp_path):
+    config = shutil.copytree(tiny_folder, tmp_path / "mine/packed") / "config.json"
+    quantised = {"quantization_config": {"quant_method": "exl2"}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | quantised))
+    with changing_library() as library:
+        library.folders = [str(tmp_path / "mine")]
+    app = launch()
+    app.click("Choose a model")
+    assert "Fits" not in pick_row(app, "Quantised: exl2")
+    app.see("is quantised with exl2")
+    app.click("Load")
+    app.see("Nothing was loaded")
+    app.click("Cancel")
+    assert app.state.model.wanted is None
+
+
+def test_load_on_a_silent_server_loads_no_other_model(launch, server):
+    with changing_library() as library:
+        library.servers = [server.address]
+    server.shutdown()
+    server.server_close()
+    app = launch()
+    app.click("Choose a model")
+    app.click("Servers")
+    pick_row(app, "No answer")
+    app.click("Load")
+    app.see("offers no model")
+    app.click("Cancel")
+    assert app.state.model.wanted is None
+
+
+def test_each_button_of_the_manager_answers(launch, tmp_path, monkeypatch):
+    app = launch()
+    app.click("Choose a model")
+    pick_row(app, "Best for this computer")
+    app.click("Search")
+    app.see("Type part of a model's name")
+
+    app.click("Token…")
+    app.type("Access token", "schlüssel")
+    app.see("characters that no key has")
+    app.type("Access token", "")
+    app.see("keeps no token")
+
+    app.click("On this computer")
+    (empty := tmp_path / "empty").mkdir()
+    app.choose_file("Add a folder of models…", empty, button="Folders")
+    app.see("No model was found in")
+    app.pick("Folders", f"Stop using {empty}")
+    app.see("is no longer used")
+
+    monkeypatch.setattr(model_library.catalog, "models_on_disk", lambda: 1 / 0)
+    app.click("Discover")
+    app.see("division by zero")
+    app.click("Cancel")

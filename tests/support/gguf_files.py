@@ -8,6 +8,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 
 def save_as_gguf(folder, target, quantisation=None, split_at=0, **metadata):
+    """`metadata` replaces fields, or with None leaves them out."""
     network = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     config = network.config
     family = config.model_type.removesuffix("_text")
@@ -15,7 +16,9 @@ def save_as_gguf(folder, target, quantisation=None, split_at=0, **metadata):
     _describe(writer, config)
     _add_tokenizer(writer, AutoTokenizer.from_pretrained(folder), config.vocab_size)
     for key, value in metadata.items():
-        writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
+        writer.kv_data[0].pop(key, None)
+        if value is not None:
+            writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
     if config.rope_parameters.get("rope_type") == "llama3":
         scaled = network.model.rotary_emb.inv_freq
         plain = config.rope_parameters["rope_theta"] ** -(torch.arange(len(scaled)) / len(scaled))

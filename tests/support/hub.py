@@ -24,29 +24,66 @@ class Hub(ThreadingHTTPServer):
         self.corrupts = False
         self.drops = 0  # so many transfers of the weights break off
         self.token = ""  # with one, test/tiny is gated
+        self.expired_token = ""  # every request that carries it is refused
+        self.refusals = []  # for each of the next requests, a status with its headers, or None
+        self.redirects = False  # weights are then fetched from elsewhere, as on the real hub
+        self.details = {}  # more of what the API says of test/tiny
+        self.found = [
+            {
+                "id": "test/tiny",
+                "pipeline_tag": "text-generation",
+                "safetensors": {"total": 10**13},
+                "cardData": {"license": "mit"},
+            }
+        ]
+
+    def offer(self, path):
+        """Serves a model's folder or GGUF file in place of the one before."""
+        paths = [path] if path.is_file() else path.iterdir()
+        self.files = {each.name: each.read_bytes() for each in paths}
+
+    def summary(self):
+        siblings = [{"rfilename": name} for name in self.files]
+        return {"id": "test/tiny", "sha": COMMIT, "siblings": siblings} | self.details
+
+    def fetched(self):
+        """The names of the files whose content was asked for."""
+        asked = (path for method, path, _ in self.requests if method == "GET")
+        return {path.partition(f"{COMMIT}/")[2] for path in asked if COMMIT in path}
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.path.partition("?")[0]
         hub.requests.append((self.command, path, self.headers["Range"]))
-        name = path.rpartition("/")[2]
-        if "test/gated" in path or (hub.token and self.headers["Authorization"] != f"Bearer {hub.token}"):
+        name = path.partition(f"{COMMIT}/")[2]
+        refusal = hub.refusals.pop(0) if hub.refusals else None
+        if refusal:
+            self._send(refusal[0], b"", refusal[1])
+        elif self.headers["Authorization"] == f"Bearer {hub.expired_token}":
+            self._send(401, b"", {"X-Error-Message": "Invalid credentials in Authorization header"})
+        elif "test/gated" in path or (hub.token and self.headers["Authorization"] != f"Bearer {hub.token}"):
             self._send(401, b"", {"X-Error-Code": "GatedRepo"})
         elif "busy" in self.path:
-            self._send(429, b"", {})
+            self._send(429, b"", {"Retry-After": "300"})
         elif path == "/api/models":
-            found = [{"id": "test/tiny", "safetensors": {"total": 10**12}, "cardData": {"license": "mit"}}]
-            self._send(200, json.dumps(found * ("tiny" in self.path)).encode(), {})
+            self._send(200, json.dumps(hub.found if "tiny" in self.path else []).encode(), {})
         elif path == "/api/models/test/tiny":
-            info = {"id": "test/tiny", "sha": COMMIT, "siblings": [{"rfilename": name} for name in hub.files]}
-            self._send(200, json.dumps(info).encode(), {})
-        elif path.startswith("/test/tiny/resolve/") and name in hub.files:
+            self._send(200, json.dumps(hub.summary()).encode(), {})
+        elif hub.redirects and path.startswith("/test/tiny/resolve/") and name in hub.files:
+            content = hub.files[name]
+            linked = {
+                "X-Linked-Etag": f'"{hashlib.sha256(content).hexdigest()}"',
+                "X-Linked-Size": len(content),
+            }
+            is_large = name.endswith("safetensors")
+            self._send(302, b"Moved", {"Location": f"/store/{COMMIT}/{name}"} | (linked if is_large else {}))
+        elif path.startswith(("/test/tiny/resolve/", "/store/")) and name in hub.files:
             content = hub.files[name]
             headers = {"ETag": hashlib.sha256(content).hexdigest(), "X-Repo-Commit": COMMIT}
             start = int((self.headers["Range"] or "bytes=0-")[6:-1])
             body = content[start:][::-1] if hub.corrupts else content[start:]
-            self._send(206 if start else 200, body, headers, may_stall=name.endswith("safetensors"))
+            self._send(206 if start else 200, body, headers, may_stall=name.endswith(("safetensors", "gguf")))
         else:
             self._send(401, b"", {"X-Error-Code": "RepoNotFound"})
 

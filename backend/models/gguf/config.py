@@ -4,31 +4,21 @@ from typing import Any
 
 from transformers import AutoConfig
 
-from backend.errors import CaesuraError
 from backend.models.gguf.header import ARCHITECTURES, Header
+from backend.models.gguf.naming import config_sizes
 from backend.models.gguf.tensors import read_floats
+from backend.models.judgement.gguf_files import check_metadata
 
 _LAYERS_OF_27B = {"gemma2": 46, "gemma3": 62}
 
 
 def read_config(header: Header, name: str) -> Any:
-    if kind := header.unsupported_kind:
-        raise CaesuraError(
-            f"{name} is a GGUF file of a kind that Caesura does not read ({kind}); "
-            "use its safetensors version, or run it in llama.cpp or Ollama and add that as a server."
-        )
+    check_metadata(header, name)
     own, family, tensors = header.own, header.architecture, header.tensors
-    hidden, heads, layers = own("embedding_length"), own("attention.head_count"), own("block_count")
-    head_size = own("attention.key_length", hidden // heads)
-    fields = {
+    fields = config_sizes(header)
+    head_size = fields["head_dim"]
+    fields |= {
         "vocab_size": tensors["token_embd.weight"].shape[0],
-        "hidden_size": hidden,
-        "intermediate_size": own("feed_forward_length"),
-        "num_hidden_layers": layers,
-        "num_attention_heads": heads,
-        "num_key_value_heads": own("attention.head_count_kv", heads),
-        "head_dim": head_size,
-        "max_position_embeddings": own("context_length"),
         "rms_norm_eps": own("attention.layer_norm_rms_epsilon"),
         "tie_word_embeddings": "output.weight" not in tensors,
         "rope_parameters": _rope(header, head_size),
@@ -49,7 +39,9 @@ def read_config(header: Header, name: str) -> Any:
     if family in ("phi3", *_LAYERS_OF_27B):
         fields["sliding_window"] = own("attention.sliding_window") or None
     if family in _LAYERS_OF_27B:
-        fields["query_pre_attn_scalar"] = hidden // heads if layers == _LAYERS_OF_27B[family] else head_size
+        is_27b = fields["num_hidden_layers"] == _LAYERS_OF_27B[family]
+        share_of_hidden = fields["hidden_size"] // fields["num_attention_heads"]
+        fields["query_pre_attn_scalar"] = share_of_hidden if is_27b else head_size
         fields |= {key: own(key) or None for key in ("attn_logit_softcapping", "final_logit_softcapping")}
     if family == "gemma3":
         local = {"rope_type": "default", "rope_theta": own("rope.freq_base_swa", 10_000.0)}

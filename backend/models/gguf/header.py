@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from backend.errors import CaesuraError
+from backend.models.refusal import CannotRunError, impossible_value
 
 ARCHITECTURES = {
     **{name: name for name in ("llama", "qwen2", "qwen3", "phi3", "granite", "smollm3", "gemma", "gemma2")},
@@ -20,6 +20,12 @@ ARCHITECTURES = {
 _NUMBERS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
 _STRING, _ARRAY = 8, 9
 _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
+# Each is several times the most in any real file. A header is read whole, so they bound its cost.
+_MOST_TENSORS = 65_536
+_MOST_FIELDS = 4096
+_MOST_DIMENSIONS = 8
+_MOST_ARRAY_ITEMS = 5_000_000  # in all arrays together
+_LONGEST_HEADER = 100_000_000  # bytes
 
 
 class TensorPlace(NamedTuple):
@@ -41,12 +47,6 @@ class Header:
     @property
     def parameters(self) -> int:
         return sum(math.prod(tensor.shape) for tensor in self.tensors.values())
-
-    @property
-    def unsupported_kind(self) -> str:
-        if self.own("expert_count"):
-            return "mixture-of-experts"
-        return "" if self.architecture in ARCHITECTURES else self.architecture
 
     def own(self, key: str, default: Any = None) -> Any:
         return self.metadata.get(f"{self.architecture}.{key}", default)
@@ -75,58 +75,102 @@ def read_header(path: Path) -> Header:
     header = Header()
     for part in parts_of(path):
         try:
-            with part.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                _Reader(data).fill(header, part)
-        except (
-            OSError,
-            ValueError,
-            KeyError,
-            ArithmeticError,
-            TypeError,
-            struct.error,
-            RecursionError,
-        ) as error:
-            raise CaesuraError(
-                f"{part.name} is missing or is not a whole GGUF file; download it again."
-            ) from error
+            _read_into(header, part, part.name)
+        except (OSError, EOFError) as error:
+            raise _not_whole(part.name) from error
     return header
 
 
+def header_so_far(path: Path, name: str) -> Header | None:
+    """Of one file that is still being downloaded. None until all of its header has come."""
+    header = Header()
+    try:
+        _read_into(header, path, name)
+    except EOFError:
+        return None
+    return header
+
+
+def _read_into(header: Header, path: Path, name: str) -> None:
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            _Reader(data, name).fill(header, path)
+    except (ValueError, KeyError, ArithmeticError, TypeError, RecursionError) as error:
+        raise _not_whole(name) from error
+
+
+def _not_whole(name: str) -> CannotRunError:
+    return CannotRunError("Damaged", f"{name} is missing or is not a whole GGUF file; download it again.")
+
+
 class _Reader:
-    def __init__(self, data: mmap.mmap) -> None:
-        self._data, self._at = data, 4
+    """Raises `EOFError` where the data ends before the header does."""
+
+    def __init__(self, data: mmap.mmap, name: str) -> None:
+        self._data = data
+        self._name = name
+        self._at = 0
+        self._end = min(len(data), _LONGEST_HEADER)
+        self._array_items = 0
 
     def fill(self, header: Header, path: Path) -> None:
-        version, tensor_count, field_count = self._numbers("IQQ")
+        magic, version = self._numbers("4sI")
+        if magic != b"GGUF":
+            raise ValueError("not a GGUF file")
         if version not in (2, 3):
-            raise ValueError(version)
+            raise CannotRunError(
+                "Unsupported GGUF version",
+                f"{self._name} is in a version of GGUF that Caesura does not read ({version}); "
+                "choose another conversion of the model.",
+            )
+        tensor_count, field_count = self._numbers("QQ")
+        self._check("its number of tensors", len(header.tensors) + tensor_count, _MOST_TENSORS)
+        self._check("its number of fields", field_count, _MOST_FIELDS)
         metadata = {self._string(): self._value(*self._numbers("I")) for _ in range(field_count)}
-        listed: list[tuple[Any, ...]] = [
-            (self._string(), self._numbers(f"{self._numbers('I')[0]}Q")[::-1], *self._numbers("IQ"))
-            for _ in range(tensor_count)
-        ]
+        listed = [self._tensor() for _ in range(tensor_count)]
         first = self._at + -self._at % metadata.get("general.alignment", 32)
         header.metadata = metadata | header.metadata
         for name, shape, kind, offset in listed:
             if not name.startswith(("v.", "mm.")):  # the part that sees images
                 header.tensors[name] = TensorPlace(path, shape, kind, first + offset)
 
+    def _tensor(self) -> tuple[str, tuple[int, ...], int, int]:
+        name = self._string()
+        (dimensions,) = self._numbers("I")
+        self._check(f"the dimensions of {name}", dimensions, _MOST_DIMENSIONS)
+        shape = self._numbers(f"{dimensions}Q")[::-1] or (1,)
+        kind, offset = self._numbers("IQ")
+        return name, shape, kind, offset
+
+    def _check(self, what: str, count: int, most: int) -> None:
+        if count > most:
+            raise impossible_value(self._name, what, count)
+
+    def _advance(self, length: int) -> int:
+        """Gives where the next `length` bytes start."""
+        start = self._at
+        self._at += length
+        if self._at > self._end:
+            self._check("the length of its header", self._at, _LONGEST_HEADER)
+            raise EOFError
+        return start
+
     def _numbers(self, layout: str) -> tuple[Any, ...]:
-        values = struct.unpack_from(f"<{layout}", self._data, self._at)
-        self._at += struct.calcsize(f"<{layout}")
-        return values
+        return struct.unpack_from(f"<{layout}", self._data, self._advance(struct.calcsize(f"<{layout}")))
 
     def _string(self) -> str:
-        start = self._at + 8
-        self._at = start + struct.unpack_from("<Q", self._data, self._at)[0]
-        if self._at > len(self._data):
-            raise ValueError("a string runs past the end")
-        return self._data[start : self._at].decode(errors="replace")
+        (length,) = struct.unpack_from("<Q", self._data, self._advance(8))
+        start = self._advance(length)
+        return self._data[start : start + length].decode(errors="replace")
 
     def _value(self, kind: int) -> Any:
         if kind != _ARRAY:
             return self._string() if kind == _STRING else self._numbers(_NUMBERS[kind])[0]
         kind, count = self._numbers("IQ")
-        if kind in _NUMBERS:
-            return self._numbers(f"{count}{_NUMBERS[kind]}")
-        return [self._value(kind) for _ in range(count)]
+        self._array_items += count
+        self._check("the length of its lists", self._array_items, _MOST_ARRAY_ITEMS)
+        if kind == _STRING:
+            return [self._string() for _ in range(count)]
+        if kind == _ARRAY:
+            return [self._value(kind) for _ in range(count)]
+        return self._numbers(f"{count}{_NUMBERS[kind]}")

@@ -1,6 +1,5 @@
 """A GGUF file's tensors as floats, under transformers' names and in its order."""
 
-import re
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,22 +9,8 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize
 
 from backend.errors import CaesuraError
 from backend.models.gguf.header import Header, TensorPlace
+from backend.models.gguf.naming import transformers_name
 
-_OUTER = {"token_embd": "model.embed_tokens", "output_norm": "model.norm", "output": "lm_head"}
-_IN_LAYER = {
-    "attn_norm": "input_layernorm",
-    **{f"attn_{part}": f"self_attn.{part}_proj" for part in ("q", "k", "v", "qkv")},
-    **{f"attn_{part}_norm": f"self_attn.{part}_norm" for part in "qk"},
-    "attn_output": "self_attn.o_proj",
-    "ffn_norm": "post_attention_layernorm",
-    **{f"ffn_{part}": f"mlp.{part}_proj" for part in ("gate", "up", "down")},
-}
-_FOUR_NORMS = {
-    "ffn_norm": "pre_feedforward_layernorm",
-    "post_attention_norm": "post_attention_layernorm",
-    "post_ffw_norm": "post_feedforward_layernorm",
-}
-_OWN_NAMES = {"gemma2": _FOUR_NORMS, "gemma3": _FOUR_NORMS, "phi3": {"ffn_up": "mlp.gate_up_proj"}}
 # For these, llama.cpp rotates neighbouring dimensions, where transformers pairs the two halves.
 _INTERLEAVED = ("llama", "granite", "smollm3")
 _SLAB_ELEMENTS = 1 << 22
@@ -56,13 +41,11 @@ class GgufTensors:
 
     def __init__(self, header: Header) -> None:
         self._header = header
-        in_layer = _IN_LAYER | _OWN_NAMES.get(header.architecture, {})
-        self._places = {}
-        for name, place in header.tensors.items():
-            layer, part, leaf = re.findall(r"^(?:blk\.(\d+)\.)?(.*?)(\.weight|\.bias|)$", name)[0]
-            ours = f"model.layers.{layer}.{in_layer.get(part, part)}" if layer else _OUTER.get(part, part)
-            if not part.startswith("rope_"):  # those go into the config
-                self._places[ours + leaf] = place
+        self._places = {
+            transformers_name(name, header.architecture): place
+            for name, place in header.tensors.items()
+            if not name.startswith("rope_")  # those go into the config
+        }
 
     def keys(self) -> list[str]:
         return list(self._places)

@@ -4,10 +4,27 @@ import json
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from backend.files import write_text
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 _FILE = "downloaded-by-caesura.json"
+_locks: dict[Path, "BaseFileLock"] = {}  # only through the same object can a thread take one again
+
+
+def repository_lock(repository: Path) -> "BaseFileLock":
+    """Held, by one thread of one process, to change the folder. That thread may take it again.
+
+    It lies with huggingface_hub's own locks, outside the folder, so that it outlasts a deletion.
+    """
+    from filelock import FileLock
+
+    path = repository.parent / ".locks" / repository.name / "caesura.lock"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return _locks.setdefault(path, FileLock(path))
 
 
 def fetched_in(repository: Path) -> dict[str, list[str]]:
@@ -21,21 +38,26 @@ def fetched_in(repository: Path) -> dict[str, list[str]]:
 
 
 def note_fetched(repository: Path, name: str, paths: list[Path]) -> None:
-    ledger, added = fetched_in(repository), (path.relative_to(repository).as_posix() for path in paths)
-    write_text(repository / _FILE, json.dumps(ledger | {name: sorted({*ledger.get(name, ()), *added})}))
+    added = {path.relative_to(repository).as_posix() for path in paths}
+    with repository_lock(repository):
+        ledger = fetched_in(repository)
+        ledger[name] = sorted(added.union(ledger.get(name, ())))
+        write_text(repository / _FILE, json.dumps(ledger))
 
 
 def remove_fetched(repository: Path, name: str) -> None:
     """A blob stays while another revision links to it, and the folder while it holds anything."""
-    ledger, inside = fetched_in(repository), repository.resolve()
-    listed = (repository / path for path in ledger.pop(name))
-    ours = {path for path in listed if path.parent.resolve().is_relative_to(inside)}
-    others = [path for path in repository.glob("snapshots/**/*") if path.is_file() and path not in ours]
-    needed = {path.resolve() for path in others}
-    for path in ours:
-        if path.is_symlink() or path.resolve() not in needed:
-            path.unlink(missing_ok=True)
-    if others or any(repository.glob("blobs/*")):
-        write_text(repository / _FILE, json.dumps(ledger))
-    else:
-        shutil.rmtree(repository)
+    with repository_lock(repository):
+        ledger = fetched_in(repository)
+        inside = repository.resolve()
+        listed = (repository / path for path in ledger.pop(name, ()))
+        ours = {path for path in listed if path.parent.resolve().is_relative_to(inside)}
+        others = [path for path in repository.glob("snapshots/**/*") if path.is_file() and path not in ours]
+        needed = {path.resolve() for path in others}
+        for path in ours:
+            if path.is_symlink() or path.resolve() not in needed:
+                path.unlink(missing_ok=True)
+        if others or any(repository.glob("blobs/*")):
+            write_text(repository / _FILE, json.dumps(ledger))
+        else:
+            shutil.rmtree(repository)

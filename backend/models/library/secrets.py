@@ -33,16 +33,19 @@ def keep_secret(owner: str, secret: str) -> bool:
     """An empty one removes it. Gives False if there is no keyring, so that it lasts only until exit."""
     import keyring
 
-    _until_exit[owner] = secret = checked_secret(secret)
+    secret = checked_secret(secret)
+    _until_exit[owner] = secret
+    was_kept = owner in read_library().in_keyring
+    # A keyring may wait for the user to unlock it, so it is asked before other writers are locked out.
+    is_kept = False
+    with suppress(Exception):  # each keyring fails in its own way
+        if secret:
+            keyring.set_password(_SERVICE, owner, secret)
+            is_kept = True
+        elif was_kept:
+            keyring.delete_password(_SERVICE, owner)
     with changing_library() as library:
-        was_kept = owner in library.in_keyring
         library.in_keyring = [other for other in library.in_keyring if other != owner]
-        try:
-            if secret:
-                keyring.set_password(_SERVICE, owner, secret)
-                library.in_keyring.append(owner)
-            elif was_kept:
-                keyring.delete_password(_SERVICE, owner)
-        except Exception:
-            return not secret
-    return True
+        if is_kept:
+            library.in_keyring.append(owner)
+    return is_kept or not secret

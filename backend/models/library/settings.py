@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from backend.errors import CaesuraError, brief
-from backend.files import data_folder, read_text, write_text, writing_errors
+from backend.files import data_folder, read_bytes, write_text, writing_errors
 
 _VERSION = 1
+_LONGEST_WAIT = 10  # seconds, for another writer
 
 
 @dataclass
@@ -42,7 +43,7 @@ def read_library() -> Library:
     import msgspec
 
     try:
-        stored = json.loads(read_text(path, max_megabytes=50))
+        stored = json.loads(read_bytes(path, max_megabytes=50))
         if stored.get("version", _VERSION) > _VERSION:
             raise CaesuraError(f"{path} was saved by a newer Caesura; update Caesura.")
         return msgspec.convert(stored, Library)
@@ -54,7 +55,20 @@ def read_library() -> Library:
 
 @contextmanager
 def changing_library() -> Iterator[Library]:
-    yield (library := read_library())
-    with writing_errors(_path()):
-        _path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_text(_path(), json.dumps(asdict(library), indent=2) + "\n")
+    """Other writers, in any thread or process, wait for the block to end, so keep it short."""
+    from filelock import FileLock, Timeout
+
+    path = _path()
+    lock = FileLock(path.with_suffix(".lock"))
+    with writing_errors(path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=_LONGEST_WAIT)
+        except Timeout:
+            raise CaesuraError(f"Another Caesura is changing {path}; close it and try again.") from None
+    try:
+        library = read_library()
+        yield library
+        write_text(path, json.dumps(asdict(library), indent=2) + "\n")
+    finally:
+        lock.release()

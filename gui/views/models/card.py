@@ -6,9 +6,9 @@ from dataclasses import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
-from backend.models.library.fit import recommended, starter_models
+from backend.models.library.fit import Starter, recommended, starter_models
 from gui.state.app import AppState
-from gui.state.model import Choice, Phase, short_name
+from gui.state.model import Choice, Failure, Phase, short_name
 from gui.views.launchers import Launchers
 from gui.views.widgets import (
     STRETCH,
@@ -23,6 +23,11 @@ from gui.views.widgets import (
 )
 
 
+def _offer_of(starter: Starter, is_here: bool) -> str:
+    name = re.sub(r"-Instruct.*", "", short_name(starter.name))
+    return f"Load {name}" if is_here else f"Get {name} ({starter.download_gb} GB)"
+
+
 class ModelCard(QFrame):
     def __init__(self, state: AppState, dialogs: Launchers) -> None:
         super().__init__()
@@ -30,13 +35,14 @@ class ModelCard(QFrame):
         self._library = state.model_library
         self._quick_start = starter_models()[0]
         self._offer = Choice(self._quick_start.name)
+        self._has_looked = False
+        self._last_failure: Failure | None = None
+        self._failed_tries = 0
         self._title, self._detail = label(kind="heading", wrap=True), label(wrap=True)
         self._bar = progress_bar("Model progress")
         self._go = Button("", lambda: model.choose(self._offer), "primary")
-        self._better, self._token = (
-            Button("Get a larger one", self._take_the_better_one),
-            Button("Enter a token…", dialogs.hub_token, "primary"),
-        )
+        self._smaller = Button("", lambda: model.choose(Choice(self._quick_start.name)))
+        self._token = Button("Enter a token…", dialogs.hub_token, "primary")
         self._pick = Button("Choose another…", dialogs.models)
         self._cancel = Button("Cancel", model.cancel)
         self._dismiss = IconButton("close", "Dismiss", model.dismiss_failure, size=24)
@@ -48,7 +54,7 @@ class ModelCard(QFrame):
                 row(
                     self._token,
                     self._go,
-                    self._better,
+                    self._smaller,
                     self._pick,
                     self._cancel,
                     STRETCH,
@@ -73,48 +79,64 @@ class ModelCard(QFrame):
         for widget in (self._go, self._pick):
             widget.setVisible(not busy)
         self._dismiss.setVisible(failure is not None)
-        self._better.hide()
+        self._smaller.hide()
         self._pick.setText("Choose another…")
         self._token.setVisible(wants_token := bool(failure and failure.token_may_help))
         trying_may_help = not failure or failure.int8_may_help or "try again" in failure.text
         styled(self._go, "primary" if trying_may_help else "")
         styled(self._pick, "" if trying_may_help or wants_token else "primary")
+        if not (busy or failure):
+            self._last_failure = None
         if busy:
             self._show_progress()
-        elif failure and failure.int8_may_help:
-            self._ask(
-                "The model did not load", failure.text, "Load in int8", replace(failure.choice, int8=True)
-            )
         elif failure:
-            self._ask("The model did not load", failure.text, "Try again", failure.choice)
+            self._show_failure(failure)
         elif model.last_used:
             detail = f"You last used {short_name(model.last_used.name)}."
             self._ask("No model is loaded", detail, "Load it", model.last_used)
         else:
             self._offer_starters()
 
-    def _offer_starters(self) -> None:
-        starter, machine, here = self._quick_start, self._library.machine, self._library.names_here
-        is_here = starter.name in here
-        cost = "is already here, and" if is_here else f"is a {starter.download_gb} GB download, and then"
-        detail = (
-            f"{short_name(starter.name)} is a small model that runs on any computer. It {cost} works offline."
-        )
-        if machine and (best := recommended(machine)) != starter:
-            detail += " This computer can also run a larger one, which answers better."
-            name = re.sub(r"-Instruct.*", "", short_name(best.name))
-            self._better.setText(
-                f"Load {name}" if best.name in here else f"Get {name} ({best.download_gb} GB)"
-            )
-            self._better.show()
-        if here - {starter.name}:
-            self._pick.setText("Use one of yours…")
-        self._ask("Start with a model", detail, "Load it" if is_here else "Download", Choice(starter.name))
-        QTimer.singleShot(100, self, self._library.look_at_machine)  # so that it does not slow the launch
+    def _show_failure(self, failure: Failure) -> None:
+        # A refusal can come back within a moment, and without a count the button would seem dead.
+        if failure is not self._last_failure:
+            self._failed_tries = self._failed_tries + 1 if failure == self._last_failure else 1
+            self._last_failure = failure
+        title = "The model did not load"
+        if self._failed_tries > 1:
+            title += f" in {self._failed_tries} tries"
+        if failure.int8_may_help:
+            self._ask(title, failure.text, "Load in int8", replace(failure.choice, int8=True))
+        else:
+            self._ask(title, failure.text, "Try again", failure.choice)
 
-    def _take_the_better_one(self) -> None:
-        if machine := self._library.machine:
-            self._model.choose(Choice(recommended(machine).name))
+    def _offer_starters(self) -> None:
+        if not self._has_looked:
+            self._has_looked = True
+            QTimer.singleShot(100, self, self._library.look_at_machine)  # so that it does not slow the launch
+        machine = self._library.machine
+        if machine is None:
+            self._ask("Start with a model", "Looking at what this computer can run…", "", self._offer)
+            self._go.hide()
+            return
+
+        here = self._library.names_here
+        best = recommended(machine, starter_models())
+        cost = (
+            "is already here, and" if best.name in here else f"is a {best.download_gb} GB download, and then"
+        )
+        detail = (
+            f"{short_name(best.name)} is the best starter model for this computer. It {cost} works offline."
+        )
+        if best != self._quick_start:
+            detail += " The smaller one is quicker, but makes more mistakes."
+            self._smaller.setText(_offer_of(self._quick_start, self._quick_start.name in here))
+            self._smaller.show()
+        if here - {best.name, self._quick_start.name}:
+            self._pick.setText("Use one of yours…")
+        self._ask(
+            "Start with a model", detail, "Load it" if best.name in here else "Download", Choice(best.name)
+        )
 
     def _ask(self, title: str, detail: str, action: str, offer: Choice) -> None:
         self._title.setText(title)

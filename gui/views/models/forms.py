@@ -47,15 +47,42 @@ class ServerDialog(Dialog):
         show_text(self._error, failure) if failure else self.accept()
 
 
+class TokenDialog(Dialog):
+    """It stays open until the token is kept, so that it can say why not."""
+
+    def __init__(self, library: ModelLibrary, parent: QWidget) -> None:
+        super().__init__(parent, "Hugging Face token")
+        self._library = library
+        self._error = label(kind="error", wrap=True)
+        hint = "Make one at huggingface.co/settings/tokens. It goes to your keyring; an empty one removes it."
+        self._token, field = _field("Access token", hint, is_secret=True)
+        self._save = self.default_button("Save", self._keep)
+        self._is_open = True
+        self.finished.connect(self._note_closed)
+        self.fill(field, self._error, row(STRETCH, Button("Cancel", self.reject), self._save))
+        self._error.hide()
+
+    def _keep(self) -> None:
+        self._save.setEnabled(False)
+        self._save.setText("Saving…")
+        self._library.set_hub_token(self._token.text(), self._show_outcome)
+
+    def _note_closed(self) -> None:
+        self._is_open = False
+
+    def _show_outcome(self, failure: str) -> None:
+        if not self._is_open:  # it was closed while the keyring waited to be unlocked
+            return
+        self._save.setEnabled(True)
+        self._save.setText("Save")
+        if failure:
+            show_text(self._error, failure)
+        else:
+            self.accept()
+
+
 def ask_for_token(library: ModelLibrary, parent: QWidget) -> None:
-    hint = "Make one at huggingface.co/settings/tokens. It goes to your keyring; an empty one removes it."
-    token, part = _field("Access token", hint, is_secret=True)
-    dialog = Dialog(parent, "Hugging Face token")
-    dialog.fill(
-        part, row(STRETCH, Button("Cancel", dialog.reject), dialog.default_button("Save", dialog.accept))
-    )
-    dialog.accepted.connect(lambda: library.set_hub_token(token.text()))
-    dialog.open()
+    TokenDialog(library, parent).open()
 
 
 class TemplateDialog(Dialog):

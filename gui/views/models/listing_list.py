@@ -4,17 +4,13 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from backend.models.library.catalog import Listing
 from backend.models.library.fit import Fit, Machine
+from backend.models.library.listing import Listing
 from gui.theme import theme
 from gui.views.widgets import plain_tooltip, styled
 
-_COLORS = {
-    Fit.AS_IT_IS: "code_string",
-    Fit.IN_INT8: "code_string",
-    Fit.SLOWLY: "warning",
-    Fit.NOT_AT_ALL: "danger",
-}
+# Any other verdict is a warning.
+_COLORS: dict[str, str] = {Fit.AS_IT_IS: "code_string", Fit.IN_INT8: "code_string", Fit.NOT_AT_ALL: "danger"}
 
 
 def _facts(listing: Listing) -> str:
@@ -28,12 +24,11 @@ def _facts(listing: Listing) -> str:
 
 
 def _memory(listing: Listing) -> str:
-    gigabytes = listing.parameters / 1e9
-    return (
-        f"{2 * gigabytes:.1f} GB loaded, {gigabytes:.1f} in int8"
-        if gigabytes and not listing.obstacle
-        else ""
-    )
+    if listing.obstacle or not listing.parameters:
+        return ""
+    billions = listing.parameters / 1e9
+    loaded = f"{2 * billions:.1f} GB loaded"
+    return f"{loaded}, {billions:.1f} in int8" if listing.shrinks_in_int8 else f"{loaded}, also in int8"
 
 
 class ListingList(QListWidget):
@@ -53,18 +48,26 @@ class ListingList(QListWidget):
 
     def verdict(self, listing: Listing) -> tuple[str, str]:
         """With the name of its colour."""
-        if listing.obstacle or not (listing.parameters and self.machine):
-            return listing.obstacle, "warning"
-        return (fit := self.machine.fit(listing.parameters)), _COLORS[fit]
+        verdict = listing.verdict(self.machine)
+        return verdict, _COLORS.get(verdict, "warning")
 
     def show_listings(self, listings: list[Listing]) -> None:
         self.clear()
         self.listings = listings
         for listing in listings:
-            spoken = (listing.label, self.verdict(listing)[0], _facts(listing), _memory(listing))
-            QListWidgetItem("\n".join(filter(None, spoken)), self).setToolTip(
-                plain_tooltip(f"{listing.name}\n{_facts(listing)}")
-            )
+            item = QListWidgetItem(self._spoken(listing), self)
+            details = (listing.name, _facts(listing), listing.refusal)
+            item.setToolTip(plain_tooltip("\n".join(filter(None, details))))
+
+    def show_fit(self, machine: Machine | None) -> None:
+        """Keeps the selection."""
+        self.machine = machine
+        for number, listing in enumerate(self.listings):
+            self.item(number).setText(self._spoken(listing))
+
+    def _spoken(self, listing: Listing) -> str:
+        parts = (listing.label, self.verdict(listing)[0], _facts(listing), _memory(listing))
+        return "\n".join(filter(None, parts))
 
 
 class _ListingPainter(QStyledItemDelegate):

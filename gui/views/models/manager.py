@@ -9,8 +9,8 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from backend import CaesuraError
-from backend.models.library.catalog import Listing
-from backend.models.library.fit import starter_models
+from backend.models.library.fit import recommended, starter_models
+from backend.models.library.listing import Listing
 from backend.models.library.settings import read_library
 from backend.models.locate import canonical_name
 from gui.state.app import AppState
@@ -52,7 +52,7 @@ class ModelManager(Dialog):
         self._status.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._tabs = Segments((_HERE, _DISCOVER, _SERVERS), self._show_tab)
         self._tools = self._make_tools()
-        current = self._model.wanted or self._model.last_used or Choice(starter_models()[0].name)
+        current = self._model.wanted or self._model.last_used or self._starter()
         self._int8_choice = current.int8  # until the switch is touched, the backend chooses
         self._name = QLineEdit(
             current.name, placeholderText="A Hugging Face id or URL, a folder, or a GGUF file"
@@ -83,8 +83,8 @@ class ModelManager(Dialog):
         self._list.itemDoubleClicked.connect(self._load)
         self._library.found.connect(self._show_listings)
         self._library.machine_known.connect(self._show_fit)
-        if not self._library.machine:
-            self._library.look_at_machine()
+        self._library.token_changed.connect(self._show_note)
+        self._library.look_at_memory()
         self._is_first_look = True
         self._show_tab(_HERE)
         self._name.selectAll()
@@ -96,6 +96,10 @@ class ModelManager(Dialog):
         else:
             super().keyPressEvent(event)
 
+    def _starter(self) -> Choice:
+        machine = self._library.machine
+        return Choice((recommended(machine) if machine else starter_models()[0]).name)
+
     def _make_tools(self) -> dict[str, QWidget]:
         library = self._library
         self._delete = Button("Delete", self._delete_chosen, "flat")
@@ -103,7 +107,7 @@ class ModelManager(Dialog):
         self._remove = Button("Remove server", self._remove_chosen, "flat")
         self._query = QLineEdit(placeholderText="Search Hugging Face, then press Enter")
         self._query.setAccessibleName("Search the hub")
-        self._search = Button("Search", partial(self._show_tab, _DISCOVER))
+        self._search = Button("Search", self._run_search)
         self._folders = QMenu(self)
         self._folders.aboutToShow.connect(self._fill_folders)
         open_file = partial(
@@ -171,6 +175,16 @@ class ModelManager(Dialog):
         else:
             self._library.list_starters()
 
+    def _run_search(self) -> None:
+        if self._query.text().strip():
+            self._show_tab(_DISCOVER)
+        else:
+            self._library.list_starters("Type part of a model's name to search the hub.")
+            self._query.setFocus()
+
+    def _show_note(self, note: str) -> None:
+        show_text(styled(self._status, "muted"), note)
+
     def _show_listings(self, listings: list[Listing], note: str) -> None:
         is_first, self._is_first_look = self._is_first_look, False
         if is_first and self._tab == _HERE and not (listings or note):
@@ -190,14 +204,14 @@ class ModelManager(Dialog):
         self._take()
 
     def _show_fit(self) -> None:
-        self._list.machine = self._library.machine
-        self._list.show_listings(self._list.listings)
+        self._list.show_fit(self._library.machine)
 
     def _take(self) -> None:
         chosen = self._list.chosen
         self._delete.setEnabled(bool(chosen and chosen.ours))
         self._remove.setEnabled(chosen is not None)
-        if chosen and not (self._tab == _SERVERS and chosen.obstacle):
+        show_text(self._error, chosen.refusal if chosen else "")
+        if chosen:
             self._name.setText(chosen.name)
 
     def _take_file(self, paths: list[Path]) -> None:
@@ -226,6 +240,12 @@ class ModelManager(Dialog):
         self.accept()
 
     def _load(self) -> None:
+        chosen = self._list.chosen
+        if chosen and chosen.obstacle and chosen.name == self._name.text():
+            # A server's row has no sentence of its own; its place for facts says why it did not answer.
+            reason = chosen.refusal or "This server offers no model just now; check it, or choose another."
+            show_text(self._error, f"Nothing was loaded. {reason}")
+            return
         try:
             self._model.choose(Choice(canonical_name(self._name.text()), self._int8_choice))
         except CaesuraError as error:

@@ -90,7 +90,7 @@ def test_sentencepiece_joins_the_best_scored_pieces_first():
     fields = {
         "model": "llama",
         "tokens": list(pieces),
-        "scores": list(pieces.values()),
+        "scores": tuple(pieces.values()),
         "bos_token_id": 0,
         "token_type": [3],
     }
