@@ -118,11 +118,12 @@ class Worker:
         int8: bool | None,
         on_progress: Callable[[LoadProgress], None],
         cancel: threading.Event,
+        device: str = "auto",
     ) -> asyncio.Future[ModelInfo]:
         def replace_model() -> ModelInfo:
             self._unload()  # first, so that the new model has the memory
             report = partial(self.mailbox.post, on_progress)
-            self.model = self._load(name, int8=int8, on_progress=report, cancel=cancel)
+            self.model = self._load(name, device=device, int8=int8, on_progress=report, cancel=cancel)
             # Looking through torch's million objects again would stall the window for a quarter of a second.
             gc.freeze()
             return self.model.info

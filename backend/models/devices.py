@@ -22,8 +22,8 @@ class GpuProblem:
     cause: str
     remedy: str
 
-    def as_notice(self, name: str) -> str:
-        return f"{self.cause}, so {name} runs on the CPU; to use the GPU, {self.remedy}"
+    def as_notice(self) -> str:
+        return f"{self.cause}, so the model runs on the CPU; to use the GPU, {self.remedy}"
 
     def as_error(self) -> DeviceError:
         return DeviceError(f"{self.cause}; choose auto or cpu as the device, or {self.remedy}")
@@ -80,7 +80,9 @@ def diagnose(error: BaseException) -> GpuProblem:
         remedy = _reinstall() if has_a_better_build else "install a build of torch that supports it."
         return GpuProblem("The installed torch has no kernels for this GPU", remedy)
     if code == _DEVICES_UNAVAILABLE:
-        return GpuProblem("Another program has the GPU to itself", "close that one and load the model again.")
+        return GpuProblem(
+            "Another program has the GPU to itself", "close that program and load the model again."
+        )
     if isinstance(error, NotEnoughMemoryError) or is_out_of_memory(error):
         return GpuProblem(
             "The GPU has too little free memory", "close programs that use it, or take a smaller model."

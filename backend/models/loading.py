@@ -89,7 +89,7 @@ def _load_on(
     on_cpu = Job(files, name, config, devices.CPU, int8 is not False, report)
     if device.type == "cpu":
         unused = devices.unused_nvidia_card() if is_automatic else None
-        return _load(replace(on_cpu, notice=unused.as_notice(name) if unused else ""), allow_fast)
+        return _load(replace(on_cpu, notice=unused.as_notice() if unused else ""), allow_fast)
     try:
         job = _place(replace(on_cpu, device=device, int8=bool(int8)), int8, is_automatic)
         return _load_placed(job, is_automatic, allow_fast)
@@ -128,7 +128,7 @@ def _load_placed(job: Job, is_automatic: bool, allow_fast: bool) -> LoadedParts:
 def _fall_back(on_cpu: Job, problem: devices.GpuProblem, allow_fast: bool) -> LoadedParts:
     release_memory()
     try:
-        return _load(replace(on_cpu, notice=problem.as_notice(on_cpu.name)), allow_fast)
+        return _load(replace(on_cpu, notice=problem.as_notice()), allow_fast)
     except NotEnoughMemoryError as error:
         raise NotEnoughMemoryError(f"{problem.cause}, and on the CPU {error}") from error
 

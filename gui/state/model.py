@@ -3,18 +3,19 @@
 import asyncio
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError
-from backend.errors import NotEnoughMemoryError, brief
+from backend.errors import DeviceError, NotEnoughMemoryError, brief
 from backend.models.info import ModelInfo
 from backend.models.library.ollama import ollama_name
 from backend.models.locate import canonical_name, find_on_disk, is_on_server, locate
 from backend.models.progress import LoadProgress, Reporter
+from gui.state.devices import AUTOMATIC, CPU
 from gui.state.notices import Notice, Notices
 from gui.state.pace import Pace
 from gui.state.saver import Saver
@@ -66,7 +67,9 @@ class ModelState(QObject):
 
     def __init__(self, worker: Worker, saver: Saver, notices: Notices) -> None:
         super().__init__()
-        self._worker, self._saver, self._notices = worker, saver, notices
+        self._worker = worker
+        self._saver = saver
+        self._notices = notices
         self.phase = Phase.IDLE
         self.info: ModelInfo | None = None  # set whenever a model can answer, also during a download
         self.wanted: Choice | None = None
@@ -74,6 +77,9 @@ class ModelState(QObject):
         self.pace = Pace()
         self.failure: Failure | None = None
         self._last_loaded: Choice | None = None
+        self._loaded_for = AUTOMATIC.name  # what `device` was when the model in use was loaded
+        self._refused: Choice | None = None  # it did not load, because the chosen device does not work
+        self._may_download = False
         self._task: asyncio.Task[None] | None = None
         self._cancel = threading.Event()
 
@@ -85,6 +91,11 @@ class ModelState(QObject):
     def last_used(self) -> Choice | None:
         return Choice(self.recent[0], self._saver.preferences.get("int8")) if self.recent else None
 
+    @property
+    def device(self) -> str:
+        """The user's choice for every model on this computer. `info.device` is where one really is."""
+        return str(self._saver.preferences.get("device", AUTOMATIC.name))
+
     def restore(self) -> None:
         """Brings back the last model, without touching the network."""
         self._last_loaded = self.last_used
@@ -93,10 +104,27 @@ class ModelState(QObject):
 
     def choose(self, choice: Choice) -> None:
         self.failure = None
-        if self.info and choice in (self._last_loaded, Choice(self.info.name, self.info.int8)):
-            self.cancel()  # it is loaded already
+        self._refused = None
+        self._notices.dismiss("device")
+        is_loaded = self.info and choice in (self._last_loaded, Choice(self.info.name, self.info.int8))
+        if is_loaded and not self._may_move():
+            self.cancel()
         else:
             self._begin(choice, may_download=True)
+
+    def choose_device(self, device: str) -> None:
+        """Moves the model that is loaded, is being read, or did not load on the last device."""
+        self._saver.set_preference("device", device)
+        if self.phase is Phase.LOADING and self.wanted:
+            self._begin(self.wanted, self._may_download)
+        elif self.phase is Phase.DOWNLOADING:
+            return  # it goes to the new device once it has arrived
+        elif self._refused:
+            self.choose(self._refused)
+        elif self.failure and self.info is None:
+            self.choose(self.failure.choice)
+        elif self._may_move():
+            self.reload()
 
     def reload(self) -> None:
         if self.info and self._last_loaded:
@@ -105,8 +133,9 @@ class ModelState(QObject):
     def unload(self) -> None:
         self.abandon()
         self.unloading.emit()
-        self.info = self.wanted = self._last_loaded = None
+        self.info = self.wanted = self._last_loaded = self._refused = None
         self._notices.dismiss("model")
+        self._notices.dismiss("device")
         self._worker.unload()
         self._enter(Phase.IDLE)
 
@@ -119,6 +148,8 @@ class ModelState(QObject):
         self._saver.set_preference("recent_models", [other for other in self.recent if not goes(other)])
         if self._last_loaded and goes(self._last_loaded.name):
             self._last_loaded = None
+        if self._refused and goes(self._refused.name):
+            self._refused = None
         if self.info and goes(self.info.name):
             self.unload()
         elif self.wanted and goes(self.wanted.name):
@@ -142,6 +173,7 @@ class ModelState(QObject):
         self.abandon()
         self._cancel = threading.Event()
         self.wanted = choice
+        self._may_download = may_download
         self._enter(Phase.LOADING)
         self._task = self._worker.loop.create_task(self._bring_up(choice, may_download, self._cancel))
 
@@ -162,7 +194,11 @@ class ModelState(QObject):
             self._notices.dismiss("model")
             self.info = None
             self._enter(Phase.LOADING)
-            self.info = await worker.load(name, choice.int8, on_progress, cancel)
+            self._loaded_for = self.device
+            self.info = await worker.load(name, choice.int8, on_progress, cancel, self.device)
+        except DeviceError as error:
+            self._task = None
+            self._offer_another_device(choice, error)
         except Exception as error:
             text = str(error)
             if not isinstance(error, CaesuraError):
@@ -175,8 +211,31 @@ class ModelState(QObject):
             recent = [name, *(other for other in self.recent if other != name)]
             self._saver.set_preference("recent_models", recent[:_RECENT_MODELS])
             self._saver.set_preference("int8", choice.int8)
-            if self.info.notice:
-                self._notices.show(Notice("model", self.info.notice, stays=True))
+            self._show_placement_notice(self.info)
+            self._enter(Phase.IDLE)
+
+    def _may_move(self) -> bool:
+        """Whether loading the model in use again could put it elsewhere. A notice tells of a makeshift."""
+        if self.info is None or self.info.server:
+            return False
+        return self._loaded_for != self.device or bool(self.info.notice)
+
+    def _show_placement_notice(self, info: ModelInfo) -> None:
+        if not info.notice:
+            return
+        notice = Notice("model", info.notice, stays=True)
+        if info.device == CPU.name:  # or it would come back at every launch
+            keep_to_cpu = partial(self._saver.set_preference, "device", CPU.name)
+            notice = replace(notice, action_label="Always use the CPU", action=keep_to_cpu)
+        self._notices.show(notice)
+
+    def _offer_another_device(self, choice: Choice, error: DeviceError) -> None:
+        self._refused = choice
+        choose_for_me = partial(self.choose_device, AUTOMATIC.name)
+        self._notices.show(Notice("device", str(error), True, "Choose automatically", choose_for_me))
+        if self._last_loaded and is_on_server(self._last_loaded.name):
+            self._settle()
+        else:  # the device would refuse the last model too
             self._enter(Phase.IDLE)
 
     def _settle(self) -> None:

@@ -1,16 +1,17 @@
 """The window's menus and shortcuts."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu
 
-from backend import CaesuraError, Message
+from backend import CaesuraError
 from gui.state import preferences
 from gui.state.app import AppState
 from gui.state.notices import Notice
 from gui.theme import MODES, theme
+from gui.views.device_menu import DeviceMenu
+from gui.views.edit_commands import add_clipboard_commands
 from gui.views.launchers import Launchers
 from gui.views.widgets import add_action
 
@@ -22,10 +23,14 @@ def _platform(standard: QKeySequence.StandardKey, otherwise: str) -> str:
 
 
 class Commands:
-    """Those that only move the focus are connected by the window."""
+    """Those that only move the focus are connected by the window.
+
+    One that cannot be carried out says why, since a shortcut is pressed without a look at its menu.
+    """
 
     def __init__(self, window: QMainWindow, state: AppState) -> None:
-        self._state, self._window = state, window
+        self._state = state
+        self._window = window
         self.dialogs = dialogs = Launchers(state, window)
         menus = window.menuBar()
         self._fill_file(menus.addMenu("&File"))
@@ -62,12 +67,7 @@ class Commands:
     def _fill_edit(self, menu: QMenu) -> None:
         add_action(menu, "&Undo delete", self._state.notices.undo, "Ctrl+Shift+T")
         menu.addSeparator()
-        for text, keys, method in (
-            ("Cu&t", _KEYS.Cut, "cut"),
-            ("&Copy", _KEYS.Copy, "copy"),
-            ("&Paste", _KEYS.Paste, "paste"),
-        ):
-            add_action(menu, text, partial(self._on_focused, method), keys)
+        add_clipboard_commands(menu, self._window, self._state.notices)
         menu.addSeparator()
         self.find = add_action(menu, "&Find in this chat", keys=_KEYS.Find)
         self.search = add_action(menu, "&Search all chats", keys="Ctrl+Shift+F")
@@ -75,17 +75,20 @@ class Commands:
     def _fill_chat(self, menu: QMenu) -> None:
         state = self._state
         self.choose_model = add_action(menu, "Choose a &model…", self.dialogs.models, "Ctrl+L")
+        self.devices = DeviceMenu(state, menu)
+        menu.addMenu(self.devices)
         self.add_keyword = add_action(menu, "Add a stop &keyword", keys="Ctrl+K")
         self.write = add_action(menu, "&Write a message", keys="Ctrl+I")
         self.attach = add_action(menu, "&Attach files…", keys="Ctrl+U")
         menu.addSeparator()
-        add_action(menu, "&Stop the reply", state.replies.stop, "Esc")
-        add_action(
-            menu, "Re&try the last reply", partial(self._with_last_reply, state.replies.retry), "Ctrl+R"
-        )
+        # Esc is often pressed for no reason, so this one is disabled instead.
+        self._stop = add_action(menu, "&Stop the reply", state.replies.stop, "Esc")
+        for signal in (state.replies.changed, state.chats.opened):
+            signal.connect(self._enable_stop)
+        self._enable_stop()
+        add_action(menu, "Re&try the last reply", self._retry, "Ctrl+R")
         add_action(menu, "Co&ntinue the last reply", state.replies.resume, "Ctrl+G")
-        copy = partial(self._with_last_reply, lambda message: QApplication.clipboard().setText(message.text))
-        add_action(menu, "&Copy the last reply", copy, "Ctrl+Shift+C")
+        add_action(menu, "&Copy the last reply", self._copy_last_reply, "Ctrl+Shift+C")
         menu.addSeparator()
         self.pin = add_action(menu, "&Pin or unpin chat", keys="Ctrl+Shift+P")
         self.rename = add_action(menu, "&Rename chat")
@@ -97,10 +100,10 @@ class Commands:
         self.show_controls = self._add_switch(menu, "C&ontrols", "Ctrl+J", preferences.SHOW_CONTROLS)
         self._add_switch(menu, "&Inspector", "Ctrl+Shift+I", preferences.INSPECTOR)
         menu.addSeparator()
-        larger = add_action(menu, "La&rger text", partial(appearance.zoom_by, 1))
+        larger = add_action(menu, "La&rger text", partial(self._zoom_by, 1))
         larger.setShortcuts([QKeySequence(_KEYS.ZoomIn), QKeySequence("Ctrl+=")])
-        add_action(menu, "S&maller text", partial(appearance.zoom_by, -1), _KEYS.ZoomOut)
-        add_action(menu, "&Usual text size", partial(appearance.zoom_by, 0), "Ctrl+0")
+        add_action(menu, "S&maller text", partial(self._zoom_by, -1), _KEYS.ZoomOut)
+        add_action(menu, "&Usual text size", partial(self._zoom_by, 0), "Ctrl+0")
         menu.addSeparator()
         group = QActionGroup(menu)
         themes = {
@@ -120,14 +123,35 @@ class Commands:
             notice = Notice("launcher", str(error), is_error=True)
         self._state.notices.show(notice)
 
-    def _on_focused(self, method: str) -> None:
-        if act := getattr(self._window.focusWidget(), method, None):
-            act()
+    def _enable_stop(self) -> None:
+        replies = self._state.replies
+        self._stop.setEnabled(replies.active is not None or replies.waiting_for_model)
 
-    def _with_last_reply(self, act: Callable[[Message], None]) -> None:
+    def _retry(self) -> None:
         messages = self._state.chats.current.messages
-        if messages and messages[-1].role == "assistant":
-            act(messages[-1])
+        if not messages:
+            self._state.notices.say_why_not("This chat is empty, so there is no reply to retry.")
+        elif messages[-1].role == "assistant":
+            self._state.replies.retry(messages[-1])
+        else:  # its reply has been deleted
+            self._state.replies.answer()
+
+    def _copy_last_reply(self) -> None:
+        replies = [message for message in self._state.chats.current.messages if message.role == "assistant"]
+        if not replies:
+            self._state.notices.say_why_not("This chat has no reply to copy.")
+        elif not replies[-1].text:
+            self._state.notices.say_why_not("The last reply has no text to copy.")
+        else:
+            QApplication.clipboard().setText(replies[-1].text)
+            self._state.notices.show(Notice("copied", "Copied the last reply."))
+
+    def _zoom_by(self, steps: int) -> None:
+        before = theme().zoom
+        self._state.appearance.zoom_by(steps)
+        if theme().zoom == before:
+            size = {1: "largest", -1: "smallest", 0: "usual"}[steps]
+            self._state.notices.say_why_not(f"The text is at its {size} size already.")
 
     def _add_switch(self, menu: QMenu, text: str, keys: str, flag: preferences.Flag) -> QAction:
         saver, action = self._state.saver, add_action(menu, text, keys=keys)

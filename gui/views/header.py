@@ -1,11 +1,21 @@
-"""The bar above the chat: the model in use, export, and the switches for the side panels."""
+"""The bar above the chat: the model in use and its device, export, and the switches for the side panels."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from gui.state.model import ModelState, Phase, describe_placement, short_name
 from gui.views.commands import Commands
-from gui.views.widgets import STRETCH, Button, ElidedLabel, IconButton, elided, row, show_text, styled
+from gui.views.widgets import (
+    STRETCH,
+    Button,
+    ElidedLabel,
+    IconButton,
+    elided,
+    row,
+    show_menu,
+    show_text,
+    styled,
+)
 
 
 class Header(QFrame):
@@ -20,10 +30,19 @@ class Header(QFrame):
         self._name.setMinimumWidth(96)
         self._name.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text
         self._placement = ElidedLabel("chip")
+        device = IconButton("memory", "Device", lambda: show_menu(commands.devices, device), 32)
         export = IconButton("tray-arrow-up", "Export", commands.export.trigger, 32)
         controls = IconButton("dock-right", "Show or hide controls", commands.show_controls.trigger, 32)
         layout = row(
-            chats, self._name, self._placement, STRETCH, export, controls, spacing=4, margins=(8, 0, 8, 0)
+            chats,
+            self._name,
+            self._placement,
+            STRETCH,
+            device,
+            export,
+            controls,
+            spacing=4,
+            margins=(8, 0, 8, 0),
         )
         layout.setAlignment(self._placement, Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(layout)

@@ -23,7 +23,7 @@ def test_one_click_downloads_with_progress_and_cancel(launch, hub, monkeypatch):
     app.click("Sampling")
     app.type("Reply length", "3")
     app.type("Message", "Sent early")
-    app.see("as soon as the model is ready")
+    app.see("model is ready")
     hub.flowing.set()
     app.until(lambda: app.all("Retry"))
     assert stored_chats()[0].messages[0].text == "Sent early"

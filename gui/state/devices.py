@@ -1,0 +1,31 @@
+"""The devices that the user can choose from, found without torch."""
+
+import platform
+from typing import NamedTuple
+
+from backend.torch_setup import nvidia_report
+
+
+class Device(NamedTuple):
+    name: str  # as `load_model` takes it
+    label: str
+
+
+AUTOMATIC = Device("auto", "Automatic")
+CPU = Device("cpu", "CPU")
+
+
+def find_gpus() -> list[Device]:
+    """Asking the driver can take a second, so call it off the window's thread."""
+    from importlib.metadata import distributions
+
+    if platform.system() == "Darwin":
+        return [Device("mps", "Apple GPU")] if platform.machine() == "arm64" else []
+    if any("rocm" in torch.version for torch in distributions(name="torch")):
+        return [Device("cuda", "AMD GPU")]
+    cards = nvidia_report("name").splitlines()
+    if len(cards) < 2:
+        return [Device("cuda", card) for card in cards]
+    # CUDA may number the cards in another order than the driver lists them, so they go without names.
+    numbered = [Device(f"cuda:{index}", f"NVIDIA GPU {index}") for index in range(len(cards))]
+    return [Device("cuda", "All NVIDIA GPUs"), *numbered]
