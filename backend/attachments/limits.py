@@ -5,6 +5,7 @@ from backend.errors import CaesuraError
 MAX_TEXT_MEGABYTES = 2  # of a text file, or of the text in a document
 MAX_DOCUMENT_MEGABYTES = 50
 MAX_UNPACKED_MEGABYTES = 100  # of a document's markup, without its pictures
+MAX_ELEMENTS = 2_000_000  # of a Word document's markup; each takes time and memory however short it is
 
 
 class Budget:
@@ -14,10 +15,7 @@ class Budget:
         self._name = name
         self._characters = 0
         self._unpacked_bytes = 0
-
-    @property
-    def bytes_left(self) -> int:
-        return MAX_UNPACKED_MEGABYTES * 1_000_000 - self._unpacked_bytes
+        self._elements = 0
 
     def add_text(self, text: str) -> str:
         self._characters += len(text)
@@ -25,9 +23,14 @@ class Budget:
             raise CaesuraError(f"{self._name} has over {MAX_TEXT_MEGABYTES} MB of text; attach a part of it.")
         return text
 
+    def add_elements(self, count: int) -> None:
+        self._elements += count
+        if self._elements > MAX_ELEMENTS:
+            raise CaesuraError(f"{self._name} has over {MAX_ELEMENTS:,} elements; attach a part of it.")
+
     def add_unpacked(self, size: int) -> None:
         self._unpacked_bytes += size
-        if self.bytes_left < 0:
+        if self._unpacked_bytes > MAX_UNPACKED_MEGABYTES * 1_000_000:
             raise CaesuraError(
                 f"{self._name} unpacks to over {MAX_UNPACKED_MEGABYTES} MB; attach a part of it."
             )

@@ -10,6 +10,7 @@ from backend.attachments.word.package import number_setting, setting
 
 _LEVELS = 9
 _STYLE_DEPTH = 20
+_DECIDING_PROPERTIES = ("pStyle", "numPr", "outlineLvl")
 _HEADING_NAME = re.compile(r"heading ?([1-9])|title", re.IGNORECASE)
 _ROMAN = {1000: "m", 900: "cm", 500: "d", 400: "cd", 100: "c", 90: "xc", 50: "l", 40: "xl"}
 _ROMAN |= {10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
@@ -39,6 +40,9 @@ class Outline:
 
     def prefix(self, paragraph: Element) -> str:
         """What Markdown puts before the paragraph's text, as "## 2.1 " or "  - "."""
+        properties = paragraph.find("pPr")
+        if properties is None or not any(child.tag in _DECIDING_PROPERTIES for child in properties):
+            return ""
         marker, depth = self._list_marker(paragraph)
         if heading := self._heading_level(paragraph):
             return f"{'#' * min(heading, 6)} {marker}"

@@ -9,9 +9,6 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from backend.attachments.limits import Budget
 
-# An element takes this much memory however short its tag is, so it is charged at least this.
-_LEAST_TAG_BYTES = 25
-
 
 @dataclass(frozen=True)
 class Relationship:
@@ -36,7 +33,7 @@ class Package:
         self._budget.add_unpacked(member.file_size)
         with self._archive.open(member) as file:
             data = file.read(member.file_size)
-        self._budget.add_unpacked(max(0, data.count(b"<") * _LEAST_TAG_BYTES - len(data)))
+        self._budget.add_elements(data.count(b"<") - data.count(b"</"))
         parser = XMLParser(target=_BuilderWithoutEntities())
         parser.feed(data)
         root: Element = parser.close()

@@ -198,7 +198,7 @@ def with_entities():
     [
         (lambda: word_file(" " * 5_000_001), "unpacks to over 5 MB"),
         (lambda: word_file(" " * 3_000_000, header=" " * 3_000_000), "unpacks to over 5 MB"),
-        (lambda: word_file("<a/>" * 250_000), "unpacks to over 5 MB"),
+        (lambda: word_file("<a/>" * 10_001), "over 10,000 elements"),
         (lambda: word_file(paragraph("x" * 2_000_001)), "over 2 MB of text"),
         (lambda: word_file("<a>" * 5000 + "</a>" * 5000), "could not be unpacked"),
         (lambda: zipped(word_members(paragraph("a")), zipfile.ZIP_BZIP2), "that Word does not use"),
@@ -208,5 +208,6 @@ def with_entities():
 )
 def test_a_small_file_cannot_grow_past_the_limits(attach, monkeypatch, make, cause):
     monkeypatch.setattr(limits, "MAX_UNPACKED_MEGABYTES", 5)
+    monkeypatch.setattr(limits, "MAX_ELEMENTS", 10_000)
     with refused(cause):
         attach(make())
