@@ -19,9 +19,8 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
-from backend.markdown import PARSER
 from gui.rendering.inline import InlineWriter, monospaced
-from gui.rendering.pieces import Carry, Piece, pieces_of
+from gui.rendering.pieces import Piece, is_resumed, whole_piece
 from gui.rendering.properties import (
     CODE_HEADER,
     CODE_LANGUAGE,
@@ -35,6 +34,7 @@ from gui.rendering.tables import TableRoom
 from gui.theme import Colors
 
 _GAP, _TIGHT_GAP, _QUOTE_INDENT = 12, 4, 16
+_WIDEST_INDENT = 240  # or deep nesting would leave no room for the text
 _HEADING_SCALE = {"h1": 1.4, "h2": 1.25, "h3": 1.1}
 _ALIGNMENTS = {
     "text-align:right": Qt.AlignmentFlag.AlignRight,
@@ -64,40 +64,54 @@ class BlockWriter:
         block_is_unused: bool,
         code_headers: list[int],
         room: TableRoom,
+        formulas: int,
     ) -> None:
         # A new document has one empty block, and so has the place after a table.
         self.block_is_unused = block_is_unused
         self._cursor, self._colors, self._room = cursor, colors, room
-        self.inline, self._code_headers = InlineWriter(colors), code_headers
+        self.inline = InlineWriter(colors, formulas)
+        self._code_headers = code_headers
         self._font = cursor.document().defaultFont()
         self._marker: tuple[str, float] | None = None
         self.needs_painting = False  # it wrote a code card, a rule or a quote, which the view has to paint
 
     def write(self, piece: Piece) -> None:
+        self._piece(piece, self._outermost())
+
+    def write_plain(self, text: str) -> None:
+        place = self._outermost()
+        self._begin(place)
+        self._cursor.insertText(text.replace("\n", LINE_BREAK), place.style)
+
+    def _outermost(self) -> _Place:
         style = QTextCharFormat()
         style.setFontPointSize(self._font.pointSizeF())
-        self._piece(piece, _Place(style))
+        return _Place(style)
 
     def _block(self, node: SyntaxTreeNode, place: _Place) -> None:
-        self._piece(next(pieces_of(node, "", [], Carry(), self._room)), place)
+        self._piece(whole_piece(node, self._room), place)
 
     def _piece(self, piece: Piece, place: _Place) -> None:
         node = piece.node
+        text_place = replace(place, gap=0) if piece.continues else place
         match node.type:
             case "paragraph":
-                self._begin(replace(place, gap=0) if piece.carry.continues else place)
-                self.inline.write(self._cursor, piece.parts[0], place.style)
+                self._begin(text_place)
+                self.inline.write(self._cursor, node, place.style)
+            case "verbatim":
+                self._begin(text_place)
+                self._cursor.insertText(node.content.replace("\n", LINE_BREAK), monospaced(place.style))
             case "display_formula":
                 self._place_marker(place)
                 centred = QTextBlockFormat()
                 centred.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-                self._begin(place, centred)
-                self.inline.write(self._cursor, SyntaxTreeNode(PARSER.parseInline(node.content)), place.style)
+                self._begin(text_place, centred)
+                self.inline.write(self._cursor, node, place.style)
             case "heading":
                 style = QTextCharFormat(place.style)
                 style.setFontWeight(QFont.Weight.DemiBold)
                 style.setFontPointSize(style.fontPointSize() * _HEADING_SCALE.get(node.tag, 1))
-                self._begin(replace(place, gap=place.gap + _TIGHT_GAP))
+                self._begin(text_place if piece.continues else replace(place, gap=place.gap + _TIGHT_GAP))
                 self.inline.write(self._cursor, node, style)
             case "fence" | "code_block":
                 self._code(piece, place)
@@ -106,13 +120,10 @@ class BlockWriter:
             case "blockquote":
                 style = QTextCharFormat(place.style)
                 style.setForeground(QColor(self._colors.muted))
+                indent = min(place.indent + _QUOTE_INDENT, _WIDEST_INDENT)
+                inside = _Place(style, indent, _GAP, indent - _QUOTE_INDENT, _reads_from_right(node))
                 for child in node.children:
-                    self._block(
-                        child,
-                        _Place(
-                            style, place.indent + _QUOTE_INDENT, _GAP, place.indent, _reads_from_right(node)
-                        ),
-                    )
+                    self._block(child, inside)
             case "table":
                 self._table(piece, place)
             case "hr":
@@ -158,14 +169,14 @@ class BlockWriter:
 
     def _list(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
-        first, metrics = piece.carry.number or 0, QFontMetricsF(self._font)
-        for number, item in enumerate(piece.parts, first):
-            marker = f"{number}." if piece.node.type == "ordered_list" else " •"
+        metrics = QFontMetricsF(self._font)
+        for item in piece.parts:
+            marker = f"{item.meta['number']}{item.markup}" if "number" in item.meta else " •"
             width = metrics.horizontalAdvance("0" * max(2, len(marker) - 1) + ". ") + 2
-            inside = replace(
-                place, indent=place.indent + width, gap=_TIGHT_GAP, from_right=_reads_from_right(item)
-            )
-            self._marker, opens = (marker, width), number == first and not piece.carry.continues
+            indent = min(place.indent + width, _WIDEST_INDENT)
+            inside = replace(place, indent=indent, gap=_TIGHT_GAP, from_right=_reads_from_right(item))
+            self._marker = None if is_resumed(item) else (marker, width)
+            opens = item is piece.parts[0] and not piece.continues
             for index, child in enumerate(item.children):
                 self._block(child, replace(inside, gap=min(place.gap, 8)) if opens and not index else inside)
             self._place_marker(inside)
@@ -178,23 +189,27 @@ class BlockWriter:
         layout.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
         layout.setLeftMargin(CODE_PADDING)
         layout.setRightMargin(CODE_PADDING)
-        if not piece.carry.continues:
+        if not piece.continues:
             header = QTextBlockFormat(layout)
-            header.setProperty(CODE_LANGUAGE, next(iter(piece.node.info.split()), "")[:24])
+            header.setProperty(CODE_LANGUAGE, piece.node.info)
             header.setLineHeight(CODE_HEADER, QTextBlockFormat.LineHeightTypes.MinimumHeight.value)
             self._begin(replace(place, style=style, gap=max(8, place.gap)), header)
             self._code_headers.append(self._cursor.position())
-        self._begin(replace(place, style=style, gap=0), layout)
+        if piece.node.content:
+            self._begin(replace(place, style=style, gap=0), layout)
         for text, color in piece.code:
             style.setForeground(QColor(getattr(self._colors, color)))
             self._cursor.insertText(text.replace("\n", LINE_BREAK), style)
 
     def _table(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
-        (names, *rows), carry = [row.children for row in piece.parts], piece.carry
-        if carry.columns.is_stacked:
-            rows = [[name, cell] for row in rows for name, cell in zip(names, row, strict=True)]
-        elif not carry.continues:
+        names, *rows = (row.children for row in piece.parts)
+        columns = piece.carry.columns
+        is_last_of_row: list[bool] = []
+        if columns.is_stacked:
+            is_last_of_row = [cell is row[-1] for row in rows for cell in row]
+            rows = [[name, cell] for row in rows for name, cell in zip(names, row, strict=False)]
+        elif not piece.continues:
             rows.insert(0, names)
         if not rows:
             return
@@ -204,29 +219,30 @@ class BlockWriter:
         layout.setBorderCollapse(True)
         layout.setCellSpacing(0)
         layout.setCellPadding(8)
-        layout.setTopMargin(0 if carry.continues else _TIGHT_GAP + after_code)
+        layout.setTopMargin(0 if piece.continues else _TIGHT_GAP + after_code)
         layout.setColumnWidthConstraints(
-            [QTextLength(QTextLength.Type.PercentageLength, w) for w in carry.columns.widths]
+            [QTextLength(QTextLength.Type.PercentageLength, w) for w in columns.widths]
         )
         layout.setLeftMargin(place.indent)
-        table = self._cursor.insertTable(len(rows), len(rows[0]), layout)
+        table = self._cursor.insertTable(len(rows), 2 if columns.is_stacked else len(names), layout)
         ruled = QTextTableCellFormat()
         ruled.setBottomBorder(1)
         ruled.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         ruled.setBottomBorderBrush(QColor(self._colors.border_strong))
-        ruled.setRightPadding(4 if carry.columns.widths else 16)
+        ruled.setRightPadding(4 if columns.widths else 16)
         unruled = QTextTableCellFormat()
         unruled.setBottomPadding(0)
         header = QTextCharFormat(place.style)
         header.setFontWeight(QFont.Weight.DemiBold)
         for row, cells in enumerate(rows):
-            for column, content in enumerate(cells):
+            for column in range(table.columns()):
                 cell = table.cellAt(row, column)
-                cell.setFormat(unruled if carry.columns.is_stacked and (row + 1) % len(names) else ruled)
+                cell.setFormat(unruled if columns.is_stacked and not is_last_of_row[row] else ruled)
+                if column >= len(cells):
+                    continue
+                content = cells[column]
                 cursor = cell.firstCursorPosition()
-                if not carry.columns.is_stacked and (
-                    side := _ALIGNMENTS.get(str(content.attrs.get("style")))
-                ):
+                if not columns.is_stacked and (side := _ALIGNMENTS.get(str(content.attrs.get("style")))):
                     aligned = QTextBlockFormat()
                     aligned.setAlignment(side)
                     cursor.setBlockFormat(aligned)

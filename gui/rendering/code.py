@@ -4,13 +4,14 @@ from functools import cache
 from itertools import groupby
 
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import get_all_lexers, get_lexer_by_name
 from pygments.token import Token
-from pygments.util import ClassNotFound
 
 from gui.rendering.background import background
 
-_LONGEST_HIGHLIGHTED, _LONGEST_CONTEXT = 20_000, 3000
+# Some lexers take quadratic time or worse over a line, and no other thread runs meanwhile.
+_LONGEST_LINE = 300
+_LONGEST_CONTEXT = 3000
 _COLOR_NAMES = (
     (Token.Comment, "muted"),
     (Token.Keyword, "accent_text"),
@@ -25,15 +26,17 @@ _COLOR_NAMES = (
 
 
 def _load_lexer(language: str) -> Lexer:
-    try:
-        return get_lexer_by_name(language, stripnl=False, ensurenl=False)
-    except ClassNotFound:
-        return get_lexer_by_name("text", stripnl=False, ensurenl=False)
+    return get_lexer_by_name(language, stripnl=False, ensurenl=False)
 
 
 def lexer_for(language: str) -> Lexer | None:
     """None while it is being loaded."""
-    return background().result(_load_lexer, language)
+    return background().result(_load_lexer, language if language in _languages() else "text")
+
+
+@cache
+def _languages() -> set[str]:
+    return {alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases}
 
 
 def highlight(code: str, lexer: Lexer | None, before: str = "") -> tuple[list[tuple[str, str]], str]:
@@ -42,7 +45,8 @@ def highlight(code: str, lexer: Lexer | None, before: str = "") -> tuple[list[tu
     It also gives what to pass as `before` with the lines that follow.
     """
     text = f"{before}{code}\n"
-    tokens = list(lexer.get_tokens(text)) if lexer and len(text) <= _LONGEST_HIGHLIGHTED else []
+    has_long_line = max(map(len, code.split("\n"))) > _LONGEST_LINE
+    tokens = list(lexer.get_tokens(text)) if lexer and not has_long_line else []
     if "".join(part for _, part in tokens) != text:
         return [(code, "text")], ""
     colors = [color for kind, part in tokens for color in [_color_of(kind)] * len(part)][len(before) : -1]

@@ -1,11 +1,12 @@
 """LaTeX to pictures."""
 
 import math
-import re
 from typing import NamedTuple
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
+
+from gui.rendering.latex import to_mathml
 
 _LARGEST_SIDE = 4000
 
@@ -31,12 +32,14 @@ def _draw(formula: Formula) -> QImage:
     import ziamath
     from PySide6.QtSvg import QSvgRenderer
 
-    if re.search(r"[\u0530-\u1dff\u2e80-\uffff]", formula.source):  # scripts that the maths font lacks
-        return QImage()
     ziamath.config.svg2 = False  # Qt reads only the older kind
-    source = re.sub(r"\\(begin|end)\{(equation|gather)\*?\}", "", formula.source)
-    source = re.sub(r"\\(begin|end)\{align(ed)?\}", r"\\\1{align*}", source)
-    svg = ziamath.Latex(source, size=formula.pixels, color=formula.color, inline=not formula.is_display).svg()
+    mathml = to_mathml(formula.source, formula.is_display)
+    mathml.set("mathcolor", formula.color)
+    characters = set("".join(mathml.itertext()))
+    drawing = ziamath.Math(mathml, size=formula.pixels)
+    if not all(drawing.font.glyphindex(each) for each in characters if each.isprintable()):
+        return QImage()  # a script that the maths font lacks
+    svg = drawing.svg()
     renderer = QSvgRenderer(svg.encode())
     box, ratio = renderer.viewBoxF(), formula.pixel_ratio
     # Qt can centre a picture on the middle of the letter x, so the picture is padded around that line.

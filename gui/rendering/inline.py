@@ -24,6 +24,7 @@ from gui.rendering.formulas import Formula, draw
 from gui.rendering.properties import FORMULA_SOURCE, LINE_BREAK
 from gui.theme import Colors
 
+_MOST_FORMULAS = 1000  # in one message; each picture takes time and memory
 _BARE_ADDRESS = re.compile(r"""(?<![^\s(])(?<!\]\()(https?://[^\s<>()"]*[^\s<>()".,;:!?'])""")
 
 
@@ -47,8 +48,9 @@ def _with_boxes(text: SyntaxTreeNode) -> str:
 
 
 class InlineWriter:
-    def __init__(self, colors: Colors) -> None:
+    def __init__(self, colors: Colors, formulas: int) -> None:
         self._colors = colors
+        self.formulas = formulas  # how many the document has had so far
         self.is_provisional = False
 
     def write(self, cursor: QTextCursor, parent: SyntaxTreeNode, style: QTextCharFormat) -> None:
@@ -56,13 +58,14 @@ class InlineWriter:
             inner = QTextCharFormat(style)
             match node.type:
                 case "softbreak" | "hardbreak":
-                    cursor.insertText(LINE_BREAK, style)
+                    cursor.insertText(LINE_BREAK + node.content, style)  # with the next line's indentation
                     continue
                 case "formula":
                     self._formula(cursor, node, style)
                     continue
                 case "text" if not style.isAnchor():
-                    for place, part in enumerate(_BARE_ADDRESS.split(_with_boxes(node))):
+                    text = _with_boxes(node).replace("\n", LINE_BREAK)
+                    for place, part in enumerate(_BARE_ADDRESS.split(text)):
                         cursor.insertText(part, self._link(style, part) if place % 2 else style)
                     continue
                 case "code_inline":
@@ -90,6 +93,10 @@ class InlineWriter:
         return link
 
     def _formula(self, cursor: QTextCursor, node: SyntaxTreeNode, style: QTextCharFormat) -> None:
+        self.formulas += 1
+        if self.formulas > _MOST_FORMULAS:
+            cursor.insertText(node.markup.replace("\n", LINE_BREAK), style)
+            return
         font = QFont(cursor.document().defaultFont())
         font.setPointSizeF(style.fontPointSize())
         ratio = max(screen.devicePixelRatio() for screen in QGuiApplication.screens())

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from markdown_it.tree import SyntaxTreeNode
 from PySide6.QtGui import QFont, QFontMetricsF
 
 _UNBREAKABLE = re.compile(r"[^\s/*`\u2e80-\ud7ff-]+[/-]?|[\u2e80-\ud7ff]")
 _PADDING, _NATURAL_PADDING = 15, 24
+_SHARED_OUT = 99.5  # percent; Qt rounds each column, which can add up to more than there is
 _LONGEST_WORD = 16  # characters; a link or a hash may break
 
 
@@ -26,9 +28,8 @@ class TableRoom:
         self.is_used, bold = True, QFont(self._font)
         bold.setWeight(QFont.Weight.DemiBold)
         measure = QFontMetricsF(bold).horizontalAdvance
-        columns = list(
-            zip(*([cell.children[0].content for cell in row.children] for row in rows), strict=True)
-        )
+        texts = ([cell.children[0].content for cell in row.children] for row in rows)
+        columns = list(zip_longest(*texts, fillvalue=""))
         whole = [max(measure(text[:60]) for text in column) + _NATURAL_PADDING for column in columns]
         if not is_cut and sum(whole) <= self.width:
             return Columns()
@@ -41,4 +42,4 @@ class TableRoom:
         wanted = [max(1, full - word) ** 0.8 for full, word in zip(whole, least, strict=True)]
         spare = max(0, self.width - sum(least)) / sum(wanted)
         widths = [word + spare * more for word, more in zip(least, wanted, strict=True)]
-        return Columns(tuple(100 * width / sum(widths) for width in widths))
+        return Columns(tuple(_SHARED_OUT * width / sum(widths) for width in widths))

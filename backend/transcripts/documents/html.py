@@ -9,7 +9,7 @@ from typing import TextIO
 
 import resources
 from backend.chat.chat import Chat
-from backend.markdown import PARSER
+from backend.markdown import to_html
 from backend.transcripts.documents.sections import KINDS, Section, lines_of, sections_of
 
 _HEAD = """<!DOCTYPE html>
@@ -45,7 +45,7 @@ def heading_of(section: Section) -> str:
 
 def body_of(section: Section) -> str:
     if section.kind in ("assistant", "reasoning"):
-        return f'<div dir="auto">{PARSER.render(section.text)}</div>'
+        return f'<div dir="auto">{to_html(section.text)}</div>'
     tag = "pre" if section.kind == "file" else "p"
     return f'<{tag} dir="auto" style="white-space: pre-wrap">{escape(section.text)}</{tag}>'
 

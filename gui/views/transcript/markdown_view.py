@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from PySide6.QtCore import QRectF, Qt, QTimer, QUrl
+from PySide6.QtCore import QRectF, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
     QCursor,
@@ -12,9 +12,7 @@ from PySide6.QtGui import (
     QGuiApplication,
     QPainter,
     QPaintEvent,
-    QResizeEvent,
     QTextBlock,
-    QTextCursor,
 )
 from PySide6.QtWidgets import QToolTip
 
@@ -32,8 +30,7 @@ from gui.views.text_views import TextView
 from gui.views.transcript.code_buttons import CodeCopyButtons, continues_card
 from gui.views.widgets import plain_tooltip
 
-# A long reply that is opened is drawn over several frames.
-_CHARACTERS_A_FRAME = 3000
+_DRAW_SECONDS = 0.015  # in one frame, of a long reply that is opened
 _SLOW_DRAW_SECONDS = 0.012
 
 
@@ -44,38 +41,44 @@ class MarkdownView(TextView):
         )
 
         super().__init__(name)
-        self._markdown = self._shown = ""
+        self._markdown = self._given = ""  # the reply, and what the document has been given of it
         self._next_draw = 0.0
         self._document = MarkdownDocument(self.document(), theme().colors)
         self.copy_buttons = CodeCopyButtons(self, self._document.code_headers)
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._draw)
         background().arrived.connect(self._on_arrival)
         self.anchorClicked.connect(self._open_link)
         self.highlighted.connect(self._show_address)
 
+    @property
+    def is_drawn(self) -> bool:
+        return self._document.is_complete and self._given == self._markdown
+
+    @property
+    def can_draw_more(self) -> bool:
+        return not self.is_drawn and not self._document.is_provisional
+
     def show_markdown(self, markdown: str, streaming: bool = False) -> None:
-        if markdown == self._shown and markdown == self._markdown:
+        if markdown == self._given and markdown == self._markdown:
             return
-        self._markdown, wait = markdown, self._next_draw - time.monotonic()
+        self._markdown = markdown
+        wait = self._next_draw - time.monotonic()
         if not streaming or wait <= 0:
-            self._draw()
-        elif not self._timer.isActive():
-            self._timer.start(int(wait * 1000))
+            self.draw()
+        elif not self._next_step.isActive():
+            self._next_step.start(int(wait * 1000))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        if event.size().width() != event.oldSize().width():
-            self.copy_buttons.place(0)
-            if self._document.set_width(event.size().width()):
-                self._timer.start(30)
+    def _erase(self) -> None:
+        self._document.clear()
+        self.copy_buttons.place()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if self._document.painted_end >= 0:
-            self._paint_behind_text(event)
-        super().paintEvent(event)
+    def _on_new_width(self, width: int) -> None:
+        self.copy_buttons.place()
+        if self._document.set_width(width):
+            self._next_step.start(30)
 
     def _paint_behind_text(self, event: QPaintEvent) -> None:
+        if self._document.painted_end < 0:
+            return
         colors, layout = theme().colors, self.document().documentLayout()
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -114,43 +117,36 @@ class MarkdownView(TextView):
         if style.hasProperty(CODE_LANGUAGE):
             painter.setPen(QColor(colors.muted))
             painter.setFont(theme().reading_font(0.9))
-            header = QRectF(left + CODE_PADDING, top, card.width(), CODE_HEADER)
-            painter.drawText(
-                header, Qt.AlignmentFlag.AlignVCenter, style.stringProperty(CODE_LANGUAGE) or "text"
+            header = QRectF(left + CODE_PADDING, top, card.width() - CODE_PADDING - CODE_HEADER, CODE_HEADER)
+            language = style.stringProperty(CODE_LANGUAGE) or "text"
+            shown = painter.fontMetrics().elidedText(
+                language, Qt.TextElideMode.ElideRight, int(header.width())
             )
+            painter.drawText(header, Qt.AlignmentFlag.AlignVCenter, shown)
         return last
 
-    def _draw(self) -> None:
-        self._timer.stop()
-        started, kept = time.monotonic(), len(self._shown) if self._markdown.startswith(self._shown) else 0
-        self._shown = self._markdown[: kept + _CHARACTERS_A_FRAME]
+    def _write_more(self) -> None:
+        started = time.monotonic()
+        self._given = self._markdown
         with self._selection_kept():
-            first_changed = self._document.show(self._shown)
-        self._fit_height()
-        self.copy_buttons.place(first_changed)
-        # A long block that cannot be cut into pieces, such as a quote, is drawn less often.
+            unmoved_cards = self._document.show(self._given, _DRAW_SECONDS)
+        self.copy_buttons.place(unmoved_cards)
+        # A long block that is drawn whole, such as a quote, is drawn less often.
         took = time.monotonic() - started
         self._next_draw = started + (10 * took if took > _SLOW_DRAW_SECONDS else 0)
-        if len(self._shown) < len(self._markdown):
-            self._timer.start(0)
-        else:
-            self.drawn.emit()
 
     @contextmanager
     def _selection_kept(self) -> Iterator[None]:
         """The open pieces are removed and written again, which would drop a selection in them."""
-        cursor = self.textCursor()
-        anchor, position = cursor.anchor(), cursor.position()
+        anchor = self.textCursor().anchor()
+        position = self.textCursor().position()
         yield
         if anchor != position or QGuiApplication.mouseButtons():
-            end = self.document().characterCount() - 1
-            cursor.setPosition(min(anchor, end))
-            cursor.setPosition(min(position, end), QTextCursor.MoveMode.KeepAnchor)
-            self.setTextCursor(cursor)
+            self._select(anchor, position)
 
     def _on_arrival(self) -> None:
-        if self._document.is_provisional and not self._timer.isActive():
-            self._timer.start(60)
+        if self._document.is_provisional and not self._next_step.isActive():
+            self._next_step.start(60)
 
     def _show_address(self, url: QUrl) -> None:
         QToolTip.showText(QCursor.pos(), plain_tooltip(url.toString()), self)

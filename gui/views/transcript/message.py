@@ -10,7 +10,7 @@ from backend import Message
 from backend.storage.search import spans_of
 from gui.state.app import AppState
 from gui.views.attachment_chips import AttachmentChip
-from gui.views.marks import Span, mark_spans, marked, qt_length
+from gui.views.marks import Positions, Span, mark_spans, marked
 from gui.views.text_views import PlainTextView, TextView
 from gui.views.transcript.editor import MessageEditor
 from gui.views.widgets import (
@@ -29,6 +29,7 @@ from gui.views.widgets import (
 )
 
 _LONGEST_SHOWN = 4000
+_MOST_MARKS = 200  # in one message, around the match in sight; each slows every repaint
 Spot = tuple[int | None, int]  # a character, or else the top of the view, and the pixels below that
 
 
@@ -105,16 +106,22 @@ class MessageView(QWidget):
             self._divider = None
 
     def show_marks(self) -> None:
-        search, self._match_position = self._state.search, None
+        if not self.text.is_drawn:
+            return  # this is called again once it is
+        search = self._state.search
+        self._match_position = None
         spans = self._own_marks()
         if not (spans or search.wanted or self.text.extraSelections()):
             return
         text = self.text.toPlainText()
-        found, match = spans_of(search.wanted, text, most=500), search.match
-        current = min(match[1], len(found) - 1) if match and match[0] is self.message else -1
-        for index, (start, end) in enumerate(found):
+        found = spans_of(search.wanted, text.replace("\u00a0", " ")) if search.wanted else []
+        is_in_sight = search.match is not None and search.match[0] is self.message
+        current = min(search.match[1], len(found) - 1) if search.match and is_in_sight else -1
+        first = max(0, current - _MOST_MARKS // 2)
+        for index, (start, end) in enumerate(found[first : first + _MOST_MARKS], first):
             spans.append((start, end, marked("accent", "on_accent") if index == current else marked()))
-        self._match_position = qt_length(text[: found[current][0]]) if current >= 0 else None
+        if current >= 0:
+            self._match_position = Positions(self.text.document(), text).of(found[current][0])
         mark_spans(self.text, text, spans)
 
     def match_top(self) -> int:
@@ -124,7 +131,7 @@ class MessageView(QWidget):
     def spot_at(self, top: int) -> Spot:
         """A place that stays with its words when they wrap differently."""
         inside = self.text.mapFrom(self, QPoint(0, top))
-        if inside.y() <= 0 or not self.text.isVisible():
+        if inside.y() <= 0 or not self.text.isVisible() or not self.text.is_drawn:
             return None, top
         position = self.text.cursorForPosition(inside).position()
         return position, top - self.top_of((position, 0))
@@ -133,9 +140,7 @@ class MessageView(QWidget):
         position, below = spot
         if position is None:
             return below
-        cursor = self.text.textCursor()
-        cursor.setPosition(min(position, self.text.document().characterCount() - 1))
-        return self.text.mapTo(self, QPoint()).y() + self.text.cursorRect(cursor).top() + below
+        return self.text.mapTo(self, QPoint()).y() + self.text.top_of(position) + below
 
     def moveEvent(self, _event: QMoveEvent) -> None:
         self.moved.emit()
@@ -156,10 +161,13 @@ class MessageView(QWidget):
 
 
 class UserMessageView(MessageView):
+    text: PlainTextView
+
     def __init__(self, state: AppState, message: Message) -> None:
         super().__init__(state, message)
         self._is_cut = len(message.text) > _LONGEST_SHOWN
         self.text = PlainTextView("Your message", f"{message.text[:_LONGEST_SHOWN]}{'…' * self._is_cut}")
+        self.text.drawn.connect(self.show_marks)
         bubble = frame(row(self.text, margins=(14, 10, 12, 10)), "bubble")
         self._answer = Button("Get a reply", state.replies.answer, "link")
         self._show_all = Button("Show all", self._uncut, "link")
@@ -183,4 +191,4 @@ class UserMessageView(MessageView):
     def _uncut(self) -> None:
         self._is_cut = False
         self._show_all.hide()
-        self.text.setPlainText(self.message.text)
+        self.text.show_text(self.message.text)

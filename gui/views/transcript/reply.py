@@ -1,6 +1,6 @@
 """One of the model's messages."""
 
-from functools import partial
+from functools import lru_cache, partial
 from itertools import takewhile
 
 from PySide6.QtCore import Qt
@@ -35,6 +35,13 @@ from gui.views.widgets import (
 )
 
 _COMPARED_REPLIES = 50
+_COMPARED_CHARACTERS = 50_000  # of the reply, and of the earlier ones together
+
+
+@lru_cache(maxsize=32)
+def _repeated_spans(text: str, earlier: tuple[str, ...]) -> list[tuple[int, int]]:
+    """Every view is asked for its marks whenever anything changes."""
+    return repeated_spans(text, list(earlier))
 
 
 class ReplyView(MessageView):
@@ -176,11 +183,13 @@ class ReplyView(MessageView):
         if self._is_streaming or not self._state.saver.flag(HIGHLIGHT_REPEATS):
             return []
         before = takewhile(lambda other: other is not self.message, self._state.chats.current.messages)
-        earlier = [other.text for other in before if other.role == "assistant"][-_COMPARED_REPLIES:]
-        return [
-            (*span, marked("warning_soft", "text"))
-            for span in repeated_spans(self.text.toPlainText(), earlier)
-        ]
+        earlier: list[str] = []
+        room = _COMPARED_CHARACTERS
+        for other in reversed([other for other in before if other.role == "assistant"][-_COMPARED_REPLIES:]):
+            earlier.append(other.text[:room])
+            room -= len(earlier[-1])
+        spans = _repeated_spans(self.text.toPlainText()[:_COMPARED_CHARACTERS], tuple(earlier))
+        return [(*span, marked("warning_soft", "text")) for span in spans]
 
     def _offer_stop(self, menu: QMenu) -> None:
         selected = self.text.selected_text()

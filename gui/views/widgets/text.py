@@ -12,8 +12,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gui.rendering.long_lines import without_soft_breaks
+from gui.rendering.long_lines import as_typed
 from gui.views.widgets.layout import styled
+
+_LONGEST_LINE = 2000  # more fits in no label or tooltip, and measuring it would only take time
 
 
 def label(text: str = "", kind: str = "", wrap: bool = False) -> QLabel:
@@ -34,16 +36,22 @@ def show_text(widget: QLabel, text: str) -> None:
 
 
 def elided(widget: QWidget, text: str, width: int) -> str:
+    if len(text) > 2 * _LONGEST_LINE:
+        text = f"{text[:_LONGEST_LINE]}…{text[-_LONGEST_LINE:]}"
     return widget.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, width)
 
 
 def plain_tooltip(text: str) -> str:
-    return f"<p style='white-space: pre-wrap'>{escape(text)}</p>" if text else ""
+    return f"<p style='white-space: pre-wrap'>{escape(_shortened(text))}</p>" if text else ""
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"
 
 
 def typed_text(editor: QPlainTextEdit) -> str:
     """Qt's own `toPlainText` would turn no-break spaces into ordinary ones."""
-    return without_soft_breaks(editor.document().toRawText()).replace("\u2029", "\n")
+    return as_typed(editor.document().toRawText())
 
 
 def show_in_editor(editor: QPlainTextEdit, text: str) -> None:
@@ -104,6 +112,7 @@ class ElidedLabel(QLabel):
         self.setText(text)
 
     def setText(self, text: str) -> None:
+        text = _shortened(text)
         if text != self._whole:
             self._whole = text
             self.updateGeometry()

@@ -4,7 +4,7 @@ from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QKeySequence, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
-from gui.rendering.long_lines import LONGEST_LINE, SOFT_MARK, with_soft_breaks, without_soft_breaks
+from gui.rendering.long_lines import LONGEST_LINE, SOFT_MARK, as_typed, with_soft_breaks
 
 _Key = QKeySequence.StandardKey
 _Move = QTextCursor.MoveOperation
@@ -29,7 +29,7 @@ class TextBox(QPlainTextEdit):
         super().setPlainText(with_soft_breaks(text))
 
     def toPlainText(self) -> str:
-        return _as_typed(self.document().toRawText())
+        return as_typed(self.document().toRawText())
 
     def insertPlainText(self, text: str) -> None:
         super().insertPlainText(self._fitted(text))
@@ -41,7 +41,7 @@ class TextBox(QPlainTextEdit):
 
     def createMimeDataFromSelection(self) -> QMimeData:
         data = QMimeData()
-        data.setText(_as_typed(self.textCursor().selectedText()))
+        data.setText(as_typed(self.textCursor().selectedText()))
         return data
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
@@ -100,7 +100,3 @@ class TextBox(QPlainTextEdit):
             self.moveCursor(move, QTextCursor.MoveMode.KeepAnchor)
         self.textCursor().removeSelectedText()
         return True
-
-
-def _as_typed(raw_text: str) -> str:
-    return without_soft_breaks(raw_text).replace("\u2029", "\n")

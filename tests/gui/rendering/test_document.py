@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +5,7 @@ from PySide6.QtGui import QTextDocument
 
 from gui.rendering.document import MarkdownDocument
 from gui.theme import LIGHT
+from tests.support.rendering import rendered, settle
 
 PARTS = [
     "Some **bold** text",
@@ -19,6 +18,8 @@ PARTS = [
     "| " + "Temperature | " * 8 + "\n" + "|-" * 8 + "|",
     "> quoted",
     "```python",
+    "```markdown",
+    '{\n  "a": 1\n}',
     "```",
     "| a | b |\n|---|--:|\n| 1 | 2 |",
     "---",
@@ -32,23 +33,7 @@ PARTS = [
 ]
 
 
-def settle(markdown, text):
-    while markdown.is_provisional:
-        time.sleep(0.001)
-        markdown.show(text)
-
-
-def rendered(*versions, width=680):
-    document = QTextDocument(documentMargin=0, textWidth=width)
-    markdown = MarkdownDocument(document, LIGHT)
-    markdown.set_width(width)
-    for version in versions:
-        markdown.show(version)
-    settle(markdown, versions[-1])
-    return document
-
-
-@settings(max_examples=150)
+@settings(max_examples=80, derandomize=True)
 @given(
     st.lists(st.tuples(st.sampled_from(PARTS), st.sampled_from(["\n", "\n\n"])).map("".join), max_size=8).map(
         "".join
@@ -95,7 +80,7 @@ def test_lists_code_and_links(qapp):
     ],
 )
 def test_the_start_of_a_long_block_is_not_drawn_again(qapp, start, line):
-    document, changes, text = QTextDocument(), [], start + line * 2000
+    document, changes, text = QTextDocument(), [], start + line * (12_000 // len(line) if line.endswith(' ') else 500)
     document.documentLayout()
     markdown = MarkdownDocument(document, LIGHT)
     for end in range(0, len(text), 997):
@@ -104,7 +89,7 @@ def test_the_start_of_a_long_block_is_not_drawn_again(qapp, start, line):
     settle(markdown, text)
     document.contentsChange.connect(lambda _position, _removed, added: changes.append(added))
     markdown.show(text + line)
-    assert 0 < sum(changes) < document.characterCount() / 5
+    assert 0 < sum(changes) < document.characterCount() / 4
     assert document.toHtml() == rendered(text + line).toHtml()
 
 

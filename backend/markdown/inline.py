@@ -1,0 +1,92 @@
+"""Rules for the text within a block: formulas, links, paths and line breaks."""
+
+import re
+
+from markdown_it.rules_inline import StateInline, link
+
+FORMULA = re.compile(
+    r"\\\((?P<parentheses>(?:(?!\\\().){1,2000}?)\\\)"
+    # Within a formula, "\\[4pt]" ends a row and opens nothing.
+    r"|\\\[(?P<display_brackets>(?:\\[^\[]|[^\\]){1,2000}?)\\\]"
+    r"|\$\$(?P<display_dollars>(?!\$).{1,2000}?)\$\$"
+    # A price has no closing $, or one that follows a space or leads into the next price or name.
+    r"|(?<![A-Za-z0-9])\$(?P<dollars>(?=\S)(?:\\\$|[^$`\n]){1,2000}?(?<![\s\\])"
+    r"| (?=[^$`\n\d][^$`\n\\^_=]{0,2000}+[\\^_=]|\\)[^$`\n]{2,2000}? )"
+    r"\$(?:(?![A-Za-z0-9{(])|(?=(?:th|s)\b))"
+    r"|(?P<display_environment>\\begin\{(?P<name>(?:equation|align|gather)\*?)\}"
+    r"(?:(?!\\begin\{(?P=name)\}).){1,2000}?\\end\{(?P=name)\})",
+    re.DOTALL,
+)
+_WORD_BETWEEN_SPACES = re.compile(r" [a-z]{3,} ")
+_LATEX_SIGN = re.compile(r"[\\^_=]")
+_WINDOWS_PATH = re.compile(r"(?<![A-Za-z])[A-Z]:\\[^\s<]+")
+_LINE_BREAK_TAG = re.compile(r"<br\s?/?>", re.IGNORECASE)
+_INDENT = re.compile(r"[ \t]*")
+# A label that is not empty and has brackets one deep at most, then an address that may be opened.
+_LINK_START = re.compile(
+    r"\[(?!\s*\])(?:\\.|[^\[\]\\]|\[[^\[\]]*\]){1,1000}+\]\(\s*<?(?:https?://|mailto:)", re.IGNORECASE
+)
+
+
+def keep_as_text(state: StateInline, end: int, silent: bool) -> bool:
+    """Passes over the source up to `end`, which is shown as written."""
+    if not silent:
+        state.push("text", "", 0).content = state.src[state.pos : end]
+    state.pos = end
+    return True
+
+
+def formula(state: StateInline, silent: bool) -> bool:
+    found = FORMULA.match(state.src, state.pos, state.posMax)
+    if not found or not found.lastgroup or _is_prose(found["dollars"] or ""):
+        # A formula that is cut short keeps its opening, which would otherwise be read as an escape.
+        is_opening = state.src.startswith(("\\(", "\\["), state.pos, state.posMax)
+        return is_opening and keep_as_text(state, state.pos + 2, silent)
+    if not silent:
+        token = state.push("formula", "", 0)
+        token.content = found[found.lastgroup]
+        token.markup = found[0]
+        token.info = found.lastgroup
+    state.pos = found.end()
+    return True
+
+
+def _is_prose(between_dollars: str) -> bool:
+    return bool(_WORD_BETWEEN_SPACES.search(between_dollars)) and not _LATEX_SIGN.search(between_dollars)
+
+
+def windows_path(state: StateInline, silent: bool) -> bool:
+    """Its backslashes escape nothing. The rule is tried at the colon, after the drive's letter."""
+    found = _WINDOWS_PATH.match(state.src, state.pos - 1, state.posMax) if state.pos else None
+    if not found:
+        return False
+    return keep_as_text(state, found.start() + len(found[0].removesuffix("**")), silent)
+
+
+def web_link(state: StateInline, silent: bool) -> bool:
+    """The usual rule searches far ahead from every "[", and takes `handlers[0]()` for a link."""
+    return bool(_LINK_START.match(state.src, state.pos, state.posMax)) and link(state, silent)
+
+
+def indented_line(state: StateInline, silent: bool) -> bool:
+    """The usual rule drops a line's indentation, which YAML or code without a fence cannot spare."""
+    if state.src[state.pos] != "\n":
+        return False
+    indent = _INDENT.match(state.src, state.pos + 1, state.posMax)
+    assert indent
+    if not silent:
+        state.pending = state.pending.rstrip(" ")
+        state.push("softbreak", "br", 0).content = indent[0]
+    state.pos = indent.end()
+    return True
+
+
+def line_break_tag(state: StateInline, silent: bool) -> bool:
+    """A table's cell has no other way to break a line."""
+    found = _LINE_BREAK_TAG.match(state.src, state.pos, state.posMax)
+    if not found or not state.env.get("is_cell"):
+        return False
+    if not silent:
+        state.push("softbreak", "br", 0)
+    state.pos = found.end()
+    return True

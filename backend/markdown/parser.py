@@ -1,0 +1,151 @@
+"""The parser, in the steps that turn text into markdown-it's tokens.
+
+Beside the usual tokens there are `formula` within a block, and the blocks `display_formula` and `verbatim`.
+"""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, heading
+from markdown_it.token import Token
+
+from backend.markdown import containers, emphasis, inline, tables, verbatim
+from backend.markdown.lines import line_text
+
+_DEEPEST_STYLE = 8  # emphasis within emphasis
+_LONGEST_LABEL = 60
+# A line that could be the start of a block that never came.
+_ONLY_MARKS = re.compile(r"(?:[-+*_>#\s]|\d{1,9}[.)])++|\s*(?:```|~~~).*")
+
+_log = logging.getLogger(__name__)
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("http://", "https://", "mailto:"))
+
+
+def _heading(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """One without a title would show nothing."""
+    return bool(line_text(state, first).strip("# \t")) and heading(state, first, end, silent)
+
+
+def _make_parser() -> MarkdownIt:
+    # Without references and underlined headings, a block never depends on a much later line.
+    # Without entities, "&lt;" stays as written.
+    parser = _Parser("js-default").disable(["image", "reference", "entity", "lheading"])
+    blocks = parser.block.ruler
+    blocks.at("table", tables.table, {"alt": ["paragraph"]})
+    blocks.at("fence", verbatim.fence, {"alt": ["paragraph", "blockquote", "list"]})
+    blocks.at("blockquote", containers.quote, {"alt": ["paragraph", "blockquote", "list"]})
+    blocks.at("list", containers.lenient_list, {"alt": ["paragraph", "blockquote"]})
+    blocks.at("heading", _heading, {"alt": ["paragraph", "blockquote"]})
+    blocks.before("table", "display_formula", verbatim.display_formula, {"alt": ["paragraph", "list"]})
+    blocks.before("paragraph", "bare_json", verbatim.bare_json, {"alt": ["paragraph"]})
+    spans = parser.inline.ruler
+    spans.at("newline", inline.indented_line)
+    spans.at("link", inline.web_link)
+    spans.before("escape", "windows_path", inline.windows_path)
+    spans.before("escape", "formula", inline.formula)
+    spans.before("strikethrough", "not_a_mark", emphasis.not_a_mark)
+    spans.before("emphasis", "asterisks", emphasis.asterisks)
+    spans.before("autolink", "line_break_tag", inline.line_break_tag)
+    return parser
+
+
+_PARSER = _make_parser()
+
+
+def parse(markdown: str) -> list[Token]:
+    """Never fails: at worst it gives one block of plain text."""
+    try:
+        tokens = block_tokens(re.sub(r"\r\n?", "\n", markdown))
+        number_items(tokens, {})
+        parse_inlines(tokens)
+    except Exception:
+        _log.exception("A message could not be read as Markdown")
+        return [Token("verbatim", "pre", 0, content=markdown, block=True)]
+    return tokens
+
+
+def block_tokens(markdown: str, is_whole: bool = True) -> list[Token]:
+    r"""Lines must end in "\n". `is_whole` is false if more text follows."""
+    tokens = _blocks(markdown)
+    earlier, _, last_line = markdown.rstrip().rpartition("\n")
+    number = earlier.count("\n") + bool(earlier or markdown.startswith("\n"))
+    if is_whole and _ONLY_MARKS.fullmatch(last_line) and not any(_shows(token, number) for token in tokens):
+        # The reply was cut after a mark, which would be drawn as a bullet or as nothing at all.
+        tokens = _blocks(f"{earlier}\n") + _plain_paragraph(last_line, number)
+    for token in tokens:
+        if token.type == "fence" and len(token.info) > _LONGEST_LABEL:
+            token.content = f"{token.info}\n{token.content}"  # code that starts on the fence's own line
+            token.info = ""
+            token.meta["first_line"] -= 1
+    return tokens
+
+
+def _blocks(markdown: str) -> list[Token]:
+    tokens: list[Token] = []
+    _PARSER.block.parse(markdown.replace("\0", "\ufffd"), _PARSER, {}, tokens)
+    return tokens
+
+
+def _shows(token: Token, line: int) -> bool:
+    """Whether the token is what that line stands for."""
+    if token.nesting or not token.map or line not in range(*token.map):
+        return False
+    if token.type == "fence":
+        return line > token.map[0]
+    return token.type != "hr" or token.markup[0] == "-"
+
+
+def _plain_paragraph(text: str, line: int) -> list[Token]:
+    return [
+        Token("paragraph_open", "p", 1, map=[line, line + 1], block=True),
+        Token("inline", "", 0, map=[line, line + 1], content=text, meta={"is_plain": True}),
+        Token("paragraph_close", "p", -1, block=True),
+    ]
+
+
+@dataclass
+class _Count:
+    written: str = ""
+    shown: int = 0
+
+
+def number_items(tokens: list[Token], known: Mapping[int, int]) -> None:
+    """Gives each numbered item its `number`: as written, unless that only repeats the one before it.
+
+    `known` has the numbers of items that were counted before, by their line.
+    """
+    counts: list[_Count] = []
+    for token in tokens:
+        if token.type == "ordered_list_open":
+            counts.append(_Count())
+        elif token.type == "ordered_list_close":
+            counts.pop()
+        elif token.type == "list_item_open" and token.info and token.map:
+            count = counts[-1]
+            number = count.shown + 1 if token.info == count.written else int(token.info)
+            token.meta["number"] = count.shown = known.get(token.map[0], number)
+            count.written = token.info
+
+
+def parse_inlines(tokens: list[Token]) -> None:
+    for token in tokens:
+        if token.type in ("inline", "display_formula"):
+            token.children = _spans_of(token)
+
+
+def _spans_of(block: Token) -> list[Token]:
+    as_written = [Token("text", "", 0, content=block.content)]
+    is_open_formula = block.type == "display_formula" and not inline.FORMULA.match(block.content)
+    if is_open_formula or block.meta.get("is_plain"):
+        return as_written
+    spans = _PARSER.parseInline(block.content, {"is_cell": block.meta.get("is_cell")})[0].children or []
+    depth = max(accumulate(span.nesting for span in spans), default=0)
+    return as_written if depth > _DEEPEST_STYLE else spans
