@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+_WHY_NOT = "why not"
+
 
 @dataclass(frozen=True, eq=False)
 class Notice:
@@ -24,6 +26,14 @@ class Notice:
         return not (self.is_error or self.stays)
 
 
+def _kind_of(notice: Notice) -> str:
+    if notice.is_error:
+        return "error"
+    if notice.has_bar:
+        return "work in progress"
+    return _WHY_NOT if notice.topic == _WHY_NOT else "other"
+
+
 class Notices(QObject):
     changed = Signal()
     progressed = Signal(str, int)  # a topic, and its percentage
@@ -38,9 +48,9 @@ class Notices(QObject):
 
     @property
     def in_front(self) -> list[Notice]:
-        """The latest error, work in progress, and other notice. The rest wait behind them."""
+        """The latest of each kind. The rest wait behind them."""
         here = (notice for notice in self.showing.values() if notice.chat_id in ("", self._open_chat_id))
-        return list({(notice.is_error, notice.has_bar): notice for notice in here}.values())
+        return list({_kind_of(notice): notice for notice in here}.values())
 
     def show(self, notice: Notice) -> None:
         self.showing.pop(notice.topic, None)
@@ -53,10 +63,10 @@ class Notices(QObject):
 
     def say_why_not(self, reason: str) -> None:
         """For a command that cannot be carried out just now."""
-        self.show_here(Notice("why not", reason))
+        self.show_here(Notice(_WHY_NOT, reason))
 
     def withdraw_why_not(self) -> None:
-        self.dismiss("why not")
+        self.dismiss(_WHY_NOT)
 
     def dismiss(self, topic: str) -> None:
         if self.showing.pop(topic, None):

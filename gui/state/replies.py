@@ -8,7 +8,7 @@ from datetime import datetime
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat, Finished, FinishReason, Message, Model, PromptProgress, Reply
-from backend.chat.chat import snapshot
+from backend.chat.chat import latest_first, snapshot
 from backend.chat.events import Event
 from backend.errors import brief
 from backend.models.defaults import settings_in_effect
@@ -93,8 +93,11 @@ class Replies(QObject):
 
     def retry(self, message: Message) -> None:
         """Writes another reply beside `message`, which is kept."""
-        if self._prepare():
-            chat = self._chats.current
+        chat = self._chats.current
+        answered = next((other for other in latest_first(chat) if other.id == message.parent_id), None)
+        if not answered or answered.role != "user":
+            self._notices.say_why_not("There is no message to reply to just before this reply; type one.")
+        elif self._prepare():
             before = _Before.of(chat)
             chat.rewind(message)
             self._answer(chat, before)
@@ -165,6 +168,7 @@ class Replies(QObject):
         self._chats.record(chat, *chat.tree[active.before.message_count :])
         self._saver.flush()
         self._notices.dismiss(_refusal_topic(chat))
+        self._notices.withdraw_why_not()
         done = self._worker.reply(start, active.control, lambda event: self._on_event(active, event))
         done.add_done_callback(lambda future: self._on_done(active, future))
         self._chats.branch_changed.emit()

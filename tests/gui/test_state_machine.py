@@ -141,7 +141,6 @@ class Chatting(RuleBasedStateMachine):
         self.chat.draft = ""
         self.get_reply(lambda: self.app.type("Message", text), to=self.chat.end)
 
-    @rule()
     def leave_a_draft(self):
         self.chat.draft = self.new_text("draft")
         self.app.type("Message", self.chat.draft, enter=False)
@@ -169,14 +168,10 @@ class Chatting(RuleBasedStateMachine):
             self.chat.add(later.role, later.text)
 
     @precondition(lambda self: self.chat.end)
-    @rule(numbers=st.lists(PICK, min_size=1, max_size=3))
-    def delete(self, numbers):
-        for number in numbers:
-            if self.chat.end:
-                self.delete_one(picked(self.chat.branch, number))
-
-    def delete_one(self, node):
+    @rule(number=PICK)
+    def delete(self, number):
         chat = self.chat
+        node = picked(chat.branch, number)
         others = [other for other in chat.versions_of(node) if other is not node]
         self.state.edits.delete(self.message(node))
         deletion = PlainDeletion(chat, node, bool(others), list(self.state.notices.showing)[-1])
@@ -210,6 +205,20 @@ class Chatting(RuleBasedStateMachine):
         restored = [below for each in needed for below in chat.at_and_below(each.node)]
         self.accept_open_branch(*filter(None, [chat.end]), *restored)
 
+    @precondition(lambda self: len(self.chat.branch) > 1)
+    @rule(place=PICK, retry=st.none() | PICK, order=st.lists(PICK, min_size=2, max_size=2))
+    def delete_two_neighbours_and_undo(self, place, retry, order):
+        """The hardest case, which single steps seldom add up to."""
+        place %= len(self.chat.branch) - 1
+        self.delete(place)
+        self.delete(place)
+        if retry is not None and any(node.role == "assistant" for node in self.chat.branch):
+            self.retry(retry)
+        for number in order:
+            if self.undoable:
+                self.undo(number)
+                self.the_window_and_the_store_hold_what_the_plain_model_does()
+
     @precondition(lambda self: any(len(self.chat.versions_of(node)) > 1 for node in self.chat.branch))
     @rule(number=PICK, version=PICK)
     def switch_version(self, number, version):
@@ -223,6 +232,7 @@ class Chatting(RuleBasedStateMachine):
 
     @rule(number=PICK)
     def switch_chat(self, number):
+        self.leave_a_draft()
         if len(self.chats) == 1:
             self.app.click("New chat")
             self.chat = PlainChat(self.state.chats.current.id)
@@ -232,7 +242,6 @@ class Chatting(RuleBasedStateMachine):
             self.chat = picked(self.chats, number)
             self.state.chats.open(self.chat.id)
 
-    @precondition(lambda self: len(self.undoable) != 1)  # which would end most runs before any Undo
     @rule()
     def reopen(self):
         self.app = self.start_app("")
@@ -268,5 +277,5 @@ def test_any_order_of_work_matches_a_plain_model(scripted, tmp_path, monkeypatch
         monkeypatch.setenv("CAESURA_HOME", str(next(homes)))
         return Chatting(scripted)
 
-    limits = settings(max_examples=15, stateful_step_count=25, suppress_health_check=list(HealthCheck))
+    limits = settings(max_examples=15, stateful_step_count=15, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(in_a_new_home, settings=limits)

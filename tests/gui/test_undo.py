@@ -87,6 +87,27 @@ def test_undo_after_a_refused_retry(scripted):
     assert texts_in_store(app) == ["a", "one"]
 
 
+def test_a_reply_whose_question_was_deleted_is_not_retried_from_an_earlier_question(scripted):
+    app = scripted("one", "two", "three")
+    app.ask("a")
+    app.ask("b")
+    delete_message(app, 2)
+    app.click("Retry")
+    app.see("no message to reply to")
+    assert app.replies() == ["one", "two"]
+
+
+def test_undo_after_a_message_was_refused(scripted):
+    app = scripted("one", context=64)
+    app.ask("a")
+    delete_message(app, 0)
+    app.ask("x" * 100)
+    app.see("shorten it")
+    app.click("Undo")
+    assert [view.toPlainText() for view in app.all("Your message")] == ["a"]
+    assert texts_in_store(app) == ["a", "one"]
+
+
 def test_a_refused_continue_leaves_the_reply_as_it_was(scripted):
     app = scripted("one two")
     app.type("Add a keyword", "two")
