@@ -68,7 +68,7 @@ def report_limits() -> None:
         report(f"{label}, the editor's advice", partial(advise, full))
     for pattern in (r"(.*)(.*)(.*)\d", r"(.*)(.*)(.*)\1\d"):
         report(f"{pattern} on 240 characters", partial(stream, [StopKeyword(pattern, regex=True)], line))
-    slow = [StopKeyword(f"(.*)(.*)(.*){number}\\d", regex=True) for number in range(MAX_PATTERNS)]
+    slow = [StopKeyword(rf"(.*)(.*)(.*)\d{{{number + 1}}}", regex=True) for number in range(MAX_PATTERNS)]
     report(f"{MAX_PATTERNS} such patterns on 240 characters", partial(stream, slow, line))
     report(f"{MAX_PATTERNS} such patterns, the editor's advice", partial(advise, slow))
     usual = [StopKeyword(rf"Step {number}\.\d+", regex=True) for number in range(MAX_PATTERNS)]

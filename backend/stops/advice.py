@@ -1,7 +1,5 @@
 """What an editor can tell people about a keyword before it surprises them."""
 
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -48,18 +46,11 @@ def cut_of(matcher: StopMatcher, text: str, shown: str) -> tuple[StopKeyword, Cu
 
 
 class Adviser:
-    """For one list."""
+    """For one list. Each edit makes a new one, so it prepares little, and a question is one quick pass."""
 
     def __init__(self, keywords: Sequence[StopKeyword]) -> None:
         self._keywords = keywords
-        self._places_by_meaning: dict[object, list[int]] = defaultdict(list)
-        self._places_by_text: dict[str, list[int]] = defaultdict(list)  # of plain keywords, folded
-        for place, keyword in enumerate(keywords):
-            if keyword.enabled:
-                self._places_by_meaning[_meaning(keyword)].append(place)
-            if keyword.enabled and not keyword.regex:
-                self._places_by_text[fold(keyword.text, False)].append(place)
-        self._shortest_first = sorted(self._places_by_text, key=len)
+        self._folded = [fold(keyword.text, False) for keyword in keywords]
         self._warnings: dict[tuple[StopKeyword, int], str] = {}
 
     def warning(self, keyword: StopKeyword, place: int) -> str:
@@ -69,8 +60,10 @@ class Adviser:
         return self._warnings[keyword, place]
 
     def is_duplicate(self, keyword: StopKeyword, place: int, besides: int = -1) -> bool:
-        places = self._places_by_meaning.get(_meaning(keyword), ())
-        return any(other < place and other != besides for other in places)
+        folded = fold(keyword.text, False)
+        alike = [other for other, text in enumerate(self._folded[:place]) if text == folded]
+        earlier = (self._keywords[other] for other in alike if other != besides)
+        return any(other.enabled and _meaning(other) == _meaning(keyword) for other in earlier)
 
     def _find_warning(self, keyword: StopKeyword, place: int) -> str:
         if not keyword.enabled:
@@ -102,12 +95,10 @@ class Adviser:
     def _rivals(self, keyword: StopKeyword, place: int) -> Iterator[StopKeyword]:
         """The other keywords that lie inside this one, in whatever letter case it is matched."""
         folded = fold(keyword.text, False)
-        short_enough = self._shortest_first[: bisect_right(self._shortest_first, len(folded), key=len)]
-        inside = [text for text in short_enough if text in folded]
+        inside = [other for other, text in enumerate(self._folded) if text in folded and other != place]
         has_one_spelling = keyword.match_case or keyword.text.lower() == keyword.text.upper()
-        for other in sorted(other for text in inside for other in self._places_by_text[text]):
-            rival = self._keywords[other]
-            if other != place and (has_one_spelling or not rival.match_case):
+        for rival in (self._keywords[other] for other in inside):
+            if rival.enabled and not rival.regex and (has_one_spelling or not rival.match_case):
                 yield rival
 
 

@@ -9,6 +9,7 @@ from backend.stops.literals import LiteralScanner, trie_of
 from backend.stops.patterns import MAX_MATCH_LENGTH, PatternScanner
 
 _LONGEST_CHARACTER = 32  # in code points: Unicode's stream-safe text has at most 30 marks in a row
+_Matches = list[tuple[int, StopKeyword]]  # each with its start
 
 
 class StopMatcher:
@@ -71,11 +72,12 @@ class StopMatcher:
 
     def _scan(self, final: bool) -> str:
         pending = characters(self._text[self._scanned - self._offset :])
+        patterns = self._patterns_that_may_match()
         for character, following in zip(pending, [*pending[1:], ""], strict=False):
             end = self._scanned + len(character)
             if not final and (not following or self._pattern_must_wait(end)):
                 return self._show_until(self._earliest_open_start(character, not following))
-            if matches := self._matches_ending_with(character, following[:1]):
+            if matches := self._matches_ending_with(character, following[:1], patterns):
                 start, keyword = min(matches, key=lambda match: (match[0], match[1].keep, match[1]))
                 self.hit = StopHit(keyword, self._slice(start, end))
                 self.after_hit = self._text[end - self._offset :]
@@ -84,23 +86,34 @@ class StopMatcher:
             self._in_word = is_word_part(character[0])
         return self._show_until(self._scanned)
 
-    def _matches_ending_with(self, character: str, following: str) -> list[tuple[int, StopKeyword]]:
+    def _patterns_that_may_match(self) -> list[StopKeyword]:
+        return [
+            keyword
+            for keyword, pattern in self._patterns.items()
+            if pattern.may_match(self._text, self._earliest_pattern_start())
+        ]
+
+    def _earliest_pattern_start(self) -> int:
+        """As an index into `_text`."""
+        return max(self._shown, self._scanned - MAX_MATCH_LENGTH) - self._offset
+
+    def _matches_ending_with(self, character: str, following: str, patterns: list[StopKeyword]) -> _Matches:
         matches = []
         for literals in self._literals:
             matches += literals.advance(character, self._scanned, self._in_word, following)
         if self._patterns:
-            matches += self._pattern_matches_ending_with(character, following)
+            self._budget.earn_for_character()
+            matches += self._pattern_matches(character, following, patterns)
         return matches
 
-    def _pattern_matches_ending_with(self, character: str, following: str) -> list[tuple[int, StopKeyword]]:
-        self._budget.earn_for_character()
+    def _pattern_matches(self, character: str, following: str, patterns: list[StopKeyword]) -> _Matches:
         floor = self._shown - self._offset
         end = self._scanned + len(character) - self._offset
         matches = []
-        for keyword, pattern in self._patterns.items():
+        for keyword in patterns:
             if keyword.whole_word and is_word_part(character[0]) and is_word_part(following):
                 continue
-            for index in pattern.starts_of_matches(self._text, floor, end):
+            for index in self._patterns[keyword].starts_of_matches(self._text, floor, end):
                 if self._can_start_pattern(index, keyword):
                     matches.append((index + self._offset, keyword))
                     break  # a later start would be a shorter match
@@ -125,9 +138,10 @@ class StopMatcher:
             start = literals.earliest_open_start(character, self._scanned, self._in_word)
             if start is not None:
                 starts.append(start)
-        floor = max(self._shown, self._scanned - MAX_MATCH_LENGTH) - self._offset
         for pattern in self._patterns.values():
-            starts.append(self._offset + pattern.earliest_open_start(self._text, floor))
+            starts.append(
+                self._offset + pattern.earliest_open_start(self._text, self._earliest_pattern_start())
+            )
         return min(starts)
 
     def _show_until(self, position: int) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
@@ -14,14 +14,15 @@ from backend.stops.budget import SEARCH_SECONDS, TimeBudget, TooSlowError
 MAX_MATCH_LENGTH = 256
 MAX_LOOKAHEAD = 32
 _SLOW_SEARCH_SECONDS = 0.000_1
-_BACKWARD_SECONDS = 0.02
+_SHORTCUT_SECONDS = 0.02  # for a search that only saves others, and can be given up
+_SLOW_GLANCE_SECONDS = 0.002
 _REPEAT_COUNT = regex.compile(r"(?<!\\[pPNx]?)\{(\d{1,9})\d*(?:,\d*)?\}")
 _ONLY_ASSERTIONS = regex.compile(r"(?:[\^$|]|\\[bBAZ]|(?=\(\?<?[=!])(\((?:\\.|[^()\\]|(?1))*+\)))+")
 # What means something else when it is matched from right to left. Finding too much here is harmless.
 _DEPENDS_ON_DIRECTION = regex.compile(
     r"""
       \\[1-9gGKLRX]                         # back-references and other special escapes
-    | \((?!\?(?::|<?[=!]|P?<|[ims-]+[:)]))[?*]  # all groups but plain ones, look-arounds and usual flags
+    | \((?!\?(?::|<?[=!]|P?<|[ims]+[:)]|-i[:)]))[?*]  # groups, except plain ones, look-arounds and flags
     | [*+?}]\+                              # possessive repeats
     | (?<!\\[pPN])\{(?!\d*,?\d*\})          # fuzzy matching
     """,
@@ -71,9 +72,21 @@ class PatternScanner:
         self._budget = budget
         self._compiled: dict[str, regex.Pattern[str]] = {}
         self._lookahead = MAX_LOOKAHEAD if "(?=" in pattern or "(?!" in pattern else 1
+        is_reversible = not _DEPENDS_ON_DIRECTION.search(pattern)
         # What the last search in each direction took. Going backward starts once going forward is slow.
         self._forward_seconds = 0.0
-        self._backward_seconds = math.inf if _DEPENDS_ON_DIRECTION.search(pattern) else _SLOW_SEARCH_SECONDS
+        self._backward_seconds = _SLOW_SEARCH_SECONDS if is_reversible else math.inf
+        # A glance sees further than a match may, which must not change what the pattern finds.
+        self._can_glance = is_reversible and self._lookahead == 1
+
+    def may_match(self, text: str, floor: int) -> bool:
+        """One glance at a whole piece usually saves a search for each of its characters."""
+        if not self._can_glance:
+            return True
+        compiled = self._compile(f"(?:{self._pattern})")
+        may_match, seconds = self._try_shortcut(compiled.search, text, floor)
+        self._can_glance = seconds < _SLOW_GLANCE_SECONDS
+        return may_match
 
     def starts_of_matches(self, text: str, floor: int, end: int) -> Iterator[int]:
         """The start of every match that ends exactly at `end`, the earliest first."""
@@ -111,14 +124,19 @@ class PatternScanner:
         compiled = self._compile(f"(?<={self._pattern})")
         first = max(0, position - MAX_MATCH_LENGTH)  # for the pattern's own look-behinds
         seen = text[first : end + self._lookahead]
+        may_end, self._backward_seconds = self._try_shortcut(compiled.match, seen, end - first)
+        return may_end
+
+    def _try_shortcut(self, find: Callable[..., object], text: str, position: int) -> tuple[bool, float]:
+        """False if there is certainly no match, and the seconds that it took."""
         started = time.thread_time()
         try:
-            may_end = compiled.match(seen, end - first, timeout=_BACKWARD_SECONDS) is not None
+            is_possible = find(text, position, timeout=_SHORTCUT_SECONDS) is not None
         except TimeoutError:
-            may_end = True
-        self._backward_seconds = time.thread_time() - started
-        self._budget.spend_searching(self._backward_seconds, self._pattern)
-        return may_end
+            is_possible = True
+        seconds = time.thread_time() - started
+        self._budget.spend_searching(seconds, self._pattern)
+        return is_possible, seconds
 
     def _search(
         self, suffix: str, text: str, position: int, partial: bool = False

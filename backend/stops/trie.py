@@ -25,23 +25,22 @@ class Trie:
         self.texts = [text for text, _ in entries]
         self.keywords = [keyword for _, keyword in entries]
         self.starts_anywhere = bytes(not starts_word(keyword) for keyword in self.keywords)
-        self._start_over()
+        self.transitions = 0
+        self.root: Node = self._new_root()
 
     def trimmed(self, node: "Node") -> "Node":
         """The same state. If too many have been built, all that do not lead to it are forgotten."""
         if self.transitions <= MAX_TRANSITIONS:
             return node
         path = self.texts[node.low][: node.depth]
-        self._start_over()
-        node = self.root
+        node = self.root = self._new_root()
         for point in path:
             node = node.after(point)
         self.transitions = 0
         return node
 
-    def _start_over(self) -> None:
-        self.transitions = 0
-        self.root = Node(self, depth=0, low=0, high=len(self.texts), fallback=None)
+    def _new_root(self) -> "Node":
+        return Node(self, depth=0, low=0, high=len(self.texts), fallback=None)
 
 
 class Node:
@@ -58,7 +57,7 @@ class Node:
         self.next_ending: Node | None = None  # the longest proper suffix that is a whole keyword
         if fallback:
             self.next_ending = fallback if fallback.endings else fallback.next_ending
-        self.endings = self._endings() if len(trie.texts[low]) == depth else ()
+        self.endings: tuple[Ending, ...] = self._endings() if len(trie.texts[low]) == depth else ()
         self._next: dict[str, Node] = {}
         self._marks: dict[str, bool] | None = None
 

@@ -201,3 +201,17 @@ def test_a_preview_that_runs_out_of_time_says_so(scripted, monkeypatch):
     app.ask("1")
     app.type("Add a keyword", "fox", enter=False)
     app.see("takes too long to try")
+
+
+def test_a_long_paste_stays_out_of_the_field(launch):
+    app = launch()
+    words = [f"word{n}!" for n in range(5_000)]
+    QApplication.clipboard().setText("\r\n".join(words))
+    app.press("Add a keyword", Qt.Key.Key_V, CONTROL)
+    assert app.find("Add a keyword").text() == ""
+    app.click("Add 5,000 keywords")
+    assert texts(app) == words
+    QApplication.clipboard().setText("x" * 300_000)
+    app.press("Keyword", Qt.Key.Key_V, CONTROL)
+    app.see("at most 1,000 characters")
+    assert app.find("Keyword").text() == words[-1]

@@ -13,7 +13,7 @@ from typing import Any
 from backend.errors import CaesuraError, InvalidSettingError
 from backend.files import read_decoded
 from backend.stops.keyword import StopKeyword, check_count, distinct_keywords
-from backend.stops.lists import modelfile, quoted
+from backend.stops.lists import modelfile, quoted, tables
 from backend.stops.notation import from_editable, unescape
 
 MAX_MEGABYTES = 5
@@ -23,6 +23,7 @@ _SILLYTAVERN_KEYS = ("stop_sequence", "stopping_strings")
 _SILLYTAVERN_TURN_KEYS = ("input_sequence", "output_sequence", "system_sequence")
 _NOT_SETTINGS = {"messages", "tools", "functions", "response_format", "metadata"}
 _OTHER_DOCUMENTS = {".md", ".yaml", ".yml", ".toml", ".ini", ".html", ".xml", ".py", ".js", ".jinja", ".log"}
+_FENCED_JSON = re.compile(r'\s*```(?:json)?\n(\s*+[\[{][\s{]*+".*[\]}])\s*+```\s*', re.DOTALL)
 _OPTIONS = {field.name for field in fields(StopKeyword)} - {"text"}
 
 
@@ -47,38 +48,55 @@ def read_stop_file(path: Path, keep_quotes: bool = False) -> StopFile:
 
 def parse_stop_list(text: str, file_name: str, keep_quotes: bool = False) -> StopFile:
     text = re.sub(r"\r\n?", "\n", text)
-    is_array = text.lstrip().startswith("[")  # whose quotes are not in doubt, so they need no note
+    if fenced := _FENCED_JSON.fullmatch(text):  # as it is copied out of a chat or a page
+        text = fenced[1]
     try:
-        unquoted = [] if keep_quotes or is_array else quoted.read_several(text)
-        listed = unquoted or _entries(text, file_name)
-        check_count(len(listed))
-        keywords = distinct_keywords(keyword_from(entry) for entry in listed if entry not in ("", None))
+        found = _parse(text, file_name, keep_quotes) if text.strip() and "\0" not in text else StopFile(())
     except InvalidSettingError as error:
         raise CaesuraError(f"In {file_name}: {error}") from error
     except RecursionError:
-        keywords = ()
-    if not keywords:
+        found = StopFile(())
+    if not found.keywords:
         raise CaesuraError(
             f"{file_name} holds no stop list; choose text with one keyword a line, a JSON array, "
             "or a preset that has stop strings."
         )
-    if unquoted:
-        return StopFile(
-            keywords, (f"All keywords in {file_name} were in quotes, which were left out.",), True
-        )
-    if not (keep_quotes or is_array) and quoted.read(text):  # one line alone proves nothing
-        return StopFile(keywords, (f"The one keyword in {file_name} was taken with its quotes.",))
-    return StopFile(keywords)
+    return found
+
+
+def _parse(text: str, file_name: str, keep_quotes: bool) -> StopFile:
+    if keep_quotes:
+        return StopFile(_keywords(_lines(text)))
+    if file_name.lower().endswith(tables.SUFFIXES):
+        cells, has_more = tables.read(text)
+        notes = (f"Only the first column of {file_name} was read.",) if has_more else ()
+        if cells:
+            return StopFile(_keywords([_line(cell) for cell in cells]), notes)
+    is_array = text.lstrip().startswith("[")  # whose quotes are not in doubt
+    if not is_array and (strings := quoted.read_several(text)):
+        note = f"All keywords in {file_name} were in quotes, which were left out."
+        return StopFile(_keywords(strings), (note,), lost_quotes=True)
+    if not is_array and quoted.read(text):  # one line alone proves nothing
+        note = f"The one keyword in {file_name} was taken with its quotes."
+        return StopFile(_keywords(_lines(text)), (note,))
+    return StopFile(_keywords(_entries(text, file_name)))
+
+
+def _keywords(entries: list[Any]) -> tuple[StopKeyword, ...]:
+    check_count(len(entries))
+    return distinct_keywords(keyword_from(entry) for entry in entries if entry not in ("", None))
 
 
 def _lines(text: str) -> list[str]:
+    return [_line(line) for line in text.split("\n") if line.strip()]
+
+
+def _line(line: str) -> str:
     """Editors leave unseen spaces at the end of a line, so one that is meant is written as ␣."""
-    return [from_editable(line.rstrip(" \t")) for line in text.split("\n") if line.strip()]
+    return from_editable(line.rstrip(" \t"))
 
 
 def _entries(text: str, file_name: str) -> list[Any]:
-    if "\0" in text:
-        return []
     suffix = Path(file_name).suffix.lower()
     try:
         document = json.loads(text, strict=False)

@@ -43,7 +43,7 @@ class StopLibrary:
         try:
             self._stops.add_all(map(keyword_from, entries))
         except CaesuraError as error:
-            self._notices.show(Notice("keyword", str(error), is_error=True))
+            self._notices.show_here(Notice("keyword", str(error), is_error=True))
 
     def save_as(self, name: str) -> None:
         self.saved.put(name, as_plain_data(self._stops.keywords))
@@ -90,13 +90,13 @@ class StopLibrary:
             [f"Added {new:,} of the {len(file.keywords):,} keywords in {path.name}.", *file.notes]
         )
         if file.lost_quotes:
-            self._notices.show(Notice("file", text, action_label="Keep the quotes", action=keep_quotes))
+            self._notices.show_here(Notice("file", text, action_label="Keep the quotes", action=keep_quotes))
         else:
-            self._notices.show(Notice("file", text, stays=bool(file.notes)))
+            self._notices.show_here(Notice("file", text, stays=bool(file.notes)))
 
 
 def _read(path: Path, keep_quotes: bool = False) -> StopFile:
     file = read_stop_file(path, keep_quotes)
     for keyword in file.keywords:  # folding is remembered, so the window's thread will not have to do it
-        fold(keyword.text, keyword.match_case)
+        fold(keyword.text, False)
     return file

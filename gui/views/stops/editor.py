@@ -1,19 +1,19 @@
 """The open chat's stop keywords."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from backend import CaesuraError, StopKeyword
-from backend.stops.keyword import check_count, distinct_keywords
-from backend.stops.lists import quoted
-from backend.stops.notation import visible
+from backend.stops.keyword import MAX_KEYWORD_LENGTH, check_count, distinct_keywords
 from gui.state.app import AppState
 from gui.theme import theme
 from gui.views.stops.end_tokens import EndTokens
-from gui.views.stops.field import KeywordField, read_typed
+from gui.views.stops.field import KeywordField, keywords_listed_in
 from gui.views.stops.keyword_row import KeywordRow, option_button
 from gui.views.stops.lists_menu import ListsMenu
 from gui.views.stops.previews import ChatPreview, TryBox
@@ -33,6 +33,7 @@ from gui.views.widgets import (
 )
 
 _PAGE = 8
+_ADVICE_SECONDS = 0.05  # at a time; the other rows get theirs after the window has had its turn
 
 
 class StopEditor(QWidget):
@@ -44,7 +45,9 @@ class StopEditor(QWidget):
         self._places: list[int] = []
         self._has_pasted_lines = False
         self._is_kept_whole = False
-        self._offered: list[str] = []  # the keywords that the field holds, if it holds a list
+        self._offered: list[str] = []  # the keywords of a list that was typed or pasted
+        self._advise_later = QTimer(self, singleShot=True, interval=0)
+        self._advise_later.timeout.connect(self._show_rows)
         self._list = column(spacing=2)
         self._more = Button("", self._show_more, "flat")
         self._new, self._as_pattern = KeywordField("Add a keyword"), option_button("regex")
@@ -52,7 +55,8 @@ class StopEditor(QWidget):
         self._new.setToolTip("Shift+Enter or \\n types a line break")
         self._as_pattern.setAccessibleName("Add as a pattern")
         self._split = Button("", self._add, "primary")
-        self._offer = frame(row(self._split, Button("Keep as one", self._keep_whole, "flat"), spacing=4))
+        self._decline = Button("", self._keep_whole, "flat")
+        self._offer = frame(row(self._split, self._decline, spacing=4))
         self._advice, self._preview, self._try_box = label(wrap=True), ChatPreview(state), TryBox(state)
         self._undo = IconButton("undo", "Undo keyword change", stops.undo, size=24)
         self._redo = IconButton("redo", "Redo keyword change", stops.redo, size=24)
@@ -85,6 +89,7 @@ class StopEditor(QWidget):
         self._connect_undo(self._new)
         self._new.returnPressed.connect(self._add)
         self._new.typed.connect(self._on_typed)
+        self._new.overflowed.connect(self._on_long_paste)
         self._as_pattern.clicked.connect(lambda: self._on_typed(False))
         state.chats.collect_edits.connect(self._commit_rows)
         state.chats.opened.connect(self._open)
@@ -109,20 +114,35 @@ class StopEditor(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        matching, hits = self._matching_places(), self._stops.hits()
+        self._show_rows()
+        self._undo.setEnabled(self._stops.can_undo)
+        self._redo.setEnabled(self._stops.can_redo)
+        self._advise_on_new()
+
+    def _show_rows(self) -> None:
+        matching = self._matching_places()
+        hits = self._stops.hits()
         places = self._places = matching[-self._most_rows :]  # the end, where new keywords go
         while len(self._rows) > len(places):
             discard(self._rows.pop())
         while len(self._rows) < len(places):
             self._add_row(len(self._rows))
-        for keyword_row, place in zip(self._rows, places, strict=True):
+        for keyword_row, place, warning in zip(self._rows, places, self._warnings(places), strict=True):
             keyword = self._stops.keywords[place]
-            keyword_row.show_keyword(keyword, hits[keyword.text], self._stops.warning(keyword, place))
+            keyword_row.show_keyword(keyword, hits[keyword.text], warning)
         self._more.setText(f"{len(matching) - len(places):,} more: show some, or type to find")
         self._more.setVisible(len(matching) > len(places))
-        self._undo.setEnabled(self._stops.can_undo)
-        self._redo.setEnabled(self._stops.can_redo)
-        self._advise_on_new()
+
+    def _warnings(self, places: list[int]) -> list[str]:
+        """Blank for rows that there is no time for yet. Advice is remembered, so each pass gets further."""
+        deadline = time.perf_counter() + _ADVICE_SECONDS
+        warnings = [""] * len(places)
+        for index, place in enumerate(places):
+            if time.perf_counter() > deadline:
+                self._advise_later.start()
+                break
+            warnings[index] = self._stops.warning(self._stops.keywords[place], place)
+        return warnings
 
     def _add_row(self, index: int) -> None:
         def place() -> int:
@@ -135,6 +155,7 @@ class StopEditor(QWidget):
         keyword_row.typed.connect(
             lambda text: self._advise(lambda: replace(self._stops.keywords[place()], text=text), place())
         )
+        keyword_row.field.overflowed.connect(self._refuse_long_paste)
         self._connect_undo(keyword_row.field)
         self._rows.append(keyword_row)
         self._list.addWidget(keyword_row)
@@ -152,25 +173,30 @@ class StopEditor(QWidget):
         is_pattern = self._as_pattern.isChecked()
         return StopKeyword(self._new.keyword(is_pattern), regex=is_pattern)
 
-    def _listed_keywords(self) -> list[str]:
-        """What the field holds if that is a list: strings in quotes, or pasted lines."""
-        is_pattern = self._as_pattern.isChecked()
-        if not is_pattern and (strings := quoted.read_several(self._new.as_typed())):
-            return strings
-        lines = [line.rstrip(" ␣") for line in self._new.text().split(visible("\n"))]
-        keywords = [read_typed(line, is_pattern) for line in lines if line]
-        return keywords if self._has_pasted_lines and len(keywords) > 1 else []
-
     def _on_typed(self, pasted_lines: bool) -> None:
+        text = self._new.text()
         self._has_pasted_lines |= pasted_lines
-        listed = self._listed_keywords()
+        listed = keywords_listed_in(text, self._as_pattern.isChecked(), self._has_pasted_lines)
         if not listed:
             self._has_pasted_lines = False
-        if pasted_lines or not self._new.text():
+        if pasted_lines or not text:
             self._is_kept_whole = False
-        self._offered = [] if self._is_kept_whole else listed
+        self._offer_keywords([] if self._is_kept_whole else listed, can_keep_whole=True)
+
+    def _on_long_paste(self, text: str) -> None:
+        listed = keywords_listed_in(text, self._as_pattern.isChecked(), by_lines=True)
+        self._offer_keywords(listed, can_keep_whole=False)
+        if not listed:
+            self._refuse_long_paste()
+
+    def _refuse_long_paste(self) -> None:
+        self._say(f"A stop keyword can have at most {MAX_KEYWORD_LENGTH:,} characters; paste less.", "error")
+
+    def _offer_keywords(self, listed: list[str], can_keep_whole: bool) -> None:
+        self._offered = listed
         self._split.setText("Add 1 keyword" if len(listed) == 1 else f"Add {len(listed):,} keywords")
-        self._offer.setVisible(bool(self._offered))
+        self._decline.setText("Keep as one" if can_keep_whole else "Cancel")
+        self._offer.setVisible(bool(listed))
         self._refresh()
 
     def _keep_whole(self) -> None:

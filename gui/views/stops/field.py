@@ -1,14 +1,16 @@
 """The field in which a keyword is typed."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent, QKeySequence, QValidator
 from PySide6.QtWidgets import QLineEdit
 
+from backend.stops.lists import quoted
 from backend.stops.notation import editable, from_editable, visible
 from gui.views.widgets import is_enter
 
+_LONGEST_SHOWN = 10_000  # Qt lays the whole line out at each key press
 _PATTERN_SYMBOLS = str.maketrans({"↵": r"\n", "⇥": r"\t", "␍": r"\r", "␣": " "})
-_DRAWN_SYMBOLS = str.maketrans({"↵": "\n", "⇥": "\t", "␍": "\r", "␣": " "})
+_DRAWN_SYMBOLS = {"↵": "\n", "⇥": "\t", "␍": "\r", "␣": " "}
 
 
 def read_typed(text: str, is_pattern: bool) -> str:
@@ -16,25 +18,49 @@ def read_typed(text: str, is_pattern: bool) -> str:
     return text.translate(_PATTERN_SYMBOLS) if is_pattern else from_editable(text)
 
 
+def keywords_listed_in(text: str, is_pattern: bool, by_lines: bool) -> list[str]:
+    """If the text is a list: of strings in quotes or, with `by_lines`, of several lines."""
+    plain = text
+    for symbol, meaning in _DRAWN_SYMBOLS.items():
+        plain = plain.replace(symbol, meaning)
+    if not is_pattern and (strings := quoted.read_several(plain)):
+        return strings
+    lines = [line.rstrip(" ␣\r") for line in text.replace("↵", "\n").split("\n")] if by_lines else []
+    keywords = [read_typed(line, is_pattern) for line in lines if line]
+    return keywords if len(keywords) > 1 else []
+
+
+class _LengthGuard(QValidator):
+    """Takes back whatever makes the line too long, however it was pasted or dropped."""
+
+    refused = Signal(str)
+
+    def validate(self, text: str, position: int) -> QValidator.State:
+        if len(text) <= _LONGEST_SHOWN:
+            return QValidator.State.Acceptable
+        self.refused.emit(text)
+        return QValidator.State.Invalid
+
+
 class KeywordField(QLineEdit):
     """One line that draws line breaks, tabs and edge spaces as symbols."""
 
     typed = Signal(bool)  # whether several lines have just been pasted
+    overflowed = Signal(str)  # a paste that is too long to show, and is not in the field
     undo_asked = Signal()
     redo_asked = Signal()
 
     def __init__(self, name: str) -> None:
-        super().__init__(maxLength=2_000_000)  # Qt's own limit would cut a pasted list in silence
+        super().__init__(maxLength=100_000_000)  # Qt's own limit would cut a pasted list in silence
         self.setAccessibleName(name)
         self._given = ""
+        guard = _LengthGuard(self)
+        guard.refused.connect(self.overflowed, Qt.ConnectionType.QueuedConnection)
+        self.setValidator(guard)
         self.textEdited.connect(self._draw_symbols)
 
     def keyword(self, is_pattern: bool) -> str:
         return read_typed(self.text(), is_pattern)
-
-    def as_typed(self) -> str:
-        """With real white space in place of its symbols, and with its backslashes unread."""
-        return self.text().translate(_DRAWN_SYMBOLS)
 
     def show_keyword(self, text: str, is_pattern: bool) -> None:
         self._given = visible(text) if is_pattern else editable(text)

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import pytest
 from hypothesis import given
@@ -60,11 +61,13 @@ PARTS = ["a", "s+", "ß", ".*", r"\b", "$", "(?=a)", "(?<!s)", "(a|sb)", r"\1", 
 
 
 @given(st.lists(st.sampled_from(PARTS), max_size=4), st.text("abSß \n", max_size=10))
-def test_looking_backward_first_never_changes_a_hit(parts, text):
+def test_a_shortcut_never_changes_a_hit(parts, text):
     keywords = [pattern("(.)" + "".join(parts))]
     with pytest.MonkeyPatch.context() as patch:
-        tick(patch, 0)
+        patch.setattr(patterns, "_DEPENDS_ON_DIRECTION", re.compile(""))
         forward = find_cut(keywords, text)
+    assert find_cut(keywords, text) == forward
+    with pytest.MonkeyPatch.context() as patch:
         tick(patch, 0.001)
         patch.setattr(patterns, "_SLOW_SEARCH_SECONDS", 0)
         assert find_cut(keywords, text) == forward

@@ -154,3 +154,25 @@ def test_too_many_patterns_are_refused_before_the_rest_are_compiled(tmp_path):
     (tmp_path / "list.json").write_text(json.dumps([{"text": text, "regex": True} for text in patterns]))
     with refused("at most 50 patterns"):
         read_stop_list(tmp_path / "list.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "has_note"),
+    [
+        ("list.csv", 'User:\r\n"Well, yes"\r\n', False),
+        ("list.csv", "User:\nWell, yes\n", False),
+        ("list.csv", 'User:,\n,\n"Well, yes",\n', False),
+        ("list.csv", 'User:,"Well, yes"', False),
+        ("list.CSV", "sep=;\nUser:;a role\nWell, yes;a filler\n", True),
+        ("list.txt", '```json\n["User:", "Well, yes"]\n```\n', False),
+    ],
+)
+def test_lists_out_of_a_spreadsheet_or_a_chat(tmp_path, name, content, has_note):
+    (tmp_path / name).write_bytes(content.encode())
+    assert texts_in(tmp_path / name) == ["User:", "Well, yes"]
+    assert bool(read_stop_file(tmp_path / name).notes) == has_note
+
+
+def test_code_fences_can_be_keywords(tmp_path):
+    (tmp_path / "list.txt").write_text("```json\n[INST]\n```\n")
+    assert texts_in(tmp_path / "list.txt") == ["```json", "[INST]", "```"]
