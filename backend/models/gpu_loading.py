@@ -8,9 +8,11 @@ import torch
 from backend.models import gpu_plan, placement
 from backend.models.devices import CPU, UnusableGpuError, try_gpu
 from backend.models.job import Job
+from backend.models.judgement.quantised import UNPACKED_ON_LOADING, quantisation_of
 from backend.models.sizing import measure
 
 _LEAST_CONTEXT = 4096
+_FIRST_WITH_FP8 = (8, 9)  # a compute capability
 
 
 def place_on_working_gpus(job: Job, int8: bool | None) -> Job:
@@ -54,7 +56,11 @@ def _needs(job: Job) -> gpu_plan.Needs:
     config = job.config
     dtype = placement.float_formats(job.device, config, False)[0]
     floats, packed = (measure(config, job.name, option).bytes_in(dtype) for option in (False, True))
-    if getattr(config, "quantization_config", None):
+    method = quantisation_of(config.to_dict())
+    runs_fp8 = method == "fp8" and torch.cuda.get_device_capability(job.device) >= _FIRST_WITH_FP8
+    if method in UNPACKED_ON_LOADING and not runs_fp8:
+        packed = floats
+    elif method:  # it stays as it is in its files
         floats = packed = sum(path.stat().st_size for path in job.files.weight_paths)
     tokens = min(_LEAST_CONTEXT, placement.longest_context(config))
     cache = tokens * placement.cache_bytes_per_token(config, dtype.itemsize)

@@ -88,6 +88,22 @@ def test_an_8b_model_takes_int8_on_a_12_gb_card(tmp_path, monkeypatch):
     assert (job.device, job.int8, job.memory_caps) == (torch.device("cuda:0"), True, None)
 
 
+@pytest.mark.parametrize(
+    ("method", "capability", "fits"),
+    [("mxfp4", (9, 0), False), ("fp8", (8, 6), False), ("fp8", (8, 9), True)],
+)
+def test_a_file_that_is_unpacked_as_it_loads_counts_at_that_size(
+    monkeypatch, tmp_path, method, capability, fits
+):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    monkeypatch.setattr(placement, "free_memory", lambda _: 12 * GB)
+    (tmp_path / "model.safetensors").write_bytes(b"a small file")
+    config = AutoConfig.for_model("mistral", quantization_config={"quant_method": method})
+    job = Job(files_at(tmp_path, "Mistral"), "Mistral", config, torch.device("cuda"), False, Reporter())
+    assert (place_on_gpus(job, False).memory_caps is None) == fits
+
+
 @pytest.mark.parametrize("tied", [False, True])
 @pytest.mark.parametrize("int8", [False, True])
 def test_layers_past_a_memory_cap_are_offloaded_and_give_the_same_logits(
