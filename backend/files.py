@@ -119,8 +119,8 @@ def decode(data: bytes, source: str) -> DecodedText:
         cp_isolation=[*_UNICODE_ENCODINGS, *_LEGACY_ENCODINGS],
     )
     # Its ranking favours what looks like prose, but the UTF-8 that we write must read back exactly.
-    # UTF-16 without a byte order mark can be valid UTF-8 too, with NULs between the letters.
-    utf_8 = (match for match in matches if "utf_8" in match.could_be_from_charset and b"\0" not in data)
+    # UTF-16 without a byte order mark can be valid UTF-8 too, but has a NUL in its first letter.
+    utf_8 = (match for match in matches if "utf_8" in match.could_be_from_charset and b"\0" not in data[:2])
     match = next(utf_8, matches.best())
     if match is None:
         raise CaesuraError(f"{source} is not text; choose a text file.")

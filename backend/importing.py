@@ -95,9 +95,9 @@ def import_files(
                         next_report = time.monotonic() + _PROGRESS_SECONDS
                         on_progress((done + reader.share_done) / len(paths))
             finally:
-                outcome.notes += [
-                    f"{path.name}: " * (len(paths) > 1) + line for line in reader.report.sentences()
-                ]
+                for line in reader.report.sentences():
+                    needs_name = len(paths) > 1 and not line.startswith(f"{path.name} ")
+                    outcome.notes.append(f"{path.name}: {line}" if needs_name else line)
             if isinstance(reader, StoreReader):
                 for key in reader.preferences.keys() - store.preferences().keys():
                     store.set_preference(key, reader.preferences[key])

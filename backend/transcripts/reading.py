@@ -79,6 +79,8 @@ class TranscriptReader:
                 f"{name} only lists the parts of an export; "
                 f"download {' and '.join(self._to_download)} from the link in this file, and import that."
             )
+        if self.path.is_file() and not self.path.stat().st_size:
+            return CaesuraError(f"{name} holds no chat, as it is empty; export or download it again.")
         why = f" ({self.report.problems[0]})" if self.report.problems else ""
         return CaesuraError(f"{name} holds no chat that Caesura can read{why}; {_KNOWN}.")
 

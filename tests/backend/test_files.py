@@ -10,7 +10,17 @@ from backend.files import decode, read_decoded, read_text, write_text
 # What a detector is apt to take for another encoding: symbols, joiners, escapes and declarations.
 MISLEADING = [
     *("User:", "\n", "###", "<|im_end|>", "。", "！", "終", "🦊", "é", "ß", "→", "…", "│─┼", "Привет"),
-    *("\u200d", "\ufe0f", "\ue200", "\x1b$B", "~{", "+/v8", '<meta charset="cp1251">', "# coding: latin-1"),
+    *(
+        "NUL\0",
+        "\u200d",
+        "\ufe0f",
+        "\ue200",
+        "\x1b$B",
+        "~{",
+        "+/v8",
+        '<meta charset="cp1251">',
+        "# coding: latin-1",
+    ),
 ]
 CHARACTERS = st.characters(codec="utf-8", exclude_characters="\0\ufeff")
 TEXTS = st.text(CHARACTERS) | st.lists(st.sampled_from(MISLEADING)).map("".join)
@@ -18,6 +28,7 @@ TEXTS = st.text(CHARACTERS) | st.lists(st.sampled_from(MISLEADING)).map("".join)
 
 @given(TEXTS, st.sampled_from([1, 300]))
 @example("\n🦊→", 1)
+@example("Café crème\0\n", 1)
 @example("\u200d！", 300)
 def test_what_we_write_reads_back_exactly(tmp_path_factory, text, repeats):
     path = tmp_path_factory.getbasetemp() / "ours.txt"

@@ -297,7 +297,7 @@ def test_a_bad_record_is_named_and_the_rest_are_kept(read, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "holds no chat"),
+        ("", "as it is empty"),
         ("Dear diary", "holds no chat"),
         ("[" * 100_000, "nested over 800"),
         ({"mapping": {"a": node("a", "user", parts("x"))}}, "cycle"),
