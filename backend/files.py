@@ -97,10 +97,6 @@ def unreadable(path: Path, error: OSError) -> CaesuraError:
     return CaesuraError(f"{path} could not be read ({brief(error)}); check the path.")
 
 
-def read_text(path: Path, max_megabytes: int) -> str:
-    return read_decoded(path, max_megabytes).text
-
-
 def read_decoded(path: Path, max_megabytes: int) -> DecodedText:
     return decode(read_bytes(path, max_megabytes), path.name)
 

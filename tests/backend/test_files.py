@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from backend.files import decode, read_decoded, read_text, write_text
+from backend.files import decode, read_decoded, write_text
 
 # What a detector is apt to take for another encoding: symbols, joiners, escapes and declarations.
 MISLEADING = [
@@ -33,7 +33,7 @@ TEXTS = st.text(CHARACTERS) | st.lists(st.sampled_from(MISLEADING)).map("".join)
 def test_what_we_write_reads_back_exactly(tmp_path_factory, text, repeats):
     path = tmp_path_factory.getbasetemp() / "ours.txt"
     write_text(path, text * repeats)
-    assert read_text(path, max_megabytes=1) == text * repeats
+    assert read_decoded(path, max_megabytes=1).text == text * repeats
     assert read_decoded(path, max_megabytes=1).note == ""
 
 
