@@ -191,30 +191,36 @@ class _Download:
         self._progress.total = sum(file.size for file in files)
         for file in files:
             self._fetch(file, self._watcher_of(file))
+            # Some split models keep their header in a small file of its own.
+            if self._has_header(file) and len(files) > 1:
+                self._judge_header(self._snapshot / file.name, file.size)
 
     def _watcher_of(self, file: RemoteFile) -> Callable[[int], None]:
         """Reports a file's progress, and judges a GGUF model as soon as its header has come."""
         done_before = self._progress.done
-        has_header = self._gguf and file.name == part_names(self._gguf)[0]
-        next_look = _FIRST_LOOK_AT_HEADER if has_header else file.size
+        next_look = _FIRST_LOOK_AT_HEADER if self._has_header(file) else file.size
 
         def on_bytes(count: int) -> None:
             nonlocal next_look
             self._progress.done = done_before + count
             self._progress.repeat()
             if next_look <= count < file.size:
-                next_look = file.size if self._judge_header_of(file) else 2 * count
+                is_judged = self._judge_header(self._partial(file), file.size)
+                next_look = file.size if is_judged else 2 * count
 
         return on_bytes
 
-    def _judge_header_of(self, file: RemoteFile) -> bool:
+    def _has_header(self, file: RemoteFile) -> bool:
+        return file.name == part_names(self._gguf)[0]
+
+    def _judge_header(self, path: Path, whole_size: int) -> bool:
         """Gives False while the header has not all come."""
-        header = header_so_far(self._partial(file), self._name)
+        header = header_so_far(path, self._name)
         if header is None:
             return False
         check_metadata(header, self._name)
-        # The first file of a split model lists only its own tensors, and the others are much like it.
-        parameters = header.parameters * self._progress.total // file.size
+        # A split model's first file lists only its own tensors, and the other files are much like it.
+        parameters = header.parameters * self._progress.total // max(1, whole_size)
         this_machine().check_room(Outlook(parameters), self._name)
         return True
 

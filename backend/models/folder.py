@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 TOKENIZER_PATTERNS = ("tokenizer.json", "vocab.*", "*.model", "tekken.json")
 _LARGEST_JSON_MEGABYTES = 50
 _LARGEST_HEADER = 25_000_000  # bytes, which list some 200,000 tensors
+_ZIP_END = b"PK\x05\x06"  # torch saves a zip archive, whose last record starts so
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -74,7 +74,7 @@ def check_is_whole(path: Path, name: str) -> None:
             f"The {path.name} of {name} is only a Git LFS pointer; run `git lfs pull` in its folder.",
         )
     is_cut_json = path.suffix == ".json" and not end.rstrip().endswith(b"}")
-    is_cut_zip = path.suffix == ".bin" and start.startswith(b"PK") and not zipfile.is_zipfile(path)
+    is_cut_zip = path.suffix == ".bin" and start.startswith(b"PK") and _ZIP_END not in end
     if is_cut_json or is_cut_zip:
         raise damaged(name, f"its {path.name} is cut short")
 

@@ -4,6 +4,8 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -15,6 +17,7 @@ from backend.models.library.fit import Machine, recommended, starter_models, thi
 from backend.models.library.listing import Listing
 from backend.models.library.secrets import HUB, NO_KEYRING, keep_secret
 from backend.models.library.settings import changing_library
+from gui.state.devices import CPU
 from gui.state.latest import LatestJob
 from gui.state.model import ModelState, short_name
 from gui.state.notices import Notice, Notices
@@ -44,7 +47,8 @@ class ModelLibrary(QObject):
             self.machine, self.names_here = found
             self.machine_known.emit()
 
-        LatestJob(self._worker, take).start(lambda: (this_machine(), _names_here()))
+        device = self._model.device
+        LatestJob(self._worker, take).start(lambda: (_machine_for(device), _names_here()))
 
     def look_at_memory(self) -> None:
         """Other programs come and go, so a list asks again how much they have left."""
@@ -53,7 +57,7 @@ class ModelLibrary(QObject):
             self.machine = machine
             self.machine_known.emit()
 
-        LatestJob(self._worker, take).start(this_machine)
+        LatestJob(self._worker, take).start(partial(_machine_for, self._model.device))
 
     def list_on_disk(self) -> None:
         on_disk = self._on_disk()
@@ -71,7 +75,8 @@ class ModelLibrary(QObject):
         return on_disk
 
     def list_starters(self, note: str = "") -> None:
-        self._look(lambda: (_starter_listings(), note))
+        device = self._model.device
+        self._look(lambda: (_starter_listings(_machine_for(device)), note))
 
     def search(self, query: str) -> None:
         def ask_the_hub() -> Found:
@@ -226,14 +231,20 @@ class ModelLibrary(QObject):
         LatestJob(self._worker, show).start(attempt)
 
 
+def _machine_for(device: str) -> Machine:
+    """A GPU is no help to someone who has chosen the CPU."""
+    machine = this_machine()
+    return replace(machine, gpu_memory=0) if device == CPU.name else machine
+
+
 def _names_here() -> set[str]:
     with suppress(CaesuraError):  # the list of models says what is wrong
         return {each.name for each in catalog.models_on_disk() if each.parameters and not each.obstacle}
     return set()
 
 
-def _starter_listings() -> list[Listing]:
-    best = recommended(this_machine())
+def _starter_listings(machine: Machine) -> list[Listing]:
+    best = recommended(machine)
     here = _names_here()
     listings = []
     for starter in sorted(starter_models(), key=lambda starter: (starter != best, starter.parameters)):

@@ -175,6 +175,16 @@ def test_the_first_launch_offers_the_best_starter_that_fits(
     app.see("did not load in 2 tries")
 
 
+def test_a_gpu_counts_only_while_the_cpu_is_not_chosen(launch, monkeypatch):
+    monkeypatch.setattr(model_library, "this_machine", lambda: Machine(8 * 10**9, 24 * 10**9))
+    app = launch()
+    for device, verdict in (("auto", "Fits"), ("cpu", "Too large")):
+        app.state.model.choose_device(device)
+        app.click("Choose a model")
+        pick_row(app, f"Qwen3-8B\n{verdict}\n")
+        app.click("Cancel")
+
+
 def test_a_model_that_cannot_run_says_why_in_the_list_and_on_load(launch, tiny_folder, tmp_path):
     config = shutil.copytree(tiny_folder, tmp_path / "mine/packed") / "config.json"
     quantised = {"quantization_config": {"quant_method": "exl2"}}
@@ -210,8 +220,10 @@ def test_each_button_of_the_manager_answers(launch, tmp_path, monkeypatch):
     app = launch()
     app.click("Choose a model")
     pick_row(app, "Best for this computer")
+    picked = app.find("Hub id or folder").text()
     app.click("Search")
     app.see("Type part of a model's name")
+    assert app.find("Hub id or folder").text() == picked
 
     app.click("Token…")
     app.type("Access token", "schlüssel")

@@ -32,6 +32,7 @@ from backend.models.refusal import CannotRunError, quoted
 _EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts")
 _USUAL_ROPES = (None, "default", "linear", "dynamic", "llama3", "yarn", "longrope")
 _USUAL_ACTIVATIONS = (None, "silu", "swish", "relu", "gelu", "gelu_new", "gelu_pytorch_tanh")
+_LARGEST_USUAL_SIZE = 100_000_000
 _FLOATS = ("F64", "F32", "F16", "BF16")
 _ONLY_LOADING_TELLS = Outlook(is_certain=False)
 
@@ -58,6 +59,10 @@ def judge_config(config: dict[str, Any], name: str, parameters: int = 0) -> Outl
 def _has_usual_options(text: dict[str, Any]) -> bool:
     rope = text.get("rope_scaling") or text.get("rope_parameters") or {}
     if not isinstance(rope, dict):
+        return False
+    # The limits know the common sizes by name. A family's own can be as absurd.
+    sizes = (value for field, value in text.items() if is_count(value) and not field.startswith("rope"))
+    if max(sizes, default=0) > _LARGEST_USUAL_SIZE:
         return False
     rope_type = rope.get("rope_type", rope.get("type"))
     return rope_type in _USUAL_ROPES and text.get("hidden_act") in _USUAL_ACTIVATIONS

@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -105,6 +104,8 @@ def unknown_kind(config: dict[str, Any], name: str) -> CannotRunError:
             "Unknown kind",
             f"The config.json of {name} names no model_type; choose a model in transformers' format.",
         )
+    from importlib.metadata import version  # slow to import, and the window imports this module
+
     kind = quoted(config["model_type"])
     return CannotRunError(
         f"Unknown kind: {kind}",

@@ -52,6 +52,7 @@ class ListingList(QListWidget):
         return verdict, _COLORS.get(verdict, "warning")
 
     def show_listings(self, listings: list[Listing]) -> None:
+        self.setCurrentRow(-1)  # or Qt would select the next row as it removes the chosen one
         self.clear()
         self.listings = listings
         for listing in listings:

@@ -161,6 +161,8 @@ class ModelManager(Dialog):
     def _show_tab(self, tab: str) -> None:
         self._tab = tab
         self._tabs.select(tab)
+        if self._list.chosen:
+            self._error.hide()  # it is about a row that is going
         for other in self._tools.keys() - {tab}:  # first, or the dialog would grow to hold two
             self._tools[other].hide()
         self._tools[tab].show()
@@ -210,9 +212,14 @@ class ModelManager(Dialog):
         chosen = self._list.chosen
         self._delete.setEnabled(bool(chosen and chosen.ours))
         self._remove.setEnabled(chosen is not None)
-        show_text(self._error, chosen.refusal if chosen else "")
         if chosen:
             self._name.setText(chosen.name)
+            self._show_error(chosen.refusal)
+
+    def _show_error(self, text: str) -> None:
+        show_text(self._error, text)
+        # Qt makes room for only one line of a label that wraps.
+        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
     def _take_file(self, paths: list[Path]) -> None:
         self._name.setText(str(paths[0]))
@@ -244,11 +251,11 @@ class ModelManager(Dialog):
         if chosen and chosen.obstacle and chosen.name == self._name.text():
             # A server's row has no sentence of its own; its place for facts says why it did not answer.
             reason = chosen.refusal or "This server offers no model just now; check it, or choose another."
-            show_text(self._error, f"Nothing was loaded. {reason}")
+            self._show_error(f"Nothing was loaded. {reason}")
             return
         try:
             self._model.choose(Choice(canonical_name(self._name.text()), self._int8_choice))
         except CaesuraError as error:
-            show_text(self._error, str(error))
+            self._show_error(str(error))
         else:
             self.accept()

@@ -191,6 +191,16 @@ def test_a_file_that_is_cut_short_or_only_a_pointer(folder, file):
     assert_list_and_loader_refuse(folder, "git lfs pull")
 
 
+def test_pickled_weights_load_and_are_found_cut_short(folder):
+    pickled = folder / "pytorch_model.bin"
+    torch.save(load_file(folder / "model.safetensors"), pickled)
+    (folder / "model.safetensors").unlink()
+    assert row_of(folder).verdict(ROOMY) == MAY_FIT
+    assert load_model(folder, device="cpu", int8=False).info.engine == "reference"
+    pickled.write_bytes(pickled.read_bytes()[:-2000])
+    assert_list_and_loader_refuse(folder, "pytorch_model.bin is cut short")
+
+
 def test_integer_weights_under_a_plain_config(folder):
     weights = load_file(folder / "model.safetensors")
     save_file({key: tensor.to(torch.int8) for key, tensor in weights.items()}, folder / "model.safetensors")
@@ -203,6 +213,7 @@ def test_integer_weights_under_a_plain_config(folder):
         ("llama", {"rope_parameters": {"rope_type": "unheard-of"}}),
         ("llama", {"hidden_act": "unheard-of"}),
         ("gpt2", {"n_layer": 3}),
+        ("mixtral", {"num_experts_per_tok": 10**9}),
         ("gpt2", {"n_embd": 66}),
         ("gpt2", {"tie_word_embeddings": False}),
     ],
@@ -313,6 +324,14 @@ def test_a_gguf_file_is_refused_alike_everywhere_as_soon_as_its_header_has_come(
         load_model("test/tiny", on_progress=seen.append)
     assert seen[-1].done < seen[-1].total / 2
     assert models_on_disk() == []
+
+
+def test_a_split_model_is_judged_by_its_first_file_however_small(folder, hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "_FIRST_LOOK_AT_HEADER", 10**9)
+    first = save_as_gguf(folder, tmp_path / "a.gguf", split_at=8, **GGUF_FAULTS["mixture-of-experts"])
+    hub.files = {part.name: part.read_bytes() for part in tmp_path.glob("*.gguf")}
+    assert_plain_sentence(refusal_of("test/tiny"), "mixture-of-experts")
+    assert (hub.fetched(), len(hub.files)) == ({first.name}, 3)
 
 
 def test_a_gguf_file_that_is_too_large_or_lacks_a_layer(folder, hub, tmp_path, monkeypatch):
