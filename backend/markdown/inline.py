@@ -17,6 +17,7 @@ FORMULA = re.compile(
     r"(?:(?!\\begin\{(?P=name)\}).){1,2000}?\\end\{(?P=name)\})",
     re.DOTALL,
 )
+_PLAIN_TEXT = re.compile(r"(?:[^\n\\`*_~\[\]<$:]++|:(?!\\))++")
 _WORD_BETWEEN_SPACES = re.compile(r" [a-z]{3,} ")
 _LATEX_SIGN = re.compile(r"[\\^_=]")
 _WINDOWS_PATH = re.compile(r"(?<![A-Za-z])[A-Z]:\\[^\s<]+")
@@ -34,6 +35,12 @@ def keep_as_text(state: StateInline, end: int, silent: bool) -> bool:
         state.push("text", "", 0).content = state.src[state.pos : end]
     state.pos = end
     return True
+
+
+def plain_text(state: StateInline, silent: bool) -> bool:
+    """The usual rule also stops at characters that mean nothing here, and every stop tries every rule."""
+    found = _PLAIN_TEXT.match(state.src, state.pos, state.posMax)
+    return found is not None and keep_as_text(state, found.end(), silent)
 
 
 def formula(state: StateInline, silent: bool) -> bool:
@@ -75,7 +82,8 @@ def indented_line(state: StateInline, silent: bool) -> bool:
     indent = _INDENT.match(state.src, state.pos + 1, state.posMax)
     assert indent
     if not silent:
-        state.pending = state.pending.rstrip(" ")
+        if state.tokens and state.tokens[-1].type == "text" and not state.pending:
+            state.tokens[-1].content = state.tokens[-1].content.rstrip(" ")
         state.push("softbreak", "br", 0).content = indent[0]
     state.pos = indent.end()
     return True

@@ -47,6 +47,7 @@ def _make_parser() -> MarkdownIt:
     blocks.before("table", "display_formula", verbatim.display_formula, {"alt": ["paragraph", "list"]})
     blocks.before("paragraph", "bare_json", verbatim.bare_json, {"alt": ["paragraph"]})
     spans = parser.inline.ruler
+    spans.at("text", inline.plain_text)
     spans.at("newline", inline.indented_line)
     spans.at("link", inline.web_link)
     spans.before("escape", "windows_path", inline.windows_path)
@@ -65,7 +66,9 @@ def parse(markdown: str) -> list[Token]:
     try:
         tokens = block_tokens(re.sub(r"\r\n?", "\n", markdown))
         number_items(tokens, {})
-        parse_inlines(tokens)
+        for token in tokens:
+            if token.type == "inline":
+                token.children = spans_of(token)
     except Exception:
         _log.exception("A message could not be read as Markdown")
         return [Token("verbatim", "pre", 0, content=markdown, block=True)]
@@ -135,13 +138,8 @@ def number_items(tokens: list[Token], known: Mapping[int, int]) -> None:
             count.written = token.info
 
 
-def parse_inlines(tokens: list[Token]) -> None:
-    for token in tokens:
-        if token.type in ("inline", "display_formula"):
-            token.children = _spans_of(token)
-
-
-def _spans_of(block: Token) -> list[Token]:
+def spans_of(block: Token) -> list[Token]:
+    """What an `inline` or a `display_formula` holds."""
     as_written = [Token("text", "", 0, content=block.content)]
     is_open_formula = block.type == "display_formula" and not inline.FORMULA.match(block.content)
     if is_open_formula or block.meta.get("is_plain"):

@@ -53,7 +53,7 @@ class _Place:
 
 def _reads_from_right(node: SyntaxTreeNode) -> bool:
     text = next((part.content for part in node.walk() if part.type == "inline"), "")
-    return next((kind for kind in map(bidirectional, text) if kind in ("L", "R", "AL")), "L") != "L"
+    return next((kind for kind in map(bidirectional, text[:200]) if kind in ("L", "R", "AL")), "L") != "L"
 
 
 class BlockWriter:

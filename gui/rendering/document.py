@@ -112,7 +112,10 @@ class MarkdownDocument:
         start = self._settled
         source = self._source[start.offset : end]
         is_last = end == len(self._source)
+        started = time.monotonic()
         excerpt = Excerpt(source, start.reopening, is_last)
+        # What is not written now is parsed again, so writing gets more time than parsing took.
+        seconds = max(seconds, 2 * (time.monotonic() - started))
         pieces = _with_certainty(pieces_of(excerpt, start.carry, self._room), excerpt, source)
         first_two = list(islice(pieces, 2))
         if not is_last and not any(is_certain for _, is_certain in first_two):

@@ -5,21 +5,22 @@ made-up lines that open those blocks again, and what these lines add is then tak
 """
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import islice
 
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
-from backend.markdown import block_tokens, number_items, parse_inlines
+from backend.markdown import block_tokens, number_items
 from backend.markdown.inline import FORMULA
 from backend.markdown.tables import cell_spans
 from backend.markdown.verbatim import SEAM, language_of, leads_into_code
 from gui.rendering.long_lines import LONGEST_LINE, break_before
 
 # Most of the work goes into the characters that can make a token, so they have a limit of their own.
-_COSTLY = re.compile(r"[*_~`\[|$<>\n\u200d]|\\[^a-zA-Z]")
-_MOST_COSTLY = 400
+_COSTLY = re.compile(r"[*_~`\[\]|$<>\n\u200d]|\\[^a-zA-Z]|(?<!\S)(?:[-+]|\d+[.)])\s")
+_MOST_COSTLY = 250
 _REST_OF_LINE = re.compile(r".{0,200}")
 
 _BLOCK_MARKS = re.compile(r"(?:[ \t>]|(?:[-+*]|\d{1,9}[.)])(?=\s|$)){0,100}")
@@ -58,7 +59,6 @@ class Excerpt:
         number_items(tokens, dict(reopening.numbers))
         if reopening.text:
             tokens = _without_reopening(tokens)
-        parse_inlines(tokens)
         self.root = SyntaxTreeNode(tokens)
 
     def offset_of(self, line: int) -> int:
@@ -83,7 +83,7 @@ class Excerpt:
         blocks = [block for block in self._blocks_at(line) if _lines_of(block).start < line]
         if blocks and blocks[-1].type in ("bullet_list", "ordered_list"):
             # The item before stands for the list, and gives the count.
-            blocks += [item for item in blocks[-1].children if _lines_of(item).start < line][-1:]
+            blocks += filter(None, [_last_child_from(blocks[-1], line - 1)])
         return self._reopening(blocks, line, None)
 
     def _blocks_at(self, line: int) -> list[SyntaxTreeNode]:
@@ -91,8 +91,10 @@ class Excerpt:
         blocks: list[SyntaxTreeNode] = []
         parent: SyntaxTreeNode | None = self.root
         while parent and parent.type in _CONTAINERS:
-            parent = next((child for child in parent.children if line in _lines_of(child)), None)
-            blocks += [parent] if parent else []
+            parent = _last_child_from(parent, line)
+            if parent is None or line not in _lines_of(parent):
+                break
+            blocks.append(parent)
         return blocks
 
     def _reopening(self, blocks: list[SyntaxTreeNode], line: int, offset: int | None) -> Reopening:
@@ -141,6 +143,12 @@ class Excerpt:
 
 def _lines_of(block: SyntaxTreeNode) -> range:
     return range(*(block.map or (0, 0)))
+
+
+def _last_child_from(parent: SyntaxTreeNode, line: int) -> SyntaxTreeNode | None:
+    """The last one that starts on that line or before it."""
+    count = bisect_right(parent.children, line, key=lambda child: _lines_of(child).start)
+    return parent.children[count - 1] if count else None
 
 
 def _break_in_line(line: str) -> int:

@@ -19,6 +19,7 @@ from PySide6.QtGui import (
     QTextLength,
 )
 
+from backend.markdown import spans_of
 from gui.rendering.background import background
 from gui.rendering.formulas import Formula, draw
 from gui.rendering.properties import FORMULA_SOURCE, LINE_BREAK
@@ -54,6 +55,9 @@ class InlineWriter:
         self.is_provisional = False
 
     def write(self, cursor: QTextCursor, parent: SyntaxTreeNode, style: QTextCharFormat) -> None:
+        """A block's text is parsed only here, so that none is parsed that is not drawn."""
+        if parent.token and parent.type in ("inline", "display_formula"):
+            parent = SyntaxTreeNode(spans_of(parent.token))
         for node in parent.children:
             inner = QTextCharFormat(style)
             match node.type:
@@ -79,7 +83,7 @@ class InlineWriter:
                     inner.setFontStrikeOut(True)
                 case "link":
                     inner = self._link(style, str(node.attrs["href"]))
-            if node.children or node.nester_tokens:
+            if node.type == "inline" or node.nester_tokens:
                 self.write(cursor, node, inner)
             else:
                 cursor.insertText(node.content, inner)

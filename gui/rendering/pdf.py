@@ -1,6 +1,7 @@
 """A chat as a PDF. It is safe on any thread."""
 
-from html import escape
+import re
+from html import escape, unescape
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QUrl
@@ -19,10 +20,23 @@ h4 { margin-top: 18px; margin-bottom: 0; }
 .reasoning, .file { background-color: #f2f2f4; color: #62626d; }
 blockquote { margin-left: 40px; color: #62626d; }
 small { color: #62626d; font-weight: 400; }
+.language { margin-top: 8px; margin-bottom: 0; }
+.language + pre { margin-top: 0; }
 pre { background-color: #f2f2f4; white-space: pre-wrap; }
 table { border-collapse: collapse; margin-top: 8px; }
 th, td { border: 1px solid #d0d0d7; padding: 4px; }
 """
+_LONGEST_WORD = 2000
+_TAG_OR_LONG_WORD = re.compile(rf"<[^>]*>|(?<![^\s>])(?P<word>[^\s<]{{{_LONGEST_WORD},}})")
+
+
+def _broken(found: re.Match[str]) -> str:
+    """Qt takes quadratic time to wrap a word."""
+    if not found["word"]:
+        return found[0]
+    word = unescape(found["word"])
+    starts = range(0, len(word), _LONGEST_WORD)
+    return "<br>".join(escape(word[start : start + _LONGEST_WORD]) for start in starts)
 
 
 class _Document(QTextDocument):
@@ -35,7 +49,8 @@ def save_pdf(chat: Chat, path: Path) -> None:
     document, buffer = _Document(), QBuffer()
     document.setDefaultStyleSheet(_STYLE)
     parts = (f'<h4 class="{part.kind}">{heading_of(part)}</h4>{body_of(part)}' for part in sections)
-    document.setHtml(f"<body><h2>{escape(title.text)}</h2>{''.join(parts)}</body>")
+    html = f"<body><h2>{escape(title.text)}</h2>{''.join(parts)}</body>"
+    document.setHtml(_TAG_OR_LONG_WORD.sub(_broken, html))
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
     writer.setTitle(title.text)

@@ -16,6 +16,7 @@ from gui.rendering.tables import Columns, TableRoom
 
 _CODE_LINES = 8
 _TABLE_ROWS = 5
+_TABLE_CELLS = 60
 _LIST_ITEMS = 3
 
 
@@ -82,10 +83,11 @@ def _code(node: SyntaxTreeNode, carry: Carry, stays_whole: bool) -> Iterator[Pie
 def _table(node: SyntaxTreeNode, carry: Carry | None, room: TableRoom, stays_whole: bool) -> Iterator[Piece]:
     header, *rows = node.children
     rows = [row for row in rows if not is_resumed(row) or any(cell[0].content for cell in row.children)]
-    step = max(1, len(rows)) if stays_whole else _TABLE_ROWS
+    most_rows = min(_TABLE_ROWS, _TABLE_CELLS // len(header.children))
+    step = max(1, len(rows) if stays_whole else most_rows)
     if carry is None or not carry.columns.widths:
         is_cut = len(rows) > step or is_resumed(node)
-        carry = Carry(columns=room.columns_for([header, *rows[:_TABLE_ROWS]], is_cut))
+        carry = Carry(columns=room.columns_for([header, *rows[:most_rows]], is_cut))
     for first in range(0, max(1, len(rows)), step):
         line = _line_of(rows[first] if first else node)
         yield Piece(node, line, first > 0 or is_resumed(node), carry, [header, *rows[first : first + step]])

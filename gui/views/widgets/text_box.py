@@ -1,11 +1,12 @@
 """A plain text editor that stays quick however long a line is."""
 
-from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtCore import QMimeData, Qt, QTimer
 from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QKeySequence, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
-from gui.rendering.long_lines import LONGEST_LINE, SOFT_MARK, as_typed, with_soft_breaks
+from gui.rendering.long_lines import LONGEST_LINE, SOFT_MARK, as_typed, next_part, with_soft_breaks
 
+_READ_AT_ONCE = 30_000  # characters
 _Key = QKeySequence.StandardKey
 _Move = QTextCursor.MoveOperation
 _FORWARD_KEYS = (_Key.MoveToNextChar, _Key.MoveToNextWord, _Key.Delete, _Key.DeleteEndOfWord)
@@ -24,12 +25,23 @@ class TextBox(QPlainTextEdit):
     ) -> None:
         super().__init__(readOnly=readOnly, tabChangesFocus=tabChangesFocus, placeholderText=placeholderText)
         self.cursorPositionChanged.connect(self._leave_soft_break)
+        self._unwritten = ""
+        self._next_step = QTimer(self, singleShot=True)
+        self._next_step.timeout.connect(self._write_more)
 
     def setPlainText(self, text: str) -> None:
-        super().setPlainText(with_soft_breaks(text))
+        """A text that is only to be read may be megabytes long, and is put in over several frames."""
+        if self.isReadOnly():
+            self.setUndoRedoEnabled(False)
+            self.clear()
+            self._unwritten = text
+            self._write_more()
+            self.moveCursor(_Move.Start)
+        else:
+            super().setPlainText(with_soft_breaks(text))
 
     def toPlainText(self) -> str:
-        return as_typed(self.document().toRawText())
+        return as_typed(self.document().toRawText()) + self._unwritten
 
     def insertPlainText(self, text: str) -> None:
         super().insertPlainText(self._fitted(text))
@@ -54,6 +66,19 @@ class TextBox(QPlainTextEdit):
         self._step_over_soft_break(event)
         if not self._delete_ahead(event):
             super().keyPressEvent(event)
+
+    def _write_more(self) -> None:
+        parts = []
+        end = 0
+        while end < min(_READ_AT_ONCE, len(self._unwritten)):
+            part, end = next_part(self._unwritten, end)
+            parts.append(part)
+        self._unwritten = self._unwritten[end:]
+        cursor = QTextCursor(self.document())
+        cursor.movePosition(_Move.End)
+        cursor.insertText("".join(parts))
+        if self._unwritten:
+            self._next_step.start(0)
 
     def _fitted(self, text: str) -> str:
         """Many short pastes into one line add up, so a full line is broken before the next."""

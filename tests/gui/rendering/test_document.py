@@ -80,7 +80,7 @@ def test_lists_code_and_links(qapp):
     ],
 )
 def test_the_start_of_a_long_block_is_not_drawn_again(qapp, start, line):
-    document, changes, text = QTextDocument(), [], start + line * (12_000 // len(line) if line.endswith(' ') else 500)
+    document, changes, text = QTextDocument(), [], start + line * (2000 if line.endswith(" ") else 500)
     document.documentLayout()
     markdown = MarkdownDocument(document, LIGHT)
     for end in range(0, len(text), 997):
@@ -89,7 +89,7 @@ def test_the_start_of_a_long_block_is_not_drawn_again(qapp, start, line):
     settle(markdown, text)
     document.contentsChange.connect(lambda _position, _removed, added: changes.append(added))
     markdown.show(text + line)
-    assert 0 < sum(changes) < document.characterCount() / 4
+    assert 0 < sum(changes) < document.characterCount() / 5
     assert document.toHtml() == rendered(text + line).toHtml()
 
 

@@ -91,3 +91,13 @@ def test_the_arrow_keys_cross_a_soft_break(qtbot, box):
     for _ in range(4):
         qtbot.keyClick(box, Qt.Key.Key_Left)
     assert box.textCursor().position() < LONGEST_LINE
+
+
+def test_a_long_text_to_read_comes_in_bit_by_bit(qtbot):
+    box = TextBox(readOnly=True)
+    qtbot.addWidget(box)
+    text = "line\n" * 10_000 + "a" * 100_000
+    box.setPlainText(text)
+    assert box.document().characterCount() < len(text) / 2
+    qtbot.waitUntil(lambda: typed_text(box) == text)
+    assert box.textCursor().position() == 0
