@@ -1,7 +1,7 @@
 """Caesura's public API (docs/api.md). Importing it does not import torch; `load_model` does."""
 
 from backend.chat.chat import Chat
-from backend.chat.events import Finished, FinishReason, PromptProgress, Reasoning, Text
+from backend.chat.events import Finished, FinishReason, PromptProgress, Reasoning, Retracted, Text
 from backend.chat.message import Message
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError, CancelledError
@@ -22,6 +22,7 @@ __all__ = [
     "PromptProgress",
     "Reasoning",
     "Reply",
+    "Retracted",
     "Settings",
     "StopKeyword",
     "StopMatcher",

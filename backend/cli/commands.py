@@ -13,7 +13,17 @@ from backend.chat.events import FinishReason
 from backend.cli import transcripts
 from backend.cli.bench import as_text, measure
 from backend.cli.notes import note
-from backend.cli.options import Device, Int8, ModelName, Options, Output, keywords_in, one_of, with_options
+from backend.cli.options import (
+    Device,
+    Int8,
+    KeepQuotes,
+    ModelName,
+    Options,
+    Output,
+    keywords_in,
+    one_of,
+    with_options,
+)
 from backend.cli.paths import expanded_path
 from backend.cli.standard_input import input_lines, whole_input
 from backend.cli.terminal import load_with_progress, show_reply
@@ -86,9 +96,10 @@ def stops(
     ],
     to: Annotated[str | None, typer.Option(help=f"One of {', '.join(LIST_FORMATS)}.")] = None,
     output: Output = None,
+    keep_quotes: KeepQuotes = False,
 ) -> None:
     """Print a file's stop keywords as a JSON array of strings, or convert it."""
-    keywords = keywords_in(file)
+    keywords = keywords_in(file, keep_quotes)
     if to is None:
         text, loss = json.dumps([keyword.text for keyword in keywords], ensure_ascii=False) + "\n", ""
     else:

@@ -24,6 +24,9 @@ from backend.stops.notation import unescape
 ModelName = Annotated[str, Option(help="A hub id, a folder, a GGUF file, or a server's address#model.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Int8 = Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")]
+KeepQuotes = Annotated[
+    bool, Option("--keep-quotes", help="Take each line of a stop list as it is, even if all are in quotes.")
+]
 Output = Annotated[
     Path | None,
     Option("--output", "-o", help="Write here instead of to standard output.", callback=expanded_path),
@@ -45,6 +48,7 @@ class Options:
     stop_file: Annotated[
         Path | None, Option(help="A stop list, in any format that `stops` reads.", callback=expanded_path)
     ] = None
+    keep_quotes: KeepQuotes = False
     stop_token: Annotated[list[int] | None, Option(help="A token id that ends the turn. Repeatable.")] = None
     reduce_repetition: Annotated[bool | None, Option(help="Keep the model from repeating itself.")] = None
     repetition_strength: Annotated[Strength | None, Option(help="How hard --reduce-repetition steers.")] = (
@@ -79,7 +83,7 @@ class Options:
             "stops": (
                 *chat.settings.stops,
                 *as_keywords(map(unescape, self.stop or ())),
-                *(keywords_in(self.stop_file) if self.stop_file else ()),
+                *(keywords_in(self.stop_file, self.keep_quotes) if self.stop_file else ()),
             ),
         }
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
@@ -95,9 +99,11 @@ class Options:
         return attachments
 
 
-def keywords_in(path: Path) -> tuple[StopKeyword, ...]:
-    stop_file = read_stop_file(path)
+def keywords_in(path: Path, keep_quotes: bool) -> tuple[StopKeyword, ...]:
+    stop_file = read_stop_file(path, keep_quotes)
     note(*stop_file.notes)
+    if stop_file.lost_quotes:
+        note("To keep the quotes, add --keep-quotes.")
     return stop_file.keywords
 
 

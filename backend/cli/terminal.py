@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from backend.chat.endings import describe_dropped, describe_ending
-from backend.chat.events import Finished, Reasoning, Text
+from backend.chat.events import Finished, Reasoning, Retracted, Text
 from backend.cli.notes import note
 from backend.cli.options import Options
 from backend.generation.reply import Reply
@@ -42,10 +42,15 @@ def load_with_progress(options: Options) -> Model:
 def show_reply(reply: Reply, as_json: bool, after_event: Callable[[], None] = lambda: None) -> Finished:
     """Ctrl+C ends the reply and keeps what was written."""
     previous = signal.signal(signal.SIGINT, lambda *_: reply.cancel())
+    has_printed = False
     try:
         for event in reply:
             if isinstance(event, Text) and not as_json:
                 print(event.text, end="", flush=True)
+                has_printed = True
+            elif isinstance(event, Retracted) and has_printed:
+                print(flush=True)
+                note("The text above was the model's reasoning; its answer follows.")
             elif isinstance(event, Reasoning) and not as_json and sys.stderr.isatty():
                 print(event.text, end="", file=sys.stderr, flush=True)
             after_event()
