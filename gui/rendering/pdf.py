@@ -1,16 +1,16 @@
 """A chat as a PDF. It is safe on any thread."""
 
-import re
-from html import escape, unescape
+from html import escape
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QUrl
-from PySide6.QtGui import QPageLayout, QPdfWriter, QTextDocument
+from PySide6.QtGui import QPageLayout, QPdfWriter, QTextCursor, QTextDocument
 
 from backend import Chat
 from backend.files import write_bytes
 from backend.transcripts.documents.html import body_of, heading_of
 from backend.transcripts.documents.sections import sections_of
+from gui.rendering.html_parts import parts_of
 
 _STYLE = """
 body { font-size: 10pt; color: black; }
@@ -26,17 +26,6 @@ pre { background-color: #f2f2f4; white-space: pre-wrap; }
 table { border-collapse: collapse; margin-top: 8px; }
 th, td { border: 1px solid #d0d0d7; padding: 4px; }
 """
-_LONGEST_WORD = 2000
-_TAG_OR_LONG_WORD = re.compile(rf"<[^>]*>|(?<![^\s>])(?P<word>[^\s<]{{{_LONGEST_WORD},}})")
-
-
-def _broken(found: re.Match[str]) -> str:
-    """Qt takes quadratic time to wrap a word."""
-    if not found["word"]:
-        return found[0]
-    word = unescape(found["word"])
-    starts = range(0, len(word), _LONGEST_WORD)
-    return "<br>".join(escape(word[start : start + _LONGEST_WORD]) for start in starts)
 
 
 class _Document(QTextDocument):
@@ -50,10 +39,24 @@ def save_pdf(chat: Chat, path: Path) -> None:
     document.setDefaultStyleSheet(_STYLE)
     parts = (f'<h4 class="{part.kind}">{heading_of(part)}</h4>{body_of(part)}' for part in sections)
     html = f"<body><h2>{escape(title.text)}</h2>{''.join(parts)}</body>"
-    document.setHtml(_TAG_OR_LONG_WORD.sub(_broken, html))
+    _fill(document, html)
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
     writer.setTitle(title.text)
     writer.setPageMargins(QMarginsF(), QPageLayout.Unit.Millimeter)  # printing adds its own, and page numbers
     document.print_(writer)
     write_bytes(path, [bytes(buffer.data().data())])
+
+
+def _fill(document: QTextDocument, html: str) -> None:
+    parts = parts_of(html)
+    document.setUndoRedoEnabled(False)
+    document.setHtml(next(parts))
+    cursor = QTextCursor(document)
+    for part in parts:
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        end = cursor.position()
+        # Qt joins what comes first to the document's last paragraph, so a letter goes first, and is removed.
+        cursor.insertHtml(part.replace("<body>", "<body><p>x</p>", 1))
+        cursor.setPosition(end)
+        cursor.deleteChar()

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from backend import Chat
 from backend.markdown import parser
-from gui.rendering import blocks, excerpts
+from gui.rendering import blocks, excerpts, html_parts
 from gui.rendering.document import MarkdownDocument
 from gui.rendering.long_lines import LONGEST_LINE
 from gui.rendering.pdf import save_pdf
@@ -222,3 +222,22 @@ def test_every_one_of_many_code_cards_can_be_copied(launch):
     assert len(app.all("Copy code")) < 50
     app.click("Copy code")
     assert QApplication.clipboard().text() == "card 99"
+
+
+def test_a_pdf_that_is_filled_in_parts_reads_as_one_that_is_not(qapp, tmp_path, monkeypatch):
+    chat = Chat()
+    for _ in range(2):
+        chat.add("user", "Go <on>.")
+        chat.add(
+            "assistant", "Text\n\n" + "1. a\n   - b\n" * 5 + "\n> c\n>\n> d\n\n|e|\n|-|\n|f|\n|g|\n\n    h"
+        )
+
+    def printed():
+        save_pdf(chat, tmp_path / "a.pdf")
+        pages = PdfReader(tmp_path / "a.pdf").pages
+        return [word for page in pages for word in page.extract_text().split() if not word.isdigit()]
+
+    whole = printed()
+    monkeypatch.setattr(html_parts, "_TAGS_A_PART", 1)
+    assert printed() == whole
+    assert "5." in "".join(whole)
