@@ -1,9 +1,11 @@
 """These tests import nothing beyond torch, transformers, accelerate and pytest, and what those bring."""
 
 import sys
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
+from packaging.version import Version
 
 from backend.engines.cuda import graphs
 from backend.engines.cuda.engine import CudaEngine
@@ -37,6 +39,25 @@ def _stand_in_for_a_gpu(monkeypatch):
     monkeypatch.setattr(layers, "product_on_cpu", layers.product_with_torch)
     monkeypatch.setattr(reference_loading, "start_compiling", lambda _: None)
     monkeypatch.setattr(reference_loading, "once_compiled", lambda _, build, __: build())
+
+
+@pytest.fixture(autouse=True)
+def _mend_tritons_interpreter(monkeypatch):
+    """In Triton 3.6 it takes a loop's bound as `int(array)`, which NumPy refuses from 2.4 on."""
+    if DEVICE != "cpu" or not find_spec("triton"):
+        return
+    import triton
+    from triton.runtime import interpreter
+
+    if Version(triton.__version__) >= Version("3.9"):
+        return
+    patch_tensor = interpreter._patch_lang_tensor
+
+    def patch_index_too(tensor, scope):
+        patch_tensor(tensor, scope)
+        tensor.__index__ = lambda self: int(self.handle.data.item())
+
+    monkeypatch.setattr(interpreter, "_patch_lang_tensor", patch_index_too)
 
 
 @pytest.fixture
