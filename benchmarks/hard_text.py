@@ -54,33 +54,37 @@ def unbroken(size: int) -> str:
     return base64.b64encode(random.Random(0).randbytes(size * 3 // 4)).decode()
 
 
-REPLIES: dict[str, Callable[[int], str]] = {
+LONG: dict[str, Callable[[int], str]] = {
     "prose": repeated("A sentence with **bold** and `code` in it, and some more words. " * 4 + "\n\n"),
     "base64": unbroken,
-    **{f"run of {mark}": repeated(mark) for mark in "[]*_~`$<>#-|\\{"},
     "spaces": repeated(" ", "a", "a"),
+    "nested links": nested("[", "](https://a.example)"),
+    "nested formula": nested(r"\frac{1}{", "}", "$$"),
+    "table cell": lambda size: f"|a|b|\n|-|-|\n|c|{unbroken(size)}|",
+    "line of code": repeated("f(a, b); ", "```c\n"),
+    "base64 in code": lambda size: f"```python\n{unbroken(size)}\n```",
+    "JSON": repeated('  "a": [1, 2],\n', "{\n"),
+    "accents": repeated("a" + "\u0301\u0316" * 2000),
+    "mixed scripts": repeated("aש重"),
+}
+# These have a mark or a line every few characters, and are tried at a sixth of the size.
+DENSE: dict[str, Callable[[int], str]] = {
+    **{f"run of {mark}": repeated(mark) for mark in "[]*_~`$<>#-|\\{"},
     "short lines": repeated("a\n"),
     "short paragraphs": repeated("a\n\n"),
     "nested emphasis": nested("*a ", " a*"),
-    "nested links": nested("[", "](https://a.example)"),
     "nested lists": repeated("".join(f"{'  ' * depth}- a\n" for depth in range(50))),
     "nested quotes": repeated(f"{'>' * 100} a\n"),
     "one list item": repeated("  - a\n", "- a\n"),
     "open formulas": repeated(r"\( $a \[ "),
-    "nested formula": nested(r"\frac{1}{", "}", "$$"),
     "many formulas": lambda size: " ".join(f"$x_{{{number}}}$" for number in range(size // 11)),
     "long table": repeated("| one | two | three |\n", "|a|b|c|\n|-|-|-|\n"),
     "wide table": repeated("|a" * 40 + "|\n", "|a" * 40 + "|\n" + "|-" * 40 + "|\n"),
-    "table cell": lambda size: f"|a|b|\n|-|-|\n|c|{unbroken(size)}|",
-    "line of code": repeated("f(a, b); ", "```c\n"),
-    "base64 in code": lambda size: f"```python\n{unbroken(size)}\n```",
     "lines of code": repeated("int a = f(b);\n", "```c\n"),
     "code cards": repeated("```\na\n```\n"),
-    "JSON": repeated('  "a": [1, 2],\n', "{\n"),
-    "accents": repeated("\u0301\u0316", "a"),
     "joined emoji": repeated("👨\u200d"),
-    "mixed scripts": repeated("aש重"),
 }
+REPLIES = LONG | DENSE
 ELSEWHERE = ("user's message", "reasoning", "editor", "tokens", "dialog")
 
 
@@ -216,15 +220,17 @@ async def measure(size: int, only: list[str]) -> None:
         for name in ("base64", "short lines"):
             cases[f"{place}: {name}"] = (partial(trials.in_place, place), REPLIES[name])
     await trials.as_reply("What is imported on first use is not timed: $x$\n```c\nx\n```\n```python\nx\n```")
-    print(f"{'input':28}{'stall ms':>9}{'processor':>10}  {'while':14}{'work s':>7}{'ratio':>6}")
+    print(f"{'input':28}{'length':>8}{'stall ms':>9}{'processor':>10}  {'while':14}{'work s':>7}{'ratio':>6}")
     for name, (trial, make) in cases.items():
         if only and not any(wanted in name for wanted in only):
             continue
-        small = await trial(make(size // 10))
-        large = await trial(make(size))
+        length = size // 6 if name in DENSE else size
+        small = await trial(make(length // 10))
+        large = await trial(make(length))
         stalls = f"{1000 * large.stall:9.0f}{1000 * large.processor_stall:10.0f}"
         print(
-            f"{name:28}{stalls}  {large.where:14}{large.work:7.1f}{large.work / small.work:6.1f}", flush=True
+            f"{name:28}{length:8}{stalls}  {large.where:14}{large.work:7.1f}{large.work / small.work:6.1f}",
+            flush=True,
         )
 
 
