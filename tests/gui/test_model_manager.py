@@ -14,7 +14,8 @@ from tests.support.window import stored_chats
 
 @pytest.fixture(autouse=True)
 def _no_other_models(hub, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    # Not through HOME, which would move the kernel cache too and have the kernels compiled again.
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path)
     monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path))
 
 

@@ -35,8 +35,8 @@ ROOMY = Machine(64 * GB)
 
 @pytest.fixture(autouse=True)
 def _quick_and_alone(tmp_path, monkeypatch):
-    for variable in ("HOME", "USERPROFILE", "OLLAMA_MODELS"):
-        monkeypatch.setenv(variable, str(tmp_path / "user"))
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / "user")
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "user"))
     monkeypatch.setattr(loading, "release_memory", lambda: None)  # most of a tiny model's loading time
     monkeypatch.setattr(quantised, "find_spec", lambda _: None)  # whatever else is installed here
 

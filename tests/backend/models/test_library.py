@@ -32,8 +32,8 @@ GB = 10**9
 
 @pytest.fixture(autouse=True)
 def user(tmp_path, monkeypatch, hub):
-    for variable in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(variable, str(tmp_path / "user"))
+    # Not through HOME, which would move the kernel cache too and have the kernels compiled again.
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / "user")
     monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "ollama"))
     return tmp_path / "user"
 
