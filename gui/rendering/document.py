@@ -128,7 +128,9 @@ class MarkdownDocument:
             if is_certain:
                 offset = start.offset + excerpt.offset_of(piece.line)
                 self._settle(writer, offset, excerpt.reopening_at(piece.line), piece.carry)
-                if offset >= least_end and time.monotonic() > deadline:
+                # A short reply is drawn whole. Only a table can be much more work than its text suggests.
+                can_wait = piece.node.type == "table" or not (is_last or self.is_provisional)
+                if can_wait and offset >= least_end and time.monotonic() > deadline:
                     self._drawn_end = offset
                     break
             self._write(writer, piece)

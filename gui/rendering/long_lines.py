@@ -7,6 +7,8 @@ several paragraphs, each but the last ending in an invisible mark. Copying and f
 import re
 import unicodedata
 
+import regex
+
 SOFT_MARK = "\u2063"  # INVISIBLE SEPARATOR
 LONGEST_LINE = 3000
 
@@ -16,8 +18,8 @@ SOFT_BREAK = re.compile(f"{SOFT_MARK}(?:\u2029|[\ufdd0\ufdd1][\ufdd0\ufdd1\u2029
 _LONG_LINE = re.compile(f"(?<![^\n\u2029])[^\n\u2029]{{{LONGEST_LINE + 1},}}")
 _MARK_AT_LINE_END = re.compile(f"{SOFT_MARK}(?=[\n\r\u2029])")
 _ZERO_WIDTH_JOINER = "\u200d"
-_LONGEST_CHARACTER = 32  # in code points; a longer pile of accents is cut
-_ENDLESS_EMOJI = re.compile(f"(?:{_ZERO_WIDTH_JOINER}.){{{_LONGEST_CHARACTER}}}(?={_ZERO_WIDTH_JOINER})")
+_LONGEST_CHARACTER = 32  # in code points; a longer pile of accents or joined emoji is cut
+_PILE = regex.compile(rf"(?:\u200d.|\p{{M}}){{{_LONGEST_CHARACTER}}}(?=[\u200d\p{{M}}])")
 
 # Each paragraph has a cost too, so in a text of very many lines, short ones share a paragraph.
 _MANY_LINES = 2000
@@ -30,7 +32,8 @@ def with_soft_breaks(text: str) -> str:
     # A mark or a line separator that the text itself has must not pass for one of ours.
     text = _MARK_AT_LINE_END.sub(f"{SOFT_MARK}{SOFT_MARK}\u2029", text)
     text = text.replace("\u2028", f"{SOFT_MARK}\u2028").replace("\r\n", "\n").replace("\r", "\n")
-    text = _ENDLESS_EMOJI.sub(f"\\g<0>{SOFT_MARK}\u2029", text)
+    if not text.isascii():
+        text = _PILE.sub(f"\\g<0>{SOFT_MARK}\u2029", text)
     text = _LONG_LINE.sub(lambda line: f"{SOFT_MARK}\u2029".join(_parts_of(line[0])), text)
     if text.count("\n") > _MANY_LINES:
         text = _SHORT_LINES.sub(lambda lines: lines[0][:-1].replace("\n", "\u2028") + "\n", text)

@@ -1,5 +1,6 @@
 """The copy button on each code card of a reply."""
 
+import time
 from bisect import bisect_right
 from functools import partial
 
@@ -76,8 +77,11 @@ class CodeCopyButtons:
 
     def _code(self, index: int) -> str:
         document = self._view.document()
-        while self._last_block(index) == document.lastBlock() and self._view.can_draw_more:
-            self._view.draw()  # rather a wait than half of the code
+        # The card may still be being drawn. Rather a wait than half of the code.
+        while self._last_block(index) == document.lastBlock() and not self._view.is_drawn:
+            if not self._view.can_draw_more:
+                time.sleep(0.01)  # for the thread that loads a lexer or draws a formula
+            self._view.draw()
         first = document.findBlock(self._headers[index]).next()
         last = self._last_block(index)
         if not continues_card(first):

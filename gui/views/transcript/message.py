@@ -29,7 +29,7 @@ from gui.views.widgets import (
 )
 
 _LONGEST_SHOWN = 4000
-_MOST_MARKS = 200  # in one message, around the match in sight; each slows every repaint
+_MOST_MARKS = 100  # in one message, around the match in sight; each slows every repaint
 Spot = tuple[int | None, int]  # a character, or else the top of the view, and the pixels below that
 
 
