@@ -2,7 +2,8 @@
 
 import threading
 
-from backend import Settings
+from backend import Settings, attachments
+from gui.state.stops import library
 from tests.support.window import stored_chats
 
 
@@ -122,8 +123,6 @@ def test_a_refused_continue_leaves_the_reply_as_it_was(scripted):
 
 
 def test_work_that_ends_after_its_chat_was_deleted_does_not_bring_it_back(scripted, tmp_path, monkeypatch):
-    from backend import attachments
-
     gate, read = threading.Event(), attachments.read_attachment
     monkeypatch.setattr(attachments, "read_attachment", lambda path: gate.wait(60) and read(path))
     (tmp_path / "notes.txt").write_text("walrus")
@@ -150,3 +149,18 @@ def test_a_deleted_chat_can_be_imported_again(scripted, tmp_path):
     app.until(lambda: app.replies() == ["ok"])
     app.ask("b")
     assert texts_in_store(app) == ["a", "ok", "b", "ok"]
+
+
+def test_keywords_from_a_slow_file_go_to_the_chat_that_asked_for_them(scripted, tmp_path, monkeypatch):
+    gate, read = threading.Event(), library.read_stop_file
+    monkeypatch.setattr(library, "read_stop_file", lambda *given: gate.wait(60) and read(*given))
+    (tmp_path / "stops.txt").write_text("END")
+    app = scripted("ok")
+    app.ask("first")
+    app.click("New chat")
+    app.state.stop_library.import_file(tmp_path / "stops.txt", print)
+    app.open_chat("first")
+    gate.set()
+    app.see("Added 1")
+    app.state.saver.flush()
+    assert {chat.title: len(chat.settings.keywords) for chat in stored_chats()} == {"first": 0, "": 1}

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import resources
-from backend import CaesuraError
+from backend import CaesuraError, Chat
 from backend.files import write_text
 from backend.stops.folding import fold
 from backend.stops.lists.reading import StopFile, keyword_from, read_stop_file
@@ -54,7 +54,7 @@ class StopLibrary:
         self._notices.show(Notice("default", text))
 
     def import_file(self, path: Path, choose_again: Callable[[], None]) -> None:
-        add = partial(self._add_imported, self._chats.current.id, path, choose_again)
+        add = partial(self._add_imported, self._chats.current, path, choose_again)
         self._files.run(partial(_read, path), add, choose_again)
 
     def export_file(self, path: Path, format_name: str, choose_again: Callable[[], None]) -> None:
@@ -70,18 +70,22 @@ class StopLibrary:
 
         self._files.run(write, tell, choose_again)
 
-    def _add_imported(
-        self, chat_id: str, path: Path, choose_again: Callable[[], None], file: StopFile
-    ) -> None:
-        self._chats.open(chat_id)
+    def _return_to(self, chat: Chat) -> None:
+        """The user may have left the chat while its file was being read."""
+        self._chats.open(chat.id)
+        if self._chats.current is not chat:
+            raise CaesuraError("The chat that those keywords were for has been deleted; import them again.")
+
+    def _add_imported(self, chat: Chat, path: Path, choose_again: Callable[[], None], file: StopFile) -> None:
+        self._return_to(chat)
         count_before = len(self._stops.keywords)
         new = self._stops.add_all(file.keywords)
         added = set(self._stops.keywords[count_before:])
 
         def swap_for(with_quotes: StopFile) -> None:
-            self._chats.open(chat_id)
+            self._return_to(chat)
             self._stops.replace_all(tuple(word for word in self._stops.keywords if word not in added))
-            self._add_imported(chat_id, path, choose_again, with_quotes)
+            self._add_imported(chat, path, choose_again, with_quotes)
 
         def keep_quotes() -> None:
             self._files.run(partial(_read, path, keep_quotes=True), swap_for, choose_again)

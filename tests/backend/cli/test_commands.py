@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from backend import Chat, Settings
+from backend.models.servers import opened_reasoning
 from backend.storage.store import Store
 from backend.transcripts.writing import save
 from tests.support.errors import assert_plain_sentence
@@ -120,3 +121,19 @@ def test_convert_import_list_and_export(cli, tmp_path):
     assert_plain_sentence(cli("export", "nothing")[2].strip(), "No chat")
     assert cli("ask", "Hi", "--history", source, model=(model := ScriptedModel("x")))[0] == 0
     assert "ok<|im_end|>" in model.engine.last_prompt
+
+
+def test_a_list_in_quotes_loses_them_unless_asked(cli, tmp_path):
+    (path := tmp_path / "stops.txt").write_text('"one"\n"two"\n')
+    _, out, err = cli("stops", path)
+    assert json.loads(out) == ["one", "two"] and "--keep-quotes" in err
+    assert json.loads(cli("stops", path, "--keep-quotes")[1]) == ['"one"', '"two"']
+    model = ScriptedModel('one "two"')
+    assert cli("ask", "Hi", "--stop-file", path, "--keep-quotes", model=model)[1] == "one \n"
+
+
+def test_text_that_turns_out_to_be_reasoning_is_set_apart_from_the_answer(cli, server, monkeypatch):
+    monkeypatch.setattr(opened_reasoning, "WAIT_SECONDS", -1)
+    server.scripts.append(["Add them.", "</think>", "Four."])
+    _, out, err = cli("ask", "Hi", "--model", server.name)
+    assert out == "Add them.\nFour.\n" and "was the model's reasoning" in err
