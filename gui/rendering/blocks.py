@@ -19,7 +19,7 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
-from gui.rendering.inline import InlineWriter, monospaced
+from gui.rendering.inline import InlineWriter, in_one_block, monospaced
 from gui.rendering.pieces import Piece, is_resumed, whole_piece
 from gui.rendering.properties import (
     CODE_HEADER,
@@ -27,7 +27,6 @@ from gui.rendering.properties import (
     CODE_PADDING,
     IS_CODE,
     IS_RULE,
-    LINE_BREAK,
     QUOTE_BAR_AT,
 )
 from gui.rendering.tables import TableRoom
@@ -81,7 +80,7 @@ class BlockWriter:
     def write_plain(self, text: str) -> None:
         place = self._outermost()
         self._begin(place)
-        self._cursor.insertText(text.replace("\n", LINE_BREAK), place.style)
+        self._cursor.insertText(in_one_block(text), place.style)
 
     def _outermost(self) -> _Place:
         style = QTextCharFormat()
@@ -100,7 +99,7 @@ class BlockWriter:
                 self.inline.write(self._cursor, node, place.style)
             case "verbatim":
                 self._begin(text_place)
-                self._cursor.insertText(node.content.replace("\n", LINE_BREAK), monospaced(place.style))
+                self._cursor.insertText(in_one_block(node.content), monospaced(place.style))
             case "display_formula":
                 self._place_marker(place)
                 centred = QTextBlockFormat()
@@ -199,7 +198,7 @@ class BlockWriter:
             self._begin(replace(place, style=style, gap=0), layout)
         for text, color in piece.code:
             style.setForeground(QColor(getattr(self._colors, color)))
-            self._cursor.insertText(text.replace("\n", LINE_BREAK), style)
+            self._cursor.insertText(in_one_block(text), style)
 
     def _table(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)

@@ -9,7 +9,6 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import islice
 
-import regex
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
@@ -20,10 +19,7 @@ from backend.markdown.verbatim import SEAM, language_of, leads_into_code
 from gui.rendering.long_lines import LONGEST_LINE, break_before
 
 # Most of the work goes into the characters that can make a token, so they have a limit of their own.
-_COSTLY = regex.compile(
-    r"[*_~`\[\]|$<>\n]|\\[^a-zA-Z]|(?<!\S)(?:[-+]|\d+[.)])\s"
-    r"|\u200d|\p{M}(?<=\p{M}{9})"  # Qt shapes a pile of emoji or accents in quadratic time
-)
+_COSTLY = re.compile(r"[*_~`\[\]|$<>\n\u200d]|\\[^a-zA-Z]|(?<!\S)(?:[-+]|\d+[.)])\s")
 _MOST_COSTLY = 200
 _REST_OF_LINE = re.compile(r".{0,200}")
 

@@ -22,6 +22,7 @@ from PySide6.QtGui import (
 from backend.markdown import spans_of
 from gui.rendering.background import background
 from gui.rendering.formulas import Formula, draw
+from gui.rendering.long_lines import with_piles_cut
 from gui.rendering.properties import FORMULA_SOURCE, LINE_BREAK
 from gui.theme import Colors
 
@@ -40,6 +41,10 @@ def monospaced(style: QTextCharFormat) -> QTextCharFormat:
     code.setFontFamilies(_monospaced_families())
     code.setFontPointSize(style.fontPointSize() * 0.92)
     return code
+
+
+def in_one_block(text: str) -> str:
+    return with_piles_cut(text).replace("\n", LINE_BREAK)
 
 
 def _with_boxes(text: SyntaxTreeNode) -> str:
@@ -68,7 +73,7 @@ class InlineWriter:
                     self._formula(cursor, node, style)
                     continue
                 case "text" if not style.isAnchor():
-                    text = _with_boxes(node).replace("\n", LINE_BREAK)
+                    text = in_one_block(_with_boxes(node))
                     for place, part in enumerate(_BARE_ADDRESS.split(text)):
                         cursor.insertText(part, self._link(style, part) if place % 2 else style)
                     continue
@@ -86,7 +91,7 @@ class InlineWriter:
             if node.type == "inline" or node.nester_tokens:
                 self.write(cursor, node, inner)
             else:
-                cursor.insertText(node.content, inner)
+                cursor.insertText(in_one_block(node.content), inner)
 
     def _link(self, style: QTextCharFormat, address: str) -> QTextCharFormat:
         link = QTextCharFormat(style)
@@ -99,7 +104,7 @@ class InlineWriter:
     def _formula(self, cursor: QTextCursor, node: SyntaxTreeNode, style: QTextCharFormat) -> None:
         self.formulas += 1
         if self.formulas > _MOST_FORMULAS:
-            cursor.insertText(node.markup.replace("\n", LINE_BREAK), style)
+            cursor.insertText(in_one_block(node.markup), style)
             return
         font = QFont(cursor.document().defaultFont())
         font.setPointSizeF(style.fontPointSize())
@@ -111,7 +116,7 @@ class InlineWriter:
         picture = background().result(draw, formula)
         self.is_provisional |= picture is None
         if picture is None or picture.isNull():
-            cursor.insertText(node.markup.replace("\n", LINE_BREAK), style)
+            cursor.insertText(in_one_block(node.markup), style)
             return
         name, image = f"formula:{hash(formula):x}", QTextImageFormat()
         cursor.document().addResource(QTextDocument.ResourceType.ImageResource.value, QUrl(name), picture)

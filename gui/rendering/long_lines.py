@@ -32,12 +32,16 @@ def with_soft_breaks(text: str) -> str:
     # A mark or a line separator that the text itself has must not pass for one of ours.
     text = _MARK_AT_LINE_END.sub(f"{SOFT_MARK}{SOFT_MARK}\u2029", text)
     text = text.replace("\u2028", f"{SOFT_MARK}\u2028").replace("\r\n", "\n").replace("\r", "\n")
-    if not text.isascii():
-        text = _PILE.sub(f"\\g<0>{SOFT_MARK}\u2029", text)
+    text = with_piles_cut(text)
     text = _LONG_LINE.sub(lambda line: f"{SOFT_MARK}\u2029".join(_parts_of(line[0])), text)
     if text.count("\n") > _MANY_LINES:
         text = _SHORT_LINES.sub(lambda lines: lines[0][:-1].replace("\n", "\u2028") + "\n", text)
     return text
+
+
+def with_piles_cut(text: str) -> str:
+    """Qt cannot wrap an endless pile of accents or joined emoji, and shapes it in quadratic time."""
+    return text if text.isascii() else _PILE.sub(f"\\g<0>{SOFT_MARK}\u2029", text)
 
 
 def as_typed(raw_text: str) -> str:

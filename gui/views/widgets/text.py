@@ -56,6 +56,9 @@ def typed_text(editor: QPlainTextEdit) -> str:
 
 def show_in_editor(editor: QPlainTextEdit, text: str) -> None:
     """Fills an editor without making it report an edit."""
+    if not editor.isVisible():
+        # Its viewport is not sized yet, and Qt would lay out a window's worth of text to show the cursor.
+        editor.viewport().resize(editor.size())
     with QSignalBlocker(editor):
         editor.setPlainText(text)
     editor.moveCursor(QTextCursor.MoveOperation.End)

@@ -170,7 +170,9 @@ def test_a_deep_reply_takes_no_other_message_with_it(launch):
     app.until(lambda: app.replies() == [DEEP["asterisks"], "Fine."])
 
 
-@pytest.mark.parametrize("line", ["Ab0+/" * 5000, "é🦊 " * 5000 + "end"], ids=["unbroken", "words"])
+@pytest.mark.parametrize(
+    "line", ["Ab0+/" * 5000, "é🦊 " * 5000 + "end", "👨\u200d" * 2100], ids=["unbroken", "words", "pile"]
+)
 def test_a_long_line_is_copied_exactly(launch, line):
     app = launch()
     open_chat_with(app, line)
