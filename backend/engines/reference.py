@@ -94,7 +94,8 @@ class ReferenceEngine:
         """Takes the best way of caching under which a prompt read in parts gives the right logits."""
         expected = self.extend(_PROBE)
         # Wide enough for the rounding of 16-bit floats; a mishandled cache is mostly off by far more.
-        tolerance = 0.01 if self._network.dtype == torch.float32 else 0.15
+        # The config says which: in int8, a network whose norms have no weights holds no floats to ask.
+        tolerance = 0.15 if self._network.config.dtype in (torch.float16, torch.bfloat16) else 0.01
         for use in self._candidates():
             error = self._error_under(use, expected)
             if error <= tolerance:

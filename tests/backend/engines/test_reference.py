@@ -18,6 +18,7 @@ ARCHITECTURES = {
         "layer_types": ["sliding_attention", "full_attention"],
     },
     "mixtral": {"num_local_experts": 2},
+    "olmo": {},
     "gpt2": NO_GROUPS,
     "gpt_neox": NO_GROUPS,
     "opt": NO_GROUPS | {"ffn_dim": 104, "word_embed_proj_dim": 40},
