@@ -41,6 +41,7 @@ class ActiveReply:
     message: Message
     control: ReplyControl = field(default_factory=ReplyControl)
     progress: PromptProgress | None = None
+    is_stopping: bool = False  # it ends after the model's step, which can take a while
 
 
 class Replies(QObject):
@@ -242,6 +243,8 @@ class Replies(QObject):
     def _cancel_active(self) -> None:
         if self.active:
             self.active.control.cancel()
+            self.active.is_stopping = True
+            self.changed.emit()
 
     def _stop_in(self, chat: Chat) -> None:
         if self.is_writing_in(chat):

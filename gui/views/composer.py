@@ -79,6 +79,8 @@ class Composer(QFrame):
         self._send.setEnabled(bool(chat.draft.strip() or chat.draft_attachments))
         if replies.waiting_for_model:
             hint = "This goes as soon as a model is ready"
+        elif replies.active and replies.active.is_stopping:
+            hint = "Stopping…"
         elif replies.active and replies.active.chat is not chat:
             hint = f"Replying in “{replies.active.chat.title}”"
         elif busy:

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit
 
 from backend.transcripts import writing
 from backend.transcripts.reading import TranscriptReader
@@ -112,3 +113,28 @@ def test_an_edit_in_a_deleted_chat_does_not_hold_the_window_open(scripted):
     app.press("Message", Qt.Key.Key_Up)
     app.menu("Delete chat")
     assert app.window.close()
+
+
+def test_sending_and_stopping_during_a_slow_step_both_answer(scripted):
+    gate = threading.Event()
+    app = scripted(["one ", gate])
+    app.type("Message", "Hi")
+    app.until(lambda: app.replies() == ["one"])
+    app.type("Message", "And?")
+    app.see("still writing")
+    app.click("Stop")
+    app.see("Stopping…")
+    gate.set()
+    app.finish()
+    assert (notices(app), app.draft()) == ([], "And?")
+
+
+def test_renaming_works_from_search_results_and_an_empty_name_is_refused(scripted):
+    app = scripted("ok")
+    app.ask("walrus")
+    app.type("Search chats", "walrus", enter=False)
+    app.find("Search results")
+    app.menu("Rename chat")
+    app.qtbot.keyClicks(app.find("Chats").findChild(QLineEdit), " \r")
+    app.see("cannot be empty")
+    assert app.titles() == ["walrus"]

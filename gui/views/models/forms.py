@@ -3,12 +3,13 @@
 import threading
 
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from backend import CaesuraError
 from gui.state.model_library import ModelLibrary
 from gui.views.dialogs import Dialog
 from gui.views.widgets import STRETCH, Button, column, label, row, show_text, typed_text
+from gui.views.widgets.bounded_box import BoundedTextBox
 
 
 def _field(name: str, hint: str, is_secret: bool = False) -> tuple[QLineEdit, QLayout]:
@@ -89,7 +90,8 @@ class TemplateDialog(Dialog):
     def __init__(self, library: ModelLibrary, template: str, parent: QWidget) -> None:
         super().__init__(parent, "Chat template", 640)
         self._library, self._error = library, label(kind="error", wrap=True)
-        editor = QPlainTextEdit(template, tabChangesFocus=True)
+        editor = BoundedTextBox(tabChangesFocus=True)
+        editor.setPlainText(template)
         editor.setAccessibleName("Chat template")
         editor.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         editor.setMinimumHeight(280)

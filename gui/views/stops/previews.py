@@ -3,7 +3,7 @@
 from itertools import islice
 
 from PySide6.QtGui import QColor, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from backend import StopKeyword
 from backend.chat.chat import latest_first
@@ -14,6 +14,7 @@ from gui.theme import theme
 from gui.views.marks import mark_spans, marked
 from gui.views.text_views import TextView
 from gui.views.widgets import column, label, show_text, styled, typed_text
+from gui.views.widgets.bounded_box import BoundedTextBox
 
 _SNIPPETS, _BEFORE, _AFTER = 3, 22, 10
 
@@ -69,7 +70,7 @@ class TryBox(QWidget):
         super().__init__()
         self._stops, self._trials = state.stop_list, Trials(state.worker, self._show)
         self._typed: StopKeyword | None = None
-        self._text = QPlainTextEdit(placeholderText="Type or paste any text…", tabChangesFocus=True)
+        self._text = BoundedTextBox(placeholderText="Type or paste any text…", tabChangesFocus=True)
         self._text.setAccessibleName("Text to try")
         self._text.setFixedHeight(96)
         self._result = label(kind="hint", wrap=True)
