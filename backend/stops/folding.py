@@ -9,6 +9,7 @@ from unicodedata import category, normalize
 
 import regex
 
+LONGEST_CHARACTER = 32  # in code points: Unicode's stream-safe text has at most 30 marks in a row
 _VARIATION_SELECTORS = regex.compile(r"\p{Variation_Selector}+")
 _UNSPACED_SCRIPTS = regex.compile(
     r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
@@ -35,13 +36,14 @@ def characters(text: str) -> list[str]:
     """Splits text into bases with their marks."""
     if text.isascii():
         return list(text)
-    found: list[str] = []
-    for point in text:
-        if found and joins(found[-1], point):
-            found[-1] += point
-        else:
-            found.append(point)
-    return found
+    found = []
+    start = 0
+    for index in range(1, len(text)):
+        latest = text[max(start, index - LONGEST_CHARACTER) : index]  # not all of an endless pile of marks
+        if not joins(latest, text[index]):
+            found.append(text[start:index])
+            start = index
+    return [*found, text[start:]]
 
 
 def is_empty(text: str) -> bool:

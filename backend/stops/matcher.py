@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from backend.stops.budget import TimeBudget
-from backend.stops.folding import characters, is_word_part, joins
+from backend.stops.folding import LONGEST_CHARACTER, characters, is_word_part, joins
 from backend.stops.keyword import StopHit, StopKeyword, as_keywords
 from backend.stops.literals import LiteralScanner, trie_of
 from backend.stops.patterns import MAX_MATCH_LENGTH, PatternScanner
 
-_LONGEST_CHARACTER = 32  # in code points: Unicode's stream-safe text has at most 30 marks in a row
 _Matches = list[tuple[int, StopKeyword]]  # each with its start
 
 
@@ -155,7 +154,7 @@ class StopMatcher:
         return shown
 
     def _follows_word(self, position: int) -> bool:
-        before = characters(self._slice(max(self._offset, position - _LONGEST_CHARACTER), position))
+        before = characters(self._slice(max(self._offset, position - LONGEST_CHARACTER), position))
         return bool(before) and is_word_part(before[-1][0])
 
     def _slice(self, start: int, end: int) -> str:

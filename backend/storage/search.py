@@ -1,10 +1,13 @@
 """Full-text search. We cut the text into terms ourselves, so that symbols and unspaced scripts are found."""
 
 import sqlite3
+from bisect import bisect_right
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import accumulate, chain
 from unicodedata import normalize
 
 import regex
@@ -15,7 +18,8 @@ _SHORTEST_PREFIX, _LONGEST_QUERY = 3, 200
 _BEFORE, _AFTER = 24, 90
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _ALONE = regex.compile(rf"[[{_UNSPACED}]||[^\p{{L}}\p{{N}}\p{{M}}\p{{ASCII}}]]", regex.V1)
-_IGNORED = regex.compile(r"[\u0300-\u036f\p{Variation_Selector}]")
+_IGNORED = regex.compile(r"[\u0300-\u036f\p{Variation_Selector}]+")
+_USUAL_ACCENTS = regex.compile(r"[\u0300-\u0344\u0346-\u036f]+")  # U+0345 is folded to a letter instead
 # SQLite's tokenizer skips ASCII symbols, so each becomes its full-width twin, which folded text never holds.
 _SYMBOLS = [(chr(code), f" {chr(code + 0xFEE0)} ") for code in range(33, 127) if not chr(code).isalnum()]
 
@@ -32,7 +36,11 @@ def folded(text: str) -> str:
     """Without letter case or accents."""
     if text.isascii():
         return text.lower()
-    return _IGNORED.sub("", normalize("NFKD", text).casefold()).replace("’", "'")
+    # Normalising sorts a letter's accents in quadratic time. So the usual ones go first,
+    # and the rest is done in slices.
+    text = _USUAL_ACCENTS.sub("", text)
+    decomposed = "".join(normalize("NFKD", text[start : start + 256]) for start in range(0, len(text), 256))
+    return _IGNORED.sub("", decomposed.casefold()).replace("’", "'")
 
 
 def terms(text: str) -> str:
@@ -102,12 +110,18 @@ def spans_of(wanted: str, text: str, most: int = 10_000) -> list[tuple[int, int]
     wanted, plain = folded(wanted), folded(text)
     if not wanted or wanted not in plain:
         return []
-    origins = (
-        range(len(text)) if text.isascii() else [n for n, point in enumerate(text) for _ in folded(point)]
-    )
+    origin = _origins(text)
     spans: list[tuple[int, int]] = []
     start = plain.find(wanted)
     while start >= 0 and len(spans) < most:
-        spans.append((origins[start], origins[start + len(wanted) - 1] + 1))
+        spans.append((origin(start), origin(start + len(wanted) - 1) + 1))
         start = plain.find(wanted, start + len(wanted))
     return spans
+
+
+def _origins(text: str) -> Callable[[int], int]:
+    """From a place in the folded text to the character of `text` that it came from."""
+    lengths = {point: len(folded(point)) for point in set(text)}
+    if set(lengths.values()) == {1}:
+        return lambda place: place
+    return partial(bisect_right, list(accumulate(map(lengths.__getitem__, text))))

@@ -6,17 +6,21 @@ from itertools import islice
 from PySide6.QtCore import QObject, Signal
 
 from backend import Message
-from backend.storage.search import Hit, spans_of
+from backend.storage.search import Hit, folded, spans_of
 from gui.state.chats import Chats
 from gui.state.saver import Saver
 
 _MOST_MATCHES = 10_000
-_MARKUP = re.compile(r"\*\*|~~|`|\\(?=[_*#])|\[(?=[^\]\n]*\]\(http)|\]\(http[^)\s]*\)")
+_MARKUP = re.compile(r"\*\*|~~|`|\\(?=[_*#])|\[(?=[^\[\]\n]*\]\(http)|\]\(http[^()\s]*\)")
 
 
 def _as_shown(message: Message) -> str:
     """Near enough to the rendered text to count matches by, without rendering every message."""
     return _MARKUP.sub("", message.text) if message.role == "assistant" else message.text
+
+
+def _count(wanted: str, message: Message) -> int:
+    return folded(_as_shown(message)).count(folded(wanted)) if folded(wanted) else 0
 
 
 class Search(QObject):
@@ -58,7 +62,7 @@ class Search(QObject):
         if not (wanted or self.wanted):
             return
         messages = reversed(self._chats.current.messages) if wanted else ()
-        found = ((m, n) for m in messages for n in reversed(range(len(spans_of(wanted, _as_shown(m))))))
+        found = ((m, n) for m in messages for n in reversed(range(_count(wanted, m))))
         self.wanted, self.matches = wanted, list(islice(found, _MOST_MATCHES))[::-1]
         self.place = len(self.matches) - 1
         self._show(jump)
