@@ -25,19 +25,18 @@ _UNICODE_ENCODINGS = (
     "utf_32_be",
 )
 # Those that editors and spreadsheets still save in. Each further one would only be another wrong guess.
+# Windows-1250 and 1257 are left out, since the detector takes the far commoner 1252 for them half the time.
 _LEGACY_ENCODINGS = {
     "cp874": "Windows-874 (Thai)",
     "cp932": "Shift JIS (Japanese)",
     "cp949": "Windows-949 (Korean)",
     "cp950": "Big5 (Traditional Chinese)",
-    "cp1250": "Windows-1250 (Central European)",
     "cp1251": "Windows-1251 (Cyrillic)",
     "cp1252": "Windows-1252 (Western European)",
     "cp1253": "Windows-1253 (Greek)",
     "cp1254": "Windows-1254 (Turkish)",
     "cp1255": "Windows-1255 (Hebrew)",
     "cp1256": "Windows-1256 (Arabic)",
-    "cp1257": "Windows-1257 (Baltic)",
     "euc_jp": "EUC-JP (Japanese)",
     "gb18030": "GB 18030 (Simplified Chinese)",
     "koi8_r": "KOI8-R (Russian)",

@@ -20,7 +20,7 @@ def read(data: bytes, name: str) -> Extract | None:
     is_too_large = len(data) > MAX_TEXT_MEGABYTES * 1_000_000
     decoded = decode(data[:_SAMPLE_BYTES] if is_too_large else data, name)
     written = decoded.text.removesuffix(_END_OF_DOS_FILE)
-    text, controls = _RARE_CONTROL.subn("", _TERMINAL_CODE.sub("", written))
+    text, controls = _RARE_CONTROL.subn(_stand_in, _TERMINAL_CODE.sub("", written))
     if controls > _MOST_RARE_CONTROLS * len(written):
         return None
     if is_too_large:
@@ -30,6 +30,11 @@ def read(data: bytes, name: str) -> Extract | None:
     if text != written:
         notes.append(f"{name} was read without its terminal codes and control characters.")
     return Extract(text, notes)
+
+
+def _stand_in(control: re.Match[str]) -> str:
+    """NUL is padding. Any other may separate fields, so it is kept as Unicode's picture of it, such as ␁."""
+    return "" if control[0] == "\0" else chr(0x2400 + ord(control[0]))
 
 
 def _after_backspaces(text: str) -> str:

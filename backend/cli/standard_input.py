@@ -10,7 +10,7 @@ from typing import cast
 from backend.cli.notes import note
 from backend.files import decode
 
-_LINE_END = re.compile(r"\r\n?|\n")
+_LINE_END = re.compile(r"\r?\n")
 _CHUNK_BYTES = 1 << 20
 
 

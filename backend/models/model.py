@@ -36,14 +36,14 @@ class Model(ABC):
         text: str | None = None,
         *,
         raw: bool = False,
-        attachments: Iterable[FileToAttach] = (),
+        attachments: Iterable[FileToAttach] | None = None,
     ) -> Reply:
         """Adds a message and a reply to the chat. With no text or files, it answers the chat's last message.
 
         If that is itself a reply, the new one becomes its alternative. `raw` skips the chat
         template. A message that cannot be sent raises `CaesuraError` and leaves the chat as it was.
         """
-        files = _read_attachments(attachments)
+        files = _read_attachments(attachments or ())
         if files and text is None:
             text = ""
         history = chat.messages

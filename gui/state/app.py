@@ -58,7 +58,7 @@ class AppState:
     def shut_down(self) -> None:
         """Saves first, gives the worker a moment to hand over held-back text, and saves again."""
         self.saver.flush()
-        self.replies.stop()
+        self.replies.stop_all()
         self.model.abandon()
         self._files.stop(_EXIT_WAIT_SECONDS)
         self.worker.stop(_EXIT_WAIT_SECONDS)

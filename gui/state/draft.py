@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -26,7 +27,7 @@ _COUNTED_CHARACTERS = 200_000
 @dataclass
 class _ReadFiles:
     files: list[Attachment] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # on parts of them that the model will not get
+    notes: dict[Attachment, tuple[str, ...]] = field(default_factory=dict)  # on what the model will not get
     refusals: list[str] = field(default_factory=list)
     not_read: list[str] = field(default_factory=list)  # the names of those past the limit
 
@@ -42,7 +43,7 @@ def _read_files(paths: list[Path]) -> _ReadFiles:
             result.refusals.append(str(error))
         else:
             result.files.append(reading.attachment)
-            result.notes += reading.notes
+            result.notes[reading.attachment] = reading.notes
     return result
 
 
@@ -78,6 +79,7 @@ class Draft(QObject):
             for name in ("history_tokens", "text_tokens", "file_tokens")
         )
         self._replies = replies
+        self._notes: dict[str, dict[Attachment, tuple[str, ...]]] = {}  # by chat, for the files in its draft
         for signal in (
             chats.opened,
             chats.branch_changed,
@@ -114,8 +116,7 @@ class Draft(QObject):
         self._withdraw_notes()
 
     def _add(self, chat: Chat, read: _ReadFiles) -> None:
-        notes = [f"{file.name} is attached already." for file in read.files if file in chat.draft_attachments]
-        notes += read.notes
+        twice = [f"{file.name} is attached already." for file in read.files if file in chat.draft_attachments]
         refusals = read.refusals
         files = list(dict.fromkeys([*chat.draft_attachments, *read.files]))
         if extra := [file.name for file in files[MOST_FILES:]] + read.not_read:
@@ -123,15 +124,23 @@ class Draft(QObject):
                 f"A message takes {MOST_FILES} files, so {extra[0]} and any after it are left out."
             )
         self._set_files(chat, tuple(files[:MOST_FILES]))
+        self._notes[chat.id] = self._notes.get(chat.id, {}) | read.notes
+        self._show_notes(chat, [*refusals, *twice], is_error=bool(refusals))
+
+    def _show_notes(self, chat: Chat, first: list[str], is_error: bool = False) -> None:
+        """One notice holds the notes on all the files that are still attached, after the `first` lines."""
+        known = self._notes.pop(chat.id, {})
+        notes = {file: known[file] for file in chat.draft_attachments if known.get(file)}
+        if notes:
+            self._notes[chat.id] = notes
         self._notices.dismiss(_topic_in(chat))
-        if text := "\n".join([*refusals, *notes]):
-            self._notices.show(Notice(_topic_in(chat), text, bool(refusals), stays=True, chat_id=chat.id))
+        if text := "\n".join(chain(first, *notes.values())):
+            self._notices.show(Notice(_topic_in(chat), text, is_error, stays=True, chat_id=chat.id))
 
     def _withdraw_notes(self) -> None:
-        """Once the files that they are about have been sent or removed."""
-        chat = self._chats.current
-        if not chat.draft_attachments:
-            self._notices.dismiss(_topic_in(chat))
+        """Those on files that have been sent or removed."""
+        if _topic_in(self._chats.current) in self._notices.showing:
+            self._show_notes(self._chats.current, [])
 
     def _set_files(self, chat: Chat, files: tuple[Attachment, ...]) -> None:
         if files != chat.draft_attachments:

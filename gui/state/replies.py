@@ -60,8 +60,10 @@ class Replies(QObject):
         self._saver = saver
         self._notices = notices
         self.active: ActiveReply | None = None
-        self._waiting: Chat | None = None  # its draft was sent before there was a model
-        self._awaited: Choice | None = None  # the model on its way to it, once the user has chosen one
+        self._waiting: dict[
+            str, Chat
+        ] = {}  # by id, in order: their drafts were sent before there was a model
+        self._awaited: Choice | None = None  # the model on its way to them, once the user has chosen one
         chats.settings_changed.connect(self._pass_on_stops)
         chats.deleting.connect(self._stop_in)
         model.unloading.connect(self._cancel_active)
@@ -74,7 +76,7 @@ class Replies(QObject):
     @property
     def waiting_for_model(self) -> bool:
         """The open chat's draft goes as soon as a model is ready."""
-        return self._waiting is self._chats.current
+        return self._chats.current.id in self._waiting
 
     def is_writing_in(self, chat: Chat) -> bool:
         return self.active is not None and self.active.chat is chat
@@ -120,7 +122,13 @@ class Replies(QObject):
             self._start(ActiveReply(chat, before, messages[-1]), lambda model: model.resume(question))
 
     def stop(self) -> None:
-        self._stop_waiting()
+        if self.waiting_for_model:
+            self._stop_waiting(self._chats.current)
+        else:
+            self._cancel_active()
+
+    def stop_all(self) -> None:
+        self._waiting.clear()
         self._cancel_active()
 
     def close(self) -> None:
@@ -197,6 +205,7 @@ class Replies(QObject):
             self._take_back(active)
             refusal = Notice(_refusal_topic(active.chat), text, is_error=True, chat_id=active.chat.id)
             self._notices.show(refusal)
+        self._send_if_waiting()
 
     def _take_back(self, active: ActiveReply) -> None:
         """Returns a refused message to the composer, ahead of anything typed since.
@@ -249,25 +258,24 @@ class Replies(QObject):
     def _stop_in(self, chat: Chat) -> None:
         if self.is_writing_in(chat):
             self._cancel_active()
-        if self._waiting is chat:
-            self._stop_waiting()
+        if chat.id in self._waiting:
+            self._stop_waiting(chat)
 
     def _wait_for_model(self, chat: Chat) -> None:
         is_on_its_way = self._model.phase is not Phase.IDLE
-        self._waiting = chat
+        self._waiting[chat.id] = chat
         self._awaited = self._model.wanted if is_on_its_way else None
         self.changed.emit()
         if not is_on_its_way:
             self.needs_model.emit()
 
-    def _stop_waiting(self) -> None:
-        self._waiting = None
+    def _stop_waiting(self, chat: Chat) -> None:
+        del self._waiting[chat.id]
         self.changed.emit()
 
     def _send_if_waiting(self) -> None:
-        chat = self._waiting
         model = self._model
-        if chat is None:
+        if not self._waiting:
             return
         if model.phase is not Phase.IDLE:
             may_be_fallback = model.wanted and model.last_used and model.wanted.name == model.last_used.name
@@ -276,8 +284,10 @@ class Replies(QObject):
         elif model.info is None:
             self._awaited = None  # that load failed or was cancelled, so the message waits for the next
         else:
-            self._stop_waiting()
-            self._send_to_awaited_model(chat)
+            while self._waiting and not self.active:  # the others go when this reply is done
+                chat = next(iter(self._waiting.values()))
+                self._stop_waiting(chat)
+                self._send_to_awaited_model(chat)
 
     def _send_to_awaited_model(self, chat: Chat) -> None:
         # After a failure or a cancel the last model comes back, and that may be a server.

@@ -62,3 +62,15 @@ def test_a_legacy_encoding_is_read_and_named(encoding, name, text):
 def test_the_detector_is_imported_only_when_a_file_is_read():
     imports = "import sys, backend, backend.attachments; sys.exit('charset_normalizer' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", imports]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Estimado señor Muñoz: ¿cómo está?\n",
+        "La città è così bella.\n",
+        "Chère Madame, le problème est réglé.\n",
+    ],
+)
+def test_western_european_text_keeps_its_letters(text):
+    assert decode(text.encode("cp1252") * 30, "a.txt").text == text * 30

@@ -49,6 +49,10 @@ def test_what_a_file_lost_is_said_until_it_is_sent(scripted, tmp_path):
     app.see("sizes.csv was read as Windows-125")
     app.choose_file("Attach files…", path)
     app.see("attached already")
+    (tmp_path / "plain.txt").write_text("walrus")
+    app.choose_file("Attach files…", tmp_path / "plain.txt")
+    app.click("Remove plain.txt")
+    assert "attached already" not in app.see("sizes.csv was read as")
     app.ask("How much?")
     assert notices(app) == []
 

@@ -58,3 +58,19 @@ def test_stop_takes_it_back(launch, tiny_folder):
     app.load(tiny_folder)
     app.see("int8 · CPU")
     assert (app.draft(), app.state.chats.current.tree) == ("Hi", [])
+
+
+def test_messages_in_several_chats_go_in_turn(launch, tiny_folder):
+    gate = threading.Event()
+    app = launch(lambda *_, **__: gate.wait(60) and ScriptedModel("one", "two"))
+    app.load(tiny_folder)
+    for text in ("first", "second"):
+        app.click("New chat")
+        app.type("Message", text)
+    gate.set()
+    app.until(lambda: app.replies() == ["two"])
+    app.finish()
+    assert {chat.title: chat.messages[-1].text for chat in stored_chats()} == {
+        "first": "one",
+        "second": "two",
+    }

@@ -12,6 +12,8 @@ _LEVELS = 9
 _STYLE_DEPTH = 20
 _DECIDING_PROPERTIES = ("pStyle", "numPr", "outlineLvl")
 _HEADING_NAME = re.compile(r"heading ?([1-9])|title", re.IGNORECASE)
+# Bullets that say something. The last two are places in Wingdings.
+_CHECK_BOXES = {"☐": "☐ ", "☑": "☒ ", "☒": "☒ ", "\uf0a8": "☐ ", "\uf0fe": "☒ "}
 _ROMAN = {1000: "m", 900: "cm", 500: "d", 400: "cd", 100: "c", 90: "xc", 50: "l", 40: "xl"}
 _ROMAN |= {10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 
@@ -61,7 +63,7 @@ class Outline:
         depth = _level_in(self._setting(paragraph, "pPr/numPr/ilvl"), default=0)
         level = self._level(list_id, depth)
         if level.number_format == "bullet":
-            return "- ", depth
+            return f"- {_CHECK_BOXES.get(level.pattern, '')}", depth
         counts = self._counts[level.definition_id]
         if level.restarts and (list_id, depth) not in self._begun:
             counts.pop(depth, None)

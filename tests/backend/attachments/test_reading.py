@@ -37,8 +37,9 @@ def test_a_spreadsheets_code_page_is_read_and_named(attach):
         ("N\bNA\bAM\bME\bE _\bl_\bs", "NAME ls"),
         ("\x1b]0;title\a\x1b]8;;file:///a\x1b\\link\x1b]8;;\x1b\\\x1b[2K", "link"),
         ("line\n" * 50 + "\0\0\0after the crash", "line\n" * 50 + "after the crash"),
+        ("line\n" * 50 + "9=65\x0135=A", "line\n" * 50 + "9=65␁35=A"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_log_reads_as_the_terminal_showed_it(attach, written, shown):
     attached = attach(written.encode(), "a.log")

@@ -211,3 +211,9 @@ def test_a_small_file_cannot_grow_past_the_limits(attach, monkeypatch, make, cau
     monkeypatch.setattr(limits, "MAX_ELEMENTS", 10_000)
     with refused(cause):
         attach(make())
+
+
+@pytest.mark.parametrize("box", ["☐", "☒"])
+def test_a_checklist_keeps_its_ticks(attach, box):
+    numbering = NUMBERING.replace('w:val="o"', f'w:val="{box}"')
+    assert attach(word_file(item("milk", 2), numbering=numbering)).text.strip() == f"- {box} milk"
