@@ -126,7 +126,7 @@ def starve(folder, how):
         talk(state, "Hi", 3)
         await until(lambda: not state.replies.active)
         notice, rescued = state.notices.showing["saving"], []
-        assert notice.is_error and not state.may_close()
+        assert notice.is_error and not state.closing.may_close()
         state.saver.rescue_asked.connect(rescued.extend)
         notice.action()
         os.seteuid(os.getuid())
