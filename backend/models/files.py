@@ -9,11 +9,15 @@ from typing import Any
 import transformers
 
 from backend.engines.checkpoint import Checkpoint, open_checkpoint
+from backend.errors import brief, is_out_of_memory
 from backend.models.folder import LOCAL_ONLY, read_json, weight_files
 from backend.models.gguf.header import parts_of, read_header
 from backend.models.judgement.kinds import unknown_kind
 from backend.models.judgement.limits import check_sizes
 from backend.models.judgement.quantised import UNPACKED_ON_LOADING, quantisation_of
+from backend.models.judgement.tokenizer_files import names_own_code, tokenizer_settings
+from backend.models.refusal import CannotRunError
+from backend.windows_runtime import runtime_advice
 
 
 class FolderFiles:
@@ -28,7 +32,12 @@ class FolderFiles:
         check_sizes(stored, self._name)
         if stored.get("model_type") not in transformers.CONFIG_MAPPING:
             raise unknown_kind(stored, self._name)
-        config = transformers.AutoConfig.from_pretrained(self._folder, **LOCAL_ONLY)
+        try:
+            config = transformers.AutoConfig.from_pretrained(self._folder, **LOCAL_ONLY)
+        except Exception as error:  # each family fails in its own way
+            if _is_the_computers_fault(error):
+                raise
+            raise self._unusable("config", error, "correct its config.json") from error
         if quantisation_of(stored) in UNPACKED_ON_LOADING and stored.get("quantization_config"):
             # On a recent GPU transformers would keep them packed, and fetch kernels from the hub to run them.
             config.quantization_config["dequantize"] = True
@@ -39,7 +48,32 @@ class FolderFiles:
         return config
 
     def tokenizer(self) -> Any:
-        return transformers.AutoTokenizer.from_pretrained(self._folder, **LOCAL_ONLY)
+        try:
+            return transformers.AutoTokenizer.from_pretrained(self._folder, **LOCAL_ONLY)
+        except Exception as error:  # the tokenizers package raises no narrower type
+            if _is_the_computers_fault(error):
+                raise
+            raise self._tokenizer_refusal(error) from error
+
+    def _tokenizer_refusal(self, error: Exception) -> CannotRunError:
+        if names_own_code(tokenizer_settings(self._folder, self._name)):
+            return CannotRunError(
+                "Needs its own code",
+                f"{self._name} has a tokenizer that needs code from its own repository, "
+                "which Caesura never runs; choose another model, or a GGUF file of this one.",
+            )
+        for file in ("tokenizer.json", "vocab.json", "special_tokens_map.json", "added_tokens.json"):
+            if (self._folder / file).is_file():
+                read_json(self._folder / file, self._name)  # raises if damaged, which a download does cure
+        return self._unusable("tokenizer", error, "update transformers and tokenizers")
+
+    def _unusable(self, part: str, error: Exception, way_out: str) -> CannotRunError:
+        detail = brief(error.__cause__ or error)  # a failed validation says what is wrong only in its cause
+        return CannotRunError(
+            "Cannot be built",
+            f"{self._name} could not be loaded, as it has a {part} that transformers cannot use ({detail}); "
+            f"{way_out}, or choose another model.",
+        )
 
     def generation_config(self) -> dict[str, Any]:
         path = self._folder / "generation_config.json"
@@ -51,6 +85,11 @@ class FolderFiles:
     def read_network(self, config: Any, **options: Any) -> Any:
         read = transformers.AutoModelForCausalLM.from_pretrained
         return read(self._folder, config=deepcopy(config), **options, **LOCAL_ONLY)
+
+
+def _is_the_computers_fault(error: Exception) -> bool:
+    """The loader has its own sentences for these."""
+    return is_out_of_memory(error) or bool(runtime_advice(error))
 
 
 class GgufFiles:

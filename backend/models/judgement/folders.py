@@ -19,6 +19,7 @@ from backend.models.folder import (
 )
 from backend.models.judgement.kinds import TESTED_KINDS, UNSHRINKING_KINDS, check_kind
 from backend.models.judgement.limits import check_sizes, is_count
+from backend.models.judgement.options import has_usual_options
 from backend.models.judgement.outlook import Outlook
 from backend.models.judgement.quantised import (
     UNPACKED_ON_LOADING,
@@ -27,12 +28,10 @@ from backend.models.judgement.quantised import (
     unreadable_format,
 )
 from backend.models.judgement.shapes import confirm_shapes, text_config
+from backend.models.judgement.tokenizer_files import confirm_tokenizer
 from backend.models.refusal import CannotRunError, quoted
 
 _EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts")
-_USUAL_ROPES = (None, "default", "linear", "dynamic", "llama3", "yarn", "longrope")
-_USUAL_ACTIVATIONS = (None, "silu", "swish", "relu", "gelu", "gelu_new", "gelu_pytorch_tanh")
-_LARGEST_USUAL_SIZE = 100_000_000
 _FLOATS = ("F64", "F32", "F16", "BF16")
 _ONLY_LOADING_TELLS = Outlook(is_certain=False)
 
@@ -52,20 +51,8 @@ def judge_config(config: dict[str, Any], name: str, parameters: int = 0) -> Outl
     return Outlook(
         parameters,
         shrinks_in_int8=not (method or has_experts or kind in UNSHRINKING_KINDS),
-        is_certain=kind in TESTED_KINDS and _has_usual_options(text),
+        is_certain=kind in TESTED_KINDS and has_usual_options(config),
     )
-
-
-def _has_usual_options(text: dict[str, Any]) -> bool:
-    rope = text.get("rope_scaling") or text.get("rope_parameters") or {}
-    if not isinstance(rope, dict):
-        return False
-    # The limits know the common sizes by name. A family's own can be as absurd.
-    sizes = (value for field, value in text.items() if is_count(value) and not field.startswith("rope"))
-    if max(sizes, default=0) > _LARGEST_USUAL_SIZE:
-        return False
-    rope_type = rope.get("rope_type", rope.get("type"))
-    return rope_type in _USUAL_ROPES and text.get("hidden_act") in _USUAL_ACTIVATIONS
 
 
 def confirm_files(files: Collection[str], name: str) -> bool:
@@ -89,10 +76,10 @@ def confirm_files(files: Collection[str], name: str) -> bool:
             f"{name} lacks its weights, as it has no model.safetensors or pytorch_model.bin; "
             "choose a version that has one, or a GGUF file.",
         )
-    return _confirm_tokenizer(files, name)
+    return _has_usual_tokenizer_files(files, name)
 
 
-def _confirm_tokenizer(files: Collection[str], name: str) -> bool:
+def _has_usual_tokenizer_files(files: Collection[str], name: str) -> bool:
     if "tokenizer.json" in files or ("vocab.json" in files and "merges.txt" in files):
         return True
     found = [file for file in files if any(fnmatch(file, pattern) for pattern in TOKENIZER_PATTERNS)]
@@ -116,12 +103,14 @@ def judge_folder(folder: Path, name: str) -> Outlook:
     config = read_json(folder / "config.json", name) if "config.json" in files else {}
     # The config comes first: there is no use in mending the files of a model that cannot run.
     outlook = judge_config(config, name) if "config.json" in files else _ONLY_LOADING_TELLS
-    has_usual_tokenizer = confirm_files(files, name)
+    confirm_files(files, name)
     weights = [folder / file for file in weight_files(folder, name)]
     for path in weights:
         check_is_whole(path, name)
     for file in files & {"tokenizer.json", "tokenizer_config.json", "generation_config.json", "vocab.json"}:
         check_is_whole(folder / file, name)
+    if "generation_config.json" in files:
+        read_json(folder / "generation_config.json", name)  # refuses a damaged one, as the loader would
 
     method = quantisation_of(config)
     if method and method not in UNPACKED_ON_LOADING:
@@ -135,7 +124,7 @@ def judge_folder(folder: Path, name: str) -> Outlook:
     else:  # a pickle does not say what it holds until torch reads it
         parameters = parameters_in_files(config, sum(path.stat().st_size for path in weights))
         shapes_agree = False
-    is_certain = outlook.is_certain and has_usual_tokenizer and shapes_agree
+    is_certain = outlook.is_certain and shapes_agree and confirm_tokenizer(folder, config, name)
     return replace(outlook, parameters=parameters, is_certain=is_certain)
 
 

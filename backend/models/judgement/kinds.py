@@ -2,10 +2,9 @@
 
 import re
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
+from backend.models.judgement.declared import transformers_source
 from backend.models.refusal import CannotRunError, cannot_chat, quoted
 
 # The tests load a small model of each kind in these two sets. Only for them does a list promise a fit.
@@ -57,13 +56,7 @@ def transformers_tables() -> dict[str, frozenset[str]]:
 
     They are read from its source, because importing them would import torch.
     """
-    package = find_spec("transformers")
-    if package is None or package.origin is None:
-        return {}
-    try:
-        source = (Path(package.origin).parent / "models/auto/modeling_auto.py").read_text("utf-8")
-    except OSError:
-        return {}
+    source = transformers_source("models/auto/modeling_auto.py")
     return {table: frozenset(_KIND_IN_TABLE.findall(rows)) for table, rows in _TABLE.findall(source)}
 
 

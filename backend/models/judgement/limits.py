@@ -4,7 +4,7 @@ transformers and the engines build lists and tables from a config's sizes before
 so a wrong number could take all of the memory. Each limit is several times the largest in use.
 """
 
-from typing import Any
+from typing import Any, TypeGuard
 
 from backend.models.refusal import impossible_value
 
@@ -40,7 +40,7 @@ def check_sizes(config: dict[str, Any], name: str) -> None:
             raise impossible_value(name, field, value)
 
 
-def is_count(value: object) -> bool:
+def is_count(value: object) -> TypeGuard[int]:
     return type(value) is int and value > 0
 
 
