@@ -13,10 +13,11 @@ from PySide6.QtCore import QObject, Signal
 from backend import CaesuraError, CancelledError
 from backend.errors import brief
 from backend.models.library import catalog
-from backend.models.library.fit import Machine, recommended, starter_models, this_machine
-from backend.models.library.listing import Listing
+from backend.models.library.fit import Fit, Machine, recommended, starter_models, this_machine
+from backend.models.library.listing import MAY_FIT, Listing
 from backend.models.library.secrets import HUB, NO_KEYRING, keep_secret
 from backend.models.library.settings import changing_library
+from backend.models.locate import canonical_name, find_on_disk, is_on_server
 from gui.state.devices import CPU
 from gui.state.latest import LatestJob
 from gui.state.model import ModelState, short_name
@@ -31,6 +32,7 @@ class ModelLibrary(QObject):
     found = Signal(list, str)
     machine_known = Signal()
     token_changed = Signal(str)  # with a sentence that says how
+    download_known = Signal(str)  # the hub id that loading would download, or nothing
 
     def __init__(self, worker: Worker, model: ModelState, notices: Notices) -> None:
         super().__init__()
@@ -38,6 +40,7 @@ class ModelLibrary(QObject):
         self.machine: Machine | None = None
         self.names_here: set[str] = set()
         self._doomed: dict[str, Listing] = {}  # by the topic of the notice that can still undo it
+        self._download_check: LatestJob[str] = LatestJob(worker, self.download_known.emit)
         notices.changed.connect(self._delete_what_is_due)
 
     def look_at_machine(self) -> None:
@@ -58,6 +61,19 @@ class ModelLibrary(QObject):
             self.machine_known.emit()
 
         LatestJob(self._worker, take).start(partial(_machine_for, self._model.device))
+
+    def check_for_download(self, typed: str) -> None:
+        """Looks only at the disk, and answers with `download_known`."""
+        self._download_check.start(partial(_name_to_download, typed))
+
+    def best_of(self, listings: list[Listing]) -> Listing | None:
+        """Of models on disk, the one to offer: the first that is sure to fit, or else one that may."""
+        usable = [each for each in listings if each.parameters and not each.obstacle]
+        for verdicts in ((Fit.AS_IT_IS, Fit.IN_INT8), (MAY_FIT, Fit.SLOWLY, Fit.NEEDS_ROOM)):
+            for listing in usable:
+                if listing.verdict(self.machine) in verdicts:
+                    return listing
+        return None if self.machine else min(usable, key=lambda each: not each.is_certain, default=None)
 
     def list_on_disk(self) -> None:
         on_disk = self._on_disk()
@@ -241,6 +257,14 @@ def _names_here() -> set[str]:
     with suppress(CaesuraError):  # the list of models says what is wrong
         return {each.name for each in catalog.models_on_disk() if each.parameters and not each.obstacle}
     return set()
+
+
+def _name_to_download(typed: str) -> str:
+    with suppress(CaesuraError, OSError):  # loading says what is wrong
+        name = canonical_name(typed)
+        if not (is_on_server(name) or Path(name).is_absolute() or find_on_disk(name)):
+            return name
+    return ""
 
 
 def _starter_listings(machine: Machine) -> list[Listing]:

@@ -243,3 +243,39 @@ def test_each_button_of_the_manager_answers(launch, tmp_path, monkeypatch):
     app.click("Discover")
     app.see("division by zero")
     app.click("Cancel")
+
+
+def test_a_first_message_is_offered_a_model_that_is_on_disk(launch, hub, tiny_folder, tmp_path):
+    mine = shutil.copytree(tiny_folder, tmp_path / "mine/whole")
+    (shutil.copytree(tiny_folder, tmp_path / "mine/broken") / "tokenizer.json").unlink()
+    with changing_library() as library:
+        library.folders = [str(tmp_path / "mine")]
+    app = launch()
+    app.type("Message", "Hi")
+    app.until(lambda: app.find("Hub id or folder").text())
+    assert app.find("Hub id or folder").selectedText() == str(mine)
+    assert app.find("Load").text() == "Load"
+    app.press("Hub id or folder")
+    app.see("int8 · ")
+    assert hub.requests == []
+
+
+def test_the_button_says_when_it_would_download(launch, hub, tiny_folder, monkeypatch):
+    monkeypatch.setattr(model_library, "this_machine", lambda: Machine(16 * 10**9))
+    app = launch()
+    app.see("is the best starter")
+    app.type("Message", "Hi")
+    app.find("Download (3.4 GB)")
+    for name, text in (("test/tiny", "Download"), (str(tiny_folder), "Load"), ("test/tiny", "Download")):
+        app.type("Hub id or folder", name, enter=False)
+        app.until(lambda text=text: app.find("Load").text() == text)
+    assert hub.requests == []
+    app.click("Load")
+    app.see("int8 · ")
+
+    app.click("Choose a model")
+    app.type("Hub id or folder", "test/other", enter=False)
+    app.until(lambda: app.find("Load").text() == "Download")
+    app.type("Hub id or folder", "https://huggingface.co/test/tiny", enter=False)
+    app.until(lambda: app.find("Load").text() == "Load")
+    app.click("Cancel")

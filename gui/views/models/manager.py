@@ -52,7 +52,7 @@ class ModelManager(Dialog):
         self._status.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._tabs = Segments((_HERE, _DISCOVER, _SERVERS), self._show_tab)
         self._tools = self._make_tools()
-        current = self._model.wanted or self._model.last_used or self._starter()
+        current = self._model.wanted or self._model.last_used or Choice("")
         self._int8_choice = current.int8  # until the switch is touched, the backend chooses
         self._name = QLineEdit(
             current.name, placeholderText="A Hugging Face id or URL, a folder, or a GGUF file"
@@ -69,11 +69,15 @@ class ModelManager(Dialog):
         self._int8 = frame(row(label("int8"), int8))
         pane = frame(column(self._list, self._status, margins=(4, 4, 4, 4)), "inset")
         pane.setFixedHeight(len(starter_models()) * (2 * self.fontMetrics().height() + 16) + 16)
+        self._go = self.default_button("Load", self._load)
+        self._go.setAccessibleName("Load")  # also while it says that a download comes first
+        self._download_bytes = {starter.name: 2 * starter.parameters for starter in starter_models()}
+        self._needs_download = False
         choice = row(
             self._name,
             self._int8,
             Button("Cancel", self.reject),
-            self.default_button("Load", self._load),
+            self._go,
         )
         self.fill(
             column(self._tabs, pane, *self._tools.values()), column(choice, self._error), *self._in_use()
@@ -84,7 +88,11 @@ class ModelManager(Dialog):
         self._library.found.connect(self._show_listings)
         self._library.machine_known.connect(self._show_fit)
         self._library.token_changed.connect(self._show_note)
+        self._library.download_known.connect(self._show_download)
+        self._name.textChanged.connect(self._library.check_for_download)
+        self._library.check_for_download(current.name)
         self._library.look_at_memory()
+        self._first_name = current.name
         self._is_first_look = True
         self._show_tab(_HERE)
         self._name.selectAll()
@@ -96,9 +104,29 @@ class ModelManager(Dialog):
         else:
             super().keyPressEvent(event)
 
-    def _starter(self) -> Choice:
+    def _suggest_model(self, on_disk: list[Listing]) -> None:
+        """Fills in a model that is on disk, unless one was typed, is wanted, or was used last and is here."""
+        if self._name.text() != self._first_name or self._model.wanted:
+            return
+        if self._first_name and not self._needs_download:
+            return
         machine = self._library.machine
-        return Choice((recommended(machine) if machine else starter_models()[0]).name)
+        if best := self._library.best_of(on_disk):
+            self._list.setCurrentRow(on_disk.index(best))
+        elif not self._first_name:
+            self._name.setText((recommended(machine) if machine else starter_models()[0]).name)
+        self._name.selectAll()
+
+    def _show_download(self, hub_id: str) -> None:
+        self._needs_download = bool(hub_id)
+        size = self._download_bytes.get(hub_id)
+        if not hub_id:
+            self._go.setText("Load")
+        elif size:
+            self._go.setText(f"Download ({max(size / 1e9, 0.1):.1f} GB)")
+        else:
+            self._go.setText("Download")
+        self._go.setAccessibleDescription(self._go.text() if hub_id else "")
 
     def _make_tools(self) -> dict[str, QWidget]:
         library = self._library
@@ -195,10 +223,14 @@ class ModelManager(Dialog):
             self._show_rows(
                 listings, note or ("" if listings else _NOTHING[self._tab]), "warning" if note else "muted"
             )
+        if is_first:
+            self._suggest_model(listings if self._tab == _HERE else [])
 
     def _show_rows(self, listings: list[Listing], status: str, kind: str) -> None:
         self._list.machine = self._library.machine
         self._list.show_listings(listings)
+        if self._tab == _DISCOVER:
+            self._download_bytes |= {each.name: each.disk_bytes for each in listings if each.disk_bytes}
         self._list.setVisible(bool(listings))
         show_text(styled(self._status, kind), status)
         if self._tab == _SERVERS and listings:
