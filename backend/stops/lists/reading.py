@@ -13,7 +13,7 @@ from typing import Any
 from backend.errors import CaesuraError, InvalidSettingError
 from backend.files import read_decoded
 from backend.stops.keyword import StopKeyword, check_count, distinct_keywords
-from backend.stops.lists import modelfile, quoted, tables
+from backend.stops.lists import modelfile, quoted
 from backend.stops.notation import from_editable, unescape
 
 MAX_MEGABYTES = 5
@@ -23,7 +23,6 @@ _SILLYTAVERN_KEYS = ("stop_sequence", "stopping_strings")
 _SILLYTAVERN_TURN_KEYS = ("input_sequence", "output_sequence", "system_sequence")
 _NOT_SETTINGS = {"messages", "tools", "functions", "response_format", "metadata"}
 _OTHER_DOCUMENTS = {".md", ".yaml", ".yml", ".toml", ".ini", ".html", ".xml", ".py", ".js", ".jinja", ".log"}
-_FENCED_JSON = re.compile(r'\s*```(?:json)?\n(\s*+[\[{][\s{]*+".*[\]}])\s*+```\s*', re.DOTALL)
 _OPTIONS = {field.name for field in fields(StopKeyword)} - {"text"}
 
 
@@ -34,12 +33,8 @@ class StopFile:
     lost_quotes: bool = False  # reading it with `keep_quotes` gives other keywords
 
 
-def read_stop_list(path: Path) -> tuple[StopKeyword, ...]:
-    return read_stop_file(path).keywords
-
-
 def read_stop_file(path: Path, keep_quotes: bool = False) -> StopFile:
-    """`keep_quotes` takes each line of a text file as it is, even if all of them are in quotes."""
+    """`keep_quotes` matters only for a text file whose keywords are all in quotes: its lines stay whole."""
     decoded = read_decoded(path, MAX_MEGABYTES)
     found = parse_stop_list(decoded.text, path.name, keep_quotes)
     notes = (decoded.note, *found.notes) if decoded.note else found.notes
@@ -48,8 +43,6 @@ def read_stop_file(path: Path, keep_quotes: bool = False) -> StopFile:
 
 def parse_stop_list(text: str, file_name: str, keep_quotes: bool = False) -> StopFile:
     text = re.sub(r"\r\n?", "\n", text)
-    if fenced := _FENCED_JSON.fullmatch(text):  # as it is copied out of a chat or a page
-        text = fenced[1]
     try:
         found = _parse(text, file_name, keep_quotes) if text.strip() and "\0" not in text else StopFile(())
     except InvalidSettingError as error:
@@ -65,15 +58,10 @@ def parse_stop_list(text: str, file_name: str, keep_quotes: bool = False) -> Sto
 
 
 def _parse(text: str, file_name: str, keep_quotes: bool) -> StopFile:
-    if keep_quotes:
-        return StopFile(_keywords(_lines(text)))
-    if file_name.lower().endswith(tables.SUFFIXES):
-        cells, has_more = tables.read(text)
-        notes = (f"Only the first column of {file_name} was read.",) if has_more else ()
-        if cells:
-            return StopFile(_keywords([_line(cell) for cell in cells]), notes)
     is_array = text.lstrip().startswith("[")  # whose quotes are not in doubt
     if not is_array and (strings := quoted.read_several(text)):
+        if keep_quotes:
+            return StopFile(_keywords(_lines(text)))
         note = f"All keywords in {file_name} were in quotes, which were left out."
         return StopFile(_keywords(strings), (note,), lost_quotes=True)
     if not is_array and quoted.read(text):  # one line alone proves nothing
@@ -88,12 +76,8 @@ def _keywords(entries: list[Any]) -> tuple[StopKeyword, ...]:
 
 
 def _lines(text: str) -> list[str]:
-    return [_line(line) for line in text.split("\n") if line.strip()]
-
-
-def _line(line: str) -> str:
     """Editors leave unseen spaces at the end of a line, so one that is meant is written as ␣."""
-    return from_editable(line.rstrip(" \t"))
+    return [from_editable(line.rstrip(" \t")) for line in text.split("\n") if line.strip()]
 
 
 def _entries(text: str, file_name: str) -> list[Any]:
@@ -121,15 +105,15 @@ def _is_meant_as_json(text: str, suffix: str) -> bool:
 
 
 def _python_list(text: str) -> list[str] | None:
-    """As it is copied out of code, where it may have comments, single quotes or a last comma."""
-    if not re.match(r"""\s*\[\s*['"“]""", text):
+    """As it is copied out of code, where it may have comments, single quotes or no brackets."""
+    if not re.match(r"""\s*+\[?\s*+['"“]""", text):
         return None
     if strings := quoted.read(text):  # first, as Python would join two lines that lack their comma
         return strings
     with suppress(ValueError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings(action="ignore"):
         value = ast.literal_eval(text.strip())
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            return value
+        if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+            return list(value)
     return None
 
 

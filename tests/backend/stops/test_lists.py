@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backend import StopKeyword
-from backend.stops.lists.reading import read_stop_file, read_stop_list
+from backend.stops.lists.reading import read_stop_file
 from backend.stops.lists.writing import FORMATS, write_stop_list
 from backend.stops.notation import editable, from_editable, visible
 from tests.support.errors import refused
@@ -16,7 +16,7 @@ from tests.support.errors import refused
 def test_files_as_people_save_them(tmp_path, content, encoding):
     path = tmp_path / "stops"
     path.write_bytes(content.encode(encoding))
-    assert [keyword.text for keyword in read_stop_list(path)] == ["[INST]", "\nUser:", "終"]
+    assert texts_in(path) == ["[INST]", "\nUser:", "終"]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_files_as_people_save_them(tmp_path, content, encoding):
 def test_other_files_are_refused(tmp_path, content, cause):
     (tmp_path / "stops").write_bytes(content)
     with refused(cause):
-        read_stop_list(tmp_path / "stops")
+        read_stop_file(tmp_path / "stops")
 
 
 def test_invisible_characters_are_drawn():
@@ -69,6 +69,7 @@ PARAMETER  stop  "\\nUser: "
         MODELFILE,
         r"['<|end|>', '\nUser: ']",
         r'"<|end|>", "\nUser: "',
+        r'"<|end|>", "\nUser: "  # the turn',
         '"<|end|>"\n"\\nUser: "\n',
         '  "<|end|>",\r\n\r\n  "\\nUser: ",  \r\n',
         "'<|end|>';'\\nUser: '",
@@ -90,7 +91,7 @@ PARAMETER  stop  "\\nUser: "
 )
 def test_other_apps_files(tmp_path, content):
     (tmp_path / "list").write_bytes(content.encode())
-    assert read_stop_list(tmp_path / "list") == (StopKeyword("<|end|>"), StopKeyword("\nUser: "))
+    assert read_stop_file(tmp_path / "list").keywords == (StopKeyword("<|end|>"), StopKeyword("\nUser: "))
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -99,7 +100,7 @@ def test_every_format_reads_back_or_says_what_it_left_out(tmp_path_factory, name
     path, keywords = tmp_path_factory.getbasetemp() / "exported", tuple(map(StopKeyword, ["first", *texts]))
     text, loss = write_stop_list(keywords, name)
     path.write_text(text, "utf-8")
-    assert set(found := read_stop_list(path)) <= set(keywords)
+    assert set(found := read_stop_file(path).keywords) <= set(keywords)
     assert (found == keywords) != bool(loss)
     assert not loss or name == "ollama"
 
@@ -107,7 +108,7 @@ def test_every_format_reads_back_or_says_what_it_left_out(tmp_path_factory, name
 def test_only_our_own_format_keeps_options(tmp_path):
     keywords = (StopKeyword("a", keep=True), StopKeyword("b+", regex=True), StopKeyword("c", enabled=False))
     (tmp_path / "own").write_text(write_stop_list(keywords, "caesura")[0])
-    assert read_stop_list(tmp_path / "own") == keywords
+    assert read_stop_file(tmp_path / "own").keywords == keywords
     text, loss = write_stop_list(keywords, "text")
     assert text == "a\n" and "2 of the keywords" in loss and "options" in loss
 
@@ -153,26 +154,24 @@ def test_too_many_patterns_are_refused_before_the_rest_are_compiled(tmp_path):
     patterns = [f"a{count}+" for count in range(51)] + ["(not valid"]
     (tmp_path / "list.json").write_text(json.dumps([{"text": text, "regex": True} for text in patterns]))
     with refused("at most 50 patterns"):
-        read_stop_list(tmp_path / "list.json")
+        read_stop_file(tmp_path / "list.json")
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv", "list.tsv"])
+@pytest.mark.parametrize("lines", [["In conclusion,", "Overall,"], ["Well, actually"], ["a;b", "c\td"]])
+def test_commas_and_other_separators_are_part_of_a_line(tmp_path, name, lines):
+    (tmp_path / name).write_text("\n".join(lines))
+    assert texts_in(tmp_path / name) == lines
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "has_note"),
-    [
-        ("list.csv", 'User:\r\n"Well, yes"\r\n', False),
-        ("list.csv", "User:\nWell, yes\n", False),
-        ("list.csv", 'User:,\n,\n"Well, yes",\n', False),
-        ("list.csv", 'User:,"Well, yes"', False),
-        ("list.CSV", "sep=;\nUser:;a role\nWell, yes;a filler\n", True),
-        ("list.txt", '```json\n["User:", "Well, yes"]\n```\n', False),
-    ],
+    "content", ['["a", "b"]', '{"stop": ["a", "b"]}', 'PARAMETER stop "a"\nPARAMETER stop b']
 )
-def test_lists_out_of_a_spreadsheet_or_a_chat(tmp_path, name, content, has_note):
-    (tmp_path / name).write_bytes(content.encode())
-    assert texts_in(tmp_path / name) == ["User:", "Well, yes"]
-    assert bool(read_stop_file(tmp_path / name).notes) == has_note
+def test_keeping_quotes_leaves_other_formats_alone(tmp_path, content):
+    (tmp_path / "list").write_text(content)
+    assert texts_in(tmp_path / "list", keep_quotes=True) == ["a", "b"]
 
 
 def test_code_fences_can_be_keywords(tmp_path):
-    (tmp_path / "list.txt").write_text("```json\n[INST]\n```\n")
-    assert texts_in(tmp_path / "list.txt") == ["```json", "[INST]", "```"]
+    (tmp_path / "list.txt").write_text('```json\n["a"]\n```\n')
+    assert texts_in(tmp_path / "list.txt") == ["```json", '["a"]', "```"]
