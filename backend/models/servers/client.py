@@ -136,7 +136,7 @@ class Client:
                     before_first_event.extend(data)
                 yield data
 
-        for event in SSEClient(received()).events():
+        for event in SSEClient(_with_events_ended(received())).events():
             has_events = True
             data = event.data.strip()
             if data == "[DONE]":
@@ -197,6 +197,24 @@ class Client:
         if self._given_key is not None:
             return checked_secret(self._given_key)
         return secret_for(self.address) or checked_secret(os.environ.get("CAESURA_API_KEY", ""))
+
+
+def _with_events_ended(stream: Iterator[bytes]) -> Generator[bytes, None, None]:
+    """Adds the blank line that ends an event, which some servers leave out. A second one does no harm."""
+    line = bytearray()
+    for data in stream:
+        for part in data.splitlines(keepends=True):
+            yield part
+            line.extend(part)
+            if part.endswith(b"\n"):
+                if _is_whole_event(line.decode(errors="replace")):
+                    yield b"\n"
+                line.clear()
+
+
+def _is_whole_event(line: str) -> bool:
+    field, _, value = line.partition(":")
+    return field == "data" and (value.strip() == "[DONE]" or isinstance(_parsed(value), dict))
 
 
 def _parsed(text: str) -> Any:

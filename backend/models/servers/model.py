@@ -16,7 +16,7 @@ from backend.models.info import ModelInfo
 from backend.models.model import Model
 from backend.models.servers.client import Client
 from backend.models.servers.dialects import dialect_of
-from backend.models.servers.opened_reasoning import OpenedReasoning, first_guess
+from backend.models.servers.opened_reasoning import OpenedReasoning
 from backend.models.servers.writer import ServerWriter
 
 _USUAL_CONTEXT = 32_768
@@ -109,21 +109,17 @@ class ServerModel(Model):
         first = self._dropped(history, settings)
         later = [index for index, message in enumerate(history) if index > first and message.role == "user"]
         body_from = partial(self._body, history, settings, raw, written)
-        reasoning = None if raw else self._opened_reasoning(history, settings, continued)
+        reasoning = None if raw else self._opened_reasoning(settings, continued)
         return ServerWriter(self._client, body_from, [first, *later], settings, written, reasoning)
 
-    def _opened_reasoning(
-        self, history: list[Message], settings: Settings, continued: Message | None
-    ) -> OpenedReasoning | None:
+    def _opened_reasoning(self, settings: Settings, continued: Message | None) -> OpenedReasoning | None:
         if continued and continued.full_text and continued.reasoning:
             return None  # its reasoning is over
         last = self._last_reasoning.get(settings.reasoning)
         if continued and continued.full_text:
             reasoning = OpenedReasoning("", continued.full_text)
-        elif last:
-            reasoning = OpenedReasoning(last.opening)
         else:
-            reasoning = OpenedReasoning(first_guess(self.info.name, history, settings.reasoning))
+            reasoning = OpenedReasoning(last.expected_next if last else None)
         self._last_reasoning[settings.reasoning] = reasoning
         return reasoning
 

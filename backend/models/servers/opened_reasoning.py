@@ -2,15 +2,13 @@
 
 Some templates end the prompt with `<think>`. A server without a reasoning parser then sends the reasoning
 as if it were the answer, and only the closing tag gives it away. We cannot see the prompt, so we expect
-what the model did last time, and start the reply over if that proves wrong.
+this only if the model did it in its last reply, and start the reply over if that proves wrong.
 """
 
 import re
 import time
-from collections.abc import Sequence
 
 from backend.chat.events import Retracted
-from backend.chat.message import Message
 from backend.generation.reasoning import TAGS
 from backend.generation.writer import Piece
 
@@ -18,16 +16,23 @@ WAIT_SECONDS = 0.3
 _OPENING_OF = {closing: opening for opening, closing in TAGS.items()}
 _CLOSING = re.compile("|".join(map(re.escape, _OPENING_OF)))
 _LONGEST_TAG = max(map(len, _OPENING_OF))
-_ALWAYS_REASONS = re.compile(r"deepseek-r1|qwq|(?<!no)(?<!non-)thinking", re.IGNORECASE)
+_SENTENCE_ENDS = tuple(".!?。！？")
+_ANSWER_START = re.compile(r"[\w#*]")  # a word, a heading or bold text
 
 
-def first_guess(model_name: str, history: Sequence[Message], reasoning: bool | None) -> str | None:
-    """The tag to expect from a model that has not replied since it was loaded, or None if nothing hints."""
-    if reasoning is False:
-        return None
-    replies = [message for message in history if message.model == model_name and message.text]
-    has_reasoned = bool(replies and replies[-1].reasoning)
-    return "<think>" if has_reasoned or _ALWAYS_REASONS.search(model_name.partition("#")[2]) else None
+def _ends_reasoning(before: str, closing: str, after: str) -> bool:
+    """Tells a real closing tag, which stands between two texts, from one that is part of an answer.
+
+    `after` is empty only at the end of the reply.
+    """
+    is_in_code = before.count("`") % 2 == 1
+    is_announced = before.rstrip().endswith((":", "："))
+    if is_in_code or is_announced or _OPENING_OF[closing] in before:
+        return False
+    if after.startswith(("\n", "\r")) and not before.endswith(" "):
+        return True
+    follows_a_text = not before or before.endswith(("\n", *_SENTENCE_ENDS))
+    return follows_a_text and (not after or _ANSWER_START.match(after) is not None)
 
 
 class OpenedReasoning:
@@ -39,13 +44,19 @@ class OpenedReasoning:
     """
 
     def __init__(self, expected: str | None, written: str = "") -> None:
-        self.opening = expected or ""  # the best guess so far, which the next reply can start from
+        self._opening = expected or ""
+        self._closing = ""  # the first closing tag, which is judged once the text after it has come
         self._is_settled = False
         self._may_wait = expected is None
         self._pieces = [Piece(written)] if written else []  # all so far, until it is settled
         self._passed_on = len(self._pieces)
         self._start = written.lstrip()[:_LONGEST_TAG]
         self._end = written[-_LONGEST_TAG:]
+
+    @property
+    def expected_next(self) -> str:
+        """For the model's next reply. An expectation that this one's text did not bear out is dropped."""
+        return self._opening if self._is_settled or not self._pieces else ""
 
     def feed(self, piece: Piece) -> list[Piece | Retracted]:
         if self._is_settled:
@@ -54,18 +65,20 @@ class OpenedReasoning:
         self._start = (self._start + piece.text).lstrip()[:_LONGEST_TAG]
         if piece.kind == "reasoning" or self._start.startswith(tuple(TAGS)):
             return self._settle("")  # the server or the model marks the reasoning itself
-        closing = _CLOSING.search(self._end + piece.text)
-        self._end = (self._end + piece.text)[-_LONGEST_TAG:]
+        if self._closing:
+            return self._judge_closing()
+        recent = self._end + piece.text
+        self._end = recent[-_LONGEST_TAG:]
+        closing = _CLOSING.search(recent)
         if not closing:
             return self.due()
-        opening = _OPENING_OF[closing[0]]
-        if opening == self.opening or not self._is_only_mentioned(closing[0]):
-            return self._settle(opening)
-        return self.due() if self.opening else self._settle("")
+        self._closing = closing[0]
+        return [] if closing.end() == len(recent) else self._judge_closing()
 
     def due(self) -> list[Piece | Retracted]:
         """What has waited long enough."""
-        if self._passed_on == len(self._pieces) or any(tag.startswith(self._start) for tag in TAGS):
+        may_be_an_opening = any(tag.startswith(self._start) for tag in TAGS)
+        if self._passed_on == len(self._pieces) or self._closing or may_be_an_opening:
             return []
         if self._may_wait and time.perf_counter() - self._pieces[0].arrived < WAIT_SECONDS:
             return []
@@ -73,12 +86,20 @@ class OpenedReasoning:
 
     def finish(self, is_complete: bool) -> list[Piece | Retracted]:
         """A reply that the model ended without a closing tag was all answer."""
-        return self._settle("") if is_complete and not self._is_settled else self._pass_on()
+        if self._is_settled:
+            return []
+        if self._closing:
+            return self._judge_closing()
+        return self._settle("") if is_complete else self._pass_on()
+
+    def _judge_closing(self) -> list[Piece | Retracted]:
+        before, closing, after = "".join(piece.text for piece in self._pieces).partition(self._closing)
+        return self._settle(_OPENING_OF[closing] if _ends_reasoning(before, closing, after) else "")
 
     def _settle(self, opening: str) -> list[Piece | Retracted]:
-        was_wrong = self._passed_on > 0 and opening != self.opening
+        was_wrong = self._passed_on > 0 and opening != self._opening
         self._is_settled = True
-        self.opening = opening
+        self._opening = opening
         if not was_wrong:
             return self._pass_on()
         self._passed_on = 0
@@ -87,14 +108,6 @@ class OpenedReasoning:
     def _pass_on(self) -> list[Piece | Retracted]:
         pieces = self._pieces[self._passed_on :]
         if pieces and not self._passed_on:
-            pieces[0] = pieces[0]._replace(text=self.opening + pieces[0].text)
+            pieces[0] = pieces[0]._replace(text=self._opening + pieces[0].text)
         self._passed_on = len(self._pieces)
         return [*pieces]
-
-    def _is_only_mentioned(self, closing: str) -> bool:
-        """An answer can speak of the tag: in code, in quotes, as a word, or after its opening one."""
-        before = "".join(piece.text for piece in self._pieces).partition(closing)[0]
-        is_in_code = before.count("`") % 2 == 1
-        is_in_quotes = before.rpartition("\n")[2].count('"') % 2 == 1
-        is_a_word = before.endswith(" ") and not before.rstrip(" ").endswith((".", "!", "?"))
-        return is_in_code or is_in_quotes or is_a_word or _OPENING_OF[closing] in before

@@ -46,6 +46,16 @@ def test_a_fault_keeps_what_came_and_never_quotes_the_key(server, monkeypatch, s
     assert "sk-secret" not in reply.ending.error
 
 
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_events_without_a_blank_line_between_them_still_stream(server, line_end):
+    lines = [b'data: {"choices": [{"delta": {"content": "%s"}}]}' % text for text in (b"One ", b"two.")]
+    stream = b"".join(line + line_end for line in lines)
+    whole = answer(server, [stream])
+    assert (whole.text, whole.ending.reason) == ("One two.", FinishReason.END_OF_TURN)
+    stopped = answer(server, [stream, SILENCE], stops=["two"])
+    assert (stopped.text, stopped.ending.reason) == ("One ", FinishReason.KEYWORD)
+
+
 def test_cancel_does_not_wait_for_a_silent_server(server):
     server.scripts.append(["One", SILENCE])
     reply = load_model(server.name).reply(Chat(), "Hi")
