@@ -14,7 +14,21 @@ from backend.markdown.inline import keep_as_text
 
 _ASTERISKS = re.compile(r"\*+")
 # Longer runs than any mark, as in a blank to fill in, and names such as __init__.
-_NO_MARK = re.compile(r"\*{4,}|_{4,}|~{3,}|__[a-z_]{1,60}__")
+_NO_MARK = re.compile(r"\*{7,}|_{4,}|~{3,}|__[a-z_]{1,60}__")
+# Asterisks that open nothing, as they have a meaning of their own.
+_OPERATOR_OR_WILDCARD = re.compile(
+    r"""
+      (?<=[)\]]) \*++ (?:[\d(-]|[a-zA-Z]\b)  # (a+b)**2, v[i]*n
+    | \* [)\]},;]                            # (char *), SELECT *, name
+    | (?<=[./]) \* [./?$\\]                   # src/*.py, a.*?
+    | (?<=\.) (?<![^\s^(]\.) \* (?!\*)       # .*name, where the dot ends no sentence
+    | \*/ [^*]*+ (?<=/)\*                    # */build/*, and from one /* comment */ to the next
+    """,
+    re.VERBOSE,
+)
+_ENCLOSURES = {"()", "[]", "{}", "''", '""', "//"}  # as in COUNT(*) and src/**/a.py
+_OPEN_BOLD_WORD = re.compile(r"(?<![\w)\]])\*\*[^\s*]+\Z")
+_LONGEST_WORD = 40
 # Thai, Lao, Myanmar, Khmer, and the Chinese, Japanese and Korean scripts with their punctuation.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\ud7ff\uf900-\ufaff\ufe30-\ufe4f"
@@ -33,11 +47,7 @@ def asterisks(state: StateInline, silent: bool) -> bool:
     if silent or not run:
         return False
     length = len(run[0])
-    before = state.src[run.start() - 1] if run.start() else " "
-    after = state.src[run.end()] if run.end() < state.posMax else " "
-    is_quoted = before == after and before in "'\""
-    can_open = not is_quoted and _can_open(before, length, after)
-    can_close = not is_quoted and _can_close(before, length, after)
+    can_open, can_close = _roles(state, run.start(), run.end())
     for _ in range(length):
         state.push("text", "", 0).content = "*"
         state.delimiters.append(Delimiter(ord("*"), length, len(state.tokens) - 1, -1, can_open, can_close))
@@ -45,15 +55,31 @@ def asterisks(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _can_open(before: str, length: int, after: str) -> bool:
-    if after.isspace() or after in ")]},;":
+def _roles(state: StateInline, start: int, end: int) -> tuple[bool, bool]:
+    """Whether a run of asterisks can open emphasis, and whether it can close it."""
+    length = end - start
+    before = state.src[start - 1] if start else " "
+    after = state.src[end] if end < state.posMax else " "
+    if before + after in _ENCLOSURES:
+        return False, False
+    can_open = _can_open(before, after) and not _OPERATOR_OR_WILDCARD.match(state.src, start, state.posMax)
+    can_close = _can_close(before, length, after)
+    if length == 2 and _OPEN_BOLD_WORD.search(state.src, max(0, start - _LONGEST_WORD), start):
+        can_close = True  # so **A**1 is no power
+    if length > 3:
+        # Most such runs hide something, as in ****1234. Only a like pair around words is emphasis.
+        last = state.delimiters[-1] if state.delimiters else None
+        follows_its_like = last is not None and last.open and last.length == length
+        return can_open and after.isalpha(), can_close and follows_its_like
+    return can_open, can_close
+
+
+def _can_open(before: str, after: str) -> bool:
+    if after.isspace():
         return False
     if _UNSPACED.match(before) or _UNSPACED.match(after):
         return True
-    if _is_operand(before) or (before in ")]" and (_is_operand(after) or after in "(-")):
-        return False
-    is_pattern = before in "./" or after == "/" if length == 1 else before == after == "/"
-    if is_pattern or (before == "/" and after == "."):
+    if _is_operand(before):
         return False
     return not _is_punctuation(after) or before.isspace() or _is_punctuation(before)
 
@@ -67,8 +93,8 @@ def _can_close(before: str, length: int, after: str) -> bool:
         is_product = length == 1 and (_is_operand(after) or after == "(")
         if is_product or after.isdigit():
             return False
-    is_label = length > 1 and before in ":.!?)"  # as in **Note:**text
-    return is_label or not _is_punctuation(before) or after.isspace() or _is_punctuation(after)
+    # Bold may end between punctuation and a word, as in **Note:**text.
+    return length > 1 or not _is_punctuation(before) or after.isspace() or _is_punctuation(after)
 
 
 def _is_operand(character: str) -> bool:

@@ -20,7 +20,8 @@ FORMULA = re.compile(
 _PLAIN_TEXT = re.compile(r"(?:[^\n\\`*_~\[\]<$:]++|:(?!\\))++")
 _WORD_BETWEEN_SPACES = re.compile(r" [a-z]{3,} ")
 _LATEX_SIGN = re.compile(r"[\\^_=]")
-_WINDOWS_PATH = re.compile(r"(?<![A-Za-z])[A-Z]:\\[^\s<]+")
+# Asterisks end a path, unless they are a wildcard: one after a backslash, or any before one.
+_WINDOWS_PATH = re.compile(r"(?<![A-Za-z])[A-Z]:\\(?:[^\s<*]++|(?<=\\)\*(?!\*)|\*++\\)*+")
 _LINE_BREAK_TAG = re.compile(r"<br\s?/?>", re.IGNORECASE)
 _INDENT = re.compile(r"[ \t]*")
 # A label that is not empty and has brackets one deep at most, then an address that may be opened.
@@ -65,9 +66,7 @@ def _is_prose(between_dollars: str) -> bool:
 def windows_path(state: StateInline, silent: bool) -> bool:
     """Its backslashes escape nothing. The rule is tried at the colon, after the drive's letter."""
     found = _WINDOWS_PATH.match(state.src, state.pos - 1, state.posMax) if state.pos else None
-    if not found:
-        return False
-    return keep_as_text(state, found.start() + len(found[0].removesuffix("**")), silent)
+    return found is not None and keep_as_text(state, found.end(), silent)
 
 
 def web_link(state: StateInline, silent: bool) -> bool:

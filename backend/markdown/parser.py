@@ -116,12 +116,12 @@ def _plain_paragraph(text: str, line: int) -> list[Token]:
 
 @dataclass
 class _Count:
-    written: str = ""
+    written: int = 0
     shown: int = 0
 
 
 def number_items(tokens: list[Token], known: Mapping[int, int]) -> None:
-    """Gives each numbered item its `number`: as written, unless that only repeats the one before it.
+    """Gives each numbered item its `number`: as written, but a list that goes "1.", "1." counts on.
 
     `known` has the numbers of items that were counted before, by their line.
     """
@@ -133,9 +133,11 @@ def number_items(tokens: list[Token], known: Mapping[int, int]) -> None:
             counts.pop()
         elif token.type == "list_item_open" and token.info and token.map:
             count = counts[-1]
-            number = count.shown + 1 if token.info == count.written else int(token.info)
+            written = int(token.info)
+            is_counting = count.shown != count.written or written == count.written == 1
+            number = count.shown + 1 if is_counting else written
             token.meta["number"] = count.shown = known.get(token.map[0], number)
-            count.written = token.info
+            count.written = written
 
 
 def spans_of(block: Token) -> list[Token]:

@@ -12,7 +12,20 @@ SEAM = "\ufdd2"
 _FENCE = re.compile(r"(`{3,40}+(?=[^`]*$)|~{3,40}+(?!~))(.*)")
 _MARKDOWN_NAMES = {"markdown", "md", "mdx", "gfm"}
 _JSON_START = re.compile(r'[\[{]$|(?:\[\s*)?\{\s*"[^"]*"\s*:|\[\s*\{$')
-_JSON_LINE = re.compile(r'["\[\]{}]')
+# Outside its strings and comments, a line of JSON has no words but single values. It may be cut anywhere.
+_JSON_LINE = re.compile(
+    r"""
+    (?=["\[\]{}])
+    (?: "(?:[^"\\]|\\.?)*+"?  # a string
+      | [:,\[] \s*+ [\w.+-]*+  # a number, or a word such as true
+      | [\]{}\s]
+      | //.*
+    )*+ \W?
+    """,
+    re.VERBOSE,
+)
+# How a command, a path or a setting starts, and a sentence does not.
+_CODE_START = re.compile(r"[a-z$./{<]|[\w-]+[=/]", re.ASCII)
 _FORMULA_ENDS = {"$$": "$$", "\\[": "\\]"}
 
 
@@ -69,13 +82,14 @@ def _opens_inner_fence(state: StateBlock, line: int, end: int) -> bool:
     found = _FENCE.match(line_text(state, line))
     if not found or found[2]:
         return found is not None
-    has_code_next = line + 1 < end and not state.isEmpty(line + 1)
+    has_code_next = line + 1 < end and bool(_CODE_START.match(line_text(state, line + 1)))
     return has_code_next and leads_into_code(line_text(state, line - 1))
 
 
 def bare_json(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     """Read as a paragraph, it would lose backslashes and asterisks."""
-    if not _JSON_START.match(line_text(state, first)) or state.is_code_block(first):
+    opening = line_text(state, first)
+    if not (_JSON_START.match(opening) and _JSON_LINE.fullmatch(opening)) or state.is_code_block(first):
         return False
     if silent:
         return True
@@ -84,7 +98,7 @@ def bare_json(state: StateBlock, first: int, end: int, silent: bool) -> bool:
         if state.isEmpty(line):
             continue
         is_inside = state.sCount[line] > state.sCount[first]
-        follows_on = line == last + 1 and _JSON_LINE.match(line_text(state, line))
+        follows_on = line == last + 1 and _JSON_LINE.fullmatch(line_text(state, line))
         if has_left_container(state, line) or not (is_inside or follows_on):
             break
         last = line
@@ -99,7 +113,7 @@ def display_formula(state: StateBlock, first: int, end: int, silent: bool) -> bo
     """Lines of a formula can look like a list or a table. An open one ends at a blank line."""
     opening = line_text(state, first)
     closing = _FORMULA_ENDS.get(opening[:2])
-    if closing is None or state.is_code_block(first) or closing in opening[2:-2]:
+    if closing is None or state.is_code_block(first) or closing in opening[1:-2]:
         return False
     if silent:
         return True

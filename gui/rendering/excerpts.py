@@ -21,7 +21,8 @@ from gui.rendering.long_lines import LONGEST_LINE, break_before
 # Most of the work goes into the characters that can make a token, so they have a limit of their own.
 _COSTLY = re.compile(r"[*_~`\[\]|$<>\n\u200d]|\\[^a-zA-Z]|(?<!\S)(?:[-+]|\d+[.)])\s")
 _MOST_COSTLY = 200
-_REST_OF_LINE = re.compile(r".{0,200}")
+_MOST_COSTLY_IN_LINE = 800  # far more, as a cut within a line shows as a line break
+_REST_OF_LINE = re.compile(r"\s{0,200}.{0,200}")  # past blank lines, which do not tell where a block ends
 
 _BLOCK_MARKS = re.compile(r"(?:[ \t>]|(?:[-+*]|\d{1,9}[.)])(?=\s|$)){0,100}")
 _LIST_MARK = re.compile(r"[^ \t>]")
@@ -38,12 +39,20 @@ class Reopening:
 
 def excerpt_end(markdown: str, start: int) -> int:
     """An excerpt's last line is whole, or else long enough to tell what kind of line it is."""
-    end = min(start + LONGEST_LINE, len(markdown))
-    if one_too_many := next(islice(_COSTLY.finditer(markdown, start, end), _MOST_COSTLY, None), None):
-        end = one_too_many.start()
+    limit = min(start + LONGEST_LINE, len(markdown))
+    end = _within_cost(markdown, start, limit, _MOST_COSTLY)
+    if "\n" not in markdown[start:end]:
+        second_line = markdown.find("\n", end, limit) + 1
+        end = _within_cost(markdown, start, second_line or limit, _MOST_COSTLY_IN_LINE)
     rest = _REST_OF_LINE.match(markdown, end)
     assert rest
     return rest.end()
+
+
+def _within_cost(markdown: str, start: int, end: int, most: int) -> int:
+    """`end`, or less if there are more than `most` costly characters before it."""
+    one_too_many = next(islice(_COSTLY.finditer(markdown, start, end), most, None), None)
+    return one_too_many.start() if one_too_many else end
 
 
 class Excerpt:
@@ -71,7 +80,8 @@ class Excerpt:
             offset = _break_in_line(self._text[self._made_up :])
             return offset, self._reopening(self._blocks_at(last), last, offset), True
         filled = [line for line in range(self._first_line + 1, last + 1) if self._lines[line].strip()]
-        line = filled[-1] if filled else last
+        # An empty last line belongs to no block, so a cut there would close an open fence.
+        line = filled[-1] if filled else max(last - 1, self._first_line + 1)
         for block in self._blocks_at(line):
             if block.type not in _CONTAINERS and _lines_of(block).start > self._first_line:
                 line = _lines_of(block).start  # this block may yet fit in an excerpt of its own
