@@ -25,7 +25,7 @@ ModelName = Annotated[str, Option(help="A hub id, a folder, a GGUF file, or a se
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Int8 = Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")]
 KeepQuotes = Annotated[
-    bool, Option("--keep-quotes", help="Take each line of a stop list as it is, even if all are in quotes.")
+    bool, Option("--keep-quotes", help="Keep the quotes of a stop list whose keywords are all in quotes.")
 ]
 Output = Annotated[
     Path | None,
