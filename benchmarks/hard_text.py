@@ -80,6 +80,8 @@ DENSE: dict[str, Callable[[int], str]] = {
     "many formulas": lambda size: " ".join(f"$x_{{{number}}}$" for number in range(size // 11)),
     "long table": repeated("| one | two | three |\n", "|a|b|c|\n|-|-|-|\n"),
     "wide table": repeated("|a" * 40 + "|\n", "|a" * 40 + "|\n" + "|-" * 40 + "|\n"),
+    "styles in a cell": repeated("*a* ", "|a|b|\n|-|-|\n|c|", "|"),
+    "breaks in a cell": repeated("a<br>", "|a|b|\n|-|-|\n|c|", "|"),
     "lines of code": repeated("int a = f(b);\n", "```c\n"),
     "code cards": repeated("```\na\n```\n"),
     "joined emoji": repeated("👨\u200d"),

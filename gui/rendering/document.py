@@ -68,6 +68,10 @@ class MarkdownDocument:
         self.is_provisional = False
         self.painted_end = -1
 
+    def marks_to_parse_again(self) -> int:
+        """For a new width. Without tables, Qt only wraps the text anew."""
+        return sum(map(self._source.count, "*_~`[|$<")) if self._room.is_used else 0
+
     def set_width(self, width: int) -> bool:
         """Says whether it must be shown again, for its tables."""
         room, width = self._room, width // _WIDTH_STEP * _WIDTH_STEP

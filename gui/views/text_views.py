@@ -117,11 +117,9 @@ class TextView(QTextBrowser):
         return as_typed(self.document().toRawText()).replace(_CELL_START, "\n").replace(_TABLE_END, "\n")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        document = self.document()
-        size = document.characterCount() + _PARAGRAPH_COST * document.blockCount()
         if event.size().width() == event.oldSize().width():
             super().resizeEvent(event)
-        elif size <= _MOST_WRAPPED_AT_ONCE and not self._still:
+        elif self._cost_of_new_width() <= _MOST_WRAPPED_AT_ONCE and not self._still:
             super().resizeEvent(event)
             self._on_new_width(event.size().width())
         else:
@@ -194,6 +192,11 @@ class TextView(QTextBrowser):
     def _erase(self) -> None:
         """Empties the document, so that `_write_more` starts again."""
         raise NotImplementedError
+
+    def _cost_of_new_width(self) -> int:
+        """In characters of plain text that would take as long."""
+        document = self.document()
+        return document.characterCount() + _PARAGRAPH_COST * document.blockCount()
 
     def _on_new_width(self, width: int) -> None:
         pass

@@ -32,6 +32,7 @@ from gui.views.widgets import plain_tooltip
 
 _DRAW_SECONDS = 0.015  # in one frame, of a long reply that is opened
 _SLOW_DRAW_SECONDS = 0.012
+_MARK_COST = 10  # in characters
 
 
 class MarkdownView(TextView):
@@ -70,6 +71,10 @@ class MarkdownView(TextView):
     def _erase(self) -> None:
         self._document.clear()
         self.copy_buttons.place()
+
+    def _cost_of_new_width(self) -> int:
+        """Tables are parsed and written again for a new width, which costs by the mark."""
+        return super()._cost_of_new_width() + _MARK_COST * self._document.marks_to_parse_again()
 
     def _on_new_width(self, width: int) -> None:
         self.copy_buttons.place()
