@@ -69,6 +69,9 @@ class ModelLibrary(QObject):
     def best_of(self, listings: list[Listing]) -> Listing | None:
         """Of models on disk, the one to offer: the first that is sure to fit, or else one that may."""
         usable = [each for each in listings if each.parameters and not each.obstacle]
+        # Those used before come first, and then the starters, which are known to chat well.
+        preferred = [*self._model.recent, *(starter.name for starter in reversed(starter_models()))]
+        usable.sort(key=lambda each: preferred.index(each.name) if each.name in preferred else len(preferred))
         for verdicts in ((Fit.AS_IT_IS, Fit.IN_INT8), (MAY_FIT, Fit.SLOWLY, Fit.NEEDS_ROOM)):
             for listing in usable:
                 if listing.verdict(self.machine) in verdicts:

@@ -255,6 +255,9 @@ def test_a_first_message_is_offered_a_model_that_is_on_disk(launch, hub, tiny_fo
     app.until(lambda: app.find("Hub id or folder").text())
     assert app.find("Hub id or folder").selectedText() == str(mine)
     assert app.find("Load").text() == "Load"
+    app.type("Hub id or folder", "another", enter=False)
+    assert app.find("Models").selectedItems() == []
+    pick_row(app, "whole")
     app.press("Hub id or folder")
     app.see("int8 · ")
     assert hub.requests == []

@@ -90,6 +90,7 @@ class ModelManager(Dialog):
         self._library.token_changed.connect(self._show_note)
         self._library.download_known.connect(self._show_download)
         self._name.textChanged.connect(self._library.check_for_download)
+        self._name.textEdited.connect(lambda: self._list.setCurrentRow(-1))
         self._library.check_for_download(current.name)
         self._library.look_at_memory()
         self._first_name = current.name
