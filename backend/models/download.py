@@ -22,6 +22,7 @@ from backend.models.judgement.gguf_files import check_metadata
 from backend.models.judgement.on_hub import files_of, is_gguf_repository, judge_gguf_summary, parameters_of
 from backend.models.judgement.outlook import Outlook
 from backend.models.judgement.rehearsal import rehearse
+from backend.models.judgement.tokenizer_files import confirm_tokenizer
 from backend.models.library.fit import this_machine
 from backend.models.library.ledger import fetched_in, note_fetched, remove_fetched, repository_lock
 from backend.models.library.settings import read_library
@@ -147,7 +148,8 @@ class _Download:
         if not parameters_of(self._summary):
             parameters = parameters_in_files(config, sum(file.size for file in weights))
             this_machine().check_room(judge_config(config, self._name, parameters), self._name)
-        if not (outlook.is_certain and has_usual_tokenizer):
+        is_certain = outlook.is_certain and has_usual_tokenizer
+        if not (is_certain and confirm_tokenizer(self._snapshot, config, self._name)):
             rehearse(self._snapshot, self._name, self._progress.repeat)
         start_child("forward")  # while the weights come
         self._fetch_weights(weights)

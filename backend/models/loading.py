@@ -56,7 +56,8 @@ def load_parts(
         if advice := runtime_advice(error):  # Numba is first imported during a load
             raise CaesuraError(advice) from error
         raise CaesuraError(
-            f"{name} could not be loaded ({brief(error)}); download it again, or choose another model."
+            f"{name} could not be loaded ({brief(error)}); "
+            "choose another model, or fetch this one anew if its files are damaged."
         ) from error
 
 

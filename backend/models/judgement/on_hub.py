@@ -28,15 +28,16 @@ def is_gguf_repository(summary: dict[str, Any]) -> bool:
 
 
 def judge_summary(summary: dict[str, Any], name: str) -> Outlook:
+    """Never certain: the summary shows neither the whole config nor the tokenizer."""
     if is_gguf_repository(summary):
         return judge_gguf_summary(summary, name)
     config = summary.get("config") or {}
     outlook = Outlook(parameters_of(summary), is_certain=False)
     if "model_type" in config or "auto_map" in config:
         outlook = judge_config(config, name, outlook.parameters)
-    files = files_of(summary)
-    has_usual_files = bool(files) and confirm_files(files, name)
-    return replace(outlook, is_certain=outlook.is_certain and has_usual_files)
+    if files := files_of(summary):
+        confirm_files(files, name)
+    return replace(outlook, is_certain=False)
 
 
 def judge_gguf_summary(summary: dict[str, Any], name: str) -> Outlook:

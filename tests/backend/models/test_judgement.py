@@ -287,7 +287,7 @@ def test_what_is_too_large_is_not_downloaded_and_experts_do_not_shrink(folder, h
     hub.offer(folder)
     hub.details = {"safetensors": {"total": 30 * GB}, "config": config, "pipeline_tag": "text-generation"}
     hub.found = [hub.summary()]
-    assert search_hub("tiny")[0].verdict(machine) is (Fit.NOT_AT_ALL if has_experts else Fit.IN_INT8)
+    assert search_hub("tiny")[0].verdict(machine) == (Fit.NOT_AT_ALL if has_experts else MAY_FIT)
     if not has_experts:
         hub.details["safetensors"]["total"] = 60 * GB
     assert_no_weights_are_fetched(hub, "needs 60.0 GB of memory")
