@@ -138,7 +138,7 @@ class Trials:
         for part in self._window.findChildren(Deferred):
             part.content()
         self._transcript = self._window.findChildren(Transcript)[0]
-        sys.setswitchinterval(0.001)  # as the app does
+        sys.setswitchinterval(0.0002)  # as the app does
         gc.freeze()  # as the worker does once it has loaded a model
 
     async def as_reply(self, text: str) -> Cost:

@@ -27,7 +27,7 @@ def main() -> None:
     if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         sys.exit("There is no display, so the window cannot open; run caesura-cli chat instead.")
     # A frame takes the GIL many times, and would wait 5 ms for each while another thread computes.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0002)
     application = QApplication(sys.argv)
     application.setApplicationName("Caesura")
     application.setDesktopFileName("caesura")

@@ -31,7 +31,7 @@ class Session:
         worker.model, self.state.model.info = self._model, self._model.info
         self.state.model.changed.emit()
         self.window.show()
-        sys.setswitchinterval(0.001)  # as the app does
+        sys.setswitchinterval(0.0002)  # as the app does
         gc.freeze()  # as the worker does once it has loaded a model
 
     async def settle(self) -> None:
