@@ -155,20 +155,11 @@ class Chats(QObject):
 
     def change_settings(self, **changes: Any) -> None:
         """Raises `CaesuraError` for a value that cannot be used."""
-        settings = replace(self.current.settings, **changes)
-        if settings != self.current.settings:
-            self.current.settings = settings
-            self.record(self.current)
-            self.settings_changed.emit()
+        self._set_settings(self.current, replace(self.current.settings, **changes))
 
     def replace_settings(self, chat: Chat, settings: Settings) -> None:
         """For a change that does not come from the fields that show them. The chat need not be open."""
-        if settings == chat.settings:
-            return
-        chat.settings = settings
-        self.record(chat)
-        if chat is self.current:
-            self.settings_changed.emit()
+        if self._set_settings(chat, settings) and chat is self.current:
             self.settings_replaced.emit()
 
     def set_draft(self, text: str) -> None:
@@ -201,6 +192,16 @@ class Chats(QObject):
 
     def in_memory(self) -> dict[str, Chat]:
         return dict(self._in_use)
+
+    def _set_settings(self, chat: Chat, settings: Settings) -> bool:
+        """Gives whether that changed them."""
+        if settings == chat.settings:
+            return False
+        chat.settings = settings
+        self.record(chat)
+        if chat is self.current:
+            self.settings_changed.emit()
+        return True
 
     def _read_list(self) -> None:
         with self._saver.reporting():
