@@ -25,7 +25,7 @@ class Header(QFrame):
         self.setFixedHeight(48)
         self._model = model
         chats = IconButton("dock-left", "Show or hide chats", commands.show_chats.trigger, size=32)
-        self._name = Button("", commands.choose_model.trigger, "flat", icon="chevron-down")
+        self._name = Button("Choose a model", commands.choose_model.trigger, "flat", icon="chevron-down")
         self._name.setAccessibleName("Choose a model")
         self._name.setMinimumWidth(96)
         self._name.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text

@@ -167,13 +167,27 @@ def test_a_long_chat_shows_earlier_messages_on_scrolling_up(launch):
     assert app.replies()[-1] == "99"
 
 
+def unnamed_controls(window):
+    return [
+        control
+        for kind in (QAbstractButton, QLineEdit, QPlainTextEdit)
+        for control in window.centralWidget().findChildren(kind)
+        if not control.accessibleName() and not (kind is QAbstractButton and control.text())
+    ]
+
+
+def test_controls_are_named_before_the_computer_has_been_looked_at(launch, monkeypatch):
+    monkeypatch.setattr("gui.state.model_library.ModelLibrary.look_at_machine", lambda _: None)
+    app = launch()
+    app.see("Looking at what this computer can run…")
+    assert unnamed_controls(app.window) == []
+
+
 def test_controls_are_named_labels_are_plain_and_the_window_can_be_small(scripted):
     app = scripted("ok")
     app.type("Add a keyword", "k" * 300)
     app.ask("w" * 300)
-    for kind in (QAbstractButton, QLineEdit, QPlainTextEdit):
-        for control in app.window.centralWidget().findChildren(kind):
-            assert control.accessibleName() or (kind is QAbstractButton and control.text())
+    assert unnamed_controls(app.window) == []
     labels = [label for label in app.window.findChildren(QLabel) if label.text()]
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
     app.window.resize(900, 600)

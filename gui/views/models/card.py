@@ -40,8 +40,8 @@ class ModelCard(QFrame):
         self._failed_tries = 0
         self._title, self._detail = label(kind="heading", wrap=True), label(wrap=True)
         self._bar = progress_bar("Model progress")
-        self._go = Button("", lambda: model.choose(self._offer), "primary")
-        self._smaller = Button("", lambda: model.choose(Choice(self._quick_start.name)))
+        self._go = Button("Download", lambda: model.choose(self._offer), "primary")
+        self._smaller = Button("Get a smaller one", lambda: model.choose(Choice(self._quick_start.name)))
         self._token = Button("Enter a token…", dialogs.hub_token, "primary")
         self._pick = Button("Choose another…", dialogs.models)
         self._cancel = Button("Cancel", model.cancel)
@@ -116,7 +116,8 @@ class ModelCard(QFrame):
             QTimer.singleShot(100, self, self._library.look_at_machine)  # so that it does not slow the launch
         machine = self._library.machine
         if machine is None:
-            self._ask("Start with a model", "Looking at what this computer can run…", "", self._offer)
+            self._title.setText("Start with a model")
+            self._detail.setText("Looking at what this computer can run…")
             self._go.hide()
             return
 
