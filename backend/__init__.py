@@ -6,8 +6,8 @@ from backend.chat.message import Message
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError, CancelledError
 from backend.generation.reply import Reply
-from backend.models.entry import load_model
-from backend.models.model import Model
+from backend.runtime.entry import load_model
+from backend.runtime.model import Model
 from backend.stops.keyword import StopKeyword
 from backend.stops.matcher import StopMatcher
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from backend.models.info import LoadedParts
-from backend.models.locate import QUICK_START_MODEL, locate
-from backend.models.progress import Reporter
+from backend.catalog.locate import QUICK_START_MODEL, locate
+from backend.loading.info import LoadedParts
+from backend.progress import Reporter
 
 Figures = dict[str, float]
 
@@ -28,7 +28,7 @@ def folder_of(name: str) -> Path:
 
 
 def load(name: str, int8: bool = True, allow_fast: bool = True) -> LoadedParts:
-    from backend.models.loading import load_parts
+    from backend.loading.load import load_parts
 
     return load_parts(folder_of(name), name, "cpu", int8, Reporter(), allow_fast)
 

@@ -17,8 +17,7 @@ ROOT = Path(__file__).parents[1]
 PART_SECONDS = 460  # with the start of this program, still under 8 minutes
 # Each file of GPU tests is a part, named after it.
 TESTS = {
-    path.stem.removeprefix("test_"): path
-    for path in sorted(ROOT.glob("tests/backend/engines/cuda/test_*.py"))
+    path.stem.removeprefix("test_"): path for path in sorted(ROOT.glob("tests/backend/engines/gpu/test_*.py"))
 }
 BENCHMARKS = ("1B", "8B")
 PASSED = "passed"

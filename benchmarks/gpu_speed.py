@@ -14,14 +14,14 @@ from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFa
 
 from backend import Chat, Finished, Model, Settings
 from backend.engines.checkpoint import Checkpoint, list_weights
-from backend.engines.cuda.operations import Operations
-from backend.engines.cuda.start import start_engine
-from backend.engines.cuda.weights import load_weights, weight_bytes
 from backend.engines.description import describe
+from backend.engines.gpu.operations import Operations
+from backend.engines.gpu.start import start_engine
+from backend.engines.gpu.weights import load_weights, weight_bytes
 from backend.generation.vocabulary import Vocabulary
-from backend.models import placement
-from backend.models.info import LoadedParts, ModelInfo
-from backend.models.local_model import LocalModel
+from backend.loading import placement
+from backend.loading.info import LoadedParts, ModelInfo
+from backend.runtime.local_model import LocalModel
 from benchmarks.common import Figures, interleaved, seconds
 
 PROMPT_TOKENS, REPLY_TOKENS, COPY_BYTES = 2048, 128, 1 << 30

@@ -26,10 +26,10 @@ from backend import Chat
 from backend.generation.inspection import Candidate, Inspection, ScoredToken
 from benchmarks.responsiveness.script import ScriptedModel, ScriptedWriter
 from gui.state.app import AppState
-from gui.views.dialogs import show_text_dialog
-from gui.views.text_views import TextView
+from gui.views.dialogs.common import show_text_dialog
 from gui.views.transcript.transcript import Transcript
 from gui.views.widgets import Deferred
+from gui.views.widgets.text_views import TextView
 from gui.views.window import MainWindow
 from gui.worker import Worker
 

@@ -12,7 +12,7 @@ _IDLE = "import torch, resource; print(resource.getrusage(resource.RUSAGE_SELF).
 _REPLY = """
 import json, resource, sys
 from backend import Chat, Model, Settings
-from backend.models.local_model import LocalModel
+from backend.runtime.local_model import LocalModel
 from backend.cli.bench import peak_memory
 from benchmarks.common import load
 

@@ -10,8 +10,8 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from backend import Chat, Settings
-from backend.models.info import LoadedParts
-from backend.models.local_model import LocalModel
+from backend.loading.info import LoadedParts
+from backend.runtime.local_model import LocalModel
 from benchmarks.common import folder_of, load, parse_arguments
 from benchmarks.llama_cpp_peer import LlamaCpp
 

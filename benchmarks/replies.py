@@ -9,8 +9,8 @@ from typing import Any
 
 from backend import Chat, Finished, Model, Reply, Settings
 from backend.engines.protocol import Logits
-from backend.models.info import LoadedParts
-from backend.models.local_model import LocalModel
+from backend.loading.info import LoadedParts
+from backend.runtime.local_model import LocalModel
 from benchmarks.common import Figures, interleaved, load, parse_arguments, seconds
 
 TYPOS = (

@@ -8,8 +8,8 @@ import re
 from dataclasses import replace
 
 from backend import Chat, Model, Settings, load_model
-from backend.models.defaults import recommended_settings
-from backend.models.locate import QUICK_START_MODEL
+from backend.catalog.locate import QUICK_START_MODEL
+from backend.loading.defaults import recommended_settings
 
 # Each with a pattern that a right answer holds.
 _FACTS = {

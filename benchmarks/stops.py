@@ -9,7 +9,7 @@ from functools import partial
 import psutil
 
 from backend import CaesuraError, Chat, Settings, StopKeyword, StopMatcher
-from backend.models.local_model import LocalModel
+from backend.runtime.local_model import LocalModel
 from backend.stops.advice import Adviser
 from backend.stops.keyword import MAX_KEYWORDS, MAX_PATTERNS
 from benchmarks.common import load, parse_arguments, seconds

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import parse_arguments
 from gui.state.app import AppState
-from gui.state.model import Choice
+from gui.state.models.model import Choice
 from gui.views.window import MainWindow
 from gui.worker import Worker
 

@@ -12,11 +12,11 @@ import qasync
 from PySide6.QtWidgets import QApplication
 
 from backend.errors import brief
-from gui.logs import log_path, report_unexpected_errors, start_logging
-from gui.single_instance import SingleInstance
+from gui.desktop.logs import log_path, report_unexpected_errors, start_logging
+from gui.desktop.single_instance import SingleInstance
 from gui.state.app import AppState
 from gui.state.notices import Notice
-from gui.views.dialogs import open_in_desktop
+from gui.views.dialogs.common import open_in_desktop
 from gui.views.window import MainWindow
 from gui.worker import Worker
 

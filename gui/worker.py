@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 from backend import Chat, Model, Reply, StopKeyword, load_model
 from backend.chat.events import Event, Reasoning, Text
 from backend.generation.inspection import Inspection
-from backend.models.info import ModelInfo
-from backend.models.progress import LoadProgress
+from backend.loading.info import ModelInfo
+from backend.progress import LoadProgress
 
 # Each batch costs a redraw, whose time is taken from the model's cores.
 _BATCH_SECONDS = 1 / 15

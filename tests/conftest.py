@@ -52,7 +52,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_weight_cache(tmp_path_factory):
-    from backend.engines import converted_files
+    from backend.weights import converted_files
 
     folder = tmp_path_factory.mktemp("weights")
     with pytest.MonkeyPatch.context() as patch:
@@ -85,8 +85,8 @@ def hub(tiny_folder, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def smol_gguf(tmp_path_factory):
-    from backend.models.locate import locate
-    from backend.models.progress import Reporter
+    from backend.catalog.locate import locate
+    from backend.progress import Reporter
     from tests.support.gguf_files import save_as_gguf
     from tests.support.models import SMOL
 
@@ -106,7 +106,7 @@ def keys(monkeypatch):
     """Stands in for the system's keyring."""
     import keyring
 
-    from backend.models.library import secrets
+    from backend.configuration import secrets
 
     kept = {}
     monkeypatch.setattr(secrets, "_until_exit", {})

@@ -47,7 +47,7 @@ def test_the_checks_start_with_every_other_dependency_blocked(tmp_path):
 
     # Every part is collected. These load a model, reply, fall back and run the benchmark.
     chosen = "host_sampler or rocm or benchmark_runs or every_int8_value"
-    options = f"tests/backend/engines/cuda -k '{chosen}'"
+    options = f"tests/backend/engines/gpu -k '{chosen}'"
     done = subprocess.run(
         [python, "-m", "benchmarks.gpu", "--only", "loading"],
         cwd=gpu.ROOT,

@@ -17,7 +17,7 @@ OPEN_THE_WINDOW = """
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 import gui.app
-from gui.desktop_entry import add_to_launcher
+from gui.desktop.menu_entry import add_to_launcher
 from gui.views.window import MainWindow
 
 def start(window, state, *rest, usual=MainWindow.__init__):

@@ -10,8 +10,8 @@ from backend.chat.chat import Chat
 from backend.chat.events import Finished
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
-from backend.models.local_model import LocalModel
-from backend.models.model import Model
+from backend.runtime.local_model import LocalModel
+from backend.runtime.model import Model
 
 _RUNS = 3
 _PROMPT_WORDS, _REPLY_TOKENS = 512, 64

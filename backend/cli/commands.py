@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from backend.catalog.locate import QUICK_START_MODEL
 from backend.chat.chat import Chat
 from backend.chat.events import FinishReason
 from backend.cli import transcripts
@@ -29,7 +30,6 @@ from backend.cli.standard_input import input_lines, whole_input
 from backend.cli.terminal import load_with_progress, show_reply
 from backend.errors import CaesuraError
 from backend.files import write_text
-from backend.models.locate import QUICK_START_MODEL
 from backend.stops.lists.writing import FORMATS as LIST_FORMATS
 from backend.stops.lists.writing import write_stop_list
 from backend.storage.store import SAVE_SECONDS, Store

@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from backend.attachments import read_attachment
+from backend.catalog.locate import QUICK_START_MODEL
 from backend.chat.chat import Chat
 from backend.chat.message import Attachment, new_id
 from backend.chat.settings import Settings, Strength
 from backend.cli.notes import note
 from backend.cli.paths import expanded_path, expanded_paths
+from backend.documents import read_attachment
 from backend.errors import CaesuraError
 from backend.importing import reader_for
-from backend.models.locate import QUICK_START_MODEL
 from backend.stops.keyword import StopKeyword, as_keywords
 from backend.stops.lists.reading import read_stop_file
 from backend.stops.notation import unescape

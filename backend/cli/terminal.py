@@ -13,9 +13,9 @@ from backend.chat.events import Finished, Reasoning, Retracted, Text
 from backend.cli.notes import note
 from backend.cli.options import Options
 from backend.generation.reply import Reply
-from backend.models.entry import load_model
-from backend.models.model import Model
-from backend.models.progress import LoadProgress
+from backend.progress import LoadProgress
+from backend.runtime.entry import load_model
+from backend.runtime.model import Model
 
 _STAGES = {"download": "Downloading", "load": "Loading", "compile": "Compiling kernels for"}
 

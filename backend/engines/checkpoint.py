@@ -10,7 +10,7 @@ from safetensors import safe_open
 from torch import Tensor
 
 from backend.engines.description import Description, UnsupportedModelError
-from backend.engines.int8.packing import slab_rows
+from backend.weights.packing import slab_rows
 
 _EMBEDDING, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
 _FLOATS = ("BF16", "F16", "F32")

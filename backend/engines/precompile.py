@@ -15,7 +15,7 @@ def start_child(entry_point: EntryPoint) -> subprocess.Popen[bytes] | None:
     """Needs no Numba in this process. The child leaves at once if the kernel is compiled already."""
     try:
         return subprocess.Popen(
-            [sys.executable, "-m", "backend.engines.kernels", entry_point],
+            [sys.executable, "-m", "backend.engines.cpu.kernels", entry_point],
             cwd=_PROJECT_ROOT,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

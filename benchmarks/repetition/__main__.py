@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from backend import Chat, Settings
+from backend.catalog.locate import QUICK_START_MODEL
 from backend.chat.message import Role
-from backend.models.local_model import LocalModel
-from backend.models.locate import QUICK_START_MODEL
+from backend.runtime.local_model import LocalModel
 from benchmarks.common import load
 from benchmarks.repetition.dry import DryEngine
 from benchmarks.repetition.measures import measure

@@ -12,7 +12,7 @@ from pathlib import Path
 from backend import Chat, Finished, FinishReason, Message, Model, Settings, StopKeyword
 from backend.generation.reasoning import ReasoningSplitter
 from backend.generation.writer import Piece, Pieces
-from backend.models.info import ModelInfo
+from backend.loading.info import ModelInfo
 
 TOKENS_A_SECOND = 500
 _chance = random.Random(0)

@@ -6,8 +6,8 @@ from importlib import metadata
 
 from PySide6.QtGui import QGuiApplication
 
-from backend.models.info import ModelInfo
-from gui.state.model import short_name
+from backend.loading.info import ModelInfo
+from gui.state.models.model import short_name
 
 _PACKAGES = ("PySide6-Essentials", "torch", "transformers", "accelerate", "numba", "triton")
 

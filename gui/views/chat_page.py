@@ -4,11 +4,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from gui.state.app import AppState
-from gui.views.composer import Composer
-from gui.views.find_bar import FindBar
-from gui.views.launchers import Launchers
+from gui.views.composer.composer import Composer
+from gui.views.composer.notices import NoticeList
+from gui.views.dialogs.launchers import Launchers
 from gui.views.models.card import ModelCard
-from gui.views.notices import NoticeList
+from gui.views.transcript.find_bar import FindBar
 from gui.views.widgets import STRETCH, Deferred, centered, column, frame, label
 
 

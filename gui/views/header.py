@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
-from gui.state.model import ModelState, Phase, describe_placement, short_name
-from gui.views.commands import Commands
+from gui.state.models.model import ModelState, Phase, describe_placement, short_name
+from gui.views.menus.commands import Commands
 from gui.views.widgets import (
     STRETCH,
     Button,

@@ -18,14 +18,14 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from backend import Message
 from backend.chat.endings import describe_ending
 from gui.state.app import AppState
-from gui.state.preferences import SHOW_CHATS, SHOW_CONTROLS
+from gui.state.preferences.flags import SHOW_CHATS, SHOW_CONTROLS
 from gui.views.chat_page import ChatPage
-from gui.views.commands import Commands
+from gui.views.composer.message_box import local_files
 from gui.views.header import Header
-from gui.views.message_box import local_files
+from gui.views.menus.commands import Commands
 from gui.views.sidebar.sidebar import Sidebar
-from gui.views.tab_order import move_focus
 from gui.views.widgets import Deferred, column, frame, row, styled
+from gui.views.widgets.tab_order import move_focus
 
 _NARROW = 1120
 _ANNOUNCED_CHARACTERS = 2000
@@ -122,7 +122,7 @@ class MainWindow(QMainWindow):
             self._commands.show_chats.setChecked(False)
 
     def _make_controls(self) -> QWidget:
-        from gui.views.controls_panel import ControlsPanel
+        from gui.views.controls.panel import ControlsPanel
 
         return ControlsPanel(self._state)
 

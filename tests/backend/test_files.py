@@ -60,7 +60,7 @@ def test_a_legacy_encoding_is_read_and_named(encoding, name, text):
 
 
 def test_the_detector_is_imported_only_when_a_file_is_read():
-    imports = "import sys, backend, backend.attachments; sys.exit('charset_normalizer' in sys.modules)"
+    imports = "import sys, backend, backend.documents; sys.exit('charset_normalizer' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", imports]).returncode == 0
 
 

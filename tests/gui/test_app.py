@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from gui.single_instance import SingleInstance
+from gui.desktop.single_instance import SingleInstance
 from tests.support.window import stored_chats
 
 SCRIPT = """
 import os, sys, threading
 from PySide6.QtCore import QTimer
 from gui import app
-from gui.state.model import Choice
+from gui.state.models.model import Choice
 
 moment, folder, ending = sys.argv[1:]
 never, loading = threading.Event(), threading.Event()

@@ -177,7 +177,7 @@ def unnamed_controls(window):
 
 
 def test_controls_are_named_before_the_computer_has_been_looked_at(launch, monkeypatch):
-    monkeypatch.setattr("gui.state.model_library.ModelLibrary.look_at_machine", lambda _: None)
+    monkeypatch.setattr("gui.state.models.library.ModelLibrary.look_at_machine", lambda _: None)
     app = launch()
     app.see("Looking at what this computer can run…")
     assert unnamed_controls(app.window) == []

@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtWidgets import QMenu
 
 from backend import load_model
-from gui.state import devices
+from gui.state.models import devices
 from tests.support import faulty_gpus
 from tests.support.faulty_gpus import install_cards, let_the_cpu_play_the_gpu
 
@@ -113,7 +113,7 @@ def test_a_model_too_large_for_the_chosen_device_comes_back_on_the_next(
     app.load(tiny_folder)
     app.see("· CUDA:0")
     with monkeypatch.context() as patch:
-        patch.setattr("backend.models.placement.free_memory", lambda _: 1000)
+        patch.setattr("backend.loading.placement.free_memory", lambda _: 1000)
         choose(app, "CPU")
         app.see("GB of memory")
     choose(app, "Automatic")

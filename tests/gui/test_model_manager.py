@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from backend import load_model
-from backend.models.library.fit import Machine
-from backend.models.library.settings import changing_library
-from backend.models.locate import find_on_disk
-from gui.state import model_library
+from backend.catalog.fit import Machine
+from backend.catalog.locate import find_on_disk
+from backend.configuration.models_file import changing_library
+from gui.state.models import library as model_library
 from tests.support.servers import DROP
 from tests.support.window import stored_chats
 

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from backend.models.library.fit import Starter
-from backend.models.locate import locate
-from backend.models.progress import Reporter
+from backend.catalog.fit import Starter
+from backend.catalog.locate import locate
+from backend.progress import Reporter
 from gui.views.models import card as model_card
 from tests.support.errors import assert_plain_sentence
 from tests.support.window import stored_chats
@@ -74,7 +74,7 @@ def test_sending_without_a_model_opens_the_picker(launch):
 
 
 def test_an_unused_nvidia_card_is_pointed_out_with_its_remedy(launch, tiny_folder, monkeypatch):
-    monkeypatch.setattr("backend.models.devices.nvidia_report", lambda: "580.1, 8.6")
+    monkeypatch.setattr("backend.loading.devices.nvidia_report", lambda: "580.1, 8.6")
     monkeypatch.setattr("torch.version.cuda", None)
     app = launch()
     app.load(tiny_folder)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QMenu
 
 from backend import StopKeyword
-from gui.state.stops import preview
+from gui.state.keywords import preview
 from tests.support.tokenizers import CHATML, byte_tokenizer
 from tests.support.window import stored_chats
 

@@ -2,8 +2,9 @@
 
 import threading
 
-from backend import Settings, attachments
-from gui.state.stops import library
+from backend import Settings
+from backend import documents as attachments
+from gui.state.keywords import library
 from tests.support.window import stored_chats
 
 

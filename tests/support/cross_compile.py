@@ -16,10 +16,10 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from backend.engines.checkpoint import list_weights
-from backend.engines.cuda.fused import FusedOperations
-from backend.engines.cuda.network import Network
-from backend.engines.cuda.weights import Matrix, Weights
 from backend.engines.description import Description, Layer, Rope
+from backend.engines.gpu.fused import FusedOperations
+from backend.engines.gpu.network import Network
+from backend.engines.gpu.weights import Matrix, Weights
 
 GAMING_CARD_SHARED_MEMORY = 99 * 1024
 SWITCHES = ("uses_gelu", "tied_embeddings", "attention_bias", "output_bias", "head_norms", "output_norms")

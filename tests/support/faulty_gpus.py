@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import torch
 
-from backend.models import devices, loading, placement
+from backend.loading import devices, placement
+from backend.loading import load as loading
 
 
 def cuda_error(code, text):

@@ -9,8 +9,8 @@ from torch.utils._pytree import tree_leaves
 from transformers import AutoConfig
 
 from backend.engines.checkpoint import list_weights, open_checkpoint
-from backend.engines.cuda.weights import load_weights
 from backend.engines.description import describe
+from backend.engines.gpu.weights import load_weights
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 needs_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="no CUDA GPU")

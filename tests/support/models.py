@@ -3,8 +3,8 @@
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from backend.models.loading import load_parts
-from backend.models.progress import Reporter
+from backend.loading.load import load_parts
+from backend.progress import Reporter
 from tests.support.tokenizers import byte_tokenizer
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -6,8 +6,8 @@ import numpy as np
 
 from backend import Chat, Settings
 from backend.generation.vocabulary import Vocabulary
-from backend.models.info import LoadedParts, ModelInfo
-from backend.models.local_model import LocalModel
+from backend.loading.info import LoadedParts, ModelInfo
+from backend.runtime.local_model import LocalModel
 from tests.support.tokenizers import byte_tokenizer
 
 

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.engines.cpu.kernels.attention import head_bytes, partial_size
+from backend.engines.cpu.kernels.forward import COUNTERS, forward
+from backend.engines.cpu.kernels.ranking import best_tokens
+from backend.engines.cpu.kernels.records import ATTENTION_ROWS, PAGE, PASS
+from backend.engines.cpu.kernels.threads import parallel_lock, start_threads
 from backend.engines.cpu.program import list_stages
 from backend.engines.cpu.weights import Bytes, Layout
 from backend.engines.description import Description
-from backend.engines.kernels.attention import head_bytes, partial_size
-from backend.engines.kernels.forward import COUNTERS, forward
-from backend.engines.kernels.ranking import best_tokens
-from backend.engines.kernels.records import ATTENTION_ROWS, PAGE, PASS
-from backend.engines.kernels.sizes import whole_panels
-from backend.engines.kernels.threads import parallel_lock, start_threads
 from backend.engines.protocol import Logits
 from backend.errors import out_of_memory_in_reply
+from backend.weights.panels import whole_panels
 
 _TASKS_PER_THREAD = 4
 _CACHE_LINE = 64

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.engines.cpu.kernels.records import STAGE, Work
 from backend.engines.cpu.weights import Layout
 from backend.engines.description import Description
-from backend.engines.kernels.records import STAGE, Work
 
 
 def list_stages(model: Description, layout: Layout, base_address: int) -> NDArray[np.void]:

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from backend.engines.converted_files import converted_path
 from backend.engines.cpu.weights import LAYOUT_VERSION, Bytes, Layout
+from backend.weights.converted_files import converted_path
 
 MAX_BYTES = 20_000_000_000
 _DISK_TO_LEAVE = 2_000_000_000

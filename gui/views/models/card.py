@@ -6,10 +6,10 @@ from dataclasses import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
-from backend.models.library.fit import Starter, recommended, starter_models
+from backend.catalog.fit import Starter, recommended, starter_models
 from gui.state.app import AppState
-from gui.state.model import Choice, Failure, Phase, short_name
-from gui.views.launchers import Launchers
+from gui.state.models.model import Choice, Failure, Phase, short_name
+from gui.views.dialogs.launchers import Launchers
 from gui.views.widgets import (
     STRETCH,
     Button,

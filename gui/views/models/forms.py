@@ -6,8 +6,8 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from backend import CaesuraError
-from gui.state.model_library import ModelLibrary
-from gui.views.dialogs import Dialog
+from gui.state.models.library import ModelLibrary
+from gui.views.dialogs.common import Dialog
 from gui.views.widgets import STRETCH, Button, column, label, row, show_text, typed_text
 from gui.views.widgets.bounded_box import BoundedTextBox
 

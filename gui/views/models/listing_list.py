@@ -4,8 +4,8 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from backend.models.library.fit import Fit, Machine
-from backend.models.library.listing import Listing
+from backend.catalog.fit import Fit, Machine
+from backend.catalog.listing import Listing
 from gui.theme import theme
 from gui.views.widgets import plain_tooltip, styled
 

@@ -9,13 +9,13 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from backend import CaesuraError
-from backend.models.library.fit import recommended, starter_models
-from backend.models.library.listing import Listing
-from backend.models.library.settings import read_library
-from backend.models.locate import canonical_name
+from backend.catalog.fit import recommended, starter_models
+from backend.catalog.listing import Listing
+from backend.catalog.locate import canonical_name
+from backend.configuration.models_file import read_library
 from gui.state.app import AppState
-from gui.state.model import Choice, describe_placement, short_name
-from gui.views.dialogs import Dialog, choose_file_to_open, choose_folder
+from gui.state.models.model import Choice, describe_placement, short_name
+from gui.views.dialogs.common import Dialog, choose_file_to_open, choose_folder
 from gui.views.models.forms import ServerDialog, TemplateDialog, ask_for_token
 from gui.views.models.listing_list import ListingList
 from gui.views.widgets import (

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem, QMenu
 
-from gui.state.chats import UNTITLED, Chats
+from gui.state.chats.chats import UNTITLED, Chats
 from gui.views.widgets import add_action, plain_tooltip
 
 CHAT_ID = Qt.ItemDataRole.UserRole

@@ -5,10 +5,10 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter, QTextLayout, QTextOpti
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from backend.storage.search import Hit, spans_of
-from gui.state.chats import UNTITLED
-from gui.state.search import Search
+from gui.state.chats.chats import UNTITLED
+from gui.state.chats.search import Search
 from gui.theme import theme
-from gui.views.marks import marked, qt_length
+from gui.views.widgets.marks import marked, qt_length
 
 _SNIPPET_LINES = 2
 

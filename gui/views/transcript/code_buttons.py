@@ -9,8 +9,8 @@ from PySide6.QtGui import QTextBlock, QTextCursor
 
 from gui.rendering.long_lines import as_typed
 from gui.rendering.properties import CODE_LANGUAGE, IS_CODE
-from gui.views.text_views import TextView
 from gui.views.widgets import CopyButton, discard, styled
+from gui.views.widgets.text_views import TextView
 
 _SIZE, _GAP = 26, 4
 _MOST_BUTTONS = 32  # more cards than fit on a screen

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame
 
 from backend import Message
 from gui.state.app import AppState
-from gui.views.message_box import MessageBox
+from gui.views.composer.message_box import MessageBox
 from gui.views.widgets import STRETCH, Button, column, label, row, show_in_editor, styled, typed_text
 
 

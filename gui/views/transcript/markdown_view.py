@@ -26,9 +26,9 @@ from gui.rendering.properties import (
     QUOTE_BAR_AT,
 )
 from gui.theme import theme
-from gui.views.text_views import TextView
 from gui.views.transcript.code_buttons import CodeCopyButtons, continues_card
 from gui.views.widgets import plain_tooltip
+from gui.views.widgets.text_views import TextView
 
 _DRAW_SECONDS = 0.015  # in one frame, of a long reply that is opened
 _SLOW_DRAW_SECONDS = 0.012

@@ -9,9 +9,6 @@ from PySide6.QtWidgets import QMenu, QWidget
 from backend import Message
 from backend.storage.search import spans_of
 from gui.state.app import AppState
-from gui.views.attachment_chips import AttachmentChip
-from gui.views.marks import Positions, Span, mark_spans, marked
-from gui.views.text_views import PlainTextView, TextView
 from gui.views.transcript.editor import MessageEditor
 from gui.views.widgets import (
     STRETCH,
@@ -27,6 +24,9 @@ from gui.views.widgets import (
     rule,
     show_menu,
 )
+from gui.views.widgets.attachment_chips import AttachmentChip
+from gui.views.widgets.marks import Positions, Span, mark_spans, marked
+from gui.views.widgets.text_views import PlainTextView, TextView
 
 _LONGEST_SHOWN = 4000
 _MOST_MARKS = 100  # in one message, around the match in sight; each slows every repaint

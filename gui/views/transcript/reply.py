@@ -10,10 +10,9 @@ from backend import FinishReason, Message
 from backend.chat.endings import describe_dropped, describe_ending
 from backend.generation.repetition.marks import repeated_spans
 from gui.state.app import AppState
-from gui.state.model import short_name
-from gui.state.preferences import HIGHLIGHT_REPEATS
-from gui.views.dialogs import show_text_dialog
-from gui.views.marks import Span, marked
+from gui.state.models.model import short_name
+from gui.state.preferences.flags import HIGHLIGHT_REPEATS
+from gui.views.dialogs.common import show_text_dialog
 from gui.views.transcript.markdown_view import MarkdownView
 from gui.views.transcript.message import MessageView
 from gui.views.transcript.token_view import LEGEND, TokenView
@@ -33,6 +32,7 @@ from gui.views.widgets import (
     show_text,
     styled,
 )
+from gui.views.widgets.marks import Span, marked
 
 _COMPARED_REPLIES = 50
 _COMPARED_CHARACTERS = 50_000  # of the reply, and of the earlier ones together

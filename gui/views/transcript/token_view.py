@@ -12,8 +12,8 @@ from backend.generation.inspection import Candidate, Inspection
 from backend.stops.notation import visible
 from gui.rendering.long_lines import LONGEST_LINE, SOFT_MARK, with_soft_breaks
 from gui.theme import theme
-from gui.views.text_views import TextView
 from gui.views.widgets import add_action, is_enter, literal
+from gui.views.widgets.text_views import TextView
 
 LEGEND = "Click a token for its alternatives. Yellow is under 60% likely, and red under 15%."
 _TOKENS_A_FRAME = 500

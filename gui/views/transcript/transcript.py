@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QScrollArea, QScrollBar
 
 from backend import Message
 from gui.state.app import AppState
-from gui.state.preferences import HIGHLIGHT_REPEATS
+from gui.state.preferences.flags import HIGHLIGHT_REPEATS
 from gui.theme import theme
 from gui.views.transcript.message import MessageView, UserMessageView
 from gui.views.transcript.reply import ReplyView

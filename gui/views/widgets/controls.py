@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gui.state.preferences import Flag
-from gui.state.saver import Saver
+from gui.state.preferences.flags import Flag
+from gui.state.saving.saver import Saver
 from gui.theme import theme
 from gui.views.widgets.layout import column, row, styled
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from backend import Chat, Settings
-from backend.models.servers import opened_reasoning
+from backend.remote import opened_reasoning
 from backend.storage.store import Store
 from backend.transcripts.writing import save
 from tests.support.errors import assert_plain_sentence

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from llvmlite import binding, ir
 
-from backend.engines.kernels import tile
-from backend.engines.kernels.pointers import F32, I8, I16, I64
+from backend.engines.cpu.kernels import tile
+from backend.engines.cpu.kernels.pointers import F32, I8, I16, I64
 
 HERE = Path(__file__).parent
 

@@ -3,8 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.engines.int8.layers import product_on_cpu, product_with_torch
-from backend.engines.int8.packing import look_up_rows, pack, rotate
+from backend.engines.reference.layers import product_on_cpu, product_with_torch
+from backend.weights.packing import look_up_rows, pack, rotate
 from tests.support.models import relative_error
 
 

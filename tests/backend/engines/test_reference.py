@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from backend.engines.protocol import keep_common_prefix
-from backend.models import placement
+from backend.loading import placement
 from tests.support.errors import refused
 from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
 

@@ -5,7 +5,7 @@ from transformers import MinPLogitsWarper, TemperatureLogitsWarper, TopKLogitsWa
 
 from backend import Settings
 from backend.generation.sampling import ClassicPenalties, Sampler, lower
-from backend.models.defaults import recommended_settings
+from backend.loading.defaults import recommended_settings
 
 LOGITS = np.random.default_rng(0).normal(0, 2, 20).astype(np.float32)
 

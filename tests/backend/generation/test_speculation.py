@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backend import Chat, PromptProgress, Settings
+from backend.catalog.locate import locate
 from backend.generation.speculation import LONGEST_DRAFT, Speculator
-from backend.models.loading import load_parts
-from backend.models.local_model import LocalModel
-from backend.models.locate import locate
-from backend.models.progress import Reporter
+from backend.loading.load import load_parts
+from backend.progress import Reporter
+from backend.runtime.local_model import LocalModel
 from tests.support.models import SMOL
 from tests.support.scripted import answer
 

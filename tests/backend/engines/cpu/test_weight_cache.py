@@ -8,13 +8,13 @@ import pytest
 
 from backend.engines.checkpoint import Checkpoint
 from backend.engines.cpu import weight_cache
-from backend.engines.kernels.compiler import kernel_folder
+from backend.engines.cpu.kernels.compiler import kernel_folder
 from tests.support.models import load_engine, save_tiny_model
 
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr("backend.engines.converted_files.weights_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr("backend.weights.converted_files.weights_folder", lambda: tmp_path / "cache")
     return tmp_path / "cache"
 
 

@@ -1,0 +1,141 @@
+"""Requests to the Hugging Face hub, and what to say when they fail.
+
+huggingface_hub supplies the endpoint, the token and the kinds of error. Its own HTTP client cannot be made
+when the environment names any proxy that it cannot use, so the requests go through a client of ours.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from huggingface_hub import constants, get_token
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, httpx, parse_ratelimit_headers
+
+from backend.configuration.proxies import ProxyTransport
+from backend.configuration.secrets import HUB, secret_for
+from backend.errors import brief
+
+BUSY_WAITS = (1, 2, 4)  # seconds, for a hub that is busy and does not say for how long
+_LONGEST_WAIT = 60
+_BUSY_STATUSES = (429, 500, 502, 503, 504)
+_MOST_REDIRECTS = 10
+
+
+class Hub:
+    """`on_waiting` is called ten times a second between two tries, and may raise to end the wait."""
+
+    def __init__(self, on_waiting: Callable[[], None] = lambda: None, longest_wait: int = _LONGEST_WAIT):
+        self._on_waiting = on_waiting
+        self._longest_wait = longest_wait
+        self._token = secret_for(HUB) or get_token()
+        self._refused_the_token = False
+        self._client = httpx.Client(transport=ProxyTransport(), timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def ask(self, path: str, **parameters: Any) -> Any:
+        """The JSON at `path` of the hub's API."""
+        url = httpx.URL(f"{constants.ENDPOINT}/api/{path}", params=parameters)
+        with self.open(url) as answer:
+            answer.read()
+            return answer.json()
+
+    def describe(self, url: str) -> tuple[str, int]:
+        """A file's etag and size. For a large file they come with the redirect to where it is stored."""
+        for _ in range(_MOST_REDIRECTS):
+            with closing(self._send("HEAD", url, {"Accept-Encoding": "identity"}, follow=False)) as answer:
+                moved = answer.next_request
+            if moved is None or moved.url.host != answer.url.host or "X-Linked-Etag" in answer.headers:
+                break
+            url = str(moved.url)
+        headers = answer.headers
+        etag = headers.get("X-Linked-Etag") or headers.get("ETag", "")
+        size = headers.get("X-Linked-Size") or (None if moved else headers.get("Content-Length"))
+        return etag.removeprefix("W/").strip('"'), int(size or 0)
+
+    @contextmanager
+    def open(self, url: Any, headers: dict[str, str] | None = None) -> Iterator[Any]:
+        """A response whose body has yet to be read. The client drops the token on leaving the hub's host."""
+        with closing(self._send("GET", url, headers or {}, follow=True)) as answer:
+            yield answer
+
+    def wait(self, seconds: float) -> None:
+        for _ in range(round(seconds * 10)):
+            self._on_waiting()
+            time.sleep(0.1)
+
+    def _send(self, method: str, url: Any, headers: dict[str, str], follow: bool) -> Any:
+        waits = list(BUSY_WAITS)
+        answer = self._send_once(method, url, headers, follow)
+        while answer.status_code in _BUSY_STATUSES and waits:
+            seconds = max(waits.pop(0), _wait_asked_for(answer))
+            if seconds > self._longest_wait:
+                break
+            answer.close()
+            self.wait(seconds)
+            answer = self._send_once(method, url, headers, follow)
+        if answer.is_error:
+            with closing(answer):
+                hf_raise_for_status(answer)
+        return answer
+
+    def _send_once(self, method: str, url: Any, headers: dict[str, str], follow: bool) -> Any:
+        if constants.HF_HUB_OFFLINE:
+            raise OfflineModeIsEnabled
+        all_headers = build_hf_headers(token=self._token or False, headers=headers)
+        request = self._client.build_request(method, url, headers=all_headers)
+        answer = self._client.send(request, stream=True, follow_redirects=follow)
+        if answer.status_code == 401 and self._token:
+            # The hub refuses an expired token even for what is public, so go on without it.
+            answer.close()
+            self._token = None
+            self._refused_the_token = True
+            return self._send_once(method, url, headers, follow)
+        return answer
+
+    def explain(self, error: Exception, name: str) -> str:
+        if isinstance(error, HfHubHTTPError):
+            return self._explain_refusal(error, name)
+        if isinstance(error, OfflineModeIsEnabled):
+            return f"{name} needs the hub, and HF_HUB_OFFLINE is set; unset it, or choose a local model."
+        if isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError):
+            return f"{name} could not be saved ({brief(error)}); mend the download folder, or choose another."
+        if isinstance(error, httpx.TransportError | OSError):
+            return (
+                f"The hub could not be reached for {name} ({brief(error)}); "
+                "check your connection and try again."
+            )
+        return (
+            f"The hub's answer for {name} could not be understood; "
+            "sign in to this network if it asks for that, and try again."
+        )
+
+    def _explain_refusal(self, error: HfHubHTTPError, name: str) -> str:
+        status = error.response.status_code
+        if status == 401 and self._refused_the_token:
+            return (
+                f"The hub refused your access token, and does not give {name} without one; "
+                "check the spelling, or give Caesura a new token (in a terminal, set HF_TOKEN)."
+            )
+        if isinstance(error, GatedRepoError):
+            return (
+                f"{name} is gated; accept its terms at huggingface.co/{name.partition(':')[0]}, "
+                "then give Caesura your access token (in a terminal, set HF_TOKEN)."
+            )
+        if status in (401, 403, 404):
+            return f"The hub has no model called {name} that you have access to; check the spelling."
+        if status == 429:
+            return "The hub is limiting your requests; wait a few minutes and try again."
+        return f"The hub answered with error {status} for {name}; try again later."
+
+
+def _wait_asked_for(answer: Any) -> int:
+    """In seconds, or 0 if the answer does not say."""
+    retry_after = answer.headers.get("Retry-After", "")
+    if retry_after.isdecimal():
+        return int(retry_after)
+    limit = parse_ratelimit_headers(answer.headers) if answer.status_code == 429 else None
+    return limit.reset_in_seconds if limit else 0

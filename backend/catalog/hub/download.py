@@ -1,0 +1,275 @@
+"""Downloads a model into the Hugging Face cache, unless it would not run here."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from filelock import Timeout
+from huggingface_hub import hf_hub_url
+
+from backend.catalog.fit import this_machine
+from backend.catalog.hub.client import Hub
+from backend.catalog.hub.ledger import fetched_in, note_fetched, remove_fetched, repository_lock
+from backend.catalog.hub.transfer import RemoteFile, size_of, transfer
+from backend.catalog.judgement.folders import confirm_files, judge_config, parameters_in_files
+from backend.catalog.judgement.gguf_files import check_metadata
+from backend.catalog.judgement.on_hub import files_of, is_gguf_repository, judge_gguf_summary, parameters_of
+from backend.catalog.judgement.outlook import Outlook
+from backend.catalog.judgement.rehearsal import rehearse
+from backend.catalog.judgement.tokenizer_files import confirm_tokenizer
+from backend.catalog.locate import best_gguf, repository_in
+from backend.configuration.models_file import read_library
+from backend.engines.precompile import start_child
+from backend.errors import CaesuraError, CancelledError
+from backend.progress import Reporter
+from backend.refusal import CannotRunError, impossible_value, quoted
+from backend.weights.folder import WEIGHT_FILES, read_json, weight_files
+from backend.weights.gguf.header import header_so_far, part_names
+
+# Code in a repository is never fetched, so it can never run.
+_SMALL_FILES = (
+    "config.json",
+    "README.md",  # for the licence
+    "generation_config.json",
+    "tokenizer*.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.*",
+    "vocab.*",
+    "merges.txt",
+    "*.model",
+    "tekken.json",
+    *(f"{name}.index.json" for name in WEIGHT_FILES),
+)
+_PLAIN_NAME = re.compile(r"\w[\w.-]*")
+_GGUF_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*\.gguf", re.IGNORECASE)
+_LARGEST_SMALL_FILE = 200_000_000  # bytes
+_FIRST_LOOK_AT_HEADER = 4096  # bytes
+
+
+def download(name: str, report: Reporter) -> Path:
+    progress = _Progress(report)
+    progress.repeat()
+    with closing(Hub(on_waiting=progress.repeat)) as hub:
+        try:
+            summary = hub.ask(f"models/{name.partition(':')[0]}")
+            return _Download(name, summary, hub, progress).run()
+        except (CaesuraError, CancelledError):
+            raise
+        except Exception as error:  # the HTTP client, and so its errors, differ between hub versions
+            raise CaesuraError(hub.explain(error, name)) from error
+
+
+class _Progress:
+    """Each report is also where a cancel is noticed, so whatever waits repeats the last one."""
+
+    def __init__(self, report: Reporter) -> None:
+        self._report = report
+        self.done = 0
+        self.total = 0
+
+    def repeat(self) -> None:
+        self._report("download", self.done if self.total else 0, self.total)
+
+
+class _Download:
+    """`summary` is what the hub's API says of the repository."""
+
+    def __init__(self, name: str, summary: dict[str, Any], hub: Hub, progress: _Progress) -> None:
+        self._name = name
+        self._summary = summary
+        self._hub = hub
+        self._progress = progress
+        self._id, _, self._chosen_file = name.partition(":")
+        self._commit = _plain(summary.get("sha"))
+        self._listed = [
+            file for file in files_of(summary) if _PLAIN_NAME.fullmatch(file) or _GGUF_PATH.fullmatch(file)
+        ]
+        self._root = repository_in(read_library().caches()[0], self._id)
+        self._snapshot = self._root / "snapshots" / self._commit
+        if self._chosen_file and self._chosen_file not in self._listed:
+            raise CaesuraError(f"{self._id} has no file called {self._chosen_file}; check the spelling.")
+        self._gguf = self._chosen_file
+        if not self._gguf and is_gguf_repository(summary):
+            self._gguf = best_gguf(self._listed) or ""
+        self._ledger_name = f"{self._id}:{part_names(self._gguf)[0]}" if self._gguf else self._id
+
+    def run(self) -> Path:
+        with self._own_turn():
+            is_first_attempt = self._ledger_name not in fetched_in(self._root)
+            try:
+                if self._gguf:
+                    self._fetch_gguf()
+                else:
+                    self._fetch_folder()
+            except CannotRunError:
+                # Otherwise the few files that told us would be listed as an unfinished download.
+                if is_first_attempt and self._ledger_name in fetched_in(self._root):
+                    remove_fetched(self._root, self._ledger_name)
+                raise
+            self._point_main_at_snapshot()
+        return self._snapshot / self._gguf
+
+    @contextmanager
+    def _own_turn(self) -> Iterator[None]:
+        lock = repository_lock(self._root)
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0.2)
+            except Timeout:
+                self._progress.repeat()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _fetch_gguf(self) -> None:
+        # A repository can hold several models, and the hub sums up only one of them.
+        if not self._chosen_file:
+            this_machine().check_room(judge_gguf_summary(self._summary, self._name), self._name)
+        self._fetch_weights(self._describe(part_names(self._gguf)))
+
+    def _fetch_folder(self) -> None:
+        if "config.json" not in self._listed:
+            confirm_files(self._listed, self._name)
+        self._fetch_small(["config.json"])
+        config = read_json(self._snapshot / "config.json", self._name)
+        outlook = judge_config(config, self._name, parameters_of(self._summary))
+        has_usual_tokenizer = confirm_files(self._listed, self._name)
+        this_machine().check_room(outlook, self._name)
+
+        self._fetch_small([file for file in self._listed if any(fnmatch(file, p) for p in _SMALL_FILES)])
+        weights = self._describe(self._weight_names())
+        if not parameters_of(self._summary):
+            parameters = parameters_in_files(config, sum(file.size for file in weights))
+            this_machine().check_room(judge_config(config, self._name, parameters), self._name)
+        is_certain = outlook.is_certain and has_usual_tokenizer
+        if not (is_certain and confirm_tokenizer(self._snapshot, config, self._name)):
+            rehearse(self._snapshot, self._name, self._progress.repeat)
+        start_child("forward")  # while the weights come
+        self._fetch_weights(weights)
+
+    def _weight_names(self) -> list[str]:
+        for single in WEIGHT_FILES:
+            if single in self._listed:
+                return [single]
+            if f"{single}.index.json" in self._listed:
+                break
+        shards = weight_files(self._snapshot, self._name)
+        for shard in shards:
+            if shard not in self._listed:
+                raise CannotRunError(
+                    "Incomplete", f"{self._name} lacks its {quoted(shard)} on the hub; choose another model."
+                )
+        return shards
+
+    def _describe(self, names: list[str]) -> list[RemoteFile]:
+        """Of the files that are not here yet."""
+        files = []
+        for name in names:
+            if not (self._snapshot / name).is_file():
+                self._progress.repeat()
+                url = hf_hub_url(self._id, name, revision=self._commit)
+                etag, size = self._hub.describe(url)
+                files.append(RemoteFile(name, url, _plain(etag), size))
+        return files
+
+    def _fetch_small(self, names: list[str]) -> None:
+        files = self._describe(names)
+        for file in files:
+            if file.size > _LARGEST_SMALL_FILE:
+                raise impossible_value(self._name, f"the size of {file.name}", file.size)
+        self._check_disk_space(files)
+        for file in files:
+            self._fetch(file, lambda _: self._progress.repeat())
+
+    def _fetch_weights(self, files: list[RemoteFile]) -> None:
+        self._check_disk_space(files)
+        self._progress.total = sum(file.size for file in files)
+        for file in files:
+            self._fetch(file, self._watcher_of(file))
+            # Some split models keep their header in a small file of its own.
+            if self._has_header(file) and len(files) > 1:
+                self._judge_header(self._snapshot / file.name, file.size)
+
+    def _watcher_of(self, file: RemoteFile) -> Callable[[int], None]:
+        """Reports a file's progress, and judges a GGUF model as soon as its header has come."""
+        done_before = self._progress.done
+        next_look = _FIRST_LOOK_AT_HEADER if self._has_header(file) else file.size
+
+        def on_bytes(count: int) -> None:
+            nonlocal next_look
+            self._progress.done = done_before + count
+            self._progress.repeat()
+            if next_look <= count < file.size:
+                is_judged = self._judge_header(self._partial(file), file.size)
+                next_look = file.size if is_judged else 2 * count
+
+        return on_bytes
+
+    def _has_header(self, file: RemoteFile) -> bool:
+        return file.name == part_names(self._gguf)[0]
+
+    def _judge_header(self, path: Path, whole_size: int) -> bool:
+        """Gives False while the header has not all come."""
+        header = header_so_far(path, self._name)
+        if header is None:
+            return False
+        check_metadata(header, self._name)
+        # A split model's first file lists only its own tensors, and the other files are much like it.
+        parameters = header.parameters * self._progress.total // max(1, whole_size)
+        this_machine().check_room(Outlook(parameters), self._name)
+        return True
+
+    def _check_disk_space(self, files: list[RemoteFile]) -> None:
+        new = [file for file in files if not self._blob(file).exists()]
+        needed = sum(file.size - size_of(self._partial(file)) for file in new)
+        free = shutil.disk_usage(self._root.parent).free
+        if needed > free:
+            raise CaesuraError(
+                f"{self._name} needs {needed / 1e9:.1f} GB of disk space and {free / 1e9:.1f} GB is free; "
+                "free some and try again."
+            )
+
+    def _fetch(self, file: RemoteFile, on_bytes: Callable[[int], None]) -> None:
+        blob = self._blob(file)
+        pointer = self._snapshot / file.name
+        for folder in (blob.parent, pointer.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        if blob.exists():
+            note_fetched(self._root, self._ledger_name, [pointer])
+            on_bytes(file.size)
+        else:
+            note_fetched(self._root, self._ledger_name, [pointer, blob, self._partial(file)])
+            transfer(self._hub, file, self._partial(file), on_bytes)
+            self._partial(file).replace(blob)
+        pointer.unlink(missing_ok=True)
+        try:
+            pointer.symlink_to(os.path.relpath(blob, pointer.parent))
+        except OSError:  # Windows allows links only in developer mode
+            blob.replace(pointer)
+
+    def _point_main_at_snapshot(self) -> None:
+        """In one step, since other programs read the cache without taking our lock."""
+        (self._root / "refs").mkdir(exist_ok=True)
+        draft = self._root / "main.partial"
+        draft.write_text(self._commit)
+        draft.replace(self._root / "refs" / "main")
+
+    def _blob(self, file: RemoteFile) -> Path:
+        return self._root / "blobs" / file.etag
+
+    def _partial(self, file: RemoteFile) -> Path:
+        return self._root / "blobs" / f"{file.etag}.partial"
+
+
+def _plain(name: str | None) -> str:
+    """Guards names from the server that become parts of a path."""
+    if not name or not _PLAIN_NAME.fullmatch(name):
+        raise CaesuraError("The hub's description of this model is not valid; choose another model.")
+    return name

@@ -1,0 +1,152 @@
+"""The models that are already on this computer."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from backend.catalog import ollama
+from backend.catalog.hub.ledger import fetched_in, remove_fetched, repository_lock
+from backend.catalog.listing import Listing, describe_folder, describe_gguf, start_of
+from backend.catalog.locate import is_gguf_model, snapshot_in
+from backend.configuration.models_file import read_library
+from backend.errors import CaesuraError, brief
+from backend.weights.converted_files import remove_converted
+from backend.weights.folder import is_complete, read_json
+from backend.weights.gguf.header import parts_of
+
+_DEEPEST = 4
+_HIDDEN_MODEL_FOLDERS = (".ollama", ".lmstudio")
+_BROKEN = (CaesuraError, OSError, ValueError, KeyError, TypeError, AttributeError)
+_SECONDS_FOR_A_CANCEL = 2  # in which a cancelled download lets go of its folder
+
+
+def models_on_disk() -> list[Listing]:
+    library = read_library()
+    caches = library.caches()
+    sources = [
+        *(_in_hub_cache(cache) for cache in caches),
+        *(_in_folder(Path(folder), "Your folder", caches) for folder in library.folders),
+        *(_in_folder(folder, "LM Studio", caches) for folder in _lm_studio_folders()),
+        *(_in_ollama(store) for store in ollama.usual_stores()),
+    ]
+    found: dict[str, Listing] = {}
+    for listings in sources:
+        with suppress(OSError):  # a drive that has gone, or a folder that is not ours to read
+            for listing in listings:
+                found.setdefault(listing.name, listing)
+    return sorted(found.values(), key=lambda listing: (bool(listing.obstacle), listing.label.casefold()))
+
+
+def has_models(folder: Path) -> bool:
+    with suppress(OSError):
+        return any(_in_folder(folder, "", []))
+    return False
+
+
+def delete_download(listing: Listing) -> None:
+    from filelock import Timeout
+
+    repository = listing.ours
+    if not (repository and listing.name in fetched_in(repository)):
+        raise CaesuraError(f"Caesura did not download {listing.label}; delete it with the app that did.")
+    try:
+        with repository_lock(repository).acquire(timeout=_SECONDS_FOR_A_CANCEL):
+            remove_converted(repository / path for path in fetched_in(repository).get(listing.name, ()))
+            remove_fetched(repository, listing.name)
+    except Timeout:
+        raise CaesuraError(
+            f"{listing.label} was not deleted, as a download from its repository is running; "
+            "delete it once that has ended."
+        ) from None
+    except OSError as error:
+        raise CaesuraError(
+            f"{listing.label} could not be deleted ({brief(error)}); unload it first."
+        ) from error
+
+
+def _unless_broken(describe: Callable[[Path, str], Listing | None], path: Path, name: str) -> list[Listing]:
+    """Leaves out what is too broken to be recognised as a model."""
+    with suppress(*_BROKEN):
+        if listing := describe(path, name):
+            return [listing]
+    return []
+
+
+def _in_hub_cache(cache: Path) -> Iterator[Listing]:
+    for repository in sorted(cache.glob("models--*")):
+        ours = fetched_in(repository)
+        for listing in _in_repository(repository):
+            if ours.pop(listing.name, None) is None:
+                yield replace(listing, source="Hugging Face cache")
+            else:
+                yield replace(listing, source="Downloaded", ours=repository)
+        for name, paths in ours.items():
+            blobs = [repository / path for path in paths if path.startswith("blobs/")]
+            size = sum(blob.stat().st_size for blob in blobs if blob.exists())
+            yield Listing(name, name, "Unfinished download", disk_bytes=size, ours=repository)
+
+
+def _in_repository(repository: Path, by_path: bool = False) -> Iterator[Listing]:
+    """Its finished downloads. `by_path` is for a cache in which `load_model` would not look for an id."""
+    hub_id = repository.name.removeprefix("models--").replace("--", "/")
+
+    def describe_snapshot(snapshot: Path, name: str) -> Listing | None:
+        listing = describe_folder(snapshot, name) if is_complete(snapshot, name) else None
+        return replace(listing, label=hub_id.rpartition("/")[2]) if listing else None
+
+    if snapshot := snapshot_in(repository):
+        yield from _unless_broken(describe_snapshot, snapshot, str(snapshot) if by_path else hub_id)
+    for revision in repository.glob("snapshots/*"):
+        for file in revision.rglob("*"):
+            if _starts_a_model(file) and all(part.is_file() for part in parts_of(file)):
+                name = str(file) if by_path else f"{hub_id}:{file.relative_to(revision).as_posix()}"
+                yield from _unless_broken(describe_gguf, file, name)
+
+
+def _in_folder(top: Path, source: str, listed_caches: list[Path]) -> Iterator[Listing]:
+    for current, subfolders, files in os.walk(top, followlinks=True):
+        folder = Path(current)
+        if {"blobs", "manifests"} <= set(subfolders):
+            yield from _in_ollama(folder)
+
+        found = _unless_broken(describe_folder, folder, current) if "config.json" in files else []
+        for file in files:
+            if is_gguf_model(file) and _starts_a_model(folder / file):
+                found += _unless_broken(describe_gguf, folder / file, str(folder / file))
+        if folder not in listed_caches:
+            for repository in subfolders:
+                if repository.startswith("models--"):
+                    found += _in_repository(folder / repository, by_path=True)
+        yield from (replace(listing, source=source) for listing in found)
+
+        is_deepest = len(folder.relative_to(top).parts) >= _DEEPEST
+        subfolders[:] = [] if is_deepest else filter(_is_worth_a_look, subfolders)
+
+
+def _is_worth_a_look(subfolder: str) -> bool:
+    return subfolder in _HIDDEN_MODEL_FOLDERS or not subfolder.startswith((".", "models--"))
+
+
+def _lm_studio_folders() -> list[Path]:
+    folders = [Path.home() / ".lmstudio" / "models", Path.home() / ".cache" / "lm-studio" / "models"]
+    with suppress(*_BROKEN):
+        settings = read_json(Path.home() / ".lmstudio" / "settings.json", "LM Studio")
+        folders.append(Path(settings["downloadsFolder"]))
+    return folders
+
+
+def _in_ollama(store: Path) -> Iterator[Listing]:
+    for name, files in ollama.models_in(store):
+        if "model" not in files:  # one that runs in Ollama's cloud
+            continue
+        stated = start_of(files["license"]).strip().partition("\n")[0][:40] if "license" in files else ""
+        for listing in _unless_broken(describe_gguf, files["model"], str(files["model"])):
+            refusal = listing.refusal.replace(listing.name, name)
+            licence = listing.licence or stated
+            yield replace(listing, label=name, source="Ollama", licence=licence, refusal=refusal)
+
+
+def _starts_a_model(file: Path) -> bool:
+    return is_gguf_model(file.name) and parts_of(file)[0] == file

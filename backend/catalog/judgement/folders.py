@@ -1,0 +1,150 @@
+"""Judges a model in transformers' layout, from as much of it as is at hand."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from fnmatch import fnmatch
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from backend.catalog.judgement.kinds import TESTED_KINDS, UNSHRINKING_KINDS, check_kind
+from backend.catalog.judgement.limits import check_sizes, is_count
+from backend.catalog.judgement.options import has_usual_options
+from backend.catalog.judgement.outlook import Outlook
+from backend.catalog.judgement.quantised import (
+    UNPACKED_ON_LOADING,
+    check_quantisation,
+    quantisation_of,
+    unreadable_format,
+)
+from backend.catalog.judgement.shapes import confirm_shapes, text_config
+from backend.catalog.judgement.tokenizer_files import confirm_tokenizer
+from backend.refusal import CannotRunError, quoted
+from backend.weights.folder import (
+    TOKENIZER_PATTERNS,
+    WEIGHT_FILES,
+    StoredTensor,
+    check_is_whole,
+    read_json,
+    stored_tensors,
+    weight_files,
+)
+
+_EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts")
+_FLOATS = ("F64", "F32", "F16", "BF16")
+_ONLY_LOADING_TELLS = Outlook(is_certain=False)
+
+
+def judge_config(config: dict[str, Any], name: str, parameters: int = 0) -> Outlook:
+    """`config` is a config.json, or the hub's summary of one."""
+    check_sizes(config, name)
+    check_kind(config, name)
+    method = quantisation_of(config)
+    check_quantisation(method, name)
+    if method and method not in UNPACKED_ON_LOADING:
+        return _ONLY_LOADING_TELLS  # its size too is known only to the package that runs it
+
+    kind = str(config.get("model_type"))
+    text = text_config(config)
+    has_experts = any(is_count(text.get(field)) and text[field] > 1 for field in _EXPERT_COUNTS)
+    return Outlook(
+        parameters,
+        shrinks_in_int8=not (method or has_experts or kind in UNSHRINKING_KINDS),
+        is_certain=kind in TESTED_KINDS and has_usual_options(config),
+    )
+
+
+def confirm_files(files: Collection[str], name: str) -> bool:
+    """Judges a model by the names of its files. Gives False if its tokenizer is in an unusual form."""
+    if "config.json" not in files and "adapter_config.json" in files:
+        raise CannotRunError(
+            "An adapter",
+            f"{name} is an adapter for another model, not a whole one; choose a merged version.",
+        )
+    if "config.json" not in files:
+        raise CannotRunError(
+            "No config",
+            f"{name} is not a transformers model, as it has no config.json; "
+            "choose one that has a config.json and safetensors weights, or a GGUF file.",
+        )
+    if "hf_quant_config.json" in files:
+        raise unreadable_format(name, "NVIDIA's ModelOpt")
+    if not any(single in files or f"{single}.index.json" in files for single in WEIGHT_FILES):
+        raise CannotRunError(
+            "No weights",
+            f"{name} lacks its weights, as it has no model.safetensors or pytorch_model.bin; "
+            "choose a version that has one, or a GGUF file.",
+        )
+    return _has_usual_tokenizer_files(files, name)
+
+
+def _has_usual_tokenizer_files(files: Collection[str], name: str) -> bool:
+    if "tokenizer.json" in files or ("vocab.json" in files and "merges.txt" in files):
+        return True
+    found = [file for file in files if any(fnmatch(file, pattern) for pattern in TOKENIZER_PATTERNS)]
+    if not found:
+        raise CannotRunError(
+            "No tokenizer",
+            f"{name} lacks its tokenizer; choose a version that has a tokenizer.json, or a GGUF file.",
+        )
+    can_convert = find_spec("sentencepiece") or find_spec("tiktoken")
+    if all(file.endswith(".model") for file in found) and not can_convert:
+        raise CannotRunError(
+            "Needs sentencepiece",
+            f"{name} has its tokenizer only as {quoted(found[0])}, which needs the sentencepiece and "
+            "protobuf packages; install them, or choose a version that has a tokenizer.json.",
+        )
+    return False
+
+
+def judge_folder(folder: Path, name: str) -> Outlook:
+    files = {path.name for path in folder.glob("*") if path.is_file()}
+    config = read_json(folder / "config.json", name) if "config.json" in files else {}
+    # The config comes first: there is no use in mending the files of a model that cannot run.
+    outlook = judge_config(config, name) if "config.json" in files else _ONLY_LOADING_TELLS
+    confirm_files(files, name)
+    weights = [folder / file for file in weight_files(folder, name)]
+    for path in weights:
+        check_is_whole(path, name)
+    for file in files & {"tokenizer.json", "tokenizer_config.json", "generation_config.json", "vocab.json"}:
+        check_is_whole(folder / file, name)
+    if "generation_config.json" in files:
+        read_json(folder / "generation_config.json", name)  # refuses a damaged one, as the loader would
+
+    method = quantisation_of(config)
+    if method and method not in UNPACKED_ON_LOADING:
+        return outlook
+    if all(path.suffix == ".safetensors" for path in weights):
+        tensors = {key: tensor for path in weights for key, tensor in stored_tensors(path, name).items()}
+        parameters = _count_parameters(tensors)
+        if method is None:
+            _check_are_floats(tensors, name)
+        shapes_agree = confirm_shapes(config, {key: tensor.shape for key, tensor in tensors.items()}, name)
+    else:  # a pickle does not say what it holds until torch reads it
+        parameters = parameters_in_files(config, sum(path.stat().st_size for path in weights))
+        shapes_agree = False
+    is_certain = outlook.is_certain and shapes_agree and confirm_tokenizer(folder, config, name)
+    return replace(outlook, parameters=parameters, is_certain=is_certain)
+
+
+def parameters_in_files(config: dict[str, Any], file_bytes: int) -> int:
+    """An estimate for when the tensors cannot be counted. It errs low, since it can refuse a download."""
+    is_narrow = str(config.get("dtype") or config.get("torch_dtype")).endswith("16")
+    weight_bytes = 2 if is_narrow else 4
+    if quantisation_of(config) in UNPACKED_ON_LOADING:
+        weight_bytes = 1
+    return file_bytes // weight_bytes
+
+
+def _count_parameters(tensors: dict[str, StoredTensor]) -> int:
+    """MXFP4 keeps two weights in each byte of its `_blocks` tensors."""
+    return sum(
+        math.prod(tensor.shape) * (2 if key.endswith("_blocks") else 1) for key, tensor in tensors.items()
+    )
+
+
+def _check_are_floats(tensors: dict[str, StoredTensor], name: str) -> None:
+    for key, tensor in tensors.items():
+        if key.endswith((".weight", ".qweight")) and tensor.dtype not in _FLOATS:
+            raise unreadable_format(name, f"an unnamed {quoted(tensor.dtype)} format")

@@ -1,0 +1,148 @@
+"""Judges a GGUF file by its header."""
+
+import math
+from functools import cache
+
+from backend.catalog.judgement.limits import check_sizes, is_count
+from backend.catalog.judgement.outlook import Outlook
+from backend.catalog.judgement.shapes import confirm_shapes
+from backend.refusal import CannotRunError, damaged, impossible_value, lacks_weights, quoted
+from backend.weights.gguf.header import ARCHITECTURES, Header
+from backend.weights.gguf.naming import config_sizes, transformers_name
+from backend.weights.gguf.splits import SPLITS
+
+_WAY_OUT = "use its safetensors version, or run it in llama.cpp or Ollama and add that as a server."
+_NEEDED_COUNTS = (
+    "block_count",
+    "context_length",
+    "embedding_length",
+    "feed_forward_length",
+    "attention.head_count",
+)
+_OPTIONAL_COUNTS = ("attention.head_count_kv", "attention.key_length", "rope.dimension_count")
+_LONGEST_TOKEN = 4096  # characters; building a tokenizer tries every cut of every token
+
+
+def check_architecture(architecture: str, name: str) -> None:
+    if architecture not in ARCHITECTURES:
+        raise _unsupported_kind(name, quoted(architecture))
+
+
+def check_metadata(header: Header, name: str) -> None:
+    """What the start of a model's first file can tell."""
+    check_architecture(header.architecture, name)
+    if header.own("expert_count"):
+        raise _unsupported_kind(name, "mixture-of-experts")
+    _check_fields(header, name)
+    sizes = config_sizes(header)
+    check_sizes(sizes, name)
+    if header.own("rope.dimension_count", 0) > sizes["head_dim"]:
+        raise impossible_value(name, "rope.dimension_count", header.own("rope.dimension_count"))
+    check_tokenizer(header, name)
+    for place in header.tensors.values():
+        if _block_of(place.kind) is None:
+            raise CannotRunError(
+                "Unsupported quantisation",
+                f"{name} uses a quantisation that Caesura cannot read (GGML type {place.kind}); "
+                "choose its Q8_0 or Q4_K_M version.",
+            )
+
+
+def judge_gguf(header: Header, name: str) -> Outlook:
+    """For a header that was read from whole files."""
+    check_metadata(header, name)
+    _check_lengths(header, name)
+    for tensor in ("token_embd.weight", "output_norm.weight"):
+        if tensor not in header.tensors:
+            raise lacks_weights(name, tensor)
+    config = config_sizes(header)
+    config["model_type"] = ARCHITECTURES[header.architecture]
+    config["vocab_size"] = header.tensors["token_embd.weight"].shape[0]
+    config["tie_word_embeddings"] = "output.weight" not in header.tensors
+    check_sizes(config, name)
+    shapes = {}
+    for tensor, place in header.tensors.items():
+        if tensor.startswith("rope_") and math.prod(place.shape) > config["head_dim"]:
+            raise impossible_value(name, f"the shape of {tensor}", place.shape)
+        shapes[transformers_name(tensor, header.architecture)] = place.shape
+    return Outlook(header.parameters, is_certain=confirm_shapes(config, shapes, name))
+
+
+def check_tokenizer(header: Header, name: str) -> None:
+    model = header.metadata.get("tokenizer.ggml.model")
+    split = str(header.metadata.get("tokenizer.ggml.pre", "default"))
+    tokens = header.metadata.get("tokenizer.ggml.tokens")
+    if not (isinstance(tokens, list) and tokens and isinstance(tokens[0], str)):
+        raise CannotRunError("No tokenizer", f"{name} lacks its tokenizer; use its safetensors version.")
+    if not (model == "llama" or (model == "gpt2" and split in SPLITS)):
+        raise CannotRunError(
+            "Unsupported tokenizer",
+            f"{name} has a tokenizer that Caesura does not know ({quoted(model)}, {quoted(split)}); "
+            + _WAY_OUT,
+        )
+    longest = max(map(len, tokens))
+    if longest > _LONGEST_TOKEN:
+        raise impossible_value(name, "the length of a token", longest)
+    scores = header.metadata.get("tokenizer.ggml.scores")
+    if model == "llama" and not (isinstance(scores, tuple) and len(scores) == len(tokens)):
+        raise _unreadable_field(name, "tokenizer.ggml.scores", is_missing=scores is None)
+    for field in ("tokenizer.ggml.bos_token_id", "tokenizer.ggml.eos_token_id"):
+        if header.metadata.get(field, 0) not in range(len(tokens)):
+            raise impossible_value(name, field, header.metadata[field])
+
+
+def _check_fields(header: Header, name: str) -> None:
+    def unreadable(field: str) -> CannotRunError:
+        return _unreadable_field(name, f"{header.architecture}.{field}", header.own(field) is None)
+
+    for field in _NEEDED_COUNTS:
+        if not is_count(header.own(field)):
+            raise unreadable(field)
+    for field in _OPTIONAL_COUNTS:
+        if not is_count(header.own(field, 1)):
+            raise unreadable(field)
+    needed_floats = ["attention.layer_norm_rms_epsilon"]
+    if header.architecture == "granite":
+        needed_floats.append("attention.scale")
+    if header.own("rope.scaling.type") in ("linear", "yarn"):
+        needed_floats.append("rope.scaling.factor")
+    for field in needed_floats:
+        if not isinstance(header.own(field), float):
+            raise unreadable(field)
+
+
+def _check_lengths(header: Header, name: str) -> None:
+    file_sizes = {path: path.stat().st_size for path in {place.path for place in header.tensors.values()}}
+    for place in header.tensors.values():
+        weights, stored_bytes = _block_of(place.kind) or (1, 0)
+        if place.start + math.prod(place.shape) // weights * stored_bytes > file_sizes[place.path]:
+            raise damaged(name, f"{place.path.name} is cut short")
+
+
+@cache
+def _block_of(kind: int) -> tuple[int, int] | None:
+    """The weights and the bytes in one block of a GGML type, or None if it cannot be unpacked."""
+    import numpy as np
+    from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize
+
+    try:
+        known = GGMLQuantizationType(kind)
+        weights, stored_bytes = GGML_QUANT_SIZES[known]
+        dequantize(np.zeros((1, stored_bytes), np.uint8), known)
+    except (ValueError, NotImplementedError):
+        return None
+    return weights, stored_bytes
+
+
+def _unsupported_kind(name: str, kind: str) -> CannotRunError:
+    return CannotRunError(
+        f"Unsupported kind: {kind}",
+        f"{name} is a GGUF file of a kind that Caesura does not read ({kind}); {_WAY_OUT}",
+    )
+
+
+def _unreadable_field(name: str, field: str, is_missing: bool) -> CannotRunError:
+    fault = f"without {field}, which Caesura needs"
+    if not is_missing:
+        fault = f"that gives {field} in a form that Caesura does not read"
+    return CannotRunError("Unsupported metadata", f"{name} is a GGUF file {fault}; {_WAY_OUT}")

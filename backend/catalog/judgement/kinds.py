@@ -1,0 +1,107 @@
+"""Which values of a config's `model_type` can write text."""
+
+import re
+from functools import cache
+from typing import Any
+
+from backend.catalog.judgement.declared import transformers_source
+from backend.refusal import CannotRunError, cannot_chat, quoted
+
+# The tests load a small model of each kind in these two sets. Only for them does a list promise a fit.
+SHRINKING_KINDS = frozenset(
+    {
+        "cohere2",
+        "exaone4",
+        "falcon",
+        "gemma",
+        "gemma2",
+        "gemma3",
+        "gemma3_text",
+        "gemma4",
+        "gemma4_text",
+        "glm4",
+        "gpt2",
+        "gpt_neox",
+        "granite",
+        "lfm2",
+        "llama",
+        "mistral",
+        "olmo2",
+        "olmo3",
+        "opt",
+        "phi",
+        "phi3",
+        "qwen2",
+        "qwen3",
+        "qwen3_5",
+        "qwen3_5_text",
+        "smollm3",
+        "starcoder2",
+    }
+)
+# Most of their weights are experts, or are read directly by the model's code, and int8 leaves those alone.
+UNSHRINKING_KINDS = frozenset(
+    {"bloom", "deepseek_v3", "glm4_moe", "gpt_oss", "granitemoe", "mamba", "mixtral", "olmoe", "qwen3_moe"}
+)
+TESTED_KINDS = SHRINKING_KINDS | UNSHRINKING_KINDS
+
+_ENCODER_HEADS = ("ForMaskedLM", "Classification", "ForQuestionAnswering", "ForPreTraining")
+_TABLE = re.compile(r"^(MODEL_\w*MAPPING_NAMES) = OrderedDict\((.*?)^\)", re.MULTILINE | re.DOTALL)
+_KIND_IN_TABLE = re.compile(r'\(\s*"([\w.-]+)",')
+
+
+@cache
+def transformers_tables() -> dict[str, frozenset[str]]:
+    """The kinds in each table of the installed transformers' auto classes.
+
+    They are read from its source, because importing them would import torch.
+    """
+    source = transformers_source("models/auto/modeling_auto.py")
+    return {table: frozenset(_KIND_IN_TABLE.findall(rows)) for table, rows in _TABLE.findall(source)}
+
+
+def check_kind(config: dict[str, Any], name: str) -> None:
+    heads = config.get("architectures")
+    is_encoder = isinstance(heads, list) and heads and all(str(h).endswith(_ENCODER_HEADS) for h in heads)
+    if is_encoder or config.get("is_encoder_decoder"):
+        raise cannot_chat(name)
+
+    kind = str(config.get("model_type"))
+    tables = transformers_tables()
+    causal_kinds = tables.get("MODEL_FOR_CAUSAL_LM_MAPPING_NAMES")
+    if not causal_kinds:  # the source has changed its form, so the loader will have to tell
+        return
+    if kind in tables.get("MODEL_FOR_MASKED_LM_MAPPING_NAMES", ()) and not config.get("is_decoder"):
+        raise cannot_chat(name)
+    if kind in causal_kinds:
+        return
+    if kind in tables.get("MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES", ()):
+        raise CannotRunError(
+            f"Unsupported kind: {kind}",
+            f"{name} is a model for pictures and text of a kind that Caesura cannot run ({kind}); "
+            "choose a text-only model, or run it on a server and add that.",
+        )
+    if any(kind in kinds for kinds in tables.values()):
+        raise cannot_chat(name)
+    raise unknown_kind(config, name)
+
+
+def unknown_kind(config: dict[str, Any], name: str) -> CannotRunError:
+    if "auto_map" in config:
+        return CannotRunError(
+            "Needs its own code",
+            f"{name} needs code from its own repository, which Caesura never runs; choose another model.",
+        )
+    if not config.get("model_type"):
+        return CannotRunError(
+            "Unknown kind",
+            f"The config.json of {name} names no model_type; choose a model in transformers' format.",
+        )
+    from importlib.metadata import version  # slow to import, and the window imports this module
+
+    kind = quoted(config["model_type"])
+    return CannotRunError(
+        f"Unknown kind: {kind}",
+        f"{name} is of a kind that transformers {version('transformers')} does not know ({kind}); "
+        "update transformers, or choose another model.",
+    )

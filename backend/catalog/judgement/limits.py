@@ -1,0 +1,48 @@
+"""Sizes that no real model has.
+
+transformers and the engines build lists and tables from a config's sizes before they read a weight,
+so a wrong number could take all of the memory. Each limit is several times the largest in use.
+"""
+
+from typing import Any, TypeGuard
+
+from backend.refusal import impossible_value
+
+# Families name their fields differently, so a field is known by how its name ends. The first match holds.
+_LIMITS = (
+    (("_layers", "n_layer", "_blocks", "depth"), 1024),
+    (("_heads", "n_head", "_groups"), 4096),
+    (("head_dim", "head_size", "rotary_dim", "kv_channels"), 16_384),
+    (("_experts", "num_labels"), 65_536),
+    (("position_embeddings", "n_positions", "n_ctx", "max_seq_len"), 100_000_000),
+    (("vocab_size",), 16_000_000),
+    (("hidden_size", "intermediate_size", "n_embd", "n_inner", "d_model", "ffn_dim"), 1_000_000),
+    (("partial_rotary_factor", "rotary_pct"), 1),
+)
+# Where a config gives one of these, every family needs it to be a whole number above zero.
+_COUNTS = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
+
+
+def check_sizes(config: dict[str, Any], name: str) -> None:
+    for field in _COUNTS:
+        value = config.get(field)
+        if value is not None and not is_count(value):
+            raise impossible_value(name, field, value)
+
+    waiting = list(config.items())
+    while waiting:
+        field, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += value.items()
+        elif isinstance(value, list):
+            waiting += [(field, item) for item in value]
+        elif isinstance(value, int | float) and value > _limit_of(field):
+            raise impossible_value(name, field, value)
+
+
+def is_count(value: object) -> TypeGuard[int]:
+    return type(value) is int and value > 0
+
+
+def _limit_of(field: str) -> float:
+    return next((limit for endings, limit in _LIMITS if field.endswith(endings)), float("inf"))

@@ -1,0 +1,50 @@
+"""Judges a model by the hub's summary of its repository, which has only a few fields of its config."""
+
+from dataclasses import replace
+from typing import Any
+
+from backend.catalog.judgement.folders import confirm_files, judge_config
+from backend.catalog.judgement.gguf_files import check_architecture
+from backend.catalog.judgement.outlook import Outlook
+from backend.weights.folder import WEIGHT_FILES
+
+_IMAGE_ENCODER = "clip"  # the hub may have summed up such a companion file in place of the model
+
+
+def files_of(summary: dict[str, Any]) -> list[str]:
+    return [file["rfilename"] for file in summary.get("siblings") or []]
+
+
+def parameters_of(summary: dict[str, Any]) -> int:
+    """Of its safetensors weights, or 0."""
+    return int((summary.get("safetensors") or {}).get("total") or 0)
+
+
+def is_gguf_repository(summary: dict[str, Any]) -> bool:
+    files = files_of(summary)
+    if any(single in files or f"{single}.index.json" in files for single in WEIGHT_FILES):
+        return False
+    return bool(summary.get("gguf")) or any(file.lower().endswith(".gguf") for file in files)
+
+
+def judge_summary(summary: dict[str, Any], name: str) -> Outlook:
+    """Never certain: the summary shows neither the whole config nor the tokenizer."""
+    if is_gguf_repository(summary):
+        return judge_gguf_summary(summary, name)
+    config = summary.get("config") or {}
+    outlook = Outlook(parameters_of(summary), is_certain=False)
+    if "model_type" in config or "auto_map" in config:
+        outlook = judge_config(config, name, outlook.parameters)
+    if files := files_of(summary):
+        confirm_files(files, name)
+    return replace(outlook, is_certain=False)
+
+
+def judge_gguf_summary(summary: dict[str, Any], name: str) -> Outlook:
+    """Never certain: only the file's own header names its tokenizer and its experts."""
+    gguf = summary.get("gguf") or {}
+    architecture = gguf.get("architecture")
+    if architecture in (None, _IMAGE_ENCODER):
+        return Outlook(is_certain=False)
+    check_architecture(str(architecture), name)
+    return Outlook(int(gguf.get("total") or 0), is_certain=False)

@@ -1,0 +1,72 @@
+"""Checkpoints whose safetensors files were quantised by another tool."""
+
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from backend.refusal import CannotRunError, quoted
+
+# transformers can unpack these to 16 bits by itself.
+UNPACKED_ON_LOADING = ("fp8", "mxfp8", "mxfp4")
+
+
+class _Format(NamedTuple):
+    title: str
+    packages: tuple[str, ...]
+
+
+# transformers runs these as they are, if the user has installed the packages.
+_RUN_BY_A_PACKAGE = {
+    "aqlm": _Format("AQLM", ("aqlm",)),
+    "auto-round": _Format("AutoRound", ("auto_round",)),
+    "awq": _Format("AWQ", ("gptqmodel",)),
+    "bitnet": _Format("BitNet", ()),
+    "bitsandbytes": _Format("bitsandbytes", ("bitsandbytes",)),
+    "compressed-tensors": _Format("compressed-tensors", ("compressed_tensors",)),
+    "fbgemm_fp8": _Format("FBGEMM FP8", ("fbgemm_gpu",)),
+    "gemma": _Format("Gemma's own format", ()),
+    "gptq": _Format("GPTQ", ("gptqmodel", "optimum")),
+    "higgs": _Format("HIGGS", ("flute", "fast_hadamard_transform")),
+    "hqq": _Format("HQQ", ("hqq",)),
+    "quanto": _Format("Quanto", ("optimum",)),
+    "quark": _Format("Quark", ("quark",)),
+    "spqr": _Format("SpQR", ("spqr_quant",)),
+    "torchao": _Format("torchao", ("torchao",)),
+    "vptq": _Format("VPTQ", ("vptq",)),
+}
+
+
+def quantisation_of(config: dict[str, Any]) -> str | None:
+    """transformers' name for the method, "mlx", or None for a model that is not quantised."""
+    details = config.get("quantization_config")
+    if details is None and isinstance(config.get("text_config"), dict):
+        details = config["text_config"].get("quantization_config")
+    if isinstance(config.get("quantization"), dict) and "bits" in config["quantization"]:
+        return "mlx"
+    if not isinstance(details, dict):
+        return None
+    if details.get("load_in_4bit") or details.get("load_in_8bit"):
+        return "bitsandbytes"
+    if details.get("quant_method"):
+        return quoted(details["quant_method"]).lower()
+    # MLX names no method, and the hub's summary of a config leaves out its `quantization` field.
+    return "mlx" if "bits" in details else "an unnamed format"
+
+
+def check_quantisation(method: str | None, name: str) -> None:
+    if method is None or method in UNPACKED_ON_LOADING:
+        return
+    if method == "mlx":
+        raise unreadable_format(name, "Apple's MLX format")
+    if method not in _RUN_BY_A_PACKAGE:
+        raise unreadable_format(name, method)
+    title, packages = _RUN_BY_A_PACKAGE[method]
+    if not all(find_spec(package) for package in packages):
+        raise unreadable_format(name, title)
+
+
+def unreadable_format(name: str, title: str) -> CannotRunError:
+    return CannotRunError(
+        f"Quantised: {title}",
+        f"{name} is quantised with {title}, which Caesura does not read; "
+        "choose the original model or a GGUF file of it, or run it on a server and add that.",
+    )

@@ -1,0 +1,116 @@
+"""One row in a list of models, and how it is filled in from a model's files."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from backend.catalog.fit import Fit, Machine, starter_models
+from backend.catalog.judgement.folders import judge_folder
+from backend.catalog.judgement.gguf_files import judge_gguf
+from backend.catalog.judgement.limits import is_count
+from backend.catalog.judgement.outlook import Outlook
+from backend.catalog.judgement.shapes import text_config
+from backend.errors import CaesuraError
+from backend.refusal import CannotRunError, cannot_chat, quoted
+from backend.weights.folder import read_json, weight_files
+from backend.weights.gguf.header import parts_of, read_header
+
+MAY_FIT = "May fit: untested"
+_LICENCE = re.compile(r"""\A\s*---(?:(?!\n---).)*?\nlicense: *["']?([\w.+-]+)""", re.DOTALL)
+_TEXT_HEAD = re.compile("CausalLM|LMHead|ConditionalGeneration")
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str  # what `load_model` takes
+    label: str
+    source: str = ""
+    parameters: int = 0
+    disk_bytes: int = 0
+    context: int = 0
+    licence: str = ""
+    obstacle: str = ""  # why it will not load, in a few words
+    ours: Path | None = None  # its folder in the cache, if Caesura downloaded it
+    refusal: str = ""  # the obstacle as the loader words it
+    shrinks_in_int8: bool = True
+    is_certain: bool = True
+
+    def verdict(self, machine: Machine | None) -> str:
+        """Its obstacle, a `Fit`, `MAY_FIT`, or nothing if its size or the machine is not known."""
+        if self.obstacle or not (self.parameters and machine):
+            return self.obstacle
+        fit = machine.fit(self.parameters, self.shrinks_in_int8)
+        return fit if self.is_certain or fit in (Fit.NEEDS_ROOM, Fit.NOT_AT_ALL) else MAY_FIT
+
+
+def judged(listing: Listing, judge: Callable[[], Outlook]) -> Listing:
+    try:
+        outlook = judge()
+    except CaesuraError as error:
+        return refused(listing, error)
+    return replace(
+        listing,
+        parameters=outlook.parameters,
+        shrinks_in_int8=outlook.shrinks_in_int8,
+        is_certain=outlook.is_certain,
+    )
+
+
+def refused(listing: Listing, error: CaesuraError) -> Listing:
+    obstacle = error.label if isinstance(error, CannotRunError) else "Unreadable"
+    return replace(listing, obstacle=obstacle, refusal=str(error))
+
+
+def describe_gguf(file: Path, name: str) -> Listing:
+    stats = [part.stat() for part in parts_of(file) if part.is_file()]
+    size = sum(stat.st_size for stat in stats)
+    return _describe_gguf_once(file, name, size, max(stat.st_mtime_ns for stat in stats))
+
+
+@lru_cache(maxsize=512)
+def _describe_gguf_once(file: Path, name: str, size: int, _changed: int) -> Listing:
+    listing = Listing(name, file.stem, disk_bytes=size)
+    try:
+        header = read_header(file)
+    except CannotRunError as error:
+        return refused(listing, error)
+    licence = header.metadata.get("general.license.name") or header.metadata.get("general.license", "")
+    listing = replace(listing, context=_count(header.own("context_length")), licence=quoted(licence))
+    return judged(listing, lambda: judge_gguf(header, name))
+
+
+def describe_folder(folder: Path, name: str) -> Listing | None:
+    """None for what was never meant to chat: caches also hold encoders, image models and lone configs."""
+    config = read_json(folder / "config.json", name)
+    weights = [folder / file for file in weight_files(folder, name)]
+    if not weights or not _TEXT_HEAD.search(str(config.get("architectures") or "CausalLM")):
+        return None
+    text = text_config(config)
+    listing = Listing(
+        name,
+        Path(name).name,
+        disk_bytes=sum(path.stat().st_size for path in weights if path.is_file()),
+        context=_count(text.get("max_position_embeddings") or text.get("n_positions")),
+        licence=_licence_of(folder, name),
+    )
+    listing = judged(listing, lambda: judge_folder(folder, name))
+    return None if listing.obstacle == cannot_chat(name).label else listing
+
+
+def start_of(file: Path) -> str:
+    with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as opened:
+        return opened.read(4096)
+    return ""
+
+
+def _licence_of(folder: Path, name: str) -> str:
+    if stated := _LICENCE.match(start_of(folder / "README.md")):
+        return stated[1]
+    return next((starter.licence for starter in starter_models() if starter.name == name), "")
+
+
+def _count(value: object) -> int:
+    return value if isinstance(value, int) and is_count(value) else 0

@@ -1,0 +1,49 @@
+"""The servers that the user has added."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from backend.catalog.installed import Listing
+from backend.configuration.models_file import changing_library, read_library
+from backend.configuration.secrets import NO_KEYRING, keep_secret
+from backend.errors import CaesuraError, CancelledError
+from backend.remote.client import Client, base_address
+from backend.remote.listed_models import context_of
+
+_UNENCRYPTED = "This address is http, so your messages and any key cross the network unencrypted."
+
+
+def add_server(typed_address: str, typed_key: str, cancel: threading.Event | None = None) -> str:
+    """Keeps it only if it answers and takes the key. Gives what the user should know about it."""
+    address, key = base_address(typed_address), typed_key.strip()
+    client = Client(address, key or None)
+    client.models()
+    client.check_key()
+    if cancel and cancel.is_set():
+        raise CancelledError
+    notes = [NO_KEYRING] if key and not keep_secret(address, key) else []
+    notes += [_UNENCRYPTED] if address.startswith("http:") and not client.is_local else []
+    with changing_library() as library:
+        library.servers = list(dict.fromkeys([address, *library.servers]))
+    return " ".join(notes)
+
+
+def remove_server(address: str) -> None:
+    keep_secret(address, "")
+    with changing_library() as library:
+        library.servers = [other for other in library.servers if other != address]
+
+
+def models_on_servers() -> list[Listing]:
+    with ThreadPoolExecutor(8) as pool:
+        return [listing for found in pool.map(_models_on, read_library().servers) for listing in found]
+
+
+def _models_on(address: str) -> list[Listing]:
+    client = Client(address)
+    try:
+        models = client.models()
+    except CaesuraError as error:
+        return [Listing(address, client.host, str(error), obstacle="No answer")]
+    listings = [Listing(f"{address}#{m['id']}", m["id"], client.host, context=context_of(m)) for m in models]
+    return listings or [Listing(address, client.host, obstacle="No models")]

@@ -1,0 +1,1 @@
+"""What the user has set up outside any chat: `models.json`, keys and proxies."""

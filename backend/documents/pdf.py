@@ -1,0 +1,143 @@
+"""PDF: each page's text, then its form fields and comments. Pages that give less than they show are named."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from typing import Any
+from urllib.parse import unquote
+
+from pypdf import PageObject, PdfReader
+from pypdf.errors import DependencyError, FileNotDecryptedError, LimitReachedError
+
+from backend.documents import other_formats, pdf_annotations
+from backend.documents.limits import Budget
+from backend.documents.notes import Extract, not_read, page_list
+from backend.documents.pdf_annotations import entry
+from backend.errors import CaesuraError, brief
+
+_DRAW_OBJECT = re.compile(rb"/([^\s/]++)\s++Do\b")
+_INLINE_PICTURE = re.compile(rb"\bBI\s*/")
+_PAINTS = re.compile(rb"(?<!\S)(?:[fFSsBb]\*?|sh|Do)(?!\S)|T[jJ](?!\S)")
+_LEAST_DRAWING_BYTES = 200  # charged for each, since many empty ones take time too
+# What a font without a map to Unicode leaves in the place of its letters.
+_UNMAPPED = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\ufffd]")
+
+
+def read(data: bytes, name: str) -> Extract:
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    try:
+        return _Pdf(PdfReader(BytesIO(data)), name).read()
+    except CaesuraError:
+        raise
+    except FileNotDecryptedError as error:
+        raise other_formats.locked(name) from error
+    except LimitReachedError as error:
+        raise CaesuraError(
+            f"{name} is too large or intricate inside ({brief(error)}); attach a part of it."
+        ) from error
+    except DependencyError as error:
+        raise CaesuraError(
+            f"{name} needs a package that is not installed ({brief(error)}); install Caesura again."
+        ) from error
+    except Exception as error:  # a damaged PDF fails in many ways
+        raise CaesuraError(f"{name} could not be read as a PDF ({brief(error)}); save it again.") from error
+
+
+class _Pdf:
+    def __init__(self, reader: PdfReader, name: str) -> None:
+        self._reader = reader
+        self._name = name
+        self._budget = Budget(name)
+        self._left_out: Counter[str] = Counter()
+        # Page numbers, from 1.
+        self._with_pictures: set[int] = set()
+        self._without_text: set[int] = set()
+        self._with_unmapped_letters: set[int] = set()
+        self._damaged: dict[int, Exception] = {}
+
+    def read(self) -> Extract:
+        pages = list(enumerate(self._reader.pages, 1))
+        # Extracting text is slow, so every page is measured against the limit first.
+        for number, page in pages:
+            with self._sparing_other_pages(number):
+                if self._has_pictures(_contents(page), entry(page, "/Resources"), ()):
+                    self._with_pictures.add(number)
+        texts = []
+        for number, page in pages:
+            with self._sparing_other_pages(number):
+                texts.append(self._text_of(page, number))
+            with self._sparing_other_pages(number):
+                lines = pdf_annotations.lines_of(page, self._left_out)
+                texts.append("\n".join(map(self._budget.add_text, lines)))
+        text = "\n\n".join(text for text in texts if text.strip())
+        if self._damaged and not text:
+            raise next(iter(self._damaged.values()))
+        self._count_what_no_page_holds()
+        return Extract(text, self._notes(), has_pictures=bool(self._with_pictures or self._without_text))
+
+    @contextmanager
+    def _sparing_other_pages(self, number: int) -> Iterator[None]:
+        try:
+            yield
+        except (CaesuraError, DependencyError, LimitReachedError):
+            raise
+        except Exception as error:
+            self._damaged[number] = error
+
+    def _has_pictures(self, content: bytes, resources: Any, outer_drawings: tuple[int, ...]) -> bool:
+        """Follows the drawings that `content` uses, and charges each use to the budget."""
+        self._budget.add_unpacked(max(len(content), _LEAST_DRAWING_BYTES))
+        found = bool(_INLINE_PICTURE.search(content))
+        for use in _DRAW_OBJECT.finditer(content):
+            object_name = "/" + unquote(use[1].replace(b"#", b"%"))
+            drawn = entry(entry(resources, "/XObject"), object_name)
+            if entry(drawn, "/Subtype") == "/Image":
+                found = True
+            elif entry(drawn, "/Subtype") == "/Form" and id(drawn) not in outer_drawings:
+                own_resources = entry(drawn, "/Resources") or resources
+                found |= self._has_pictures(drawn.get_data(), own_resources, (*outer_drawings, id(drawn)))
+        return found
+
+    def _text_of(self, page: PageObject, number: int) -> str:
+        text, unmapped = _UNMAPPED.subn("\ufffd", self._budget.add_text(page.extract_text()))
+        if not text.replace("\ufffd", "").strip():
+            if number in self._with_pictures or _PAINTS.search(_contents(page)):
+                self._without_text.add(number)
+            return ""
+        if unmapped:
+            self._with_unmapped_letters.add(number)
+        return text
+
+    def _count_what_no_page_holds(self) -> None:
+        catalog = self._reader.root_object
+        form = entry(catalog, "/AcroForm")
+        # Most XFA forms repeat their values in ordinary fields, which were read.
+        if entry(form, "/XFA") is not None and not entry(form, "/Fields"):
+            self._left_out["XFA form"] += 1
+        self._left_out["embedded file"] += sum(1 for _ in self._reader.attachment_list)
+
+    def _notes(self) -> list[str]:
+        name = self._name
+        notes = []
+        if scans := sorted(self._without_text & self._with_pictures):
+            what = "are pictures that were" if len(scans) > 1 else "is a picture that was"
+            notes.append(
+                f"In {name}, {page_list(scans)} {what} not read; a scan needs text recognition first."
+            )
+        if drawings := sorted(self._without_text - self._with_pictures):
+            notes.append(f"In {name}, no text could be read from {page_list(drawings)}.")
+        if illustrated := sorted(self._with_pictures - self._without_text):
+            notes.append(f"In {name}, the pictures on {page_list(illustrated)} were not read.")
+        if unmapped := sorted(self._with_unmapped_letters):
+            notes.append(f"In {name}, some characters on {page_list(unmapped)} could not be read.")
+        if damaged := sorted(self._damaged):
+            notes.append(f"In {name}, damage kept all or part of {page_list(damaged)} from being read.")
+        return notes + not_read(name, self._left_out)
+
+
+def _contents(page: PageObject) -> bytes:
+    contents = page.get_contents()
+    return b"" if contents is None else contents.get_data()

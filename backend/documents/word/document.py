@@ -1,0 +1,99 @@
+"""A whole document: its headers, body, footers, notes and comments."""
+
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from io import BytesIO
+from xml.etree.ElementTree import Element, ParseError
+
+from backend.documents import other_formats
+from backend.documents.limits import Budget
+from backend.documents.notes import Extract, not_read
+from backend.documents.word.content import NOTE_LABELS, PartReader
+from backend.documents.word.outline import Outline
+from backend.documents.word.package import Package
+from backend.errors import CaesuraError, brief
+
+# RuntimeError covers a zip with a password, and elements that are nested without end.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ParseError,
+    RuntimeError,
+    ValueError,
+    LookupError,
+    OSError,
+)
+_PLACEHOLDERS = re.compile(r"\[(?:Picture|Chart|Diagram|Drawing|Embedded object)\]")
+
+
+def read(data: bytes, name: str) -> Extract:
+    """Takes any zip, and refuses one that is no Word document."""
+    budget = Budget(name)
+    try:
+        with zipfile.ZipFile(BytesIO(data)) as archive:
+            package = Package(archive, budget)
+            main_part = _main_part(package)
+            root = package.xml(main_part)
+            if root is None or root.tag != "document":
+                raise other_formats.of_zip(name, archive.namelist())
+            document = _Document(package, main_part, budget)
+            text = "\n\n".join(filter(None, document.blocks(root)))
+    except _DAMAGE as error:
+        raise CaesuraError(f"{name} could not be unpacked ({brief(error)}); save it again.") from error
+    if not _PLACEHOLDERS.sub("", text).strip():
+        text = ""
+    Budget(name).add_text(text)  # with the marks around the text, which were not all counted on the way
+    return Extract(text, not_read(name, document.left_out), has_pictures="picture" in document.left_out)
+
+
+def _main_part(package: Package) -> str:
+    targets = (link.target for link in package.relationships("").values() if link.kind == "officeDocument")
+    return next(targets, "word/document.xml")
+
+
+class _Document:
+    def __init__(self, package: Package, main_part: str, budget: Budget) -> None:
+        self.left_out: Counter[str] = Counter()
+        self._package = package
+        self._main_part = main_part
+        self._budget = budget
+        self._relationships = package.relationships(main_part)
+        self._outline = Outline(self._definitions("styles"), self._definitions("numbering"))
+
+    def blocks(self, root: Element) -> Iterator[str]:
+        yield from self._margins("header")
+        yield from self._reader_for(self._main_part).blocks(root)
+        yield from self._margins("footer")
+        for kind in NOTE_LABELS:
+            yield from self._notes(kind)
+
+    def _margins(self, kind: str) -> list[str]:
+        """Each section has up to three headers and footers, mostly alike."""
+        texts = dict.fromkeys(self._reader_for(part).one_line(root) for part, root in self._parts(kind))
+        return [f"[{kind.title()}: {text}]" for text in texts if text]
+
+    def _notes(self, kind: str) -> Iterator[str]:
+        for part, root in self._parts(f"{kind}s"):
+            reader = self._reader_for(part)
+            for note in root.iter(kind):
+                if text := reader.one_line(note):
+                    author = f"({note.get('author')}) " if note.get("author") else ""
+                    yield f"{NOTE_LABELS[kind].format(note.get('id'))}: {author}{text}"
+
+    def _definitions(self, kind: str) -> Element:
+        return next((root for _, root in self._parts(kind)), Element(kind))
+
+    def _parts(self, kind: str) -> Iterator[tuple[str, Element]]:
+        for part in dict.fromkeys(link.target for link in self._relationships.values() if link.kind == kind):
+            root = self._package.xml(part)
+            if root is not None:
+                yield part, root
+            elif kind not in ("styles", "numbering"):
+                self.left_out["missing part"] += 1
+
+    def _reader_for(self, part: str) -> PartReader:
+        return PartReader(self._package.relationships(part), self._outline, self._budget, self.left_out)

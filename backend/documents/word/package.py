@@ -1,0 +1,87 @@
+"""The zip that a Word document is: parts in XML, which name each other through relationships."""
+
+import posixpath
+import sys
+import zipfile
+from dataclasses import dataclass
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+
+from backend.documents.limits import Budget
+
+
+@dataclass(frozen=True)
+class Relationship:
+    kind: str  # as "header" or "hyperlink"
+    target: str  # a part's name, or an address
+
+
+class Package:
+    def __init__(self, archive: zipfile.ZipFile, budget: Budget) -> None:
+        self._archive = archive
+        self._budget = budget
+        self._members = {_comparable(member.filename): member for member in archive.infolist()}
+
+    def xml(self, part: str) -> Element | None:
+        """Tags and attributes lose their namespaces, in which alone the format's two dialects differ."""
+        member = self._members.get(_comparable(part))
+        if member is None:
+            return None
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            # The format allows no other, and only these can be unpacked a bounded piece at a time.
+            raise zipfile.BadZipFile("it is packed in a way that Word does not use")
+        self._budget.add_unpacked(member.file_size)
+        with self._archive.open(member) as file:
+            data = file.read(member.file_size)
+        self._budget.add_elements(data.count(b"<") - data.count(b"</"))
+        parser = XMLParser(target=_BuilderWithoutEntities())
+        parser.feed(data)
+        root: Element = parser.close()
+        for element in root.iter():
+            element.tag = _local_name(element.tag)
+            if element.keys():
+                element.attrib = {_local_name(key): value for key, value in element.items()}
+        return root
+
+    def relationships(self, part: str) -> dict[str, Relationship]:
+        """By id. The package's own are those of the part ""."""
+        folder, name = posixpath.split(part)
+        listing = self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
+        found = {}
+        for entry in () if listing is None else listing:
+            target = entry.get("Target", "")
+            if entry.get("TargetMode") != "External":
+                target = posixpath.normpath(posixpath.join("/", folder, target)).lstrip("/")
+            found[entry.get("Id", "")] = Relationship(entry.get("Type", "").rpartition("/")[2], target)
+        return found
+
+
+def setting(element: Element | None, path: str, default: str = "") -> str:
+    """Word writes a property as a child element with a `val`."""
+    child = None if element is None else element.find(path)
+    return default if child is None else child.get("val", default)
+
+
+def number_setting(element: Element | None, path: str, default: int) -> int:
+    value = setting(element, path)
+    return int(value) if value.isdecimal() and len(value) < 6 else default
+
+
+def is_on(element: Element | None, path: str) -> bool:
+    """A switch is on if it is there, unless its value says otherwise."""
+    child = None if element is None else element.find(path)
+    return child is not None and child.get("val") not in ("0", "false", "off")
+
+
+class _BuilderWithoutEntities(TreeBuilder):
+    def doctype(self, *_: object) -> None:
+        """The format forbids one, and its entities could expand without bound."""
+        raise ParseError("it declares a document type")
+
+
+def _local_name(name: str) -> str:
+    return sys.intern(name.rpartition("}")[2])
+
+
+def _comparable(part: str) -> str:
+    return unquote(part).replace("\\", "/").lower()

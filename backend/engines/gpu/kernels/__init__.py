@@ -1,0 +1,1 @@
+"""Triton kernels, on contiguous tensors. `backend.engines.gpu.operations` has the plain twin of each."""

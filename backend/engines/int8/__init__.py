@@ -1,1 +1,0 @@
-"""Dynamic int8 quantisation for any transformers model (docs/models.md)."""

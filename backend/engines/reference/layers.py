@@ -1,0 +1,59 @@
+"""Stand-ins for linear and embedding layers that hold their weights in int8."""
+
+import torch
+from torch import Tensor, nn
+
+from backend.weights.packing import look_up_rows, packed_shape, rotate, rotated_weights, slab_rows
+
+_UNPACKED_ELEMENTS = 1 << 24
+
+
+class Int8Layer(nn.Module):
+    """Starts without storage; loading puts the packed weights in place."""
+
+    def __init__(self, rows: int, columns: int, stored_transposed: bool = False) -> None:
+        super().__init__()
+        self.rows, self.columns, self.stored_transposed = rows, columns, stored_transposed
+        empty = torch.empty(packed_shape(rows, columns), dtype=torch.int8, device="meta")
+        self.weight = nn.Parameter(empty, requires_grad=False)
+
+
+class Int8Linear(Int8Layer):
+    def __init__(self, rows: int, columns: int, bias: Tensor | None, stored_transposed: bool = False) -> None:
+        super().__init__(rows, columns, stored_transposed)
+        self.out_features, self.in_features = rows, columns
+        self.bias = bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        product = product_on_cpu if inputs.is_cpu else product_with_torch
+        out = product(inputs, self.weight)[..., : self.rows].to(inputs.dtype).contiguous()
+        # Tying an output layer pads its bias to the packed number of rows.
+        return out if self.bias is None else out + self.bias[: self.rows]
+
+
+class Int8Embedding(Int8Layer):
+    def __init__(self, rows: int, columns: int, dtype: torch.dtype, multiplier: float) -> None:
+        super().__init__(rows, columns)
+        self.num_embeddings, self.embedding_dim = rows, columns
+        self._dtype, self._multiplier = dtype, multiplier
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return (look_up_rows(self.weight, tokens, self.columns) * self._multiplier).to(self._dtype)
+
+
+def product_on_cpu(inputs: Tensor, packed: Tensor) -> Tensor:
+    # Imported only now, so that a model on a GPU does without Numba.
+    from backend.engines.cpu.kernels.int8 import int8_product
+    from backend.engines.cpu.kernels.threads import parallel_lock
+
+    rows = inputs.float().contiguous().numpy().reshape(-1, inputs.shape[-1])
+    with parallel_lock:
+        out = int8_product(rows, packed.numpy())
+    return torch.from_numpy(out.reshape(*inputs.shape[:-1], len(packed)))
+
+
+def product_with_torch(inputs: Tensor, packed: Tensor) -> Tensor:
+    """For any device. It unpacks a slab of weights at a time, so it saves memory but not time."""
+    rotated = rotate(inputs).to(inputs.dtype)
+    slabs = packed.split(slab_rows(packed.shape[1], _UNPACKED_ELEMENTS))
+    return torch.cat([rotated @ rotated_weights(slab).to(inputs.dtype).T for slab in slabs], -1)

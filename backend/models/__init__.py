@@ -1,1 +1,0 @@
-"""Finding, downloading, sizing up and loading a model."""

@@ -1,0 +1,42 @@
+"""The call that loads a model."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from backend.catalog.locate import canonical_name, is_on_server, locate
+from backend.configuration.models_file import read_library
+from backend.loading.defaults import with_starter_sampling
+from backend.progress import LoadProgress, Reporter
+from backend.runtime.model import Model
+
+
+def load_model(
+    name: str | Path,
+    *,
+    device: str = "auto",
+    int8: bool | None = None,
+    on_progress: Callable[[LoadProgress], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> Model:
+    """Loads a hub id, downloading it the first time, a folder, a GGUF file, or a server's `address#model`.
+
+    `int8=None` leaves the choice to Caesura. Setting `cancel` makes the call raise `CancelledError`.
+    """
+    report = Reporter(on_progress, cancel)
+    name = canonical_name(name)
+    if is_on_server(name):
+        from backend.runtime.server_model import ServerModel
+
+        return ServerModel(name)
+    folder = locate(name, report)
+    report("load")
+    from backend.loading.load import load_parts
+    from backend.runtime.local_model import LocalModel
+
+    parts = load_parts(folder, name, device, int8, report)
+    if template := read_library().templates.get(name):
+        parts.vocabulary.tokenizer.chat_template = template
+    info = replace(parts.info, defaults=with_starter_sampling(parts.info.defaults, name))
+    return LocalModel(replace(parts, info=info))

@@ -1,0 +1,148 @@
+"""What every loaded model does, whether it runs here or on a server."""
+
+import os
+import threading
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from backend.chat.chat import Chat
+from backend.chat.message import Attachment, Message
+from backend.chat.settings import Settings
+from backend.errors import CaesuraError
+from backend.files import well_formed
+from backend.generation.inspection import Inspection
+from backend.generation.reply import Reply
+from backend.generation.writer import Writer
+from backend.loading.defaults import settings_in_effect
+from backend.loading.info import ModelInfo
+
+FileToAttach = str | os.PathLike[str] | Attachment
+
+
+class Model(ABC):
+    """Made by `load_model`. It writes one reply at a time."""
+
+    def __init__(self, info: ModelInfo) -> None:
+        self.info = info
+        self._last_reply: Reply | None = None
+        self._start_lock = threading.Lock()  # so that two threads cannot both begin the latest reply
+
+    def reply(
+        self,
+        chat: Chat,
+        text: str | None = None,
+        *,
+        raw: bool = False,
+        attachments: Iterable[FileToAttach] | None = None,
+    ) -> Reply:
+        """Adds a message and a reply to the chat. With no text or files, it answers the chat's last message.
+
+        If that is itself a reply, the new one becomes its alternative. `raw` skips the chat
+        template. A message that cannot be sent raises `CaesuraError` and leaves the chat as it was.
+        """
+        files = _read_attachments(attachments or ())
+        if files and text is None:
+            text = ""
+        history = chat.messages
+        if text is not None:
+            history.append(Message(role="user", text=well_formed(text), attachments=files))
+        elif history and history[-1].role == "assistant":
+            history.pop()
+        with self._start_lock:
+            writer = self._writer(_ending_in_a_question(history), self._in_effect(chat.settings), raw, None)
+            if text is None:
+                chat.current_id = history[-1].id
+            else:
+                chat.add("user", text, files)
+            return self._start(writer, chat.add("assistant"), raw)
+
+    def resume(self, chat: Chat) -> Reply:
+        """Goes on with the chat's last reply, in the same message, past whatever ended it."""
+        *history, message = chat.messages or [Message(role="user")]
+        if message.role != "assistant":
+            raise CaesuraError("There is no reply to continue; ask for one first.")
+        with self._start_lock:
+            if self._last_reply and self._last_reply.message is message:
+                self._cancel_last_reply()  # first, as its last words are part of what is continued
+            settings = self._in_effect(chat.settings)
+            writer = self._writer(_ending_in_a_question(history), settings, message.raw, message)
+            return self._start(writer, message, message.raw)
+
+    def unload(self) -> None:
+        """Gives the model's memory back. It cannot reply afterwards."""
+        with self._start_lock:
+            self._cancel_last_reply()
+            self._last_reply = None
+
+    # The rest serves the window, and is not public.
+
+    def read_ahead(self, chat: Chat) -> Iterator[None]:
+        """Prepares for the chat's draft, a short step at a time. To stop it, stop iterating."""
+        return iter(())
+
+    @abstractmethod
+    def count_tokens(self, text: str) -> int: ...
+
+    @abstractmethod
+    def tokens_in_use(self, chat: Chat) -> int:
+        """How much of the context the next prompt takes before its message."""
+
+    @abstractmethod
+    def prompt_of(self, chat: Chat) -> tuple[str, bool]:
+        """What the chat's last reply was written from, and whether that is certain."""
+
+    @abstractmethod
+    def inspect(self, chat: Chat) -> Iterator[Inspection | None]:
+        """Scores the chat's last reply. It gives None after each short step, and then the result."""
+
+    @abstractmethod
+    def _writer(
+        self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
+    ) -> Writer: ...
+
+    def _in_effect(self, settings: Settings) -> Settings:
+        return settings_in_effect(settings, self.info)
+
+    def _as_written(self, chat: Chat) -> tuple[list[Message], Message, Settings]:
+        """The last reply, with what it answered and the settings that it had."""
+        *history, message = chat.messages
+        settings = replace(message.settings or chat.settings, stops=())
+        return _ending_in_a_question(history), message, self._in_effect(settings)
+
+    def _start(self, writer: Writer, message: Message, raw: bool) -> Reply:
+        self._cancel_last_reply()
+        message.model, message.raw = self.info.name, raw
+        self._last_reply = Reply(writer, message)
+        return self._last_reply
+
+    def _cancel_last_reply(self) -> None:
+        """Replies share one cache, so the last one must have left it before anything else uses it."""
+        if self._last_reply:
+            self._last_reply.end_now()
+
+
+def _read_attachments(files: Iterable[FileToAttach]) -> tuple[Attachment, ...]:
+    """Whatever a file holds that the model will not get is reported as a warning."""
+    if isinstance(files, str | os.PathLike):  # one path, whose letters must not be taken for paths
+        files = [files]
+    attachments = []
+    for file in files:
+        if isinstance(file, Attachment):
+            attachments.append(file)
+            continue
+        from backend.documents import read_attachment
+
+        reading = read_attachment(Path(file))
+        for note in reading.notes:
+            warnings.warn(note, stacklevel=3)
+        attachments.append(reading.attachment)
+    return tuple(attachments)
+
+
+def _ending_in_a_question(history: list[Message]) -> list[Message]:
+    if not history or history[-1].role != "user" or not history[-1].content.strip():
+        raise CaesuraError("There is no message to reply to; type one first.")
+    return history

@@ -1,0 +1,1 @@
+"""How the app fits into the desktop: one instance, a menu entry and a log."""

@@ -1,0 +1,1 @@
+"""The list of chats, the open one, and changes to it."""

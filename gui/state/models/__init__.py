@@ -1,0 +1,1 @@
+"""The models that can be chosen, and the one that is loaded."""

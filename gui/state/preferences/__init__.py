@@ -1,0 +1,1 @@
+"""What belongs to the app and not to a chat."""

@@ -1,0 +1,1 @@
+"""The draft, sending it, and the reply that is being written."""

@@ -1,0 +1,36 @@
+"""Has the model read the chat and the draft while the user is still typing."""
+
+from PySide6.QtCore import QObject, QTimer
+
+from backend.chat.chat import snapshot
+from gui.state.chats.chats import Chats
+from gui.state.models.model import ModelState
+from gui.state.preferences.flags import READ_AHEAD
+from gui.state.replies.replies import Replies
+from gui.state.saving.saver import Saver
+from gui.worker import Worker
+
+_INTERVAL_MS = 400
+
+
+class ReadAhead(QObject):
+    def __init__(
+        self, worker: Worker, chats: Chats, model: ModelState, replies: Replies, saver: Saver
+    ) -> None:
+        super().__init__()
+        self._worker, self._chats, self._replies, self._saver = worker, chats, replies, saver
+        self._timer = QTimer(self, singleShot=True, interval=_INTERVAL_MS)
+        self._timer.timeout.connect(self._read)
+        for signal in (chats.draft_edited, chats.settings_changed, model.changed, replies.changed):
+            signal.connect(self._read_soon)
+
+    def _read_soon(self) -> None:
+        # Not restarted by each key, or steady typing would put it off until Send.
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _read(self) -> None:
+        chat = self._chats.current
+        has_draft = chat.draft.strip() or chat.draft_attachments
+        if self._saver.flag(READ_AHEAD) and self._replies.can_start and has_draft:
+            self._worker.read_ahead(snapshot(chat))

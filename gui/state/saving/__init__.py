@@ -1,0 +1,1 @@
+"""Keeps every change safe in the store."""

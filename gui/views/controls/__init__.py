@@ -1,0 +1,1 @@
+"""The right-hand panel, which shapes the open chat's replies."""

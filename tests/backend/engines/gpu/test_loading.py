@@ -1,0 +1,191 @@
+"""The CUDA engine as `load_model` gives it, and its ways of falling back."""
+
+import sys
+import weakref
+
+import pytest
+import torch
+
+from backend import CaesuraError, Chat, Settings, load_model
+from backend.engines.gpu import graphs, start
+from backend.errors import out_of_memory_in_reply
+from backend.loading import placement
+from tests.support.errors import assert_plain_sentence, refused
+from tests.support.gpu import DEVICE, needs_apple_gpu, needs_gpu
+from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
+from tests.support.scripted import answer
+
+
+@pytest.fixture
+def plain(monkeypatch):
+    """Skips Triton's trial, which is slow in its interpreter."""
+    monkeypatch.setattr(start, "_try_triton", lambda *_: "")
+
+
+def load(folder, int8=False):
+    return load_model(folder, device=DEVICE, int8=int8)
+
+
+def test_it_loads_with_triton_and_replies(tiny_folder, monkeypatch):
+    pytest.importorskip("triton")
+    if DEVICE == "cpu":
+        monkeypatch.setattr(start, "_PROBE_STEPS", (3,))
+        monkeypatch.setattr("backend.loading.placement.float_formats", lambda *_: [torch.float16])
+    model = load(tiny_folder, int8=True)
+    assert (model.info.engine, model.info.notes) == ("cuda", ())
+    assert answer(model, max_tokens=2, temperature=0).ending.reason == "length"
+
+
+@pytest.mark.usefixtures("plain")
+def test_a_reply_is_the_one_that_the_host_sampler_writes(tiny_folder, monkeypatch):
+    model = load(tiny_folder)
+    settings = {"max_tokens": 60, "seed": 3, "reduce_repetition": True, "repetition_penalty": 1.3}
+    on_device = answer(model, **settings)
+    monkeypatch.setattr("backend.generation.decoders.DeviceSampler", type(None))
+    assert on_device.ending.reply_tokens > 20
+    assert on_device.text == answer(model, **settings).text
+
+
+@pytest.mark.parametrize(("int8", "cost"), [(True, "int8 saves memory"), (False, "replies are slower")])
+def test_without_triton_it_still_runs_and_says_why_it_is_slower(tiny_folder, monkeypatch, int8, cost):
+    monkeypatch.setitem(sys.modules, "backend.engines.gpu.fused", None)
+    info = load(tiny_folder, int8).info
+    assert info.engine == "cuda"
+    assert info.notes[0].startswith(f"Triton is not installed, so {cost}")
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [(lambda: 1 / 0, "Triton cannot run here (division by zero)"), (lambda: -1, "wrong results")],
+)
+def test_kernels_that_fail_or_err_are_not_used(tiny_folder, monkeypatch, fault, reason):
+    class Faulty(start.Operations):
+        def activate(self, gate_and_up):
+            return super().activate(gate_and_up) * fault()
+
+    monkeypatch.setattr(pytest.importorskip("backend.engines.gpu.fused"), "FusedOperations", Faulty)
+    model = load(tiny_folder)
+    assert reason in model.info.notes[0]
+    assert answer(model, max_tokens=3).ending.error is None
+
+
+def failing_capture(_step):
+    raise RuntimeError("operation not permitted when stream is capturing")
+
+
+def frozen_capture(step):
+    step()
+    return lambda: None
+
+
+@pytest.mark.usefixtures("plain")
+@pytest.mark.parametrize(
+    ("capture", "reason"), [(failing_capture, "not permitted"), (frozen_capture, "replayed")]
+)
+def test_without_working_graphs_the_reference_engine_takes_over(tiny_folder, monkeypatch, capture, reason):
+    monkeypatch.setattr(graphs, "capture", capture)
+    model = load(tiny_folder)
+    assert model.info.engine == "reference"
+    assert reason in model.info.notes[0]
+    assert answer(model, max_tokens=3).ending.error is None
+
+
+def test_rocm_uses_the_reference_engine(tiny_folder, monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    info = load(tiny_folder, int8=True).info
+    assert (info.engine, info.int8) == ("reference", True)
+
+
+@pytest.mark.usefixtures("plain")
+def test_out_of_memory_in_mid_reply_keeps_the_text_and_the_model(tiny_folder, monkeypatch):
+    def no_memory(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    model = load(tiny_folder)
+    whole = answer(model, max_tokens=40, seed=3).text
+    reply = model.reply(Chat(settings=Settings(max_tokens=40, seed=3)), "Hi")
+    with monkeypatch.context() as patch:
+        for _ in reply:
+            if len(reply.message.text) > 5:
+                patch.setattr("backend.engines.gpu.engine.sample", no_memory)
+    assert_plain_sentence(reply.message.ending.error, "Memory ran out")
+    assert 5 < len(reply.message.text) < len(whole) and whole.startswith(reply.message.text)
+    assert answer(model, max_tokens=40, seed=3).text == whole
+
+
+@pytest.mark.usefixtures("plain")
+def test_nothing_keeps_a_dropped_models_tensors(tiny_folder):
+    model = load(tiny_folder)
+    message, network = answer(model, max_tokens=3), weakref.ref(model._engine.network)
+    model.unload()
+    assert message.ending and network() is None
+    with refused("unloaded"):
+        model.reply(chat := Chat(), "Hi")
+    assert not chat.tree
+
+
+def test_a_failed_load_keeps_no_weights_even_while_its_error_is_kept(tiny_folder, monkeypatch):
+    def no_memory(engine):
+        networks.append(weakref.ref(engine.network))
+        raise out_of_memory_in_reply()
+
+    networks = []
+    monkeypatch.setattr(start, "_probe", no_memory)
+    with pytest.raises(CaesuraError) as kept:
+        load(tiny_folder)
+    assert kept.value and networks[0]() is None
+
+
+@needs_gpu
+def test_unloading_gives_the_memory_back(tiny_folder):
+    load(tiny_folder, int8=True).unload()  # torch keeps a little from its first use of each library
+    before, model = torch.cuda.memory_reserved(), load(tiny_folder, int8=True)
+    answer(model, max_tokens=3)
+    assert torch.cuda.memory_reserved() > before
+    model.unload()
+    assert torch.cuda.memory_reserved() <= before
+
+
+@needs_gpu
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_model_too_large_for_the_gpu_spills_into_cpu_memory(tmp_path, monkeypatch, int8):
+    folder = save_tiny_model(tmp_path, num_hidden_layers=24, max_position_embeddings=128)
+    monkeypatch.setattr(placement, "free_memory", lambda on: 10**9 if on.type == "cpu" else 1_000_000)
+    model = load_model(folder, device="cuda:0", int8=int8)
+    assert "CPU memory" in model.info.notice
+    assert answer(model, max_tokens=3).ending.error is None
+
+
+@needs_gpu
+def test_auto_tries_the_gpu_and_takes_it(tiny_folder):
+    info = load_model(tiny_folder).info
+    assert (info.device, info.engine, info.notice) == ("cuda:0", "cuda", "")
+
+
+@pytest.mark.parametrize(
+    ("device", "int8"),
+    [
+        pytest.param("cuda", False, marks=needs_gpu),
+        pytest.param("cuda", True, marks=needs_gpu),
+        pytest.param("mps", False, marks=needs_apple_gpu),
+    ],
+)
+def test_the_reference_engine_on_a_gpu(tiny_folder, device, int8):
+    tokens = list(range(1, 41))
+    engine = load_engine(tiny_folder, int8, device)
+    engine.extend(tokens[:-1])
+    assert relative_error(engine.extend(tokens[-1:]), true_logits(tiny_folder, tokens)[-1]) < 0.06
+
+
+@pytest.mark.usefixtures("plain")
+def test_the_benchmark_runs(monkeypatch):
+    from benchmarks import gpu_speed
+
+    monkeypatch.setattr(gpu_speed, "PROMPT_TOKENS", 40)
+    monkeypatch.setattr(gpu_speed, "REPLY_TOKENS", 4)
+    monkeypatch.setattr(gpu_speed, "COPY_BYTES", 1024)
+    shape = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 1, "vocab_size": 99}
+    figures = gpu_speed.measure(shape, torch.device(DEVICE), runs=1)
+    assert set(figures) == {"eager", "compiled", "bfloat16", "int8"}
+    assert figures["int8"]["weight bytes"] < 0.6 * figures["bfloat16"]["weight bytes"]
+    assert "of eager" in gpu_speed.report(figures, gpu_speed.copy_bandwidth(torch.device(DEVICE)))
