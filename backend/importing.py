@@ -27,7 +27,8 @@ class StoreReader:
     """Reads a copy, so that a backup or a damaged store is left exactly as it is."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.report = path, Report()
+        self.path = path
+        self.report = Report()
         self.share_done = 0.0
         self.preferences: dict[str, object] = {}
 
@@ -42,7 +43,8 @@ class StoreReader:
                     f"{self.path.name} could not be copied ({brief(error)}); make room."
                 ) from error
             with closing(Store(Path(folder, self.path.name))) as store:
-                summaries, self.preferences = store.summaries()[::-1], store.preferences()
+                summaries = store.summaries()[::-1]
+                self.preferences = store.preferences()
                 for done, summary in enumerate(summaries):
                     self.share_done = done / len(summaries)
                     try:
@@ -81,7 +83,9 @@ def import_files(
     on_progress: Callable[[float], None] = lambda _: None,
     cancel: threading.Event | None = None,
 ) -> Outcome:
-    outcome, errors, next_report = Outcome(), [], 0.0
+    outcome = Outcome()
+    errors = []
+    next_report = 0.0
     for done, path in enumerate(paths):
         try:
             reader = reader_for(path)
@@ -109,7 +113,8 @@ def import_files(
 
 def merge(chat: Chat, other: Chat) -> list[Message]:
     """Adds what `other` has beyond `chat`, and changes nothing that is there. Gives the messages added."""
-    known, added = {message.id: message for message in chat.tree}, []
+    known = {message.id: message for message in chat.tree}
+    added = []
     renamed: dict[str | None, str] = {}
     for message in other.tree:
         ours = known.get(message.id)
@@ -122,7 +127,8 @@ def merge(chat: Chat, other: Chat) -> list[Message]:
             added.append(message)
     chat.tree = [*chat.tree, *added]
     if added and other.updated >= chat.updated:
-        chat.current_id, chat.updated = renamed.get(other.current_id, other.current_id), other.updated
+        chat.current_id = renamed.get(other.current_id, other.current_id)
+        chat.updated = other.updated
     return added
 
 
@@ -136,7 +142,8 @@ def _batches(chats: Iterator[Chat]) -> Iterator[list[Chat]]:
                 size := size + sum(len(message.text) + 500 for message in chat.tree) + 500
             ) > _BATCH_CHARACTERS:
                 yield batch
-                batch, size = [], 0
+                batch = []
+                size = 0
     except CaesuraError:
         yield batch
         raise

@@ -24,8 +24,11 @@ from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.local_model import LocalModel
 from benchmarks.common import Figures, interleaved, seconds
 
-PROMPT_TOKENS, REPLY_TOKENS, COPY_BYTES = 2048, 128, 1 << 30
-_SHORT_PROMPT, _CONTEXT = 16, 8192
+PROMPT_TOKENS = 2048
+REPLY_TOKENS = 128
+COPY_BYTES = 1 << 30
+_SHORT_PROMPT = 16
+_CONTEXT = 8192
 _LLAMA_3 = {"vocab_size": 128_256, "num_attention_heads": 32, "num_key_value_heads": 8}
 SHAPES = {
     "1B": {
@@ -79,7 +82,9 @@ def report(figures: dict[str, Figures], bandwidth: float) -> str:
         f"{arm}: " + ", ".join(f"{key} {value:.4g}" for key, value in row.items())
         for arm, row in figures.items()
     ]
-    ours, int8, eager = figures["bfloat16"], figures["int8"], figures["eager"]
+    ours = figures["bfloat16"]
+    int8 = figures["int8"]
+    eager = figures["eager"]
     compiled = figures.get("compiled", {}).get("decode", float("nan"))
     lines += [
         f"bfloat16 decode: {ours['decode'] / eager['decode']:.2f} of eager, "
@@ -123,8 +128,11 @@ def _compiled_arm(network: Any) -> Callable[[], Figures]:
 
 def _our_arm(network: Any, int8: bool) -> Callable[[], Figures]:
     """The peer's own weights, through the whole reply loop."""
-    model, device, tensors = describe(network.config), network.device, network.state_dict()
-    listed, dtype = list_weights(model), torch.bfloat16
+    model = describe(network.config)
+    device = network.device
+    tensors = network.state_dict()
+    listed = list_weights(model)
+    dtype = torch.bfloat16
     checkpoint = Checkpoint([SimpleNamespace(keys=tensors.keys, get_tensor=tensors.get)])
     weights = load_weights(listed, checkpoint, device, dtype, int8, lambda *_: None)
     started = start_engine(
@@ -171,10 +179,8 @@ def _numbers_as_words(size: int) -> Vocabulary:
 
 
 def _reply(model: Model, prompt: int, reply: int, **settings: Any) -> Finished:
-    chat, text = (
-        Chat(settings=Settings(max_tokens=reply, **settings)),
-        f"{next(_first_tokens)}" + " 7" * (prompt - 1),
-    )
+    chat = Chat(settings=Settings(max_tokens=reply, **settings))
+    text = f"{next(_first_tokens)}" + " 7" * (prompt - 1)
     *_, ending = model.reply(chat, text, raw=True)
     assert isinstance(ending, Finished) and (ending.prompt_tokens, ending.reply_tokens) == (prompt, reply), (
         ending

@@ -69,7 +69,8 @@ class LlamaCpp:
         llama_cpp.llama_backend_init()
         model = llama_cpp.llama_model_load_from_file(bytes(self.path), llama_cpp.llama_model_default_params())
         options = llama_cpp.llama_context_default_params()
-        options.n_ctx, options.flash_attn_type = 2304, int(flash_attention)
+        options.n_ctx = 2304
+        options.flash_attn_type = int(flash_attention)
         options.n_threads = options.n_threads_batch = torch.get_num_threads()
         self._context: Any = llama_cpp.llama_init_from_model(model, options)
         self._vocabulary = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(model))

@@ -13,7 +13,10 @@ def _sum_in_streams(words: Any) -> Any:
     """`words` is [thread, stream, word]. Several streams at once keep more reads in flight."""
     total = 0
     for thread in numba.prange(len(words)):
-        a, b, c, d = words[thread, 0], words[thread, 1], words[thread, 2], words[thread, 3]
+        a = words[thread, 0]
+        b = words[thread, 1]
+        c = words[thread, 2]
+        d = words[thread, 3]
         own = 0
         for i in range(len(a)):
             own += a[i] + b[i] + c[i] + d[i]

@@ -28,7 +28,8 @@ QUESTIONS = (
 
 def texts(parts: LoadedParts) -> dict[str, list[int]]:
     """Prose and code come from Python's own library, and the chat from the model itself."""
-    chat, model = Chat(settings=Settings(temperature=1, seed=0, max_tokens=160)), LocalModel(parts)
+    chat = Chat(settings=Settings(temperature=1, seed=0, max_tokens=160))
+    model = LocalModel(parts)
     for question in QUESTIONS:
         list(model.reply(chat, question))
     return {
@@ -46,12 +47,14 @@ def divergence(engine: Any, tokens: list[int], truth: torch.Tensor) -> float:
 
 def main() -> None:
     name = parse_arguments(__doc__).model
-    parts, peer = load(name), LlamaCpp(folder_of(name), flash_attention=False)
+    parts = load(name)
+    peer = LlamaCpp(folder_of(name), flash_attention=False)
     network = AutoModelForCausalLM.from_pretrained(folder_of(name), dtype=torch.float32)
     for kind, tokens in texts(parts).items():
         with torch.inference_mode():
             truth = network(torch.tensor([tokens])).logits[0].log_softmax(-1)
-        ours, theirs = divergence(parts.engine, tokens, truth), divergence(peer, tokens, truth)
+        ours = divergence(parts.engine, tokens, truth)
+        theirs = divergence(peer, tokens, truth)
         print(
             f"{kind}, {len(tokens)} tokens: Caesura {ours:.5f}, Q8_0 {theirs:.5f}, ratio {ours / theirs:.2f}"
         )

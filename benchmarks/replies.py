@@ -45,7 +45,8 @@ def speculation_gain(parts: LoadedParts, prompts: Sequence[str], settings: Setti
 
 
 def turn_twenty(parts: LoadedParts) -> Figures:
-    model, chat = LocalModel(parts), Chat(settings=Settings(temperature=0, max_tokens=1))
+    model = LocalModel(parts)
+    chat = Chat(settings=Settings(temperature=0, max_tokens=1))
     paragraph = parts.vocabulary.decode(parts.vocabulary.encode(TYPOS.partition("\n\n")[2])[:83])
     for turn in range(18):
         chat.add("user", f"What happened next, in part {turn} of the story?")
@@ -66,7 +67,8 @@ def turn_twenty(parts: LoadedParts) -> Figures:
 def time_outside_engine(parts: LoadedParts, events: Reply) -> float:
     """As a share of the time after the first text. The reply must not speculate."""
     engine: Any = parts.engine
-    extend, inside = engine.extend, []
+    extend = engine.extend
+    inside = []
 
     def timed_extend(tokens: Sequence[int]) -> Logits:
         started = time.perf_counter()

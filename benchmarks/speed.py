@@ -14,7 +14,8 @@ from benchmarks.llama_cpp_peer import LlamaCpp
 from benchmarks.plain_read import PlainRead
 
 PROMPT = np.random.default_rng(0).integers(100, 30_000, 2048).tolist()
-SHORT, DECODED = 16, 48
+SHORT = 16
+DECODED = 48
 
 
 def decode(engine: Any) -> float:
@@ -34,7 +35,8 @@ def short_decode(engine: Any) -> Figures:
 
 def long_prompt(engine: Any) -> Figures:
     engine.crop(0)
-    first, rest = seconds(lambda: engine.extend(PROMPT[:512])), seconds(lambda: engine.extend(PROMPT[512:]))
+    first = seconds(lambda: engine.extend(PROMPT[:512]))
+    rest = seconds(lambda: engine.extend(PROMPT[512:]))
     return {
         "prefill 512": 512 / first,
         "prefill 2048": 2048 / (first + rest),
@@ -83,7 +85,8 @@ def beside_llama_cpp(name: str, runs: int) -> None:
     for arm, found in interleaved({arm: partial(long_prompt, e) for arm, e in engines.items()}, runs).items():
         figures[arm] |= found
     show(figures)
-    mine, limit = figures["Caesura int8"], figures["plain read"]["decode"]
+    mine = figures["Caesura int8"]
+    limit = figures["plain read"]["decode"]
     for key, value in mine.items():
         print(f"{key}: {value / max(figures[peer][key] for peer in peers):.2f} times llama.cpp")
     size = ours.info.weight_bytes / 1e9

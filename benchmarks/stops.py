@@ -20,7 +20,8 @@ PROSE = "The city lies on a wide river in the north of the country and is known 
 
 def near_misses(text: str, count: int) -> list[StopKeyword]:
     """Keywords that start like the reply's own words, so that the matcher is always holding text back."""
-    chance, words = random.Random(0), text.split()
+    chance = random.Random(0)
+    words = text.split()
     starts = (" ".join(words[(first := chance.randrange(len(words))) : first + 3]) for _ in range(count))
     return [StopKeyword(f"{start}#{n}", match_case=n % 4 == 0) for n, start in enumerate(starts)]
 
@@ -78,7 +79,8 @@ def report_limits() -> None:
 def main() -> None:
     arguments = parse_arguments(__doc__)
     report_limits()
-    parts, chat = load(arguments.model), Chat(settings=Settings(temperature=0, max_tokens=128))
+    parts = load(arguments.model)
+    chat = Chat(settings=Settings(temperature=0, max_tokens=128))
     model = LocalModel(parts, speculate=False)
     reply(model, chat, OPEN_CHAT[0])
     text = chat.messages[-1].text

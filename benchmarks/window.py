@@ -19,7 +19,8 @@ from gui.state.models.model import Choice
 from gui.views.window import MainWindow
 from gui.worker import Worker
 
-PROMPT, TOKENS = "Explain how vaccines work, with a numbered list of steps.", 256
+PROMPT = "Explain how vaccines work, with a numbered list of steps."
+TOKENS = 256
 
 
 async def until(condition: Callable[[], object], signal: SignalInstance) -> None:

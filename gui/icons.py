@@ -30,7 +30,8 @@ def glyph_icon(name: str, color: str, disabled_color: str) -> QIcon:
     for ratio in {screen.devicePixelRatio() for screen in QGuiApplication.screens()}:
         for size in _SIZES:
             for mode, shade in ((QIcon.Mode.Normal, color), (QIcon.Mode.Disabled, disabled_color)):
-                picture, font = QPixmap(round(size * ratio), round(size * ratio)), QFont(family)
+                picture = QPixmap(round(size * ratio), round(size * ratio))
+                font = QFont(family)
                 picture.fill(Qt.GlobalColor.transparent)
                 font.setPixelSize(picture.width())
                 font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)

@@ -35,7 +35,8 @@ class Mailbox:
     def post(self, function: Callable[..., None], *arguments: Any) -> None:
         with self._lock:
             self._calls.append(partial(function, *arguments))
-            was_scheduled, self._scheduled = self._scheduled, True
+            was_scheduled = self._scheduled
+            self._scheduled = True
         if not was_scheduled and not self._loop.is_closed():
             with suppress(RuntimeError):  # the loop closed just now
                 self._loop.call_soon_threadsafe(self._schedule)
@@ -205,7 +206,8 @@ class Worker:
 
     def _unload(self) -> None:
         gc.unfreeze()
-        model, self.model = self.model, None
+        model = self.model
+        self.model = None
         if model:
             model.unload()
 

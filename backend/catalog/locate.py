@@ -35,7 +35,8 @@ def canonical_name(typed: str | Path) -> str:
     text = str(typed).strip().strip("\"'")
     try:
         path = Path(text).expanduser()
-        is_folder, is_file = bool(text) and path.is_dir(), path.is_file()
+        is_folder = bool(text) and path.is_dir()
+        is_file = path.is_file()
     except (OSError, ValueError, RuntimeError):
         is_folder = is_file = False
     if is_folder:

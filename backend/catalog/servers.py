@@ -15,7 +15,8 @@ _UNENCRYPTED = "This address is http, so your messages and any key cross the net
 
 def add_server(typed_address: str, typed_key: str, cancel: threading.Event | None = None) -> str:
     """Keeps it only if it answers and takes the key. Gives what the user should know about it."""
-    address, key = base_address(typed_address), typed_key.strip()
+    address = base_address(typed_address)
+    key = typed_key.strip()
     client = Client(address, key or None)
     client.models()
     client.check_key()

@@ -21,7 +21,8 @@ def edit(chat: Chat, message: Message, text: str, keep_later: bool) -> list[Mess
 
 def fork(chat: Chat, last: Message) -> Chat:
     """A new chat that holds the open branch up to `last`."""
-    branch, copy = chat.messages, Chat(title=f"{chat.title} (branch)".strip(), settings=chat.settings)
+    branch = chat.messages
+    copy = Chat(title=f"{chat.title} (branch)".strip(), settings=chat.settings)
     _append_copies(copy, branch[: branch.index(last) + 1])
     return copy
 

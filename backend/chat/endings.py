@@ -15,7 +15,8 @@ def describe_ending(ending: Finished | None) -> str:
     if ending is None:
         return "Interrupted"
     if ending.hit:
-        keyword, matched = visible(ending.hit.keyword.text), visible(ending.hit.matched)
+        keyword = visible(ending.hit.keyword.text)
+        matched = visible(ending.hit.matched)
         return f"Stopped at “{matched}”" + (f" by “{keyword}”" if keyword != matched else "")
     return _PLAIN_ENDINGS.get(ending.reason) or ending.error or "Ended early"
 

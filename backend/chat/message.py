@@ -86,4 +86,5 @@ class Message:
                 self.reasoning = ""
                 self.text = ""
             case Finished():
-                self.text, self.ending = self.text[: len(self.text) - event.taken_back], event
+                self.text = self.text[: len(self.text) - event.taken_back]
+                self.ending = event

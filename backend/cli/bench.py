@@ -14,7 +14,8 @@ from backend.runtime.local_model import LocalModel
 from backend.runtime.model import Model
 
 _RUNS = 3
-_PROMPT_WORDS, _REPLY_TOKENS = 512, 64
+_PROMPT_WORDS = 512
+_REPLY_TOKENS = 64
 _OPENINGS = (
     "The history of the river begins",
     "Once upon a time, a young sailor",

@@ -101,7 +101,8 @@ def stops(
     """Print a file's stop keywords as a JSON array of strings, or convert it."""
     keywords = keywords_in(file, keep_quotes)
     if to is None:
-        text, loss = json.dumps([keyword.text for keyword in keywords], ensure_ascii=False) + "\n", ""
+        text = json.dumps([keyword.text for keyword in keywords], ensure_ascii=False) + "\n"
+        loss = ""
     else:
         text, loss = write_stop_list(keywords, one_of(to, LIST_FORMATS))
     if output:
@@ -136,7 +137,8 @@ class _Saver:
     """A failed write is reported once and tried again later; the chat goes on."""
 
     def __init__(self, store: Store, conversation: Chat) -> None:
-        self._store, self._chat = store, conversation
+        self._store = store
+        self._chat = conversation
         self._due = 0.0
         self._saved_messages = 0
         self._failing = False
@@ -150,7 +152,8 @@ class _Saver:
         try:
             recent = self._chat.tree[max(0, self._saved_messages - 1) :]
             self._store.save(self._chat, recent, only_messages=True)
-            self._saved_messages, self._failing = len(self._chat.tree), False
+            self._saved_messages = len(self._chat.tree)
+            self._failing = False
         except CaesuraError as error:
             if not self._failing:
                 note(str(error))

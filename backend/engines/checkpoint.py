@@ -12,7 +12,8 @@ from torch import Tensor
 from backend.engines.description import Description, UnsupportedModelError
 from backend.weights.packing import slab_rows
 
-_EMBEDDING, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
+_EMBEDDING = "model.embed_tokens.weight"
+_HEAD = "lm_head.weight"
 _FLOATS = ("BF16", "F16", "F32")
 
 
@@ -59,14 +60,16 @@ def _layer(model: Description, prefix: str) -> dict[str, Weight]:
 
     def linear(name: str, block: str, rows: dict[str, int], columns: int, has_bias: bool) -> None:
         for kind in ("weight", "bias") if has_bias else ("weight",):
-            parts, first = [], 0
+            parts = []
+            first = 0
             for module, count in rows.items():
                 fused = model.fused_projections and len(rows) > 1
                 parts.append(Part(f"{prefix}.{block}.{name if fused else module}_proj.{kind}", count, first))
                 first += count if fused else 0
             weights[f"{name}.{kind}"] = Weight(tuple(parts), columns if kind == "weight" else 0)
 
-    queries, keys = model.heads * model.head_size, model.key_heads * model.head_size
+    queries = model.heads * model.head_size
+    keys = model.key_heads * model.head_size
     norm("attention_norm", "input_layernorm")
     linear("qkv", "self_attn", {"q": queries, "k": keys, "v": keys}, model.hidden, model.attention_bias)
     if model.head_norms:

@@ -89,7 +89,8 @@ class Description:
 
 
 def describe(config: Any) -> Description:
-    family, fields = config.model_type, config.to_dict()
+    family = config.model_type
+    fields = config.to_dict()
     if family not in _FAMILIES:
         raise UnsupportedModelError(f"{family} is not a Llama-like model")
     for name, value in fields.items():
@@ -139,7 +140,8 @@ def describe(config: Any) -> Description:
 
 
 def _layers_and_ropes(config: Any, head_size: int) -> tuple[list[Layer], list[Rope]]:
-    family, count = config.model_type, config.num_hidden_layers
+    family = config.model_type
+    count = config.num_hidden_layers
     if family in ("qwen2", "qwen3", "smollm3", *_GEMMAS[1:]):
         kinds = config.layer_types
     else:
@@ -165,7 +167,8 @@ def _layers_and_ropes(config: Any, head_size: int) -> tuple[list[Layer], list[Ro
 
 def _rope(config: Any, layer_kind: str | None, head_size: int) -> Rope:
     parameters = config.rope_parameters[layer_kind] if layer_kind else config.rope_parameters
-    kind, share = parameters["rope_type"], parameters.get("partial_rotary_factor") or 1
+    kind = parameters["rope_type"]
+    share = parameters.get("partial_rotary_factor") or 1
     if kind not in _ROPE_TYPES or (share != 1 and config.model_type != "phi3") or int(head_size * share) % 2:
         raise UnsupportedModelError(f"of its {kind} position encoding")
     if kind == "default":

@@ -14,7 +14,8 @@ class AnswerStream:
     """Takes decoded text and gives the events to show. Without a splitter, all of it is answer."""
 
     def __init__(self, splitter: ReasoningSplitter | None, keywords: tuple[StopKeyword, ...]) -> None:
-        self._splitter, self._keywords = splitter, keywords
+        self._splitter = splitter
+        self._keywords = keywords
         self._matcher = StopMatcher(keywords)
         self._token_hit: StopHit | None = None
         self.shown_early = 0  # characters held back that were shown before the reply was continued
@@ -97,6 +98,7 @@ class AnswerStream:
         return ""
 
     def _events(self, reasoning: str, answer: str) -> list[Reasoning | Text]:
-        new, self.shown_early = answer[self.shown_early :], max(0, self.shown_early - len(answer))
+        new = answer[self.shown_early :]
+        self.shown_early = max(0, self.shown_early - len(answer))
         events: list[Reasoning | Text] = [Reasoning(reasoning), Text(new)]
         return [event for event in events if event.text]

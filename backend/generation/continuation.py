@@ -10,7 +10,8 @@ from backend.generation.vocabulary import Vocabulary
 
 
 def continuing(request: Request, message: Message, vocabulary: Vocabulary) -> Request:
-    prompt, answer = request.prompt, vocabulary.as_text(message.full_text)
+    prompt = request.prompt
+    answer = vocabulary.as_text(message.full_text)
     start = "" if request.raw else _before_answer(prompt.text, message, vocabulary)
     tokens = vocabulary.encode_prompt(prompt.text + start + answer)
     # The prompt's last token can merge with the reply's first.
@@ -19,7 +20,8 @@ def continuing(request: Request, message: Message, vocabulary: Vocabulary) -> Re
 
 
 def _before_answer(prompt: str, message: Message, vocabulary: Vocabulary) -> str:
-    opened, has_answer = opened_by(prompt), bool(message.full_text)
+    opened = opened_by(prompt)
+    has_answer = bool(message.full_text)
     if not (opened or message.reasoning):
         return " " if has_answer and prompt.endswith(":") else ""  # the loop dropped it after "Assistant:"
     opening = opened or next((tag for tag in TAGS if tag in vocabulary.control.values()), "<think>")

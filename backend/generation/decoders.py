@@ -11,7 +11,8 @@ from backend.generation.speculation import Speculator
 
 class HostDecoder:
     def __init__(self, engine: Engine, settings: Settings, speculate: bool) -> None:
-        self._engine, self._sampler = engine, Sampler(settings, engine)
+        self._engine = engine
+        self._sampler = Sampler(settings, engine)
         self._speculate_within = (
             settings.context_length if speculate and isinstance(engine, DraftChecker) else None
         )
@@ -34,7 +35,8 @@ class HostDecoder:
 
 class DeviceDecoder:
     def __init__(self, engine: DeviceSampler, settings: Settings) -> None:
-        self._engine, self._sampler = engine, Sampler(settings)
+        self._engine = engine
+        self._sampler = Sampler(settings)
 
     def read(self, tokens: Sequence[int]) -> None:
         self._engine.feed(tokens)

@@ -49,11 +49,13 @@ class Inspection:
 
 def inspect(engine: Engine, vocabulary: Vocabulary, request: "Request") -> Iterator[Inspection | None]:
     """Gives None after each short step, at which the caller may give up, and then the result."""
-    prompt, written = request.as_cached(engine, vocabulary), request.written
+    prompt = request.as_cached(engine, vocabulary)
+    written = request.written
     for first in range(keep_common_prefix(engine, prompt), len(prompt) - 1, engine.prompt_step):
         yield None
         engine.extend(prompt[first : min(first + engine.prompt_step, len(prompt) - 1)])
-    detokenizer, scored = Detokenizer(vocabulary.decode, prompt), []
+    detokenizer = Detokenizer(vocabulary.decode, prompt)
+    scored = []
     fed = [prompt[-1], *written][: len(written)]
     for first in range(0, len(fed), _STEP):
         yield None
@@ -71,7 +73,8 @@ def inspect(engine: Engine, vocabulary: Vocabulary, request: "Request") -> Itera
 def _score(token: int, text: str, logits: Logits, vocabulary: Vocabulary, request: "Request") -> ScoredToken:
     import numpy as np
 
-    weights, pieces = np.exp(logits - logits.max()), vocabulary.pieces
+    weights = np.exp(logits - logits.max())
+    pieces = vocabulary.pieces
     weights /= weights.sum()
     best = sorted(
         weights.argpartition(-_ALTERNATIVES)[-_ALTERNATIVES:].tolist(), key=lambda other: -weights[other]

@@ -33,13 +33,15 @@ class ReasoningSplitter:
 
     def feed(self, piece: str) -> tuple[str, str]:
         """Gives (reasoning, answer)."""
-        text, self._held = self._held + piece, ""
+        text = self._held + piece
+        self._held = ""
         if self._part_is_empty:
             text = text.lstrip()
         if self._may_open:
             for opening, closing in TAGS.items():
                 if text.startswith(opening):
-                    self._may_open, self._closing = False, closing
+                    self._may_open = False
+                    self._closing = closing
                     return self.feed(text.removeprefix(opening))
             if any(opening.startswith(text) for opening in TAGS):
                 self._held = text
@@ -50,7 +52,8 @@ class ReasoningSplitter:
             return "", text
         thought, closed, rest = text.partition(self._closing)
         if closed:
-            self._closing, self._part_is_empty = None, True
+            self._closing = None
+            self._part_is_empty = True
             return thought.rstrip() if self._trims_end else thought, self.feed(rest)[1]
         tag_start = text.rfind(self._closing[0])
         if tag_start >= 0 and self._closing.startswith(text[tag_start:]):
@@ -62,5 +65,6 @@ class ReasoningSplitter:
         return thought, ""
 
     def finish(self) -> tuple[str, str]:
-        held, self._held = self._held, ""
+        held = self._held
+        self._held = ""
         return (held, "") if self._closing else ("", held)

@@ -30,7 +30,8 @@ class Reply:
         self._token_times: list[float] = []
         self._stops: tuple[StopKeyword, ...] = ()
         self.set_stops(writer.settings.stops)
-        earlier, message.ending = message.ending, None
+        earlier = message.ending
+        message.ending = None
         self._events = self._run(earlier)
 
     def cancel(self) -> None:
@@ -75,14 +76,17 @@ class Reply:
 
     def _run(self, earlier: Finished | None) -> Iterator[Event]:
         """`earlier` is how the message ended before, if it is being continued."""
-        started, writer, error = time.perf_counter(), self._writer, None
+        started = time.perf_counter()
+        writer = self._writer
+        error = None
         answer = AnswerStream(writer.splitter(), self._stops)
         try:
             yield from answer.resume(self.message.text, earlier)
             reason = FinishReason.KEYWORD if answer.hit else (yield from self._write(answer))
             yield from answer.finish()
         except Exception as failure:
-            reason, error = FinishReason.ERROR, _explain(failure)
+            reason = FinishReason.ERROR
+            error = _explain(failure)
             answer.set_stops(())
             yield from answer.finish()
         times = sorted(set(self._token_times))  # a server's chunk can hold several pieces
@@ -127,7 +131,8 @@ class Reply:
 
 def _replaces(keyword: StopKeyword, own: StopKeyword) -> bool:
     """The format's "\\nUser:" would beat the user's "User:", whose options must be the ones that count."""
-    given, usual = keyword.text.removeprefix("\n"), own.text.removeprefix("\n")
+    given = keyword.text.removeprefix("\n")
+    usual = own.text.removeprefix("\n")
     return keyword.enabled and (given == usual if keyword.match_case else given.lower() == usual.lower())
 
 

@@ -15,9 +15,11 @@ def spelled_as_cached(prompt: list[int], cached: Sequence[int], vocabulary: Voca
     held = wanted = 0
     while held < len(cached) and wanted < len(prompt):
         if cached[held] == prompt[wanted]:
-            held, wanted = held + 1, wanted + 1
+            held = held + 1
+            wanted = wanted + 1
         elif held and (sizes := _same_text(cached, held, prompt, wanted, vocabulary)):
-            held, wanted = held + sizes[0], wanted + sizes[1]
+            held = held + sizes[0]
+            wanted = wanted + sizes[1]
         else:
             break
     return [*cached[:held], *prompt[wanted:]]

@@ -52,7 +52,8 @@ class Sampler:
 
     def _rank(self, logits: Logits, draw: Draw) -> tuple[Sequence[int], Sequence[float], Sequence[float]]:
         """The top-k tokens from best to worst, their weights, and the running total of those."""
-        temperature, count = draw.temperature, min(draw.top_k or len(logits), len(logits))
+        temperature = draw.temperature
+        count = min(draw.top_k or len(logits), len(logits))
         few = self._best_tokens(logits, count if count <= _FEW else 1)
         peak = logits.item(few[0])
         if not math.isfinite(peak):
@@ -86,6 +87,7 @@ class ClassicPenalties:
             self._counts[token] += 1
 
     def penalty(self) -> Penalty:
-        each, once = self._settings.frequency_penalty or 0, self._settings.presence_penalty or 0
+        each = self._settings.frequency_penalty or 0
+        once = self._settings.presence_penalty or 0
         amounts = {token: count * each + once for token, count in self._counts.items()}
         return Penalty(amounts, self._settings.repetition_penalty or 1)

@@ -32,12 +32,14 @@ class Guesser:
             self._index(token)
 
     def accept(self, token: int) -> None:
-        match, is_right = self._match, bool(self._match) and self._tokens[self._source] == token
+        match = self._match
+        is_right = bool(self._match) and self._tokens[self._source] == token
         self._right[match] = self._right[match] * _MEMORY + is_right
         self._tried[match] = self._tried[match] * _MEMORY + 1
         self._index(token)
         if is_right:
-            self._source, self._match = self._source + 1, min(match + 1, _LONGEST_MATCH)
+            self._source = self._source + 1
+            self._match = min(match + 1, _LONGEST_MATCH)
         else:
             self._find_source()
 
@@ -46,12 +48,16 @@ class Guesser:
         if not self._match:
             return []
         guess = self._tokens[self._source : self._source + most]
-        best_length, best_rate, all_right, expected = 0, 1.0, 1.0, 1.0
+        best_length = 0
+        best_rate = 1.0
+        all_right = 1.0
+        expected = 1.0
         for length in range(1, len(guess) + 1):
             all_right *= self._chance(min(self._match + length - 1, _LONGEST_MATCH))
             expected += all_right
             if (rate := expected / (1 + _TOKEN_COST * length)) > best_rate:
-                best_length, best_rate = length, rate
+                best_length = length
+                best_rate = rate
         return guess[:best_length]
 
     def _chance(self, match: int) -> float:
@@ -66,7 +72,8 @@ class Guesser:
     def _find_source(self) -> None:
         tokens = self._tokens
         found = (self._after.get(tuple(tokens[-size:])) for size in _ANCHOR_SIZES)
-        self._source, self._match = next(filter(None, found), 0), 0
+        self._source = next(filter(None, found), 0)
+        self._match = 0
         while self._match < min(_LONGEST_MATCH, self._source):
             if tokens[self._source - self._match - 1] != tokens[-self._match - 1]:
                 break
@@ -75,7 +82,8 @@ class Guesser:
 
 class Speculator:
     def __init__(self, engine: DraftChecker, context_length: int) -> None:
-        self._engine, self._context_length = engine, context_length
+        self._engine = engine
+        self._context_length = context_length
         self._guesser = Guesser(engine.tokens)
         self._checked: deque[tuple[int, Logits]] = deque()  # guesses in the cache, and the logits after each
 

@@ -37,7 +37,8 @@ class Request:
 
     def as_cached(self, engine: Engine, vocabulary: Vocabulary) -> list[int]:
         """The prompt's tokens. A reply that should be repeatable must not depend on what is cached."""
-        settings, tokens = self.settings, list(self.prompt.tokens)
+        settings = self.settings
+        tokens = list(self.prompt.tokens)
         if settings.seed is not None or not settings.temperature:
             return tokens
         respelled = spelled_as_cached(tokens, engine.tokens, vocabulary)
@@ -46,16 +47,17 @@ class Request:
 
 class TokenWriter:
     def __init__(self, engine: Engine, vocabulary: Vocabulary, request: Request, speculate: bool) -> None:
-        self.request, self.settings, self.own_stops = request, request.settings, request.format_stops
+        self.request = request
+        self.settings = request.settings
+        self.own_stops = request.format_stops
         self.engine_name = engine.name
-        self.prompt_tokens, self.dropped_messages = (
-            len(request.prompt.tokens),
-            request.prompt.dropped_messages,
-        )
+        self.prompt_tokens = len(request.prompt.tokens)
+        self.dropped_messages = request.prompt.dropped_messages
         self._prompt_size = self.prompt_tokens  # in the cache, where it may be spelled in other tokens
         self.tokens = list(request.written)
         self.reply_tokens = len(self.tokens)
-        self._engine, self._vocabulary = engine, vocabulary
+        self._engine = engine
+        self._vocabulary = vocabulary
         self._decoder = decoder_for(engine, request.settings, speculate)
 
     def splitter(self) -> ReasoningSplitter | None:
@@ -66,14 +68,13 @@ class TokenWriter:
         return splitter
 
     def write(self, cancelled: threading.Event) -> Pieces:
-        request, settings = self.request, self.settings
+        request = self.request
+        settings = self.settings
         yield from self._read_prompt(cancelled)
         if cancelled.is_set():
             return
-        rules, detokenizer = (
-            self._penalty_rules(),
-            Detokenizer(self._vocabulary.decode, request.prompt.tokens),
-        )
+        rules = self._penalty_rules()
+        detokenizer = Detokenizer(self._vocabulary.decode, request.prompt.tokens)
         for token in request.written:
             self._piece(token, detokenizer)
             for rule in rules:
@@ -100,7 +101,8 @@ class TokenWriter:
     def _read_prompt(self, cancelled: threading.Event) -> Iterator[PromptProgress]:
         if cancelled.is_set():
             return
-        tokens, step = self.request.as_cached(self._engine, self._vocabulary), self._engine.prompt_step
+        tokens = self.request.as_cached(self._engine, self._vocabulary)
+        step = self._engine.prompt_step
         self._prompt_size = len(tokens)
         tokens += self.request.written
         unread = tokens[keep_common_prefix(self._engine, tokens) :]
@@ -118,7 +120,8 @@ class TokenWriter:
         return Piece(special, "special")
 
     def _penalty_rules(self) -> list[RepetitionGuard | ClassicPenalties]:
-        request, settings = self.request, self.settings
+        request = self.request
+        settings = self.settings
         rules: list[RepetitionGuard | ClassicPenalties] = []
         if ClassicPenalties.are_on(settings):
             spared = {*self._vocabulary.control, *request.end_tokens}

@@ -18,14 +18,16 @@ def build_cuda_engine(job: Job) -> BuiltEngine:
     if job.memory_caps:
         raise UnsupportedModelError("it does not fit one GPU")
     model = describe(job.config)
-    listed, dtype = list_weights(model), placement.float_formats(job.device, job.config, job.int8)[0]
+    listed = list_weights(model)
+    dtype = placement.float_formats(job.device, job.config, job.int8)[0]
     with job.files.open_checkpoint() as checkpoint:
         checkpoint.check(listed)
         if model.tied_embeddings:
             checkpoint.check_tied_head()
         weights = load_weights(listed, checkpoint, job.device, dtype, job.int8, job.report_tensors)
     job.report("compile")
-    context_length, operations = job.default_context(dtype), Operations(model, dtype, job.int8)
+    context_length = job.default_context(dtype)
+    operations = Operations(model, dtype, job.int8)
     started = start_engine(weights, operations, context_length, placement.gpu_prompt_step(job.device))
     notes = []
     if reason := started.no_triton_because:

@@ -24,7 +24,8 @@ class FolderFiles:
     label = ""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
+        self._folder = folder
+        self._name = name
         self.weight_paths = [folder / file for file in weight_files(folder, name)]
 
     def config(self) -> Any:
@@ -96,7 +97,8 @@ class GgufFiles:
     """The gguf package is imported only for such a model."""
 
     def __init__(self, path: Path, name: str) -> None:
-        self._header, self._name = read_header(path), name
+        self._header = read_header(path)
+        self._name = name
         self.weight_paths = parts_of(path)
 
     def config(self) -> Any:
@@ -119,7 +121,8 @@ class GgufFiles:
         yield Checkpoint([self._tensors()])
 
     def read_network(self, config: Any, **options: Any) -> Any:
-        tensors, kind = self._tensors(), transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
+        tensors = self._tensors()
+        kind = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
         weights = {name: tensors.get_tensor(name) for name in tensors.keys()}  # noqa: SIM118
         return kind.from_pretrained(None, config=deepcopy(config), state_dict=weights, **options)
 

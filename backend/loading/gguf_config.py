@@ -14,7 +14,9 @@ _LAYERS_OF_27B = {"gemma2": 46, "gemma3": 62}
 
 def read_config(header: Header, name: str) -> Any:
     check_metadata(header, name)
-    own, family, tensors = header.own, header.architecture, header.tensors
+    own = header.own
+    family = header.architecture
+    tensors = header.tensors
     fields = config_sizes(header)
     head_size = fields["head_dim"]
     fields |= {
@@ -59,7 +61,8 @@ def generation_config(header: Header) -> dict[str, Any]:
 
 
 def _rope(header: Header, head_size: int) -> dict[str, Any]:
-    own, kind = header.own, header.own("rope.scaling.type")
+    own = header.own
+    kind = header.own("rope.scaling.type")
     rope = {"rope_type": "default", "rope_theta": own("rope.freq_base", 10_000.0)}
     original = {"original_max_position_embeddings": own("rope.scaling.original_context_length")}
     if (rotated := own("rope.dimension_count", head_size)) != head_size:

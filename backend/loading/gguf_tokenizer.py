@@ -9,7 +9,9 @@ from backend.catalog.judgement.gguf_files import check_tokenizer
 from backend.weights.gguf.header import Header
 from backend.weights.gguf.splits import SPLITS
 
-_UNKNOWN, _CONTROL, _USER_DEFINED = 2, 3, 4
+_UNKNOWN = 2
+_CONTROL = 3
+_USER_DEFINED = 4
 _WHOLE_WORDS_FIRST = ("llama-bpe", "llama3", "llama-v3", "falcon3", "tekken")
 
 
@@ -18,9 +20,11 @@ def read_tokenizer(header: Header, name: str) -> Any:
     fields = {key.removeprefix("tokenizer.ggml."): value for key, value in header.metadata.items()}
     split = fields.get("pre", "default")
     if fields.get("model") == "llama":
-        tokenizer, adds_bos = _sentencepiece(fields), True
+        tokenizer = _sentencepiece(fields)
+        adds_bos = True
     else:
-        tokenizer, adds_bos = _byte_pairs(fields, split), split in _WHOLE_WORDS_FIRST
+        tokenizer = _byte_pairs(fields, split)
+        adds_bos = split in _WHOLE_WORDS_FIRST
     tokens = fields["tokens"]
     kinds = zip(tokens, fields.get("token_type", ()), strict=False)
     tokenizer.add_tokens(
@@ -45,10 +49,8 @@ def _byte_pairs(fields: dict[str, Any], split: str) -> Any:
     tokenizer = Tokenizer(models.BPE(ids, merges, ignore_merges=split in _WHOLE_WORDS_FIRST))
     steps = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in SPLITS[split]]
     as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    tokenizer.pre_tokenizer, tokenizer.decoder = (
-        pre_tokenizers.Sequence([*steps, as_bytes]),
-        decoders.ByteLevel(),
-    )
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*steps, as_bytes])
+    tokenizer.decoder = decoders.ByteLevel()
     return tokenizer
 
 
@@ -61,10 +63,8 @@ def _sentencepiece(fields: dict[str, Any]) -> Any:
         for cut in range(1, len(text))
         if text[:cut] in ids and text[cut:] in ids
     ]
-    tokenizer, prefixed = (
-        Tokenizer(models.BPE(ids, merges, byte_fallback=True)),
-        fields.get("add_space_prefix", True),
-    )
+    tokenizer = Tokenizer(models.BPE(ids, merges, byte_fallback=True))
+    prefixed = fields.get("add_space_prefix", True)
     tokenizer.normalizer = normalizers.Sequence(
         [normalizers.Prepend("▁")] * prefixed + [normalizers.Replace(" ", "▁")]
     )

@@ -135,9 +135,11 @@ def _fall_back(on_cpu: Job, problem: devices.GpuProblem, allow_fast: bool) -> Lo
 
 
 def _load(job: Job, allow_fast: bool) -> LoadedParts:
-    name, config = job.name, job.config
+    name = job.name
+    config = job.config
     built = _build_engine(job, allow_fast)
-    vocabulary, generation = Vocabulary(job.files.tokenizer()), job.files.generation_config()
+    vocabulary = Vocabulary(job.files.tokenizer())
+    generation = job.files.generation_config()
     job.report("load")
     end_tokens = token_set(
         generation.get("eos_token_id"),
@@ -206,7 +208,8 @@ def _quiet_transformers(report: Reporter) -> Iterator[None]:
         return factory(*arguments, **(options | {"disable": True}))
 
     log = transformers.utils.logging
-    verbosity, hook = log.get_verbosity(), log.set_tqdm_hook(make_bar)
+    verbosity = log.get_verbosity()
+    hook = log.set_tqdm_hook(make_bar)
     log.set_verbosity(log.CRITICAL)
     try:
         yield

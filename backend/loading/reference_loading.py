@@ -19,7 +19,8 @@ _UNPACKING_NOTE = "int8 saves memory here, but is slower than leaving it off."
 
 
 def build_reference_engine(job: Job) -> BuiltEngine:
-    size, on_cpu = measure(job.config, job.name, job.int8), job.device.type == "cpu"
+    size = measure(job.config, job.name, job.int8)
+    on_cpu = job.device.type == "cpu"
     dtype = _format_that_fits(job, size)
     if job.int8 and on_cpu:
         start_compiling("int8_product")

@@ -32,7 +32,8 @@ class LocalModel(Model):
         self._vocabulary = vocabulary = parts.vocabulary
         self._format: PromptFormat = PlainFormat()
         self._last_writer: TokenWriter | None = None
-        end_tokens, defaults = parts.end_tokens, parts.info.defaults
+        end_tokens = parts.end_tokens
+        defaults = parts.info.defaults
         if vocabulary.tokenizer.chat_template:
             self._format = template = TemplateFormat(vocabulary)
             end_tokens |= token_set(template.closing_token())

@@ -114,7 +114,8 @@ class Model(ABC):
 
     def _start(self, writer: Writer, message: Message, raw: bool) -> Reply:
         self._cancel_last_reply()
-        message.model, message.raw = self.info.name, raw
+        message.model = self.info.name
+        message.raw = raw
         self._last_reply = Reply(writer, message)
         return self._last_reply
 

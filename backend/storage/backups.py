@@ -9,7 +9,9 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-KEPT, _SECONDS_BETWEEN, _MOST_DAYS = 5, 24 * 3600, 30
+KEPT = 5
+_SECONDS_BETWEEN = 24 * 3600
+_MOST_DAYS = 30
 
 
 def backups_of(store: Path) -> list[Path]:

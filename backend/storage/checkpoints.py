@@ -14,7 +14,8 @@ _SECONDS_BETWEEN = 5
 
 class Checkpoints:
     def __init__(self, store: Path) -> None:
-        self._store, self._last = store, time.monotonic()
+        self._store = store
+        self._last = time.monotonic()
         self._thread: threading.Thread | None = None
 
     def note_write(self) -> None:

@@ -13,9 +13,12 @@ from unicodedata import normalize
 import regex
 
 MOST_HITS = 50
-_HITS_IN_A_CHAT, _ROWS_LOOKED_AT = 3, 2000
-_SHORTEST_PREFIX, _LONGEST_QUERY = 3, 200
-_BEFORE, _AFTER = 24, 90
+_HITS_IN_A_CHAT = 3
+_ROWS_LOOKED_AT = 2000
+_SHORTEST_PREFIX = 3
+_LONGEST_QUERY = 200
+_BEFORE = 24
+_AFTER = 90
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _ALONE = regex.compile(rf"[[{_UNSPACED}]||[^\p{{L}}\p{{N}}\p{{M}}\p{{ASCII}}]]", regex.V1)
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Variation_Selector}]+")
@@ -84,7 +87,8 @@ def _in_messages(database: sqlite3.Connection, words: list[str]) -> list[Hit]:
         ORDER BY updated DESC, position DESC""",
         [match, _ROWS_LOOKED_AT],
     )
-    hits, counts = [], Counter[str]()
+    hits = []
+    counts = Counter[str]()
     query = (
         "SELECT title, messages.id, text FROM messages JOIN chats ON chats.id = chat_id WHERE position = ?"
     )
@@ -107,7 +111,8 @@ def _snippet(text: str, word: str) -> str:
 
 def spans_of(wanted: str, text: str, most: int = 10_000) -> list[tuple[int, int]]:
     """Where `text` holds `wanted`, whatever the letter case and accents."""
-    wanted, plain = folded(wanted), folded(text)
+    wanted = folded(wanted)
+    plain = folded(text)
     if not wanted or wanted not in plain:
         return []
     origin = _origins(text)

@@ -105,8 +105,12 @@ class Store:
             )
             used = {key: msgspec.json.decode(text, type=Settings) for key, text in rows}
             chat = msgspec.json.decode(details, type=Chat)
-            chat.id, chat.title, chat.updated = chat_id, title, datetime.fromisoformat(updated)
-            chat.pinned, chat.settings, chat.tree = bool(pinned), used[digest], self._messages(chat_id, used)
+            chat.id = chat_id
+            chat.title = title
+            chat.updated = datetime.fromisoformat(updated)
+            chat.pinned = bool(pinned)
+            chat.settings = used[digest]
+            chat.tree = self._messages(chat_id, used)
             chat.draft_attachments = self._draft_attachments(chat_id)
         # Another process may have deleted the message that this one took to be the last.
         is_there = current_id is None or any(message.id == current_id for message in reversed(chat.tree))
@@ -173,11 +177,14 @@ class Store:
 
     def _messages(self, chat_id: str, used: dict[str, Settings]) -> list[Message]:
         query = "SELECT details, text, settings_digest FROM messages WHERE chat_id = ? ORDER BY position"
-        decode, messages, is_ordered = msgspec.json.Decoder(Message).decode, [], True
+        decode = msgspec.json.Decoder(Message).decode
+        messages = []
+        is_ordered = True
         known: set[str | None] = {None}
         for details, text, digest in self._database.execute(query, [chat_id]):
             messages.append(message := decode(details))
-            message.text, message.settings = text, used.get(digest)
+            message.text = text
+            message.settings = used.get(digest)
             is_ordered &= message.parent_id in known
             known.add(message.id)
         return messages if is_ordered else parents_first(messages)
@@ -211,7 +218,8 @@ class Store:
 
     def _save_message(self, chat_id: str, message: Message) -> None:
         # Every field is written, as msgspec takes twice as long to fill in absent ones.
-        text, details = well_formed(message.text), replace(message, text="", settings=None)
+        text = well_formed(message.text)
+        details = replace(message, text="", settings=None)
         is_indexed = not message.is_unfinished and len(text) <= _INDEXED_AT_ONCE
         digest = self._keep_settings(chat_id, message.settings) if message.settings else None
         columns = {

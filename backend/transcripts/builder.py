@@ -60,7 +60,8 @@ class ChatBuilder:
 
     def append(self, *versions: Turn, chosen: int = 0) -> None:
         """The next message of a list. What follows it continues the chosen version."""
-        parent, first = self._last, len(self._turns)
+        parent = self._last
+        first = len(self._turns)
         for place, turn in enumerate(versions, first):
             self.add(f"#{place}", parent, turn)
         if versions:
@@ -107,7 +108,8 @@ class ChatBuilder:
         ]
         for key, parent_id, thought, moment in waiting:
             turn = self._turns[key][1]
-            role, moment = self._role_of(turn), turn.created or moment
+            role = self._role_of(turn)
+            moment = turn.created or moment
             thought = "\n\n".join(filter(None, [thought, turn.reasoning])) if role != "user" else ""
             if role == "system" and turn.text.strip():
                 system[turn.text] = None

@@ -66,7 +66,8 @@ def _records(text: str, file: TextIO, in_list: bool) -> Iterator[str | ValueErro
     while True:
         found = _TO_NEXT_BRACKET.match(text, position)
         assert found
-        position, bracket = found.end(), found[1]
+        position = found.end()
+        bracket = found[1]
         if bracket is None:
             text, position, start = (text[start:], position - start, 0) if depth else (text[position:], 0, 0)
             if len(text) > MAX_RECORD_CHARACTERS:
@@ -75,11 +76,13 @@ def _records(text: str, file: TextIO, in_list: bool) -> Iterator[str | ValueErro
                 break
             text += more
         elif bracket in "[{":
-            start, depth = start if depth else position - 1, depth + 1
+            start = start if depth else position - 1
+            depth = depth + 1
             if depth > MAX_DEPTH:
                 raise nested_too_deeply()
         elif depth == 1 and text[start] + bracket == "{]" and (later := _records_after(text[start:position])):
-            depth, in_list = 0, False
+            depth = 0
+            in_list = False
             yield ValueError("it is not closed")
             yield from later
         elif depth:

@@ -64,7 +64,8 @@ def pack(weight: Tensor) -> Tensor:
 def _panels(packed: Tensor) -> tuple[Tensor, Tensor]:
     """Views of the weights as [panel, row, column pair, 2], and of the scales as [panel, row]."""
     panels = packed.view(len(packed) // LANES, -1)
-    weights, scales = panels[:, : -LANES * SCALE_BYTES], panels[:, -LANES * SCALE_BYTES :]
+    weights = panels[:, : -LANES * SCALE_BYTES]
+    scales = panels[:, -LANES * SCALE_BYTES :]
     return weights.unflatten(1, (-1, LANES, 2)).transpose(1, 2), scales.view(torch.float32)
 
 
@@ -77,5 +78,6 @@ def rotated_weights(packed: Tensor) -> Tensor:
 def look_up_rows(packed: Tensor, rows: Tensor, columns: int) -> Tensor:
     """The original rows, as closely as int8 keeps them."""
     weights, scales = _panels(packed)
-    panel, lane = rows // LANES, rows % LANES
+    panel = rows // LANES
+    lane = rows % LANES
     return rotate(weights[panel, lane].flatten(-2) * scales[panel, lane][..., None])[..., :columns]

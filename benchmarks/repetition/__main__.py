@@ -49,7 +49,8 @@ def run_task(model_name: str, arm: str, mode: str, task: Task) -> list[str]:
         *given, last = asked
         for role, text in zip(cycle(_ROLES), given):
             chat.add(role, text)
-        asked, chat.settings = [last], replace(chat.settings, max_tokens=96)
+        asked = [last]
+        chat.settings = replace(chat.settings, max_tokens=96)
     replies = []
     for seed, text in enumerate(asked):
         chat.settings = replace(chat.settings, seed=seed)

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from backend.engines.protocol import Engine, Logits
 from backend.generation.vocabulary import Vocabulary
 
-_MULTIPLIER, _BASE, _ALLOWED_LENGTH, _LONGEST_MATCH = 0.8, 1.75, 2, 50
+_MULTIPLIER = 0.8
+_BASE = 1.75
+_ALLOWED_LENGTH = 2
+_LONGEST_MATCH = 50
 _BREAKERS = '\n:"*'
 
 
@@ -17,7 +20,8 @@ class DryEngine:
 
     def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
         self._engine = engine
-        self.prompt_step, self.tokens = engine.prompt_step, engine.tokens
+        self.prompt_step = engine.prompt_step
+        self.tokens = engine.tokens
         self._breakers = {
             token for token, piece in enumerate(vocabulary.pieces) if any(mark in piece for mark in _BREAKERS)
         }
@@ -37,7 +41,8 @@ class DryEngine:
 
     def _match_before(self, place: int) -> int:
         """How many tokens before `place` equal those at the end of the context."""
-        tokens, length = self.tokens, 0
+        tokens = self.tokens
+        length = 0
         while length < min(place, _LONGEST_MATCH):
             token = tokens[-1 - length]
             if token in self._breakers or token != tokens[place - 1 - length]:

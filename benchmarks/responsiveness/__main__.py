@@ -25,7 +25,8 @@ def show(name: str, figures: Figures) -> None:
 
 
 def fill_store(scale: int, with_library: bool) -> tuple[str, str]:
-    short, long = long_chat(50), long_chat(5000 * scale)
+    short = long_chat(50)
+    long = long_chat(5000 * scale)
     with closing(Store.open_default()) as store, store.writing():
         for _ in range(10_000 * scale * with_library):
             store.save(long_chat(4))
@@ -36,7 +37,9 @@ def fill_store(scale: int, with_library: bool) -> tuple[str, str]:
 
 
 async def open_and_resize(session: Session, chat_id: str) -> Figures:
-    chats, opening, resizing = session.state.chats, [], []
+    chats = session.state.chats
+    opening = []
+    resizing = []
     for turn in range(5):
         chats.new()
         opening.append(await session.work_of(partial(chats.open, chat_id)))

@@ -37,14 +37,14 @@ def tokens_of(kind: str, count: int) -> list[str]:
 
 
 def long_chat(messages: int) -> Chat:
-    chat, ending = (
-        Chat(),
-        Finished(reason=FinishReason.END_OF_TURN, first_token_seconds=0.1, engine="scripted"),
-    )
+    chat = Chat()
+    ending = Finished(reason=FinishReason.END_OF_TURN, first_token_seconds=0.1, engine="scripted")
     for _ in range(messages // 2):
         chat.add("user", f"{words(12)}?")
         reply = chat.add("assistant", f"{words(40)}.\n\n{words(40)}.")
-        reply.model, reply.settings, reply.ending = "scripted", chat.settings, ending
+        reply.model = "scripted"
+        reply.settings = chat.settings
+        reply.ending = ending
     return chat
 
 
@@ -102,7 +102,8 @@ class ScriptedModel(Model):
 
 def write_chatgpt_export(path: Path, megabytes: int) -> None:
     """About half of it is text, and the rest what ChatGPT notes about each message."""
-    texts, details = [words(150) for _ in range(2000)], {"model_slug": "gpt", "request_id": "0" * 600}
+    texts = [words(150) for _ in range(2000)]
+    details = {"model_slug": "gpt", "request_id": "0" * 600}
     with path.open("w") as file:
         while (written := file.tell()) < megabytes * 1e6:
             mapping = {

@@ -20,15 +20,18 @@ from gui.state.app import AppState
 from gui.views.window import MainWindow
 from gui.worker import Worker
 
-_MEASURED_TOKENS, _FRAMES_A_SECOND = 1500, 15
+_MEASURED_TOKENS = 1500
+_FRAMES_A_SECOND = 15
 
 
 class Session:
     def __init__(self) -> None:
-        self._model, worker = ScriptedModel(), Worker(asyncio.get_running_loop())
+        self._model = ScriptedModel()
+        worker = Worker(asyncio.get_running_loop())
         self.state = AppState(worker)
         self.window = MainWindow(self.state)
-        worker.model, self.state.model.info = self._model, self._model.info
+        worker.model = self._model
+        self.state.model.info = self._model.info
         self.state.model.changed.emit()
         self.window.show()
         sys.setswitchinterval(0.0002)  # as the app does
@@ -54,7 +57,8 @@ class Session:
         """Times a reply's last tokens. A frame is the loop's longest pause in each 15th of a second."""
         tokens = tokens_of(kind, max(length, _MEASURED_TOKENS))
         writer = self._send(tokens[:-_MEASURED_TOKENS], tokens[-_MEASURED_TOKENS:])
-        reply, start = self.state.chats.current.tree[-1], len("".join(writer.at_once))
+        reply = self.state.chats.current.tree[-1]
+        start = len("".join(writer.at_once))
         await until(lambda: len(reply.text) >= start - 1, self.state.replies.streamed)
         await self.settle()
         beats: list[float] = []
@@ -62,7 +66,9 @@ class Session:
         pulse.timeout.connect(lambda: beats.append(time.perf_counter()))
         pulse.start()
         idle = await self._thread_share(asyncio.sleep(0.3))
-        first, started, work = len(beats), time.perf_counter(), time.thread_time()
+        first = len(beats)
+        started = time.perf_counter()
+        work = time.thread_time()
         writer.go.set()
         await until(lambda: not self.state.replies.active, self.state.replies.changed)
         work = time.thread_time() - work - idle * (time.perf_counter() - started)
@@ -81,8 +87,10 @@ class Session:
         }
 
     async def import_file(self, path: Path) -> Figures:
-        process, notices = psutil.Process(), self.state.notices
-        memory, started = [process.memory_info().rss], time.perf_counter()
+        process = psutil.Process()
+        notices = self.state.notices
+        memory = [process.memory_info().rss]
+        started = time.perf_counter()
         pauses: list[float] = []
         self.state.imports.open([path])
         while not {"imported", "file"} & notices.showing.keys():
@@ -116,7 +124,8 @@ class Session:
                 fired.extend([target] * (event.type() == QEvent.Type.Timer))
                 return False
 
-        application, counter = QApplication.instance(), Counter()
+        application = QApplication.instance()
+        counter = Counter()
         assert application
         self.window.setFocus()
         await asyncio.sleep(1)
@@ -133,6 +142,7 @@ class Session:
 
     @staticmethod
     async def _thread_share(waiting: Awaitable[None]) -> float:
-        started, work = time.perf_counter(), time.thread_time()
+        started = time.perf_counter()
+        work = time.thread_time()
         await waiting
         return (time.thread_time() - work) / (time.perf_counter() - started)

@@ -13,7 +13,8 @@ from PySide6.QtCore import QtMsgType, qInstallMessageHandler
 
 from backend.files import data_folder
 
-_MOST_BYTES, _OLDER_FILES = 500_000, 2
+_MOST_BYTES = 500_000
+_OLDER_FILES = 2
 _log = logging.getLogger("gui")
 
 

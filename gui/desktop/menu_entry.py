@@ -25,10 +25,8 @@ def add_to_launcher() -> Path:
 
 def _desktop_file() -> Path:
     shared = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-    entry, icon = (
-        shared / "applications" / "caesura.desktop",
-        shared / "icons/hicolor/scalable/apps/caesura.svg",
-    )
+    entry = shared / "applications" / "caesura.desktop"
+    icon = shared / "icons/hicolor/scalable/apps/caesura.svg"
     for path in (entry, icon):
         path.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(resources.FOLDER / "icon.svg", icon)

@@ -32,7 +32,9 @@ from gui.rendering.properties import (
 from gui.rendering.tables import TableRoom
 from gui.theme import Colors
 
-_GAP, _TIGHT_GAP, _QUOTE_INDENT = 12, 4, 16
+_GAP = 12
+_TIGHT_GAP = 4
+_QUOTE_INDENT = 16
 _WIDEST_INDENT = 240  # or deep nesting would leave no room for the text
 _HEADING_SCALE = {"h1": 1.4, "h2": 1.25, "h3": 1.1}
 _ALIGNMENTS = {
@@ -67,7 +69,9 @@ class BlockWriter:
     ) -> None:
         # A new document has one empty block, and so has the place after a table.
         self.block_is_unused = block_is_unused
-        self._cursor, self._colors, self._room = cursor, colors, room
+        self._cursor = cursor
+        self._colors = colors
+        self._room = room
         self.inline = InlineWriter(colors, formulas)
         self._code_headers = code_headers
         self._font = cursor.document().defaultFont()
@@ -147,7 +151,8 @@ class BlockWriter:
         if place.quote_bar is not None:
             layout.setProperty(QUOTE_BAR_AT, float(place.quote_bar))
         self.needs_painting |= any(map(layout.hasProperty, (IS_CODE, IS_RULE, QUOTE_BAR_AT)))
-        marker, self._marker = self._marker, None
+        marker = self._marker
+        self._marker = None
         if marker:
             layout.setTextIndent(-marker[1])
             # Qt mirrors a tab's kind in right-to-left text.
@@ -183,7 +188,8 @@ class BlockWriter:
     def _code(self, piece: Piece, place: _Place) -> None:
         self._place_marker(place)
         self.inline.is_provisional |= piece.lacks_lexer
-        layout, style = QTextBlockFormat(), monospaced(place.style)
+        layout = QTextBlockFormat()
+        style = monospaced(place.style)
         layout.setProperty(IS_CODE, True)
         layout.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
         layout.setLeftMargin(CODE_PADDING)

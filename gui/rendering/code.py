@@ -50,7 +50,8 @@ def highlight(code: str, lexer: Lexer | None, before: str = "") -> tuple[list[tu
     if "".join(part for _, part in tokens) != text:
         return [(code, "text")], ""
     colors = [color for kind, part in tokens for color in [_color_of(kind)] * len(part)][len(before) : -1]
-    stretches, start = [], 0
+    stretches = []
+    start = 0
     for color, same in groupby(colors):
         stretches.append((code[start : (start := start + len(list(same)))], color))
     is_open = tokens[-1][0][:2] in (Token.String, Token.Comment.Multiline)

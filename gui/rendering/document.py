@@ -74,7 +74,8 @@ class MarkdownDocument:
 
     def set_width(self, width: int) -> bool:
         """Says whether it must be shown again, for its tables."""
-        room, width = self._room, width // _WIDTH_STEP * _WIDTH_STEP
+        room = self._room
+        width = width // _WIDTH_STEP * _WIDTH_STEP
         if is_stale := room.is_used and width != room.width:
             self._settled = _Settled()
         room.width = width
@@ -164,7 +165,8 @@ class MarkdownDocument:
 
     def _rewind(self) -> BlockWriter:
         """Removes all that is not settled, and gives a writer that goes on from there."""
-        start, cursor = self._settled, self._cursor
+        start = self._settled
+        cursor = self._cursor
         cursor.setPosition(start.position)
         cursor.movePosition(QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor)
         cursor.removeSelectedText()

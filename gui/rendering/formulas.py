@@ -41,10 +41,12 @@ def _draw(formula: Formula) -> QImage:
         return QImage()  # a script that the maths font lacks
     svg = drawing.svg()
     renderer = QSvgRenderer(svg.encode())
-    box, ratio = renderer.viewBoxF(), formula.pixel_ratio
+    box = renderer.viewBoxF()
+    ratio = formula.pixel_ratio
     # Qt can centre a picture on the middle of the letter x, so the picture is padded around that line.
     reach = max(-box.top() - formula.x_height / 2, box.bottom() + formula.x_height / 2)
-    width, height = math.ceil(box.width()), math.ceil(box.height() if formula.is_display else 2 * reach + 2)
+    width = math.ceil(box.width())
+    height = math.ceil(box.height() if formula.is_display else 2 * reach + 2)
     if not 0 < max(width, height) < _LARGEST_SIDE:
         return QImage()
     picture = QImage(round(width * ratio), round(height * ratio), QImage.Format.Format_ARGB32_Premultiplied)

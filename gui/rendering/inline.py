@@ -109,7 +109,8 @@ class InlineWriter:
         font = QFont(cursor.document().defaultFont())
         font.setPointSizeF(style.fontPointSize())
         ratio = max(screen.devicePixelRatio() for screen in QGuiApplication.screens())
-        pixels, is_display = 1.1 * QFontInfo(font).pixelSize(), node.info.startswith("display")
+        pixels = 1.1 * QFontInfo(font).pixelSize()
+        is_display = node.info.startswith("display")
         formula = Formula(
             node.content, is_display, pixels, QFontMetricsF(font).xHeight(), self._colors.text, ratio
         )
@@ -118,7 +119,8 @@ class InlineWriter:
         if picture is None or picture.isNull():
             cursor.insertText(in_one_block(node.markup), style)
             return
-        name, image = f"formula:{hash(formula):x}", QTextImageFormat()
+        name = f"formula:{hash(formula):x}"
+        image = QTextImageFormat()
         cursor.document().addResource(QTextDocument.ResourceType.ImageResource.value, QUrl(name), picture)
         image.setName(name)
         image.setWidth(picture.deviceIndependentSize().width())

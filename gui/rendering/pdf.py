@@ -35,7 +35,8 @@ class _Document(QTextDocument):
 
 def save_pdf(chat: Chat, path: Path) -> None:
     title, *sections = sections_of(chat)
-    document, buffer = _Document(), QBuffer()
+    document = _Document()
+    buffer = QBuffer()
     document.setDefaultStyleSheet(_STYLE)
     parts = (f'<h4 class="{part.kind}">{heading_of(part)}</h4>{body_of(part)}' for part in sections)
     html = f"<body><h2>{escape(title.text)}</h2>{''.join(parts)}</body>"

@@ -7,5 +7,6 @@ CODE_LANGUAGE = QTextFormat.Property.UserProperty + 2  # on the empty block that
 QUOTE_BAR_AT = QTextFormat.Property.UserProperty + 3
 IS_RULE = QTextFormat.Property.UserProperty + 4
 FORMULA_SOURCE = QTextFormat.Property.UserProperty + 5
-CODE_PADDING, CODE_HEADER = 12, 34
+CODE_PADDING = 12
+CODE_HEADER = 34
 LINE_BREAK = "\u2028"

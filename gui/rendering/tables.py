@@ -8,7 +8,8 @@ from markdown_it.tree import SyntaxTreeNode
 from PySide6.QtGui import QFont, QFontMetricsF
 
 _UNBREAKABLE = re.compile(r"[^\s/*`\u2e80-\ud7ff-]+[/-]?|[\u2e80-\ud7ff]")
-_PADDING, _NATURAL_PADDING = 15, 24
+_PADDING = 15
+_NATURAL_PADDING = 24
 _SHARED_OUT = 99.5  # percent; Qt rounds each column, which can add up to more than there is
 _LONGEST_WORD = 16  # characters; a link or a hash may break
 
@@ -21,7 +22,8 @@ class Columns:
 
 class TableRoom:
     def __init__(self, font: QFont, width: int) -> None:
-        self._font, self.width = font, width
+        self._font = font
+        self.width = width
         self.is_used = False
 
     def columns_for(self, rows: list[SyntaxTreeNode], is_cut: bool) -> Columns:

@@ -13,7 +13,8 @@ class LatestJob(Generic[T]):
     """Runs away from the window's thread, one job at a time, and reports only the latest."""
 
     def __init__(self, worker: Worker, show: Callable[[T], None]) -> None:
-        self._worker, self._show = worker, show
+        self._worker = worker
+        self._show = show
         self.wanted: Callable[[], T] | None = None
         self._is_running = False
 

@@ -18,8 +18,10 @@ class ChatPage(QWidget):
         self._state = state
         self._transcript = Deferred(self._make_transcript)
         self._welcome = self._make_welcome()
-        card, composer = ModelCard(state, dialogs), Composer(state)
-        self.composer, self.find_bar = composer, FindBar(state)
+        card = ModelCard(state, dialogs)
+        composer = Composer(state)
+        self.composer = composer
+        self.find_bar = FindBar(state)
         below = frame(column(card, NoticeList(state.notices), composer))
         layout = column(
             self.find_bar, self._transcript, self._welcome, centered(below, (24, 8, 24, 16)), spacing=0

@@ -50,7 +50,8 @@ class Header(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        model, info = self._model, self._model.info
+        model = self._model
+        info = self._model.info
         shown = info or (model.wanted if model.phase is not Phase.IDLE else None)
         name = elided(self._name, short_name(shown.name), 240) if shown else "Choose a model"
         self._name.setText(name.replace("&", "&&"))

@@ -37,6 +37,8 @@ def chats(draw):
             chat.rewind(draw(st.sampled_from(chat.tree)))
         message = chat.add(role, draw(st.text()), draw(_FILES))
         if role == "assistant":
-            message.model, message.reasoning = draw(st.text()), draw(st.text())
-            message.settings, message.ending = draw(_SETTINGS), draw(st.none() | _ENDINGS)
+            message.model = draw(st.text())
+            message.reasoning = draw(st.text())
+            message.settings = draw(_SETTINGS)
+            message.ending = draw(st.none() | _ENDINGS)
     return chat

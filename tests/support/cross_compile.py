@@ -60,7 +60,8 @@ def run_on_meta(model, int8):
 
 
 def compile_all(capability):
-    compiled, launch = set(), triton.JITFunction.run
+    compiled = set()
+    launch = triton.JITFunction.run
 
     def compile_only(kernel, *arguments, **options):
         compiled.add(launch(kernel, *arguments, **options | {"warmup": True}))

@@ -54,7 +54,8 @@ class Hub(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        hub, path = self.server, self.path.partition("?")[0]
+        hub = self.server
+        path = self.path.partition("?")[0]
         hub.requests.append((self.command, path, self.headers["Range"]))
         name = path.partition(f"{COMMIT}/")[2]
         refusal = hub.refusals.pop(0) if hub.refusals else None

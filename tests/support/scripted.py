@@ -22,8 +22,11 @@ class ScriptedEngine:
     prompt_step = 1_000_000
 
     def __init__(self, vocabulary, scripts):
-        self.vocabulary, self.scripts = vocabulary, list(scripts)
-        self.tokens, self.prompts, self.steps = [], [], []
+        self.vocabulary = vocabulary
+        self.scripts = list(scripts)
+        self.tokens = []
+        self.prompts = []
+        self.steps = []
 
     def crop(self, length):
         del self.tokens[length:]

@@ -14,7 +14,8 @@ import pytest
 
 from backend import Chat, Settings, load_model
 
-DROP, SILENCE = object(), object()
+DROP = object()
+SILENCE = object()
 
 
 def ask(address, path, body=None):
@@ -53,8 +54,12 @@ class ScriptedServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.address = f"http://127.0.0.1:{self.server_port}/v1"
-        self.model, self.owner, self.key = "large", "vllm", ""
-        self.scripts, self.bodies, self.hung_up = [], [], threading.Event()
+        self.model = "large"
+        self.owner = "vllm"
+        self.key = ""
+        self.scripts = []
+        self.bodies = []
+        self.hung_up = threading.Event()
 
     @property
     def name(self):

@@ -25,14 +25,18 @@ from gui.state.app import AppState
 from gui.theme import theme
 from gui.worker import Worker
 
-LANES, SLACK_SECONDS, NOBODY = 10, 1.0, 65534
+LANES = 10
+SLACK_SECONDS = 1.0
+NOBODY = 65534
 
 
 def start_app(application):
     loop = qasync.QEventLoop(application)
     asyncio.set_event_loop(loop)
-    state, model = AppState(Worker(loop)), ScriptedModel()
-    state.worker.model, state.model.info = model, model.info
+    state = AppState(Worker(loop))
+    model = ScriptedModel()
+    state.worker.model = model
+    state.model.info = model.info
     return loop, state
 
 
@@ -80,7 +84,8 @@ def check(home, reports):
 
 
 def kill_at_random(folder, kills):
-    chance, in_mid_reply = random.Random(0), 0
+    chance = random.Random(0)
+    in_mid_reply = 0
     for _ in range(kills // LANES):
         running = []
         for lane in range(LANES):
@@ -125,7 +130,8 @@ def starve(folder, how):
     async def use():
         talk(state, "Hi", 3)
         await until(lambda: not state.replies.active)
-        notice, rescued = state.notices.showing["saving"], []
+        notice = state.notices.showing["saving"]
+        rescued = []
         assert notice.is_error and not state.closing.may_close()
         state.saver.rescue_asked.connect(rescued.extend)
         notice.action()
@@ -140,7 +146,8 @@ def starve(folder, how):
 
 
 if __name__ == "__main__":
-    mode, folder = sys.argv[1], Path(sys.argv[2])
+    mode = sys.argv[1]
+    folder = Path(sys.argv[2])
     kill_at_random(folder, 200) if mode == "kill" else starve(folder, mode)
     sys.stdout.flush()
     os._exit(0)

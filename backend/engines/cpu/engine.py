@@ -43,7 +43,8 @@ class CpuEngine:
     def __init__(self, model: Description, layout: Layout, weights: Bytes, prompt_step: int) -> None:
         self.prompt_step = prompt_step
         self.tokens: list[int] = []
-        self._model, self._weights = model, weights
+        self._model = model
+        self._weights = weights
         self._threads = start_threads()
         self._stages = list_stages(model, layout, weights.ctypes.data)
         self._counters = _aligned(len(self._stages) * COUNTERS, np.int64)
@@ -66,7 +67,8 @@ class CpuEngine:
         return logits[0]  # type: ignore[no-any-return]
 
     def extend_scoring_each(self, tokens: Sequence[int]) -> Logits:
-        step, rest = tokens[: self.prompt_step], tokens[self.prompt_step :]
+        step = tokens[: self.prompt_step]
+        rest = tokens[self.prompt_step :]
         logits = self._forward(step, scored=len(step))
         return np.concatenate([logits, self.extend_scoring_each(rest)]) if rest else logits
 
@@ -79,7 +81,9 @@ class CpuEngine:
         del self._pages[length // PAGE + 2 :]
 
     def _forward(self, tokens: Sequence[int], scored: int) -> Logits:
-        model, count, position = self._model, len(tokens), len(self.tokens)
+        model = self._model
+        count = len(tokens)
+        position = len(self.tokens)
         model.check_tokens(tokens)
         self._grow_cache(position + count)
         angles = np.arange(position, position + count, dtype=np.float32)[:, None] * self._frequencies
@@ -132,11 +136,13 @@ class CpuEngine:
         )
 
     def _allocate_buffers(self, layout: Layout) -> None:
-        model, tokens = self._model, self.prompt_step
+        model = self._model
+        tokens = self.prompt_step
         widest = max(place.width for place in layout.places.values())
         tallest = max(place.panels for name, place in layout.places.items() if name.endswith(".weight"))
         # The extra cache line keeps rows of a power-of-two length from competing for one cache set.
-        input_stride, output_stride = whole_panels(widest) + 32, 16 * tallest + 16
+        input_stride = whole_panels(widest) + 32
+        output_stride = 16 * tallest + 16
         scratch_stride = max(
             2 * whole_panels(widest), ATTENTION_ROWS * (PAGE + whole_panels(model.head_size))
         )

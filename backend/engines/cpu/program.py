@@ -22,7 +22,8 @@ def list_stages(model: Description, layout: Layout, base_address: int) -> NDArra
         prepare: Work, name: str, norm: str = "", second_norm: str = "", is_last: bool = False
     ) -> None:
         """A stage that prepares each token's input, then the product itself."""
-        place, bias = layout.places[name], address(name.removesuffix(".weight") + ".bias")
+        place = layout.places[name]
+        bias = address(name.removesuffix(".weight") + ".bias")
         add(prepare, width=place.width, norm=address(norm), second_norm=address(second_norm))
         add(
             Work.MULTIPLY,

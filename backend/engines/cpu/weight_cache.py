@@ -30,7 +30,8 @@ def load_converted(layout: Layout, sources: list[Path], convert: Callable[[], It
             weights = _map_if_intact(path, layout.size)
         if weights is not None:
             return weights
-    memory, filled = np.frombuffer(mmap.mmap(-1, layout.size), np.uint8), 0
+    memory = np.frombuffer(mmap.mmap(-1, layout.size), np.uint8)
+    filled = 0
     for slab in convert():
         memory[filled : filled + len(slab)] = slab
         filled += len(slab)

@@ -28,11 +28,14 @@ class Layout:
     """Each part is padded to whole panels. Vectors are float32, and matrices int8 or bfloat16."""
 
     def __init__(self, weights: dict[str, Weight], int8: bool) -> None:
-        self.weights, self.int8 = weights, int8
+        self.weights = weights
+        self.int8 = int8
         self.places: dict[str, Place] = {}
         self.size = 0
         for name, weight in weights.items():
-            rows, width, row_bytes = sum(whole_panels(part.rows) for part in weight.parts), weight.columns, 4
+            rows = sum(whole_panels(part.rows) for part in weight.parts)
+            width = weight.columns
+            row_bytes = 4
             if weight.columns and int8:
                 row_bytes = packed_shape(rows, weight.columns)[1]
                 width = row_bytes - SCALE_BYTES

@@ -21,7 +21,8 @@ class CudaEngine:
 
     @torch.inference_mode()
     def __init__(self, network: Network, capacity: int, prompt_step: int) -> None:
-        self.network, self.prompt_step = network, prompt_step
+        self.network = network
+        self.prompt_step = prompt_step
         self.tokens: list[int] = []
         self._capacity = capacity
         self._caches: list[Tensor] = []
@@ -61,14 +62,16 @@ class CudaEngine:
             del self.tokens[length:]
 
     def _read(self, tokens: Sequence[int]) -> None:
-        device, end = self.network.device, len(self.tokens) + len(tokens)
+        device = self.network.device
+        end = len(self.tokens) + len(tokens)
         positions = torch.arange(len(self.tokens), end, device=device)
         self._forward(upload(tokens, torch.int64, device), positions, end)
         # Otherwise every step would be queued at once, and a cancel would come too late for all.
         torch.get_device_module(device).synchronize()
 
     def _replay(self, token: int) -> None:
-        inputs, position = self._token_and_position, len(self.tokens)
+        inputs = self._token_and_position
+        position = len(self.tokens)
         inputs.copy_(torch.tensor([[token, 0], [position, 0]]), non_blocking=True)
         span = self.network.operations.span(position + 1)
         if span not in self._replays:
@@ -88,7 +91,8 @@ class CudaEngine:
             self._caches[n] = torch.cat([old, self._empty_cache(max(0, length + _GROWTH - len(old)))])
 
     def _empty_cache(self, length: int) -> Tensor:
-        model, dtype = self.network.model, self.network.operations.dtype
+        model = self.network.model
+        dtype = self.network.operations.dtype
         return torch.zeros(
             length, 2, model.key_heads, model.head_size, dtype=dtype, device=self.network.device
         )

@@ -12,7 +12,8 @@ from backend.weights.panels import whole_blocks
 # With more tokens, unpacking a matrix once for cuBLAS costs less than unpacking it in every tile.
 _MOST_TILED_TOKENS = 128
 _TILE = 64
-_ROW_TILE_BYTES, _WIDEST_ROW_TILE = 8192, 2048
+_ROW_TILE_BYTES = 8192
+_WIDEST_ROW_TILE = 2048
 # One token has too few query rows to fill a GPU, so this many programs share out its keys.
 _DECODE_SPLITS = 32
 
@@ -25,7 +26,8 @@ class FusedOperations(Operations):
     def add_and_normalize(
         self, stream: Tensor, update: Tensor | None, update_norm: Tensor | None, norm: Tensor
     ) -> Tensor:
-        model, out = self.model, self._prepared(stream, self.model.hidden)
+        model = self.model
+        out = self._prepared(stream, self.model.hidden)
         block = next_power_of_2(out.shape[1])
         rows.add_and_normalize[(len(stream),)](
             *(stream, update, update_norm, norm, out),
@@ -54,7 +56,8 @@ class FusedOperations(Operations):
         return out
 
     def unpack(self, values: Tensor, scales: Tensor) -> Tensor:
-        out, block = torch.empty_like(values, dtype=self.dtype), 2048
+        out = torch.empty_like(values, dtype=self.dtype)
+        block = 2048
         products.unpack[len(values), cdiv(values.shape[1], block)](
             values, scales, out, out.shape[1], BLOCK=block
         )
@@ -80,7 +83,8 @@ class FusedOperations(Operations):
         return queries
 
     def attend(self, queries: Tensor, positions: Tensor, cache: Tensor, window: int) -> Tensor:
-        model, tokens = self.model, len(queries)
+        model = self.model
+        tokens = len(queries)
         tallest = 64 if model.head_size <= 128 else 32  # more rows of a wide head spill registers
         splits, height = (_DECODE_SPLITS, 16) if tokens == 1 else (1, tallest)
         mixed = queries.new_empty(tokens, model.heads, splits, model.head_size, dtype=torch.float32)
@@ -98,7 +102,8 @@ class FusedOperations(Operations):
             num_stages=2,
             **self._head_sizes(),
         )
-        out, block = self._prepared(queries, model.heads * model.head_size), 64 if splits > 1 else 1024
+        out = self._prepared(queries, model.heads * model.head_size)
+        block = 64 if splits > 1 else 1024
         attention.merge[tokens, cdiv(out.shape[1], block)](
             *(mixed, log_totals, out),
             HEADS=model.heads,
@@ -110,7 +115,8 @@ class FusedOperations(Operations):
         return out
 
     def activate(self, gate_and_up: Tensor) -> Tensor:
-        model, block = self.model, 1024
+        model = self.model
+        block = 1024
         out = self._prepared(gate_and_up, model.intermediate)
         rows.activate[len(out), cdiv(out.shape[1], block)](
             gate_and_up, out, WIDTH=model.intermediate, GELU=model.uses_gelu, ROTATE=self.int8, BLOCK=block

@@ -9,7 +9,8 @@ Step = Callable[[], None]
 
 def capture(step: Step) -> Step:
     """`step` runs once beforehand, to compile and allocate, so it must be safe to repeat."""
-    main, side = torch.cuda.current_stream(), torch.cuda.Stream()
+    main = torch.cuda.current_stream()
+    side = torch.cuda.Stream()
     graph = torch.cuda.CUDAGraph()
     side.wait_stream(main)
     # The outer block also gives the main stream back when the capture fails.

@@ -12,15 +12,19 @@ from backend.weights.packing import rotate
 
 class Network:
     def __init__(self, weights: Weights, operations: Operations) -> None:
-        self.operations, self.model = operations, operations.model
+        self.operations = operations
+        self.model = operations.model
         self.device = weights.vectors["norm"].device
         self._weights = weights
         self._frequencies = [torch.tensor(rope.frequencies).to(self.device) for rope in self.model.ropes]
 
     def forward(self, tokens: Tensor, positions: Tensor, caches: Sequence[Tensor]) -> Tensor:
         """The float32 logits after the last token."""
-        model, run, vector = self.model, self.operations, self._weights.vectors.get
-        stream, turns = self._embed(tokens), self._turns(positions)
+        model = self.model
+        run = self.operations
+        vector = self._weights.vectors.get
+        stream = self._embed(tokens)
+        turns = self._turns(positions)
         update = update_norm = None
         for n, (layer, cache) in enumerate(zip(model.layers, caches, strict=True)):
             projected = self._project(stream, update, update_norm, f"{n}.attention_norm", f"{n}.qkv")
@@ -58,5 +62,6 @@ class Network:
         return self._multiply(inputs, layer)
 
     def _multiply(self, inputs: Tensor, layer: str) -> Tensor:
-        matrix, bias = self._weights.matrices[f"{layer}.weight"], self._weights.vectors.get(f"{layer}.bias")
+        matrix = self._weights.matrices[f"{layer}.weight"]
+        bias = self._weights.vectors.get(f"{layer}.bias")
         return self.operations.multiply(inputs, matrix, bias)

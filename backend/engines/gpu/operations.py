@@ -19,7 +19,9 @@ _SCORE_ELEMENTS = 1 << 25
 
 class Operations:
     def __init__(self, model: Description, dtype: torch.dtype, int8: bool) -> None:
-        self.model, self.dtype, self.int8 = model, dtype, int8
+        self.model = model
+        self.dtype = dtype
+        self.int8 = int8
 
     def span(self, length: int) -> int | None:
         """How much of the cache a graph for this length must be given. Each span needs a graph of its own."""

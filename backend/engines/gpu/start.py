@@ -20,7 +20,8 @@ _log = logging.getLogger(__name__)
 # One step of each size that has kernels of its own, so that none is compiled during a reply.
 _PROBE_STEPS = (130, 3, 1)
 # Shares of the logits' spread. Kernels round 16-bit floats in other places; a replay rounds the same.
-_KERNEL_TOLERANCE, _REPLAY_TOLERANCE = 0.15, 0.02
+_KERNEL_TOLERANCE = 0.15
+_REPLAY_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def _try_triton(engine: CudaEngine, plain: Operations) -> str:
 
 def _probe(engine: CudaEngine) -> Logits:
     engine.crop(0)
-    random, vocabulary = np.random.default_rng(0), engine.network.model.vocabulary
+    random = np.random.default_rng(0)
+    vocabulary = engine.network.model.vocabulary
     steps = (random.integers(vocabulary, size=count).tolist() for count in _PROBE_STEPS)
     return np.stack([engine.extend(step, replay=False) for step in steps])
 

@@ -74,7 +74,8 @@ class ReferenceEngine:
     def _forward(self, tokens: Sequence[int]) -> Logits:
         caching = self._cache_use is not _CacheUse.NONE
         fed = list(tokens) if caching else [*self.tokens, *tokens]
-        end, device = len(self.tokens) + len(tokens), self._device
+        end = len(self.tokens) + len(tokens)
+        device = self._device
         positions = torch.arange(end - len(fed), end, device=device)
         offered = {
             "use_cache": caching,

@@ -13,7 +13,9 @@ class Int8Layer(nn.Module):
 
     def __init__(self, rows: int, columns: int, stored_transposed: bool = False) -> None:
         super().__init__()
-        self.rows, self.columns, self.stored_transposed = rows, columns, stored_transposed
+        self.rows = rows
+        self.columns = columns
+        self.stored_transposed = stored_transposed
         empty = torch.empty(packed_shape(rows, columns), dtype=torch.int8, device="meta")
         self.weight = nn.Parameter(empty, requires_grad=False)
 
@@ -21,7 +23,8 @@ class Int8Layer(nn.Module):
 class Int8Linear(Int8Layer):
     def __init__(self, rows: int, columns: int, bias: Tensor | None, stored_transposed: bool = False) -> None:
         super().__init__(rows, columns, stored_transposed)
-        self.out_features, self.in_features = rows, columns
+        self.out_features = rows
+        self.in_features = columns
         self.bias = bias
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -34,8 +37,10 @@ class Int8Linear(Int8Layer):
 class Int8Embedding(Int8Layer):
     def __init__(self, rows: int, columns: int, dtype: torch.dtype, multiplier: float) -> None:
         super().__init__(rows, columns)
-        self.num_embeddings, self.embedding_dim = rows, columns
-        self._dtype, self._multiplier = dtype, multiplier
+        self.num_embeddings = rows
+        self.embedding_dim = columns
+        self._dtype = dtype
+        self._multiplier = multiplier
 
     def forward(self, tokens: Tensor) -> Tensor:
         return (look_up_rows(self.weight, tokens, self.columns) * self._multiplier).to(self._dtype)

@@ -16,7 +16,8 @@ from backend.generation.vocabulary import Vocabulary
 # What a word loses for extending a repeated run of this many words. Each further use of a short run adds
 # as much again, so that a stock phrase is turned away at its start and not broken off at its end.
 _PENALTIES = {1: 1.0, 2: 1.5, 3: 6.0, 4: 10.0, 5: 13.0}
-_SHORT_RUN, _MOST_USES = 2, 4
+_SHORT_RUN = 2
+_MOST_USES = 4
 _LOOP_PENALTY = 14.0
 # Grammar often allows only one small word, so part of the penalty waits for the next large one.
 _SMALL_WORD_SHARE = 0.6
@@ -39,7 +40,8 @@ class RepetitionGuard:
         self, vocabulary: Vocabulary, replies: list[str], user_texts: list[str], strength: Strength = "normal"
     ) -> None:
         """The last of `user_texts` is the message that is being answered."""
-        self._vocabulary, self._tokens = vocabulary, _tokens_by_key(vocabulary)
+        self._vocabulary = vocabulary
+        self._tokens = _tokens_by_key(vocabulary)
         self._strength = _STRENGTHS[strength]
         self._spared: set[tuple[str, ...]] = set()
         for text in [*user_texts, *wanted_again(user_texts[-1] if user_texts else "", replies)]:
@@ -62,7 +64,8 @@ class RepetitionGuard:
         self._loop.advance(key_of(piece) or piece)
 
     def penalty(self) -> Penalty:
-        reader, loop = self._reader, self._loop
+        reader = self._reader
+        loop = self._loop
         amounts = {
             token: amount * self._strength
             for head, amount in self._repeating_words().items()
@@ -75,7 +78,8 @@ class RepetitionGuard:
         return Penalty(amounts)
 
     def _repeating_words(self) -> dict[str, float]:
-        has_looped, found = self._loop.has_looped, dict[str, float]()
+        has_looped = self._loop.has_looped
+        found = dict[str, float]()
         if self._reader.code.in_code and not has_looped:
             return found
         run = self._reader.run
@@ -90,9 +94,12 @@ class RepetitionGuard:
         return found
 
     def _begin(self) -> None:
-        self._reader, self._own, self._loop = WordReader(), Phrases(), LoopDetector()
+        self._reader = WordReader()
+        self._own = Phrases()
+        self._loop = LoopDetector()
 
     def _words_of(self, text: str) -> Iterator[Word]:
-        vocabulary, reader = self._vocabulary, WordReader()
+        vocabulary = self._vocabulary
+        reader = WordReader()
         pieces = (vocabulary.pieces[token] for token in vocabulary.encode(vocabulary.as_text(text)))
         return filter(None, [*map(reader.read, pieces), reader.finish()])

@@ -29,7 +29,8 @@ class LoopDetector:
 
     def advance(self, key: str) -> None:
         self._keys.append(key)
-        anchor, position = tuple(self._keys[-_ANCHOR_TOKENS:]), len(self._keys)
+        anchor = tuple(self._keys[-_ANCHOR_TOKENS:])
+        position = len(self._keys)
         if self._period and self._keys[-1 - self._period] == key:
             self._run += 1
         else:

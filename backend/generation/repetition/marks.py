@@ -17,7 +17,8 @@ def repeated_spans(text: str, earlier: list[str]) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     for first, run in enumerate(own):
         if run in seen:
-            start, end = words[first].start(), words[first + _RUN - 1].end()
+            start = words[first].start()
+            end = words[first + _RUN - 1].end()
             spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, end))
         seen.add(run)
     return spans

@@ -45,7 +45,8 @@ class CodeTracker:
     def advance(self, piece: str) -> None:
         for point in piece:
             if point == "\n":
-                self._line_start, self._in_backticks = "", False
+                self._line_start = ""
+                self._in_backticks = False
             elif len(self._line_start) < 3 and (self._line_start or not point.isspace()):
                 self._line_start += point
                 if self._line_start in ("```", "~~~") and self._fence in ("", self._line_start):
@@ -100,6 +101,7 @@ class WordReader:
         )
         is_literal = self._began_in_code or is_name or not is_plain
         word = Word(self._before, self._head, is_literal, self._opens_sentence, ends_sentence)
-        self._before, self._opens_sentence = self.run, ends_sentence
+        self._before = self.run
+        self._opens_sentence = ends_sentence
         self._spelling = self._head = ""
         return word

@@ -21,17 +21,21 @@ def matches(record: Record) -> bool:
 
 def read(record: Record, builder: ChatBuilder) -> None:
     builder.source_id = text_of(first_of(record, "conversation_id", "id"))
-    builder.title, builder.current = text_of(record.get("title")), record.get("current_node")
-    builder.created, builder.updated = moment(record.get("create_time")), moment(record.get("update_time"))
+    builder.title = text_of(record.get("title"))
+    builder.current = record.get("current_node")
+    builder.created = moment(record.get("create_time"))
+    builder.updated = moment(record.get("update_time"))
     for key, node in record["mapping"].items():
         message = table(table(node).get("message"))
         builder.add(key, table(node).get("parent"), _turn(message, builder) if message else Turn())
 
 
 def _turn(message: Record, builder: ChatBuilder) -> Turn:
-    content, details = table(message.get("content")), table(message.get("metadata"))
+    content = table(message.get("content"))
+    details = table(message.get("metadata"))
     turn = Turn(table(message.get("author")).get("role"), created=moment(message.get("create_time")))
-    turn.model, kind = text_of(details.get("model_slug")), content.get("content_type")
+    turn.model = text_of(details.get("model_slug"))
+    kind = content.get("content_type")
     if kind == "user_editable_context":
         return Turn(
             "system",

@@ -29,9 +29,12 @@ def files_to_download(record: Record) -> list[str]:
 
 
 def read(record: Record, builder: ChatBuilder) -> None:
-    builder.source_id, builder.title = text_of(record.get("uuid")), text_of(record.get("name"))
-    builder.created, builder.updated = moment(record.get("created_at")), moment(record.get("updated_at"))
-    builder.current, previous = record.get("current_leaf_message_uuid"), None
+    builder.source_id = text_of(record.get("uuid"))
+    builder.title = text_of(record.get("name"))
+    builder.created = moment(record.get("created_at"))
+    builder.updated = moment(record.get("updated_at"))
+    builder.current = record.get("current_leaf_message_uuid")
+    previous = None
     for place, message in enumerate(records(record["chat_messages"])):
         turn = Turn(
             message.get("sender"),

@@ -29,7 +29,9 @@ def _turns(message: Record, builder: ChatBuilder) -> tuple[Turn, Turn]:
     question = Turn("user", created=created)
     answer = Turn("assistant", created=created, model=text_of(message.get("model")))
     files = records(message.get("files"))
-    requests, thoughts, responses = [], [], []
+    requests = []
+    thoughts = []
+    responses = []
     for fragment in records(message.get("fragments")):
         kind = word(fragment.get("type"))
         if kind == "request":

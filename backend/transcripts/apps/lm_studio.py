@@ -19,7 +19,8 @@ def matches(record: Record) -> bool:
 
 
 def read(record: Record, builder: ChatBuilder) -> None:
-    builder.title, builder.pinned = text_of(record.get("name")), is_true(record.get("pinned"))
+    builder.title = text_of(record.get("name"))
+    builder.pinned = is_true(record.get("pinned"))
     builder.created = moment(record.get("createdAt"))
     builder.source_id = f"LM Studio {builder.created}" if builder.created else ""
     fields = records(table(record.get("perChatPredictionConfig")).get("fields"))

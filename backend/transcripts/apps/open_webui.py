@@ -36,7 +36,8 @@ def matches(record: Record) -> bool:
 
 def read(record: Record, builder: ChatBuilder) -> None:
     chat = _chat(record)
-    builder.source_id, builder.pinned = text_of(record.get("id")), is_true(record.get("pinned"))
+    builder.source_id = text_of(record.get("id"))
+    builder.pinned = is_true(record.get("pinned"))
     builder.title = text_of(record.get("title") or chat.get("title"))
     builder.created = moment(record.get("created_at") or chat.get("timestamp"))
     builder.updated = moment(record.get("updated_at"))

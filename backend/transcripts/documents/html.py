@@ -29,7 +29,8 @@ def write(chats: Iterable[Chat]) -> Iterator[str]:
     for section in chain([first], sections):
         # Each element also carries its Markdown, for reading back.
         source = f'data-source="{escape(json.dumps(section))}"'
-        heading, body = heading_of(section), body_of(section)
+        heading = heading_of(section)
+        body = body_of(section)
         if section.kind == "title":
             yield f"<h1 {source}>{escape(section.text)}</h1>\n"
         elif section.kind in ("reasoning", "file"):

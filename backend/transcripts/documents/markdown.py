@@ -32,12 +32,18 @@ def write(chats: Iterable[Chat]) -> Iterator[str]:
 
 
 def read(file: TextIO) -> Iterator[Section]:
-    kind, note, body, is_empty = "", "", Body("> "), True
+    kind = ""
+    note = ""
+    body = Body("> ")
+    is_empty = True
     for line in lines_of(file):
         if (heading := _HEADING.fullmatch(line)) or (line.startswith("# ") and not (kind and body.is_typed)):
             if kind or not is_empty:
                 yield Section(kind, _unquoted(body.text), note)
-            kind, note, body, is_empty = heading[1].lower() if heading else "", "", Body("> "), True
+            kind = heading[1].lower() if heading else ""
+            note = ""
+            body = Body("> ")
+            is_empty = True
             if not heading:
                 yield Section("title", _unescaped(line[2:].strip().removesuffix(" #")))
         elif (

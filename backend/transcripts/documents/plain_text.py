@@ -22,16 +22,16 @@ def write(chats: Iterable[Chat]) -> Iterator[str]:
 
 def read(file: TextIO) -> Iterator[Section]:
     """Text that does not start with a heading is no transcript."""
-    heading, body = None, Body(_MARGIN)
+    heading = None
+    body = Body(_MARGIN)
     for line in lines_of(file):
-        found, is_typed = (
-            _HEADING.fullmatch(line),
-            heading and heading[1].lower() != "title" and body.is_typed,
-        )
+        found = _HEADING.fullmatch(line)
+        is_typed = heading and heading[1].lower() != "title" and body.is_typed
         if found and not (is_typed and found[1].lower() == "title"):
             if heading:
                 yield from _sections(heading, body)
-            heading, body = found, Body(_MARGIN)
+            heading = found
+            body = Body(_MARGIN)
             body.add((found[3] or "").strip())
         elif heading:
             body.add(line)

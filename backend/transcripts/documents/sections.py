@@ -49,11 +49,15 @@ def sections_of(chat: Chat) -> Iterator[Section]:
 
 
 def builders_from(sections: Iterable[Section]) -> Iterator[ChatBuilder]:
-    builder, turn, size = None, Turn(), 0
+    builder = None
+    turn = Turn()
+    size = 0
     for kind, text, note in sections:
         if builder and kind == "title":
             yield _with_last(turn, builder)
-            builder, turn, size = None, Turn(), 0
+            builder = None
+            turn = Turn()
+            size = 0
         builder = builder or ChatBuilder()
         if (size := size + len(text) + 100) > MAX_RECORD_CHARACTERS:
             raise record_too_large()
@@ -67,7 +71,10 @@ def builders_from(sections: Iterable[Section]) -> Iterator[ChatBuilder]:
             turn.reasoning = text
         else:
             when, model, *_ = [*note.split(_SEPARATOR), ""]
-            turn.role, turn.text, turn.created, turn.model = kind, text, moment(when), model
+            turn.role = kind
+            turn.text = text
+            turn.created = moment(when)
+            turn.model = model
             builder.append(turn)
             turn = Turn()
     if builder:
@@ -95,7 +102,8 @@ class Body:
     """A section's lines. Ours all have a margin; lines without one were typed by hand, and are kept too."""
 
     def __init__(self, margin: str) -> None:
-        self._margin, self._size = margin, 0
+        self._margin = margin
+        self._size = 0
         self._lines: list[str] = []
         self._blank_lines = 0
         self.is_typed = False  # then a line that looks like a title is part of it

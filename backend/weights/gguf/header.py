@@ -18,7 +18,8 @@ ARCHITECTURES = {
     "gemma3": "gemma3_text",
 }
 _NUMBERS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
-_STRING, _ARRAY = 8, 9
+_STRING = 8
+_ARRAY = 9
 _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 # Each is several times the most in any real file. A header is read whole, so they bound its cost.
 _MOST_TENSORS = 65_536

@@ -54,7 +54,8 @@ class GgufTensors:
         return SimpleNamespace(get_shape=lambda: list(self._places[name].shape), get_dtype=lambda: "F32")
 
     def get_tensor(self, name: str) -> torch.Tensor:
-        tensor, header = read_floats(self._places[name]), self._header
+        tensor = read_floats(self._places[name])
+        header = self._header
         if header.architecture in _INTERLEAVED and (".q_proj." in name or ".k_proj." in name):
             heads = header.own("attention.head_count")
             heads = header.own("attention.head_count_kv", heads) if ".k_proj." in name else heads

@@ -11,7 +11,8 @@ _RECENT_GROUPS = ((0, "Today"), (1, "Yesterday"), (7, "Previous 7 days"), (30, "
 
 def listed(summaries: Iterable[ChatSummary], temporary: set[str]) -> Iterator[tuple[str, ChatSummary]]:
     """Each chat with the name of its group."""
-    latest_first, today = sorted(summaries, key=attrgetter("updated"), reverse=True), date.today()
+    latest_first = sorted(summaries, key=attrgetter("updated"), reverse=True)
+    today = date.today()
     if temporary:
         yield from (("Temporary", chat) for chat in latest_first if chat.id in temporary)
         latest_first = [chat for chat in latest_first if chat.id not in temporary]

@@ -40,14 +40,16 @@ class Chats(QObject):
 
     def __init__(self, saver: Saver, notices: Notices) -> None:
         super().__init__()
-        self._saver, self._notices = saver, notices
+        self._saver = saver
+        self._notices = notices
         # A chat that is being answered, or is not saved yet, must not be read from the store again.
         self._in_use: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self._temporary: dict[str, Chat] = {}
         # A reply or a file that was on its way to one of these must not bring it back.
         self._deleted: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self.summaries: dict[str, ChatSummary] = {}  # the start of the list, and every chat in use
-        self._store_version, self._read_count = -1, _FIRST_READ
+        self._store_version = -1
+        self._read_count = _FIRST_READ
         self.reload_list()
         self.current = self._blank()
         last = saver.preferences.get("open_chat", "")
@@ -187,7 +189,8 @@ class Chats(QObject):
     def find(self, chat_id: str) -> Chat | None:
         with self._saver.reporting():
             if chat_id not in self._in_use and (chat := self._saver.store.load(chat_id)):
-                self._in_use[chat_id], self.summaries[chat_id] = chat, ChatSummary.of(chat)
+                self._in_use[chat_id] = chat
+                self.summaries[chat_id] = ChatSummary.of(chat)
         return self._in_use.get(chat_id)
 
     def in_memory(self) -> dict[str, Chat]:
@@ -214,7 +217,8 @@ class Chats(QObject):
 
     def _show(self, chat: Chat) -> None:
         self.collect_edits.emit()
-        left, self.current = self.current, chat
+        left = self.current
+        self.current = chat
         self._in_use[chat.id] = chat
         self._notices.enter_chat(chat.id)
         is_untouched = not (left.tree or left.draft or left.draft_attachments or left.title or left.pinned)

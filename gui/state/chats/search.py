@@ -31,7 +31,8 @@ class Search(QObject):
 
     def __init__(self, chats: Chats, saver: Saver) -> None:
         super().__init__()
-        self._chats, self._saver = chats, saver
+        self._chats = chats
+        self._saver = saver
         self.wanted = ""
         self.matches: list[tuple[Message, int]] = []
         self.place = 0
@@ -54,7 +55,8 @@ class Search(QObject):
             if not any(other is message for other in chat.messages):
                 self._chats.select_branch(message)
             self.wanted = query.strip() if spans_of(query.strip(), message.text, 1) else query.split()[0]
-            self.matches, self.place = [(message, 0)], 0
+            self.matches = [(message, 0)]
+            self.place = 0
             self._show()
 
     def find(self, wanted: str, jump: bool = True) -> None:
@@ -63,7 +65,8 @@ class Search(QObject):
             return
         messages = reversed(self._chats.current.messages) if wanted else ()
         found = ((m, n) for m in messages for n in reversed(range(_count(wanted, m))))
-        self.wanted, self.matches = wanted, list(islice(found, _MOST_MATCHES))[::-1]
+        self.wanted = wanted
+        self.matches = list(islice(found, _MOST_MATCHES))[::-1]
         self.place = len(self.matches) - 1
         self._show(jump)
 

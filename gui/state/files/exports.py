@@ -17,7 +17,10 @@ SavePdf = Callable[[Chat, Path], None]
 
 class Exports:
     def __init__(self, chats: Chats, saver: Saver, files: FileWork, notices: Notices) -> None:
-        self._chats, self._saver, self._files, self._notices = chats, saver, files, notices
+        self._chats = chats
+        self._saver = saver
+        self._files = files
+        self._notices = notices
 
     def save(
         self,

@@ -28,13 +28,11 @@ class Imports(QObject):
 
     def __init__(self, worker: Worker, chats: Chats, saver: Saver, files: FileWork, notices: Notices) -> None:
         super().__init__()
-        self._worker, self._chats, self._saver, self._files, self._notices = (
-            worker,
-            chats,
-            saver,
-            files,
-            notices,
-        )
+        self._worker = worker
+        self._chats = chats
+        self._saver = saver
+        self._files = files
+        self._notices = notices
 
     def open(self, paths: list[Path], choose_again: Callable[[], None] | None = None) -> None:
         self._start(paths, None, choose_again)
@@ -67,7 +65,8 @@ class Imports(QObject):
     ) -> None:
         self._saver.flush()
         what = "the backup" if damaged else paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
-        store_path, progress = self._saver.history.path, self._files.progress(f"importing {what}")
+        store_path = self._saver.history.path
+        progress = self._files.progress(f"importing {what}")
 
         def work() -> "Outcome":
             return _import(store_path, paths, damaged, progress.report, progress.cancelled)
@@ -119,7 +118,8 @@ def _import(
         rescued = import_files(store, [damaged], report, cancel) if damaged else None
         outcome = import_files(store, paths, report, cancel)
     if rescued:
-        outcome.added, outcome.known = outcome.added + rescued.added, 0
+        outcome.added = outcome.added + rescued.added
+        outcome.known = 0
         outcome.latest_id = outcome.latest_id or rescued.latest_id
         if not outcome.latest_id:
             outcome.error = (

@@ -23,7 +23,8 @@ _adviser_for = last_by_identity(Adviser)
 
 class StopList:
     def __init__(self, chats: Chats, notices: Notices) -> None:
-        self._chats, self._notices = chats, notices
+        self._chats = chats
+        self._notices = notices
         self._undone: dict[str, list[Keywords]] = defaultdict(list)
         self._history: dict[str, deque[Keywords]] = defaultdict(lambda: deque(maxlen=_UNDO_STEPS))
 
@@ -84,7 +85,8 @@ class StopList:
         self.replace_all(self.keywords[:index] + self.keywords[index + 1 :])
 
     def replace_all(self, keywords: Keywords) -> None:
-        chat, before = self._chats.current, self.keywords
+        chat = self._chats.current
+        before = self.keywords
         if keywords != before:
             replace(chat.settings, stops=keywords)  # a list past the limits must not enter the history
             self._history[chat.id].append(before)

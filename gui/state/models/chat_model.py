@@ -20,7 +20,9 @@ _TOPIC = "the chat's model"
 class ChatModelOffer(QObject):
     def __init__(self, chats: Chats, model: ModelState, replies: Replies, notices: Notices) -> None:
         super().__init__()
-        self._chats, self._model, self._notices = chats, model, notices
+        self._chats = chats
+        self._model = model
+        self._notices = notices
         chats.opened.connect(self._offer)
         for signal in (model.unloading, replies.finished):
             signal.connect(self._withdraw)

@@ -36,7 +36,9 @@ class ModelLibrary(QObject):
 
     def __init__(self, worker: Worker, model: ModelState, notices: Notices) -> None:
         super().__init__()
-        self._worker, self._model, self._notices = worker, model, notices
+        self._worker = worker
+        self._model = model
+        self._notices = notices
         self.machine: Machine | None = None
         self.names_here: set[str] = set()
         self._doomed: dict[str, Listing] = {}  # by the topic of the notice that can still undo it
@@ -222,7 +224,8 @@ class ModelLibrary(QObject):
             self._worker.loop.call_soon(self._delete, topic)  # after Undo, if that is why the notice went
 
     def _delete(self, topic: str) -> None:
-        listing, wanted = self._doomed.pop(topic, None), self._model.wanted
+        listing = self._doomed.pop(topic, None)
+        wanted = self._model.wanted
         if listing and not (wanted and wanted.name == listing.name):
             LatestJob(self._worker, self._report).start(
                 lambda: _failure_of(lambda: catalog.delete_download(listing))

@@ -178,7 +178,8 @@ class ModelState(QObject):
         self._task = self._worker.loop.create_task(self._bring_up(choice, may_download, self._cancel))
 
     async def _bring_up(self, choice: Choice, may_download: bool, cancel: threading.Event) -> None:
-        worker, on_progress = self._worker, partial(self._on_progress, cancel)
+        worker = self._worker
+        on_progress = partial(self._on_progress, cancel)
         try:
             name = canonical_name(choice.name)
             # The files are fetched and checked first, so that a mistake leaves the old model loaded.
@@ -241,7 +242,8 @@ class ModelState(QObject):
     def _settle(self) -> None:
         """After a failed or cancelled switch, goes back once to the model that worked."""
         if self.info is None and self._last_loaded and self._last_loaded != self.wanted:
-            previous, self._last_loaded = self._last_loaded, None
+            previous = self._last_loaded
+            self._last_loaded = None
             self._begin(previous, may_download=False)
         else:
             self._enter(Phase.IDLE)
@@ -256,6 +258,7 @@ class ModelState(QObject):
         self.progressed.emit()
 
     def _enter(self, phase: Phase) -> None:
-        self.phase, self.progress = phase, LoadProgress("load")
+        self.phase = phase
+        self.progress = LoadProgress("load")
         self.pace = Pace()
         self.changed.emit()

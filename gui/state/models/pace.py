@@ -3,7 +3,8 @@
 import time
 from collections import deque
 
-_REMEMBERED_SECONDS, _LEAST_SECONDS = 8, 0.5
+_REMEMBERED_SECONDS = 8
+_LEAST_SECONDS = 0.5
 
 
 class Pace:

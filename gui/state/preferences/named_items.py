@@ -11,7 +11,10 @@ class NamedItems:
     """Each change can be undone, so replacing or deleting one needs no question."""
 
     def __init__(self, key: str, noun: str, saver: Saver, notices: Notices) -> None:
-        self._key, self._noun, self._saver, self._notices = key, noun, saver, notices
+        self._key = key
+        self._noun = noun
+        self._saver = saver
+        self._notices = notices
 
     @property
     def items(self) -> dict[str, Any]:

@@ -65,13 +65,11 @@ class Draft(QObject):
         notices: Notices,
     ) -> None:
         super().__init__()
-        self._worker, self._chats, self._model, self._files, self._notices = (
-            worker,
-            chats,
-            model,
-            files,
-            notices,
-        )
+        self._worker = worker
+        self._chats = chats
+        self._model = model
+        self._files = files
+        self._notices = notices
         self.history_tokens = self.text_tokens = 0
         self.file_tokens: dict[Attachment, int] = {}
         self._history, self._text, self._attached = (
@@ -151,7 +149,8 @@ class Draft(QObject):
 
     def _count(self, text: str) -> int:
         """An estimate without a model, and for the part of a long text that would take long to count."""
-        start, model = text[:_COUNTED_CHARACTERS], self._worker.model
+        start = text[:_COUNTED_CHARACTERS]
+        model = self._worker.model
         return round(
             (model.count_tokens(start) if model else len(start) / 4) * len(text) / max(1, len(start))
         )

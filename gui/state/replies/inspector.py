@@ -32,13 +32,11 @@ class Inspector(QObject):
         notices: Notices,
     ) -> None:
         super().__init__()
-        self._worker, self._chats, self._replies, self._saver, self._notices = (
-            worker,
-            chats,
-            replies,
-            saver,
-            notices,
-        )
+        self._worker = worker
+        self._chats = chats
+        self._replies = replies
+        self._saver = saver
+        self._notices = notices
         self._model = model
         self.message: Message | None = None
         self.result: Inspection | None = None
@@ -48,7 +46,9 @@ class Inspector(QObject):
         saver.watch(INSPECTOR, self._follow_latest)
 
     def look_at(self, message: Message | None) -> None:
-        had_one, self._job, self.result = self.message is not None, None, None
+        had_one = self.message is not None
+        self._job = None
+        self.result = None
         self.message = message if self._saver.flag(INSPECTOR) and self._replies.can_start else None
         if self.message:
             job = self._job = self._worker.inspect(self._up_to(self.message))
@@ -78,7 +78,8 @@ class Inspector(QObject):
         chat, (reasoning, text) = self._chats.current, self.result.start_of_branch(place, instead)
         chat.rewind(self.message)
         branch = chat.add("assistant", text)
-        branch.reasoning, branch.raw = reasoning, self.message.raw
+        branch.reasoning = reasoning
+        branch.raw = self.message.raw
         if instead.ends_turn:
             branch.ending = Finished(reason=FinishReason.END_OF_TURN)
         self._chats.record(chat, branch)

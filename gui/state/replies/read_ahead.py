@@ -18,7 +18,10 @@ class ReadAhead(QObject):
         self, worker: Worker, chats: Chats, model: ModelState, replies: Replies, saver: Saver
     ) -> None:
         super().__init__()
-        self._worker, self._chats, self._replies, self._saver = worker, chats, replies, saver
+        self._worker = worker
+        self._chats = chats
+        self._replies = replies
+        self._saver = saver
         self._timer = QTimer(self, singleShot=True, interval=_INTERVAL_MS)
         self._timer.timeout.connect(self._read)
         for signal in (chats.draft_edited, chats.settings_changed, model.changed, replies.changed):

@@ -78,5 +78,6 @@ class History(QObject):
         else:
             self.store.close()
             store.checkpoint_elsewhere()
-            self.store, self.problem = store, ""
+            self.store = store
+            self.problem = ""
             self.lost_its_chats = is_damaged or (is_new and bool(backups.backups_of(self.path)))

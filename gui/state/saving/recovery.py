@@ -16,14 +16,13 @@ class Recovery:
     def __init__(
         self, worker: Worker, chats: Chats, saver: Saver, imports: Imports, notices: Notices
     ) -> None:
-        self._worker, self._chats, self._saver, self._imports, self._notices = (
-            worker,
-            chats,
-            saver,
-            imports,
-            notices,
-        )
-        self._history, self._is_backing_up = saver.history, False
+        self._worker = worker
+        self._chats = chats
+        self._saver = saver
+        self._imports = imports
+        self._notices = notices
+        self._history = saver.history
+        self._is_backing_up = False
         self._history.replaced.connect(self._carry_over)
         self._offer_to_restore()
 
@@ -50,7 +49,8 @@ class Recovery:
         history = self._history
         if not history.lost_its_chats:
             return
-        latest, damaged = backups_of(history.path)[:1], history.set_aside
+        latest = backups_of(history.path)[:1]
+        damaged = history.set_aside
         text = (
             f"The chat history was damaged, and has been set aside in {damaged.parent}."
             if damaged

@@ -30,11 +30,9 @@ class Composer(QFrame):
         styled(self, "composer")
         self._state = state
         self.box = MessageBox("Message", state.saver)
-        self._hint, self._used, self._bar = (
-            ElidedLabel("hint"),
-            label(kind="hint"),
-            progress_bar("Context in use"),
-        )
+        self._hint = ElidedLabel("hint")
+        self._used = label(kind="hint")
+        self._bar = progress_bar("Context in use")
         self._bar.setFixedWidth(48)
         self._meter = frame(row(self._bar, self._used, spacing=6))
         self._send = Button("Send", state.replies.send, "primary")
@@ -72,7 +70,9 @@ class Composer(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        state, replies, chat = self._state, self._state.replies, self._state.chats.current
+        state = self._state
+        replies = self._state.replies
+        chat = self._state.chats.current
         busy = replies.active is not None or replies.waiting_for_model
         self._send.setVisible(not busy)
         self._stop.setVisible(busy)
@@ -92,7 +92,8 @@ class Composer(QFrame):
         self._hint.setText(hint)
 
     def _show_meter(self) -> None:
-        draft, limit = self._state.draft, self._state.draft.context_length
+        draft = self._state.draft
+        limit = self._state.draft.context_length
         info = self._state.model.info
         self.box.setPlaceholderText(
             f"Message, to be sent to {info.server}…" if info and info.server else "Message…"
@@ -100,7 +101,8 @@ class Composer(QFrame):
         self.box.viewport().update()  # Qt does not redraw a placeholder that only changes its words
         self._meter.setVisible(limit is not None)
         if limit:
-            used, too_long = draft.history_tokens + draft.own_tokens, draft.own_tokens >= limit
+            used = draft.history_tokens + draft.own_tokens
+            too_long = draft.own_tokens >= limit
             show_progress(self._bar, min(used, limit), limit)
             styled(self._used, "error" if too_long else "warning" if used > limit else "hint")
             self._used.setText(f"{'Too long: ' * too_long}{used:,} / {limit:,}")

@@ -31,7 +31,8 @@ class MessageBox(BoundedTextBox):
         self.setAccessibleName(name)
         self.takes_escape = False
         self.can_attach = False
-        self._saver, self._composing = saver, False
+        self._saver = saver
+        self._composing = False
         theme().changed.connect(self._set_font)
         self._set_font()
         fit_to_lines(self, 1, most_lines, padding=10)

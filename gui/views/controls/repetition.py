@@ -14,7 +14,8 @@ class RepetitionControls(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self._chats = chats = state.chats
-        self._model, self._hint = state.model, label(kind="hint", wrap=True)
+        self._model = state.model
+        self._hint = label(kind="hint", wrap=True)
         self._switch = Switch("Reduce repetition")
         self._strength = Segments(STRENGTHS, lambda choice: chats.change_settings(repetition_strength=choice))
         highlight = preference_switch(state.saver, HIGHLIGHT_REPEATS, "Highlight repeated phrases", height=14)

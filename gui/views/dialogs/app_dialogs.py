@@ -46,7 +46,8 @@ def _setting(name: str, detail: str, *controls: Item) -> QLayout:
 class SettingsDialog(Dialog):
     def __init__(self, state: AppState, parent: QWidget) -> None:
         super().__init__(parent, "Settings", 540)
-        self._appearance, self._zoom = state.appearance, label()
+        self._appearance = state.appearance
+        self._zoom = label()
         modes = Segments(MODES, state.appearance.set_mode)
         modes.select(theme().mode)
         smaller = IconButton("minus", "Smaller text", lambda: state.appearance.zoom_by(-1))
@@ -87,7 +88,8 @@ class ShortcutsDialog(Dialog):
             for action in menu.actions()
             if not action.shortcut().isEmpty()
         }
-        grid, rows = QGridLayout(), (len(keys) + 1) // 2
+        grid = QGridLayout()
+        rows = (len(keys) + 1) // 2
         grid.setHorizontalSpacing(24)
         grid.setVerticalSpacing(6)
         for index, (name, shortcut) in enumerate(keys.items()):
@@ -100,7 +102,8 @@ class ShortcutsDialog(Dialog):
 class AboutDialog(Dialog):
     def __init__(self, state: AppState, parent: QWidget) -> None:
         super().__init__(parent, "About Caesura", 460)
-        self._report, logo = diagnostics(state.model.info), QLabel()
+        self._report = diagnostics(state.model.info)
+        logo = QLabel()
         logo.setPixmap(QApplication.windowIcon().pixmap(48, 48))
         title = column(
             label("Caesura", "title"), label(f"Version {version_of('caesura-chat')}", "muted"), spacing=0

@@ -31,7 +31,8 @@ class Dialog(QDialog):
 
 
 def ask_for_name(parent: QWidget, title: str, then: Callable[[str], None]) -> None:
-    dialog, name = Dialog(parent, title, 360), QLineEdit(maxLength=60)
+    dialog = Dialog(parent, title, 360)
+    name = QLineEdit(maxLength=60)
     name.setAccessibleName("Name")
     save = dialog.default_button("Save", dialog.accept)
     save.setEnabled(False)
@@ -42,7 +43,8 @@ def ask_for_name(parent: QWidget, title: str, then: Callable[[str], None]) -> No
 
 
 def show_text_dialog(parent: QWidget, title: str, hint: str, text: str) -> None:
-    dialog, view = Dialog(parent, title, 640), TextBox(readOnly=True, tabChangesFocus=True)
+    dialog = Dialog(parent, title, 640)
+    view = TextBox(readOnly=True, tabChangesFocus=True)
     view.setAccessibleName(title)
     view.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
     view.setPlainText(text)

@@ -8,7 +8,8 @@ from gui.views.dialogs.common import show_text_dialog
 
 class Launchers:
     def __init__(self, state: AppState, window: QMainWindow) -> None:
-        self._state, self._window = state, window
+        self._state = state
+        self._window = window
         state.saver.rescue_asked.connect(self._rescue)
         state.imports.details_asked.connect(self._show_import_details)
 

@@ -19,7 +19,8 @@ _FORMAT = "export_format"
 class ExportDialog(Dialog):
     def __init__(self, state: AppState, parent: QWidget, selected: list[str]) -> None:
         super().__init__(parent, "Export", 440)
-        self._state, self._owner = state, parent
+        self._state = state
+        self._owner = parent
         self._scopes = (
             {"this chat": [state.chats.current.id]}
             if len(selected) == 1
@@ -32,7 +33,8 @@ class ExportDialog(Dialog):
         self._chosen = next(iter(self._scopes.values()))
         scopes = Segments(list(self._scopes), self._choose)
         scopes.select(next(iter(self._scopes)))
-        self._formats, self._hint = styled(QListWidget(), "choices"), label(kind="hint")
+        self._formats = styled(QListWidget(), "choices")
+        self._hint = label(kind="hint")
         self._formats.setAccessibleName("Format")
         self._formats.addItems(list(_LABELS.values()))
         self._formats.setFixedHeight(len(_LABELS) * self._formats.sizeHintForRow(0) + 4)

@@ -44,7 +44,8 @@ class Commands:
         about.setMenuRole(QAction.MenuRole.AboutRole)
 
     def _fill_file(self, menu: QMenu) -> None:
-        state, window = self._state, self._window
+        state = self._state
+        window = self._window
         self.new_chat = add_action(menu, "&New chat", state.chats.new, _KEYS.New)
         self.new_temporary = add_action(
             menu, "New &temporary chat", state.chats.new_temporary, "Ctrl+Shift+N"
@@ -154,7 +155,8 @@ class Commands:
             self._state.notices.say_why_not(f"The text is at its {size} size already.")
 
     def _add_switch(self, menu: QMenu, text: str, keys: str, flag: preferences.Flag) -> QAction:
-        saver, action = self._state.saver, add_action(menu, text, keys=keys)
+        saver = self._state.saver
+        action = add_action(menu, text, keys=keys)
         action.setCheckable(True)
         action.setChecked(saver.flag(flag))
         action.triggered.connect(lambda: saver.set_preference(flag.key, action.isChecked()))

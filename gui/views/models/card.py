@@ -38,7 +38,8 @@ class ModelCard(QFrame):
         self._has_looked = False
         self._last_failure: Failure | None = None
         self._failed_tries = 0
-        self._title, self._detail = label(kind="heading", wrap=True), label(wrap=True)
+        self._title = label(kind="heading", wrap=True)
+        self._detail = label(wrap=True)
         self._bar = progress_bar("Model progress")
         self._go = Button("Download", lambda: model.choose(self._offer), "primary")
         self._smaller = Button("Get a smaller one", lambda: model.choose(Choice(self._quick_start.name)))
@@ -146,16 +147,20 @@ class ModelCard(QFrame):
         self._offer = offer
 
     def _show_progress(self) -> None:
-        model, progress = self._model, self._model.progress
+        model = self._model
+        progress = self._model.progress
         if model.phase is Phase.IDLE or model.wanted is None:
             return
         if model.phase is Phase.DOWNLOADING:
-            verb, sizes = "Downloading", model.pace.describe(progress.done, progress.total)
+            verb = "Downloading"
+            sizes = model.pace.describe(progress.done, progress.total)
             detail = sizes if progress.total else "Contacting the hub…"
         elif progress.stage == "compile":
-            verb, detail = "Loading", "Tuning for this computer, which happens only once…"
+            verb = "Loading"
+            detail = "Tuning for this computer, which happens only once…"
         else:
-            verb, detail = "Loading", "Reading the weights…" if progress.total else "Getting ready…"
+            verb = "Loading"
+            detail = "Reading the weights…" if progress.total else "Getting ready…"
         self._title.setText(f"{verb} {short_name(model.wanted.name)}")
         self._detail.setText(detail)
         show_progress(self._bar, progress.done, progress.total)

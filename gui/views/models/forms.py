@@ -23,7 +23,8 @@ class ServerDialog(Dialog):
 
     def __init__(self, library: ModelLibrary, parent: QWidget) -> None:
         super().__init__(parent, "Add a server")
-        self._library, self._error = library, label(kind="error", wrap=True)
+        self._library = library
+        self._error = label(kind="error", wrap=True)
         self._address, first = _field(
             "Address", "Of vLLM, SGLang, llama.cpp, Ollama or any OpenAI-compatible server."
         )
@@ -89,7 +90,8 @@ def ask_for_token(library: ModelLibrary, parent: QWidget) -> None:
 class TemplateDialog(Dialog):
     def __init__(self, library: ModelLibrary, template: str, parent: QWidget) -> None:
         super().__init__(parent, "Chat template", 640)
-        self._library, self._error = library, label(kind="error", wrap=True)
+        self._library = library
+        self._error = label(kind="error", wrap=True)
         editor = BoundedTextBox(tabChangesFocus=True)
         editor.setPlainText(template)
         editor.setAccessibleName("Chat template")

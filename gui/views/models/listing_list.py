@@ -82,7 +82,8 @@ class _ListingPainter(QStyledItemDelegate):
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> None:
-        listing, small = self._list.listings[index.row()], QFont(self._list.font())
+        listing = self._list.listings[index.row()]
+        small = QFont(self._list.font())
         small.setPointSizeF(small.pointSizeF() * 0.9)
         self._list.style().drawPrimitive(
             QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, self._list

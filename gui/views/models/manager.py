@@ -36,7 +36,9 @@ from gui.views.widgets import (
     styled,
 )
 
-_HERE, _DISCOVER, _SERVERS = "on this computer", "discover", "servers"
+_HERE = "on this computer"
+_DISCOVER = "discover"
+_SERVERS = "servers"
 _NOTHING = {
     _HERE: "No models yet. Discover has some to download, or add a folder that holds yours.",
     _DISCOVER: "The hub has no model by that name.",
@@ -47,8 +49,11 @@ _NOTHING = {
 class ModelManager(Dialog):
     def __init__(self, state: AppState, parent: QWidget) -> None:
         super().__init__(parent, "Choose a model", 700)
-        self._state, self._model, self._library = state, state.model, state.model_library
-        self._list, self._status = ListingList(), label(wrap=True)
+        self._state = state
+        self._model = state.model
+        self._library = state.model_library
+        self._list = ListingList()
+        self._status = label(wrap=True)
         self._status.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._tabs = Segments((_HERE, _DISCOVER, _SERVERS), self._show_tab)
         self._tools = self._make_tools()
@@ -58,7 +63,8 @@ class ModelManager(Dialog):
             current.name, placeholderText="A Hugging Face id or URL, a folder, or a GGUF file"
         )
         self._name.setAccessibleName("Hub id or folder")
-        self._error, int8 = label(kind="error", wrap=True), Switch("int8")
+        self._error = label(kind="error", wrap=True)
+        int8 = Switch("int8")
         int8.setChecked(
             self._model.info.int8
             if self._model.info and not self._model.info.server
@@ -169,7 +175,9 @@ class ModelManager(Dialog):
         return [rule(), line]
 
     def _fill_folders(self) -> None:
-        saver, library, menu = self._state.saver, self._library, self._folders
+        saver = self._state.saver
+        library = self._library
+        menu = self._folders
         menu.clear()
         add_action(
             menu,
@@ -217,7 +225,8 @@ class ModelManager(Dialog):
         show_text(styled(self._status, "muted"), note)
 
     def _show_listings(self, listings: list[Listing], note: str) -> None:
-        is_first, self._is_first_look = self._is_first_look, False
+        is_first = self._is_first_look
+        self._is_first_look = False
         if is_first and self._tab == _HERE and not (listings or note):
             self._show_tab(_DISCOVER)
         else:

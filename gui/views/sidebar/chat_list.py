@@ -19,7 +19,8 @@ class ChatList(QListWidget):
 
     def __init__(self, chats: Chats) -> None:
         super().__init__()
-        self._chats, self._most = chats, _PAGE
+        self._chats = chats
+        self._most = _PAGE
         self._rows: list[tuple[str | None, str]] = []
         self.setAccessibleName("Chats")
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -94,7 +95,8 @@ class ChatList(QListWidget):
             for index, (chat_id, text) in enumerate(rows):
                 if index >= len(self._rows) or self._rows[index] != rows[index]:
                     self._show_row(self.item(index) or QListWidgetItem(self), chat_id, text)
-        grew_only, self._rows = self._rows and rows[: len(self._rows)] == self._rows, rows
+        grew_only = self._rows and rows[: len(self._rows)] == self._rows
+        self._rows = rows
         if not (grew_only and self.selectedItems()):
             self._select_current()
 

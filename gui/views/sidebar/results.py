@@ -48,7 +48,9 @@ class _ResultPainter(QStyledItemDelegate):
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> None:
-        result, colors, metrics = self._list.results[index.row()], theme().colors, self._list.fontMetrics()
+        result = self._list.results[index.row()]
+        colors = theme().colors
+        metrics = self._list.fontMetrics()
         self._list.style().drawPrimitive(
             QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, self._list
         )
@@ -62,18 +64,18 @@ class _ResultPainter(QStyledItemDelegate):
         painter.restore()
 
     def _paint_snippet(self, painter: QPainter, text: str, box: QRect) -> None:
-        font, marks, wrapping = self._list.font(), [], QTextOption()
+        font = self._list.font()
+        marks = []
+        wrapping = QTextOption()
         font.setPointSizeF(font.pointSizeF() * 0.9)
         layout = QTextLayout(text, font)
         wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         layout.setTextOption(wrapping)
         for start, end in (span for word in self._list.query.split() for span in spans_of(word, text)):
             marks.append(mark := QTextLayout.FormatRange())
-            mark.start, mark.length, mark.format = (
-                qt_length(text[:start]),
-                qt_length(text[start:end]),
-                marked(),
-            )
+            mark.start = qt_length(text[:start])
+            mark.length = qt_length(text[start:end])
+            mark.format = marked()
         layout.setFormats(marks)
         layout.beginLayout()
         for number in range(_SNIPPET_LINES):

@@ -20,7 +20,8 @@ class Sidebar(QFrame):
         super().__init__()
         styled(self, "left-panel")
         self.setFixedWidth(232)
-        self._state, self.chats = state, ChatList(state.chats)
+        self._state = state
+        self.chats = ChatList(state.chats)
         self._query = SearchField("Search chats")
         self._nothing = label("No chat has all of those words.", "hint", wrap=True)
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignTop)

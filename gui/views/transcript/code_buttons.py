@@ -12,7 +12,8 @@ from gui.rendering.properties import CODE_LANGUAGE, IS_CODE
 from gui.views.widgets import CopyButton, discard, styled
 from gui.views.widgets.text_views import TextView
 
-_SIZE, _GAP = 26, 4
+_SIZE = 26
+_GAP = 4
 _MOST_BUTTONS = 32  # more cards than fit on a screen
 
 

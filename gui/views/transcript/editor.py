@@ -14,7 +14,9 @@ class MessageEditor(QFrame):
     def __init__(self, state: AppState, message: Message, done: Callable[[], None]) -> None:
         super().__init__()
         styled(self, "composer")
-        self._state, self._message, self._done = state, message, done
+        self._state = state
+        self._message = message
+        self._done = done
         self._box = MessageBox("Edited text", state.saver, most_lines=16)
         show_in_editor(self._box, state.edits.in_progress[message.id])
         is_user = message.role == "user"

@@ -16,7 +16,8 @@ class FindBar(QFrame):
         super().__init__()
         styled(self, "header")
         self._search = search = state.search
-        self._field, self._count = SearchField("Find in this chat"), label(kind="hint")
+        self._field = SearchField("Find in this chat")
+        self._count = label(kind="hint")
         earlier = IconButton("chevron-up", "Earlier match", partial(search.step, -1))
         later = IconButton("chevron-down", "Later match", partial(search.step, 1))
         self._arrows = earlier, later

@@ -84,7 +84,8 @@ class MarkdownView(TextView):
     def _paint_behind_text(self, event: QPaintEvent) -> None:
         if self._document.painted_end < 0:
             return
-        colors, layout = theme().colors, self.document().documentLayout()
+        colors = theme().colors
+        layout = self.document().documentLayout()
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             block = self.cursorForPosition(event.rect().topLeft()).block()
@@ -99,7 +100,8 @@ class MarkdownView(TextView):
                     line = QRectF(box.left(), round(box.center().y()), self.viewport().width(), 1)
                     painter.fillRect(line, QColor(colors.border_strong))
                 if style.hasProperty(QUOTE_BAR_AT):
-                    left, gap = style.doubleProperty(QUOTE_BAR_AT), style.topMargin()
+                    left = style.doubleProperty(QUOTE_BAR_AT)
+                    gap = style.topMargin()
                     if style.layoutDirection() == Qt.LayoutDirection.RightToLeft:
                         left = self.viewport().width() - left - 3
                     gap = gap if block.previous().blockFormat().hasProperty(QUOTE_BAR_AT) else 0
@@ -110,10 +112,13 @@ class MarkdownView(TextView):
 
     def _paint_card(self, painter: QPainter, first: QTextBlock, bottom: int) -> QTextBlock:
         """Paints the part of a code card that is in sight, and gives the last block of that."""
-        box_of, colors, last = self.document().documentLayout().blockBoundingRect, theme().colors, first
+        box_of = self.document().documentLayout().blockBoundingRect
+        colors = theme().colors
+        last = first
         while continues_card(last.next()) and box_of(last).top() <= bottom:
             last = last.next()
-        style, left = first.blockFormat(), first.blockFormat().leftMargin() - CODE_PADDING
+        style = first.blockFormat()
+        left = first.blockFormat().leftMargin() - CODE_PADDING
         top = box_of(first).top() - (2 * CODE_PADDING if continues_card(first) else 0)
         card = QRectF(left, top, self.viewport().width() - left, box_of(last).bottom() + CODE_PADDING - top)
         painter.setPen(QColor(colors.border))

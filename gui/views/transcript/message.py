@@ -40,7 +40,8 @@ class MessageView(QWidget):
 
     def __init__(self, state: AppState, message: Message) -> None:
         super().__init__()
-        self.message, self._state = message, state
+        self.message = message
+        self._state = state
         self._copy = CopyButton("Copy", lambda: message.text)
         self._edit = IconButton("pencil-outline", "Edit", self.start_editing)
         self._more = IconButton("dots-horizontal", "More", self._open_menu)
@@ -81,9 +82,11 @@ class MessageView(QWidget):
         if [version.id for version in versions] == [version.id for version in self._versions]:
             return
         discard(self._stepper)
-        self._versions, self._stepper = versions, None
+        self._versions = versions
+        self._stepper = None
         if len(versions) > 1:
-            place, select = versions.index(self.message), self._state.chats.select_branch
+            place = versions.index(self.message)
+            select = self._state.chats.select_branch
             previous = IconButton("chevron-left", "Previous version", lambda: select(versions[place - 1]), 24)
             following = IconButton("chevron-right", "Next version", lambda: select(versions[place + 1]), 24)
             previous.setEnabled(place > 0)
@@ -95,7 +98,8 @@ class MessageView(QWidget):
 
     def mark_context_start(self, is_start: bool) -> None:
         if is_start and not self._divider:
-            left, right = rule(), rule()
+            left = rule()
+            right = rule()
             line = row(left, label("The model no longer sees what is above", "hint"), right)
             for side in (left, right):
                 line.setStretchFactor(side, 1)

@@ -62,7 +62,8 @@ class ReplyView(MessageView):
         self._bar.setFixedWidth(120)
         self._working = frame(row(self._activity, self._bar, STRETCH))
         self._working.setFixedHeight(28)
-        self._ending, self._speed = ElidedLabel(), ElidedLabel("hint")
+        self._ending = ElidedLabel()
+        self._speed = ElidedLabel("hint")
         self._retry = IconButton("refresh", "Retry", partial(state.replies.retry, message))
         self._continue = Button("Continue", state.replies.resume, "link")
         self._tools.insertWidget(2, self._retry)
@@ -81,7 +82,8 @@ class ReplyView(MessageView):
         return (active := self._state.replies.active) is not None and active.message is self.message
 
     def refresh(self) -> None:
-        message, streaming = self.message, self._is_streaming
+        message = self.message
+        streaming = self._is_streaming
         self._show_reasoning()
         self.text.show_markdown(message.text, streaming)
         self._show_extras()
@@ -114,7 +116,9 @@ class ReplyView(MessageView):
 
     def _show_extras(self) -> None:
         """The inspector's tokens, an error, and a word on what no longer fits."""
-        state, message, active = self._state, self.message, self._state.replies.active
+        state = self._state
+        message = self.message
+        active = self._state.replies.active
         is_inspected = state.inspector.message is message
         inspection = state.inspector.result if is_inspected else None
         source = (active.progress if active and self._is_streaming else None) or message.ending
@@ -128,7 +132,8 @@ class ReplyView(MessageView):
             if old.isAncestorOf(self.window().focusWidget()):
                 self.focus_given_up.emit()
             discard(old)
-        self._extras_show, self._extras = wanted, []
+        self._extras_show = wanted
+        self._extras = []
         if inspection:
             self._extras.append(TokenView(inspection, state.inspector.branch))
         if is_inspected:
@@ -146,7 +151,8 @@ class ReplyView(MessageView):
             self._body.insertWidget(self._body.indexOf(self._working), extra)
 
     def _show_activity(self) -> None:
-        active, message = self._state.replies.active, self.message
+        active = self._state.replies.active
+        message = self.message
         progress = active.progress if active else None
         if progress and progress.done < progress.total:
             self._activity.setText(f"Reading {progress.done:,} of {progress.total:,} tokens")
@@ -156,7 +162,8 @@ class ReplyView(MessageView):
         self._bar.setVisible(bool(progress and 0 < progress.done < progress.total))
 
     def _show_ending(self) -> None:
-        message, ending = self.message, self.message.ending
+        message = self.message
+        ending = self.message.ending
         self._continue.setVisible(message.can_continue and message.id == self._state.chats.current.current_id)
         for button in (self._retry, self._continue):
             button.setEnabled(self._state.replies.can_start)
@@ -168,7 +175,8 @@ class ReplyView(MessageView):
         )
         if ending and ending.first_token_seconds is not None:
             speed = ending.tokens_per_second
-            loaded, name = self._state.model.info, message.model or ""
+            loaded = self._state.model.info
+            name = message.model or ""
             writer = "" if loaded and loaded.name == name else short_name(name)
             rate = f"{speed:.{0 if speed >= 10 else 1}f} tok/s" if speed else ""
             self._speed.setText(" · ".join(filter(None, (rate, writer))))

@@ -17,7 +17,8 @@ class Extent:
 
     def message_at(self, position: int) -> tuple[int, float]:
         """Its index, and the share of it that lies above the position."""
-        inside, edges = position - self.before * self.guess, self.edges
+        inside = position - self.before * self.guess
+        edges = self.edges
         if inside < 0:
             return position // self.guess, position % self.guess / self.guess
         if inside >= edges[-1]:
@@ -35,7 +36,8 @@ class BranchScrollBar(QScrollBar):
     def __init__(self, parent: QWidget, views_bar: QScrollBar, measure: Callable[[], Extent]) -> None:
         super().__init__(Qt.Orientation.Vertical, parent)
         self.setAccessibleName("Place in the chat")
-        self._views_bar, self._measure = views_bar, measure
+        self._views_bar = views_bar
+        self._measure = measure
         self._extent = Extent(0, [0], 0, 1)
         self.actionTriggered.connect(self._on_moved)
         self.sliderReleased.connect(self.follow)
@@ -44,8 +46,10 @@ class BranchScrollBar(QScrollBar):
         """The scale stays fixed during a drag, or the text would slide under a still hand."""
         if self.isSliderDown():
             return
-        extent, bar = self._measure(), self._views_bar
-        self._extent, above = extent, extent.before * extent.guess
+        extent = self._measure()
+        bar = self._views_bar
+        self._extent = extent
+        above = extent.before * extent.guess
         self.setRange(0, above + bar.maximum() + extent.after * extent.guess)
         self.setPageStep(bar.pageStep())
         self.setSingleStep(bar.singleStep())

@@ -84,7 +84,8 @@ class TokenView(TextView):
     def _offer(self, position: int, where: QPoint) -> None:
         if not self._starts:
             return
-        place, menu = bisect_right(self._starts, position) - 1, QMenu(self.window())
+        place = bisect_right(self._starts, position) - 1
+        menu = QMenu(self.window())
         token = self.inspection.tokens[place]
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         add_action(menu, _caption(token.chosen)).setEnabled(False)

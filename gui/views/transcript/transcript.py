@@ -16,9 +16,12 @@ from gui.views.transcript.reply import ReplyView
 from gui.views.transcript.scroll_bar import BranchScrollBar, Extent
 from gui.views.widgets import STRETCH, IconButton, centered, column, discard, frame, styled
 
-_FIRST_VIEWS, _NEAR_END, _NESTED_LAYOUTS = 4, 8, 5
+_FIRST_VIEWS = 4
+_NEAR_END = 8
+_NESTED_LAYOUTS = 5
 # In screens: views are made up to this far beyond what is in sight, and dropped from that far on.
-_MADE_AHEAD, _DROPPED_BEYOND = 1, 3
+_MADE_AHEAD = 1
+_DROPPED_BEYOND = 3
 
 Offset = Callable[[MessageView], int]  # how far below the top of a view the screen starts
 
@@ -34,7 +37,8 @@ class Transcript(QScrollArea):
         self._first = 0
         self._views: list[MessageView] = []
         self._anchor: tuple[MessageView, Offset] | None = None  # without one, the screen follows the end
-        self._chat_id, self._guessed_height = "", 0
+        self._chat_id = ""
+        self._guessed_height = 0
         self._places_left: dict[str, tuple[str, Offset]] = {}  # by chat, with the message's id
         self._column = column(STRETCH, spacing=8)
         self.setAccessibleName("Transcript")
@@ -122,7 +126,8 @@ class Transcript(QScrollArea):
 
     def _read_branch(self) -> None:
         chat = self._state.chats.current
-        self._branch, self._versions = chat.messages, defaultdict(list)
+        self._branch = chat.messages
+        self._versions = defaultdict(list)
         for message in chat.tree if len(chat.tree) > len(self._branch) else ():
             self._versions[message.parent_id].append(message)
         lengths = [len(message.text) for message in self._branch[-100:]]
@@ -138,12 +143,11 @@ class Transcript(QScrollArea):
 
     def _show_branch(self) -> None:
         self._read_branch()
-        wanted, active = self._branch[self._first :], self._state.replies.active
+        wanted = self._branch[self._first :]
+        active = self._state.replies.active
         same = [view.message is message for view, message in zip(self._views, wanted, strict=False)]
-        kept, is_answering = (
-            [*same, False].index(False),
-            bool(active and wanted and active.message is wanted[-1]),
-        )
+        kept = [*same, False].index(False)
+        is_answering = bool(active and wanted and active.message is wanted[-1])
         if not wanted or not self._views or (is_answering and len(wanted) > kept + _FIRST_VIEWS):
             self.go_to_end()
             return
@@ -251,8 +255,10 @@ class Transcript(QScrollArea):
         self._keep_place()
 
     def _on_scrolled(self) -> None:
-        bar, self._anchor = self.verticalScrollBar(), None
-        top, has_end = bar.sliderPosition(), self._first + len(self._views) == len(self._branch)
+        bar = self.verticalScrollBar()
+        self._anchor = None
+        top = bar.sliderPosition()
+        has_end = self._first + len(self._views) == len(self._branch)
         if self._views and not (has_end and top >= bar.maximum() - _NEAR_END):
             self._anchor_at(top)
         self._to_end.setVisible(self._anchor is not None)
@@ -275,12 +281,15 @@ class Transcript(QScrollArea):
 
     def _fill(self) -> None:
         """One view a turn of the loop, so that no frame waits for many."""
-        bar, screen = self.verticalScrollBar(), self.viewport().height()
+        bar = self.verticalScrollBar()
+        screen = self.viewport().height()
         if not self._views or not self.isVisible():
             return
         QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         self._branch_bar.follow()
-        above, below, anchored = bar.value(), bar.maximum() - bar.value(), self._anchor and self._anchor[0]
+        above = bar.value()
+        below = bar.maximum() - bar.value()
+        anchored = self._anchor and self._anchor[0]
         if self._first + len(self._views) < len(self._branch) and below < _MADE_AHEAD * screen:
             self._add_view(at_top=False)
         elif self._first and above < _MADE_AHEAD * screen:

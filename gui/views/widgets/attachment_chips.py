@@ -49,7 +49,8 @@ class DraftAttachments(QScrollArea):
         self.hide()
 
     def _refresh(self) -> None:
-        draft, about = self._state.draft, "" if self._state.model.info else "about "
+        draft = self._state.draft
+        about = "" if self._state.model.info else "about "
         costs = {file: draft.file_tokens.get(file) for file in self._state.chats.current.draft_attachments}
         if self._shown == (costs, about):
             return

@@ -89,7 +89,8 @@ class Switch(QCheckBox):
         return True
 
     def paintEvent(self, _event: QPaintEvent) -> None:
-        colors, track = theme().colors, QRectF(self.rect()).adjusted(2, 2, -2, -2)
+        colors = theme().colors
+        track = QRectF(self.rect()).adjusted(2, 2, -2, -2)
         radius = track.height() / 2
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -13,7 +13,8 @@ Span = tuple[int, int, QTextCharFormat]
 
 
 def marked(background: str = "accent_soft", color: str = "accent_text") -> QTextCharFormat:
-    style, colors = QTextCharFormat(), theme().colors
+    style = QTextCharFormat()
+    colors = theme().colors
     style.setBackground(QColor(getattr(colors, background)))
     style.setForeground(QColor(getattr(colors, color)))
     return style

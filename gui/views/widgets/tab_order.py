@@ -26,7 +26,8 @@ def _stops_in(layout: QLayout) -> Iterator[QWidget]:
 
 
 def move_focus(root: QWidget | None, forward: bool) -> bool:
-    stops, current = list(tab_stops(root)), root and root.focusWidget()
+    stops = list(tab_stops(root))
+    current = root and root.focusWidget()
     if current is None or current not in stops:
         return False
     target = stops[(stops.index(current) + (1 if forward else -1)) % len(stops)]

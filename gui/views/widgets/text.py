@@ -69,10 +69,12 @@ def fit_to_lines(editor: QPlainTextEdit, least: int, most: int, padding: int) ->
     """Keeps it as tall as its wrapped text."""
 
     def fit() -> None:
-        lines, block = 0, editor.document().firstBlock()
+        lines = 0
+        block = editor.document().firstBlock()
         while block.isValid() and lines < most:
             editor.blockBoundingRect(block)  # lays it out; until then it counts as one line
-            lines, block = lines + block.layout().lineCount(), block.next()
+            lines = lines + block.layout().lineCount()
+            block = block.next()
         editor.setFixedHeight(
             min(max(least, lines), most) * (editor.fontMetrics().lineSpacing() + 1) + padding
         )

@@ -26,7 +26,9 @@ from gui.rendering.properties import CODE_PADDING, FORMULA_SOURCE, IS_CODE
 from gui.theme import theme
 from gui.views.widgets import add_action
 
-_CELL_START, _TABLE_END, _PICTURE = "\ufdd0", "\ufdd1", "\ufffc"
+_CELL_START = "\ufdd0"
+_TABLE_END = "\ufdd1"
+_PICTURE = "\ufffc"
 _SCROLLING_KEYS = {Qt.Key[f"Key_{name}"] for name in ("PageUp", "PageDown", "Home", "End", "Up", "Down")}
 # Qt wraps a document anew in one go. One that is larger than this is drawn again bit by bit instead.
 _MOST_WRAPPED_AT_ONCE = 12_000  # in characters

@@ -47,30 +47,40 @@ def _encode_position(state: Any, stage: Any, vector: Any, norm: int, token: int)
         half = state.rotary_size // 2
         cosines = at(floats(state.angles), (stage.rope * state.tokens + token) * state.rotary_size)
         for i in range(half):
-            first, second, cosine, sine = vector[i], vector[half + i], cosines[i], cosines[half + i]
-            vector[i], vector[half + i] = first * cosine - second * sine, second * cosine + first * sine
+            first = vector[i]
+            second = vector[half + i]
+            cosine = cosines[i]
+            sine = cosines[half + i]
+            vector[i] = first * cosine - second * sine
+            vector[half + i] = second * cosine + first * sine
 
 
 @kernel
 def store_keys_and_values(state: Any, stage: Any, task: int) -> None:
     """For one token and key head. It also gathers that head's queries as [head][token][group]."""
-    token, head, size = task // state.key_heads, task % state.key_heads, state.head_size
-    group, row = state.heads // state.key_heads, at(floats(state.outputs), token * state.output_stride)
+    token = task // state.key_heads
+    head = task % state.key_heads
+    size = state.head_size
+    group = state.heads // state.key_heads
+    row = at(floats(state.outputs), token * state.output_stride)
     for member in range(group):
         query = at(row, (head * group + member) * size)
         _encode_position(state, stage, query, stage.norm, token)
         gathered = at(floats(state.queries), ((head * state.tokens + token) * group + member) * size)
         for i in range(size):
             gathered[i] = query[i] * state.attention_scale
-    key, value = at(row, state.key_start + head * size), at(row, state.value_start + head * size)
+    key = at(row, state.key_start + head * size)
+    value = at(row, state.value_start + head * size)
     _encode_position(state, stage, key, stage.second_norm, token)
     position = state.position + token
     keys, values, scales = _page(state, stage.layer, head, position // PAGE)
     slot = position % PAGE
     scales[slot] = largest_magnitude(key, size) / f32(32767) + f32(1e-30)
     scales[PAGE + slot] = largest_magnitude(value, size) / f32(32767) + f32(1e-30)
-    key_factor, value_factor = f32(1) / scales[slot], f32(1) / scales[PAGE + slot]
-    keys, values = at(keys, slot // LANES * size * LANES + slot % LANES), at(values, slot * LANES)
+    key_factor = f32(1) / scales[slot]
+    value_factor = f32(1) / scales[PAGE + slot]
+    keys = at(keys, slot // LANES * size * LANES + slot % LANES)
+    values = at(values, slot * LANES)
     for i in range(size):
         keys[i * LANES] = np.int32(np.rint(key[i] * key_factor))
         values[i // LANES * PAGE * LANES + i % LANES] = np.int32(np.rint(value[i] * value_factor))
@@ -86,8 +96,10 @@ def attention_tasks(state: Any) -> Any:
 def _weigh(state: Any, scores: Any, scales: Any, start: int, stop: int, partial: Any) -> None:
     """Turns one row's scores for a page into weights, and rescales what earlier pages gave."""
     size = _padded(state.head_size)
-    seen, count = at(scores, start), stop - start
-    key_scales, value_scales = at(scales, start), at(scales, PAGE + start)
+    seen = at(scores, start)
+    count = stop - start
+    key_scales = at(scales, start)
+    value_scales = at(scales, PAGE + start)
     for i in range(count):
         seen[i] *= key_scales[i]
     cap = state.attention_cap
@@ -100,7 +112,8 @@ def _weigh(state: Any, scores: Any, scales: Any, start: int, stop: int, partial:
         for i in range(size + 2):
             partial[i] *= shrink
         partial[size] = peak
-    peak, total = partial[size], f32(0)
+    peak = partial[size]
+    total = f32(0)
     for i in range(count):
         # The floor keeps the products below out of the denormal range, which is slow.
         gap = seen[i] - peak
@@ -117,11 +130,14 @@ def _weigh(state: Any, scores: Any, scales: Any, start: int, stop: int, partial:
 @kernel
 def attend(state: Any, stage: Any, task: int, scratch: Any) -> None:
     """Some query rows of one key head, over one share of the pages, with a running softmax."""
-    group, size = state.heads // state.key_heads, _padded(state.head_size)
-    split, head = task % state.splits, task // state.splits % state.key_heads
+    group = state.heads // state.key_heads
+    size = _padded(state.head_size)
+    split = task % state.splits
+    head = task // state.splits % state.key_heads
     all_rows = state.tokens * group
     first = task // (state.splits * state.key_heads) * ATTENTION_ROWS
-    rows, stride = min(ATTENTION_ROWS, all_rows - first), size + LANES
+    rows = min(ATTENTION_ROWS, all_rows - first)
+    stride = size + LANES
     queries = at(floats(state.queries), (head * all_rows + first) * state.head_size)
     partials = at(floats(state.partials), ((split * state.key_heads + head) * all_rows + first) * stride)
     for i in range(rows * stride):
@@ -133,20 +149,25 @@ def attend(state: Any, stage: Any, task: int, scratch: Any) -> None:
     window = stage.window if stage.window else end
     first_page = max(0, state.position + first // group + 1 - window) // PAGE
     pages = (end + PAGE - 1) // PAGE - first_page
-    scores, mixed = scratch, at(scratch, ATTENTION_ROWS * PAGE)
+    scores = scratch
+    mixed = at(scratch, ATTENTION_ROWS * PAGE)
     for page in range(
         first_page + pages * split // state.splits, first_page + pages * (split + 1) // state.splits
     ):
         keys, values, scales = _page(state, stage.layer, head, page)
-        used, depth, width = min(PAGE, end - page * PAGE), state.head_size, np.intp(PAGE)
+        used = min(PAGE, end - page * PAGE)
+        depth = state.head_size
+        width = np.intp(PAGE)
         int16_panels(rows, _padded(used) // LANES, keys, depth * LANES, queries, depth, depth, scores, width)
         for row in range(rows):
             stop = state.position + (first + row) // group + 1 - page * PAGE
-            start, partial = max(0, stop - window), at(partials, row * stride)
+            start = max(0, stop - window)
+            partial = at(partials, row * stride)
             _weigh(state, at(scores, row * PAGE), scales, start, min(stop, PAGE), partial)
         int16_panels(rows, size // LANES, values, width * LANES, scores, width, used, mixed, size)
         for row in range(rows):
-            partial, addition = at(partials, row * stride), at(mixed, row * size)
+            partial = at(partials, row * stride)
+            addition = at(mixed, row * size)
             for i in range(size):
                 partial[i] += addition[i]
 
@@ -154,12 +175,15 @@ def attend(state: Any, stage: Any, task: int, scratch: Any) -> None:
 @kernel
 def merge_attention(state: Any, token: int, out: Any) -> None:
     """Joins the shares of one token's heads into `out`."""
-    group, size = state.heads // state.key_heads, _padded(state.head_size)
+    group = state.heads // state.key_heads
+    size = _padded(state.head_size)
     split_stride = state.heads * state.tokens * (size + LANES)
     for head in range(state.heads):
         row = (head // group * state.tokens + token) * group + head % group
-        shares, merged = at(floats(state.partials), row * (size + LANES)), at(out, head * state.head_size)
-        peak, total = f32(_NO_SCORE), f32(0)
+        shares = at(floats(state.partials), row * (size + LANES))
+        merged = at(out, head * state.head_size)
+        peak = f32(_NO_SCORE)
+        total = f32(0)
         for split in range(state.splits):
             peak = max(peak, shares[split * split_stride + size])
         for i in range(state.head_size):

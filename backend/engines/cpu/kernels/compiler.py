@@ -48,7 +48,8 @@ def entry_point(parallel: bool = False) -> Callable[[Callable[..., Any]], Any]:
     """A kernel that Python calls. It is cached on disk together with the steps that it uses."""
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(kernel_folder())
+        previous = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(kernel_folder())
         try:
             options = {"fastmath": _FAST_MATH, "error_model": "numpy", "parallel": parallel}
             return numba.njit(function, nogil=True, cache=True, **options)

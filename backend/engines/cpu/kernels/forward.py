@@ -68,7 +68,8 @@ def _do_task(state: Any, stage: Any, task: int, first_token: int, scratch: Any) 
 @kernel
 def _run_stage(state: Any, stage: Any, claimed: Any, scratch: Any) -> None:
     first_token = state.tokens - state.scored if stage.only_scored else 0
-    tasks, done = _count_tasks(state, stage, first_token), at(claimed, COUNTERS // 2)
+    tasks = _count_tasks(state, stage, first_token)
+    done = at(claimed, COUNTERS // 2)
     while atomic_load(claimed) < tasks:
         # Long runs at first, so that memory is read in order; short ones last, to finish together.
         share = max(1, (tasks - atomic_load(claimed)) // (2 * state.threads))

@@ -15,15 +15,19 @@ from backend.weights.panels import BLOCK, LANES, SCALE_BYTES
 @kernel
 def rotate(values: Any, width: int) -> None:
     """Multiplies each block of 64 by 8 times the Hadamard matrix. It uses `width` more floats as scratch."""
-    half, scratch = BLOCK // 2, at(values, width)
+    half = BLOCK // 2
+    scratch = at(values, width)
     # Six identical rounds of butterflies, a form that vectorises.
     for _ in range(3):
         for source, target in ((values, scratch), (scratch, values)):
             for start in range(0, width, BLOCK):
-                block, out = at(source, start), at(target, start)
+                block = at(source, start)
+                out = at(target, start)
                 for i in range(half):
-                    first, second = block[2 * i], block[2 * i + 1]
-                    out[i], out[half + i] = first + second, first - second
+                    first = block[2 * i]
+                    second = block[2 * i + 1]
+                    out[i] = first + second
+                    out[half + i] = first - second
 
 
 @kernel
@@ -60,7 +64,8 @@ def multiply(
     for panel in range(panels):
         weight_scales = floats(at(packed, panel * panel_bytes + LANES * width))
         for token in range(tokens):
-            sums, scale = at(out, token * out_stride + panel * LANES), input_scales[token]
+            sums = at(out, token * out_stride + panel * LANES)
+            scale = input_scales[token]
             for lane in range(LANES):
                 sums[lane] *= weight_scales[lane] * scale
 
@@ -69,8 +74,10 @@ def multiply(
 def int8_product(activations: Any, packed: Any) -> Any:
     """[tokens, inputs] times the packed matrix, as [tokens, outputs rounded up to 16]."""
     tokens, count = activations.shape
-    rows, width = packed.shape[0], packed.shape[1] - SCALE_BYTES
-    inputs, scales = np.empty((tokens, width), np.int16), np.empty(tokens, np.float32)
+    rows = packed.shape[0]
+    width = packed.shape[1] - SCALE_BYTES
+    inputs = np.empty((tokens, width), np.int16)
+    scales = np.empty(tokens, np.float32)
     work = np.empty(2 * width, np.float32)
     for token in range(tokens):
         for i in range(count):

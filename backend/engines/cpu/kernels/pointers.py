@@ -53,7 +53,8 @@ def _bit_cast(source: Any, target: Any) -> Any:
 
 # Each takes an address or another pointer.
 floats, int8s, int16s, int64s = map(_pointer_to, (types.float32, types.int8, types.int16, types.int64))
-bits_of, from_bits = _bit_cast(types.float32, types.int32), _bit_cast(types.int32, types.float32)
+bits_of = _bit_cast(types.float32, types.int32)
+from_bits = _bit_cast(types.int32, types.float32)
 
 
 @intrinsic

@@ -12,8 +12,11 @@ from backend.weights.panels import LANES, SCALE_BYTES
 
 @kernel
 def embed(state: Any, stage: Any, token: int, scratch: Any) -> None:
-    row, width = int64s(state.token_ids)[token], stage.width
-    panel, lane, scale = row // LANES, row % LANES, state.embedding_scale
+    row = int64s(state.token_ids)[token]
+    width = stage.width
+    panel = row // LANES
+    lane = row % LANES
+    scale = state.embedding_scale
     if state.int8:
         weights = at(int8s(stage.weights), panel * LANES * (width + SCALE_BYTES))
         for i in range(width):
@@ -27,7 +30,8 @@ def embed(state: Any, stage: Any, token: int, scratch: Any) -> None:
     stream = at(floats(state.stream), token * state.hidden)
     output = at(floats(state.outputs), token * state.output_stride)
     for i in range(state.hidden):
-        stream[i], output[i] = scratch[i] * scale, 0
+        stream[i] = scratch[i] * scale
+        output[i] = 0
 
 
 @kernel
@@ -70,19 +74,24 @@ def activate(state: Any, stage: Any, token: int, scratch: Any) -> None:
 
 @kernel
 def multiply_panels(state: Any, stage: Any, first_token: int, first_panel: int, panels: int) -> None:
-    tokens, width, column = state.tokens - first_token, stage.width, first_panel * LANES
+    tokens = state.tokens - first_token
+    width = stage.width
+    column = first_panel * LANES
     if stage.is_last:
-        out, stride = at(floats(state.logits), column), state.logit_stride
+        out = at(floats(state.logits), column)
+        stride = state.logit_stride
     else:
         stride = state.output_stride
         out = at(floats(state.outputs), first_token * stride + column)
-    step, offset = state.input_stride, first_token * state.input_stride
+    step = state.input_stride
+    offset = first_token * state.input_stride
     if state.int8:
         weights = at(int8s(stage.weights), column * (width + SCALE_BYTES))
         scales = at(floats(state.input_scales), first_token)
         multiply(tokens, panels, weights, at(int16s(state.inputs), offset), step, scales, width, out, stride)
     else:
-        halves, inputs = at(int16s(stage.weights), column * width), at(floats(state.inputs), offset)
+        halves = at(int16s(stage.weights), column * width)
+        inputs = at(floats(state.inputs), offset)
         bfloat16_panels(tokens, panels, halves, LANES * width, inputs, step, width, out, stride)
     if stage.bias:
         bias = at(floats(stage.bias), column)

@@ -20,7 +20,8 @@ TILE_ROWS = 6
 _SUMS = 24 if "avx512bw" in cpu_features() else 6
 WIDEST_TILE = 4
 _PREFETCH_BYTES = 1024
-_FLOATS, _INTEGERS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
+_FLOATS = ir.VectorType(F32, LANES)
+_INTEGERS = ir.VectorType(I32, LANES)
 
 
 def _lanes(builder: Any, vector: Any, indices: Any, second: Any = None) -> Any:
@@ -116,7 +117,8 @@ def emit_tile(builder: Any, step: Any, rows: int, panels: int, *arguments: Any) 
 
     zero = ir.Constant(step.sums, None)
     totals = [[cgutils.alloca_once_value(builder, zero) for _ in range(panels)] for _ in range(rows)]
-    panel_starts, input_starts = spaced(weights, panel_stride, panels), spaced(inputs, input_stride, rows)
+    panel_starts = spaced(weights, panel_stride, panels)
+    input_starts = spaced(inputs, input_stride, rows)
     with cgutils.for_range_slice(builder, I64(0), columns, I64(step.columns)) as (column, _):
         places = [builder.gep(start, [builder.mul(column, I64(LANES))]) for start in panel_starts]
         for place in places:
@@ -178,7 +180,8 @@ def _product_of(step: Any) -> Any:
     ) -> None:
         """out[row, 16 * panel + lane] = the sum of weight times input. Strides count elements."""
         for row in range(0, rows, TILE_ROWS):
-            source, target = at(inputs, row * input_stride), at(out, row * out_stride)
+            source = at(inputs, row * input_stride)
+            target = at(out, row * out_stride)
             strip(
                 min(rows - row, TILE_ROWS),
                 panels,

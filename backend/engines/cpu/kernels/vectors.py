@@ -7,7 +7,8 @@ import numpy as np
 from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.pointers import bits_of, from_bits
 
-f32, i32 = np.float32, np.int32
+f32 = np.float32
+i32 = np.int32
 _ALL_BUT_SIGN = 0x7FFFFFFF
 
 

@@ -31,15 +31,19 @@ def store(
     BLOCK: tl.constexpr,
 ) -> None:
     """A program's rows are one group's queries, then its key, then its value."""
-    token, key_head = tl.program_id(0), tl.program_id(1)
-    rows, columns = tl.arange(0, ROWS)[:, None], tl.arange(0, BLOCK)[None, :]
-    is_query, inside = rows < GROUP, (rows < GROUP + 2) & (columns < SIZE)
+    token = tl.program_id(0)
+    key_head = tl.program_id(1)
+    rows = tl.arange(0, ROWS)[:, None]
+    columns = tl.arange(0, BLOCK)[None, :]
+    is_query = rows < GROUP
+    inside = (rows < GROUP + 2) & (columns < SIZE)
     heads = tl.where(is_query, key_head * GROUP + rows, rows * KEY_HEADS + key_head)
     source = projected + (token * KEY_HEADS * (GROUP + 2) + heads) * SIZE
     # RoPE mixes each column with the one HALF away.
     partners = tl.where(columns < HALF, columns + HALF, columns - HALF)
     loaded = tl.load(source + columns, inside, 0.0).to(tl.float32)
-    values, others = loaded, tl.load(source + partners, inside, 0.0).to(tl.float32)
+    values = loaded
+    others = tl.load(source + partners, inside, 0.0).to(tl.float32)
     if query_norm is not None:
         factor = inverse_rms(loaded, epsilon, SIZE)
         values *= factor * _head_norm(query_norm, key_norm, is_query, tl.minimum(columns, SIZE - 1))
@@ -75,8 +79,10 @@ def attend(
     BLOCK: tl.constexpr,
 ) -> None:
     """Softmax in one pass over this split's share of the keys in use. A row is one head of one token."""
-    key_head, split = tl.program_id(1), tl.program_id(2)
-    wanted, columns = tl.program_id(0) * ROWS + tl.arange(0, ROWS), tl.arange(0, BLOCK)[None, :]
+    key_head = tl.program_id(1)
+    split = tl.program_id(2)
+    wanted = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
+    columns = tl.arange(0, BLOCK)[None, :]
     rows = tl.minimum(wanted, tokens * GROUP - 1)
     heads = (rows // GROUP * KEY_HEADS + key_head) * GROUP + rows % GROUP
     asking = tl.load(queries + heads[:, None] * SIZE + columns, columns < SIZE, 0.0)
@@ -89,7 +95,8 @@ def attend(
     end = tl.minimum(end, start + share)
 
     # A finite floor keeps a row that sees no key in this split from giving NaN.
-    peak, total = tl.full((ROWS,), -1e30, tl.float32), tl.zeros((ROWS,), tl.float32)
+    peak = tl.full((ROWS,), -1e30, tl.float32)
+    total = tl.zeros((ROWS,), tl.float32)
     sums = tl.zeros((ROWS, BLOCK), tl.float32)
     for first in range(start, end, KEYS):
         seen = first + tl.arange(0, KEYS)
@@ -102,13 +109,16 @@ def attend(
         visible = (ages >= 0) & (ages < WINDOW) if WINDOW else ages >= 0
         scores = tl.where(visible, scores, float("-inf"))
         new_peak = tl.maximum(peak, tl.max(scores, 1))
-        weights, shrink = tl.exp(scores - new_peak[:, None]), tl.exp(peak - new_peak)
+        weights = tl.exp(scores - new_peak[:, None])
+        shrink = tl.exp(peak - new_peak)
         values = tl.load(places + KEY_HEADS * SIZE, inside, 0.0)
         sums = tl.dot(weights.to(values.dtype), values, sums * shrink[:, None])
-        peak, total = new_peak, total * shrink + tl.sum(weights, 1)
+        peak = new_peak
+        total = total * shrink + tl.sum(weights, 1)
 
     total = tl.where(total == 0, 1.0, total)
-    slots, is_real = heads * SPLITS + split, wanted == rows
+    slots = heads * SPLITS + split
+    is_real = wanted == rows
     tl.store(log_totals + slots, peak + tl.log(total), is_real)
     tl.store(
         mixed + slots[:, None] * SIZE + columns, sums / total[:, None], is_real[:, None] & (columns < SIZE)

@@ -66,7 +66,8 @@ def multiply_few(
     """A short prompt, on tensor cores."""
     token = (tl.program_id(0) * TILE + tl.arange(0, TILE))[:, None]
     wanted = (tl.program_id(1) * TILE + tl.arange(0, TILE))[None, :]
-    rows, columns = tl.minimum(wanted, outputs - 1), tl.arange(0, 64)
+    rows = tl.minimum(wanted, outputs - 1)
+    columns = tl.arange(0, 64)
     input_places = inputs + tl.minimum(token, tokens - 1) * width + columns[None, :]
     weight_places = weights + rows.to(tl.int64) * width + columns[:, None]
     sums = tl.zeros((TILE, TILE), tl.float32)

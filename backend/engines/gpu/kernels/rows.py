@@ -41,7 +41,8 @@ def add_and_normalize(
     BLOCK: tl.constexpr,
 ) -> None:
     columns = tl.arange(0, BLOCK)
-    inside, places = columns < WIDTH, tl.program_id(0) * WIDTH + columns
+    inside = columns < WIDTH
+    places = tl.program_id(0) * WIDTH + columns
     values = tl.load(stream + places, inside, 0.0)
     weights = tl.load(norm + columns, inside, 0.0)
     if update is not None:

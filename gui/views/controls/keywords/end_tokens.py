@@ -17,7 +17,8 @@ class EndTokens(QWidget):
         self._state = state
         self._rows: list[QWidget] = []
         self._shown: object = None
-        self._list, self._error = column(spacing=0), label(kind="error", wrap=True)
+        self._list = column(spacing=0)
+        self._error = label(kind="error", wrap=True)
         self._field = QLineEdit(placeholderText="Add a special token or id…")
         self._field.setAccessibleName("Add an end token")
         self._names = QStringListModel(self)
@@ -36,7 +37,8 @@ class EndTokens(QWidget):
         return dict(self._state.model.info.special_tokens) if self._state.model.info else {}
 
     def _refresh(self) -> None:
-        info, added = self._state.model.info, self._state.chats.current.settings.stop_tokens
+        info = self._state.model.info
+        added = self._state.chats.current.settings.stop_tokens
         if self._shown == (shown := (info, added)):
             return
         self._shown, spellings = shown, self._spellings

@@ -38,7 +38,8 @@ class KeywordRow(QWidget):
         for option, toggle in self._toggles.items():
             toggle.clicked.connect(lambda on, option=option: edit(**{option: on}))
         switch, *options = self._toggles.values()
-        self._hits, self._warning = label(kind="count"), label(kind="warning", wrap=True)
+        self._hits = label(kind="count")
+        self._warning = label(kind="warning", wrap=True)
         delete = IconButton("close", "Remove keyword", remove, size=22)
         self._warning.setContentsMargins(32, 0, 0, 0)
         self.setLayout(

@@ -14,14 +14,16 @@ from gui.views.widgets import add_action, literal
 class ListsMenu(QMenu):
     def __init__(self, state: AppState, parent: QWidget) -> None:
         super().__init__(parent)
-        self._state, self._owner = state, parent
+        self._state = state
+        self._owner = parent
         self._delete, self._export = QMenu("Delete a saved list", self), QMenu("Export as", self)
         for name, list_format in FORMATS.items():
             add_action(self._export, f"{list_format.label}…", partial(self._ask_to_export, name))
         self.aboutToShow.connect(self._fill)
 
     def _fill(self) -> None:
-        library, stops = self._state.stop_library, self._state.stop_list
+        library = self._state.stop_library
+        stops = self._state.stop_list
         self._state.chats.collect_edits.emit()
         self.clear()
         self._delete.clear()

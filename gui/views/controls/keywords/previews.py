@@ -16,7 +16,9 @@ from gui.views.widgets.bounded_box import BoundedTextBox
 from gui.views.widgets.marks import mark_spans, marked
 from gui.views.widgets.text_views import TextView
 
-_SNIPPETS, _BEFORE, _AFTER = 3, 22, 10
+_SNIPPETS = 3
+_BEFORE = 22
+_AFTER = 10
 
 
 def _cut_off() -> QTextCharFormat:
@@ -31,10 +33,8 @@ class ChatPreview(QFrame):
         super().__init__()
         styled(self, "inset")
         self._chats, self._trials = state.chats, Trials(state.worker, self._show)
-        self._summary, self._snippets = (
-            label(kind="hint", wrap=True),
-            TextView("Where it would have cut", scale=0.9),
-        )
+        self._summary = label(kind="hint", wrap=True)
+        self._snippets = TextView("Where it would have cut", scale=0.9)
         self.setLayout(column(self._summary, self._snippets, spacing=4, margins=(8, 8, 8, 8)))
 
     def try_keyword(self, keyword: StopKeyword | None) -> None:
@@ -97,12 +97,14 @@ class TryBox(QWidget):
             self._result.hide()
 
     def _show(self, trial: Trial) -> None:
-        text, spans = typed_text(self._text), []
+        text = typed_text(self._text)
+        spans = []
         result = "No keyword hits" + (
             f" in the first {LONGEST_TEXT:,} characters." if len(text) > LONGEST_TEXT else "."
         )
         for keyword, cut in trial.cuts:
-            start, end = len(cut.before), len(cut.before) + len(cut.matched)
+            start = len(cut.before)
+            end = len(cut.before) + len(cut.matched)
             spans = [(start, end, marked()), (end, len(text), marked("raised", "muted"))]
             side = "after" if keyword.keep else "before"
             result = f"“{visible(keyword.text)[:60]}” stops it {side} the mark. The grey part is cut."
