@@ -30,17 +30,76 @@ class Draw:
     uniform: float
 
 
+@dataclass(frozen=True)
+class Mark:
+    """A length to which a cache can be rewound. It is good while the tokens before it stay in the cache."""
+
+    length: int
+
+
+@dataclass(frozen=True)
+class SavedCache:
+    """A copy of all that an engine's cache held. Only the engine that made it can read `contents`."""
+
+    tokens: tuple[int, ...]
+    size: int  # in bytes
+    contents: object
+
+
 class Engine(Protocol):
+    """Turns tokens into logits, and keeps a cache of what it has read.
+
+    Attention's keys and values can be cut off at any length. A recurrent state cannot: it can only go
+    back to a copy that was made earlier. So a caller marks the lengths that it may want to return to,
+    and asks for the nearest mark instead of assuming one.
+    """
+
     name: str
     prompt_step: int  # how many prompt tokens to read between two chances to cancel
-    can_crop: bool
+    can_crop: bool  # every length counts as marked
     tokens: list[int]  # what the cache holds
 
     def extend(self, tokens: Sequence[int]) -> Logits:
         """Adds tokens to the cache and gives the logits after the last, which the caller may change."""
 
+    def mark(self) -> Mark:
+        """Marks the present length. An engine may forget old marks, to bound their memory."""
+
+    def nearest_mark(self, length: int) -> Mark:
+        """The last mark at or before `length`. The empty cache is always one."""
+
+    def rewind(self, mark: Mark) -> None:
+        """Drops the tokens after `mark`, and the marks among them."""
+
     def crop(self, length: int) -> None:
         """Keeps the first `length` tokens, or none if the cache cannot be cropped exactly."""
+
+
+class CroppableCache:
+    """The marks of an engine whose cache holds only keys and values, where they cost nothing."""
+
+    can_crop = True
+    tokens: list[int]
+
+    def mark(self) -> Mark:
+        return Mark(len(self.tokens))
+
+    def nearest_mark(self, length: int) -> Mark:
+        return Mark(min(length, len(self.tokens)))
+
+
+@runtime_checkable
+class CacheSaver(Engine, Protocol):
+    """An engine whose cache can be set aside while it reads something else."""
+
+    def saved_cache_size(self) -> int:
+        """The bytes that `save_cache` would take."""
+
+    def save_cache(self) -> SavedCache:
+        """Leaves the engine's own cache as it is."""
+
+    def restore_cache(self, saved: SavedCache) -> None:
+        """Replaces the cache. The engine may take over what `saved` holds, so it serves only once."""
 
 
 @runtime_checkable

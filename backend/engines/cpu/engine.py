@@ -15,7 +15,7 @@ from backend.engines.cpu.kernels.threads import parallel_lock, start_threads
 from backend.engines.cpu.program import list_stages
 from backend.engines.cpu.weights import Bytes, Layout
 from backend.engines.description import Description
-from backend.engines.protocol import Logits
+from backend.engines.protocol import CroppableCache, Logits, Mark
 from backend.errors import out_of_memory_in_reply
 from backend.weights.panels import whole_panels
 
@@ -36,9 +36,8 @@ def _shortest_sleep() -> tuple[int, int]:
     return ctypes.cast(function, ctypes.c_void_p).value or 0, 0 if is_windows else 1
 
 
-class CpuEngine:
+class CpuEngine(CroppableCache):
     name = "cpu"
-    can_crop = True
 
     def __init__(self, model: Description, layout: Layout, weights: Bytes, prompt_step: int) -> None:
         self.prompt_step = prompt_step
@@ -75,6 +74,9 @@ class CpuEngine:
     @staticmethod
     def best_tokens(logits: Logits, count: int) -> list[int]:
         return best_tokens(logits, count).tolist()  # type: ignore[no-any-return]
+
+    def rewind(self, mark: Mark) -> None:
+        self.crop(mark.length)
 
     def crop(self, length: int) -> None:
         del self.tokens[length:]

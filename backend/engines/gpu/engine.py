@@ -9,15 +9,14 @@ from torch import Tensor
 from backend.engines.gpu import graphs
 from backend.engines.gpu.network import Network
 from backend.engines.gpu.sampling import sample, upload
-from backend.engines.protocol import Draw, Logits, Penalty
+from backend.engines.protocol import CroppableCache, Draw, Logits, Mark, Penalty
 from backend.errors import is_out_of_memory, out_of_memory_in_reply
 
 _GROWTH = 4096
 
 
-class CudaEngine:
+class CudaEngine(CroppableCache):
     name = "cuda"
-    can_crop = True
 
     @torch.inference_mode()
     def __init__(self, network: Network, capacity: int, prompt_step: int) -> None:
@@ -52,6 +51,9 @@ class CudaEngine:
     def sample(self, penalties: Sequence[Penalty], draw: Draw) -> int:
         with self._on_device():
             return sample(self._logits, penalties, draw)
+
+    def rewind(self, mark: Mark) -> None:
+        self.crop(mark.length)
 
     @torch.inference_mode()
     def crop(self, length: int) -> None:

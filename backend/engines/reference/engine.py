@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from transformers import DynamicCache
 
-from backend.engines.protocol import Logits
+from backend.engines.protocol import Logits, Mark
 from backend.errors import NotEnoughMemoryError, is_out_of_memory, out_of_memory_in_reply
 
 _log = logging.getLogger(__name__)
@@ -53,6 +53,17 @@ class ReferenceEngine:
             if is_out_of_memory(error):
                 raise out_of_memory_in_reply() from error
             raise
+
+    def mark(self) -> Mark:
+        return Mark(len(self.tokens))
+
+    def nearest_mark(self, length: int) -> Mark:
+        if length >= len(self.tokens):
+            return Mark(len(self.tokens))
+        return Mark(length if self.can_crop else 0)
+
+    def rewind(self, mark: Mark) -> None:
+        self.crop(mark.length)
 
     @torch.inference_mode()
     def crop(self, length: int) -> None:
