@@ -1,4 +1,4 @@
-"""Where Caesura keeps things, and the one way it reads and writes a user's files."""
+"""Where Caesura keeps things, and the one way in which it reads, tidies and writes a user's files."""
 
 import math
 import os
@@ -14,6 +14,8 @@ from backend.errors import CaesuraError, brief
 if TYPE_CHECKING:
     from platformdirs import PlatformDirs
 
+MEGABYTE = 1_000_000
+
 _UNICODE_ENCODINGS = (
     "ascii",
     "utf_8",
@@ -24,8 +26,9 @@ _UNICODE_ENCODINGS = (
     "utf_32_le",
     "utf_32_be",
 )
-# Those that editors and spreadsheets still save in. Each further one would only be another wrong guess.
-# Windows-1250 and 1257 are left out, since the detector takes the far commoner 1252 for them half the time.
+# The older encodings that editors and spreadsheets still save in. The list is short because each entry is one
+# more thing for the detector to guess wrong. Windows-1250 and 1257 are left out for that reason: with them,
+# it misreads the far commoner Windows-1252 half the time.
 _LEGACY_ENCODINGS = {
     "cp874": "Windows-874 (Thai)",
     "cp932": "Shift JIS (Japanese)",
@@ -47,11 +50,11 @@ _LEGACY_ENCODINGS = {
 class DecodedText:
     text: str
     encoding: str  # as Python's codecs name it
-    source: str
+    source: str  # what to call the file in a message
 
     @property
     def note(self) -> str:
-        """A sentence for the user, or "" for Unicode. Any other encoding is a guess."""
+        """A sentence that tells the user which encoding was guessed, or "" for Unicode, which is certain."""
         if self.encoding not in _LEGACY_ENCODINGS:
             return ""
         name = _LEGACY_ENCODINGS[self.encoding]
@@ -59,7 +62,9 @@ class DecodedText:
 
 
 def data_folder() -> Path:
-    if override := os.environ.get("CAESURA_HOME"):
+    """Holds the chats, the preferences and the logs."""
+    override = os.environ.get("CAESURA_HOME")
+    if override:
         return Path(override).expanduser()
     return _platform_folders().user_data_path
 
@@ -77,15 +82,22 @@ def _platform_folders() -> "PlatformDirs":
 
 
 def read_bytes(path: Path, max_megabytes: int | None, first: int = 0) -> bytes:
-    """The whole file, or with no limit its `first` bytes."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(first if max_megabytes is None else max_megabytes * 1_000_000 + 1)
-    except OSError as error:
-        raise unreadable(path, error) from error
-    if max_megabytes is not None and len(data) > max_megabytes * 1_000_000:
+    """The whole file, unless it is over the limit."""
+    if max_megabytes is None:
+        return read_first_bytes(path, first)
+    max_bytes = max_megabytes * MEGABYTE
+    data = read_first_bytes(path, max_bytes + 1)
+    if len(data) > max_bytes:
         raise too_large(path.name, max_megabytes)
     return data
+
+
+def read_first_bytes(path: Path, count: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise unreadable(path, error) from error
 
 
 def too_large(name: str, max_megabytes: int) -> CaesuraError:
@@ -101,52 +113,59 @@ def read_decoded(path: Path, max_megabytes: int) -> DecodedText:
 
 
 def decode(data: bytes, source: str) -> DecodedText:
-    """The one place where bytes become text. It has no byte order mark. `source` is for messages."""
+    """Turns bytes into text without a byte order mark. `source` is what to call them in a message."""
     # Imported only now: the window's launch does not need it, and the GPU checks' image lacks it.
     from charset_normalizer import from_bytes
 
-    # By default it rejects text that is mostly symbols, as a stop list is, and obeys any `charset=` that
-    # a chat happens to quote.
-    matches = from_bytes(
+    candidates = from_bytes(
         data,
-        threshold=math.inf,
-        preemptive_behaviour=False,
+        threshold=math.inf,  # or it rejects text that is mostly symbols, as a stop list is
+        preemptive_behaviour=False,  # or it obeys any `charset=` that a chat happens to quote
         cp_isolation=[*_UNICODE_ENCODINGS, *_LEGACY_ENCODINGS],
     )
-    # Its ranking favours what looks like prose, but the UTF-8 that we write must read back exactly.
-    # UTF-16 without a byte order mark can be valid UTF-8 too, but has a NUL in its first letter.
-    utf_8 = (match for match in matches if "utf_8" in match.could_be_from_charset and b"\0" not in data[:2])
-    match = next(utf_8, matches.best())
-    if match is None:
+    chosen = candidates.best()
+    # The detector ranks by what looks most like prose, but the UTF-8 that we write must read back exactly, so
+    # valid UTF-8 wins. The exception is UTF-16 without a byte order mark, which can be valid UTF-8 too.
+    first_letter_is_utf_16 = b"\0" in data[:2]
+    if not first_letter_is_utf_16:
+        as_utf_8 = (candidate for candidate in candidates if "utf_8" in candidate.could_be_from_charset)
+        chosen = next(as_utf_8, chosen)
+    if chosen is None:
         raise CaesuraError(f"{source} is not text; choose a text file.")
-    return DecodedText(str(match), match.encoding, source)
+    return DecodedText(str(chosen), chosen.encoding, source)
 
 
 def write_text(path: Path, text: str | Iterable[str]) -> None:
-    write_bytes(path, map(str.encode, [text] if isinstance(text, str) else text))
+    """Writes a text, or the parts of one, as UTF-8, in the way of `write_bytes`."""
+    parts = [text] if isinstance(text, str) else text
+    write_bytes(path, map(str.encode, parts))
 
 
 def write_bytes(path: Path, parts: Iterable[bytes]) -> None:
-    """Replaces the file in one step, so a failure leaves the old one as it was. It is private."""
+    """Replaces the file in one step, so a failure leaves the old one whole. Only the user can read it."""
     with writing_errors(path):
-        if path.is_char_device() or path.is_fifo():
+        if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which cannot be replaced
             with path.open("wb") as stream:
                 stream.writelines(parts)
-            return
-        target = path.resolve()
-        handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".caesura-")
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.writelines(parts)
-                file.flush()
-                os.fsync(handle)
-            Path(temporary).replace(target)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
+        else:
+            _replace_file(path.resolve(), parts)
+
+
+def _replace_file(target: Path, parts: Iterable[bytes]) -> None:
+    handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".caesura-")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.writelines(parts)
+            file.flush()
+            os.fsync(handle)
+        Path(temporary).replace(target)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
 
 
 @contextmanager
 def writing_errors(path: Path) -> Iterator[None]:
+    """Turns a failure to write at `path` into a sentence for the user."""
     try:
         yield
     except OSError as error:
@@ -158,3 +177,10 @@ def well_formed(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def normalize_line_ends(text: str) -> str:
+    """Turns the line ends of Windows (CR LF) and of old Macs (CR) into LF."""
+    if "\r" not in text:  # the usual case, and much the quickest search
+        return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from backend.files import decode, read_decoded, write_text
+from backend.files import decode, normalize_line_ends, read_decoded, write_text
 
 # What a detector is apt to take for another encoding: symbols, joiners, escapes and declarations.
 MISLEADING = [
@@ -74,3 +74,7 @@ def test_the_detector_is_imported_only_when_a_file_is_read():
 )
 def test_western_european_text_keeps_its_letters(text):
     assert decode(text.encode("cp1252") * 30, "a.txt").text == text * 30
+
+
+def test_each_kind_of_line_end_becomes_one_line_feed():
+    assert normalize_line_ends("a\r\nb\rc\nd\r\r\ne\n\r") == "a\nb\nc\nd\n\ne\n\n"
