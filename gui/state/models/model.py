@@ -46,6 +46,10 @@ class Failure:
     def token_may_help(self) -> bool:
         return "access token" in self.text
 
+    @property
+    def trying_again_may_help(self) -> bool:
+        return "try again" in self.text
+
 
 def short_name(name: str) -> str:
     last = re.split(r"[\\/#]", name.rstrip("\\/"))[-1]
