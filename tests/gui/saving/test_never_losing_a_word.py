@@ -12,7 +12,7 @@ from backend.storage.store import Store
 from backend.transcripts.reading import TranscriptReader
 from tests.support.window import stored_chats
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 needs_fork = pytest.mark.skipif(os.name == "nt", reason="it forks and sets resource limits")
 CLI_WITH_A_SCRIPT = """
 from backend.cli import main, terminal
