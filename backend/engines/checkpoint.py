@@ -10,7 +10,7 @@ from safetensors import safe_open
 from torch import Tensor
 
 from backend.engines.description import Description, UnsupportedModelError
-from backend.weights.packing import slab_rows
+from backend.weights.panels import slab_rows
 
 _EMBEDDING = "model.embed_tokens.weight"
 _HEAD = "lm_head.weight"

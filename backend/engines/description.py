@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.architectures.architecture import UnsupportedModelError
 from backend.errors import CaesuraError
 
 _GEMMAS = ("gemma", "gemma2", "gemma3_text")
@@ -29,10 +30,6 @@ _WITHOUT_EFFECT = re.compile(
     r"|is_llama_config|id2label|label2id|return_dict|output_\w+|problem_type|chunk_size_feed_forward"
 )
 _ROPE_TYPES = ("default", "linear", "llama3", "yarn", "longrope")
-
-
-class UnsupportedModelError(Exception):
-    """Its message completes "because …"."""
 
 
 @dataclass(frozen=True)

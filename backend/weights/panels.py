@@ -1,8 +1,13 @@
-"""The sizes in which weights are stored. Unlike its neighbours, this module does not need Numba."""
+"""The units in which weights are laid out.
+
+A *panel* is 16 rows stored column by column, so that one vector instruction works on 16 outputs.
+A *block* is 64 columns that int8 rotates together. A *slab* is the rows that are converted at one time.
+"""
 
 LANES = 16  # rows in a panel
-BLOCK = 64  # columns that are rotated together
-SCALE_BYTES = 4
+BLOCK = 64  # columns in a block
+SCALE_BYTES = 4  # a row's scale is a float32
+SLAB_ELEMENTS = 1 << 20  # bounds the float copies that a conversion makes
 
 
 def whole_panels(rows: int) -> int:
@@ -11,3 +16,8 @@ def whole_panels(rows: int) -> int:
 
 def whole_blocks(columns: int) -> int:
     return (columns + BLOCK - 1) // BLOCK * BLOCK
+
+
+def slab_rows(columns: int, elements: int = SLAB_ELEMENTS) -> int:
+    """As many whole panels as hold about `elements` numbers."""
+    return max(1, elements // columns // LANES) * LANES

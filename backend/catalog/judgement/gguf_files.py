@@ -3,12 +3,13 @@
 import math
 from functools import cache
 
+from backend.architectures.families import GGUF_FAMILIES
 from backend.catalog.judgement.limits import check_sizes, is_count
 from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.judgement.shapes import confirm_shapes
 from backend.refusal import CannotRunError, damaged, impossible_value, lacks_weights, quoted
-from backend.weights.gguf.header import ARCHITECTURES, Header
-from backend.weights.gguf.naming import config_sizes, transformers_name
+from backend.weights.gguf.header import Header
+from backend.weights.gguf.naming import config_sizes, family_of, shape_config, transformers_names
 from backend.weights.gguf.splits import SPLITS
 
 _WAY_OUT = "use its safetensors version, or run it in llama.cpp or Ollama and add that as a server."
@@ -24,7 +25,7 @@ _LONGEST_TOKEN = 4096  # characters; building a tokenizer tries every cut of eve
 
 
 def check_architecture(architecture: str, name: str) -> None:
-    if architecture not in ARCHITECTURES:
+    if architecture not in GGUF_FAMILIES:
         raise _unsupported_kind(name, quoted(architecture))
 
 
@@ -55,16 +56,14 @@ def judge_gguf(header: Header, name: str) -> Outlook:
     for tensor in ("token_embd.weight", "output_norm.weight"):
         if tensor not in header.tensors:
             raise lacks_weights(name, tensor)
-    config = config_sizes(header)
-    config["model_type"] = ARCHITECTURES[header.architecture]
-    config["vocab_size"] = header.tensors["token_embd.weight"].shape[0]
-    config["tie_word_embeddings"] = "output.weight" not in header.tensors
+    config = shape_config(header) | {"model_type": family_of(header).model_type}
     check_sizes(config, name)
+    names = transformers_names(header)
     shapes = {}
     for tensor, place in header.tensors.items():
         if tensor.startswith("rope_") and math.prod(place.shape) > config["head_dim"]:
             raise impossible_value(name, f"the shape of {tensor}", place.shape)
-        shapes[transformers_name(tensor, header.architecture)] = place.shape
+        shapes[names[tensor]] = place.shape
     return Outlook(header.parameters, is_certain=confirm_shapes(config, shapes, name))
 
 

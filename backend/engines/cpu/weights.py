@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch.nn.functional import pad
 
 from backend.engines.checkpoint import Checkpoint, Weight
-from backend.weights.packing import SLAB_ELEMENTS, pack, packed_shape
-from backend.weights.panels import LANES, SCALE_BYTES, whole_panels
+from backend.weights.formats.int8 import pack, packed_shape
+from backend.weights.panels import LANES, SCALE_BYTES, SLAB_ELEMENTS, whole_panels
 
 Bytes = NDArray[np.uint8]
 # Raise it with any change to these bytes, or the files of an older release would be misread.

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from backend.engines.gpu.operations import Operations
 from backend.engines.gpu.weights import Weights
-from backend.weights.packing import rotate
+from backend.weights.formats.int8 import rotate
 
 
 class Network:

@@ -10,7 +10,7 @@ from torch.nn.functional import gelu, linear, silu
 
 from backend.engines.description import Description
 from backend.engines.gpu.weights import Matrix
-from backend.weights.packing import rotate
+from backend.weights.formats.int8 import rotate
 
 _SHORTEST_SPAN = 256
 _UNPACKED_ELEMENTS = 1 << 27  # the largest layer of an 8B model in one piece

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from backend.engines.checkpoint import Checkpoint, Weight
-from backend.weights.packing import quantize
+from backend.weights.formats.int8 import _quantize as quantize
 from backend.weights.panels import SCALE_BYTES, whole_blocks
 
 # Only one slab at a time is on the device as floats, so a model that fits only in int8 loads.

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from backend.weights.packing import look_up_rows, packed_shape, rotate, rotated_weights, slab_rows
+from backend.weights.formats.int8 import look_up_rows, packed_shape, rotate, rotated_weights
+from backend.weights.panels import slab_rows
 
 _UNPACKED_ELEMENTS = 1 << 24
 

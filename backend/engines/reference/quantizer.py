@@ -9,7 +9,7 @@ from transformers.utils.quantization_config import QuantizationConfigMixin
 
 from backend.engines.reference.conversion import swap_in_int8_layers
 from backend.engines.reference.layers import Int8Layer
-from backend.weights.packing import pack
+from backend.weights.formats.int8 import pack
 
 _METHOD = "caesura_int8"
 

@@ -13,10 +13,6 @@ from typing import Any, NamedTuple
 
 from backend.refusal import CannotRunError, impossible_value
 
-ARCHITECTURES = {
-    **{name: name for name in ("llama", "qwen2", "qwen3", "phi3", "granite", "smollm3", "gemma", "gemma2")},
-    "gemma3": "gemma3_text",
-}
 _NUMBERS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
 _STRING = 8
 _ARRAY = 9

@@ -1,45 +1,59 @@
-"""transformers' names for a GGUF file's tensors and sizes."""
+"""Translates a GGUF file's sizes and tensor names into those of transformers."""
 
-import re
 from typing import Any
 
+from backend.architectures.architecture import Architecture
+from backend.architectures.describe import outline
+from backend.architectures.families import GGUF_FAMILIES
+from backend.architectures.family import Family
 from backend.weights.gguf.header import Header
 
-_OUTER = {"token_embd": "model.embed_tokens", "output_norm": "model.norm", "output": "lm_head"}
-_IN_LAYER = {
-    "attn_norm": "input_layernorm",
-    **{f"attn_{part}": f"self_attn.{part}_proj" for part in ("q", "k", "v", "qkv")},
-    **{f"attn_{part}_norm": f"self_attn.{part}_norm" for part in "qk"},
-    "attn_output": "self_attn.o_proj",
-    "ffn_norm": "post_attention_layernorm",
-    **{f"ffn_{part}": f"mlp.{part}_proj" for part in ("gate", "up", "down")},
-}
-_FOUR_NORMS = {
-    "ffn_norm": "pre_feedforward_layernorm",
-    "post_attention_norm": "post_attention_layernorm",
-    "post_ffw_norm": "post_feedforward_layernorm",
-}
-_OWN_NAMES = {"gemma2": _FOUR_NORMS, "gemma3": _FOUR_NORMS, "phi3": {"ffn_up": "mlp.gate_up_proj"}}
-_TENSOR = re.compile(r"(?:blk\.(\d+)\.)?(.*?)(\.weight|\.bias|)\Z", re.DOTALL)
 
-
-def transformers_name(tensor: str, architecture: str) -> str:
-    layer, part, leaf = _TENSOR.findall(tensor)[0]
-    if not layer:
-        return f"{_OUTER.get(part, part)}{leaf}"
-    module = _OWN_NAMES.get(architecture, {}).get(part) or _IN_LAYER.get(part, part)
-    return f"model.layers.{layer}.{module}{leaf}"
+def family_of(header: Header) -> Family:
+    return GGUF_FAMILIES[header.architecture]
 
 
 def config_sizes(header: Header) -> dict[str, Any]:
-    hidden = header.own("embedding_length")
+    """The sizes that the metadata states, which can be read before the list of tensors."""
+    hidden_size = header.own("embedding_length")
     heads = header.own("attention.head_count")
     return {
-        "hidden_size": hidden,
+        "hidden_size": hidden_size,
         "intermediate_size": header.own("feed_forward_length"),
         "num_hidden_layers": header.own("block_count"),
         "num_attention_heads": heads,
         "num_key_value_heads": header.own("attention.head_count_kv", heads),
-        "head_dim": header.own("attention.key_length", hidden // heads),
+        "head_dim": header.own("attention.key_length", hidden_size // heads),
         "max_position_embeddings": header.own("context_length"),
     }
+
+
+def shape_config(header: Header) -> dict[str, Any]:
+    """The part of the config that decides the shapes of the tensors, in every family."""
+    return config_sizes(header) | {
+        "vocab_size": header.tensors["token_embd.weight"].shape[0],
+        "tie_word_embeddings": "output.weight" not in header.tensors,
+    }
+
+
+def outline_of(header: Header) -> Architecture:
+    return outline(family_of(header), shape_config(header))
+
+
+def transformers_names(header: Header) -> dict[str, str]:
+    """For each tensor in the file. One that the family does not have keeps its name."""
+    module_names = {}
+    for weight in outline_of(header).weights():
+        for part in weight.parts:
+            module_names[module_of(part.tensor.gguf)] = module_of(part.tensor.safetensors)
+
+    names = {}
+    for tensor in header.tensors:
+        module = module_of(tensor)
+        names[tensor] = module_names.get(module, module) + tensor.removeprefix(module)
+    return names
+
+
+def module_of(tensor: str) -> str:
+    """A module's weight and its bias go by the same name, with another ending."""
+    return tensor.removesuffix(".weight").removesuffix(".bias")

@@ -1,4 +1,4 @@
-"""A GGUF file's tensors as floats, under transformers' names and in its order."""
+"""A GGUF file's tensors as floats, under transformers' names and in its order of rows."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -7,58 +7,95 @@ import numpy as np
 import torch
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize
 
+from backend.architectures.architecture import Architecture
+from backend.architectures.tensors import Shape, Vector
 from backend.errors import CaesuraError
 from backend.weights.gguf.header import Header, TensorPlace
-from backend.weights.gguf.naming import transformers_name
+from backend.weights.gguf.naming import family_of, module_of, outline_of, transformers_names
 
-# For these, llama.cpp rotates neighbouring dimensions, where transformers pairs the two halves.
-_INTERLEAVED = ("llama", "granite", "smollm3")
 _SLAB_ELEMENTS = 1 << 22
 
 
 def read_floats(place: TensorPlace) -> torch.Tensor:
-    """Matrices come as 16-bit floats, a slab at a time, so that no float32 copy of one is ever held."""
+    """A vector comes as float32, and a matrix as 16-bit floats."""
     try:
-        kind = GGMLQuantizationType(place.kind)
-        (block, block_bytes), columns = GGML_QUANT_SIZES[kind], place.shape[-1]
-        narrow = torch.bfloat16 if kind is GGMLQuantizationType.BF16 else torch.float16
-        out = torch.empty(place.shape, dtype=narrow if len(place.shape) > 1 else torch.float32)
-        with place.path.open("rb") as file:
-            file.seek(place.start)
-            for slab in out.view(-1, columns).split(max(1, _SLAB_ELEMENTS // columns)):
-                stored = np.fromfile(file, np.uint8, slab.numel() // block * block_bytes)
-                slab.copy_(torch.from_numpy(dequantize(stored.reshape(len(slab), -1), kind)))
+        return _dequantize(place)
     except (ValueError, RuntimeError, NotImplementedError) as error:
         raise CaesuraError(
             f"{place.path.name} is cut short, or uses a quantisation that Caesura cannot read; "
             "download it again, or choose its Q8_0 or Q4_K_M version."
         ) from error
-    return out
+
+
+def _dequantize(place: TensorPlace) -> torch.Tensor:
+    """Works a slab at a time, so that no float32 copy of a whole matrix is ever held."""
+    ggml_type = GGMLQuantizationType(place.kind)
+    block_weights, block_bytes = GGML_QUANT_SIZES[ggml_type]
+    columns = place.shape[-1]
+    if len(place.shape) == 1:
+        dtype = torch.float32
+    elif ggml_type is GGMLQuantizationType.BF16:
+        dtype = torch.bfloat16
+    else:
+        dtype = torch.float16
+
+    floats = torch.empty(place.shape, dtype=dtype)
+    with place.path.open("rb") as file:
+        file.seek(place.start)
+        for slab in floats.view(-1, columns).split(max(1, _SLAB_ELEMENTS // columns)):
+            stored = np.fromfile(file, np.uint8, slab.numel() // block_weights * block_bytes)
+            slab.copy_(torch.from_numpy(dequantize(stored.reshape(len(slab), -1), ggml_type)))
+    return floats
 
 
 class GgufTensors:
-    """It answers as an open safetensors file does."""
+    """A `TensorFile` that undoes what llama.cpp's converter did to the tensors."""
 
     def __init__(self, header: Header) -> None:
-        self._header = header
         self._places = {
-            transformers_name(name, header.architecture): place
-            for name, place in header.tensors.items()
-            if not name.startswith("rope_")  # those go into the config
+            name: header.tensors[gguf_name]
+            for gguf_name, name in transformers_names(header).items()
+            if not gguf_name.startswith("rope_")  # RoPE's factors go into the config instead
+        }
+        architecture = outline_of(header)
+        convention = family_of(header).gguf
+        is_interleaved = convention is not None and convention.interleaves_rope
+        self._interleaved_heads = _heads_of_rotated_modules(architecture) if is_interleaved else {}
+        self._norm_offsets = {
+            part.tensor.safetensors: weight.offset
+            for weight in architecture.weights()
+            if isinstance(weight, Vector) and weight.offset
+            for part in weight.parts
         }
 
-    def keys(self) -> list[str]:
+    def names(self) -> list[str]:
         return list(self._places)
+
+    def float_shape(self, name: str) -> Shape:
+        return self._places[name].shape
+
+    def read(self, name: str) -> torch.Tensor:
+        tensor = read_floats(self._places[name])
+        heads = self._interleaved_heads.get(module_of(name))
+        if heads:
+            # Rows 0, 1, 2, 3, ... of each head become 0, 2, ..., 1, 3, ...
+            return torch.unflatten(tensor, 0, (heads, -1, 2)).transpose(1, 2).reshape(tensor.shape)
+        if name in self._norm_offsets:  # the converter has already added it
+            return tensor - self._norm_offsets[name]
+        return tensor
+
+    keys = names
+    get_tensor = read
 
     def get_slice(self, name: str) -> Any:
         return SimpleNamespace(get_shape=lambda: list(self._places[name].shape), get_dtype=lambda: "F32")
 
-    def get_tensor(self, name: str) -> torch.Tensor:
-        tensor = read_floats(self._places[name])
-        header = self._header
-        if header.architecture in _INTERLEAVED and (".q_proj." in name or ".k_proj." in name):
-            heads = header.own("attention.head_count")
-            heads = header.own("attention.head_count_kv", heads) if ".k_proj." in name else heads
-            return torch.unflatten(tensor, 0, (heads, -1, 2)).transpose(1, 2).reshape(tensor.shape)
-        # Gemma's norms are stored with their 1 already added.
-        return tensor - 1 if header.architecture.startswith("gemma") and "norm" in name else tensor
+
+def _heads_of_rotated_modules(architecture: Architecture) -> dict[str, int]:
+    """The query and key projections, each with its number of heads."""
+    heads = {}
+    for layer in architecture.layers:
+        queries, keys, _values = layer.mixer.qkv.weight.parts
+        heads[module_of(queries.tensor.safetensors)] = layer.mixer.heads
+        heads[module_of(keys.tensor.safetensors)] = layer.mixer.kv_heads
+    return heads

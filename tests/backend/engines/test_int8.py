@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backend.engines.reference.layers import product_on_cpu, product_with_torch
-from backend.weights.packing import look_up_rows, pack, rotate
+from backend.weights.formats.int8 import look_up_rows, pack, rotate
 from tests.support.models import relative_error
 
 

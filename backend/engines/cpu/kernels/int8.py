@@ -1,4 +1,4 @@
-"""The product of packed int8 weights (see `backend.weights.packing`) and float activations."""
+"""The product of packed int8 weights (see `backend.weights.formats.int8`) and float activations."""
 
 from typing import Any
 

@@ -10,7 +10,7 @@ from transformers import AutoConfig
 from backend.engines.description import describe
 from backend.engines.gpu.operations import Operations
 from backend.engines.gpu.weights import Matrix
-from backend.weights.packing import quantize
+from backend.weights.formats.int8 import _quantize as quantize
 from tests.support.families import FAMILIES
 from tests.support.gpu import DEVICE
 from tests.support.models import ODD_SIZES, relative_error, save_tiny_model, true_logits

@@ -1,0 +1,36 @@
+"""Llama, and the many models that share its layout, such as SmolLM2."""
+
+from backend.architectures.architecture import Architecture, Layer
+from backend.architectures.builders import LayerBuilder, decoder
+from backend.architectures.family import Config, Family, GgufConvention, GgufHeader
+
+
+def _build(config: Config) -> Architecture:
+    return decoder(config, _layer)
+
+
+def _layer(build: LayerBuilder) -> Layer:
+    config = build.config
+    attention = build.attention(
+        window=build.same_window(None),
+        rope=build.rope(),
+        qkv_bias=config["attention_bias"],
+        output_bias=config["attention_bias"],
+    )
+    return build.layer(attention, build.feed_forward(bias=config["mlp_bias"]))
+
+
+def gguf_fields(header: GgufHeader, config: Config) -> Config:
+    return {
+        "attention_bias": "blk.0.attn_q.bias" in header.tensors,
+        "mlp_bias": "blk.0.ffn_up.bias" in header.tensors,
+    }
+
+
+FAMILY = Family(
+    model_type="llama",
+    build=_build,
+    tensor_fields={"tie_word_embeddings": False, "attention_bias": False, "mlp_bias": False},
+    gguf=GgufConvention(name="llama", config_fields=gguf_fields, interleaves_rope=True),
+    heads_must_divide_hidden_size=True,
+)

@@ -1,0 +1,10 @@
+"""Keeps token ids that a model has no row for away from its kernels, which check no bounds."""
+
+from collections.abc import Sequence
+
+from backend.errors import CaesuraError
+
+
+def check_tokens(tokens: Sequence[int], vocabulary_size: int) -> None:
+    if min(tokens) < 0 or max(tokens) >= vocabulary_size:
+        raise CaesuraError("The model's tokenizer has tokens that its weights lack; choose another model.")

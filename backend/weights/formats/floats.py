@@ -1,0 +1,53 @@
+"""Matrices that are stored as plain floating-point numbers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from backend.weights.formats.format import EncodedRows
+from backend.weights.panels import LANES
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class FloatFormat:
+    name: str  # as torch names the type
+    number_bytes: int
+
+    def stored_columns(self, columns: int) -> int:
+        return columns
+
+    def row_bytes(self, columns: int) -> int:
+        return columns * self.number_bytes
+
+    def encode(self, rows: Tensor) -> EncodedRows:
+        import torch
+
+        return EncodedRows(rows.to(getattr(torch, self.name)))
+
+    def decode(self, rows: EncodedRows, columns: int) -> Tensor:
+        return rows.values.float()
+
+    def prepare_inputs(self, inputs: Tensor) -> Tensor:
+        return inputs
+
+    def multiply(self, prepared: Tensor, rows: EncodedRows) -> Tensor:
+        from torch.nn.functional import linear
+
+        return linear(prepared, rows.values.to(prepared.dtype))
+
+    def pack_panels(self, rows: Tensor) -> Tensor:
+        """[panel, column, row in the panel]"""
+        from torch.nn.functional import pad
+
+        missing_rows = -len(rows) % LANES
+        padded = pad(self.encode(rows).values, (0, 0, 0, missing_rows))
+        return padded.unflatten(0, (-1, LANES)).transpose(1, 2).contiguous()
+
+
+BFLOAT16 = FloatFormat("bfloat16", 2)
+FLOAT16 = FloatFormat("float16", 2)
+FLOAT32 = FloatFormat("float32", 4)

@@ -1,0 +1,56 @@
+"""What every weight format provides."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from backend.architectures.architecture import Architecture
+from backend.architectures.tensors import Matrix
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class EncodedRows:
+    """Rows of a matrix in some format, one row of `values` and one of `scales` for each."""
+
+    values: Tensor
+    scales: Tensor | None = None
+
+
+class Format(Protocol):
+    """Its methods are plain torch and run on any device. They are the truth for an engine's kernels."""
+
+    @property
+    def name(self) -> str: ...
+
+    def stored_columns(self, columns: int) -> int:
+        """The length of a row with its padding."""
+
+    def row_bytes(self, columns: int) -> int:
+        """The size of a row with its padding and its scales."""
+
+    def encode(self, rows: Tensor) -> EncodedRows:
+        """Converts floats [rows, columns]."""
+
+    def decode(self, rows: EncodedRows, columns: int) -> Tensor:
+        """Gives float32 [rows, columns], as close to the original as the format keeps it."""
+
+    def prepare_inputs(self, inputs: Tensor) -> Tensor:
+        """Turns activations [tokens, columns] into what `multiply` takes."""
+
+    def multiply(self, prepared: Tensor, rows: EncodedRows) -> Tensor:
+        """Gives [tokens, rows], in the float format of `prepared`."""
+
+    def pack_panels(self, rows: Tensor) -> Tensor:
+        """Converts floats [rows, columns] to the order in which CPU kernels read them (see `panels`)."""
+
+
+Formats = Mapping[Matrix, Format]
+
+
+def same_format(architecture: Architecture, format: Format) -> Formats:
+    return dict.fromkeys(architecture.matrices(), format)
