@@ -55,7 +55,7 @@ def turn_twenty(parts: LoadedParts) -> Figures:
     reply(model, chat, "Go on with the story, at length.")
     chat.settings = replace(chat.settings, max_tokens=1)
     warm = reply(model, chat, "And how did the story end for the librarian?")
-    parts.engine.crop(0)
+    parts.engine.rewind(parts.engine.nearest_mark(0))
     cold = reply(model, chat, None)
     return {
         "prompt tokens": cold.prompt_tokens,

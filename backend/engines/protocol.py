@@ -1,4 +1,4 @@
-"""What the reply loop asks of an engine."""
+"""What generation asks of an engine, and the further things that only some engines offer."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -71,9 +71,6 @@ class Engine(Protocol):
     def rewind(self, mark: Mark) -> None:
         """Drops the tokens after `mark`, and the marks among them."""
 
-    def crop(self, length: int) -> None:
-        """Keeps the first `length` tokens, or none if the cache cannot be cropped exactly."""
-
 
 class CroppableCache:
     """The marks of an engine whose cache holds only keys and values, where they cost nothing."""
@@ -104,7 +101,7 @@ class CacheSaver(Engine, Protocol):
 
 @runtime_checkable
 class DraftChecker(Engine, Protocol):
-    """An engine that reads a few tokens for little more than one, and crops exactly."""
+    """An engine that reads a few tokens in little more time than one."""
 
     def extend_scoring_each(self, tokens: Sequence[int]) -> Logits:
         """Like `extend`, with a row of logits after each token."""
@@ -130,14 +127,18 @@ class Ranker(Protocol):
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    differences = (place for place, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
+    """How many tokens the two have in common at their start."""
+    for place, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return place
+    return min(len(first), len(second))
 
 
 def keep_common_prefix(engine: Engine, prompt: Sequence[int]) -> int:
-    """Crops the cache to what `prompt` shares with it, and gives that length.
+    """Rewinds the cache to the last mark within what `prompt` shares with it, and gives that length.
 
     The last prompt token is always left to read, because reading it is what gives the logits.
     """
-    engine.crop(shared_length(engine.tokens, prompt[:-1]))
+    shared = shared_length(engine.tokens, prompt[:-1])
+    engine.rewind(engine.nearest_mark(shared))
     return len(engine.tokens)

@@ -92,7 +92,7 @@ class Speculator:
         if self._checked and self._checked[0][0] == token:
             return self._checked.popleft()[1]
         length = len(self._engine.tokens) - len(self._checked)
-        self._engine.crop(length)
+        self._engine.rewind(self._engine.nearest_mark(length))
         draft = self._guesser.draft(min(LONGEST_DRAFT, self._context_length - length - 1))
         first, *rest = self._engine.extend_scoring_each([token, *draft])
         self._checked = deque(zip(draft, rest, strict=True))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from backend.engines.protocol import Engine, Logits
+from backend.engines.protocol import Engine, Logits, Mark
 from backend.generation.vocabulary import Vocabulary
 
 _MULTIPLIER = 0.8
@@ -16,18 +16,25 @@ class DryEngine:
     """Penalises a token by the longest run that it would extend, anywhere in the context."""
 
     name = "dry"
-    can_crop = True
 
     def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
         self._engine = engine
         self.prompt_step = engine.prompt_step
+        self.can_crop = engine.can_crop
         self.tokens = engine.tokens
         self._breakers = {
             token for token, piece in enumerate(vocabulary.pieces) if any(mark in piece for mark in _BREAKERS)
         }
 
-    def crop(self, length: int) -> None:
-        self._engine.crop(length)
+    def mark(self) -> Mark:
+        return self._engine.mark()
+
+    def nearest_mark(self, length: int) -> Mark:
+        return self._engine.nearest_mark(length)
+
+    def rewind(self, mark: Mark) -> None:
+        self._engine.rewind(mark)
+        self.tokens = self._engine.tokens
 
     def extend(self, tokens: Sequence[int]) -> Logits:
         logits = self._engine.extend(tokens)

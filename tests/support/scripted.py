@@ -5,13 +5,14 @@ import threading
 import numpy as np
 
 from backend import Chat, Settings
+from backend.engines.protocol import CroppableCache
 from backend.generation.vocabulary import Vocabulary
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.local_model import LocalModel
 from tests.support.tokenizers import byte_tokenizer
 
 
-class ScriptedEngine:
+class ScriptedEngine(CroppableCache):
     """Each reply follows the next script, and the last one repeats.
 
     A script is a list of text, logits, an exception to raise, or an event to wait for.
@@ -28,8 +29,8 @@ class ScriptedEngine:
         self.prompts = []
         self.steps = []
 
-    def crop(self, length):
-        del self.tokens[length:]
+    def rewind(self, mark):
+        del self.tokens[mark.length :]
         script = self.scripts.pop(0) if len(self.scripts) > 1 else self.scripts[0]
         self.prompt_is_next = True
         self.steps = []

@@ -31,7 +31,7 @@ def after_unusual_tokens(smol, **settings):
     chat, vocabulary = Chat(settings=Settings(max_tokens=1, **settings)), smol._vocabulary
     list(smol.reply(chat, "Hi"))
     chat.messages[-1].text = "Walrus" + " and more" * 30
-    smol._engine.crop(chat.messages[-1].ending.prompt_tokens)
+    smol._engine.rewind(smol._engine.nearest_mark(chat.messages[-1].ending.prompt_tokens))
     parts = [*"Walrus", " and more" * 30]
     smol._engine.extend([token for part in parts for token in vocabulary.encode(part)])
     return chat

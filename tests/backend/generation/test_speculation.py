@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from backend import Chat, PromptProgress, Settings
 from backend.catalog.locate import locate
+from backend.engines.protocol import CroppableCache
 from backend.generation.speculation import LONGEST_DRAFT, Speculator
 from backend.loading.load import load_parts
 from backend.progress import Reporter
@@ -17,14 +18,14 @@ COPY = (
 )
 
 
-class EchoEngine:
+class EchoEngine(CroppableCache):
     """Its logits are the tokens that it holds."""
 
     def __init__(self, tokens):
         self.tokens, self.steps = list(tokens), []
 
-    def crop(self, length):
-        del self.tokens[length:]
+    def rewind(self, mark):
+        del self.tokens[mark.length :]
 
     def extend_scoring_each(self, tokens):
         self.steps.append(len(tokens))
