@@ -56,7 +56,8 @@ def judge_gguf(header: Header, name: str) -> Outlook:
     for tensor in ("token_embd.weight", "output_norm.weight"):
         if tensor not in header.tensors:
             raise lacks_weights(name, tensor)
-    config = shape_config(header) | {"model_type": family_of(header).model_type}
+    config = shape_config(header)
+    config["model_type"] = family_of(header).model_type
     check_sizes(config, name)
     names = transformers_names(header)
     shapes = {}

@@ -45,7 +45,7 @@ class FloatFormat:
 
         missing_rows = -len(rows) % LANES
         padded = pad(self.encode(rows).values, (0, 0, 0, missing_rows))
-        return padded.unflatten(0, (-1, LANES)).transpose(1, 2).contiguous()
+        return padded.reshape(-1, LANES, rows.shape[1]).transpose(1, 2).contiguous()
 
 
 BFLOAT16 = FloatFormat("bfloat16", 2)

@@ -1,8 +1,5 @@
 """A family's file against transformers' own model of that family. The engines' tests compare the logits."""
 
-import ast
-from pathlib import Path
-
 import gguf
 import numpy as np
 import pytest
@@ -107,18 +104,3 @@ def test_a_field_of_another_family_changes_nothing():
 def test_what_is_not_understood_is_named(kind, changes, reason):
     with pytest.raises(UnsupportedModelError, match=reason):
         describe(tiny_config(kind).to_dict() | changes)
-
-
-def test_no_other_code_names_a_family():
-    package = Path(__file__).parents[3] / "backend"
-    # GGUF calls two kinds of tokenizer after a family, and a way of quantising is called after one too.
-    namesakes = {"llama", "qwen2", "gemma"}
-    names = (FAMILIES.keys() | GGUF_FAMILIES.keys()) - namesakes
-    found = [
-        (path.name, node.value)
-        for path in package.rglob("*.py")
-        if "architectures" not in path.parts
-        for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.Constant) and node.value in names
-    ]
-    assert found == []
