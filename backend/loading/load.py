@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from backend.engines.description import UnsupportedModelError
-from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, brief, is_out_of_memory
+from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, WayOut, brief, is_out_of_memory
 from backend.windows_runtime import runtime_advice
 
 # transformers would otherwise download and run compiled code from the hub for some models.
@@ -51,7 +51,8 @@ def load_parts(
             raise
         if is_out_of_memory(error):
             raise NotEnoughMemoryError(
-                f"Memory ran out while loading {name}; switch int8 on, or choose a smaller model."
+                f"Memory ran out while loading {name}; switch int8 on, or choose a smaller model.",
+                way_out=WayOut.USE_INT8,
             ) from error
         if advice := runtime_advice(error):  # Numba is first imported during a load
             raise CaesuraError(advice) from error
@@ -131,7 +132,9 @@ def _fall_back(on_cpu: Job, problem: devices.GpuProblem, allow_fast: bool) -> Lo
     try:
         return _load(replace(on_cpu, notice=problem.as_notice()), allow_fast)
     except NotEnoughMemoryError as error:
-        raise NotEnoughMemoryError(f"{problem.cause}, and on the CPU {error}") from error
+        raise NotEnoughMemoryError(
+            f"{problem.cause}, and on the CPU {error}", way_out=error.way_out
+        ) from error
 
 
 def _load(job: Job, allow_fast: bool) -> LoadedParts:

@@ -5,7 +5,7 @@ from typing import Any
 import psutil
 import torch
 
-from backend.errors import NotEnoughMemoryError
+from backend.errors import NotEnoughMemoryError, WayOut
 
 _DEFAULT_CONTEXT_CAP = 32_768
 _UNLIMITED_CONTEXT = 1 << 20
@@ -43,9 +43,10 @@ def cpu_has_bfloat16() -> bool:
 
 
 def too_large(name: str, needed: int, room: int, fits_in_int8: bool) -> NotEnoughMemoryError:
-    way_out = "switch int8 on" if fits_in_int8 else "close other programs or choose a smaller model"
+    advice = "switch int8 on" if fits_in_int8 else "close other programs or choose a smaller model"
     return NotEnoughMemoryError(
-        f"{name} needs {needed / 1e9:.1f} GB of memory and {room / 1e9:.1f} GB is free; {way_out}."
+        f"{name} needs {needed / 1e9:.1f} GB of memory and {room / 1e9:.1f} GB is free; {advice}.",
+        way_out=WayOut.USE_INT8 if fits_in_int8 else None,
     )
 
 

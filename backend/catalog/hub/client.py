@@ -7,6 +7,7 @@ when the environment names any proxy that it cannot use, so the requests go thro
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from http import HTTPStatus
 from typing import Any
 
 from huggingface_hub import constants, get_token
@@ -15,10 +16,11 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, httpx, 
 
 from backend.configuration.proxies import ProxyTransport
 from backend.configuration.secrets import HUB, secret_for
-from backend.errors import brief
+from backend.errors import CaesuraError, WayOut, brief
 
 BUSY_WAITS = (1, 2, 4)  # seconds, for a hub that is busy and does not say for how long
-_LONGEST_WAIT = 60
+NO_ACCESS_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+_LONGEST_WAIT = 60  # seconds
 _BUSY_STATUSES = (429, 500, 502, 503, 504)
 _MOST_REDIRECTS = 10
 
@@ -88,7 +90,7 @@ class Hub:
         all_headers = build_hf_headers(token=self._token or False, headers=headers)
         request = self._client.build_request(method, url, headers=all_headers)
         answer = self._client.send(request, stream=True, follow_redirects=follow)
-        if answer.status_code == 401 and self._token:
+        if answer.status_code == HTTPStatus.UNAUTHORIZED and self._token:
             # The hub refuses an expired token even for what is public, so go on without it.
             answer.close()
             self._token = None
@@ -96,40 +98,56 @@ class Hub:
             return self._send_once(method, url, headers, follow)
         return answer
 
-    def explain(self, error: Exception, name: str) -> str:
+    def explain(self, error: Exception, name: str) -> CaesuraError:
+        """Turns any failure of a request about `name` into an error for the user."""
         if isinstance(error, HfHubHTTPError):
             return self._explain_refusal(error, name)
         if isinstance(error, OfflineModeIsEnabled):
-            return f"{name} needs the hub, and HF_HUB_OFFLINE is set; unset it, or choose a local model."
-        if isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError):
-            return f"{name} could not be saved ({brief(error)}); mend the download folder, or choose another."
-        if isinstance(error, httpx.TransportError | OSError):
-            return (
-                f"The hub could not be reached for {name} ({brief(error)}); "
-                "check your connection and try again."
+            return CaesuraError(
+                f"{name} needs the hub, and HF_HUB_OFFLINE is set; unset it, or choose a local model."
             )
-        return (
+        if isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError):
+            return CaesuraError(
+                f"{name} could not be saved ({brief(error)}); mend the download folder, or choose another."
+            )
+        if isinstance(error, httpx.TransportError | OSError):
+            return CaesuraError(
+                f"The hub could not be reached for {name} ({brief(error)}); "
+                "check your connection and try again.",
+                way_out=WayOut.TRY_AGAIN,
+            )
+        return CaesuraError(
             f"The hub's answer for {name} could not be understood; "
-            "sign in to this network if it asks for that, and try again."
+            "sign in to this network if it asks for that, and try again.",
+            way_out=WayOut.TRY_AGAIN,
         )
 
-    def _explain_refusal(self, error: HfHubHTTPError, name: str) -> str:
+    def _explain_refusal(self, error: HfHubHTTPError, name: str) -> CaesuraError:
         status = error.response.status_code
-        if status == 401 and self._refused_the_token:
-            return (
+        if status == HTTPStatus.UNAUTHORIZED and self._refused_the_token:
+            return CaesuraError(
                 f"The hub refused your access token, and does not give {name} without one; "
-                "check the spelling, or give Caesura a new token (in a terminal, set HF_TOKEN)."
+                "check the spelling, or give Caesura a new token (in a terminal, set HF_TOKEN).",
+                way_out=WayOut.GIVE_HUB_TOKEN,
             )
         if isinstance(error, GatedRepoError):
-            return (
+            return CaesuraError(
                 f"{name} is gated; accept its terms at huggingface.co/{name.partition(':')[0]}, "
-                "then give Caesura your access token (in a terminal, set HF_TOKEN)."
+                "then give Caesura your access token (in a terminal, set HF_TOKEN).",
+                way_out=WayOut.GIVE_HUB_TOKEN,
             )
-        if status in (401, 403, 404):
-            return f"The hub has no model called {name} that you have access to; check the spelling."
-        if status == 429:
-            return "The hub is limiting your requests; wait a few minutes and try again."
-        return f"The hub answered with error {status} for {name}; try again later."
+        if status in NO_ACCESS_STATUSES:
+            return CaesuraError(
+                f"The hub has no model called {name} that you have access to; check the spelling."
+            )
+        if status == HTTPStatus.TOO_MANY_REQUESTS:
+            return CaesuraError(
+                "The hub is limiting your requests; wait a few minutes and try again.",
+                way_out=WayOut.TRY_AGAIN,
+            )
+        return CaesuraError(
+            f"The hub answered with error {status} for {name}; try again later.", way_out=WayOut.TRY_AGAIN
+        )
 
 
 def _wait_asked_for(answer: Any) -> int:
@@ -137,5 +155,7 @@ def _wait_asked_for(answer: Any) -> int:
     retry_after = answer.headers.get("Retry-After", "")
     if retry_after.isdecimal():
         return int(retry_after)
-    limit = parse_ratelimit_headers(answer.headers) if answer.status_code == 429 else None
+    if answer.status_code != HTTPStatus.TOO_MANY_REQUESTS:
+        return 0
+    limit = parse_ratelimit_headers(answer.headers)
     return limit.reset_in_seconds if limit else 0

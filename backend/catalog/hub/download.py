@@ -25,7 +25,7 @@ from backend.catalog.judgement.tokenizer_files import confirm_tokenizer
 from backend.catalog.locate import best_gguf, repository_in
 from backend.configuration.models_file import read_library
 from backend.engines.precompile import start_child
-from backend.errors import CaesuraError, CancelledError
+from backend.errors import CaesuraError, CancelledError, WayOut
 from backend.progress import Reporter
 from backend.refusal import CannotRunError, impossible_value, quoted
 from backend.weights.folder import WEIGHT_FILES, read_json, weight_files
@@ -62,7 +62,7 @@ def download(name: str, report: Reporter) -> Path:
         except (CaesuraError, CancelledError):
             raise
         except Exception as error:  # the HTTP client, and so its errors, differ between hub versions
-            raise CaesuraError(hub.explain(error, name)) from error
+            raise hub.explain(error, name) from error
 
 
 class _Progress:
@@ -233,7 +233,8 @@ class _Download:
         if needed > free:
             raise CaesuraError(
                 f"{self._name} needs {needed / 1e9:.1f} GB of disk space and {free / 1e9:.1f} GB is free; "
-                "free some and try again."
+                "free some and try again.",
+                way_out=WayOut.TRY_AGAIN,
             )
 
     def _fetch(self, file: RemoteFile, on_bytes: Callable[[int], None]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from huggingface_hub.errors import HfHubHTTPError
 
-from backend.catalog.hub.client import Hub
+from backend.catalog.hub.client import NO_ACCESS_STATUSES, Hub
 from backend.catalog.judgement.on_hub import is_gguf_repository, judge_summary
 from backend.catalog.listing import Listing, judged
 from backend.errors import CaesuraError
@@ -27,11 +27,11 @@ def search_hub(query: str) -> list[Listing]:
         except CaesuraError:
             raise
         except Exception as error:  # the HTTP client, and so its errors, differ between hub versions
-            if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+            if isinstance(error, HfHubHTTPError) and error.response.status_code in NO_ACCESS_STATUSES:
                 raise CaesuraError(
                     "The hub does not answer searches from here; type a model's id instead."
                 ) from error
-            raise CaesuraError(hub.explain(error, "the search")) from error
+            raise hub.explain(error, "the search") from error
 
 
 def _may_chat(summary: dict[str, Any]) -> bool:
