@@ -9,6 +9,7 @@ from backend.weights.formats.format import EncodedRows
 from backend.weights.panels import LANES
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
 
@@ -22,6 +23,11 @@ class FloatFormat:
 
     def row_bytes(self, columns: int) -> int:
         return columns * self.number_bytes
+
+    def empty(self, rows: int, columns: int, device: torch.device) -> EncodedRows:
+        import torch
+
+        return EncodedRows(torch.empty(rows, columns, dtype=getattr(torch, self.name), device=device))
 
     def encode(self, rows: Tensor) -> EncodedRows:
         import torch

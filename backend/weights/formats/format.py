@@ -10,6 +10,7 @@ from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import Matrix
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
 
@@ -19,6 +20,16 @@ class EncodedRows:
 
     values: Tensor
     scales: Tensor | None = None
+
+    def __getitem__(self, rows: slice | Tensor) -> EncodedRows:
+        scales = None if self.scales is None else self.scales[rows]
+        return EncodedRows(self.values[rows], scales)
+
+    def __setitem__(self, rows: slice, source: EncodedRows) -> None:
+        self.values[rows] = source.values
+        if self.scales is not None:
+            assert source.scales is not None
+            self.scales[rows] = source.scales
 
 
 class Format(Protocol):
@@ -32,6 +43,9 @@ class Format(Protocol):
 
     def row_bytes(self, columns: int) -> int:
         """The size of a row with its padding and its scales."""
+
+    def empty(self, rows: int, columns: int, device: torch.device) -> EncodedRows:
+        """Room for a matrix, to be filled with what `encode` gives."""
 
     def encode(self, rows: Tensor) -> EncodedRows:
         """Converts floats [rows, columns]."""

@@ -36,6 +36,13 @@ class Int8Format:
     def row_bytes(self, columns: int) -> int:
         return whole_blocks(columns) + SCALE_BYTES
 
+    def empty(self, rows: int, columns: int, device: torch.device) -> EncodedRows:
+        import torch
+
+        values = torch.empty(rows, whole_blocks(columns), dtype=torch.int8, device=device)
+        scales = torch.empty(rows, dtype=torch.float32, device=device)
+        return EncodedRows(values, scales)
+
     def encode(self, rows: Tensor) -> EncodedRows:
         return EncodedRows(*_quantize(rows))
 

@@ -1,0 +1,58 @@
+"""A model's weights as tensors on one device, converted as they are read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from backend.architectures.architecture import Architecture
+from backend.architectures.tensors import Matrix, Vector
+from backend.weights.checkpoint import Checkpoint
+from backend.weights.formats.format import EncodedRows, Format, Formats
+
+# Only one slab at a time is on the device as floats, so a model loads even if it fits only once converted.
+_SLAB_ELEMENTS = 1 << 24
+
+
+@dataclass(frozen=True)
+class Weights:
+    device: torch.device
+    formats: Formats
+    matrices: Mapping[Matrix, EncodedRows]
+    vectors: Mapping[Vector, Tensor]  # float32
+
+
+def read_weights(
+    architecture: Architecture,
+    formats: Formats,
+    checkpoint: Checkpoint,
+    device: torch.device,
+    report: Callable[[int, int], None],
+) -> Weights:
+    """Before each weight, `report` is told how many are done and how many there are."""
+    matrices = {}
+    vectors = {}
+    weights = list(architecture.weights())
+    for done, weight in enumerate(weights):
+        report(done, len(weights))
+        if isinstance(weight, Matrix):
+            matrices[weight] = _read_matrix(weight, formats[weight], checkpoint, device)
+        else:
+            vectors[weight] = _read_vector(weight, checkpoint, device)
+    return Weights(device, formats, matrices, vectors)
+
+
+def _read_matrix(matrix: Matrix, format: Format, checkpoint: Checkpoint, device: torch.device) -> EncodedRows:
+    stored = format.empty(matrix.rows, matrix.columns, device)
+    first_row = 0
+    for slab in checkpoint.slabs(matrix, _SLAB_ELEMENTS):
+        end_row = first_row + len(slab)
+        stored[first_row:end_row] = format.encode(slab.to(device))
+        first_row = end_row
+    return stored
+
+
+def _read_vector(vector: Vector, checkpoint: Checkpoint, device: torch.device) -> Tensor:
+    slabs = [slab.float() for slab in checkpoint.slabs(vector, _SLAB_ELEMENTS)]
+    return (torch.cat(slabs) + vector.offset).to(device)
