@@ -9,12 +9,14 @@ from backend.chat.settings import Settings
 from backend.generation.reasoning import ReasoningSplitter
 from backend.stops.keyword import StopKeyword
 
+PieceKind = Literal["text", "special", "reasoning"]
+
 
 class Piece(NamedTuple):
     """One token's text. A special token gives its spelling, which is not shown."""
 
     text: str
-    kind: Literal["text", "special", "reasoning"] = "text"
+    kind: PieceKind = "text"
     arrived: float = 0.0  # by `time.perf_counter`, if it may have waited on its way here
 
 

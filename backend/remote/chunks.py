@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from backend.files import well_formed
-from backend.generation.writer import Piece
+from backend.generation.writer import Piece, PieceKind
 
 
 @dataclass(frozen=True)
@@ -21,18 +21,13 @@ class Chunk:
 def read_chunk(event: dict[str, Any]) -> Chunk:
     """Raises `AttributeError`, `LookupError`, `TypeError` or `ValueError` for any other shape."""
     choice = (event.get("choices") or [{}])[0]
-    delta = choice.get("delta") or choice.get("message") or {}  # a server that does not stream has the latter
+    # A server that does not stream sends a "message" in place of a "delta".
+    delta = choice.get("delta") or choice.get("message") or {}
     usage = event.get("usage") or {}
     reasoning = delta.get("reasoning_content") or delta.get("reasoning")
     content = delta.get("content") or delta.get("refusal") or choice.get("text")
     arrived = time.perf_counter()
-    pieces = [
-        Piece(well_formed(text), "reasoning" if is_reasoning else "text", arrived)
-        for text, is_reasoning in (
-            *_texts(reasoning, is_reasoning=True),
-            *_texts(content, is_reasoning=False),
-        )
-    ]
+    pieces = [*_pieces_in(reasoning, "reasoning", arrived), *_pieces_in(content, "text", arrived)]
     return Chunk(
         pieces=pieces,
         finish_reason=str(choice.get("finish_reason") or ""),
@@ -41,17 +36,17 @@ def read_chunk(event: dict[str, Any]) -> Chunk:
     )
 
 
-def _texts(content: Any, is_reasoning: bool) -> Iterator[tuple[str, bool]]:
-    """Content is a string, or a list of typed parts, in which reasoning is content of its own."""
+def _pieces_in(content: Any, kind: PieceKind, arrived: float) -> Iterator[Piece]:
+    """Content is a string, a typed part, or a list of either. A reasoning part holds content in turn."""
     if not content:
         return
     if isinstance(content, str):
-        yield content, is_reasoning
+        yield Piece(well_formed(content), kind, arrived)
     elif isinstance(content, list):
         for part in content:
-            yield from _texts(part, is_reasoning)
+            yield from _pieces_in(part, kind, arrived)
     elif content.get("type") in ("thinking", "reasoning"):
         inner = content.get("thinking") or content.get("text") or content.get("summary")
-        yield from _texts(inner, is_reasoning=True)
+        yield from _pieces_in(inner, "reasoning", arrived)
     else:
-        yield from _texts(content.get("text") or content.get("refusal"), is_reasoning)
+        yield from _pieces_in(content.get("text") or content.get("refusal"), kind, arrived)

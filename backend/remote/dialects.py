@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from backend.chat.settings import Settings
+from backend.generation.repetition.strength import STRENGTH_FACTORS
 
-_STRENGTHS = {"gentle": 0.5, "normal": 1.0, "strong": 1.6}
-_EVERYWHERE = ("temperature", "top_p", "seed", "frequency_penalty", "presence_penalty")
+_KNOWN_TO_EVERY_SERVER = ("temperature", "top_p", "seed", "frequency_penalty", "presence_penalty")
 _FILTERS = {"top_k": "top_k", "min_p": "min_p"}
 # Chat templates call their switch by one name or the other, and ignore the one that they do not know.
 _TEMPLATE_SWITCH = {
@@ -28,32 +28,46 @@ class RepetitionRule:
 
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
+    """Where a kind of server departs from OpenAI's API, or goes beyond it."""
+
     repetition: RepetitionRule = RepetitionRule("a frequency penalty", "frequency_penalty", off=0, step=0.4)
-    more_settings: Mapping[str, str] = dataclasses.field(default_factory=dict)  # ours to theirs
-    in_place_of_zero: Mapping[str, float] = dataclasses.field(default_factory=dict)  # where it refuses 0
+    # The settings that only some servers take: our name for each, and the server's.
+    more_settings: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # What to send for a setting of 0, where the server refuses that.
+    in_place_of_zero: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    # The fields that switch reasoning on and off.
     reasoning_switch: Mapping[bool, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+    # The fields that ask the server to go on with the last message, and not to start a new one.
     to_continue: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     chat_length_field: str = "max_tokens"
-    raw_needs_length: bool = True  # OpenAI's rule: without one, a reply to a raw prompt ends after 16 tokens
+    # OpenAI's rule: without a length, a reply to a raw prompt ends after 16 tokens.
+    raw_needs_length: bool = True
 
     @property
     def repetition_note(self) -> str:
         return f"On this server it switches on {self.repetition.name}, which can also change links and code."
 
     def fields(self, settings: Settings, raw: bool) -> dict[str, Any]:
-        names = {name: name for name in _EVERYWHERE} | dict(self.more_settings)
-        names["max_tokens"] = "max_tokens" if raw else self.chat_length_field
-        fields: dict[str, Any] = {}
-        for ours, theirs in names.items():
-            value = getattr(settings, ours)
-            if value not in (None, ()):
-                fields[theirs] = self.in_place_of_zero.get(ours, value) if value == 0 else value
+        """The settings, as fields of a request's body."""
+        fields = self._sampling_fields(settings, raw)
         if settings.reduce_repetition:
             rule = self.repetition
-            strength = _STRENGTHS[settings.repetition_strength]
+            strength = STRENGTH_FACTORS[settings.repetition_strength]
             fields.setdefault(rule.field, round(rule.off + rule.step * strength, 3))
         if settings.reasoning is not None and not raw:
             fields |= self.reasoning_switch.get(settings.reasoning, {})
+        return fields
+
+    def _sampling_fields(self, settings: Settings, raw: bool) -> dict[str, Any]:
+        field_names = {name: name for name in _KNOWN_TO_EVERY_SERVER} | dict(self.more_settings)
+        field_names["max_tokens"] = "max_tokens" if raw else self.chat_length_field
+        fields: dict[str, Any] = {}
+        for setting, field_name in field_names.items():
+            value = getattr(settings, setting)
+            if value == 0:
+                fields[field_name] = self.in_place_of_zero.get(setting, value)
+            elif value not in (None, ()):
+                fields[field_name] = value
         return fields
 
 
@@ -72,7 +86,7 @@ _LLAMA_CPP = Dialect(
     reasoning_switch=_TEMPLATE_SWITCH,
     raw_needs_length=False,
 )
-# It reasons unasked wherever the model can, and refuses a request for reasoning where the model cannot.
+# Ollama reasons unasked wherever the model can, and refuses a request for reasoning where the model cannot.
 _OLLAMA = Dialect(reasoning_switch={False: {"reasoning_effort": "none"}}, raw_needs_length=False)
 _BY_OWNER = {
     "library": _OLLAMA,
@@ -86,7 +100,10 @@ _BY_OWNER = {
 
 
 def dialect_of(model: dict[str, Any]) -> Dialect:
-    """Most servers name themselves as their models' owner. Ollama gives the one in `owner/name:tag`."""
+    """Tells the kind of server from an entry in its list of models.
+
+    Most servers name themselves as the model's owner. Ollama gives the owner in the id, `owner/name:tag`.
+    """
     owner = str(model.get("owned_by"))
     *folders, name = model["id"].split("/")
     if folders[-1:] == [owner] and ":" in name:

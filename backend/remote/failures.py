@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, WayOut
 
 NOT_LET_IN = (401, 403)
+_LONGEST_QUOTATION = 200  # characters
 _TOO_LARGE = 413
 _TOO_MANY_REQUESTS = 429
 _BAD_REQUEST = (400, 422)
@@ -30,9 +31,11 @@ class MaxTokensRefusedError(CaesuraError):
 
 @dataclass(frozen=True)
 class Complaint:
+    """The error object of a server's answer."""
+
     words: str
     kinds: frozenset[str]  # its `type` and its `code`
-    parameter: str
+    parameter: str  # the field of the request that it blames
 
     @property
     def is_too_long(self) -> bool:
@@ -40,11 +43,11 @@ class Complaint:
 
     @property
     def brief(self) -> str:
-        return self.words[:200].rstrip(".") or "no reason given"
+        return self.words[:_LONGEST_QUOTATION].rstrip(".") or "no reason given"
 
 
 def complaint_in(body: Any, key: str) -> Complaint:
-    """Its words end up in the chat's record, and some servers quote the key."""
+    """Blanks out the key: some servers quote it, and their words are saved with the chat."""
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {}
     words = " ".join(str(fields.get("message") or fields.get("detail") or error).split())
@@ -56,7 +59,7 @@ def complaint_in(body: Any, key: str) -> Complaint:
 
 
 def refusal(server: str, status: int, complaint: Complaint, has_key: bool) -> CaesuraError:
-    """For an answer whose status is not 200."""
+    """The error for an answer whose status is not 200."""
     if status in NOT_LET_IN and has_key:
         return CaesuraError(f"{server} refused the key; check it, and add the server with the right one.")
     if status in NOT_LET_IN:
@@ -64,7 +67,10 @@ def refusal(server: str, status: int, complaint: Complaint, has_key: bool) -> Ca
     if "insufficient_quota" in complaint.kinds:
         return CaesuraError(f"{server} says that this key's quota is used up; check your account there.")
     if status == _TOO_MANY_REQUESTS:
-        return CaesuraError(f"{server} is busy or is limiting your requests; wait a little and try again.")
+        return CaesuraError(
+            f"{server} is busy or is limiting your requests; wait a little and try again.",
+            way_out=WayOut.TRY_AGAIN,
+        )
     if status == _TOO_LARGE or complaint.is_too_long:
         return _too_long(server, complaint)
     cause = f"{server} answered with error {status} ({complaint.brief})"
@@ -74,14 +80,20 @@ def refusal(server: str, status: int, complaint: Complaint, has_key: bool) -> Ca
         return CaesuraError(f"{cause}; change what it objects to, or choose another model.")
     if status in _WRONG_ADDRESS:
         return CaesuraError(f"{cause}; check the address and the model.")
-    return CaesuraError(f"{cause}; try again.")
+    return CaesuraError(f"{cause}; try again.", way_out=WayOut.TRY_AGAIN)
 
 
 def failure_in_stream(server: str, complaint: Complaint) -> CaesuraError:
-    """Some servers send status 200 before they have looked at the prompt."""
+    """The error for a complaint after status 200, which some servers send before they look at the prompt."""
     if complaint.is_too_long:
         return _too_long(server, complaint)
-    return CaesuraError(f"{server} failed in mid-reply ({complaint.brief}); try again.")
+    return CaesuraError(
+        f"{server} failed in mid-reply ({complaint.brief}); try again.", way_out=WayOut.TRY_AGAIN
+    )
+
+
+def connection_broke(server: str) -> CaesuraError:
+    return CaesuraError(f"The connection to {server} broke off; try again.", way_out=WayOut.TRY_AGAIN)
 
 
 def _too_long(server: str, complaint: Complaint) -> TooLongError:

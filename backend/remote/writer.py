@@ -7,12 +7,12 @@ from typing import Any
 
 from backend.chat.events import FinishReason, Retracted
 from backend.chat.settings import Settings
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, WayOut
 from backend.generation.reasoning import ReasoningSplitter
 from backend.generation.writer import Piece, Pieces
 from backend.remote.chunks import Chunk
 from backend.remote.client import Client
-from backend.remote.failures import MaxTokensRefusedError, TooLongError
+from backend.remote.failures import MaxTokensRefusedError, TooLongError, connection_broke
 from backend.remote.opened_reasoning import OpenedReasoning
 from backend.stops.keyword import StopKeyword
 
@@ -124,11 +124,16 @@ class ServerWriter:
     def _check_ending(self, finish_reason: str, has_end_mark: bool) -> None:
         server = self._client.name
         if finish_reason in _FAILED:
-            raise CaesuraError(f"{server} ended the reply early ({finish_reason}); try again.")
+            raise CaesuraError(
+                f"{server} ended the reply early ({finish_reason}); try again.", way_out=WayOut.TRY_AGAIN
+            )
         if not finish_reason and not has_end_mark:
-            raise self._client.dropped()
+            raise connection_broke(server)
         if not finish_reason and not self.reply_tokens:
-            raise CaesuraError(f"{server} ended without a reply or a reason; look at its log, or try again.")
+            raise CaesuraError(
+                f"{server} ended without a reply or a reason; look at its log, or try again.",
+                way_out=WayOut.TRY_AGAIN,
+            )
 
 
 class _Echo:

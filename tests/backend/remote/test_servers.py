@@ -7,7 +7,8 @@ from backend import CancelledError, Chat, FinishReason, Settings, load_model
 from backend.catalog.servers import add_server, models_on_servers
 from backend.configuration.secrets import keep_secret
 from backend.remote import client
-from backend.remote.client import Client, base_address
+from backend.remote.address import base_address
+from backend.remote.client import Client
 from tests.support.errors import assert_plain_sentence, refused
 from tests.support.servers import DROP, SILENCE, answer, llama_server
 
