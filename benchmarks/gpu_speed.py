@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Callable
 from functools import partial
 from itertools import count
-from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -13,20 +12,25 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast, StaticCache
 
 from backend import Chat, Finished, Model, Settings
-from backend.engines.checkpoint import Checkpoint, list_weights
-from backend.engines.description import describe
-from backend.engines.gpu.operations import Operations
-from backend.engines.gpu.start import start_engine
-from backend.engines.gpu.weights import load_weights, weight_bytes
+from backend.architectures.architecture import Architecture
+from backend.architectures.describe import describe
+from backend.architectures.tensors import Shape
+from backend.engines.gpu import read_weights, start_engine
 from backend.generation.vocabulary import Vocabulary
 from backend.loading import placement
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.local_model import LocalModel
+from backend.weights import memory
+from backend.weights.checkpoint import Checkpoint
+from backend.weights.formats.floats import BFLOAT16
+from backend.weights.formats.format import Format, Formats, same_format
+from backend.weights.formats.int8 import INT8
 from benchmarks.common import Figures, interleaved, seconds
 
 PROMPT_TOKENS = 2048
 REPLY_TOKENS = 128
 COPY_BYTES = 1 << 30
+_COPIES = 10
 _SHORT_PROMPT = 16
 _CONTEXT = 8192
 _LLAMA_3 = {"vocab_size": 128_256, "num_attention_heads": 32, "num_key_value_heads": 8}
@@ -42,14 +46,19 @@ SHAPES = {
 _first_tokens = count()  # each prompt starts differently, so that none finds the last one in the cache
 
 
+Arm = Callable[[], Figures]  # one of the things that are compared; each call measures it once
+
+
 def copy_bandwidth(device: torch.device) -> float:
-    """Bytes a second, read and written."""
+    """Bytes a second, counting both those that are read and those that are written."""
     source, target = torch.zeros(2, COPY_BYTES, dtype=torch.uint8, device=device)
-    return (
-        20
-        * COPY_BYTES
-        / min(_timed(device, lambda: [target.copy_(source) for _ in range(10)]) for _ in range(3))
-    )
+
+    def copy() -> None:
+        for _ in range(_COPIES):
+            target.copy_(source)
+
+    fastest = min(_timed(device, copy) for _ in range(3))
+    return 2 * _COPIES * COPY_BYTES / fastest
 
 
 def measure(shape: dict[str, Any], device: torch.device, runs: int) -> dict[str, Figures]:
@@ -58,22 +67,22 @@ def measure(shape: dict[str, Any], device: torch.device, runs: int) -> dict[str,
     )
     with device:
         network = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
-    arms: dict[str, Callable[[], Figures]] = {
-        "bfloat16": _our_arm(network, int8=False),
-        "int8": _our_arm(network, int8=True),
-        "eager": lambda: (
-            _peer_decode(network) | {"prefill": PROMPT_TOKENS / _generate(network, PROMPT_TOKENS, 1)}
-        ),
+    arms = {
+        "bfloat16": _our_arm(network, BFLOAT16),
+        "int8": _our_arm(network, INT8),
+        "eager": _eager_arm(network),
         "compiled": _compiled_arm(network),
     }
     for name, arm in list(arms.items()):
         try:
-            print(f"{name}: warmed up in {seconds(arm) + seconds(arm):.0f} s", flush=True)
+            warm_up_seconds = seconds(arm) + seconds(arm)
         except Exception as error:
-            if name != "compiled":
+            if name != "compiled":  # only torch.compile may fail without spoiling the comparison
                 raise
             print(f"The compiled peer did not run: {error!r}", flush=True)
             del arms[name]
+        else:
+            print(f"{name}: warmed up in {warm_up_seconds:.0f} s", flush=True)
     return interleaved(arms, runs)
 
 
@@ -99,76 +108,113 @@ def report(figures: dict[str, Figures], bandwidth: float) -> str:
 
 
 def _timed(device: torch.device, work: Callable[[], object]) -> float:
-    wait = torch.get_device_module(device).synchronize
-    wait()
-    return seconds(lambda: (work(), wait()))
+    """The seconds until the device has done all that `work` queued."""
+    wait_for_device = torch.get_device_module(device).synchronize
+
+    def work_and_wait() -> None:
+        work()
+        wait_for_device()
+
+    wait_for_device()
+    return seconds(work_and_wait)
 
 
-def _generate(network: Any, prompt: int, reply: int, **options: Any) -> float:
-    tokens = torch.randint(network.config.vocab_size, (1, prompt), device=network.device)
-    options |= {"max_new_tokens": reply, "do_sample": False, "attention_mask": torch.ones_like(tokens)}
+def _generate_seconds(network: Any, prompt_tokens: int, reply_tokens: int, **options: Any) -> float:
+    tokens = torch.randint(network.config.vocab_size, (1, prompt_tokens), device=network.device)
+    options |= {"max_new_tokens": reply_tokens, "do_sample": False, "attention_mask": torch.ones_like(tokens)}
     return _timed(network.device, partial(network.generate, tokens, **options))
 
 
-def _peer_decode(network: Any, reset: Callable[[], None] = lambda: None, **options: Any) -> Figures:
-    times = []
-    for reply in (REPLY_TOKENS, 1):
-        times.append(_generate(network, _SHORT_PROMPT, reply, **options))
-        reset()
-    return {"decode": (REPLY_TOKENS - 1) / (times[0] - times[1])}
+def _peer_decode_speed(network: Any, reset_cache: Callable[[], None] = lambda: None, **options: Any) -> float:
+    """The time for a reply of one token is taken off, so that the prompt does not count."""
+    whole_reply = _generate_seconds(network, _SHORT_PROMPT, REPLY_TOKENS, **options)
+    reset_cache()
+    first_token = _generate_seconds(network, _SHORT_PROMPT, 1, **options)
+    reset_cache()
+    return (REPLY_TOKENS - 1) / (whole_reply - first_token)
 
 
-def _compiled_arm(network: Any) -> Callable[[], Figures]:
-    """With a static cache on a GPU, generate compiles its step. A new cache would make it record again."""
+def _eager_arm(network: Any) -> Arm:
+    return lambda: {
+        "decode": _peer_decode_speed(network),
+        "prefill": PROMPT_TOKENS / _generate_seconds(network, PROMPT_TOKENS, 1),
+    }
+
+
+def _compiled_arm(network: Any) -> Arm:
+    """With a static cache on a GPU, `generate` compiles its step. A new cache would make it start over."""
     torch.compiler.reset()
     cache = StaticCache(network.config, max_cache_len=256)
     keyword = "cache" if "cache" in inspect.signature(network.forward).parameters else "past_key_values"
-    return partial(_peer_decode, network, cache.reset, **{keyword: cache})
+    return lambda: {"decode": _peer_decode_speed(network, cache.reset, **{keyword: cache})}
 
 
-def _our_arm(network: Any, int8: bool) -> Callable[[], Figures]:
-    """The peer's own weights, through the whole reply loop."""
-    model = describe(network.config)
+class _PeerTensors:
+    """The peer's weights as a `TensorFile`, so that both sides run the same model."""
+
+    def __init__(self, network: Any) -> None:
+        self._tensors: dict[str, torch.Tensor] = network.state_dict()
+
+    def names(self) -> list[str]:
+        return list(self._tensors)
+
+    def float_shape(self, name: str) -> Shape:
+        return tuple(self._tensors[name].shape)
+
+    def read(self, name: str) -> torch.Tensor:
+        return self._tensors[name]
+
+
+def _our_arm(network: Any, format: Format) -> Arm:
+    """The CUDA engine, through the whole reply loop."""
     device = network.device
-    tensors = network.state_dict()
-    listed = list_weights(model)
-    dtype = torch.bfloat16
-    checkpoint = Checkpoint([SimpleNamespace(keys=tensors.keys, get_tensor=tensors.get)])
-    weights = load_weights(listed, checkpoint, device, dtype, int8, lambda *_: None)
-    started = start_engine(
-        weights, Operations(model, dtype, int8), _CONTEXT, placement.gpu_prompt_step(device)
-    )
+    architecture = describe(network.config.to_dict())
+    formats = same_format(architecture, format)
+    checkpoint = Checkpoint([_PeerTensors(network)])
+    weights = read_weights(architecture, formats, checkpoint, device, lambda done, total: None)
+    started = start_engine(architecture, weights, torch.bfloat16, _CONTEXT, placement.gpu_prompt_step(device))
     if started.no_triton_because:
         print(f"Without Triton: {started.no_triton_because}.")
+
     info = ModelInfo(
         name="random",
         device=str(device),
-        int8=int8,
+        int8=format == INT8,
         float_format="bfloat16",
         engine="cuda",
-        weight_bytes=weight_bytes(listed, dtype, int8),
+        weight_bytes=memory.weight_bytes(architecture, formats, in_panels=False),
         context_length=_CONTEXT,
         max_context_length=_CONTEXT,
         defaults=Settings(temperature=0),
     )
-    loaded = LocalModel(LoadedParts(info, started.engine, _numbers_as_words(model.vocabulary), frozenset()))
-    # An embedding that is not also the output layer is hardly read.
-    read = {name: weight for name, weight in listed.items() if name != "embedding" or model.tied_embeddings}
-    return lambda: {
-        "decode": _reply(loaded, _SHORT_PROMPT, REPLY_TOKENS).tokens_per_second or 0,
-        "sampled decode": _reply(
-            loaded, _SHORT_PROMPT, REPLY_TOKENS, temperature=0.7, top_k=40
-        ).tokens_per_second
-        or 0,
-        "decode after the long prompt": (
-            long := _reply(loaded, PROMPT_TOKENS, REPLY_TOKENS)
-        ).tokens_per_second
-        or 0,
-        "prefill": PROMPT_TOKENS / (long.first_token_seconds or float("nan")),
+    vocabulary = _numbers_as_words(architecture.vocabulary_size)
+    model = LocalModel(LoadedParts(info, started.engine, vocabulary, frozenset()))
+    fixed_figures = {
         "weight bytes": info.weight_bytes,
-        "bytes read": weight_bytes(read, dtype, int8),
+        "bytes read": _bytes_read_for_a_token(architecture, formats),
         "compile seconds": started.compile_seconds,
         "capture seconds": started.capture_seconds,
+    }
+    return lambda: _our_speeds(model) | fixed_figures
+
+
+def _bytes_read_for_a_token(architecture: Architecture, formats: Formats) -> int:
+    """All weights but the embedding, of which one row is read, unless it is also the head."""
+    total = memory.weight_bytes(architecture, formats, in_panels=False)
+    if architecture.has_tied_head:
+        return total
+    return total - memory.bytes_of(architecture.embedding, formats, in_panels=False)
+
+
+def _our_speeds(model: Model) -> Figures:
+    greedy = _reply(model, _SHORT_PROMPT)
+    sampled = _reply(model, _SHORT_PROMPT, temperature=0.7, top_k=40)
+    after_long_prompt = _reply(model, PROMPT_TOKENS)
+    return {
+        "decode": greedy.tokens_per_second or 0,
+        "sampled decode": sampled.tokens_per_second or 0,
+        "decode after the long prompt": after_long_prompt.tokens_per_second or 0,
+        "prefill": PROMPT_TOKENS / (after_long_prompt.first_token_seconds or float("nan")),
     }
 
 
@@ -178,14 +224,14 @@ def _numbers_as_words(size: int) -> Vocabulary:
     return Vocabulary(PreTrainedTokenizerFast(tokenizer_object=tokenizer))
 
 
-def _reply(model: Model, prompt: int, reply: int, **settings: Any) -> Finished:
-    chat = Chat(settings=Settings(max_tokens=reply, **settings))
-    text = f"{next(_first_tokens)}" + " 7" * (prompt - 1)
-    *_, ending = model.reply(chat, text, raw=True)
-    assert isinstance(ending, Finished) and (ending.prompt_tokens, ending.reply_tokens) == (prompt, reply), (
-        ending
-    )
-    return ending
+def _reply(model: Model, prompt_tokens: int, **settings: Any) -> Finished:
+    chat = Chat(settings=Settings(max_tokens=REPLY_TOKENS, **settings))
+    text = f"{next(_first_tokens)}" + " 7" * (prompt_tokens - 1)
+    *_, finished = model.reply(chat, text, raw=True)
+    assert isinstance(finished, Finished), finished
+    assert finished.prompt_tokens == prompt_tokens, finished
+    assert finished.reply_tokens == REPLY_TOKENS, finished
+    return finished
 
 
 def main() -> None:

@@ -6,57 +6,65 @@ It runs real forward passes on meta tensors, so each kernel gets the arguments t
 import re
 import subprocess
 import sys
-from dataclasses import replace
 from tempfile import NamedTemporaryFile
 from types import SimpleNamespace
 
-import numpy as np
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from backend.engines.checkpoint import list_weights
-from backend.engines.description import Description, Layer, Rope
+from backend.architectures.builders import decoder
+from backend.architectures.describe import describe
+from backend.architectures.families.gemma2 import layer_with_four_norms
 from backend.engines.gpu.fused import FusedOperations
-from backend.engines.gpu.network import Network
-from backend.engines.gpu.weights import Matrix, Weights
+from backend.engines.twin.forward import ForwardPass
+from backend.engines.twin.weights import Weights
+from backend.weights.formats.floats import BFLOAT16
+from backend.weights.formats.format import same_format
+from backend.weights.formats.int8 import INT8
 
 GAMING_CARD_SHARED_MEMORY = 99 * 1024
-SWITCHES = ("uses_gelu", "tied_embeddings", "attention_bias", "output_bias", "head_norms", "output_norms")
-LLAMA_8B = Description(
-    vocabulary=128_256,
-    hidden=4096,
-    intermediate=14_336,
-    heads=32,
-    key_heads=8,
-    head_size=128,
-    layers=[Layer(0, 0)],
-    ropes=[Rope(np.ones(64, np.float32), 1.0)],
-    epsilon=1e-5,
-    **dict.fromkeys((*SWITCHES, "fused_projections", "mlp_bias"), False),
-    **dict.fromkeys(("embedding_scale", "residual_scale", "attention_scale", "logit_scale"), 1.0),
-    **dict.fromkeys(("norm_offset", "attention_cap", "logit_cap"), 0.0),
-)
-EVERY_OPTION = replace(
-    LLAMA_8B, head_size=256, layers=[Layer(1024, 0)], attention_cap=50.0, **dict.fromkeys(SWITCHES, True)
-)
+LLAMA_8B = {
+    "model_type": "llama",
+    "vocab_size": 128_256,
+    "hidden_size": 4096,
+    "intermediate_size": 14_336,
+    "num_hidden_layers": 2,  # the last layer does most of its work for one token only
+    "num_attention_heads": 32,
+    "num_key_value_heads": 8,
+    "rms_norm_eps": 1e-5,
+    "rope_parameters": {"rope_theta": 500_000.0},
+    "attention_bias": False,
+    "mlp_bias": False,
+}
 
 
-def run_on_meta(model, int8):
-    weights = Weights()
-    with torch.device("meta"):
-        for name, weight in list_weights(model).items():
-            if weight.columns:
-                values = torch.empty(
-                    weight.rows, weight.columns, dtype=torch.int8 if int8 else torch.bfloat16
-                )
-                weights.matrices[name] = Matrix(values, torch.empty(weight.rows) if int8 else None)
-            else:
-                weights.vectors[name] = torch.empty(weight.rows)
-        network = Network(weights, FusedOperations(model, torch.bfloat16, int8))
-        cache = torch.empty(4096, 2, model.key_heads, model.head_size, dtype=torch.bfloat16)
-        for count in (1, 3, 2048):
-            network.forward(torch.arange(count), torch.arange(count), [cache])
+def with_every_option():
+    def layer(build):
+        attention = build.attention(
+            window=1024, rope=build.rope(), qkv_bias=True, output_bias=True, head_norms=True, score_cap=50.0
+        )
+        return layer_with_four_norms(build, attention)
+
+    changes = {"head_dim": 256, "hidden_activation": "gelu_pytorch_tanh", "tie_word_embeddings": True}
+    return decoder(LLAMA_8B | changes, layer)
+
+
+def run_on_meta(architecture, format):
+    meta = torch.device("meta")
+    formats = same_format(architecture, format)
+    matrices = {matrix: format.empty(matrix.rows, matrix.columns, meta) for matrix in formats}
+    vectors = {
+        weight: torch.empty(weight.rows, device=meta)
+        for weight in architecture.weights()
+        if weight not in matrices
+    }
+    weights = Weights(meta, formats, matrices, vectors)
+    forward_pass = ForwardPass(architecture, FusedOperations(weights, torch.bfloat16))
+    caches = forward_pass.empty_caches(4096)
+    for count in (1, 3, 2048):
+        numbers = torch.arange(count, device=meta)
+        forward_pass.run(numbers, numbers, caches)
 
 
 def compile_all(capability):
@@ -74,8 +82,8 @@ def compile_all(capability):
             get_current_target=lambda: GPUTarget("cuda", capability, 32),
         )
     )
-    run_on_meta(LLAMA_8B, int8=True)
-    run_on_meta(EVERY_OPTION, int8=False)
+    run_on_meta(describe(LLAMA_8B), INT8)
+    run_on_meta(with_every_option(), BFLOAT16)
     return compiled
 
 

@@ -8,19 +8,25 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import tree_leaves
 from transformers import AutoConfig
 
-from backend.engines.checkpoint import list_weights, open_checkpoint
-from backend.engines.description import describe
-from backend.engines.gpu.weights import load_weights
+from backend.architectures.describe import describe
+from backend.engines.gpu import read_weights
+from backend.weights.checkpoint import open_safetensors
+from backend.weights.formats.floats import float_format_of
+from backend.weights.formats.format import same_format
+from backend.weights.formats.int8 import INT8
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 needs_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="no CUDA GPU")
 needs_apple_gpu = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU")
 
 
-def read_weights(folder, device, dtype, int8):
-    model = describe(AutoConfig.from_pretrained(folder))
-    with open_checkpoint([folder / "model.safetensors"]) as checkpoint:
-        return model, load_weights(list_weights(model), checkpoint, torch.device(device), dtype, int8, max)
+def read_model(folder, device, dtype, int8):
+    """Its architecture and its weights."""
+    architecture = describe(AutoConfig.from_pretrained(folder).to_dict())
+    formats = same_format(architecture, INT8 if int8 else float_format_of(dtype))
+    with open_safetensors([folder / "model.safetensors"]) as checkpoint:
+        weights = read_weights(architecture, formats, checkpoint, torch.device(device), lambda *_: None)
+    return architecture, weights
 
 
 def record(step):

@@ -1,4 +1,4 @@
-"""Records a step's kernels once, so that a single launch runs them all again."""
+"""Records a step's kernels in a CUDA graph, so that a single launch runs them all again."""
 
 from collections.abc import Callable
 
@@ -8,21 +8,23 @@ Step = Callable[[], None]
 
 
 def capture(step: Step) -> Step:
-    """`step` runs once beforehand, to compile and allocate, so it must be safe to repeat."""
-    main = torch.cuda.current_stream()
-    side = torch.cuda.Stream()
+    """Gives a function that replays `step`. It first runs `step` once, so repeating that must do no harm."""
+    main_stream = torch.cuda.current_stream()
+    capture_stream = torch.cuda.Stream()
     graph = torch.cuda.CUDAGraph()
-    side.wait_stream(main)
-    # The outer block also gives the main stream back when the capture fails.
-    with torch.cuda.stream(side):
-        step()
-        # cuBLAS must take its workspace from the graph's own pool, and then let go of it. Any other
-        # workspace can be freed under the graph, as when another graph is destroyed.
+    capture_stream.wait_stream(main_stream)
+    # `torch.cuda.graph` switches streams too, but only this block switches back when a capture fails.
+    with torch.cuda.stream(capture_stream):
+        step()  # kernels are compiled and libraries set up now, which a capture does not allow
+
+        # The graph will hold the address of cuBLAS's workspace. Clearing the workspaces before the capture
+        # makes cuBLAS take a new one from the graph's own memory, and clearing them after leaves that one
+        # to the graph alone. A shared workspace could be freed under it, as when another graph is destroyed.
         torch._C._cuda_clearCublasWorkspaces()
         try:
-            with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
+            with torch.cuda.graph(graph, stream=capture_stream, capture_error_mode="thread_local"):
                 step()
         finally:
             torch._C._cuda_clearCublasWorkspaces()
-    main.wait_stream(side)
+    main_stream.wait_stream(capture_stream)
     return graph.replay

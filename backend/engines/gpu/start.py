@@ -1,4 +1,4 @@
-"""Builds the engine from the fastest parts that give the right answer on this machine."""
+"""Builds the engine from the fastest parts that give the right answer on the GPU at hand."""
 
 import logging
 import os
@@ -6,20 +6,24 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
-from backend.engines.description import UnsupportedModelError
+from backend.architectures.architecture import Architecture, UnsupportedModelError
 from backend.engines.gpu.engine import CudaEngine
-from backend.engines.gpu.network import Network
-from backend.engines.gpu.operations import Operations
-from backend.engines.gpu.weights import Weights
-from backend.engines.protocol import Logits
+from backend.engines.protocol import Logits, Mark
+from backend.engines.twin.forward import ForwardPass
+from backend.engines.twin.operations import TorchOperations
+from backend.engines.twin.weights import Weights
 from backend.errors import NotEnoughMemoryError, brief
 from backend.torch_setup import mending_command
 
 _log = logging.getLogger(__name__)
-# One step of each size that has kernels of its own, so that none is compiled during a reply.
+
+# A long prompt, a short one and a single token each have kernels of their own. The probe takes one step of
+# each size, which also compiles them all, so that no reply has to wait for the compiler.
 _PROBE_STEPS = (130, 3, 1)
-# Shares of the logits' spread. Kernels round 16-bit floats in other places; a replay rounds the same.
+# The mean error that is allowed, as a share of the logits' spread. Triton's kernels round to 16 bits at
+# other points than the twin does, while a replay rounds just as an ordinary step.
 _KERNEL_TOLERANCE = 0.15
 _REPLAY_TOLERANCE = 0.02
 
@@ -27,18 +31,23 @@ _REPLAY_TOLERANCE = 0.02
 @dataclass(frozen=True)
 class Started:
     engine: CudaEngine
-    no_triton_because: str
+    no_triton_because: str  # empty if the engine uses Triton's kernels
     compile_seconds: float
     capture_seconds: float
 
 
-def start_engine(weights: Weights, plain: Operations, capacity: int, prompt_step: int) -> Started:
-    """Raises `UnsupportedModelError` if graphs do not work."""
-    began = time.perf_counter()
-    engine = CudaEngine(Network(weights, plain), capacity, prompt_step)
+def start_engine(
+    architecture: Architecture, weights: Weights, dtype: torch.dtype, capacity: int, prompt_step: int
+) -> Started:
+    """Activations and a cache of `capacity` tokens are in `dtype`.
+
+    Raises `UnsupportedModelError` if graphs do not work.
+    """
+    started_at = time.perf_counter()
+    engine = CudaEngine(ForwardPass(architecture, TorchOperations(weights, dtype)), capacity, prompt_step)
     try:
-        no_triton_because = _try_triton(engine, plain)
-        compiled = time.perf_counter()
+        no_triton_because = _try_triton(engine)
+        compiled_at = time.perf_counter()
         replays_correctly = _replays_correctly(engine)
     except NotEnoughMemoryError:
         raise
@@ -47,48 +56,61 @@ def start_engine(weights: Weights, plain: Operations, capacity: int, prompt_step
         raise UnsupportedModelError(f"its step could not be captured as a graph ({brief(error)})") from error
     if not replays_correctly:
         raise UnsupportedModelError("a replayed step did not give the same result as an ordinary one")
-    engine.crop(0)
-    return Started(engine, no_triton_because, compiled - began, time.perf_counter() - compiled)
+
+    engine.rewind(Mark(0))
+    return Started(
+        engine,
+        no_triton_because,
+        compile_seconds=compiled_at - started_at,
+        capture_seconds=time.perf_counter() - compiled_at,
+    )
 
 
-def _try_triton(engine: CudaEngine, plain: Operations) -> str:
-    """Leaves the engine with Triton's kernels, or says why not."""
+def _try_triton(engine: CudaEngine) -> str:
+    """Switches the engine from the twin to Triton's kernels if they agree with it, or says why not."""
+    twin = engine.forward_pass.operations
     expected = _probe(engine)
     try:
         from backend.engines.gpu.fused import FusedOperations
 
-        engine.network.operations = FusedOperations(plain.model, plain.dtype, plain.int8)
+        engine.forward_pass.operations = FusedOperations(twin.weights, twin.dtype)
         if _agree(_probe(engine), expected, _KERNEL_TOLERANCE):
             return ""
         reason = "Triton's kernels give wrong results on this GPU"
     except ModuleNotFoundError:
-        reason = "Triton is not installed" + (f" (run {mending_command()})" if os.name == "nt" else "")
+        reason = "Triton is not installed"
+        if os.name == "nt":  # there it is a package apart from torch, which the set-up adds
+            reason += f" (run {mending_command()})"
     except NotEnoughMemoryError:
         raise
     except Exception as error:  # no C compiler, a card that is too old, too little shared memory
         _log.warning("Triton's kernels did not run", exc_info=True)
         reason = f"Triton cannot run here ({brief(error)})"
-    engine.network.operations = plain
+    engine.forward_pass.operations = twin
     return reason
 
 
 def _probe(engine: CudaEngine) -> Logits:
-    engine.crop(0)
+    """The logits after each of a few steps of random tokens, which are the same in every call."""
+    engine.rewind(Mark(0))
     random = np.random.default_rng(0)
-    vocabulary = engine.network.model.vocabulary
-    steps = (random.integers(vocabulary, size=count).tolist() for count in _PROBE_STEPS)
+    vocabulary_size = engine.forward_pass.architecture.vocabulary_size
+    steps = [random.integers(vocabulary_size, size=count).tolist() for count in _PROBE_STEPS]
     return np.stack([engine.extend(step, replay=False) for step in steps])
 
 
 def _replays_correctly(engine: CudaEngine) -> bool:
-    """The second step has another token and position than the one that was captured."""
-    engine.crop(0)
+    """Whether a graph is right for another token and position than those with which it was captured."""
+    engine.rewind(Mark(0))
     engine.feed([1, 2, 3])
-    engine.feed([4])
+    engine.feed([4])  # the first single token captures the graph
+    after_capture = engine.mark()
     replayed = engine.extend([5])
-    engine.crop(4)
-    return _agree(replayed, engine.extend([5], replay=False), _REPLAY_TOLERANCE)
+    engine.rewind(after_capture)
+    ordinary = engine.extend([5], replay=False)
+    return _agree(replayed, ordinary, _REPLAY_TOLERANCE)
 
 
 def _agree(found: Logits, expected: Logits, tolerance: float) -> bool:
-    return bool((abs(found - expected).mean(-1) <= tolerance * expected.std(-1)).all())
+    mean_errors = abs(found - expected).mean(-1)
+    return bool((mean_errors <= tolerance * expected.std(-1)).all())

@@ -57,3 +57,7 @@ class FloatFormat:
 BFLOAT16 = FloatFormat("bfloat16", 2)
 FLOAT16 = FloatFormat("float16", 2)
 FLOAT32 = FloatFormat("float32", 4)
+
+
+def float_format_of(dtype: torch.dtype) -> FloatFormat:
+    return FloatFormat(str(dtype).removeprefix("torch."), dtype.itemsize)

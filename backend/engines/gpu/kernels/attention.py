@@ -1,146 +1,188 @@
-"""Attention over a cache [length, 2, KEY_HEADS, SIZE]. GROUP query heads share each key head."""
+"""Kernels that fill a layer's cache and attend over it.
+
+A cache is [position, key or value, KV_HEADS, HEAD_SIZE]. Each key head serves a GROUP of query heads.
+"""
 
 import triton
 import triton.language as tl
 
 from backend.engines.gpu.kernels.rows import inverse_rms, store_prepared
 
-
-@triton.jit
-def _head_norm(
-    query_norm: tl.tensor, key_norm: tl.tensor, is_query: tl.tensor, places: tl.tensor
-) -> tl.tensor:
-    return tl.where(is_query, tl.load(query_norm + places), tl.load(key_norm + places))
+# Lower than any score, yet finite. With -inf, a row that sees no key would compute -inf - -inf, which is NaN.
+_LOWEST_SCORE = tl.constexpr(-1e30)
 
 
 @triton.jit
-def store(
-    projected: tl.tensor,
-    positions: tl.tensor,
-    turns: tl.tensor,
-    query_norm: tl.tensor,
-    key_norm: tl.tensor,
-    queries: tl.tensor,
-    cache: tl.tensor,
+def _norm_factors(
+    heads: tl.tensor,
+    is_normalized: tl.tensor,
+    norm: tl.tensor,
     epsilon: tl.tensor,
-    HALF: tl.constexpr,
+    columns: tl.tensor,
+    HEAD_SIZE: tl.constexpr,
+) -> tl.tensor:
+    """What an RMS norm multiplies these columns of each head by. It is 1 for the heads that it leaves out."""
+    norm_weights = tl.load(norm + tl.minimum(columns, HEAD_SIZE - 1))
+    return tl.where(is_normalized, inverse_rms(heads, epsilon, HEAD_SIZE) * norm_weights, 1.0)
+
+
+@triton.jit
+def store_keys_and_values(
+    qkv: tl.tensor,  # [tokens, query heads, then key heads, then value heads, HEAD_SIZE]
+    positions: tl.tensor,  # [tokens]
+    rope_table: tl.tensor,  # [tokens, cosines or sines, ROPE_PAIRS], or None
+    query_norm: tl.tensor,  # [HEAD_SIZE], or None
+    query_epsilon: tl.tensor,
+    key_norm: tl.tensor,  # [HEAD_SIZE], or None
+    key_epsilon: tl.tensor,
+    queries: tl.tensor,  # out: [tokens, query heads, HEAD_SIZE]
+    cache: tl.tensor,
+    ROPE_PAIRS: tl.constexpr,
     ROWS: tl.constexpr,
-    KEY_HEADS: tl.constexpr,
+    KV_HEADS: tl.constexpr,
     GROUP: tl.constexpr,
-    SIZE: tl.constexpr,
+    HEAD_SIZE: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """A program's rows are one group's queries, then its key, then its value."""
+    """One program for each token and key head. Its rows are the group's queries, the key, and the value."""
     token = tl.program_id(0)
-    key_head = tl.program_id(1)
+    kv_head = tl.program_id(1)
     rows = tl.arange(0, ROWS)[:, None]
     columns = tl.arange(0, BLOCK)[None, :]
     is_query = rows < GROUP
-    inside = (rows < GROUP + 2) & (columns < SIZE)
-    heads = tl.where(is_query, key_head * GROUP + rows, rows * KEY_HEADS + key_head)
-    source = projected + (token * KEY_HEADS * (GROUP + 2) + heads) * SIZE
-    # RoPE mixes each column with the one HALF away.
-    partners = tl.where(columns < HALF, columns + HALF, columns - HALF)
-    loaded = tl.load(source + columns, inside, 0.0).to(tl.float32)
-    values = loaded
-    others = tl.load(source + partners, inside, 0.0).to(tl.float32)
+    is_key = rows == GROUP
+    is_value = rows == GROUP + 1
+    in_tile = (rows < GROUP + 2) & (columns < HEAD_SIZE)
+
+    head_indices = tl.where(is_query, kv_head * GROUP + rows, rows * KV_HEADS + kv_head)
+    head_pointers = qkv + (token * KV_HEADS * (GROUP + 2) + head_indices) * HEAD_SIZE
+    projected = tl.load(head_pointers + columns, in_tile, 0.0).to(tl.float32)
+    # RoPE mixes each column with its partner, so the heads are loaded a second time, in the partners' order.
+    partner_columns = tl.where(columns < ROPE_PAIRS, columns + ROPE_PAIRS, columns - ROPE_PAIRS)
+    partners = tl.load(head_pointers + partner_columns, in_tile, 0.0).to(tl.float32)
+
+    heads = projected
     if query_norm is not None:
-        factor = inverse_rms(loaded, epsilon, SIZE)
-        values *= factor * _head_norm(query_norm, key_norm, is_query, tl.minimum(columns, SIZE - 1))
-        others *= factor * _head_norm(query_norm, key_norm, is_query, tl.minimum(partners, SIZE - 1))
-    if turns is not None:
-        angles = turns + token * 2 * HALF + tl.minimum(columns, partners)
-        cosines = tl.load(angles, columns < 2 * HALF, 1.0)
-        sines = tl.load(angles + HALF, columns < 2 * HALF, 0.0)
-        values = values * cosines + others * tl.where(columns < HALF, -sines, sines)
-    values = tl.where(rows > GROUP, loaded, values)
-    tl.store(queries + (token * KEY_HEADS * GROUP + heads) * SIZE + columns, values, inside & is_query)
-    slots = (tl.load(positions + token) * 2 + rows - GROUP) * KEY_HEADS + key_head
-    tl.store(cache + slots * SIZE + columns, values, inside & (rows >= GROUP))
+        heads *= _norm_factors(projected, is_query, query_norm, query_epsilon, columns, HEAD_SIZE)
+        partners *= _norm_factors(projected, is_query, query_norm, query_epsilon, partner_columns, HEAD_SIZE)
+    if key_norm is not None:
+        heads *= _norm_factors(projected, is_key, key_norm, key_epsilon, columns, HEAD_SIZE)
+        partners *= _norm_factors(projected, is_key, key_norm, key_epsilon, partner_columns, HEAD_SIZE)
+    if rope_table is not None:
+        is_rotated = columns < 2 * ROPE_PAIRS
+        cosine_pointers = rope_table + token * 2 * ROPE_PAIRS + tl.minimum(columns, partner_columns)
+        cosines = tl.load(cosine_pointers, is_rotated, 1.0)
+        sines = tl.load(cosine_pointers + ROPE_PAIRS, is_rotated, 0.0)
+        heads = heads * cosines + partners * tl.where(columns < ROPE_PAIRS, -sines, sines)
+    heads = tl.where(is_value, projected, heads)  # values have no position encoding
+
+    query_rows = token * KV_HEADS * GROUP + head_indices
+    tl.store(queries + query_rows * HEAD_SIZE + columns, heads, in_tile & is_query)
+    key_or_value = rows - GROUP
+    cache_rows = (tl.load(positions + token) * 2 + key_or_value) * KV_HEADS + kv_head
+    tl.store(cache + cache_rows * HEAD_SIZE + columns, heads, in_tile & (rows >= GROUP))
 
 
-@triton.jit(do_not_specialize=["tokens"])
+@triton.jit(do_not_specialize=["token_count"])
 def attend(
-    queries: tl.tensor,
-    positions: tl.tensor,
+    queries: tl.tensor,  # [tokens, query heads, HEAD_SIZE]
+    positions: tl.tensor,  # [tokens]
     cache: tl.tensor,
-    mixed: tl.tensor,
-    log_totals: tl.tensor,
-    tokens: tl.tensor,
+    split_outputs: tl.tensor,  # out: [tokens, query heads, SPLITS, HEAD_SIZE]
+    log_sum_exps: tl.tensor,  # out: [tokens, query heads, SPLITS]
+    token_count: tl.tensor,
     scale: tl.tensor,
-    CAP: tl.constexpr,
-    WINDOW: tl.constexpr,
+    SCORE_CAP: tl.constexpr,  # 0 for none
+    WINDOW: tl.constexpr,  # 0 for none
     SPLITS: tl.constexpr,
     ROWS: tl.constexpr,
-    KEYS: tl.constexpr,
-    KEY_HEADS: tl.constexpr,
+    KEYS: tl.constexpr,  # how many are scored in each round of the loop
+    KV_HEADS: tl.constexpr,
     GROUP: tl.constexpr,
-    SIZE: tl.constexpr,
+    HEAD_SIZE: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """Softmax in one pass over this split's share of the keys in use. A row is one head of one token."""
-    key_head = tl.program_id(1)
+    """Flash attention. A program takes ROWS queries of one key head, and one of SPLITS runs of its keys.
+
+    A row is one head of one token. The length in use comes from `positions`, which is on the device, so a
+    captured launch is right at every length.
+    """
+    kv_head = tl.program_id(1)
     split = tl.program_id(2)
-    wanted = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
+    tile_rows = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
     columns = tl.arange(0, BLOCK)[None, :]
-    rows = tl.minimum(wanted, tokens * GROUP - 1)
-    heads = (rows // GROUP * KEY_HEADS + key_head) * GROUP + rows % GROUP
-    asking = tl.load(queries + heads[:, None] * SIZE + columns, columns < SIZE, 0.0)
-    own = tl.load(positions + rows // GROUP).to(tl.int32)
+    in_head = columns < HEAD_SIZE
+    # Rows past the last repeat it, so that they need no mask until the results are stored.
+    rows = tl.minimum(tile_rows, token_count * GROUP - 1)
+    tokens = rows // GROUP
+    query_rows = (tokens * KV_HEADS + kv_head) * GROUP + rows % GROUP
+    query_tile = tl.load(queries + query_rows[:, None] * HEAD_SIZE + columns, in_head, 0.0)
+    query_positions = tl.load(positions + tokens).to(tl.int32)
 
-    end = tl.max(own) + 1
-    start = tl.maximum(tl.min(own) + 1 - WINDOW, 0) if WINDOW else 0
-    share = tl.cdiv(end - start, SPLITS * KEYS) * KEYS
-    start += split * share
-    end = tl.minimum(end, start + share)
+    # The positions that any of these queries can see, and then this split's run of them.
+    end = tl.max(query_positions) + 1
+    start = tl.maximum(tl.min(query_positions) + 1 - WINDOW, 0) if WINDOW else 0
+    split_length = tl.cdiv(end - start, SPLITS * KEYS) * KEYS
+    start += split * split_length
+    end = tl.minimum(end, start + split_length)
 
-    # A finite floor keeps a row that sees no key in this split from giving NaN.
-    peak = tl.full((ROWS,), -1e30, tl.float32)
-    total = tl.zeros((ROWS,), tl.float32)
-    sums = tl.zeros((ROWS, BLOCK), tl.float32)
-    for first in range(start, end, KEYS):
-        seen = first + tl.arange(0, KEYS)
-        places = cache + (seen.to(tl.int64)[:, None] * 2 * KEY_HEADS + key_head) * SIZE + columns
-        inside = (seen[:, None] < end) & (columns < SIZE)
-        scores = tl.dot(asking, tl.trans(tl.load(places, inside, 0.0))) * scale
-        if CAP > 0:
-            scores = CAP * (2 * tl.sigmoid(scores * (2 / CAP)) - 1)
-        ages = own[:, None] - seen[None, :]
-        visible = (ages >= 0) & (ages < WINDOW) if WINDOW else ages >= 0
-        scores = tl.where(visible, scores, float("-inf"))
-        new_peak = tl.maximum(peak, tl.max(scores, 1))
-        weights = tl.exp(scores - new_peak[:, None])
-        shrink = tl.exp(peak - new_peak)
-        values = tl.load(places + KEY_HEADS * SIZE, inside, 0.0)
-        sums = tl.dot(weights.to(values.dtype), values, sums * shrink[:, None])
-        peak = new_peak
-        total = total * shrink + tl.sum(weights, 1)
+    # An online softmax: both sums are of exp(score - max_score), and are rescaled when that maximum rises.
+    max_score = tl.full((ROWS,), _LOWEST_SCORE, tl.float32)
+    sum_exp = tl.zeros((ROWS,), tl.float32)
+    weighted_values = tl.zeros((ROWS, BLOCK), tl.float32)
+    for first_key in range(start, end, KEYS):
+        key_positions = first_key + tl.arange(0, KEYS)
+        cache_rows = key_positions.to(tl.int64)[:, None] * 2 * KV_HEADS + kv_head
+        key_pointers = cache + cache_rows * HEAD_SIZE + columns
+        in_use = (key_positions[:, None] < end) & in_head
+        keys = tl.load(key_pointers, in_use, 0.0)  # [KEYS, BLOCK]
 
-    total = tl.where(total == 0, 1.0, total)
-    slots = heads * SPLITS + split
-    is_real = wanted == rows
-    tl.store(log_totals + slots, peak + tl.log(total), is_real)
-    tl.store(
-        mixed + slots[:, None] * SIZE + columns, sums / total[:, None], is_real[:, None] & (columns < SIZE)
-    )
+        scores = tl.dot(query_tile, tl.trans(keys)) * scale  # [ROWS, KEYS]
+        if SCORE_CAP > 0:
+            scores = SCORE_CAP * (2 * tl.sigmoid(scores * (2 / SCORE_CAP)) - 1)  # tanh(x) = 2 sigmoid(2x) - 1
+        distances = query_positions[:, None] - key_positions[None, :]
+        is_visible = distances >= 0
+        if WINDOW:
+            is_visible &= distances < WINDOW
+        scores = tl.where(is_visible, scores, float("-inf"))
+
+        new_max_score = tl.maximum(max_score, tl.max(scores, 1))
+        exps = tl.exp(scores - new_max_score[:, None])
+        rescale = tl.exp(max_score - new_max_score)
+        values = tl.load(key_pointers + KV_HEADS * HEAD_SIZE, in_use, 0.0)
+        weighted_values = tl.dot(exps.to(values.dtype), values, weighted_values * rescale[:, None])
+        max_score = new_max_score
+        sum_exp = sum_exp * rescale + tl.sum(exps, 1)
+
+    sum_exp = tl.where(sum_exp == 0, 1.0, sum_exp)  # a split can be left without keys
+    out_rows = query_rows * SPLITS + split
+    is_real_row = tile_rows == rows
+    tl.store(log_sum_exps + out_rows, max_score + tl.log(sum_exp), is_real_row)
+    out_pointers = split_outputs + out_rows[:, None] * HEAD_SIZE + columns
+    tl.store(out_pointers, weighted_values / sum_exp[:, None], is_real_row[:, None] & in_head)
 
 
 @triton.jit
-def merge(
-    mixed: tl.tensor,
-    log_totals: tl.tensor,
-    out: tl.tensor,
+def merge_splits(
+    split_outputs: tl.tensor,  # [tokens, HEADS, SPLITS, HEAD_SIZE]
+    log_sum_exps: tl.tensor,  # [tokens, HEADS, SPLITS]
+    out: tl.tensor,  # [tokens, OUT_WIDTH]
     HEADS: tl.constexpr,
-    SIZE: tl.constexpr,
+    HEAD_SIZE: tl.constexpr,
     SPLITS: tl.constexpr,
+    OUT_WIDTH: tl.constexpr,
     ROTATE: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """Weighs the splits of `attend` by their share of the softmax."""
+    """Weighs each split by its share of the softmax. One program for each token and BLOCK of columns."""
+    token = tl.program_id(0)
     columns = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
-    slots = (tl.program_id(0) * HEADS + columns // SIZE)[None, :] * SPLITS + tl.arange(0, SPLITS)[:, None]
-    inside = (columns < HEADS * SIZE)[None, :]
-    logs = tl.load(log_totals + slots, inside, 0.0)
-    weights = tl.exp(logs - tl.max(logs, 0, keep_dims=True))
-    values = tl.load(mixed + slots * SIZE + (columns % SIZE)[None, :], inside, 0.0)
-    store_prepared(out, tl.sum(values * weights, 0) / tl.sum(weights, 0), columns, HEADS * SIZE, ROTATE)
+    in_row = (columns < HEADS * HEAD_SIZE)[None, :]
+    heads = token * HEADS + columns // HEAD_SIZE
+    split_rows = heads[None, :] * SPLITS + tl.arange(0, SPLITS)[:, None]  # [SPLITS, BLOCK]
+
+    log_shares = tl.load(log_sum_exps + split_rows, in_row, 0.0)
+    shares = tl.exp(log_shares - tl.max(log_shares, 0, keep_dims=True))
+    outputs = tl.load(split_outputs + split_rows * HEAD_SIZE + (columns % HEAD_SIZE)[None, :], in_row, 0.0)
+    merged = tl.sum(outputs * shares, 0) / tl.sum(shares, 0)
+    store_prepared(out, token, columns, merged, OUT_WIDTH, ROTATE)

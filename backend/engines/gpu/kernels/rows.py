@@ -3,74 +3,109 @@
 import triton
 import triton.language as tl
 
+from backend.weights import panels
+
+_HADAMARD_ROUNDS = tl.constexpr(panels.BLOCK.bit_length() - 1)
+_HADAMARD_SCALE = tl.constexpr(panels.BLOCK**-0.5)
+# The tanh form of GELU is x * sigmoid(x * 2 * sqrt(2 / pi) * (1 + 0.044715 * x**2)).
+_GELU_SLOPE = tl.constexpr(1.5957691216)
+_GELU_CUBIC = tl.constexpr(0.044715)
+
+
+@triton.jit
+def _rotate(values: tl.tensor) -> tl.tensor:
+    """The int8 format's Hadamard rotation of each block, in rounds that turn pairs (a, b) into (a+b, a-b)."""
+    COUNT: tl.constexpr = values.shape[0]
+    for bit in tl.static_range(_HADAMARD_ROUNDS):
+        # The two of a pair are the columns whose numbers differ only in this bit.
+        pairs = tl.reshape(values, (COUNT // (2 << bit), 2, 1 << bit))
+        sums = tl.sum(pairs, 1, keep_dims=True)
+        is_first = tl.arange(0, 2)[None, :, None] == 0
+        values = tl.reshape(tl.where(is_first, sums, sums - 2 * pairs), (COUNT,))
+    return values * _HADAMARD_SCALE
+
 
 @triton.jit
 def store_prepared(
-    out: tl.tensor, values: tl.tensor, columns: tl.tensor, WIDTH: tl.constexpr, ROTATE: tl.constexpr
+    out: tl.tensor,  # [tokens, OUT_WIDTH]
+    token: tl.tensor,
+    columns: tl.tensor,
+    values: tl.tensor,
+    OUT_WIDTH: tl.constexpr,
+    ROTATE: tl.constexpr,
 ) -> None:
-    """Writes part of the row of token `program_id(0)`. Values past WIDTH must be zero."""
-    STRIDE: tl.constexpr = (WIDTH + 63) // 64 * 64 if ROTATE else WIDTH
-    COUNT: tl.constexpr = values.shape[0]
+    """Writes some columns of a token's row as the next product wants them. Padding columns must be zero."""
     if ROTATE:
-        # The Hadamard matrix of 64 as six rounds that turn each pair (a, b) into (a + b, a - b).
-        for bit in tl.static_range(6):
-            pairs = tl.reshape(values, (COUNT // (2 << bit), 2, 1 << bit))
-            sums = tl.sum(pairs, 1, keep_dims=True)
-            is_first = tl.arange(0, 2)[None, :, None] == 0
-            values = tl.reshape(tl.where(is_first, sums, sums - 2 * pairs), (COUNT,))
-        values *= 0.125
-    tl.store(out + tl.program_id(0) * STRIDE + columns, values, columns < STRIDE)
+        values = _rotate(values)
+    tl.store(out + token * OUT_WIDTH + columns, values, columns < OUT_WIDTH)
 
 
 @triton.jit
 def inverse_rms(values: tl.tensor, epsilon: tl.tensor, WIDTH: tl.constexpr) -> tl.tensor:
-    return tl.rsqrt(tl.sum(values * values, len(values.shape) - 1, keep_dims=True) / WIDTH + epsilon)
+    """Over the last axis, in which all but the first WIDTH values must be zero."""
+    mean_square = tl.sum(values * values, len(values.shape) - 1, keep_dims=True) / WIDTH
+    return tl.rsqrt(mean_square + epsilon)
 
 
 @triton.jit
 def add_and_normalize(
-    stream: tl.tensor,
-    update: tl.tensor,
-    update_norm: tl.tensor,
-    norm: tl.tensor,
-    out: tl.tensor,
+    residual: tl.tensor,  # [tokens, WIDTH], changed in place
+    update: tl.tensor,  # [tokens, WIDTH], or None
+    update_norm: tl.tensor,  # [WIDTH], or None
+    update_epsilon: tl.tensor,
+    update_scale: tl.tensor,
+    norm: tl.tensor,  # [WIDTH]
     epsilon: tl.tensor,
-    residual_scale: tl.tensor,
+    out: tl.tensor,  # [tokens, OUT_WIDTH]
     WIDTH: tl.constexpr,
+    OUT_WIDTH: tl.constexpr,
     ROTATE: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
+    """One program for each token."""
+    token = tl.program_id(0)
     columns = tl.arange(0, BLOCK)
-    inside = columns < WIDTH
-    places = tl.program_id(0) * WIDTH + columns
-    values = tl.load(stream + places, inside, 0.0)
-    weights = tl.load(norm + columns, inside, 0.0)
+    in_row = columns < WIDTH
+    offsets = token * WIDTH + columns
+    values = tl.load(residual + offsets, in_row, 0.0)
+    norm_weights = tl.load(norm + columns, in_row, 0.0)
+
     if update is not None:
-        added = tl.load(update + places, inside, 0.0).to(tl.float32)
+        added = tl.load(update + offsets, in_row, 0.0).to(tl.float32)
         if update_norm is not None:
-            added *= inverse_rms(added, epsilon, WIDTH) * tl.load(update_norm + columns, inside, 0.0)
-        values += added * residual_scale
-    normalized = values * inverse_rms(values, epsilon, WIDTH) * weights
+            added *= inverse_rms(added, update_epsilon, WIDTH) * tl.load(update_norm + columns, in_row, 0.0)
+        values += added * update_scale
+    normalized = values * inverse_rms(values, epsilon, WIDTH) * norm_weights
+
     if update is not None:
-        # Several threads may hold one element, and none may write it before all have read it.
+        # Several threads may hold the same element, and none may overwrite it before all have read it.
         tl.debug_barrier()
-        tl.store(stream + places, values, inside)
-    store_prepared(out, normalized, columns, WIDTH, ROTATE)
+        tl.store(residual + offsets, values, in_row)
+    store_prepared(out, token, columns, normalized, OUT_WIDTH, ROTATE)
 
 
 @triton.jit
 def activate(
-    gate_and_up: tl.tensor,
-    out: tl.tensor,
+    gate_up: tl.tensor,  # [tokens, 2 * WIDTH]
+    out: tl.tensor,  # [tokens, OUT_WIDTH]
+    ACTIVATION: tl.constexpr,
     WIDTH: tl.constexpr,
-    GELU: tl.constexpr,
+    OUT_WIDTH: tl.constexpr,
     ROTATE: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
+    """One program for each token and BLOCK of columns."""
+    token = tl.program_id(0)
     columns = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
-    places = gate_and_up + tl.program_id(0) * 2 * WIDTH + columns
-    gate = tl.load(places, columns < WIDTH, 0.0).to(tl.float32)
-    up = tl.load(places + WIDTH, columns < WIDTH, 0.0).to(tl.float32)
-    # GELU's (1 + tanh(x)) / 2 is sigmoid(2x).
-    slope = 1.5957691216 * (1 + 0.044715 * gate * gate) if GELU else 1.0
-    store_prepared(out, gate * tl.sigmoid(gate * slope) * up, columns, WIDTH, ROTATE)
+    in_row = columns < WIDTH
+    gate_pointers = gate_up + token * 2 * WIDTH + columns
+    gate = tl.load(gate_pointers, in_row, 0.0).to(tl.float32)
+    up = tl.load(gate_pointers + WIDTH, in_row, 0.0).to(tl.float32)
+
+    if ACTIVATION == "silu":
+        activated = gate * tl.sigmoid(gate)
+    else:
+        tl.static_assert(ACTIVATION == "gelu_pytorch_tanh")
+        slope = (1 + gate * _GELU_CUBIC * gate) * _GELU_SLOPE
+        activated = gate * tl.sigmoid(gate * slope)
+    store_prepared(out, token, columns, activated * up, OUT_WIDTH, ROTATE)

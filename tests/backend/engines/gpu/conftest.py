@@ -9,11 +9,11 @@ from packaging.version import Version
 
 from backend.engines.gpu import graphs
 from backend.engines.gpu.engine import CudaEngine
-from backend.engines.gpu.network import Network
-from backend.engines.gpu.operations import Operations
 from backend.engines.reference import layers
+from backend.engines.twin.forward import ForwardPass
+from backend.engines.twin.operations import TorchOperations
 from backend.loading import cuda_loading, placement, reference_loading
-from tests.support.gpu import DEVICE, read_weights, record
+from tests.support.gpu import DEVICE, read_model, record
 
 
 @pytest.fixture(autouse=True)
@@ -62,8 +62,8 @@ def _mend_tritons_interpreter(monkeypatch):
 
 @pytest.fixture
 def build():
-    def engine_for(folder, dtype, int8=False, operations=Operations, capacity=512, device=DEVICE):
-        model, weights = read_weights(folder, device, dtype, int8)
-        return CudaEngine(Network(weights, operations(model, dtype, int8)), capacity, prompt_step=200)
+    def engine_for(folder, dtype, int8=False, operations=TorchOperations, capacity=512, device=DEVICE):
+        architecture, weights = read_model(folder, device, dtype, int8)
+        return CudaEngine(ForwardPass(architecture, operations(weights, dtype)), capacity, prompt_step=200)
 
     return engine_for

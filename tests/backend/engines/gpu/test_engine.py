@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from backend.engines.checkpoint import list_weights
-from backend.engines.gpu import operations, weights
-from backend.engines.protocol import keep_common_prefix
+from backend.engines.operations import Attend
+from backend.engines.protocol import CacheSaver, Mark, keep_common_prefix
+from backend.engines.twin import operations, weights
+from backend.weights.memory import weight_bytes
 from tests.support.errors import refused
 from tests.support.families import FAMILIES
-from tests.support.gpu import DEVICE, read_weights
+from tests.support.gpu import DEVICE, read_model
 from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
 
 TOKENS = np.random.default_rng(0).integers(1, 256, 300).tolist()
@@ -43,13 +44,14 @@ def test_a_step_touches_nothing_on_the_host(tiny_folder, build, int8):
     engine = build(tiny_folder, torch.bfloat16, int8, device="meta")
     token = torch.zeros(1, dtype=torch.int64, device="meta")
     caches = [torch.zeros(256, 2, 2, 12, dtype=torch.bfloat16, device="meta")] * 2
-    assert engine.network.forward(token, token, caches).shape == (267,)
+    assert engine.forward_pass.run(token, token, caches).shape == (1, 267)
 
 
 def test_an_edit_gives_the_logits_of_a_cold_start(tiny_folder, build):
-    engine, edited = build(tiny_folder, torch.float32), [*TOKENS[:130], 7]
+    engine = build(tiny_folder, torch.float32)
+    edited = [*TOKENS[:130], 7]
     cold = engine.extend(edited)
-    engine.crop(0)
+    engine.rewind(Mark(0))
     engine.extend(TOKENS)
     assert keep_common_prefix(engine, edited) == 130
     assert relative_error(engine.extend([7]), cold) < 1e-4
@@ -64,7 +66,7 @@ def test_a_broken_reply_does_not_spoil_the_next(tmp_path, build):
     folder = save_tiny_model(tmp_path, spoil=lambda net: net.model.embed_tokens.weight[9].fill_(torch.nan))
     engine = build(folder, torch.float32)
     assert np.isnan(engine.extend([1, 2, 3, 4, 9])).all()
-    engine.crop(0)
+    engine.rewind(Mark(0))
     assert np.isfinite([engine.extend([1, 2]), engine.extend([3])]).all()
 
 
@@ -74,37 +76,81 @@ def test_running_out_of_memory_keeps_what_was_read(tiny_folder, build, monkeypat
 
     engine = build(tiny_folder, torch.float32)
     expected = engine.extend(TOKENS[:20])
-    engine.crop(10)
+    engine.rewind(engine.nearest_mark(10))
     with monkeypatch.context() as patch, refused("Memory ran out"):
-        patch.setattr(engine.network.operations, "activate", no_memory)
+        patch.setattr(engine.forward_pass.operations, "activate", no_memory)
         engine.extend([1, 2, 3])
     assert relative_error(engine.extend(TOKENS[10:20]), expected) < 1e-4
 
 
 def test_a_cache_that_cannot_grow_goes_back_to_its_first_size(tiny_folder, build, monkeypatch):
     engine = build(tiny_folder, torch.float32, capacity=64)
-    expected, grants = engine.extend(TOKENS[:20]), iter([engine._empty_cache])
+    expected = engine.extend(TOKENS[:20])
+    grants = iter([engine.forward_pass.empty_cache])  # there is memory for one layer
 
-    def no_memory(_):
+    def no_memory(*_):
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
     with monkeypatch.context() as patch, refused("Memory ran out"):
-        patch.setattr(engine, "_empty_cache", lambda length: next(grants, no_memory)(length))
+        patch.setattr(engine.forward_pass, "empty_cache", lambda *size: next(grants, no_memory)(*size))
         engine.extend(TOKENS[20:])
     assert relative_error(engine.extend(TOKENS[len(engine.tokens) : 20]), expected) < 1e-4
     assert [len(cache) for cache in engine._caches] == [64, 64]
 
 
+def test_a_restored_cache_goes_on_as_if_it_had_never_left(tiny_folder, build):
+    engine = build(tiny_folder, torch.float32)
+    assert isinstance(engine, CacheSaver)
+    engine.extend(TOKENS[:30])
+    size = engine.saved_cache_size()
+    saved = engine.save_cache()
+    assert engine.tokens == list(saved.tokens) == TOKENS[:30]
+    assert size == saved.size == sum(copy.nbytes for copy in saved.contents)
+    assert {copy.device.type for copy in saved.contents} == {"cpu"}
+    expected = engine.extend([7])  # this captures the graph that the restored cache must serve
+
+    engine.rewind(Mark(0))
+    engine.extend(TOKENS[100:200])
+    engine.restore_cache(saved)
+    assert engine.tokens == TOKENS[:30]
+    assert not any(cache[30:].any() for cache in engine._caches)
+    assert np.array_equal(engine.extend([7]), expected)
+
+
+def test_a_cache_that_had_grown_is_restored_after_it_was_dropped(tiny_folder, build, monkeypatch):
+    def no_memory(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    engine = build(tiny_folder, torch.float32, capacity=16)
+    engine.extend(TOKENS[:30])
+    saved = engine.save_cache()
+    expected = engine.extend([7])
+    with monkeypatch.context() as patch, refused("Memory ran out"):
+        patch.setattr(engine.forward_pass.operations, "activate", no_memory)
+        engine.extend([1, 2, 3])
+    assert engine.save_cache().tokens == ()
+
+    engine.restore_cache(saved)
+    assert relative_error(engine.extend([7]), expected) < 1e-4
+
+
 def test_keys_that_share_a_large_part_keep_their_differences(tiny_folder, build):
     torch.manual_seed(0)
-    queries, cache = torch.randn(1, 6, 12).bfloat16(), torch.randn(50, 2, 2, 12).bfloat16()
-    queries[..., 0], cache[:, 0, :, 0] = 40, 128
-    found, expected = (
-        build(tiny_folder, dtype).network.operations.attend(
-            queries.to(dtype), torch.tensor([49]), cache.to(dtype), 0
+    queries = torch.randn(1, 6, 12).bfloat16()
+    cache = torch.randn(50, 2, 2, 12).bfloat16()
+    queries[..., 0] = 40
+    cache[:, 0, :, 0] = 128
+
+    def attend_in(dtype):
+        forward_pass = build(tiny_folder, dtype).forward_pass
+        attention = forward_pass.architecture.layers[0].mixer
+        operation = Attend(attention, cache_layer=0, feeds=attention.output.weight)
+        return forward_pass.operations.attend(
+            operation, queries.to(dtype), torch.tensor([49]), cache.to(dtype)
         )
-        for dtype in (torch.bfloat16, torch.float32)
-    )
+
+    found = attend_in(torch.bfloat16)
+    expected = attend_in(torch.float32)
     assert relative_error(found.float(), expected) < 0.01
 
 
@@ -115,7 +161,7 @@ def test_a_token_outside_the_weights_never_reaches_the_device(tiny_folder, build
 
 @pytest.mark.parametrize("int8", [False, True])
 def test_the_stated_size_is_the_real_one(tiny_folder, int8):
-    model, loaded = read_weights(tiny_folder, DEVICE, torch.bfloat16, int8)
+    architecture, loaded = read_model(tiny_folder, DEVICE, torch.bfloat16, int8)
     matrices = [part for matrix in loaded.matrices.values() for part in (matrix.values, matrix.scales)]
     held = sum(tensor.nbytes for tensor in [*matrices, *loaded.vectors.values()] if tensor is not None)
-    assert held == weights.weight_bytes(list_weights(model), torch.bfloat16, int8)
+    assert held == weight_bytes(architecture, loaded.formats, in_panels=False)

@@ -8,6 +8,7 @@ import torch
 
 from backend import CaesuraError, Chat, Settings, load_model
 from backend.engines.gpu import graphs, start
+from backend.engines.twin.operations import TorchOperations
 from backend.errors import out_of_memory_in_reply
 from backend.loading import placement
 from tests.support.errors import assert_plain_sentence, refused
@@ -59,9 +60,9 @@ def test_without_triton_it_still_runs_and_says_why_it_is_slower(tiny_folder, mon
     [(lambda: 1 / 0, "Triton cannot run here (division by zero)"), (lambda: -1, "wrong results")],
 )
 def test_kernels_that_fail_or_err_are_not_used(tiny_folder, monkeypatch, fault, reason):
-    class Faulty(start.Operations):
-        def activate(self, gate_and_up):
-            return super().activate(gate_and_up) * fault()
+    class Faulty(TorchOperations):
+        def activate(self, operation, gate_up):
+            return super().activate(operation, gate_up) * fault()
 
     monkeypatch.setattr(pytest.importorskip("backend.engines.gpu.fused"), "FusedOperations", Faulty)
     model = load(tiny_folder)
@@ -116,9 +117,10 @@ def test_out_of_memory_in_mid_reply_keeps_the_text_and_the_model(tiny_folder, mo
 @pytest.mark.usefixtures("plain")
 def test_nothing_keeps_a_dropped_models_tensors(tiny_folder):
     model = load(tiny_folder)
-    message, network = answer(model, max_tokens=3), weakref.ref(model._engine.network)
+    message = answer(model, max_tokens=3)
+    weights = weakref.ref(model._engine.forward_pass.operations.weights)
     model.unload()
-    assert message.ending and network() is None
+    assert message.ending and weights() is None
     with refused("unloaded"):
         model.reply(chat := Chat(), "Hi")
     assert not chat.tree
@@ -126,20 +128,21 @@ def test_nothing_keeps_a_dropped_models_tensors(tiny_folder):
 
 def test_a_failed_load_keeps_no_weights_even_while_its_error_is_kept(tiny_folder, monkeypatch):
     def no_memory(engine):
-        networks.append(weakref.ref(engine.network))
+        weights.append(weakref.ref(engine.forward_pass.operations.weights))
         raise out_of_memory_in_reply()
 
-    networks = []
+    weights = []
     monkeypatch.setattr(start, "_probe", no_memory)
     with pytest.raises(CaesuraError) as kept:
         load(tiny_folder)
-    assert kept.value and networks[0]() is None
+    assert kept.value and weights[0]() is None
 
 
 @needs_gpu
 def test_unloading_gives_the_memory_back(tiny_folder):
     load(tiny_folder, int8=True).unload()  # torch keeps a little from its first use of each library
-    before, model = torch.cuda.memory_reserved(), load(tiny_folder, int8=True)
+    before = torch.cuda.memory_reserved()
+    model = load(tiny_folder, int8=True)
     answer(model, max_tokens=3)
     assert torch.cuda.memory_reserved() > before
     model.unload()

@@ -36,7 +36,9 @@ def test_the_device_draws_the_token_that_the_host_would():
 
 
 def assert_same_draws(settings, penalties):
-    host, device, random = Sampler(settings), Sampler(settings), np.random.default_rng(settings.seed)
+    host = Sampler(settings)
+    device = Sampler(settings)
+    random = np.random.default_rng(settings.seed)
     for logits in random.normal(0, 2, (5, 400)).astype(np.float32):
         found = sample(torch.tensor(logits, device=DEVICE), penalties, device.next_draw())
         for penalty in penalties:
