@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import get_args
 
-from backend.chat.message import Attachment, Message, Role, new_id, now
+from backend.chat.message import Message, Role, new_id, now
+from backend.chat.parts import Attachment, plain_parts
 from backend.chat.settings import Settings
 from backend.files import well_formed
 
-_TITLE_LENGTH = 60
+_LONGEST_TITLE = 60  # characters, as are the next two
+_SHORTEST_TITLE_SENTENCE = 16  # a shorter one is likely to be a greeting
+_SEARCHED_FOR_TITLE = 8 * _LONGEST_TITLE
+_FENCES_HEADINGS_AND_BOLD = re.compile(r"```.*|^#+ |\*\*", re.MULTILINE)
+_EMPHASIS = re.compile(r"(?<![\w*])\*(\w[^*\n]*\S)\*(?![\w*])")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.?!])\s+(?=[A-Z])|\n")
+_CUT_OFF_WORD = re.compile(r"\s+\S{0,15}$")
 
 
 @dataclass(kw_only=True, slots=True, weakref_slot=True)
@@ -45,16 +51,16 @@ class Chat:
 
     def add(self, role: Role, text: str = "", attachments: tuple[Attachment, ...] = ()) -> Message:
         """Appends to the open branch. The first words of the user name an untitled chat."""
-        if role not in get_args(Role):
+        if role not in ("user", "assistant"):
             raise ValueError(f"A message cannot have the role {role!r}; use 'user' or 'assistant'.")
-        message = Message(
-            role=role, text=well_formed(text), attachments=attachments, parent_id=self.current_id
-        )
+        parts = plain_parts(well_formed(text), attachments=tuple(attachments or ()))
+        message = Message(role=role, parts=parts, parent_id=self.current_id)
         self.tree.append(message)
         self.current_id = message.id
         self.updated = message.created
         if role == "user" and not self.title:
-            self.title = title_from(message.text or " ".join(file.name for file in attachments))
+            file_names = " ".join(attachment.name for attachment in message.attachments)
+            self.title = title_from(message.text or file_names)
         return message
 
     def rewind(self, message: Message) -> None:
@@ -63,8 +69,8 @@ class Chat:
 
     def alternatives(self, message: Message) -> list[Message]:
         """`message` and the others in its place, oldest first."""
-        others = (other for other in self.tree if other.parent_id == message.parent_id)
-        return sorted(others, key=lambda other: other.created)
+        siblings = (other for other in self.tree if other.parent_id == message.parent_id)
+        return sorted(siblings, key=lambda sibling: sibling.created)
 
     def select(self, message: Message) -> None:
         """Opens the branch through `message` that was written to last."""
@@ -77,7 +83,7 @@ class Chat:
 
 
 def latest_first(chat: Chat) -> Iterator[Message]:
-    """The open branch from its end, for callers that need only the last of a long one."""
+    """The open branch from its end, for callers that need only the last messages of a long one."""
     wanted = chat.current_id
     for message in reversed(chat.tree):
         if message.id == wanted:
@@ -86,21 +92,19 @@ def latest_first(chat: Chat) -> Iterator[Message]:
 
 
 def snapshot(chat: Chat) -> Chat:
-    """A copy for another thread. It shares nothing that can be edited with the original."""
+    """A copy for another thread, which shares nothing that can be edited with the original."""
     duplicate = copy(chat)
-    duplicate.tree = [_copy_of(message) for message in chat.tree]
+    duplicate.tree = [copy_of(message) for message in chat.tree]
     return duplicate
 
 
-def _copy_of(message: Message) -> Message:
-    # Written out, since `copy` takes four times as long, and the window waits for a whole chat.
+def copy_of(message: Message) -> Message:
+    """Several times as quick as `copy` or `replace`, which matters while the window waits for a long chat."""
     return Message(
         id=message.id,
         parent_id=message.parent_id,
         role=message.role,
-        text=message.text,
-        reasoning=message.reasoning,
-        attachments=message.attachments,
+        parts=message.parts,
         created=message.created,
         model=message.model,
         settings=message.settings,
@@ -111,10 +115,16 @@ def _copy_of(message: Message) -> Message:
 
 def title_from(text: str) -> str:
     """The first sentence that says something, without Markdown's marks."""
-    start = re.sub(r"(?m)```.*|^#+ |\*\*", "", text.lstrip()[: 8 * _TITLE_LENGTH])
-    start = re.sub(r"(?<![\w*])\*(\w[^*\n]*\S)\*(?![\w*])", r"\1", start)
-    sentences = [" ".join(part.split()) for part in re.split(r"(?<=[.?!])\s+(?=[A-Z])|\n", start)]
-    line = next((part for part in sentences if len(part) >= 16), " ".join(start.split()))
-    if len(line) <= _TITLE_LENGTH:
-        return line
-    return re.sub(r"\s+\S{0,15}$", "", line[: _TITLE_LENGTH - 1]) + "…"
+    start = text.lstrip()[:_SEARCHED_FOR_TITLE]
+    start = _FENCES_HEADINGS_AND_BOLD.sub("", start)
+    start = _EMPHASIS.sub(r"\1", start)
+    sentences = [one_line(sentence) for sentence in _BETWEEN_SENTENCES.split(start)]
+    long_enough = (sentence for sentence in sentences if len(sentence) >= _SHORTEST_TITLE_SENTENCE)
+    title = next(long_enough, one_line(start))
+    if len(title) <= _LONGEST_TITLE:
+        return title
+    return _CUT_OFF_WORD.sub("", title[: _LONGEST_TITLE - 1]) + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())

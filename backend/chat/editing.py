@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from backend.chat.chat import Chat
+from backend.chat.chat import Chat, copy_of
 from backend.chat.message import Message, new_id, now
 from backend.files import well_formed
 
@@ -22,39 +22,43 @@ def edit(chat: Chat, message: Message, text: str, keep_later: bool) -> list[Mess
 def fork(chat: Chat, last: Message) -> Chat:
     """A new chat that holds the open branch up to `last`."""
     branch = chat.messages
-    copy = Chat(title=f"{chat.title} (branch)".strip(), settings=chat.settings)
-    _append_copies(copy, branch[: branch.index(last) + 1])
-    return copy
+    forked = Chat(title=f"{chat.title} (branch)".strip(), settings=chat.settings)
+    _append_copies(forked, branch[: branch.index(last) + 1])
+    return forked
 
 
 def _append_copies(chat: Chat, messages: list[Message]) -> list[Message]:
-    for message in messages:
-        chat.tree.append(replace(message, id=new_id(), parent_id=chat.current_id))
-        chat.current_id = chat.tree[-1].id
-    return chat.tree[-len(messages) :]
+    copies = [copy_of(message) for message in messages]
+    for copy in copies:
+        copy.id = new_id()
+        copy.parent_id = chat.current_id
+        chat.tree.append(copy)
+        chat.current_id = copy.id
+    return copies
 
 
 def parents_first(messages: Iterable[Message]) -> list[Message]:
-    """Keeps the order where it can. A message whose parent is missing starts a branch of its own.
+    """Puts each message after its parent, and otherwise keeps the order.
 
-    Raises `ValueError` for messages that descend from each other.
+    A message whose parent is missing starts a branch of its own. Raises `ValueError` for messages that
+    descend from each other.
     """
     listed = list(messages)
     ids = {message.id for message in listed}
     ordered: list[Message] = []
     placed: set[str | None] = {None}
-    waiting: dict[str | None, list[Message]] = defaultdict(list)
+    waiting_for: dict[str | None, list[Message]] = defaultdict(list)
     for message in listed:
         if message.parent_id not in ids:
             message.parent_id = None
         if message.parent_id not in placed:
-            waiting[message.parent_id].append(message)
+            waiting_for[message.parent_id].append(message)
             continue
         ready = [message]
-        for parent in ready:
+        for parent in ready:  # grows, as placing a message frees those that waited for it
             placed.add(parent.id)
-            ready += waiting.pop(parent.id, ())
+            ready += waiting_for.pop(parent.id, ())
         ordered += ready
-    if waiting:
+    if waiting_for:
         raise ValueError("its messages form a cycle")
     return ordered

@@ -1,6 +1,7 @@
 """Why a reply ended, in the words that the window, the command line and transcripts share."""
 
 from backend.chat.events import Finished, FinishReason
+from backend.stops.keyword import StopHit
 from backend.stops.notation import visible
 
 _PLAIN_ENDINGS = {
@@ -15,12 +16,19 @@ def describe_ending(ending: Finished | None) -> str:
     if ending is None:
         return "Interrupted"
     if ending.hit:
-        keyword = visible(ending.hit.keyword.text)
-        matched = visible(ending.hit.matched)
-        return f"Stopped at “{matched}”" + (f" by “{keyword}”" if keyword != matched else "")
+        return _describe_hit(ending.hit)
     return _PLAIN_ENDINGS.get(ending.reason) or ending.error or "Ended early"
 
 
+def _describe_hit(hit: StopHit) -> str:
+    keyword = visible(hit.keyword.text)
+    matched = visible(hit.matched)
+    if keyword == matched:
+        return f"Stopped at “{matched}”"
+    return f"Stopped at “{matched}” by “{keyword}”"
+
+
 def describe_dropped(count: int) -> str:
-    subject = "oldest message no longer fits" if count == 1 else f"{count} oldest messages no longer fit"
-    return f"The {subject} in the context, so this reply is made without {'it' if count == 1 else 'them'}."
+    if count == 1:
+        return "The oldest message no longer fits in the context, so this reply is made without it."
+    return f"The {count} oldest messages no longer fit in the context, so this reply is made without them."

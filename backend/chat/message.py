@@ -1,15 +1,31 @@
-"""One turn of a chat."""
+"""One turn of a chat: an ordered run of parts, and what is known about how it was made."""
 
-import re
 import uuid
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import InitVar, dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from operator import attrgetter
+from typing import Any, Literal
 
 from backend.chat.events import Event, Finished, FinishReason, Reasoning, Retracted, Text
+from backend.chat.parts import (
+    Attachment,
+    Parts,
+    ReasoningPart,
+    TextPart,
+    attachments_in,
+    joined_text,
+    with_attachments,
+    with_text,
+    with_text_added,
+)
 from backend.chat.settings import Settings
 
-Role = Literal["user", "assistant"]
+Role = Literal["user", "assistant", "tool"]
+
+# All that a message holds. `text`, `reasoning` and `attachments` are worked out from `parts`.
+STATE = ("id", "parent_id", "role", "parts", "created", "model", "settings", "raw", "ending")
+_state_of = attrgetter(*STATE)
 
 
 def new_id() -> str:
@@ -20,25 +36,12 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def fence_for(text: str) -> str:
-    """One that nothing in the text can close."""
-    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+@dataclass(kw_only=True, slots=True, init=False, repr=False, eq=False)
+class _MessageFields:
+    """A message as `dataclasses.fields`, `asdict` and `replace` see it: with its views as fields.
 
-
-@dataclass(frozen=True, slots=True)
-class Attachment:
-    name: str
-    text: str
-
-    @property
-    def quoted(self) -> str:
-        fence = fence_for(self.text)
-        return f"File: {' '.join(self.name.split())}\n{fence}\n{self.text.rstrip()}\n{fence}"
-
-
-@dataclass(kw_only=True, slots=True)
-class Message:
-    """A reply also records its `model` and `settings`, and gets an `ending` unless it is cut off."""
+    `parts` is an `InitVar`, which `replace` passes on to the copy and the other two leave out.
+    """
 
     id: str = field(default_factory=new_id)
     parent_id: str | None = None
@@ -51,40 +54,131 @@ class Message:
     settings: Settings | None = None
     raw: bool = False
     ending: Finished | None = None
+    parts: InitVar[Parts] = ()
+
+
+class Message(_MessageFields):
+    """What a message says is in `parts`. `text`, `reasoning` and `attachments` are views of them.
+
+    Assigning to a view, or giving one to the constructor, changes the parts of that kind and keeps the
+    others. `replace` gives all three views, so to change the parts themselves, assign to `parts`.
+
+    A reply also records its `model` and `settings`, and gets an `ending` unless it is cut off.
+    """
+
+    __slots__ = ("parts",)
+    parts: Parts
+
+    def __init__(
+        self,
+        *,
+        id: str | None = None,
+        parent_id: str | None = None,
+        role: Role,
+        parts: Parts = (),
+        text: str | None = None,
+        reasoning: str | None = None,
+        attachments: Iterable[Attachment] | None = None,
+        created: datetime | None = None,
+        model: str | None = None,
+        settings: Settings | None = None,
+        raw: bool = False,
+        ending: Finished | None = None,
+    ) -> None:
+        self.id = new_id() if id is None else id
+        self.parent_id = parent_id
+        self.role = role
+        self.parts = parts
+        self.created = now() if created is None else created
+        self.model = model
+        self.settings = settings
+        self.raw = raw
+        self.ending = ending
+        if text is not None:
+            self.text = text
+        if reasoning is not None:
+            self.reasoning = reasoning
+        if attachments is not None:
+            self.attachments = tuple(attachments)
+
+    @property
+    def text(self) -> str:
+        return joined_text(self.parts, TextPart)
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self.parts = with_text(self.parts, TextPart, text)
+
+    @property
+    def reasoning(self) -> str:
+        return joined_text(self.parts, ReasoningPart)
+
+    @reasoning.setter
+    def reasoning(self, reasoning: str) -> None:
+        self.parts = with_text(self.parts, ReasoningPart, reasoning)
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        return attachments_in(self.parts)
+
+    @attachments.setter
+    def attachments(self, attachments: tuple[Attachment, ...]) -> None:
+        self.parts = with_attachments(self.parts, tuple(attachments))
 
     @property
     def content(self) -> str:
-        """What the model is given."""
-        if not self.attachments:
+        """What the model is given: the documents, and then the text."""
+        attachments = self.attachments
+        if not attachments:
             return self.text
-        return "\n\n".join([*(file.quoted for file in self.attachments), self.text]).rstrip()
+        quoted = [attachment.quoted for attachment in attachments]
+        return "\n\n".join([*quoted, self.text]).rstrip()
 
     @property
     def is_unfinished(self) -> bool:
-        """It is being written, or was when the app died."""
+        """Whether this is a reply that is being written, or was when the app died."""
         return self.settings is not None and self.ending is None
 
     @property
     def full_text(self) -> str:
-        """With what a stop keyword cut off."""
-        ending = self.ending
-        return self.text + ending.hit.dropped + ending.after_hit if ending and ending.hit else self.text
+        """The text, with what a stop keyword cut off."""
+        if self.ending and self.ending.hit:
+            return self.text + self.ending.hit.dropped + self.ending.after_hit
+        return self.text
 
     @property
     def can_continue(self) -> bool:
-        return self.role == "assistant" and not (
-            self.ending and self.ending.reason is FinishReason.END_OF_TURN
-        )
+        is_complete = self.ending is not None and self.ending.reason is FinishReason.END_OF_TURN
+        return self.role == "assistant" and not is_complete
 
     def apply(self, event: Event) -> None:
+        """Takes in the next event of the reply that this message holds."""
         match event:
-            case Text(text):
-                self.text += text
-            case Reasoning(text):
-                self.reasoning += text
+            case Text():
+                self.parts = with_text_added(self.parts, TextPart, event.text)
+            case Reasoning():
+                self.parts = with_text_added(self.parts, ReasoningPart, event.text)
             case Retracted():
                 self.reasoning = ""
                 self.text = ""
             case Finished():
-                self.text = self.text[: len(self.text) - event.taken_back]
+                text = self.text
+                self.text = text[: len(text) - event.taken_back]
                 self.ending = event
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Message):
+            return NotImplemented
+        # The ids come first since they settle it for nearly every pair, as in `list.index`.
+        return self.id == other.id and bool(_state_of(self) == _state_of(other))
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in STATE)
+        return f"Message({values})"
+
+    def __setstate__(self, state: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
+        """For `pickle` and `copy`. A pickle from an earlier release has the views, and no `parts`."""
+        added_by_subclass, slots = state
+        self.parts = ()
+        for name, value in (slots | (added_by_subclass or {})).items():
+            setattr(self, name, value)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, cast, get_args
 
@@ -12,32 +11,41 @@ from backend.stops.keyword import StopKeyword, as_keywords
 
 Strength = Literal["gentle", "normal", "strong"]
 STRENGTHS: tuple[Strength, ...] = get_args(Strength)
+_THOUSANDS_COMMA = re.compile(r",(?=\d{3}\b)")
 
 
 @dataclass(frozen=True)
 class Range:
+    """The values that a numeric setting can take."""
+
     label: str
     low: float
     high: float
     whole: bool = False
 
     def check(self, value: Any) -> None:
-        is_number = isinstance(value, int if self.whole else (int, float)) and not isinstance(value, bool)
+        number_types = int if self.whole else (int, float)
+        is_number = isinstance(value, number_types) and not isinstance(value, bool)
         if not is_number or not self.low <= value <= self.high:
-            kind = "whole number" if self.whole else "number"
-            raise InvalidSettingError(
-                f"{self.label} cannot be {value}; give a {kind} from {self.low:,} to {self.high:,}."
-            )
+            raise self._refusal(value)
 
     def parse(self, typed: str) -> float | None:
         """Reads a number as people type it: "0,7" for a fraction, "4,096" for a count. Blank is None."""
-        if not (text := "".join(typed.split())):
+        text = "".join(typed.split())
+        if not text:
             return None
-        value: Any = typed.strip()
-        with suppress(ValueError):
-            value = int(re.sub(r",(?=\d{3}\b)", "", text)) if self.whole else float(text.replace(",", "."))
+        try:
+            value = int(_THOUSANDS_COMMA.sub("", text)) if self.whole else float(text.replace(",", "."))
+        except ValueError:
+            raise self._refusal(typed.strip()) from None
         self.check(value)
-        return value  # type: ignore[no-any-return]
+        return value
+
+    def _refusal(self, value: object) -> InvalidSettingError:
+        kind = "whole number" if self.whole else "number"
+        return InvalidSettingError(
+            f"{self.label} cannot be {value}; give a {kind} from {self.low:,} to {self.high:,}."
+        )
 
 
 RANGES = {
@@ -78,12 +86,19 @@ class Settings:
     penalize_prompt: bool = False
 
     def __post_init__(self) -> None:
+        self._normalize()
+        self._check()
+
+    def _normalize(self) -> None:
+        """Gives each value its one form, so that `None` can stand for the default of any field."""
         object.__setattr__(self, "system_prompt", well_formed(self.system_prompt or ""))
         object.__setattr__(self, "stops", as_keywords(self.stops or ()))
         object.__setattr__(self, "stop_tokens", tuple(self.stop_tokens or ()))
         for switch in ("reduce_repetition", "penalize_prompt"):
             object.__setattr__(self, switch, bool(getattr(self, switch)))
         object.__setattr__(self, "repetition_strength", self.repetition_strength or "normal")
+
+    def _check(self) -> None:
         if self.repetition_strength not in STRENGTHS:
             raise InvalidSettingError(
                 f"The strength cannot be {self.repetition_strength}; choose gentle, normal or strong."
@@ -91,10 +106,11 @@ class Settings:
         for token in self.stop_tokens:
             TOKEN_ID.check(token)
         for name, allowed in RANGES.items():
-            if (value := getattr(self, name)) is not None:
+            value = getattr(self, name)
+            if value is not None:
                 allowed.check(value)
 
     @property
     def keywords(self) -> tuple[StopKeyword, ...]:
-        """`stops`, typed as what it holds once constructed."""
+        """The same as `stops`, with the type that it has after construction."""
         return cast(tuple[StopKeyword, ...], self.stops)

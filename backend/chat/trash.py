@@ -10,10 +10,12 @@ from backend.chat.message import Message
 
 @dataclass(frozen=True, eq=False)
 class Deletion:
+    """What one deletion did, which is all that Undo needs."""
+
     removed: list[Message]  # the one that was picked, and then any that went with it
     moved_up: list[Message]  # the children that took its place
     is_version: bool  # it was one of several, so all that followed it went too
-    current_before: str | None
+    current_before: str | None  # the end of the open branch
     current_after: str | None
 
 
@@ -34,8 +36,8 @@ class Trash:
         other_versions = [other for other in chat.alternatives(message) if other is not message]
         removed = _with_descendants(chat, message) if other_versions else [message]
         removed_ids = {each.id for each in removed}
-        chat.tree = [each for each in chat.tree if each.id not in removed_ids]
-        moved_up = [each for each in chat.tree if each.parent_id == message.id]
+        chat.tree = [other for other in chat.tree if other.id not in removed_ids]
+        moved_up = [other for other in chat.tree if other.parent_id == message.id]
         for each in [*removed, *moved_up]:
             self._real_parents.setdefault(each.id, each.parent_id)
         for child in moved_up:
@@ -51,12 +53,13 @@ class Trash:
         return deletion
 
     def versions_around(self, deletion: Deletion) -> list[Deletion]:
-        """The deleted versions that its message belongs in, outermost first. Restore those before it."""
-        above = (self._removed_by[each] for each in self._deleted_ancestors(deletion.removed[0].id))
-        return list(dict.fromkeys(each for each in above if each.is_version))[::-1]
+        """The deleted versions that `deletion` lies inside, outermost first. Restore those before it."""
+        ancestor_ids = self._deleted_ancestors(deletion.removed[0].id)
+        deletions = dict.fromkeys(self._removed_by[ancestor_id] for ancestor_id in ancestor_ids)
+        return [outer for outer in reversed(deletions) if outer.is_version]
 
     def restore(self, deletion: Deletion) -> list[Message]:
-        """Gives the messages that came back or moved."""
+        """Undoes a deletion, and gives the messages that came back or moved."""
         chat = self._chat
         for message in deletion.removed:
             self._removed_by.pop(message.id, None)
@@ -78,13 +81,15 @@ class Trash:
         return list(changed.values())
 
     def _bring_into_view(self, message: Message, deletion: Deletion) -> None:
-        """If the chat has gone on another way since, it stays there, and `message` is another version."""
+        """Opens the branch of a restored message, unless the user has taken the chat another way since."""
         chat = self._chat
         follows_the_end = chat.current_id == message.parent_id
-        was_left_by_deleting = chat.current_id == deletion.current_after != deletion.current_before
-        if follows_the_end or was_left_by_deleting:
-            below = _with_descendants(chat, message)
-            chat.select(next((each for each in below if each.id == deletion.current_before), message))
+        deleting_moved_the_end = deletion.current_after != deletion.current_before
+        has_not_moved_since = chat.current_id == deletion.current_after
+        if follows_the_end or (deleting_moved_the_end and has_not_moved_since):
+            below = {other.id: other for other in _with_descendants(chat, message)}
+            earlier_end = below.get(deletion.current_before or "")
+            chat.select(earlier_end or message)
 
     def _deleted_ancestors(self, message_id: str) -> Iterator[str]:
         """Nearest first, up to the first ancestor that is in the chat."""
@@ -94,8 +99,11 @@ class Trash:
             parent_id = self._real_parents[parent_id]
 
     def _nearest_ancestor(self, message_id: str) -> str | None:
-        highest_deleted = [message_id, *self._deleted_ancestors(message_id)][-1]
-        return self._real_parents[highest_deleted]
+        """The nearest of a message's real ancestors that is in the chat."""
+        parent_id = self._real_parents[message_id]
+        while parent_id in self._removed_by:
+            parent_id = self._real_parents[parent_id]
+        return parent_id
 
 
 def _with_descendants(chat: Chat, message: Message) -> list[Message]:

@@ -1,4 +1,4 @@
-"""A few daily copies of the store, and the way back from one (docs/saving.md)."""
+"""Keeps a few daily copies of the store, and sets a damaged store aside (docs/saving.md)."""
 
 import os
 import shutil
@@ -9,9 +9,12 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-KEPT = 5
-_SECONDS_BETWEEN = 24 * 3600
-_MOST_DAYS = 30
+_HOUR = 3600  # seconds
+_DAY = 24 * _HOUR
+_MOST_KEPT = 5
+_OLDEST_KEPT = 30 * _DAY  # but the latest is kept whatever its age
+_PATIENCE_SECONDS = 10
+_UNFINISHED = ".unfinished-"
 
 
 def backups_of(store: Path) -> list[Path]:
@@ -21,16 +24,13 @@ def backups_of(store: Path) -> list[Path]:
 
 def back_up_if_due(store: Path) -> None:
     """Raises `sqlite3.DatabaseError` for a damaged store, whose copy must not push a good one out."""
-    latest = backups_of(store)
-    if latest and abs(time.time() - latest[0].stat().st_mtime) < _SECONDS_BETWEEN:
+    existing = backups_of(store)
+    # A backup from the future, after the clock was put back, must not hold off new ones for long.
+    is_recent = bool(existing) and abs(_age(existing[0])) < _DAY
+    if is_recent or not _has_chats(store):
         return
-    with closing(sqlite3.connect(store, timeout=10)) as database:
-        if not database.execute("SELECT 1 FROM chats LIMIT 1").fetchone():
-            return
     _copy(store, f"chats-{_stamp()}.db")
-    for place, backup in enumerate(backups_of(store)):
-        if place >= KEPT or (place and time.time() - backup.stat().st_mtime > _MOST_DAYS * 24 * 3600):
-            backup.unlink()
+    _drop_old_backups(store)
 
 
 def copy_before_upgrade(store: Path, version: int) -> None:
@@ -40,35 +40,61 @@ def copy_before_upgrade(store: Path, version: int) -> None:
 def set_aside(store: Path) -> Path:
     """Moves a damaged store, with its log, into a folder of its own. No connection may be open."""
     folder = Path(tempfile.mkdtemp(prefix=f"damaged-{_stamp()}-", dir=store.parent))
-    for part in sorted(store.parent.glob(f"{store.name}*"), reverse=True):
-        part.rename(folder / part.name)
+    # The store goes last, so that a new one is never made beside the old one's log.
+    for file in sorted(store.parent.glob(f"{store.name}*"), reverse=True):
+        file.rename(folder / file.name)
     return folder
 
 
+def _has_chats(store: Path) -> bool:
+    with closing(sqlite3.connect(store, timeout=_PATIENCE_SECONDS)) as database:
+        return database.execute("SELECT 1 FROM chats LIMIT 1").fetchone() is not None
+
+
+def _drop_old_backups(store: Path) -> None:
+    earlier = backups_of(store)[1:]
+    for place, backup in enumerate(earlier, start=1):
+        if place >= _MOST_KEPT or _age(backup) > _OLDEST_KEPT:
+            backup.unlink()
+
+
 def _copy(store: Path, name: str) -> None:
+    """The copy gets its name only once it is whole and checked."""
     folder = _folder(store)
     folder.mkdir(mode=0o700, exist_ok=True)
-    for abandoned in folder.glob(".unfinished-*"):
-        if time.time() - abandoned.stat().st_mtime > 3600:
-            abandoned.unlink()
+    for unfinished in folder.glob(f"{_UNFINISHED}*"):
+        if _age(unfinished) > _HOUR:  # a newer one may be another process's, at work
+            unfinished.unlink()
+    # Twice the size, so that the store itself still has room to grow.
     if shutil.disk_usage(folder).free < 2 * store.stat().st_size:
         raise OSError("there is no room for a backup")
-    handle, temporary = tempfile.mkstemp(dir=folder, prefix=".unfinished-")
+    handle, temporary = tempfile.mkstemp(dir=folder, prefix=_UNFINISHED)
     os.close(handle)
     try:
         with (
-            closing(sqlite3.connect(store, timeout=10)) as source,
+            closing(sqlite3.connect(store, timeout=_PATIENCE_SECONDS)) as source,
             closing(sqlite3.connect(temporary)) as copy,
         ):
             source.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")
-            if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                damage = sqlite3.DatabaseError(verdict.splitlines()[-1])
-                damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-                raise damage
+            copy.execute("PRAGMA journal_mode = DELETE")  # so that a backup is one file
+            _check(copy)
         Path(temporary).replace(folder / name)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def _check(database: sqlite3.Connection) -> None:
+    """Raises what SQLite itself raises when it comes upon damage."""
+    (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        damage = sqlite3.DatabaseError(verdict.splitlines()[-1])
+        damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise damage
+
+
+def _age(file: Path) -> float:
+    """In seconds."""
+    return time.time() - file.stat().st_mtime
 
 
 def _folder(store: Path) -> Path:

@@ -1,6 +1,7 @@
 """Moves the write-ahead log into the store on a thread of its own.
 
-Left alone, SQLite does this inside every so-many-th save, which then waits for the disk for several frames.
+Left alone, SQLite does this inside one of the window's saves, which then waits for the disk for
+several frames.
 """
 
 import sqlite3
@@ -15,14 +16,16 @@ _SECONDS_BETWEEN = 5
 class Checkpoints:
     def __init__(self, store: Path) -> None:
         self._store = store
-        self._last = time.monotonic()
+        self._last_started = time.monotonic()
         self._thread: threading.Thread | None = None
 
     def note_write(self) -> None:
-        if time.monotonic() - self._last > _SECONDS_BETWEEN and not (
-            self._thread and self._thread.is_alive()
-        ):
-            self._last, self._thread = time.monotonic(), threading.Thread(target=self._run, daemon=True)
+        """Starts a checkpoint if one is due."""
+        is_due = time.monotonic() - self._last_started > _SECONDS_BETWEEN
+        is_running = self._thread is not None and self._thread.is_alive()
+        if is_due and not is_running:
+            self._last_started = time.monotonic()
+            self._thread = threading.Thread(target=self._run, daemon=True)
             self._thread.start()
 
     def wait(self) -> None:
@@ -31,6 +34,6 @@ class Checkpoints:
 
     def _run(self) -> None:
         address = f"{self._store.absolute().as_uri()}?mode=rw"
-        # After a failure the words are still in the log, and the next save reports whatever is wrong.
+        # A failure loses nothing, as the writes stay in the log. The next save reports whatever is wrong.
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
             database.execute("PRAGMA wal_checkpoint(PASSIVE)")

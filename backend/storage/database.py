@@ -1,22 +1,28 @@
-"""Opens the SQLite file, and words its failures."""
+"""Opens the SQLite file, writes a row, and puts SQLite's failures into words."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from backend.errors import CaesuraError, brief
 from backend.files import data_folder
 from backend.storage.backups import copy_before_upgrade
-from backend.storage.migrations import MIGRATIONS, migrate
+from backend.storage.migrations import is_up_to_date, migrate
 
-_WAYS_OUT = {
+Action = Literal["opened", "read", "written"]
+
+_ADVICE: dict[Action, str] = {
     "opened": "check that its folder can be written to and that its disk has room",
     "read": "open the window, which offers a backup, or import one from the backups folder",
     "written": "check that its disk has room and can be written to, or save the chat elsewhere",
 }
+# An extended result code of SQLite's has the primary one in its lowest byte.
+_PRIMARY_CODE_MASK = 0xFF
 
 
 class DamagedStoreError(CaesuraError):
@@ -28,46 +34,69 @@ def default_path() -> Path:
 
 
 def connect(path: Path | None, patience: float, frozen: bool) -> sqlite3.Connection:
-    """`patience` is the seconds to wait for another writer. `frozen` can read in a read-only folder."""
+    """Gives a connection to a store of the latest schema. The arguments are those of `Store`."""
     if path and frozen:
-        database = sqlite3.connect(
-            f"{path.absolute().as_uri()}?immutable=1&mode=ro", uri=True, isolation_level=None
-        )
-        if database.execute("PRAGMA user_version").fetchone()[0] == len(MIGRATIONS):
-            return database
-        with closing(database):  # it cannot be upgraded where it lies
-            database.backup(copy := sqlite3.connect(":memory:", isolation_level=None))
-        migrate(copy)
-        return copy
+        return _connect_frozen(path)
     if path and not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)  # SQLite gives its other files the same mode
     database = sqlite3.connect(path or ":memory:", isolation_level=None, timeout=patience)
     try:
-        migrate(database, lambda version: copy_before_upgrade(path, version) if path else None)
-        for setting in (
-            "journal_mode = WAL",
-            "synchronous = NORMAL",
-            "foreign_keys = ON",
-            "secure_delete = ON",
-        ):
-            database.execute(f"PRAGMA {setting}")
+        # Before migrating, so that what a migration moves leaves no copy in the file's free pages.
+        database.execute("PRAGMA secure_delete = ON")
+        migrate(database, back_up=partial(copy_before_upgrade, path) if path else None)
+        # After migrating, since the first of these writes to the file, and a newer store must stay untouched.
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = NORMAL")
+        database.execute("PRAGMA foreign_keys = ON")
     except BaseException:
         database.close()
         raise
     return database
 
 
+def _connect_frozen(path: Path) -> sqlite3.Connection:
+    """The file is never written, so an older store is upgraded in a copy in memory."""
+    address = f"{path.absolute().as_uri()}?immutable=1&mode=ro"
+    database = sqlite3.connect(address, uri=True, isolation_level=None)
+    if is_up_to_date(database):
+        return database
+    in_memory = sqlite3.connect(":memory:", isolation_level=None)
+    with closing(database):
+        database.backup(in_memory)
+    migrate(in_memory)
+    return in_memory
+
+
+def upsert(
+    database: sqlite3.Connection, table: str, key: dict[str, object], values: dict[str, object]
+) -> int:
+    """Inserts the row with this key, or updates it if it is there. Gives its rowid."""
+    columns = key | values
+    names = ", ".join(columns)
+    placeholders = ", ".join("?" * len(columns))
+    updates = ", ".join(f"{name} = excluded.{name}" for name in values)
+    rows = database.execute(
+        f"INSERT INTO {table} ({names}) VALUES ({placeholders}) "
+        f"ON CONFLICT DO UPDATE SET {updates} RETURNING rowid",
+        list(columns.values()),
+    )
+    [(rowid,)] = rows
+    return int(rowid)
+
+
 @contextmanager
-def explaining(path: Path | None, action: str) -> Iterator[None]:
+def explaining(path: Path | None, action: Action) -> Iterator[None]:
+    """Turns a failure of SQLite, of the disk or of a row's JSON into a sentence for the user."""
     try:
         yield
     except (sqlite3.Error, OSError, ValueError, KeyError, msgspec.MsgspecError) as error:
-        is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (
-            sqlite3.SQLITE_CORRUPT,
-            sqlite3.SQLITE_NOTADB,
-        )
-        way_out = _WAYS_OUT["read" if is_damaged else action]
-        raise (DamagedStoreError if is_damaged else CaesuraError)(
-            f"The chat history in {path} could not be {action} ({brief(error)}); {way_out}."
-        ) from error
+        what_happened = f"The chat history in {path} could not be {action} ({brief(error)})"
+        if _means_damage(error):
+            raise DamagedStoreError(f"{what_happened}; {_ADVICE['read']}.") from error
+        raise CaesuraError(f"{what_happened}; {_ADVICE[action]}.") from error
+
+
+def _means_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE_MASK
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -1,9 +1,14 @@
-"""The schema, as an append-only list. A store's `user_version` counts the steps it has had."""
+"""The schema, as an append-only list of steps. A store's `user_version` counts the steps that it has had.
 
+A step must do the same for ever, so it spells out the rows that it writes, and does not call `rows.py`.
+"""
+
+import hashlib
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, Literal
 
 from backend.errors import CaesuraError
 from backend.storage.search import folded
@@ -84,10 +89,97 @@ def _keep_draft_attachments_apart(database: sqlite3.Connection) -> None:
         database.execute("UPDATE chats SET details = ? WHERE id = ?", [json.dumps(details), chat_id])
 
 
+def _store_large_parts_by_hash(database: sqlite3.Connection) -> None:
+    """Messages get parts, and documents move to `blobs`. Only rows that hold a document are rewritten."""
+    for statement in (
+        "CREATE TABLE blobs (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",
+        # `position` is a message's, or 0 for the chat's draft.
+        """CREATE TABLE blob_uses (
+            chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+            position INTEGER NOT NULL,
+            digest TEXT NOT NULL,
+            PRIMARY KEY (chat_id, position, digest)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX blob_uses_by_digest ON blob_uses (digest)",
+        """CREATE TRIGGER release_blobs AFTER DELETE ON messages
+            BEGIN DELETE FROM blob_uses WHERE chat_id = old.chat_id AND position = old.position; END""",
+        """CREATE TRIGGER drop_unused_blob AFTER DELETE ON blob_uses
+            WHEN NOT EXISTS (SELECT 1 FROM blob_uses WHERE digest = old.digest)
+            BEGIN DELETE FROM blobs WHERE digest = old.digest; END""",
+        # A change to `details` alone, as below, must leave a message in the search index.
+        "DROP TRIGGER forget_changed",
+        """CREATE TRIGGER forget_changed AFTER UPDATE OF text ON messages WHEN old.is_indexed
+            BEGIN DELETE FROM search WHERE rowid = old.position; END""",
+    ):
+        database.execute(statement)
+
+    # The keys are listed first and the rows fetched one at a time, as together they may not fit in memory.
+    query = """SELECT position FROM messages WHERE instr(details, '"attachments":[{')"""
+    for (position,) in database.execute(query).fetchall():
+        _move_documents_of_message(database, position)
+    for (chat_id,) in database.execute("SELECT chat_id FROM draft_attachments").fetchall():
+        _move_documents_of_draft(database, chat_id)
+    database.execute("DROP TABLE draft_attachments")
+
+
+# What JSON that is damaged raises below. Such a row is left as it is, and does not keep the store shut.
+_DAMAGED_JSON = (ValueError, KeyError, TypeError, AttributeError)
+
+
+def _move_documents_of_message(database: sqlite3.Connection, position: int) -> None:
+    query = "SELECT chat_id, CAST(details AS BLOB), CAST(text AS BLOB) FROM messages WHERE position = ?"
+    chat_id, stored, text = database.execute(query, [position]).fetchone()
+    try:
+        details = json.loads(stored)
+        parts, blobs = _as_parts_and_blobs(details.pop("attachments"))
+        reasoning = details.pop("reasoning")
+        if reasoning:
+            parts.append({"type": "reasoning", "text": reasoning})
+        if text:
+            parts.append({"type": "text", "text": text.decode()})
+    except _DAMAGED_JSON:
+        return
+    changed = json.dumps(details | {"parts": parts}, ensure_ascii=False)
+    # The row shrinks first, so that the blobs can take the pages that it frees.
+    database.execute("UPDATE messages SET details = ? WHERE position = ?", [changed, position])
+    _insert_blobs(database, chat_id, position, blobs)
+
+
+def _move_documents_of_draft(database: sqlite3.Connection, chat_id: str) -> None:
+    query = """SELECT CAST(details AS BLOB), CAST(attachments AS BLOB)
+        FROM draft_attachments JOIN chats ON id = chat_id WHERE id = ?"""
+    try:
+        stored, attachments = database.execute(query, [chat_id]).fetchone()
+        parts, blobs = _as_parts_and_blobs(json.loads(attachments))
+        changed = json.dumps(json.loads(stored) | {"draft_parts": parts}, ensure_ascii=False)
+    except _DAMAGED_JSON:
+        return
+    database.execute("UPDATE chats SET details = ? WHERE id = ?", [changed, chat_id])
+    _insert_blobs(database, chat_id, 0, blobs)
+
+
+def _as_parts_and_blobs(attachments: list[Any]) -> tuple[list[dict[str, str]], dict[str, bytes]]:
+    parts = []
+    blobs = {}
+    for attachment in attachments:
+        content = attachment["text"].encode()
+        digest = hashlib.sha256(content).hexdigest()
+        parts.append({"type": "document", "name": attachment["name"], "blob": digest})
+        blobs[digest] = content
+    return parts, blobs
+
+
+def _insert_blobs(database: sqlite3.Connection, chat_id: str, position: int, blobs: dict[str, bytes]) -> None:
+    for digest, content in blobs.items():
+        database.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", [digest, content])
+        database.execute("INSERT INTO blob_uses VALUES (?, ?, ?)", [chat_id, position, digest])
+
+
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _create_tables,
     _suit_a_large_library,
     _keep_draft_attachments_apart,
+    _store_large_parts_by_hash,
 ]
 
 
@@ -95,30 +187,45 @@ class NewerStoreError(CaesuraError):
     pass
 
 
-@contextmanager
-def transaction(database: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterator[None]:
-    """Inside another one, it is part of that."""
-    if database.in_transaction:
-        yield
-        return
-    database.execute(f"BEGIN {kind}")
-    with database:
-        yield
+def migrate(database: sqlite3.Connection, back_up: Callable[[int], None] | None = None) -> None:
+    """Takes the steps that the store has not had, each in one transaction.
+
+    Before the first, `back_up` is called with the store's version, unless the store is new.
+    """
+    version = _version(database)
+    if version > len(MIGRATIONS):
+        raise NewerStoreError("Your chats were saved by a newer Caesura; update Caesura to open them.")
+    if back_up and 0 < version < len(MIGRATIONS):
+        back_up(version)
+    while _version(database) < len(MIGRATIONS):
+        with transaction(database):
+            _take_next_step(database)
+
+
+def _take_next_step(database: sqlite3.Connection) -> None:
+    # Read again under the lock, as another process may have taken the step while this one waited.
+    version = _version(database)
+    if version < len(MIGRATIONS):
+        MIGRATIONS[version](database)
+        database.execute(f"PRAGMA user_version = {version + 1}")
+
+
+def is_up_to_date(database: sqlite3.Connection) -> bool:
+    return _version(database) == len(MIGRATIONS)
 
 
 def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(database: sqlite3.Connection, back_up: Callable[[int], None] = lambda _: None) -> None:
-    """`back_up` gets the version that is about to be changed."""
-    if (version := _version(database)) > len(MIGRATIONS):
-        raise NewerStoreError("Your chats were saved by a newer Caesura; update Caesura to open them.")
-    if 0 < version < len(MIGRATIONS):
-        back_up(version)
-    while _version(database) < len(MIGRATIONS):
-        with transaction(database):
-            # Read again under the lock: another process may have taken this step meanwhile.
-            if (version := _version(database)) < len(MIGRATIONS):
-                MIGRATIONS[version](database)
-                database.execute(f"PRAGMA user_version = {version + 1}")
+@contextmanager
+def transaction(
+    database: sqlite3.Connection, kind: Literal["IMMEDIATE", "DEFERRED"] = "IMMEDIATE"
+) -> Iterator[None]:
+    """Commits at the end of the block, or rolls back. Inside another transaction, it is part of that one."""
+    if database.in_transaction:
+        yield
+        return
+    database.execute(f"BEGIN {kind}")
+    with database:
+        yield

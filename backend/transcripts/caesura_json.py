@@ -1,87 +1,205 @@
-"""Our own format, which keeps everything."""
+"""Our own format, which keeps everything (docs/transcripts.md).
+
+Version 2 adds `parts` and the role `tool`. A message that needs neither is spelled as in version 1, so one
+reader serves both.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
-from datetime import UTC
-from itertools import pairwise
-from typing import Any, TypeVar
+from datetime import UTC, datetime
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from backend.chat.chat import Chat
+from backend.chat.events import Finished
 from backend.chat.fields import fields_of
+from backend.chat.message import Message, Role, now
+from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Image, Part, Parts, plain_parts
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 from backend.transcripts.builder import digest
+from backend.transcripts.values import Record, word
 
 _FORMAT = "caesura-chats"
-_VERSION = 1
+_VERSION = 2
+_MOST_VERSION_DIGITS = 9  # `int` refuses a very long number
+
 T = TypeVar("T")
 
 
 def write(chats: Iterable[Chat]) -> Iterator[str]:
     yield f'{{\n"format": "{_FORMAT}",\n"version": {_VERSION},\n"chats": [\n'
-    for index, chat in enumerate(chats):
-        yield ",\n" * bool(index) + json.dumps(_to_plain(chat), ensure_ascii=False, indent=2)
+    separator = ""
+    for chat in chats:
+        yield separator + json.dumps(msgspec.to_builtins(_chat_record(chat)), ensure_ascii=False, indent=2)
+        separator = ",\n"
     yield "\n]}\n"
 
 
-def matches(record: dict[str, Any]) -> bool:
-    return str(record.get("format")).strip().lower() == _FORMAT
+def _chat_record(chat: Chat) -> Record:
+    """Replies name their settings by a place in `reply_settings`, since most share them."""
+    reply_settings = list(dict.fromkeys(message.settings for message in chat.tree if message.settings))
+    return fields_of(chat) | {
+        "draft_attachments": [_draft_part_record(part) for part in chat.draft_attachments],
+        "tree": [_message_record(message, reply_settings) for message in chat.tree],
+        "reply_settings": reply_settings,
+    }
 
 
-def chats_in(document: dict[str, Any], source: str) -> list[Any]:
-    if not (version := str(document.get("version")).strip().removesuffix(".0")).isdecimal():
+def _message_record(message: Message, reply_settings: list[Settings]) -> Record:
+    record = fields_of(message)
+    record["settings"] = reply_settings.index(message.settings) if message.settings else None
+    views_say_it_all = message.parts == plain_parts(message.text, message.reasoning, message.attachments)
+    if not views_say_it_all:
+        del record["text"], record["reasoning"], record["attachments"]
+        record["parts"] = [_part_record(part) for part in message.parts]
+    return record
+
+
+def _part_record(part: Part) -> Record:
+    return {"type": KIND_NAMES[type(part)], **fields_of(part)}
+
+
+def _draft_part_record(part: Part) -> Record:
+    """A document needs no `type` here."""
+    return fields_of(part) if isinstance(part, Attachment) else _part_record(part)
+
+
+class _MessageRecord(msgspec.Struct, kw_only=True):
+    id: str
+    parent_id: str | None = None
+    role: Role
+    text: str = ""
+    reasoning: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    parts: list[Record] = []
+    created: datetime = msgspec.field(default_factory=now)
+    model: str | None = None
+    settings: int | None = None
+    raw: bool = False
+    ending: Finished | None = None
+
+
+class _ChatRecord(msgspec.Struct, kw_only=True):
+    id: str
+    title: str = ""
+    created: datetime = msgspec.field(default_factory=now)
+    updated: datetime = msgspec.field(default_factory=now)
+    settings: Settings = msgspec.field(default_factory=Settings)
+    pinned: bool = False
+    draft: str = ""
+    draft_attachments: list[Record] = []
+    current_id: str | None = None
+    tree: list[_MessageRecord] = []
+    reply_settings: list[Settings] = []
+
+
+def matches(document: Record) -> bool:
+    return word(document.get("format")) == _FORMAT
+
+
+def chats_in(document: Record, source: str) -> list[Any]:
+    """The document's chats, each for `read_chat`. Refuses a document from a newer release."""
+    version = str(document.get("version")).strip().removesuffix(".0")
+    if not version.isdecimal():
         raise CaesuraError(f"{source} has no valid version number; use another copy of it.")
-    if len(version) > 9 or int(version) > _VERSION:
+    if len(version) > _MOST_VERSION_DIGITS or int(version) > _VERSION:
         raise CaesuraError(f"{source} was saved by a newer Caesura; update Caesura to open it.")
-    return chats if isinstance(chats := document.get("chats"), list) else []
+    chats = document.get("chats")
+    return chats if isinstance(chats, list) else []
 
 
-def from_plain(plain: Any) -> Chat:
-    """Raises `ValueError` for one that is damaged."""
+def read_chat(given: Any) -> Chat:
+    """Raises `ValueError` for a chat that is damaged."""
     try:
-        return _from_plain(msgspec.convert(plain, dict[str, Any]))
+        completed = _completed_chat(msgspec.convert(given, Record))
+        return _chat_from(_convert(completed, _ChatRecord))
     except (msgspec.ValidationError, OverflowError) as error:
         raise ValueError(str(error)) from error
 
 
-def _to_plain(chat: Chat) -> dict[str, Any]:
-    """Replies name their settings by a place in `reply_settings`, since most share them."""
-    used = list(dict.fromkeys(message.settings for message in chat.tree if message.settings))
-    tree = [fields_of(m) | {"settings": used.index(m.settings) if m.settings else None} for m in chat.tree]
-    plain: dict[str, Any] = msgspec.to_builtins(fields_of(chat) | {"tree": tree, "reply_settings": used})
-    return plain
+def _completed_chat(given: Record) -> Record:
+    """Fills in what a file that was written by hand may lack.
+
+    Missing ids come from the content, so that importing the file again adds no duplicates.
+    """
+    chat = {"id": digest(given)} | _without_nulls(given)
+    tree = msgspec.convert(chat.get("tree", []), list[Record])
+    is_plain_list = not any("parent_id" in message for message in tree)
+    messages: list[Record] = []
+    for place, message in enumerate(tree):
+        completed = {"id": digest(place, message)} | _without_nulls(message)
+        completed["role"] = word(message.get("role"))
+        if is_plain_list and messages:
+            completed["parent_id"] = messages[-1]["id"]
+        messages.append(completed)
+    return chat | {"tree": messages}
 
 
-def _from_plain(plain: dict[str, Any]) -> Chat:
-    own = {"id": digest(plain)} | _without_nulls(plain)
-    used = dict(enumerate(_convert(own.pop("reply_settings", []), list[Settings])))
-    tree = msgspec.convert(own.get("tree", []), list[dict[str, Any]])
-    messages = [{"id": digest(place, message)} | _tidied(message) for place, message in enumerate(tree)]
-    if not any("parent_id" in message for message in tree):  # written by hand, as a plain list
-        for earlier, later in pairwise(messages):
-            later["parent_id"] = earlier["id"]
-    chat = _convert(own | {"tree": messages}, Chat)
-    # A time without a zone could not be compared with others.
-    chat.created, chat.updated = chat.created.astimezone(UTC), chat.updated.astimezone(UTC)
-    for message, given in zip(chat.tree, tree, strict=True):
-        message.created = message.created.astimezone(UTC)
-        if (place := msgspec.convert(given.get("settings"), int | None, strict=False)) is not None:
-            if place not in used:
-                raise ValueError(f"message {message.id} names settings that are missing")
-            message.settings = used[place]
-    if chat.tree and chat.current_id is None:
-        chat.current_id = chat.tree[-1].id
-    return chat
+def _without_nulls(record: Record) -> Record:
+    return {key: value for key, value in record.items() if value is not None}
 
 
-def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None}
+def _chat_from(record: _ChatRecord) -> Chat:
+    tree = [_message_from(message, record.reply_settings) for message in record.tree]
+    draft_parts = tuple(_part_from({"type": "document"} | part) for part in record.draft_attachments)
+    if not all(isinstance(part, Attachment | Image) for part in draft_parts):
+        raise ValueError("a draft can hold only documents and images")
+    current_id = record.current_id
+    if current_id is None and tree:
+        current_id = tree[-1].id
+    return Chat(
+        id=record.id,
+        title=record.title,
+        created=_in_utc(record.created),
+        updated=_in_utc(record.updated),
+        settings=record.settings,
+        pinned=record.pinned,
+        draft=record.draft,
+        draft_attachments=cast(tuple[Attachment, ...], draft_parts),
+        current_id=current_id,
+        tree=tree,
+    )
 
 
-def _tidied(message: dict[str, Any]) -> dict[str, Any]:
-    return _without_nulls(message | {"settings": None, "role": str(message.get("role")).strip().lower()})
+def _message_from(record: _MessageRecord, reply_settings: list[Settings]) -> Message:
+    if record.settings is not None and record.settings not in range(len(reply_settings)):
+        raise ValueError(f"message {record.id} names settings that are missing")
+    return Message(
+        id=record.id,
+        parent_id=record.parent_id,
+        role=record.role,
+        parts=_parts_from(record),
+        created=_in_utc(record.created),
+        model=record.model,
+        settings=None if record.settings is None else reply_settings[record.settings],
+        raw=record.raw,
+        ending=record.ending,
+    )
+
+
+def _parts_from(record: _MessageRecord) -> Parts:
+    from_views = plain_parts(record.text, record.reasoning, record.attachments)
+    if from_views and record.parts:
+        raise ValueError(f"message {record.id} has `parts` as well as `text`, `reasoning` or `attachments`")
+    return from_views or tuple(map(_part_from, record.parts))
+
+
+def _part_from(record: Record) -> Part:
+    fields = _without_nulls(record)
+    kind_name = word(fields.pop("type", None))
+    if kind_name not in PART_KINDS:
+        raise ValueError(f"a part has the unknown type {kind_name!r}")
+    try:
+        return _convert(fields, PART_KINDS[kind_name])
+    except msgspec.ValidationError as error:
+        raise ValueError(f"a part of type {kind_name!r} is damaged ({error})") from error
+
+
+def _in_utc(moment: datetime) -> datetime:
+    """A time without a zone is taken as local, since it could not be compared with the others."""
+    return moment.astimezone(UTC)
 
 
 def _convert(given: Any, kind: type[T]) -> T:
@@ -98,5 +216,5 @@ def _check_nothing_was_skipped(given: Any, understood: Any) -> None:
                 raise ValueError(f"unknown field {key!r}")
             _check_nothing_was_skipped(value, understood[key])
     elif isinstance(given, list) and isinstance(understood, list | tuple):
-        for pair in zip(given, understood, strict=True):
-            _check_nothing_was_skipped(*pair)
+        for given_item, understood_item in zip(given, understood, strict=True):
+            _check_nothing_was_skipped(given_item, understood_item)

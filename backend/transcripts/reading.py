@@ -141,7 +141,7 @@ class TranscriptReader:
             self._skip(place, record if isinstance(record, ValueError) else "it is no chat")
         elif caesura_json.matches(record):
             for plain in caesura_json.chats_in(record, self.path.name):
-                yield from self._guarded(place, partial(caesura_json.from_plain, plain))
+                yield from self._guarded(place, partial(caesura_json.read_chat, plain))
         elif app := next((app for app in _APPS if app.matches(record)), None):
             yield from self._guarded(place, partial(self._read_with, app.read, record))
         elif inner := next((record[key] for key in _WRAPPERS if isinstance(record.get(key), list)), None):

@@ -7,7 +7,7 @@ from typing import TextIO
 from markdown_it import MarkdownIt
 
 from backend.chat.chat import Chat
-from backend.chat.message import fence_for
+from backend.chat.parts import fence_for
 from backend.transcripts.documents.sections import KINDS, Body, Section, is_note, lines_of, sections_of
 
 _PARSER = MarkdownIt("commonmark").enable("table")

@@ -4,6 +4,7 @@ from hypothesis import given
 from backend import Chat, Message, Settings
 from backend.chat.chat import snapshot
 from backend.chat.fields import fields_of
+from backend.chat.message import STATE
 from backend.chat.settings import RANGES
 from tests.support.chats import chats
 from tests.support.errors import refused
@@ -61,7 +62,10 @@ def test_a_snapshot_is_equal_and_shares_no_message(chat):
 
 
 def test_a_snapshot_takes_every_field_of_a_message():
-    message = Message(**{name: object() for name in fields_of(Message(role="user"))})
+    views = {"text", "reasoning", "attachments"}
+    names = {"parts", *fields_of(Message(role="user"))} - views
+    assert names == set(STATE)  # which is what equality compares
+    message = Message(**{name: object() for name in names})
     chat = Chat()
     chat.tree.append(message)
     assert snapshot(chat).tree == [message]

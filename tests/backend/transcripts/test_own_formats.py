@@ -120,7 +120,7 @@ def test_markdown_keeps_a_replys_own_marks(chat):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda document: document.update(version=2), "newer Caesura"),
+        (lambda document: document.update(version=3), "newer Caesura"),
         (lambda document: document.update(chats=[]), "holds no chat"),
         (lambda document: document["chats"][0]["tree"].reverse(), "before its parent"),
         (lambda document: document["chats"][0].update(current_id="x"), "is missing"),
@@ -154,9 +154,9 @@ def test_replies_share_one_copy_of_their_settings():
     assert written("json", chat).count("Be brief") == 2  # the chat's, and the replies'
 
 
-def test_version_1_is_read_and_written_unchanged(read):
+def test_version_1_is_read_and_written_unchanged_but_for_its_number(read):
     text = (Path(__file__).parents[1] / "released" / "export-1.json").read_bytes()
-    assert json.loads(written("json", *read(text)[0])) == json.loads(text)
+    assert json.loads(written("json", *read(text)[0])) == json.loads(text) | {"version": 2}
 
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, chat):

@@ -1,0 +1,58 @@
+"""Keeps the content of large parts once, under its SHA-256 digest, however many messages and drafts hold it.
+
+`blob_uses` says who holds which. A trigger deletes a blob along with its last use. Undo loses nothing by
+that, since the messages that it brings back still hold their parts, and saving them stores the blobs again.
+"""
+
+import hashlib
+import sqlite3
+from weakref import WeakKeyDictionary
+
+from backend.chat.parts import Attachment, Image, Parts
+from backend.files import well_formed
+
+LargePart = Attachment | Image
+
+# A use belongs to the message at a position, and those start at 1. This one stands for the chat's draft.
+DRAFT_POSITION = 0
+
+# A draft is saved twice a second while the user types, and hashing its files each time would be felt.
+_digests: WeakKeyDictionary[LargePart, str] = WeakKeyDictionary()
+
+
+def digest_of(part: LargePart) -> str:
+    digest = _digests.get(part)
+    if digest is None:
+        digest = hashlib.sha256(_content_of(part)).hexdigest()
+        _digests[part] = digest
+    return digest
+
+
+def _content_of(part: LargePart) -> bytes:
+    return part.data if isinstance(part, Image) else well_formed(part.text).encode()
+
+
+def used_in(database: sqlite3.Connection, chat_id: str) -> dict[str, bytes]:
+    """The blobs of a chat's messages and its draft, by digest."""
+    query = (
+        "SELECT digest, content FROM blobs WHERE digest IN (SELECT digest FROM blob_uses WHERE chat_id = ?)"
+    )
+    return dict(database.execute(query, [chat_id]))
+
+
+def keep(database: sqlite3.Connection, chat_id: str, position: int, parts: Parts) -> None:
+    """Notes that a message or draft now holds just these parts. Writes only the blobs that are new."""
+    wanted = {digest_of(part): part for part in parts if isinstance(part, LargePart)}
+    rows = database.execute(
+        "SELECT digest FROM blob_uses WHERE chat_id = ? AND position = ?", [chat_id, position]
+    )
+    held = {digest for (digest,) in rows}
+    for digest in wanted.keys() - held:
+        if not database.execute("SELECT 1 FROM blobs WHERE digest = ?", [digest]).fetchone():
+            database.execute("INSERT INTO blobs VALUES (?, ?)", [digest, _content_of(wanted[digest])])
+        database.execute("INSERT INTO blob_uses VALUES (?, ?, ?)", [chat_id, position, digest])
+    for digest in held - wanted.keys():
+        database.execute(
+            "DELETE FROM blob_uses WHERE chat_id = ? AND position = ? AND digest = ?",
+            [chat_id, position, digest],
+        )

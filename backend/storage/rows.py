@@ -1,0 +1,132 @@
+"""How chats and messages are spelled in the store's rows.
+
+What a query needs has a column. Everything else is JSON in the column `details`.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from backend.chat.events import Finished
+from backend.chat.fields import fields_of, last_by_identity
+from backend.chat.message import Message, Role
+from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Image, Part, Parts, plain_parts
+from backend.chat.settings import Settings
+from backend.files import well_formed
+from backend.storage.blobs import LargePart, digest_of
+
+# A part's fields and its "type". A large part has "blob", a digest, in the place of its content.
+PartRecord = dict[str, Any]
+
+_SETTINGS_DIGEST_LENGTH = 16
+
+
+class ChatDetails(msgspec.Struct, omit_defaults=True):
+    created: datetime
+    draft: str = ""
+    draft_parts: tuple[PartRecord, ...] = ()
+    # Only read. An earlier release writes this, if it was running while the store was upgraded.
+    draft_attachments: tuple[Attachment, ...] = ()
+
+
+class MessageDetails(msgspec.Struct, omit_defaults=True, gc=False):
+    """Most messages are just reasoning and text. Those have no `parts`, and their text is in its column."""
+
+    id: str
+    role: Role
+    created: datetime
+    parent_id: str | None = None
+    reasoning: str = ""
+    parts: tuple[PartRecord, ...] = ()
+    model: str | None = None
+    raw: bool = False
+    ending: Finished | None = None
+    # Only read, like `ChatDetails.draft_attachments`.
+    attachments: tuple[Attachment, ...] = ()
+
+
+decode_chat_details = msgspec.json.Decoder(ChatDetails).decode
+decode_message_details = msgspec.json.Decoder(MessageDetails).decode
+
+
+def details_of(message: Message) -> MessageDetails:
+    details = MessageDetails(
+        id=message.id,
+        parent_id=message.parent_id,
+        role=message.role,
+        created=message.created,
+        model=message.model,
+        raw=message.raw,
+        ending=message.ending,
+    )
+    reasoning = message.reasoning
+    if message.parts == plain_parts(message.text, reasoning):
+        details.reasoning = reasoning
+    else:
+        details.parts = records_of(message.parts)
+    return details
+
+
+def message_from(
+    details: MessageDetails, text: str, settings: Settings | None, blobs: Mapping[str, bytes]
+) -> Message:
+    if details.parts:
+        parts = parts_from(details.parts, blobs)
+    else:
+        parts = plain_parts(text, details.reasoning, details.attachments)
+    return Message(
+        id=details.id,
+        parent_id=details.parent_id,
+        role=details.role,
+        parts=parts,
+        created=details.created,
+        model=details.model,
+        settings=settings,
+        raw=details.raw,
+        ending=details.ending,
+    )
+
+
+def records_of(parts: Parts) -> tuple[PartRecord, ...]:
+    return tuple(map(_record_of, parts))
+
+
+def _record_of(part: Part) -> PartRecord:
+    record = {"type": KIND_NAMES[type(part)], **fields_of(part)}
+    if isinstance(part, LargePart):
+        del record["data" if isinstance(part, Image) else "text"]
+        record["blob"] = digest_of(part)
+    return record
+
+
+def parts_from(records: tuple[PartRecord, ...], blobs: Mapping[str, bytes]) -> Parts:
+    return tuple(_part_from(record, blobs) for record in records)
+
+
+def _part_from(record: PartRecord, blobs: Mapping[str, bytes]) -> Part:
+    kind = PART_KINDS[record["type"]]
+    if kind is Attachment:
+        return Attachment(record["name"], blobs[record["blob"]].decode())
+    if kind is Image:
+        return Image(record["name"], record["media_type"], blobs[record["blob"]])
+    return msgspec.convert(record, kind)
+
+
+@last_by_identity  # the same settings come with save after save
+def digest_and_json(settings: Settings) -> tuple[str, str]:
+    text = to_json(settings)
+    return hashlib.sha256(text.encode()).hexdigest()[:_SETTINGS_DIGEST_LENGTH], text
+
+
+def to_json(value: object) -> str:
+    # Not msgspec's own encoder, which refuses a lone surrogate.
+    return well_formed(json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":")))
+
+
+def sortable(moment: datetime) -> str:
+    """ISO 8601 in UTC and of one length, so that the order of the texts is that of the times."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")
