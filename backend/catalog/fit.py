@@ -1,22 +1,18 @@
-"""Whether a model would fit this computer, and the starter models."""
+"""Whether a model would fit this computer, told before it is loaded and without torch."""
 
-import json
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 from typing import Any
 
-import resources
 from backend.catalog.judgement.outlook import Outlook
 from backend.refusal import CannotRunError
 from backend.torch_setup import nvidia_report
+from backend.weights.memory import estimated_working_bytes, room_for_weights
 
 _DESKTOP_SHARE = 0.15  # of the memory, left to the desktop and other programs
-_LOADERS_SHARE = 0.9  # of the free memory, the most that the loader gives to weights
-_FIXED_BYTES = 0.8e9  # for torch and the work of a step
-_CACHE_BYTES_PER_WEIGHT = 0.12
+_MEBIBYTE = 1 << 20
 
 
 class Fit(StrEnum):
@@ -29,24 +25,26 @@ class Fit(StrEnum):
 
 @dataclass(frozen=True)
 class Machine:
+    """A computer's memory, in bytes."""
+
     memory: int
     gpu_memory: int = 0
     taken: int = 0  # of `memory`, by other programs
-    has_unmeasured_gpu: bool = False
+    has_unmeasured_gpu: bool = False  # AMD's, whose memory only torch can tell
 
     def fit(self, parameters: int, shrinks_in_int8: bool = True) -> Fit:
         outlook = Outlook(parameters, shrinks_in_int8)
         if outlook.least_bytes > self._most_for_weights:
             return Fit.NOT_AT_ALL
-        cpu_room = min((1 - _DESKTOP_SHARE) * self.memory, _LOADERS_SHARE * (self.memory - self.taken))
-        gpu_room = (1 - _DESKTOP_SHARE) * self.gpu_memory
-        beside_weights = _FIXED_BYTES + _CACHE_BYTES_PER_WEIGHT * parameters
-        room = (gpu_room or cpu_room) - beside_weights
-        if outlook.float_bytes <= room:
+
+        working_bytes = estimated_working_bytes(parameters)
+        room_on_one_device = (self._gpu_room or self._cpu_room) - working_bytes
+        room_on_both = self._gpu_room + self._cpu_room - working_bytes
+        if outlook.float_bytes <= room_on_one_device:
             return Fit.AS_IT_IS
-        if outlook.least_bytes <= room:
+        if outlook.least_bytes <= room_on_one_device:
             return Fit.IN_INT8
-        if outlook.least_bytes <= gpu_room + cpu_room - beside_weights:
+        if outlook.least_bytes <= room_on_both:
             return Fit.SLOWLY
         return Fit.NEEDS_ROOM
 
@@ -62,18 +60,28 @@ class Machine:
         )
 
     @property
-    def _most_for_weights(self) -> float:
-        return _LOADERS_SHARE * (self.memory + self.gpu_memory)
+    def _cpu_room(self) -> float:
+        return min((1 - _DESKTOP_SHARE) * self.memory, room_for_weights(self.memory - self.taken))
+
+    @property
+    def _gpu_room(self) -> float:
+        return (1 - _DESKTOP_SHARE) * self.gpu_memory
+
+    @property
+    def _most_for_weights(self) -> int:
+        return room_for_weights(self.memory + self.gpu_memory)
 
 
 def this_machine() -> Machine:
     import psutil
 
     memory = psutil.virtual_memory()
-    # What we hold is mostly a model, which is dropped before the next is read. Mapped files count as free.
+    # This process's own memory counts as free: most of it is a model, which is dropped before the next loads.
+    # Its mapped files are left out here, because the system counts those as available already.
     usage = psutil.Process().memory_info()
-    ours = usage.rss - getattr(usage, "shared", 0)
-    taken = max(0, memory.total - memory.available - ours)
+    own_bytes = usage.rss - getattr(usage, "shared", 0)
+    taken = max(0, memory.total - memory.available - own_bytes)
+
     build = _torch_build()
     gpu_memory = 0 if build == "cpu" else _nvidia_memory()
     return Machine(memory.total, gpu_memory, taken, has_unmeasured_gpu=build.startswith("rocm"))
@@ -89,36 +97,16 @@ def _torch_build() -> str:
 
 @cache
 def _nvidia_memory() -> int:
+    """Of all cards together."""
     with suppress(ValueError):
-        return sum(int(line) << 20 for line in nvidia_report("memory.total").splitlines())
+        return sum(int(line) * _MEBIBYTE for line in nvidia_report("memory.total").splitlines())
     return 0
 
 
-@dataclass(frozen=True)
-class Starter:
-    name: str
-    purpose: str
-    parameters: int
-    context: int = 0
-    licence: str = ""
-    needs_gpu: bool = False  # to be quick enough for a chat
-    sampling: dict[str, Any] = field(default_factory=dict)  # from its card, where its files give none
+def __getattr__(name: str) -> Any:
+    """For the names that are moving to `backend.catalog.starters`."""
+    if name not in ("Starter", "recommended", "starter_models"):
+        raise AttributeError(name)
+    from backend.catalog import starters
 
-    @property
-    def download_gb(self) -> float:
-        return round(2 * self.parameters / 1e9, 1)
-
-
-def starter_models() -> list[Starter]:
-    """From the quick start to the most preferred."""
-    return [Starter(**entry) for entry in json.loads((resources.FOLDER / "starter-models.json").read_bytes())]
-
-
-def recommended(machine: Machine, starters: Sequence[Starter] = ()) -> Starter:
-    """The most preferred one that fits, or else the smallest."""
-    starters = starters or starter_models()
-    for starter in reversed(starters):
-        fits = machine.fit(starter.parameters) in (Fit.AS_IT_IS, Fit.IN_INT8)
-        if fits and (machine.gpu_memory or not starter.needs_gpu):
-            return starter
-    return starters[0]
+    return getattr(starters, name)

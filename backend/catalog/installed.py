@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from backend.catalog import ollama
+from backend.catalog.finding import is_gguf_model, snapshot_in
 from backend.catalog.hub.ledger import fetched_in, remove_fetched, repository_lock
 from backend.catalog.listing import Listing, describe_folder, describe_gguf, start_of
-from backend.catalog.locate import is_gguf_model, snapshot_in
 from backend.configuration.models_file import read_library
 from backend.errors import CaesuraError, brief
 from backend.weights.converted_files import remove_converted

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from backend.catalog.fit import Fit, Machine, starter_models
+from backend.catalog.fit import Fit, Machine
 from backend.catalog.judgement.folders import judge_folder
 from backend.catalog.judgement.gguf_files import judge_gguf
 from backend.catalog.judgement.limits import is_count
 from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.judgement.shapes import text_config
+from backend.catalog.starters import starter_models
 from backend.errors import CaesuraError
 from backend.refusal import CannotRunError, cannot_chat, quoted
 from backend.weights.folder import read_json, weight_files

@@ -33,16 +33,6 @@ def recommended_settings(generation: dict[str, Any]) -> Settings:
     return replace(settings, temperature=0) if generation.get("do_sample") is False else settings
 
 
-def with_starter_sampling(defaults: Settings, name: str) -> Settings:
-    """Some starters recommend their sampling only in the text of their model card."""
-    from backend.catalog.fit import starter_models
-
-    for starter in starter_models():
-        if starter.name.casefold() == name.casefold():
-            return replace(defaults, **starter.sampling)
-    return defaults
-
-
 def settings_in_effect(settings: Settings, model: ModelInfo) -> Settings:
     """A chat's settings with the model's defaults and limits filled in."""
     unset = {

@@ -31,9 +31,16 @@ from backend.loading.defaults import recommended_settings, token_set
 from backend.loading.files import ModelFiles, files_at
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.loading.job import BuiltEngine, Job
+from backend.loading.locate import locate
 from backend.progress import Reporter
 
 _log = logging.getLogger(__name__)
+
+
+def load_local(
+    name: str, device: str, int8: bool | None, report: Reporter, allow_fast: bool = True
+) -> LoadedParts:
+    return load_parts(locate(name, report), name, device, int8, report, allow_fast)
 
 
 def load_parts(

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from backend.catalog.locate import canonical_name, is_on_server, locate
+from backend.catalog.names import canonical_name, is_on_server
 from backend.configuration.models_file import read_library
-from backend.loading.defaults import with_starter_sampling
+from backend.loading.locate import locate
 from backend.progress import LoadProgress, Reporter
 from backend.runtime.model import Model
 
@@ -32,6 +32,7 @@ def load_model(
         return ServerModel(name)
     folder = locate(name, report)
     report("load")
+    from backend.catalog.starters import with_starter_sampling
     from backend.loading.load import load_parts
     from backend.runtime.local_model import LocalModel
 

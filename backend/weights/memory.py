@@ -1,10 +1,36 @@
-"""How much memory a model needs."""
+"""How much memory a model needs, in bytes. The list of models, the loader and the placement all ask here.
+
+There are three answers, as exact as what is known of the model allows: from its architecture and formats,
+from counts of the numbers in a transformers network, and from nothing but its number of parameters.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import Matrix, Weight
 from backend.weights.formats.floats import FLOAT32
-from backend.weights.formats.format import Formats
+from backend.weights.formats.format import Format, Formats
 from backend.weights.panels import whole_panels
+
+_WEIGHTS_SHARE = 0.9  # of the free memory; the rest is for the work of a step, and for other programs
+_CONTEXT_STEP = 512  # tokens
+_USUAL_COLUMNS = 4096
+_RUNTIME_BYTES = 0.8e9  # for torch and the work of a step
+_CACHE_BYTES_PER_PARAMETER = 0.12
+
+
+# From an architecture and the format of each matrix.
+
+
+def weight_bytes(architecture: Architecture, formats: Formats, in_panels: bool) -> int:
+    return sum(bytes_of(weight, formats, in_panels) for weight in architecture.weights())
+
+
+def bytes_of(weight: Weight, formats: Formats, in_panels: bool) -> int:
+    if isinstance(weight, Matrix):
+        return stored_rows(weight, in_panels) * formats[weight].row_bytes(weight.columns)
+    return stored_rows(weight, in_panels) * FLOAT32.number_bytes
 
 
 def stored_rows(weight: Weight, in_panels: bool) -> int:
@@ -14,17 +40,69 @@ def stored_rows(weight: Weight, in_panels: bool) -> int:
     return weight.rows
 
 
-def bytes_of(weight: Weight, formats: Formats, in_panels: bool) -> int:
-    if isinstance(weight, Matrix):
-        return stored_rows(weight, in_panels) * formats[weight].row_bytes(weight.columns)
-    return stored_rows(weight, in_panels) * FLOAT32.number_bytes
-
-
-def weight_bytes(architecture: Architecture, formats: Formats, in_panels: bool) -> int:
-    return sum(bytes_of(weight, formats, in_panels) for weight in architecture.weights())
-
-
 def cache_bytes_per_token(architecture: Architecture, number_bytes: int) -> int:
-    """A key and a value for each head of each layer."""
     mixers = (layer.mixer for layer in architecture.layers)
-    return sum(2 * mixer.kv_heads * mixer.head_size * number_bytes for mixer in mixers)
+    return sum(attention_cache_bytes(mixer.kv_heads, mixer.head_size, number_bytes) for mixer in mixers)
+
+
+# From counts of numbers, for the models that the reference engine runs.
+
+
+@dataclass(frozen=True)
+class WeightCounts:
+    """What a transformers network holds."""
+
+    int8_bytes: int  # of the matrices that are converted, with their scales
+    floats: int  # how many numbers stay in floating point
+    table_bytes: int = 0  # of masks and position tables, which have a type of their own
+
+    def bytes_in(self, number_bytes: int) -> int:
+        """With floats of that size."""
+        return self.int8_bytes + self.floats * number_bytes + self.table_bytes
+
+
+def attention_cache_bytes(kv_heads: int, head_size: int, number_bytes: int) -> int:
+    """For one token in one layer: a key and a value for each head."""
+    return 2 * kv_heads * head_size * number_bytes
+
+
+# From the number of parameters, which is all that is known of a model on the hub.
+
+
+def estimated_weight_bytes(parameters: int, format: Format) -> int:
+    return parameters * bytes_per_parameter(format)
+
+
+def bytes_per_parameter(format: Format) -> int:
+    """Without the small share that scales and padding take."""
+    return format.row_bytes(_USUAL_COLUMNS) // _USUAL_COLUMNS
+
+
+def estimated_working_bytes(parameters: int) -> float:
+    """What a running model takes beside its weights."""
+    return _RUNTIME_BYTES + _CACHE_BYTES_PER_PARAMETER * parameters
+
+
+# How free memory is shared out.
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a model takes in each format that its matrices could have."""
+
+    weights: Mapping[Format, int]
+    cache: int  # for the shortest context that is worth loading the model for
+    largest_share: float  # of the weights, taken by the largest part that cannot be split between devices
+
+    def total(self, format: Format) -> int:
+        return self.weights[format] + self.cache
+
+
+def room_for_weights(free_bytes: int) -> int:
+    return int(_WEIGHTS_SHARE * free_bytes)
+
+
+def context_that_fits(bytes_per_token: int, free_bytes: int) -> int:
+    """A round number of tokens whose cache takes at most half of the free memory, but never none."""
+    tokens = free_bytes // 2 // max(1, bytes_per_token)
+    return max(_CONTEXT_STEP, tokens - tokens % _CONTEXT_STEP)

@@ -3,7 +3,7 @@
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from backend.loading.load import load_parts
+from backend.loading.load import load_local
 from backend.progress import Reporter
 from tests.support.tokenizers import byte_tokenizer
 
@@ -41,7 +41,7 @@ def save_tiny_model(folder, kind="llama", spoil=None, dtype=torch.float32, **cha
 
 
 def load_engine(folder, int8, device="cpu", fast=False):
-    engine = load_parts(folder, "tiny", device, int8, Reporter(), fast).engine
+    engine = load_local(str(folder), device, int8, Reporter(), fast).engine
     assert engine.name == ("cpu" if fast else "reference")
     return engine
 

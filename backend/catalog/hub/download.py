@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from filelock import Timeout
 from huggingface_hub import hf_hub_url
 
+from backend.catalog.finding import best_gguf, repository_in
 from backend.catalog.fit import this_machine
 from backend.catalog.hub.client import Hub
 from backend.catalog.hub.ledger import fetched_in, note_fetched, remove_fetched, repository_lock
@@ -20,11 +21,8 @@ from backend.catalog.judgement.folders import confirm_files, judge_config, param
 from backend.catalog.judgement.gguf_files import check_metadata
 from backend.catalog.judgement.on_hub import files_of, is_gguf_repository, judge_gguf_summary, parameters_of
 from backend.catalog.judgement.outlook import Outlook
-from backend.catalog.judgement.rehearsal import rehearse
 from backend.catalog.judgement.tokenizer_files import confirm_tokenizer
-from backend.catalog.locate import best_gguf, repository_in
 from backend.configuration.models_file import read_library
-from backend.engines.precompile import start_child
 from backend.errors import CaesuraError, CancelledError, WayOut
 from backend.progress import Reporter
 from backend.refusal import CannotRunError, impossible_value, quoted
@@ -52,13 +50,21 @@ _LARGEST_SMALL_FILE = 200_000_000  # bytes
 _FIRST_LOOK_AT_HEADER = 4096  # bytes
 
 
-def download(name: str, report: Reporter) -> Path:
+class BeforeWeights(Protocol):
+    """Is called when all of a folder but its weights has arrived. Raising `CannotRunError` spares those."""
+
+    def __call__(self, folder: Path, is_certain: bool, on_waiting: Callable[[], None]) -> None:
+        """`is_certain` is False if the files leave a doubt. Long work must keep calling `on_waiting`."""
+
+
+def download(name: str, report: Reporter, before_weights: BeforeWeights | None = None) -> Path:
+    """Gives the model's folder, or its GGUF file."""
     progress = _Progress(report)
     progress.repeat()
     with closing(Hub(on_waiting=progress.repeat)) as hub:
         try:
             summary = hub.ask(f"models/{name.partition(':')[0]}")
-            return _Download(name, summary, hub, progress).run()
+            return _Download(name, summary, hub, progress, before_weights).run()
         except (CaesuraError, CancelledError):
             raise
         except Exception as error:  # the HTTP client, and so its errors, differ between hub versions
@@ -80,11 +86,19 @@ class _Progress:
 class _Download:
     """`summary` is what the hub's API says of the repository."""
 
-    def __init__(self, name: str, summary: dict[str, Any], hub: Hub, progress: _Progress) -> None:
+    def __init__(
+        self,
+        name: str,
+        summary: dict[str, Any],
+        hub: Hub,
+        progress: _Progress,
+        before_weights: BeforeWeights | None,
+    ) -> None:
         self._name = name
         self._summary = summary
         self._hub = hub
         self._progress = progress
+        self._before_weights = before_weights
         self._id, _, self._chosen_file = name.partition(":")
         self._commit = _plain(summary.get("sha"))
         self._listed = [
@@ -148,10 +162,13 @@ class _Download:
         if not parameters_of(self._summary):
             parameters = parameters_in_files(config, sum(file.size for file in weights))
             this_machine().check_room(judge_config(config, self._name, parameters), self._name)
-        is_certain = outlook.is_certain and has_usual_tokenizer
-        if not (is_certain and confirm_tokenizer(self._snapshot, config, self._name)):
-            rehearse(self._snapshot, self._name, self._progress.repeat)
-        start_child("forward")  # while the weights come
+        is_certain = (
+            outlook.is_certain
+            and has_usual_tokenizer
+            and confirm_tokenizer(self._snapshot, config, self._name)
+        )
+        if self._before_weights:
+            self._before_weights(self._snapshot, is_certain, self._progress.repeat)
         self._fetch_weights(weights)
 
     def _weight_names(self) -> list[str]:

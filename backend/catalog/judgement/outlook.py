@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from backend.weights.formats.floats import BFLOAT16
+from backend.weights.formats.int8 import INT8
+from backend.weights.memory import estimated_weight_bytes
+
 
 @dataclass(frozen=True)
 class Outlook:
@@ -11,9 +15,9 @@ class Outlook:
 
     @property
     def float_bytes(self) -> int:
-        """However a file is quantised, each weight takes two bytes once it is loaded."""
-        return 2 * self.parameters
+        """With int8 off. Even a quantised file is unpacked to 16 bits as it loads."""
+        return estimated_weight_bytes(self.parameters, BFLOAT16)
 
     @property
     def least_bytes(self) -> int:
-        return self.parameters if self.shrinks_in_int8 else self.float_bytes
+        return estimated_weight_bytes(self.parameters, INT8 if self.shrinks_in_int8 else BFLOAT16)

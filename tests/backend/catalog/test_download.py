@@ -8,10 +8,12 @@ import pytest
 from huggingface_hub import scan_cache_dir
 
 from backend import CancelledError, load_model
+from backend.catalog.finding import best_gguf, find_on_disk
 from backend.catalog.hub import client as hub_requests
 from backend.catalog.hub import download, transfer
 from backend.catalog.hub.search import search_hub
-from backend.catalog.locate import best_gguf, canonical_name, find_on_disk, locate
+from backend.catalog.names import canonical_name
+from backend.loading.locate import locate
 from backend.progress import Reporter
 from tests.support.errors import refused
 from tests.support.gguf_files import save_as_gguf

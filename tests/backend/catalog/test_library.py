@@ -15,14 +15,17 @@ from hypothesis import strategies as st
 
 from backend import CancelledError, Chat, Settings, load_model
 from backend.catalog import installed as catalog
-from backend.catalog.fit import Fit, Machine, recommended
+from backend.catalog.finding import find_on_disk, repository_in
+from backend.catalog.fit import Fit, Machine
 from backend.catalog.hub.ledger import fetched_in
 from backend.catalog.installed import delete_download, models_on_disk
 from backend.catalog.judgement.outlook import Outlook
-from backend.catalog.locate import QUICK_START_MODEL, find_on_disk, locate, repository_in
+from backend.catalog.names import QUICK_START_MODEL
 from backend.catalog.ollama import ollama_name
+from backend.catalog.starters import recommended
 from backend.configuration import secrets
 from backend.configuration.models_file import changing_library, read_library
+from backend.loading.locate import locate
 from backend.progress import Reporter
 from backend.weights import converted_files
 from tests.support.errors import refused

@@ -1,6 +1,6 @@
 """Tries a model's config and tokenizer before its weights are fetched, where its files leave a doubt.
 
-That takes torch, which only the thread that owns the model may use, so a child process does it.
+That takes torch, which only the thread that owns the model may use, so `dry_run` does it in a child process.
 """
 
 import json
@@ -11,7 +11,8 @@ from pathlib import Path
 
 from backend.refusal import CannotRunError
 
-_PROJECT_ROOT = Path(__file__).parents[3]
+_PROJECT_ROOT = Path(__file__).parents[2]
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 def rehearse(folder: Path, name: str, on_waiting: Callable[[], None]) -> None:
@@ -28,15 +29,16 @@ def rehearse(folder: Path, name: str, on_waiting: Callable[[], None]) -> None:
             output = _output_of(child, on_waiting)
         finally:
             child.kill()
-    if child.returncode == 0 and output.strip():
-        refusal = json.loads(output.splitlines()[-1])
-        if refusal:
-            raise CannotRunError("Cannot be built", refusal)
+    if child.returncode != 0 or not output.strip():
+        return
+    refusal = json.loads(output.splitlines()[-1])
+    if refusal:
+        raise CannotRunError("Cannot be built", refusal)
 
 
 def _output_of(child: subprocess.Popen[bytes], on_waiting: Callable[[], None]) -> bytes:
     while True:
         try:
-            return child.communicate(timeout=0.1)[0]
+            return child.communicate(timeout=_SECONDS_BETWEEN_LOOKS)[0]
         except subprocess.TimeoutExpired:
             on_waiting()

@@ -1,0 +1,52 @@
+"""The models that Caesura suggests to someone who has none yet."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import resources
+from backend.catalog.fit import Fit, Machine
+from backend.chat.settings import Settings
+from backend.weights.formats.floats import BFLOAT16
+from backend.weights.memory import estimated_weight_bytes
+
+
+@dataclass(frozen=True)
+class Starter:
+    name: str
+    purpose: str
+    parameters: int
+    context: int = 0
+    licence: str = ""
+    needs_gpu: bool = False  # to be quick enough for a chat
+    sampling: dict[str, Any] = field(default_factory=dict)  # from its card, where its files give none
+
+    @property
+    def download_gb(self) -> float:
+        return round(estimated_weight_bytes(self.parameters, BFLOAT16) / 1e9, 1)
+
+
+def starter_models() -> list[Starter]:
+    """From the quick start to the most preferred."""
+    entries = json.loads((resources.FOLDER / "starter-models.json").read_bytes())
+    return [Starter(**entry) for entry in entries]
+
+
+def recommended(machine: Machine, starters: Sequence[Starter] = ()) -> Starter:
+    """The most preferred one that fits, or else the smallest."""
+    starters = starters or starter_models()
+    for starter in reversed(starters):
+        fits = machine.fit(starter.parameters) in (Fit.AS_IT_IS, Fit.IN_INT8)
+        is_quick_enough = machine.gpu_memory or not starter.needs_gpu
+        if fits and is_quick_enough:
+            return starter
+    return starters[0]
+
+
+def with_starter_sampling(defaults: Settings, name: str) -> Settings:
+    """Some starters recommend their sampling only in the text of their model card."""
+    for starter in starter_models():
+        if starter.name.casefold() == name.casefold():
+            return replace(defaults, **starter.sampling)
+    return defaults
