@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from functools import partial
 
 import qasync
 from PySide6.QtWidgets import QApplication
@@ -73,4 +74,7 @@ async def _run(instance: SingleInstance) -> None:
 
 def _show_error(state: AppState, error: BaseException) -> None:
     text = f"Something went wrong ({brief(error)}); if it happens again, restart Caesura."
-    state.notices.show(Notice("unexpected", text, True, "Show the log", lambda: open_in_desktop(log_path())))
+    show_log = partial(open_in_desktop, log_path())
+    state.notices.show(
+        Notice("unexpected", text, is_error=True, action_label="Show the log", action=show_log)
+    )

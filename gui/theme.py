@@ -12,7 +12,8 @@ import resources
 from gui.icons import glyph_icon
 
 MODES = ("system", "light", "dark")
-ZOOMS = range(70, 201, 10)
+ZOOMS = range(70, 201, 10)  # percent
+USUAL_ZOOM = 100
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,26 +3,28 @@
 from PySide6.QtCore import QTimer
 
 from gui.state.chats.chats import Chats
-from gui.state.chats.message_edits import MessageEdits
 from gui.state.chats.presets import Presets
 from gui.state.chats.search import Search
+from gui.state.closing import ClosingGuard
 from gui.state.files.exports import Exports
 from gui.state.files.file_work import FileWork
 from gui.state.files.imports import Imports
-from gui.state.keywords.keywords import StopList
-from gui.state.keywords.library import StopLibrary
-from gui.state.models.chat_model import ChatModelOffer
+from gui.state.files.recovery import Recovery
+from gui.state.keywords.stop_library import StopLibrary
+from gui.state.keywords.stop_list import StopList
+from gui.state.models.chat_model_offer import ChatModelOffer
+from gui.state.models.hub_token import HubToken
 from gui.state.models.library import ModelLibrary
 from gui.state.models.model import ModelState
 from gui.state.notices import Notices
 from gui.state.preferences.appearance import Appearance
+from gui.state.replies.context_meter import ContextMeter
 from gui.state.replies.draft import Draft
 from gui.state.replies.inspector import Inspector
 from gui.state.replies.long_pastes import LongPastes
+from gui.state.replies.message_edits import MessageEdits
 from gui.state.replies.read_ahead import ReadAhead
 from gui.state.replies.replies import Replies
-from gui.state.saving.closing import ClosingGuard
-from gui.state.saving.recovery import Recovery
 from gui.state.saving.saver import Saver
 from gui.worker import Worker
 
@@ -30,30 +32,50 @@ _EXIT_WAIT_SECONDS = 0.7
 
 
 class AppState:
+    """Makes each part, topic by topic, and hands it the parts that it needs."""
+
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
         self.notices = Notices()
         self.saver = Saver(self.notices)
-        self.appearance = Appearance(self.saver)
+        self.preferences = self.saver.preferences
+        self.appearance = Appearance(self.preferences)
+
         self.chats = Chats(self.saver, self.notices)
-        self.stop_list = StopList(self.chats, self.notices)
-        files = self._files = FileWork(worker, self.notices)
-        self.stop_library = StopLibrary(self.stop_list, self.chats, self.saver, self.notices, files)
-        self.model = ModelState(worker, self.saver, self.notices)
-        self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
-        self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.saver)
-        self.model_library = ModelLibrary(worker, self.model, self.notices)
-        self._model_offer = ChatModelOffer(self.chats, self.model, self.replies, self.notices)
-        self.edits = MessageEdits(self.chats, self.replies, self.notices)
-        self.draft = Draft(worker, self.chats, self.model, self.replies, files, self.notices)
-        self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
-        self.inspector = Inspector(worker, self.chats, self.model, self.replies, self.saver, self.notices)
         self.search = Search(self.chats, self.saver)
-        self.presets = Presets(self.chats, self.saver, self.notices)
-        self.imports = Imports(worker, self.chats, self.saver, files, self.notices)
-        self.exports = Exports(self.chats, self.saver, files, self.notices)
+        self.presets = Presets(self.chats, self.preferences, self.notices)
+
+        self._files = FileWork(worker, self.notices)
+        self.imports = Imports(self.chats, self.saver, self._files, self.notices)
+        self.exports = Exports(self.chats, self.saver, self._files, self.notices)
         self.recovery = Recovery(worker, self.chats, self.saver, self.imports, self.notices)
-        self.closing = ClosingGuard(self.chats, self.edits, files, self.saver, self.notices)
+
+        self.stop_list = StopList(self.chats, self.notices)
+        self.stop_library = StopLibrary(
+            self.stop_list, self.chats, self.preferences, self._files, self.notices
+        )
+
+        self.model = ModelState(worker, self.preferences, self.notices)
+        self.model_library = ModelLibrary(worker, self.model, self.notices)
+        self.hub_token = HubToken(worker, self.model, self.notices)
+        self._model_offer = ChatModelOffer(self.chats, self.model, self.notices)
+        self.model_library.set_hub_token = self.hub_token.set
+        self.model_library.token_changed = self.hub_token.changed
+        self.model_library.set_template = self.model.set_template
+
+        self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
+        self.replies.finished.connect(self._model_offer.withdraw)
+        self.edits = MessageEdits(self.chats, self.replies, self.notices)
+        self.draft = Draft(self.chats, self._files, self.notices)
+        self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
+        self.meter = ContextMeter(worker, self.chats, self.model, self.replies, self.draft)
+        self.draft.meter = self.meter
+        self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.preferences)
+        self.inspector = Inspector(
+            worker, self.chats, self.model, self.replies, self.preferences, self.notices
+        )
+
+        self.closing = ClosingGuard(self.chats, self.edits, self._files, self.saver, self.notices)
 
     def shut_down(self) -> None:
         """Saves first, gives the worker a moment to hand over held-back text, and saves again."""

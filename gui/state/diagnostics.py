@@ -1,4 +1,4 @@
-"""What a bug report needs. It holds no chat text, and no path, which would name the user."""
+"""The facts that a bug report needs, with no chat text and no path, since a path would name the user."""
 
 import platform
 import sqlite3
@@ -7,7 +7,7 @@ from importlib import metadata
 from PySide6.QtGui import QGuiApplication
 
 from backend.loading.info import ModelInfo
-from gui.state.models.model import short_name
+from gui.state.models.labels import number_format, short_name
 
 _PACKAGES = ("PySide6-Essentials", "torch", "transformers", "accelerate", "numba", "triton")
 
@@ -29,9 +29,7 @@ def diagnostics(model: ModelInfo | None) -> str:
         ", ".join(f"{package} {version_of(package)}" for package in _PACKAGES),
     ]
     if model:
-        number_format = "int8" if model.int8 else model.float_format
-        lines += [
-            f"{short_name(model.name)}: {model.engine} engine, {model.device}, {number_format}",
-            *model.notes,
-        ]
+        name = short_name(model.name)
+        lines.append(f"{name}: {model.engine} engine, {model.device}, {number_format(model)}")
+        lines.extend(model.notes)
     return "\n".join(lines)

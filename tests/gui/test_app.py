@@ -13,7 +13,7 @@ SCRIPT = """
 import os, sys, threading
 from PySide6.QtCore import QTimer
 from gui import app
-from gui.state.models.model import Choice
+from gui.state.models.choice import Choice
 
 moment, folder, ending = sys.argv[1:]
 never, loading = threading.Event(), threading.Event()

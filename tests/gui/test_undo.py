@@ -4,7 +4,7 @@ import threading
 
 from backend import Settings
 from backend import documents as attachments
-from gui.state.keywords import library
+from gui.state.keywords import stop_library as library
 from tests.support.window import stored_chats
 
 

@@ -1,112 +1,107 @@
-"""The chats, and the one that is open."""
+"""The chats in memory, and the one that is open. Every change to a chat ends in `Chats.record`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
 from PySide6.QtCore import QObject, QSignalBlocker, Signal
 
 from backend import Chat, Message, Settings
-from backend.chat.fields import last_by_identity
-from backend.stops.lists.reading import keyword_from
 from backend.storage.store import ChatSummary
-from gui.state.chats.chat_list import listed
-from gui.state.notices import Notice, Notices
+from gui.state.chats.chat_list import ChatList, ListedChat
+from gui.state.chats.defaults import settings_for_new_chats
+from gui.state.notices import Notices, deletion_notice
 from gui.state.saving.saver import Saver
 
 UNTITLED = "New chat"
-DEFAULT_STOPS = "default_stops"
-_FIRST_READ = 200
-
-
-@last_by_identity
-def _with_stops(entries: list[object]) -> Settings:
-    return Settings(stops=[keyword_from(entry) for entry in entries])
+_OPEN_CHAT_KEY = "open_chat"
 
 
 class Chats(QObject):
     list_changed = Signal()
-    opened = Signal()
-    branch_changed = Signal()
+    opened = Signal()  # `current` has been set
+    deleting = Signal(object)  # a chat, just before it goes
+
+    # These are about the open chat.
+    branch_changed = Signal()  # `current.messages` are not the ones that they were
     settings_changed = Signal()
     settings_replaced = Signal()  # by something other than the fields that show them
-    collect_edits = Signal()  # asks fields to hand in what is typed, before the settings are used
     draft_edited = Signal()
-    draft_replaced = Signal()
-    deleting = Signal(object)
+    draft_replaced = Signal()  # by something other than the message box
+    collect_edits = Signal()  # asks fields to hand in what is typed, before the settings are used
 
     def __init__(self, saver: Saver, notices: Notices) -> None:
         super().__init__()
         self._saver = saver
+        self._preferences = saver.preferences
         self._notices = notices
-        # A chat that is being answered, or is not saved yet, must not be read from the store again.
-        self._in_use: WeakValueDictionary[str, Chat] = WeakValueDictionary()
+        # Every chat that something still refers to, such as a reply in progress or an unsaved change.
+        # Reading one of them from the store again would make a second, older copy.
+        self._in_memory: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self._temporary: dict[str, Chat] = {}
-        # A reply or a file that was on its way to one of these must not bring it back.
+        # A reply or a file may still be on its way to a deleted chat, and must not bring it back.
         self._deleted: WeakValueDictionary[str, Chat] = WeakValueDictionary()
-        self.summaries: dict[str, ChatSummary] = {}  # the start of the list, and every chat in use
-        self._store_version = -1
-        self._read_count = _FIRST_READ
+        self._list = ChatList(saver, self._in_memory, self._temporary)
         self.reload_list()
-        self.current = self._blank()
-        last = saver.preferences.get("open_chat", "")
-        self._show(self.find(last) or self.current)
+        last_open = self.find(self._preferences.get(_OPEN_CHAT_KEY, ""))
+        self.current = last_open or self._blank()
+        self._show(self.current)
 
-    @property
-    def default_settings(self) -> Settings:
-        return _with_stops(self._saver.preferences.get(DEFAULT_STOPS, ()))
+    # Finding and saving
 
-    def listed(self, count: int) -> list[tuple[str, ChatSummary]]:
-        """The first chats, each with the name of its group. The open one is always among them."""
-        if count > self._read_count:
-            self._read_count = 2 * count
-            self._read_list()
-        first = list(islice(listed(self.summaries.values(), set(self._temporary)), count))
-        current = self.summaries.get(self.current.id)
-        return (
-            first if not current or any(chat is current for _, chat in first) else [("Open", current), *first]
-        )
+    def find(self, chat_id: str) -> Chat | None:
+        """From memory, or else from the store."""
+        chat = self._in_memory.get(chat_id)
+        if chat is None:
+            with self._saver.reporting():
+                chat = self._saver.store.load(chat_id)
+            if chat:
+                self._in_memory[chat_id] = chat
+                self._list.update(chat)
+        return chat
 
-    def all_ids(self) -> list[str]:
-        """Oldest first, without temporary chats."""
-        stored = []
-        with self._saver.reporting():
-            stored = self._saver.store.summaries()
-        every = {summary.id: summary for summary in stored} | self.summaries
-        return sorted(every.keys() - self._temporary.keys(), key=lambda chat_id: every[chat_id].updated)
+    def in_memory(self) -> dict[str, Chat]:
+        return dict(self._in_memory)
 
     def is_temporary(self, chat_id: str) -> bool:
         return chat_id in self._temporary
 
+    def record(self, chat: Chat, *changed: Message, removed: Sequence[Message] = ()) -> None:
+        """Call after any change to a chat, to have it saved. A new chat joins the list at its first one."""
+        if self._deleted.get(chat.id) is chat:
+            return
+        self._in_memory[chat.id] = chat
+        if not self.is_temporary(chat.id):
+            self._saver.save(chat, changed, removed)
+        if self._list.update(chat):
+            self.list_changed.emit()
+
+    # The list
+
+    @property
+    def summaries(self) -> dict[str, ChatSummary]:
+        """By id, as far as the list has been read."""
+        return self._list.summaries
+
+    def listed(self, count: int) -> list[ListedChat]:
+        """The first chats. The open one is always among them, if need be in a group of its own."""
+        first = self._list.first(count)
+        current = self.summaries.get(self.current.id)
+        if current and not any(summary is current for _, summary in first):
+            return [("Open", current), *first]
+        return first
+
+    def all_ids(self) -> list[str]:
+        """Oldest first, without temporary chats."""
+        return self._list.all_ids()
+
     def reload_list(self, force: bool = False) -> None:
         """Picks up what an import or the command line has written."""
-        with self._saver.reporting():
-            if (version := self._saver.store.outside_changes()) != self._store_version or force:
-                self._store_version = version
-                self._read_list()
+        self._list.reload(force)
         self.list_changed.emit()
-
-    def new(self) -> None:
-        self._show(self._blank())
-
-    def add(self, chat: Chat, temporary: bool = False) -> None:
-        if temporary:
-            self._temporary[chat.id] = chat
-        self.record(chat)
-        self._saver.flush()
-        self._show(chat)
-
-    def new_temporary(self) -> None:
-        self.add(self._blank(), temporary=True)
-
-    def open(self, chat_id: str) -> None:
-        if chat_id != self.current.id and (chat := self.find(chat_id)):
-            self._show(chat)
-        else:
-            self.list_changed.emit()
 
     def rename(self, chat_id: str, title: str) -> None:
         if not title.strip():
@@ -114,55 +109,72 @@ class Chats(QObject):
         elif chat := self.find(chat_id):
             chat.title = " ".join(title.split())
             self.record(chat)
-        self.list_changed.emit()
+        self.list_changed.emit()  # also after a refusal, since the list shows what was typed
 
     def pin(self, chat_ids: Sequence[str], pinned: bool) -> None:
         with self._as_one_change():
-            for chat in filter(None, map(self.find, chat_ids)):
+            for chat in self._find_each(chat_ids):
                 chat.pinned = pinned
                 self.record(chat)
 
-    def delete(self, chat_ids: Sequence[str]) -> None:
-        chats = [chat for chat_id in chat_ids if (chat := self.find(chat_id)) and chat_id in self.summaries]
-        if not chats:
-            self._notices.say_why_not("This chat is empty, so there is nothing to delete.")
-            return
+    def _find_each(self, chat_ids: Sequence[str]) -> Iterator[Chat]:
+        return filter(None, map(self.find, chat_ids))
+
+    @contextmanager
+    def _as_one_change(self) -> Iterator[None]:
+        """Has the list drawn once for many changes."""
+        with QSignalBlocker(self):
+            yield
+        self.list_changed.emit()
+
+    # Opening
+
+    @property
+    def default_settings(self) -> Settings:
+        return settings_for_new_chats(self._preferences)
+
+    def new(self) -> None:
+        self._show(self._blank())
+
+    def new_temporary(self) -> None:
+        self.add(self._blank(), temporary=True)
+
+    def add(self, chat: Chat, temporary: bool = False) -> None:
+        """Lists a chat that was made elsewhere, and opens it."""
+        if temporary:
+            self._temporary[chat.id] = chat
+        self.record(chat)
+        self._saver.flush()
+        self._show(chat)
+
+    def open(self, chat_id: str) -> None:
+        chat = self.find(chat_id)
+        if chat and chat_id != self.current.id:
+            self._show(chat)
+        else:
+            self.list_changed.emit()  # so that the list marks the chat that is still open
+
+    def _blank(self) -> Chat:
+        return Chat(settings=self.default_settings)
+
+    def _show(self, chat: Chat) -> None:
         self.collect_edits.emit()
-        temporary = {chat.id: chat for chat in chats if chat.id in self._temporary}
-        for chat in chats:
-            self.deleting.emit(chat)
-            self._deleted[chat.id] = self._in_use.pop(chat.id)
-        self._forget(*chats)
-        if self.current.id in chat_ids:
-            gone = ChatSummary.of(self.current).updated
-            rest = [summary for _, summary in self.listed(self._read_count)]
-            nearest = next(
-                (summary for summary in rest if summary.updated <= gone), rest[-1] if rest else None
-            )
-            self._show((self.find(nearest.id) if nearest else None) or self._blank())
+        previous = self.current
+        self.current = chat
+        self._in_memory[chat.id] = chat
+        self._notices.enter_chat(chat.id)
+        if previous is not chat and previous.id in self.summaries and self._is_blank(previous):
+            self._remove([previous])
+        if not self.is_temporary(chat.id):
+            self._preferences.set(_OPEN_CHAT_KEY, chat.id)
+        self.opened.emit()
 
-        def undo() -> None:
-            self._temporary |= temporary
-            with self._as_one_change():
-                for chat in chats:
-                    self._deleted.pop(chat.id, None)
-                    self.record(chat)
-            self._saver.flush()
-            self._show(chats[0])
+    def _is_blank(self, chat: Chat) -> bool:
+        if chat.tree or chat.draft or chat.draft_attachments or chat.title or chat.pinned:
+            return False
+        return chat.settings == self.default_settings
 
-        what = f"“{chats[0].title or UNTITLED}”" if len(chats) == 1 else f"{len(chats):,} chats"
-        self._notices.show(
-            Notice(f"deleted {chats[0].id}", f"Deleted {what}.", action_label="Undo", action=undo)
-        )
-
-    def change_settings(self, **changes: Any) -> None:
-        """Raises `CaesuraError` for a value that cannot be used."""
-        self._set_settings(self.current, replace(self.current.settings, **changes))
-
-    def replace_settings(self, chat: Chat, settings: Settings) -> None:
-        """For a change that does not come from the fields that show them. The chat need not be open."""
-        if self._set_settings(chat, settings) and chat is self.current:
-            self.settings_replaced.emit()
+    # Changing the open chat
 
     def set_draft(self, text: str) -> None:
         if text != self.current.draft:
@@ -175,26 +187,15 @@ class Chats(QObject):
         self.record(self.current)
         self.branch_changed.emit()
 
-    def record(self, chat: Chat, *changed: Message, removed: Sequence[Message] = ()) -> None:
-        """Call after any change to a chat. A new chat joins the list at its first change."""
-        if self._deleted.get(chat.id) is chat:
-            return
-        self._in_use[chat.id] = chat
-        if chat.id not in self._temporary:
-            self._saver.save(chat, changed, removed)
-        if self.summaries.get(chat.id) != (summary := ChatSummary.of(chat)):
-            self.summaries[chat.id] = summary
-            self.list_changed.emit()
+    def change_settings(self, **changes: Any) -> None:
+        """Raises `CaesuraError` for a value that cannot be used."""
+        self._set_settings(self.current, replace(self.current.settings, **changes))
 
-    def find(self, chat_id: str) -> Chat | None:
-        with self._saver.reporting():
-            if chat_id not in self._in_use and (chat := self._saver.store.load(chat_id)):
-                self._in_use[chat_id] = chat
-                self.summaries[chat_id] = ChatSummary.of(chat)
-        return self._in_use.get(chat_id)
-
-    def in_memory(self) -> dict[str, Chat]:
-        return dict(self._in_use)
+    def replace_settings(self, chat: Chat, settings: Settings) -> None:
+        """For a change that does not come from the fields that show them. The chat need not be open."""
+        has_changed = self._set_settings(chat, settings)
+        if has_changed and chat is self.current:
+            self.settings_replaced.emit()
 
     def _set_settings(self, chat: Chat, settings: Settings) -> bool:
         """Gives whether that changed them."""
@@ -206,42 +207,48 @@ class Chats(QObject):
             self.settings_changed.emit()
         return True
 
-    def _read_list(self) -> None:
-        with self._saver.reporting():
-            stored = self._saver.store.first_listed(self._read_count)
-            ours = {key: known for key, known in self.summaries.items() if key in self._in_use}
-            self.summaries = {summary.id: summary for summary in stored} | ours
+    # Deleting
 
-    def _blank(self) -> Chat:
-        return Chat(settings=self.default_settings)
-
-    def _show(self, chat: Chat) -> None:
+    def delete(self, chat_ids: Sequence[str]) -> None:
+        """Deletes them from the store at once. The notice keeps them in memory, for Undo."""
+        chats = [chat for chat in self._find_each(chat_ids) if chat.id in self.summaries]
+        if not chats:
+            self._notices.say_why_not("This chat is empty, so there is nothing to delete.")
+            return
         self.collect_edits.emit()
-        left = self.current
-        self.current = chat
-        self._in_use[chat.id] = chat
-        self._notices.enter_chat(chat.id)
-        is_untouched = not (left.tree or left.draft or left.draft_attachments or left.title or left.pinned)
-        if (
-            left is not chat
-            and left.id in self.summaries
-            and is_untouched
-            and left.settings == self.default_settings
-        ):
-            self._forget(left)
-        if chat.id not in self._temporary:
-            self._saver.set_preference("open_chat", chat.id)
-        self.opened.emit()
-
-    def _forget(self, *chats: Chat) -> None:
+        temporary = {chat.id: chat for chat in chats if self.is_temporary(chat.id)}
         for chat in chats:
-            del self.summaries[chat.id]
-        self._read_count = max(1, self._read_count - len(chats))
-        self._saver.delete([chat for chat in chats if not self._temporary.pop(chat.id, None)])
+            self.deleting.emit(chat)
+            self._deleted[chat.id] = self._in_memory.pop(chat.id)
+        self._remove(chats)
+        if self.current.id in chat_ids:
+            self._show(self._neighbour_of(self.current) or self._blank())
+        what = f"“{chats[0].title or UNTITLED}”" if len(chats) == 1 else f"{len(chats):,} chats"
+        undo = partial(self._bring_back, chats, temporary)
+        self._notices.show(deletion_notice(f"deleted {chats[0].id}", f"Deleted {what}.", undo))
+
+    def _remove(self, chats: list[Chat]) -> None:
+        stored = [chat for chat in chats if not self.is_temporary(chat.id)]
+        for chat in chats:
+            self._temporary.pop(chat.id, None)
+        self._list.remove(chats)
+        self._saver.delete(stored)
         self.list_changed.emit()
 
-    @contextmanager
-    def _as_one_change(self) -> Iterator[None]:
-        with QSignalBlocker(self):
-            yield
-        self.list_changed.emit()
+    def _neighbour_of(self, deleted: Chat) -> Chat | None:
+        """The first listed chat that is no newer than the deleted one, or else the last."""
+        remaining = [summary for _, summary in self.listed(self._list.read_count)]
+        if not remaining:
+            return None
+        updated = ChatSummary.of(deleted).updated
+        no_newer = (summary for summary in remaining if summary.updated <= updated)
+        return self.find(next(no_newer, remaining[-1]).id)
+
+    def _bring_back(self, chats: list[Chat], temporary: dict[str, Chat]) -> None:
+        self._temporary.update(temporary)
+        with self._as_one_change():
+            for chat in chats:
+                self._deleted.pop(chat.id, None)
+                self.record(chat)
+        self._saver.flush()
+        self._show(chats[0])

@@ -1,1 +1,1 @@
-"""Imports and exports."""
+"""Work on the user's files: imports, exports and backups."""

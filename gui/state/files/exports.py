@@ -8,17 +8,18 @@ from backend import CancelledError, Chat
 from backend.chat.chat import snapshot
 from backend.storage.store import Store
 from gui.state.chats.chats import Chats
-from gui.state.files.file_work import FileWork
+from gui.state.files.file_work import FILE_TOPIC, ChooseAgain, FileWork, Progress
 from gui.state.notices import Notice, Notices
+from gui.state.saving.history import History
 from gui.state.saving.saver import Saver
 
-SavePdf = Callable[[Chat, Path], None]
+SavePdf = Callable[[Chat, Path], None]  # drawing a PDF takes Qt, so the backend cannot
 
 
 class Exports:
     def __init__(self, chats: Chats, saver: Saver, files: FileWork, notices: Notices) -> None:
         self._chats = chats
-        self._saver = saver
+        self._history = saver.history
         self._files = files
         self._notices = notices
 
@@ -27,41 +28,57 @@ class Exports:
         chat_ids: list[str],
         path: Path,
         suffix: str,
-        choose_again: Callable[[], None],
+        choose_again: ChooseAgain,
         save_pdf: SavePdf | None = None,
     ) -> None:
         """`path` is a folder if each chat is to have a file of its own."""
         self._chats.collect_edits.emit()
-        # What is in memory may be ahead of the store, and is all there is when the disk is full.
-        known = self._chats.in_memory() | {self._chats.current.id: self._chats.current}
-        in_memory = {key: snapshot(known[key]) for key in chat_ids if key in known}
-        history = self._saver.history
+        snapshots = self._snapshots_of(chat_ids)
         progress = self._files.progress(f"saving {path.name}")
 
-        def chats() -> Iterator[Chat]:
-            with ExitStack() as stack:
-                store = None
-                for done, chat_id in enumerate(chat_ids):
-                    if progress.cancelled.is_set():
-                        raise CancelledError
-                    progress.report(done / len(chat_ids))
-                    if chat_id not in in_memory:
-                        store = store or stack.enter_context(
-                            closing(Store(history.path, frozen=bool(history.problem)))
-                        )
-                    yield from filter(None, [in_memory.get(chat_id) or (store and store.load(chat_id))])
+        def write() -> None:
+            chats = _read_chats(chat_ids, snapshots, self._history, progress)
+            _write_chats(chats, path, suffix, save_pdf)
 
-        def work() -> None:
-            from backend.transcripts import writing
+        def confirm(_: None) -> None:
+            what = path.name if len(chat_ids) == 1 else f"{len(chat_ids):,} chats in {path.name}"
+            self._notices.show(Notice(FILE_TOPIC, f"Saved {what}."))
 
-            if path.is_dir():
-                writing.save_each(chats(), path, suffix, save_pdf)
-            elif save_pdf:
-                save_pdf(next(chats()), path)
-            else:
-                writing.save(chats(), path, suffix)
+        self._files.run(write, confirm, choose_again, progress)
 
-        text = (
-            f"Saved {path.name}." if len(chat_ids) == 1 else f"Saved {len(chat_ids):,} chats in {path.name}."
-        )
-        self._files.run(work, lambda _: self._notices.show(Notice("file", text)), choose_again, progress)
+    def _snapshots_of(self, chat_ids: list[str]) -> dict[str, Chat]:
+        """Of the chats in memory, which may be ahead of the store, and are all there is on a full disk."""
+        in_memory = self._chats.in_memory()
+        in_memory[self._chats.current.id] = self._chats.current
+        return {chat_id: snapshot(in_memory[chat_id]) for chat_id in chat_ids if chat_id in in_memory}
+
+
+def _read_chats(
+    chat_ids: list[str], snapshots: dict[str, Chat], history: History, progress: Progress
+) -> Iterator[Chat]:
+    """One at a time. The store is opened only for a chat that has no snapshot, since it may be unusable."""
+    with ExitStack() as clean_up:
+        store = None
+        for done, chat_id in enumerate(chat_ids):
+            if progress.cancelled.is_set():
+                raise CancelledError
+            progress.report(done / len(chat_ids))
+            chat = snapshots.get(chat_id)
+            if chat is None:
+                if store is None:
+                    store = Store(history.path, frozen=bool(history.problem))
+                    clean_up.enter_context(closing(store))
+                chat = store.load(chat_id)
+            if chat:
+                yield chat
+
+
+def _write_chats(chats: Iterator[Chat], path: Path, suffix: str, save_pdf: SavePdf | None) -> None:
+    from backend.transcripts import writing
+
+    if path.is_dir():
+        writing.save_each(chats, path, suffix, save_pdf)
+    elif save_pdf:
+        save_pdf(next(chats), path)
+    else:
+        writing.save(chats, path, suffix)

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -13,10 +14,13 @@ from gui.state.notices import Notice, Notices
 from gui.worker import Worker
 
 T = TypeVar("T")
+ChooseAgain = Callable[[], None]  # opens the file dialog once more
+
+FILE_TOPIC = "file"  # for the notice on how the latest work on a file went
 
 
 class Progress:
-    """A notice with a bar and Cancel. `report` is safe on any thread."""
+    """A notice with a bar and a Cancel button, for long work."""
 
     def __init__(self, worker: Worker, notices: Notices, doing: str) -> None:
         self.doing = doing  # such as "saving chats.json"
@@ -26,15 +30,26 @@ class Progress:
         self._percent = 0
         self._topic = f"work {id(self)}"
         text = f"{doing[0].upper()}{doing[1:]}…"
-        notices.show(Notice(self._topic, text, False, "Cancel", self.cancelled.set, stays=True, has_bar=True))
+        cancel = self.cancelled.set
+        notices.show(
+            Notice(self._topic, text, action_label="Cancel", action=cancel, stays=True, has_bar=True)
+        )
 
-    def report(self, share: float) -> None:
-        if (percent := int(100 * share)) != self._percent:
+    def report(self, share_done: float) -> None:
+        """Safe on any thread."""
+        percent = int(100 * share_done)
+        if percent != self._percent:
             self._percent = percent
             self._worker.mailbox.post(self._notices.progressed.emit, self._topic, percent)
 
     def end(self) -> None:
         self._notices.dismiss(self._topic)
+
+
+@dataclass(eq=False)
+class _Job:
+    progress: Progress | None
+    has_returned: threading.Event = field(default_factory=threading.Event)
 
 
 class FileWork(QObject):
@@ -44,52 +59,64 @@ class FileWork(QObject):
         super().__init__()
         self._worker = worker
         self._notices = notices
-        self._running: dict[threading.Event, Progress | None] = {}  # each event is set when its work returns
+        self._running: list[_Job] = []
 
     @property
     def long_work(self) -> str:
         """What is going on that the user is waiting for, if anything."""
-        shown = filter(None, self._running.values())
-        return next((progress.doing for progress in shown if not progress.cancelled.is_set()), "")
+        for job in self._running:
+            if job.progress and not job.progress.cancelled.is_set():
+                return job.progress.doing
+        return ""
 
     def progress(self, doing: str) -> Progress:
-        self._notices.dismiss("file")
+        """Shows a bar, to hand to `run`."""
+        self._notices.dismiss(FILE_TOPIC)
         return Progress(self._worker, self._notices, doing)
 
     def run(
         self,
         work: Callable[[], T],
         then: Callable[[T], None],
-        choose_again: Callable[[], None] | None = None,
+        choose_again: ChooseAgain | None = None,
         progress: Progress | None = None,
     ) -> None:
-        returned = threading.Event()
+        """`then` gets the result on the window's thread. A `CaesuraError` from either is shown."""
+        job = _Job(progress)
 
         def attempt() -> T:
             try:
                 return work()
             finally:
-                returned.set()
+                job.has_returned.set()
 
-        def finish(future: asyncio.Future[T]) -> None:
-            del self._running[returned]
-            if progress:
-                progress.end()
-            self.ended.emit()
+        def finish(done: asyncio.Future[T]) -> None:
+            self._end(job)
             try:
-                then(future.result())
+                then(done.result())
             except CancelledError:
                 pass
             except CaesuraError as error:
-                self._notices.show_here(Notice("file", str(error), True, "Choose another…", choose_again))
+                self.show_failure(str(error), choose_again)
 
-        self._running[returned] = progress
-        self._worker.elsewhere(attempt).add_done_callback(finish)
+        self._running.append(job)
+        self._worker.run_in_background(attempt).add_done_callback(finish)
+
+    def show_failure(self, text: str, choose_again: ChooseAgain | None) -> None:
+        notice = Notice(FILE_TOPIC, text, is_error=True, action_label="Choose another…", action=choose_again)
+        self._notices.show_here(notice)
 
     def stop(self, timeout: float) -> None:
         """At exit: lets short work finish, and long work remove its half-written file."""
         deadline = time.monotonic() + timeout
-        for progress in filter(None, self._running.values()):
-            progress.cancelled.set()
-        for returned in self._running:
-            returned.wait(max(0, deadline - time.monotonic()))
+        for job in self._running:
+            if job.progress:
+                job.progress.cancelled.set()
+        for job in self._running:
+            job.has_returned.wait(max(0, deadline - time.monotonic()))
+
+    def _end(self, job: _Job) -> None:
+        self._running.remove(job)
+        if job.progress:
+            job.progress.end()
+        self.ended.emit()

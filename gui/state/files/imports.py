@@ -1,8 +1,7 @@
-"""Brings transcript files into the library, away from the window's thread."""
+"""Brings the chats of transcript files and backups into the store, away from the window's thread."""
 
-import threading
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,118 +11,128 @@ from PySide6.QtCore import QObject, Signal
 from backend import CaesuraError
 from backend.storage.store import Store
 from gui.state.chats.chats import Chats
-from gui.state.files.file_work import FileWork
+from gui.state.files.file_work import ChooseAgain, FileWork, Progress
 from gui.state.notices import Notice, Notices
 from gui.state.saving.saver import Saver
-from gui.worker import Worker
 
 if TYPE_CHECKING:  # the readers are imported on the thread that needs them
     from backend.importing import Outcome
 
 _NOTES_SHOWN = 3
+_LONGEST_ERROR = 1500  # characters; each of many files may add a sentence
 
 
 class Imports(QObject):
-    details_asked = Signal(str)
+    details_asked = Signal(str)  # all the notes on an import, when the notice has room for only some
 
-    def __init__(self, worker: Worker, chats: Chats, saver: Saver, files: FileWork, notices: Notices) -> None:
+    def __init__(self, chats: Chats, saver: Saver, files: FileWork, notices: Notices) -> None:
         super().__init__()
-        self._worker = worker
         self._chats = chats
         self._saver = saver
         self._files = files
         self._notices = notices
 
-    def open(self, paths: list[Path], choose_again: Callable[[], None] | None = None) -> None:
-        self._start(paths, None, choose_again)
-
-    def restore(self, damaged: Path | None, backups: list[Path]) -> None:
-        self._start(backups, damaged, None)
+    def open(self, paths: list[Path], choose_again: ChooseAgain | None = None) -> None:
+        what = paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
+        self._start(what, partial(_import_files, paths), choose_again)
 
     def open_or(self, paths: list[Path], otherwise: Callable[[list[Path]], None]) -> None:
-        """For dropped files: opens the transcripts among them."""
+        """For dropped files: opens the transcripts among them, and hands the rest to `otherwise`."""
 
-        def is_transcript(path: Path) -> bool:
-            from backend.importing import reader_for
-
-            with suppress(CaesuraError):
-                return next(iter(reader_for(path)), None) is not None
-            return (
-                path.suffix.lower() == ".zip"
-            )  # it cannot be attached, and the import will say what is wrong
+        def find_transcripts() -> list[Path]:
+            return [path for path in paths if _is_transcript(path)]
 
         def share_out(transcripts: list[Path]) -> None:
+            others = [path for path in paths if path not in transcripts]
             if transcripts:
                 self.open(transcripts)
-            if others := [path for path in paths if path not in transcripts]:
+            if others:
                 otherwise(others)
 
-        self._files.run(lambda: list(filter(is_transcript, paths)), share_out)
+        self._files.run(find_transcripts, share_out)
+
+    def restore(self, damaged: Path | None, backups: list[Path]) -> None:
+        """Imports what can be read from a damaged store, if there is one, and the backups."""
+        if damaged:
+            self._start("the backup", partial(_rescue, damaged, backups))
+        else:
+            self.open(backups)
 
     def _start(
-        self, paths: list[Path], damaged: Path | None, choose_again: Callable[[], None] | None
+        self,
+        what: str,
+        import_into: Callable[[Store, Progress], "Outcome"],
+        choose_again: ChooseAgain | None = None,
     ) -> None:
         self._saver.flush()
-        what = "the backup" if damaged else paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
         store_path = self._saver.history.path
         progress = self._files.progress(f"importing {what}")
 
         def work() -> "Outcome":
-            return _import(store_path, paths, damaged, progress.report, progress.cancelled)
+            with closing(Store(store_path)) as store:  # each thread needs a connection of its own
+                return import_into(store, progress)
 
-        self._files.run(
-            work, partial(self._finish, self._chats.current.id, choose_again), choose_again, progress
-        )
+        finish = partial(self._finish, self._chats.current.id, choose_again)
+        self._files.run(work, finish, choose_again, progress)
 
-    def _finish(self, was_open: str, choose_again: Callable[[], None] | None, outcome: "Outcome") -> None:
-        from backend.importing import merge
-
+    def _finish(self, open_at_start: str, choose_again: ChooseAgain | None, outcome: "Outcome") -> None:
         self._saver.merge_preferences()
-        for chat_id, chat in self._chats.in_memory().items():
-            if (
-                chat_id in outcome.extended
-                and (stored := self._saver.store.load(chat_id))
-                and merge(chat, stored)
-            ):
-                self._chats.record(chat)
-                self._chats.branch_changed.emit()
+        self._update_chats_in_memory(outcome.extended)
         self._chats.reload_list()
         if outcome.latest_id:
-            is_single = outcome.added + len(outcome.extended) + outcome.known == 1
-            if is_single and self._chats.current.id == was_open:
+            chat_count = outcome.added + len(outcome.extended) + outcome.known
+            user_has_moved_on = self._chats.current.id != open_at_start
+            if chat_count == 1 and not user_has_moved_on:
                 self._chats.open(outcome.latest_id)
-            more = (
-                partial(self.details_asked.emit, "\n".join(outcome.notes))
-                if len(outcome.notes) > _NOTES_SHOWN
-                else None
-            )
-            text = "\n".join([outcome.summary, *outcome.notes[:_NOTES_SHOWN]])
-            summary = Notice("imported", text, False, "Show all", more, stays=bool(outcome.notes))
-            self._notices.show_here(summary)
+            self._show_summary(outcome)
         if outcome.error:
-            failure = Notice("file", outcome.error[:1500], True, "Choose another…", choose_again)
-            self._notices.show_here(failure)
+            self._files.show_failure(outcome.error[:_LONGEST_ERROR], choose_again)
+
+    def _update_chats_in_memory(self, extended_ids: list[str]) -> None:
+        """The import has added messages to these chats in the store, which their copies here still lack."""
+        from backend.importing import merge
+
+        for chat_id, chat in self._chats.in_memory().items():
+            if chat_id not in extended_ids:
+                continue
+            stored = self._saver.store.load(chat_id)
+            if stored and merge(chat, stored):
+                self._chats.record(chat)
+                self._chats.branch_changed.emit()
+
+    def _show_summary(self, outcome: "Outcome") -> None:
+        show_all = None
+        if len(outcome.notes) > _NOTES_SHOWN:
+            show_all = partial(self.details_asked.emit, "\n".join(outcome.notes))
+        text = "\n".join([outcome.summary, *outcome.notes[:_NOTES_SHOWN]])
+        notice = Notice("imported", text, action_label="Show all", action=show_all, stays=bool(outcome.notes))
+        self._notices.show_here(notice)
 
 
-def _import(
-    store_path: Path,
-    paths: list[Path],
-    damaged: Path | None,
-    report: Callable[[float], None],
-    cancel: threading.Event,
-) -> "Outcome":
+def _is_transcript(path: Path) -> bool:
+    from backend.importing import reader_for
+
+    try:
+        first_chat = next(iter(reader_for(path)), None)
+    except CaesuraError:
+        # An archive cannot be attached either, and importing it will say what is wrong with it.
+        return path.suffix.lower() == ".zip"
+    return first_chat is not None
+
+
+def _import_files(paths: list[Path], store: Store, progress: Progress) -> "Outcome":
     from backend.importing import import_files
 
-    with closing(Store(store_path)) as store:
-        rescued = import_files(store, [damaged], report, cancel) if damaged else None
-        outcome = import_files(store, paths, report, cancel)
-    if rescued:
-        outcome.added = outcome.added + rescued.added
-        outcome.known = 0
-        outcome.latest_id = outcome.latest_id or rescued.latest_id
-        if not outcome.latest_id:
-            outcome.error = (
-                outcome.error
-                or "Nothing could be read from the damaged history; keep that file for an expert."
-            )
+    return import_files(store, paths, progress.report, progress.cancelled)
+
+
+def _rescue(damaged: Path, backups: list[Path], store: Store, progress: Progress) -> "Outcome":
+    """The damaged file is newer than any backup, so whatever can still be read from it comes first."""
+    rescued = _import_files([damaged], store, progress)
+    outcome = _import_files(backups, store, progress)
+    outcome.added += rescued.added
+    outcome.known = 0  # the chats that the backup found in place were rescued a moment ago
+    outcome.latest_id = outcome.latest_id or rescued.latest_id
+    if not outcome.latest_id and not outcome.error:
+        outcome.error = "Nothing could be read from the damaged history; keep that file for an expert."
     return outcome

@@ -1,1 +1,1 @@
-"""The models that can be chosen, and the one that is loaded."""
+"""The model that is loaded or on its way, and the models that can be chosen."""

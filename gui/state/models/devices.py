@@ -16,13 +16,14 @@ CPU = Device("cpu", "CPU")
 
 
 def find_gpus() -> list[Device]:
-    """Asking the driver can take a second, so call it off the window's thread."""
+    """Asking the driver can take a second, so call this off the window's thread."""
     from importlib.metadata import distributions
 
     if platform.system() == "Darwin":
-        return [Device("mps", "Apple GPU")] if platform.machine() == "arm64" else []
+        is_apple_silicon = platform.machine() == "arm64"
+        return [Device("mps", "Apple GPU")] if is_apple_silicon else []
     if any("rocm" in torch.version for torch in distributions(name="torch")):
-        return [Device("cuda", "AMD GPU")]
+        return [Device("cuda", "AMD GPU")]  # torch's ROCm build calls its devices "cuda" too
     cards = nvidia_report("name").splitlines()
     if len(cards) < 2:
         return [Device("cuda", card) for card in cards]

@@ -1,27 +1,33 @@
 """Which model is loaded, or on its way."""
 
 import asyncio
-import re
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from backend import CaesuraError
 from backend.catalog.locate import canonical_name, find_on_disk, is_on_server, locate
-from backend.catalog.ollama import ollama_name
-from backend.errors import DeviceError, NotEnoughMemoryError, brief
+from backend.errors import CaesuraError, DeviceError, WayOut
 from backend.loading.info import ModelInfo
 from backend.progress import LoadProgress, Reporter
+from gui.state.models.chat_templates import save_template
+from gui.state.models.choice import Choice, Failure
 from gui.state.models.devices import AUTOMATIC, CPU
-from gui.state.models.pace import Pace
+from gui.state.models.download_pace import DownloadPace
+from gui.state.models.labels import describe_placement, short_name  # noqa: F401
 from gui.state.notices import Notice, Notices
-from gui.state.saving.saver import Saver
+from gui.state.preferences.preferences import Preferences
 from gui.worker import Worker
 
-_RECENT_MODELS = 6
+MODEL_TOPIC = "model"
+_DEVICE_TOPIC = "device"
+
+_RECENT_KEY = "recent_models"
+_INT8_KEY = "int8"
+_DEVICE_KEY = "device"
+_MOST_RECENT_MODELS = 6
 
 
 class Phase(Enum):
@@ -30,141 +36,126 @@ class Phase(Enum):
     LOADING = auto()
 
 
-@dataclass(frozen=True)
-class Choice:
-    name: str
-    int8: bool | None = None
-
-
-@dataclass(frozen=True)
-class Failure:
-    choice: Choice
-    text: str
-    int8_may_help: bool
-
-    @property
-    def token_may_help(self) -> bool:
-        return "access token" in self.text
-
-    @property
-    def trying_again_may_help(self) -> bool:
-        return "try again" in self.text
-
-
-def short_name(name: str) -> str:
-    last = re.split(r"[\\/#]", name.rstrip("\\/"))[-1]
-    if last.startswith("sha256-"):
-        return ollama_name(name) or last
-    return last.rpartition(":")[2].removesuffix(".gguf") if last.endswith(".gguf") else last
-
-
-def describe_placement(info: ModelInfo) -> str:
-    if info.server:
-        return f"Sends text to {info.server}" if info.leaves_computer else f"Server at {info.server}"
-    return f"{'int8' if info.int8 else info.float_format} · {info.device.upper()}"
-
-
 class ModelState(QObject):
+    """A switch to another model fetches its files, unloads the old model, and then loads the new one.
+
+    If that fails or is cancelled after the old model has gone, the old model is loaded again.
+    """
+
     changed = Signal()
     progressed = Signal()
-    unloading = Signal()
+    unloading = Signal()  # the model in use is about to go
 
-    def __init__(self, worker: Worker, saver: Saver, notices: Notices) -> None:
+    def __init__(self, worker: Worker, preferences: Preferences, notices: Notices) -> None:
         super().__init__()
         self._worker = worker
-        self._saver = saver
+        self._preferences = preferences
         self._notices = notices
-        self.phase = Phase.IDLE
-        self.info: ModelInfo | None = None  # set whenever a model can answer, also during a download
+
+        self.info: ModelInfo | None = None  # set whenever a model can answer, also while another downloads
+        self._last_loaded: Choice | None = None  # the model to go back to
+        self._device_at_load = AUTOMATIC.name  # what `device` was when the model in use was loaded
+
+        # The latest switch.
         self.wanted: Choice | None = None
+        self.phase = Phase.IDLE
         self.progress = LoadProgress("load")
-        self.pace = Pace()
-        self.failure: Failure | None = None
-        self._last_loaded: Choice | None = None
-        self._loaded_for = AUTOMATIC.name  # what `device` was when the model in use was loaded
-        self._refused: Choice | None = None  # it did not load, because the chosen device does not work
+        self.pace = DownloadPace()
         self._may_download = False
         self._task: asyncio.Task[None] | None = None
         self._cancel = threading.Event()
 
+        # How it went wrong. A device that does not work gets a notice, and anything else a `failure`.
+        self.failure: Failure | None = None
+        self._refused_by_device: Choice | None = None
+
     @property
     def recent(self) -> list[str]:
-        return list(self._saver.preferences.get("recent_models", []))
+        """The names of the models that were loaded last, the latest first."""
+        return list(self._preferences.get(_RECENT_KEY, []))
 
     @property
     def last_used(self) -> Choice | None:
-        return Choice(self.recent[0], self._saver.preferences.get("int8")) if self.recent else None
+        if not self.recent:
+            return None
+        return Choice(self.recent[0], self._preferences.get(_INT8_KEY))
 
     @property
     def device(self) -> str:
         """The user's choice for every model on this computer. `info.device` is where one really is."""
-        return str(self._saver.preferences.get("device", AUTOMATIC.name))
+        return str(self._preferences.get(_DEVICE_KEY, AUTOMATIC.name))
+
+    # What the user asks for
 
     def restore(self) -> None:
-        """Brings back the last model, without touching the network."""
+        """At launch: brings back the last model, without touching the network."""
         self._last_loaded = self.last_used
-        if self.last_used:
-            self._begin(self.last_used, may_download=False)
+        if self._last_loaded:
+            self._begin_switch(self._last_loaded, may_download=False)
 
     def choose(self, choice: Choice) -> None:
         self.failure = None
-        self._refused = None
-        self._notices.dismiss("device")
-        is_loaded = self.info and choice in (self._last_loaded, Choice(self.info.name, self.info.int8))
-        if is_loaded and not self._may_move():
-            self.cancel()
+        self._refused_by_device = None
+        self._notices.dismiss(_DEVICE_TOPIC)
+        if self._is_loaded(choice) and not self._reloading_may_move_it():
+            self.cancel()  # any other model that is on its way is no longer wanted
         else:
-            self._begin(choice, may_download=True)
+            self._begin_switch(choice, may_download=True)
 
     def choose_device(self, device: str) -> None:
         """Moves the model that is loaded, is being read, or did not load on the last device."""
-        self._saver.set_preference("device", device)
+        self._preferences.set(_DEVICE_KEY, device)
+        if self.phase is Phase.DOWNLOADING:
+            return  # that model goes to the new device once it has arrived
         if self.phase is Phase.LOADING and self.wanted:
-            self._begin(self.wanted, self._may_download)
-        elif self.phase is Phase.DOWNLOADING:
-            return  # it goes to the new device once it has arrived
-        elif self._refused:
-            self.choose(self._refused)
+            self._begin_switch(self.wanted, self._may_download)
+        elif self._refused_by_device:
+            self.choose(self._refused_by_device)
         elif self.failure and self.info is None:
             self.choose(self.failure.choice)
-        elif self._may_move():
-            self.reload()
+        elif self._reloading_may_move_it():
+            self._reload()
 
-    def reload(self) -> None:
-        if self.info and self._last_loaded:
-            self._begin(self._last_loaded, may_download=False)
+    def set_template(self, template: str) -> None:
+        """Loads the model in use again with this chat template. Raises `CaesuraError` if it cannot work."""
+        if self.info is None:
+            raise CaesuraError("The model is no longer loaded; load it, then change its template.")
+        save_template(self.info.name, template)
+        self._reload()
 
     def unload(self) -> None:
         self.abandon()
         self.unloading.emit()
-        self.info = self.wanted = self._last_loaded = self._refused = None
-        self._notices.dismiss("model")
-        self._notices.dismiss("device")
+        self.info = None
+        self.wanted = None
+        self._last_loaded = None
+        self._refused_by_device = None
+        self._notices.dismiss(MODEL_TOPIC)
+        self._notices.dismiss(_DEVICE_TOPIC)
         self._worker.unload()
         self._enter(Phase.IDLE)
 
-    def forget(self, name: str) -> None:
-        """For a deleted model or a removed server. A repository's id also stands for its GGUF file."""
-
-        def goes(other: str) -> bool:
-            return other in (name, name.partition(":")[0]) or other.startswith(f"{name}#")
-
-        self._saver.set_preference("recent_models", [other for other in self.recent if not goes(other)])
-        if self._last_loaded and goes(self._last_loaded.name):
+    def forget(self, removed: str) -> None:
+        """Lets go of a model that was deleted, or of the models of a server that was removed."""
+        remaining = [name for name in self.recent if not _goes_with(removed, name)]
+        self._preferences.set(_RECENT_KEY, remaining)
+        if self._last_loaded and _goes_with(removed, self._last_loaded.name):
             self._last_loaded = None
-        if self._refused and goes(self._refused.name):
-            self._refused = None
-        if self.info and goes(self.info.name):
+        if self._refused_by_device and _goes_with(removed, self._refused_by_device.name):
+            self._refused_by_device = None
+        if self.info and _goes_with(removed, self.info.name):
             self.unload()
-        elif self.wanted and goes(self.wanted.name):
+        elif self.wanted and _goes_with(removed, self.wanted.name):
             self.cancel()
             self.wanted = None
 
     def cancel(self) -> None:
+        """Stops the switch, and goes back to the model before."""
         self.abandon()
-        self._settle()
+        self._fall_back()
 
     def abandon(self) -> None:
+        """Stops the switch, and leaves the state as it is."""
         self._cancel.set()
         if self._task:
             self._task.cancel()
@@ -173,87 +164,75 @@ class ModelState(QObject):
         self.failure = None
         self.changed.emit()
 
-    def _begin(self, choice: Choice, may_download: bool) -> None:
+    def _is_loaded(self, choice: Choice) -> bool:
+        if self.info is None:
+            return False
+        return choice in (self._last_loaded, Choice(self.info.name, self.info.int8))
+
+    def _reloading_may_move_it(self) -> bool:
+        """Whether loading the model in use again could put it on another device."""
+        if self.info is None or self.info.server:
+            return False
+        is_second_best = bool(self.info.notice)  # as when the GPU was busy, which it may no longer be
+        return is_second_best or self._device_at_load != self.device
+
+    def _reload(self) -> None:
+        if self.info and self._last_loaded:
+            self._begin_switch(self._last_loaded, may_download=False)
+
+    # A switch, step by step
+
+    def _begin_switch(self, choice: Choice, may_download: bool) -> None:
         self.abandon()
         self._cancel = threading.Event()
         self.wanted = choice
         self._may_download = may_download
         self._enter(Phase.LOADING)
-        self._task = self._worker.loop.create_task(self._bring_up(choice, may_download, self._cancel))
+        self._task = self._worker.loop.create_task(self._switch(choice, may_download, self._cancel))
 
-    async def _bring_up(self, choice: Choice, may_download: bool, cancel: threading.Event) -> None:
-        worker = self._worker
-        on_progress = partial(self._on_progress, cancel)
+    async def _switch(self, choice: Choice, may_download: bool, cancel: threading.Event) -> None:
         try:
             name = canonical_name(choice.name)
             # The files are fetched and checked first, so that a mistake leaves the old model loaded.
             if not is_on_server(name):
-                if not may_download and not await worker.elsewhere(lambda: find_on_disk(name)):
-                    raise CaesuraError(f"{name} is no longer on this computer; try again to download it.")
-                report = Reporter(partial(worker.mailbox.post, on_progress), cancel)
-                await worker.elsewhere(lambda: locate(name, report))
-            if (
-                self.phase is not Phase.DOWNLOADING
-            ):  # after a download, a reply that has begun meanwhile may finish
-                self.unloading.emit()
-            self._notices.dismiss("model")
-            self.info = None
-            self._enter(Phase.LOADING)
-            self._loaded_for = self.device
-            self.info = await worker.load(name, choice.int8, on_progress, cancel, self.device)
+                await self._fetch(name, may_download, cancel)
+            self.info = await self._load(name, choice.int8, cancel)
         except DeviceError as error:
-            self._task = None
+            self._task = None  # so that going back to the old model does not cancel this very task
             self._offer_another_device(choice, error)
         except Exception as error:
-            text = str(error)
-            if not isinstance(error, CaesuraError):
-                text = f"{choice.name} could not be loaded ({brief(error)}); choose another model."
-            self.failure = Failure(choice, text, isinstance(error, NotEnoughMemoryError) and "int8" in text)
             self._task = None
-            self._settle()
+            self.failure = Failure.of(choice, error)
+            self._fall_back()
         else:
-            self._last_loaded = Choice(name, choice.int8)
-            recent = [name, *(other for other in self.recent if other != name)]
-            self._saver.set_preference("recent_models", recent[:_RECENT_MODELS])
-            self._saver.set_preference("int8", choice.int8)
+            self._remember(Choice(name, choice.int8))
             self._show_placement_notice(self.info)
             self._enter(Phase.IDLE)
 
-    def _may_move(self) -> bool:
-        """Whether loading the model in use again could put it elsewhere. A notice tells of a makeshift."""
-        if self.info is None or self.info.server:
-            return False
-        return self._loaded_for != self.device or bool(self.info.notice)
+    async def _fetch(self, name: str, may_download: bool, cancel: threading.Event) -> None:
+        if not may_download:
+            found = await self._worker.run_in_background(lambda: find_on_disk(name))
+            if not found:
+                raise CaesuraError(
+                    f"{name} is no longer on this computer; try again to download it.",
+                    way_out=WayOut.TRY_AGAIN,
+                )
+        post_progress = partial(self._worker.mailbox.post, self._on_progress, cancel)
+        report = Reporter(post_progress, cancel)
+        await self._worker.run_in_background(lambda: locate(name, report))
 
-    def _show_placement_notice(self, info: ModelInfo) -> None:
-        if not info.notice:
-            return
-        notice = Notice("model", info.notice, stays=True)
-        if info.device == CPU.name:  # or it would come back at every launch
-            keep_to_cpu = partial(self._saver.set_preference, "device", CPU.name)
-            notice = replace(notice, action_label="Always use the CPU", action=keep_to_cpu)
-        self._notices.show(notice)
-
-    def _offer_another_device(self, choice: Choice, error: DeviceError) -> None:
-        self._refused = choice
-        choose_for_me = partial(self.choose_device, AUTOMATIC.name)
-        self._notices.show(Notice("device", str(error), True, "Choose automatically", choose_for_me))
-        if self._last_loaded and is_on_server(self._last_loaded.name):
-            self._settle()
-        else:  # the device would refuse the last model too
-            self._enter(Phase.IDLE)
-
-    def _settle(self) -> None:
-        """After a failed or cancelled switch, goes back once to the model that worked."""
-        if self.info is None and self._last_loaded and self._last_loaded != self.wanted:
-            previous = self._last_loaded
-            self._last_loaded = None
-            self._begin(previous, may_download=False)
-        else:
-            self._enter(Phase.IDLE)
+    async def _load(self, name: str, int8: bool | None, cancel: threading.Event) -> ModelInfo:
+        # The user may chat during a download, and a reply that was begun then is allowed to finish.
+        if self.phase is not Phase.DOWNLOADING:
+            self.unloading.emit()
+        self._notices.dismiss(MODEL_TOPIC)
+        self.info = None
+        self._enter(Phase.LOADING)
+        self._device_at_load = self.device
+        return await self._worker.load(name, int8, partial(self._on_progress, cancel), cancel, self.device)
 
     def _on_progress(self, cancel: threading.Event, progress: LoadProgress) -> None:
-        if cancel.is_set():
+        if cancel.is_set():  # a late report from a switch that has been given up
             return
         if progress.stage == "download" and self.phase is not Phase.DOWNLOADING:
             self._enter(Phase.DOWNLOADING)
@@ -261,8 +240,54 @@ class ModelState(QObject):
         self.pace.note(progress.done)
         self.progressed.emit()
 
+    def _remember(self, loaded: Choice) -> None:
+        self._last_loaded = loaded
+        recent = [loaded.name, *(name for name in self.recent if name != loaded.name)]
+        self._preferences.set(_RECENT_KEY, recent[:_MOST_RECENT_MODELS])
+        self._preferences.set(_INT8_KEY, loaded.int8)
+
+    def _show_placement_notice(self, info: ModelInfo) -> None:
+        if not info.notice:
+            return
+        notice = Notice(MODEL_TOPIC, info.notice, stays=True)
+        if info.device == CPU.name:  # without this button, the notice would come back at every launch
+            keep_to_cpu = partial(self._preferences.set, _DEVICE_KEY, CPU.name)
+            notice = replace(notice, action_label="Always use the CPU", action=keep_to_cpu)
+        self._notices.show(notice)
+
+    def _offer_another_device(self, choice: Choice, error: DeviceError) -> None:
+        self._refused_by_device = choice
+        notice = Notice(
+            _DEVICE_TOPIC,
+            str(error),
+            is_error=True,
+            action_label="Choose automatically",
+            action=partial(self.choose_device, AUTOMATIC.name),
+        )
+        self._notices.show(notice)
+        if self._last_loaded and is_on_server(self._last_loaded.name):
+            self._fall_back()
+        else:  # the device would refuse the last model too
+            self._enter(Phase.IDLE)
+
+    def _fall_back(self) -> None:
+        """After a failed or cancelled switch, loads the model that worked, if that has been unloaded."""
+        previous = self._last_loaded
+        if self.info is None and previous and previous != self.wanted:
+            self._last_loaded = None  # so that it is tried only once
+            self._begin_switch(previous, may_download=False)
+        else:
+            self._enter(Phase.IDLE)
+
     def _enter(self, phase: Phase) -> None:
         self.phase = phase
         self.progress = LoadProgress("load")
-        self.pace = Pace()
+        self.pace = DownloadPace()
         self.changed.emit()
+
+
+def _goes_with(removed: str, name: str) -> bool:
+    """Whether the model called `name` is gone once `removed`, a model's name or a server's address, is."""
+    repository = removed.partition(":")[0]  # its id alone also stands for a GGUF file in it
+    is_on_that_server = name.startswith(f"{removed}#")
+    return name in (removed, repository) or is_on_that_server

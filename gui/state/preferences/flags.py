@@ -8,9 +8,9 @@ class Flag(NamedTuple):
     default: bool
 
 
-READ_AHEAD = Flag("read_ahead", True)
-SHOW_CHATS = Flag("show_chats", True)
-SHOW_CONTROLS = Flag("show_controls", True)
-HIGHLIGHT_REPEATS = Flag("highlight_repeats", False)
-INSPECTOR = Flag("inspector", False)
-ENTER_SENDS = Flag("enter_sends", True)
+READ_AHEAD = Flag("read_ahead", default=True)
+SHOW_CHATS = Flag("show_chats", default=True)
+SHOW_CONTROLS = Flag("show_controls", default=True)
+HIGHLIGHT_REPEATS = Flag("highlight_repeats", default=False)
+INSPECTOR = Flag("inspector", default=False)
+ENTER_SENDS = Flag("enter_sends", default=True)

@@ -1,1 +1,1 @@
-"""The draft, sending it, and the reply that is being written."""
+"""The conversation in the open chat: the draft, sending it, the reply, and changes to messages."""

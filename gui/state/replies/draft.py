@@ -1,41 +1,128 @@
-"""The files attached to the unsent message, and how much of the context all of it would take."""
+"""The unsent message of a chat, and the files that are attached to it."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from backend import CaesuraError, Chat
-from backend.chat.chat import snapshot
+from backend import CaesuraError, Chat, Message
 from backend.chat.message import Attachment
-from backend.loading.defaults import settings_in_effect
 from gui.state.chats.chats import Chats
 from gui.state.files.file_work import FileWork
-from gui.state.latest import LatestJob
-from gui.state.models.model import ModelState
 from gui.state.notices import Notice, Notices
-from gui.state.replies.replies import Replies
-from gui.worker import Worker
 
 MOST_FILES = 10
-_COUNTED_CHARACTERS = 200_000
+
+_FileNotes = dict[Attachment, tuple[str, ...]]  # for each file, what of it the model will not get
+
+
+def has_draft(chat: Chat) -> bool:
+    return bool(chat.draft.strip() or chat.draft_attachments)
+
+
+def return_to_draft(chat: Chat, message: Message) -> None:
+    """Puts a message's text and files ahead of anything that has been typed or attached since."""
+    texts = [text for text in (message.text, chat.draft) if text]
+    chat.draft = "\n\n".join(texts)
+    chat.draft_attachments = _without_repeats(*message.attachments, *chat.draft_attachments)
 
 
 @dataclass
 class _ReadFiles:
     files: list[Attachment] = field(default_factory=list)
-    notes: dict[Attachment, tuple[str, ...]] = field(default_factory=dict)  # on what the model will not get
+    notes: _FileNotes = field(default_factory=dict)
     refusals: list[str] = field(default_factory=list)
-    not_read: list[str] = field(default_factory=list)  # the names of those past the limit
+    names_past_limit: list[str] = field(default_factory=list)
+
+
+class Draft(QObject):
+    """The open chat's draft. Its text is set through `Chats.set_draft`."""
+
+    files_changed = Signal()
+    meter: Any
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("measured", "history_tokens", "file_tokens", "context_length", "own_tokens"):
+            return getattr(self.meter, name.replace("own", "draft"))
+        raise AttributeError(name)
+
+    def __init__(self, chats: Chats, files: FileWork, notices: Notices) -> None:
+        super().__init__()
+        self._chats = chats
+        self._files = files
+        self._notices = notices
+        self._notes: dict[str, _FileNotes] = {}  # by chat id
+        chats.opened.connect(self.files_changed)
+        chats.draft_replaced.connect(self.files_changed)
+        chats.draft_replaced.connect(self._withdraw_old_notes)
+
+    @property
+    def has_content(self) -> bool:
+        return has_draft(self._chats.current)
+
+    def attach(self, paths: list[Path]) -> None:
+        """Reads the files in the background, for the chat that is open now."""
+        self._files.run(partial(_read_files, paths), partial(self._add, self._chats.current))
+
+    def add_file(self, file: Attachment) -> None:
+        self._add(self._chats.current, _ReadFiles([file]))
+
+    def detach(self, file: Attachment) -> None:
+        chat = self._chats.current
+        self._set_files(chat, tuple(other for other in chat.draft_attachments if other != file))
+        self._withdraw_old_notes()
+
+    def _add(self, chat: Chat, read: _ReadFiles) -> None:
+        repeated = [file for file in read.files if file in chat.draft_attachments]
+        files = _without_repeats(*chat.draft_attachments, *read.files)
+        self._set_files(chat, files[:MOST_FILES])
+        self._notes.setdefault(chat.id, {}).update(read.notes)
+
+        refusals = list(read.refusals)
+        left_out = [file.name for file in files[MOST_FILES:]] + read.names_past_limit
+        if left_out:
+            refusals.append(
+                f"A message takes {MOST_FILES} files, so {left_out[0]} and any after it are left out."
+            )
+        remarks = [f"{file.name} is attached already." for file in repeated]
+        self._show_notes(chat, refusals + remarks, is_error=bool(refusals))
+
+    def _set_files(self, chat: Chat, files: tuple[Attachment, ...]) -> None:
+        if files != chat.draft_attachments:
+            chat.draft_attachments = files
+            self._chats.record(chat)
+            self._chats.draft_edited.emit()
+            self.files_changed.emit()
+
+    def _show_notes(self, chat: Chat, first_lines: list[str], is_error: bool = False) -> None:
+        """One notice holds the `first_lines`, and then the notes on all the files that are still attached."""
+        known = self._notes.pop(chat.id, {})
+        notes = {file: known[file] for file in chat.draft_attachments if known.get(file)}
+        if notes:
+            self._notes[chat.id] = notes
+        lines = list(first_lines)
+        for notes_on_file in notes.values():
+            lines.extend(notes_on_file)
+        topic = _notes_topic(chat)
+        self._notices.dismiss(topic)
+        if lines:
+            self._notices.show(
+                Notice(topic, "\n".join(lines), is_error=is_error, stays=True, chat_id=chat.id)
+            )
+
+    def _withdraw_old_notes(self) -> None:
+        """Takes the notes on files that have been sent or removed out of the notice."""
+        chat = self._chats.current
+        if _notes_topic(chat) in self._notices.showing:
+            self._show_notes(chat, [])
 
 
 def _read_files(paths: list[Path]) -> _ReadFiles:
     from backend.documents import read_attachment
 
-    result = _ReadFiles(not_read=[path.name for path in paths[MOST_FILES:]])
+    result = _ReadFiles(names_past_limit=[path.name for path in paths[MOST_FILES:]])
     for path in paths[:MOST_FILES]:
         try:
             reading = read_attachment(path)
@@ -47,135 +134,9 @@ def _read_files(paths: list[Path]) -> _ReadFiles:
     return result
 
 
-def _topic_in(chat: Chat) -> str:
+def _without_repeats(*files: Attachment) -> tuple[Attachment, ...]:
+    return tuple(dict.fromkeys(files))
+
+
+def _notes_topic(chat: Chat) -> str:
     return f"attaching in {chat.id}"
-
-
-class Draft(QObject):
-    measured = Signal()
-    files_changed = Signal()
-
-    def __init__(
-        self,
-        worker: Worker,
-        chats: Chats,
-        model: ModelState,
-        replies: Replies,
-        files: FileWork,
-        notices: Notices,
-    ) -> None:
-        super().__init__()
-        self._worker = worker
-        self._chats = chats
-        self._model = model
-        self._files = files
-        self._notices = notices
-        self.history_tokens = self.text_tokens = 0
-        self.file_tokens: dict[Attachment, int] = {}
-        self._history, self._text, self._attached = (
-            LatestJob(worker, partial(self._store, name))
-            for name in ("history_tokens", "text_tokens", "file_tokens")
-        )
-        self._replies = replies
-        self._notes: dict[str, dict[Attachment, tuple[str, ...]]] = {}  # by chat, for the files in its draft
-        for signal in (
-            chats.opened,
-            chats.branch_changed,
-            chats.settings_changed,
-            replies.changed,
-            model.changed,
-        ):
-            signal.connect(self._measure_history)
-        for signal in (chats.opened, chats.draft_replaced, model.changed):
-            signal.connect(self._measure_text)
-            signal.connect(self._measure_files)
-        chats.draft_edited.connect(self._measure_text)
-        chats.draft_replaced.connect(self._withdraw_notes)
-        self._measure_files()
-
-    @property
-    def context_length(self) -> int | None:
-        info = self._model.info
-        return settings_in_effect(self._chats.current.settings, info).context_length if info else None
-
-    @property
-    def own_tokens(self) -> int:
-        return self.text_tokens + sum(self.file_tokens.values())
-
-    def attach(self, paths: list[Path]) -> None:
-        self._files.run(partial(_read_files, paths), partial(self._add, self._chats.current))
-
-    def add_file(self, file: Attachment) -> None:
-        self._add(self._chats.current, _ReadFiles([file]))
-
-    def detach(self, file: Attachment) -> None:
-        chat = self._chats.current
-        self._set_files(chat, tuple(other for other in chat.draft_attachments if other != file))
-        self._withdraw_notes()
-
-    def _add(self, chat: Chat, read: _ReadFiles) -> None:
-        twice = [f"{file.name} is attached already." for file in read.files if file in chat.draft_attachments]
-        refusals = read.refusals
-        files = list(dict.fromkeys([*chat.draft_attachments, *read.files]))
-        if extra := [file.name for file in files[MOST_FILES:]] + read.not_read:
-            refusals.append(
-                f"A message takes {MOST_FILES} files, so {extra[0]} and any after it are left out."
-            )
-        self._set_files(chat, tuple(files[:MOST_FILES]))
-        self._notes[chat.id] = self._notes.get(chat.id, {}) | read.notes
-        self._show_notes(chat, [*refusals, *twice], is_error=bool(refusals))
-
-    def _show_notes(self, chat: Chat, first: list[str], is_error: bool = False) -> None:
-        """One notice holds the notes on all the files that are still attached, after the `first` lines."""
-        known = self._notes.pop(chat.id, {})
-        notes = {file: known[file] for file in chat.draft_attachments if known.get(file)}
-        if notes:
-            self._notes[chat.id] = notes
-        self._notices.dismiss(_topic_in(chat))
-        if text := "\n".join(chain(first, *notes.values())):
-            self._notices.show(Notice(_topic_in(chat), text, is_error, stays=True, chat_id=chat.id))
-
-    def _withdraw_notes(self) -> None:
-        """Those on files that have been sent or removed."""
-        if _topic_in(self._chats.current) in self._notices.showing:
-            self._show_notes(self._chats.current, [])
-
-    def _set_files(self, chat: Chat, files: tuple[Attachment, ...]) -> None:
-        if files != chat.draft_attachments:
-            chat.draft_attachments = files
-            self._chats.record(chat)
-            self._chats.draft_edited.emit()
-            self._measure_files()
-
-    def _count(self, text: str) -> int:
-        """An estimate without a model, and for the part of a long text that would take long to count."""
-        start = text[:_COUNTED_CHARACTERS]
-        model = self._worker.model
-        return round(
-            (model.count_tokens(start) if model else len(start) / 4) * len(text) / max(1, len(start))
-        )
-
-    def _measure_history(self) -> None:
-        chat = self._chats.current
-        if not self._model.info or self._replies.is_writing_in(chat):
-            return
-        copy = snapshot(chat)
-
-        def measure() -> int:
-            with suppress(CaesuraError):  # sending will say what is wrong
-                return model.tokens_in_use(copy) if (model := self._worker.model) else 0
-            return 0
-
-        self._history.start(measure)
-
-    def _measure_text(self) -> None:
-        self._text.start(partial(self._count, self._chats.current.draft))
-
-    def _measure_files(self) -> None:
-        files = self._chats.current.draft_attachments
-        self.files_changed.emit()
-        self._attached.start(lambda: {file: self._count(file.quoted) for file in files})
-
-    def _store(self, name: str, value: object) -> None:
-        setattr(self, name, value)
-        self.measured.emit()

@@ -12,8 +12,8 @@ from gui.state.chats.chats import Chats
 from gui.state.models.model import ModelState
 from gui.state.notices import Notice, Notices
 from gui.state.preferences.flags import INSPECTOR
+from gui.state.preferences.preferences import Preferences
 from gui.state.replies.replies import Replies
-from gui.state.saving.saver import Saver
 from gui.worker import Worker
 
 
@@ -28,54 +28,66 @@ class Inspector(QObject):
         chats: Chats,
         model: ModelState,
         replies: Replies,
-        saver: Saver,
+        preferences: Preferences,
         notices: Notices,
     ) -> None:
         super().__init__()
         self._worker = worker
         self._chats = chats
-        self._replies = replies
-        self._saver = saver
-        self._notices = notices
         self._model = model
+        self._replies = replies
+        self._preferences = preferences
+        self._notices = notices
         self.message: Message | None = None
-        self.result: Inspection | None = None
-        self._job: object = None
+        self.result: Inspection | None = None  # None while `message` is still being scored
+        self._scoring: asyncio.Future[Inspection | None] | None = None
         for signal in (chats.opened, chats.branch_changed, replies.changed, model.changed):
             signal.connect(self._follow_latest)
-        saver.watch(INSPECTOR, self._follow_latest)
+        preferences.watch(INSPECTOR, self._follow_latest)
+
+    @property
+    def _is_on(self) -> bool:
+        return self._preferences.flag(INSPECTOR)
 
     def look_at(self, message: Message | None) -> None:
-        had_one = self.message is not None
-        self._job = None
+        previous = self.message
+        self.message = message if self._is_on and self._replies.can_start else None
         self.result = None
-        self.message = message if self._saver.flag(INSPECTOR) and self._replies.can_start else None
+        self._scoring = None
         if self.message:
-            job = self._job = self._worker.inspect(self._up_to(self.message))
-            job.add_done_callback(self._take)
-        if had_one or self.message:
+            self._scoring = self._worker.inspect(self._chat_up_to(self.message))
+            self._scoring.add_done_callback(self._on_scored)
+        if previous or self.message:
             self.changed.emit()
 
     def switch_on_for(self, message: Message) -> None:
-        if not self._saver.flag(INSPECTOR):
-            self._saver.set_preference(INSPECTOR.key, True)
+        if not self._is_on:
+            self._preferences.set(INSPECTOR.key, True)
         self.look_at(message)
 
     def fetch_prompt(self, message: Message, show: Callable[[str, bool], None]) -> None:
+        """`show` gets the prompt that the reply was written from, and whether that is certain."""
+        model = self._worker.model
+        if model is None:
+            return
+        chat = self._chat_up_to(message)
+
         def finish(done: asyncio.Future[tuple[str, bool]]) -> None:
             try:
-                show(*done.result())
+                prompt, is_certain = done.result()
             except CaesuraError as error:
-                self._notices.show_here(Notice("inspector", str(error), is_error=True))
+                self._show_error(error)
+            else:
+                show(prompt, is_certain)
 
-        if model := self._worker.model:
-            chat = self._up_to(message)
-            self._worker.elsewhere(lambda: model.prompt_of(chat)).add_done_callback(finish)
+        self._worker.run_in_background(lambda: model.prompt_of(chat)).add_done_callback(finish)
 
     def branch(self, place: int, instead: Candidate) -> None:
+        """Adds a version of the reply that has another token at this place, and has the model go on."""
         if not (self.message and self.result and self._replies.can_start):
             return
-        chat, (reasoning, text) = self._chats.current, self.result.start_of_branch(place, instead)
+        chat = self._chats.current
+        reasoning, text = self.result.start_of_branch(place, instead)
         chat.rewind(self.message)
         branch = chat.add("assistant", text)
         branch.reasoning = reasoning
@@ -88,24 +100,33 @@ class Inspector(QObject):
         self._chats.branch_changed.emit()
 
     def _follow_latest(self) -> None:
-        info = self._model.info
-        messages = (
-            self._chats.current.messages if self._saver.flag(INSPECTOR) and info and not info.server else []
-        )
-        self.look_at(messages[-1] if len(messages) > 1 and messages[-1].role == "assistant" else None)
+        self.look_at(self._latest_reply())
 
-    def _up_to(self, message: Message) -> Chat:
+    def _latest_reply(self) -> Message | None:
+        """If the open branch ends with a reply, and a model on this computer is there to score it."""
+        info = self._model.info
+        if not self._is_on or info is None or info.server:
+            return None
+        messages = self._chats.current.messages
+        ends_with_reply = len(messages) > 1 and messages[-1].role == "assistant"
+        return messages[-1] if ends_with_reply else None
+
+    def _chat_up_to(self, message: Message) -> Chat:
         chat = snapshot(self._chats.current)
         chat.current_id = message.id
         return chat
 
-    def _take(self, done: asyncio.Future[Inspection | None]) -> None:
-        error = done.exception()
-        if done is not self._job:
+    def _on_scored(self, done: asyncio.Future[Inspection | None]) -> None:
+        error = done.exception()  # fetched in any case, or asyncio would report it as overlooked
+        if done is not self._scoring:
             return
         if isinstance(error, CaesuraError):
-            self._notices.show_here(Notice("inspector", str(error), is_error=True))
+            self._show_error(error)
         else:
             self.result = done.result()
-        self.message = self.message if self.result else None
+        if not self.result:
+            self.message = None
         self.changed.emit()
+
+    def _show_error(self, error: CaesuraError) -> None:
+        self._notices.show_here(Notice("inspector", str(error), is_error=True))

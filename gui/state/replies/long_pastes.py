@@ -1,18 +1,17 @@
 """Offers to turn a long paste into an attached file, which keeps the message itself readable."""
 
-import re
 from functools import partial
-from itertools import count
 
+from backend import Chat
 from backend.chat.message import Attachment
-from backend.files import well_formed
+from backend.files import normalize_line_ends, well_formed
 from gui.state.chats.chats import Chats
 from gui.state.notices import Notice, Notices
 from gui.state.replies.draft import MOST_FILES, Draft
 
 LONG_PASTE = 10_000  # characters
 _TOPIC = "pasted"
-_ATTACH = "Attach as a file"
+_PARAGRAPH_SEPARATOR = "\u2029"
 
 
 class LongPastes:
@@ -20,38 +19,41 @@ class LongPastes:
         self._chats = chats
         self._draft = draft
         self._notices = notices
-        self._in_draft = ""  # the paste that is on offer, if it went into the message box
+        self._paste_in_draft = ""  # the paste that is on offer, if it went into the message box
         chats.draft_edited.connect(self._withdraw_if_gone)
         chats.draft_replaced.connect(self._withdraw_if_gone)
 
     def offer(self, pasted: str, is_in_draft: bool) -> None:
+        """`is_in_draft` is False for a paste that was too long for the message box to take."""
         from backend.documents.limits import MAX_TEXT_MEGABYTES
 
-        self._in_draft = ""
-        limit = MAX_TEXT_MEGABYTES * 1_000_000
-        if len(pasted) > limit or len(well_formed(pasted).encode()) > limit:
+        self._paste_in_draft = ""
+        if _is_larger_than(pasted, MAX_TEXT_MEGABYTES * 1_000_000):
             text = f"That text is over the limit of {MAX_TEXT_MEGABYTES} MB; paste a part of it."
             self._notices.show_here(Notice(_TOPIC, text, is_error=True))
             return
-        pasted = re.sub("\r\n?|\u2029", "\n", well_formed(pasted))  # as the message box has it
+        pasted = _as_in_message_box(pasted)
         if is_in_draft:
-            self._in_draft = pasted
+            self._paste_in_draft = pasted
             text = f"That is a long text ({len(pasted):,} characters)."
         else:
             text = f"That text ({len(pasted):,} characters) is too long for the message box."
+        self._show_offer(text, pasted)
+
+    def _show_offer(self, text: str, pasted: str, is_error: bool = False) -> None:
         attach = partial(self._attach, pasted)
-        self._notices.show_here(Notice(_TOPIC, text, False, _ATTACH, attach, stays=True))
+        notice = Notice(
+            _TOPIC, text, is_error=is_error, action_label="Attach as a file", action=attach, stays=True
+        )
+        self._notices.show_here(notice)
 
     def _attach(self, pasted: str) -> None:
         chat = self._chats.current
         if len(chat.draft_attachments) >= MOST_FILES:
-            text = f"A message takes {MOST_FILES} files; remove one first."
-            self._notices.show_here(Notice(_TOPIC, text, True, _ATTACH, partial(self._attach, pasted)))
+            self._show_offer(f"A message takes {MOST_FILES} files; remove one first.", pasted, is_error=True)
             return
-        taken = {file.name for file in chat.draft_attachments}
-        names = ("Pasted text" if number == 1 else f"Pasted text {number}" for number in count(1))
-        self._draft.add_file(Attachment(next(name for name in names if name not in taken), pasted))
-        if self._in_draft:
+        self._draft.add_file(Attachment(_unused_name(chat), pasted))
+        if self._paste_in_draft:
             before, _, after = chat.draft.rpartition(pasted)
             self._chats.set_draft(before + after)
             self._chats.draft_replaced.emit()
@@ -60,5 +62,24 @@ class LongPastes:
         """Once the paste has been sent or changed, there is nothing to take out of the draft."""
         chat = self._chats.current
         offer = self._notices.showing.get(_TOPIC)
-        if offer and offer.chat_id == chat.id and self._in_draft not in chat.draft:
+        if offer and offer.chat_id == chat.id and self._paste_in_draft not in chat.draft:
             self._notices.dismiss(_TOPIC)
+
+
+def _is_larger_than(text: str, most_bytes: int) -> bool:
+    # The first test spares encoding a huge text.
+    return len(text) > most_bytes or len(well_formed(text).encode()) > most_bytes
+
+
+def _as_in_message_box(pasted: str) -> str:
+    return normalize_line_ends(well_formed(pasted)).replace(_PARAGRAPH_SEPARATOR, "\n")
+
+
+def _unused_name(chat: Chat) -> str:
+    taken = {file.name for file in chat.draft_attachments}
+    name = "Pasted text"
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"Pasted text {number}"
+    return name

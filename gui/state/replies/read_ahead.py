@@ -6,8 +6,9 @@ from backend.chat.chat import snapshot
 from gui.state.chats.chats import Chats
 from gui.state.models.model import ModelState
 from gui.state.preferences.flags import READ_AHEAD
+from gui.state.preferences.preferences import Preferences
+from gui.state.replies.draft import has_draft
 from gui.state.replies.replies import Replies
-from gui.state.saving.saver import Saver
 from gui.worker import Worker
 
 _INTERVAL_MS = 400
@@ -15,25 +16,24 @@ _INTERVAL_MS = 400
 
 class ReadAhead(QObject):
     def __init__(
-        self, worker: Worker, chats: Chats, model: ModelState, replies: Replies, saver: Saver
+        self, worker: Worker, chats: Chats, model: ModelState, replies: Replies, preferences: Preferences
     ) -> None:
         super().__init__()
         self._worker = worker
         self._chats = chats
         self._replies = replies
-        self._saver = saver
+        self._preferences = preferences
         self._timer = QTimer(self, singleShot=True, interval=_INTERVAL_MS)
         self._timer.timeout.connect(self._read)
         for signal in (chats.draft_edited, chats.settings_changed, model.changed, replies.changed):
             signal.connect(self._read_soon)
 
     def _read_soon(self) -> None:
-        # Not restarted by each key, or steady typing would put it off until Send.
+        # The timer is not restarted by each key, or steady typing would put off the reading until Send.
         if not self._timer.isActive():
             self._timer.start()
 
     def _read(self) -> None:
         chat = self._chats.current
-        has_draft = chat.draft.strip() or chat.draft_attachments
-        if self._saver.flag(READ_AHEAD) and self._replies.can_start and has_draft:
+        if self._preferences.flag(READ_AHEAD) and self._replies.can_start and has_draft(chat):
             self._worker.read_ahead(snapshot(chat))

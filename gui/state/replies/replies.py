@@ -1,9 +1,13 @@
-"""Sending a message, and the reply that is being written."""
+"""Sending a message, and the reply that is being written.
+
+`Replies` reads in the order in which a reply happens: `send` adds the user's message, `_start` hands the chat
+to the worker, and `_on_event` puts each piece that comes back into the reply and tells the views.
+"""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
@@ -13,42 +17,32 @@ from backend.chat.events import Event
 from backend.errors import brief
 from backend.loading.defaults import settings_in_effect
 from gui.state.chats.chats import UNTITLED, Chats
-from gui.state.models.model import Choice, ModelState, Phase
+from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
+from gui.state.replies.draft import has_draft, return_to_draft
+from gui.state.replies.restore_point import RestorePoint
+from gui.state.replies.waiting_drafts import WaitingDrafts
 from gui.state.saving.saver import Saver
 from gui.worker import ReplyControl, Worker
-
-
-@dataclass(frozen=True)
-class _Before:
-    """What starting a reply changes in a chat, to go back to if the model refuses."""
-
-    message_count: int
-    current_id: str | None
-    title: str
-    updated: datetime
-    continued: Message | None = None  # a copy of the reply that is being continued
-
-    @classmethod
-    def of(cls, chat: Chat, continued: Message | None = None) -> "_Before":
-        return cls(len(chat.tree), chat.current_id, chat.title, chat.updated, continued)
 
 
 @dataclass
 class ActiveReply:
     chat: Chat
-    before: _Before
     message: Message
+    before: RestorePoint  # to go back to if the model refuses
     control: ReplyControl = field(default_factory=ReplyControl)
     progress: PromptProgress | None = None
-    is_stopping: bool = False  # it ends after the model's step, which can take a while
+    is_stopping: bool = False  # the reply ends after the model's step, which can take a while
 
 
 class Replies(QObject):
-    changed = Signal()
-    streamed = Signal(object)
-    finished = Signal(object)
-    needs_model = Signal()
+    """One reply is written at a time. It goes on in its own chat while the user looks at another."""
+
+    changed = Signal()  # a reply has begun, is stopping or has ended, or a draft waits or no longer does
+    streamed = Signal(object)  # the message, after each event
+    finished = Signal(object)  # the message
+    needs_model = Signal()  # a draft is waiting, and no model is on its way
 
     def __init__(
         self, worker: Worker, chats: Chats, model: ModelState, saver: Saver, notices: Notices
@@ -60,14 +54,11 @@ class Replies(QObject):
         self._saver = saver
         self._notices = notices
         self.active: ActiveReply | None = None
-        self._waiting: dict[
-            str, Chat
-        ] = {}  # by id, in order: their drafts were sent before there was a model
-        self._awaited: Choice | None = None  # the model on its way to them, once the user has chosen one
+        self._waiting = WaitingDrafts(model)
         chats.settings_changed.connect(self._pass_on_stops)
         chats.deleting.connect(self._stop_in)
         model.unloading.connect(self._cancel_active)
-        model.changed.connect(self._send_if_waiting)
+        model.changed.connect(self._send_waiting_drafts)
 
     @property
     def can_start(self) -> bool:
@@ -75,66 +66,140 @@ class Replies(QObject):
 
     @property
     def waiting_for_model(self) -> bool:
-        """The open chat's draft goes as soon as a model is ready."""
-        return self._chats.current.id in self._waiting
+        """Whether the open chat's draft goes as soon as a model is ready."""
+        return self._chats.current in self._waiting
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether there is something for `stop` to stop."""
+        return self.active is not None or self.waiting_for_model
 
     def is_writing_in(self, chat: Chat) -> bool:
         return self.active is not None and self.active.chat is chat
+
+    # From Send to the screen
 
     def send(self) -> None:
         """Sends the open chat's draft. Without a model, it goes once there is one."""
         self._chats.collect_edits.emit()
         chat = self._chats.current
-        if not _has_draft(chat):
+        if not has_draft(chat):
             return
         if self.active:
             self._say_why_not()
         elif self._model.info:
-            self._send(chat)
+            self._send_draft(chat)
         else:
             self._wait_for_model(chat)
+
+    def _send_draft(self, chat: Chat) -> None:
+        before = RestorePoint.of(chat)
+        chat.add("user", chat.draft, chat.draft_attachments)
+        chat.draft = ""
+        chat.draft_attachments = ()
+        self._announce_new_draft(chat)
+        self._answer_last_message(chat, before)
+
+    def _answer_last_message(self, chat: Chat, before: RestorePoint) -> None:
+        workers_copy = snapshot(chat)
+        message = chat.add("assistant")
+        self._start(ActiveReply(chat, message, before), lambda model: model.reply(workers_copy))
+
+    def _start(self, active: ActiveReply, make_reply: Callable[[Model], Reply]) -> None:
+        """`make_reply` is called on the worker's thread."""
+        info = self._model.info
+        assert info is not None
+        chat = active.chat
+        self.active = active
+        active.message.model = info.name
+        active.message.settings = settings_in_effect(chat.settings, info)
+        active.message.ending = None
+
+        # The user's words are on disk before the model sees them.
+        self._chats.record(chat, *active.before.messages_added_to(chat))
+        self._saver.flush()
+        self._notices.dismiss(_refusal_topic(chat))
+        self._notices.withdraw_why_not()
+
+        done = self._worker.reply(make_reply, active.control, partial(self._on_event, active))
+        done.add_done_callback(partial(self._on_worker_done, active))
+        self._chats.branch_changed.emit()
+        self.changed.emit()
+
+    def _on_event(self, active: ActiveReply, event: Event) -> None:
+        active.message.apply(event)
+        if isinstance(event, PromptProgress):
+            active.progress = event
+        else:
+            self._chats.record(active.chat, active.message)
+        if isinstance(event, Finished):
+            self._finish(active)
+        self.streamed.emit(active.message)
+
+    def _finish(self, active: ActiveReply) -> None:
+        self.active = None
+        self._saver.flush()
+        self._notices.withdraw_why_not()
+        self.changed.emit()
+        self.finished.emit(active.message)
+
+    def _on_worker_done(self, active: ActiveReply, done: asyncio.Future[None]) -> None:
+        """An error here is a refusal to begin. A reply that fails later says so in its `Finished`."""
+        if error := done.exception():
+            self._take_back(active)
+            chat = active.chat
+            self._notices.show(Notice(_refusal_topic(chat), _explain(error), is_error=True, chat_id=chat.id))
+        self._send_waiting_drafts()
+
+    def _take_back(self, active: ActiveReply) -> None:
+        """Undoes a reply that was refused. A message that was sent for it returns to the draft."""
+        chat = active.chat
+        removed = active.before.messages_added_to(chat)
+        active.before.restore(chat)
+        if removed and removed[0].role == "user":
+            return_to_draft(chat, removed[0])
+            self._announce_new_draft(chat)
+        self.active = None
+        changed = [active.message] if active.before.continued else []
+        self._chats.record(chat, *changed, removed=removed)
+        self._saver.flush()
+        self._chats.branch_changed.emit()
+        self.changed.emit()
+
+    def _announce_new_draft(self, chat: Chat) -> None:
+        if chat is self._chats.current:
+            self._chats.draft_replaced.emit()
+
+    # Other ways to start a reply
 
     def retry(self, message: Message) -> None:
         """Writes another reply beside `message`, which is kept."""
         chat = self._chats.current
-        answered = next((other for other in latest_first(chat) if other.id == message.parent_id), None)
-        if not answered or answered.role != "user":
+        question = next((other for other in latest_first(chat) if other.id == message.parent_id), None)
+        if not question or question.role != "user":
             self._notices.say_why_not("There is no message to reply to just before this reply; type one.")
         elif self._prepare():
-            before = _Before.of(chat)
+            before = RestorePoint.of(chat)
             chat.rewind(message)
-            self._answer(chat, before)
+            self._answer_last_message(chat, before)
 
     def answer(self) -> None:
-        """For a branch that ends with the user's message."""
+        """Gets a reply for a branch that ends with the user's message."""
         if self._prepare():
-            self._answer(self._chats.current, _Before.of(self._chats.current))
+            chat = self._chats.current
+            self._answer_last_message(chat, RestorePoint.of(chat))
 
     def resume(self) -> None:
         """Goes on with the last reply of the open branch."""
         chat = self._chats.current
         messages = chat.messages
-        if not (messages and messages[-1].can_continue):
+        if not messages or not messages[-1].can_continue:
             self._notices.say_why_not("This chat does not end with a reply that was cut short.")
         elif self._prepare():
-            question = snapshot(chat)
-            before = _Before.of(chat, continued=replace(messages[-1]))
-            self._start(ActiveReply(chat, before, messages[-1]), lambda model: model.resume(question))
-
-    def stop(self) -> None:
-        if self.waiting_for_model:
-            self._stop_waiting(self._chats.current)
-        else:
-            self._cancel_active()
-
-    def stop_all(self) -> None:
-        self._waiting.clear()
-        self._cancel_active()
-
-    def close(self) -> None:
-        """Ends a reply that the worker had no time to finish."""
-        if self.active:
-            self._on_event(self.active, Finished(reason=FinishReason.CANCELLED))
+            message = messages[-1]
+            workers_copy = snapshot(chat)
+            before = RestorePoint.of(chat, continued=message)
+            self._start(ActiveReply(chat, message, before), lambda model: model.resume(workers_copy))
 
     def _prepare(self) -> bool:
         """Gives whether a reply can start. If not, the user is told why."""
@@ -154,100 +219,22 @@ class Replies(QObject):
             reason = f"The model is still writing in “{title}”; wait for it, or press Esc to stop it."
         self._notices.say_why_not(reason)
 
-    def _send(self, chat: Chat) -> None:
-        before = _Before.of(chat)
-        chat.add("user", chat.draft, chat.draft_attachments)
-        chat.draft = ""
-        chat.draft_attachments = ()
-        self._announce_new_draft(chat)
-        self._answer(chat, before)
+    # Steering and stopping
 
-    def _answer(self, chat: Chat, before: _Before) -> None:
-        question = snapshot(chat)
-        self._start(ActiveReply(chat, before, chat.add("assistant")), lambda model: model.reply(question))
-
-    def _start(self, active: ActiveReply, start: Callable[[Model], Reply]) -> None:
-        assert self._model.info is not None
-        self.active = active
-        chat = active.chat
-        message = active.message
-        message.model = self._model.info.name
-        message.ending = None
-        message.settings = settings_in_effect(chat.settings, self._model.info)
-        self._chats.record(chat, *chat.tree[active.before.message_count :])
-        self._saver.flush()
-        self._notices.dismiss(_refusal_topic(chat))
-        self._notices.withdraw_why_not()
-        done = self._worker.reply(start, active.control, lambda event: self._on_event(active, event))
-        done.add_done_callback(lambda future: self._on_done(active, future))
-        self._chats.branch_changed.emit()
-        self.changed.emit()
-
-    def _on_event(self, active: ActiveReply, event: Event) -> None:
-        active.message.apply(event)
-        if isinstance(event, PromptProgress):
-            active.progress = event
+    def stop(self) -> None:
+        if self.waiting_for_model:
+            self._stop_waiting(self._chats.current)
         else:
-            self._chats.record(active.chat, active.message)
-        if isinstance(event, Finished):
-            self.active = None
-            self._saver.flush()
-            self._notices.withdraw_why_not()
-            self.changed.emit()
-            self.finished.emit(active.message)
-        self.streamed.emit(active.message)
+            self._cancel_active()
 
-    def _on_done(self, active: ActiveReply, future: asyncio.Future[None]) -> None:
-        if error := future.exception():
-            text = str(error)
-            if not isinstance(error, CaesuraError):
-                text = f"The message could not be sent ({brief(error)}); try again, or choose another model."
-            self._take_back(active)
-            refusal = Notice(_refusal_topic(active.chat), text, is_error=True, chat_id=active.chat.id)
-            self._notices.show(refusal)
-        self._send_if_waiting()
+    def stop_all(self) -> None:
+        self._waiting.clear()
+        self._cancel_active()
 
-    def _take_back(self, active: ActiveReply) -> None:
-        """Returns a refused message to the composer, ahead of anything typed since.
-
-        The other messages stay the objects that they were, since views and Undo refer to them.
-        """
-        chat = active.chat
-        before = active.before
-        added = chat.tree[before.message_count :]
-        del chat.tree[before.message_count :]
-        chat.current_id = before.current_id
-        chat.updated = before.updated
-        chat.title = chat.title if before.title else ""  # a chat is not named after a refused message
-        changed = []
-        if before.continued:
-            active.message.model = before.continued.model
-            active.message.settings = before.continued.settings
-            active.message.ending = before.continued.ending
-            changed.append(active.message)
-        if added and added[0].role == "user":
-            chat.draft = "\n\n".join(filter(None, [added[0].text, chat.draft]))
-            chat.draft_attachments = tuple(dict.fromkeys([*added[0].attachments, *chat.draft_attachments]))
-            self._announce_new_draft(chat)
-        self.active = None
-        self._chats.record(chat, *changed, removed=added)
-        self._saver.flush()
-        self._chats.branch_changed.emit()
-        self.changed.emit()
-
-    def _announce_new_draft(self, chat: Chat) -> None:
-        if chat is self._chats.current:
-            self._chats.draft_replaced.emit()
-
-    def _pass_on_stops(self) -> None:
-        active = self.active
-        if not active or active.chat is not self._chats.current:
-            return
-        keywords = active.chat.settings.keywords
-        used = active.message.settings
-        if used and used.keywords != keywords:
-            active.control.set_stops(keywords)
-            active.message.settings = replace(used, stops=keywords)
+    def close(self) -> None:
+        """At exit: ends a reply that the worker had no time to finish."""
+        if self.active:
+            self._on_event(self.active, Finished(reason=FinishReason.CANCELLED))
 
     def _cancel_active(self) -> None:
         if self.active:
@@ -258,50 +245,54 @@ class Replies(QObject):
     def _stop_in(self, chat: Chat) -> None:
         if self.is_writing_in(chat):
             self._cancel_active()
-        if chat.id in self._waiting:
+        if chat in self._waiting:
             self._stop_waiting(chat)
 
+    def _pass_on_stops(self) -> None:
+        """Keywords that change during a reply apply to the rest of it."""
+        active = self.active
+        if not active or active.chat is not self._chats.current:
+            return
+        keywords = active.chat.settings.keywords
+        settings_in_use = active.message.settings
+        if settings_in_use and settings_in_use.keywords != keywords:
+            active.control.set_stops(keywords)
+            active.message.settings = replace(settings_in_use, stops=keywords)
+
+    # Drafts that were sent before there was a model
+
     def _wait_for_model(self, chat: Chat) -> None:
-        is_on_its_way = self._model.phase is not Phase.IDLE
-        self._waiting[chat.id] = chat
-        self._awaited = self._model.wanted if is_on_its_way else None
+        self._waiting.add(chat)
         self.changed.emit()
-        if not is_on_its_way:
+        if self._model.phase is Phase.IDLE:
             self.needs_model.emit()
 
     def _stop_waiting(self, chat: Chat) -> None:
-        del self._waiting[chat.id]
+        self._waiting.remove(chat)
         self.changed.emit()
 
-    def _send_if_waiting(self) -> None:
-        model = self._model
-        if not self._waiting:
-            return
-        if model.phase is not Phase.IDLE:
-            may_be_fallback = model.wanted and model.last_used and model.wanted.name == model.last_used.name
-            if self._awaited is None or not may_be_fallback:
-                self._awaited = model.wanted
-        elif model.info is None:
-            self._awaited = None  # that load failed or was cancelled, so the message waits for the next
-        else:
-            while self._waiting and not self.active:  # the others go when this reply is done
-                chat = next(iter(self._waiting.values()))
-                self._stop_waiting(chat)
-                self._send_to_awaited_model(chat)
+    def _send_waiting_drafts(self) -> None:
+        """Sends the first that can go. The others follow, each when the reply before it is done."""
+        self._waiting.follow_model()
+        while self._waiting and self.can_start and self._model.phase is Phase.IDLE:
+            chat = self._waiting.first()
+            self._stop_waiting(chat)
+            self._send_waiting_draft(chat)
 
-    def _send_to_awaited_model(self, chat: Chat) -> None:
-        # After a failure or a cancel the last model comes back, and that may be a server.
-        if self._model.failure or self._model.wanted != self._awaited:
+    def _send_waiting_draft(self, chat: Chat) -> None:
+        if not self._waiting.awaited_model_is_loaded:
             text = "Your message has not been sent, as this is not the model that it was waiting for."
             self._notices.show(Notice(_refusal_topic(chat), text, stays=True, chat_id=chat.id))
-        elif _has_draft(chat):
+        elif has_draft(chat):
             self._chats.collect_edits.emit()
-            self._send(chat)
-
-
-def _has_draft(chat: Chat) -> bool:
-    return bool(chat.draft.strip() or chat.draft_attachments)
+            self._send_draft(chat)
 
 
 def _refusal_topic(chat: Chat) -> str:
     return f"refused in {chat.id}"
+
+
+def _explain(refusal: BaseException) -> str:
+    if isinstance(refusal, CaesuraError):
+        return str(refusal)
+    return f"The message could not be sent ({brief(refusal)}); try again, or choose another model."

@@ -1,9 +1,9 @@
 """Gets every change into the store soon, and keeps what could not be written until it can."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -11,146 +11,159 @@ from backend import CaesuraError, Chat, Message
 from backend.storage.database import DamagedStoreError
 from backend.storage.store import SAVE_SECONDS, Store
 from gui.state.notices import Notice, Notices
-from gui.state.preferences.flags import Flag
+from gui.state.preferences.preferences import Preferences
 from gui.state.saving.history import History
 
+UNSAVED_AT_CLOSING_TOPIC = "closing"
+_CANNOT_SAVE_TOPIC = "saving"
+_CANNOT_READ_TOPIC = "reading"
 _RETRY_SECONDS = 5
 
 
+@dataclass
+class _UnsavedChat:
+    chat: Chat
+    changed_messages: dict[str, Message] = field(default_factory=dict)  # by id
+    removed_ids: set[str] = field(default_factory=set)
+
+
 class Saver(QObject):
-    preference_changed = Signal(str)
-    rescue_asked = Signal(list)
+    rescue_asked = Signal(list)  # the ids of the chats that the user wants to save to a file instead
 
     def __init__(self, notices: Notices) -> None:
         super().__init__()
         self.history = History()
-        self.preferences = self.store.preferences()
+        self.preferences = Preferences(self.store.preferences())
         self._notices = notices
-        self._changed: dict[str, tuple[Chat, dict[str, Message], set[str]]] = {}
-        self._deleted: set[str] = set()
-        self._changed_preferences: set[str] = set()
+        self._unsaved_chats: dict[str, _UnsavedChat] = {}  # by id
+        self._ids_to_delete: set[str] = set()
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.flush)
+        self.preferences.changed.connect(self._on_preference_changed)
+        self.set_preference = self.preferences.set
+        self.flag = self.preferences.flag
+        self.watch = self.preferences.watch
+        self.preference_changed = self.preferences.changed
         if self.history.problem:
             self._show_failure(self.history.problem)
 
     @property
     def store(self) -> Store:
+        """For reading, inside `reporting()`."""
         return self.history.store
 
     @property
     def has_unsaved_chats(self) -> bool:
-        return bool(self._changed)
+        return bool(self._unsaved_chats)
 
     def save(self, chat: Chat, changed: Iterable[Message], removed: Iterable[Message]) -> None:
-        """Notes that the chat's own fields changed, and the given messages."""
-        if chat.id in self._deleted:  # brought back before it could be deleted
-            self._deleted.discard(chat.id)
+        """Notes that the chat's own fields have changed, and which of its messages."""
+        if chat.id in self._ids_to_delete:  # brought back before it could be deleted
+            self._ids_to_delete.discard(chat.id)
             changed = chat.tree
-        _, to_write, to_remove = self._changed.setdefault(chat.id, (chat, {}, set()))
+        unsaved = self._unsaved_chats.setdefault(chat.id, _UnsavedChat(chat))
         for message in changed:
-            to_write[message.id] = message
-            to_remove.discard(message.id)
+            unsaved.changed_messages[message.id] = message
+            unsaved.removed_ids.discard(message.id)
         for message in removed:
-            to_write.pop(message.id, None)
-            to_remove.add(message.id)
-        self._flush_soon(SAVE_SECONDS)
-
-    def report(self, error: CaesuraError) -> None:
-        """For a failure to read."""
-        if isinstance(error, DamagedStoreError) and not self.history.problem:
-            QTimer.singleShot(0, self, partial(self._replace_damaged, self.store))
-        else:
-            self._notices.show(Notice("reading", str(error), is_error=True))
-
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except CaesuraError as error:
-            self.report(error)
-
-    def ask_for_rescue(self) -> None:
-        self.rescue_asked.emit(list(self._changed))
-
-    def merge_preferences(self) -> None:
-        """With those of a store that has just been opened or restored."""
-        with suppress(CaesuraError):
-            stored = self.store.preferences()
-            self._changed_preferences |= self.preferences.keys() - stored.keys()
-            self.preferences = stored | self.preferences
+            unsaved.changed_messages.pop(message.id, None)
+            unsaved.removed_ids.add(message.id)
+        self._flush_in(SAVE_SECONDS)
 
     def delete(self, chats: Iterable[Chat]) -> None:
         for chat in chats:
-            self._changed.pop(chat.id, None)
-            self._deleted.add(chat.id)
+            self._unsaved_chats.pop(chat.id, None)
+            self._ids_to_delete.add(chat.id)
         self.flush()
 
-    def set_preference(self, key: str, value: Any) -> None:
-        self.preferences[key] = value
-        self._changed_preferences.add(key)
-        self._flush_soon(SAVE_SECONDS)
-        self.preference_changed.emit(key)
-
-    def watch(self, flag: Flag, changed: Callable[[], object]) -> None:
-        self.preference_changed.connect(lambda key: key == flag.key and changed())
-
-    def flag(self, flag: Flag) -> bool:
-        return bool(self.preferences.get(flag.key, flag.default))
-
     def flush(self) -> None:
+        """Writes all that is unsaved now. What fails is shown, and tried again later."""
         self._timer.stop()
-        failures: list[CaesuraError] = []
         try:
             store = self.history.writable()
         except CaesuraError as error:
             self._show_failure(str(error))
             return
-
-        def attempt(write: Callable[..., None], *arguments: Any) -> bool:
-            """One thing that cannot be written must not hold back the others."""
-            try:
-                write(*arguments)
-            except CaesuraError as error:
-                failures.append(error)
-                return False
-            return True
-
-        self._changed = {
-            key: (chat, changed, removed)
-            for key, (chat, changed, removed) in self._changed.items()
-            if not attempt(store.save, chat, changed.values(), removed)
-        }
-        self._deleted = {chat_id for chat_id in self._deleted if not attempt(store.delete, chat_id)}
-        self._changed_preferences = {
-            key
-            for key in self._changed_preferences
-            if not attempt(store.set_preference, key, self.preferences[key])
-        }
-        if damage := next((error for error in failures if isinstance(error, DamagedStoreError)), None):
-            self.report(damage)
+        failures = self._write_to(store)
+        if any(isinstance(failure, DamagedStoreError) for failure in failures):
+            self._replace_damaged_store_soon()
         elif failures:
             self._show_failure(str(failures[0]))
-        elif not self.has_unsaved_chats:
-            self._notices.dismiss("saving")
-            self._notices.dismiss("closing")
+        else:
+            self._notices.dismiss(_CANNOT_SAVE_TOPIC)
+            self._notices.dismiss(UNSAVED_AT_CLOSING_TOPIC)
 
     def close(self) -> None:
         self._timer.stop()
         self.store.close()
 
-    def _show_failure(self, cause: str) -> None:
-        if "saving" not in self._notices.showing:
-            text = f"{cause} Your chats stay in this window, and are saved as soon as they can be."
-            notice = Notice("saving", text, True, "Save elsewhere…", self.ask_for_rescue)
-            self._notices.show(notice)
-        self._flush_soon(_RETRY_SECONDS)
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Wraps a read of the store. If that fails, the user is told and the rest of the block is skipped."""
+        try:
+            yield
+        except CaesuraError as error:
+            if isinstance(error, DamagedStoreError) and not self.history.problem:
+                self._replace_damaged_store_soon()
+            else:
+                self._notices.show(Notice(_CANNOT_READ_TOPIC, str(error), is_error=True))
 
-    def _replace_damaged(self, store: Store) -> None:
-        if store is self.store:
+    def merge_preferences(self) -> None:
+        """Takes in the preferences of a store that has just been opened or restored."""
+        with suppress(CaesuraError):
+            self.preferences.merge(self.store.preferences())
+
+    def rescue_notice(self, topic: str, text: str) -> Notice:
+        """An error whose button saves the unsaved chats to a file."""
+        return Notice(topic, text, is_error=True, action_label="Save elsewhere…", action=self._ask_for_rescue)
+
+    def _ask_for_rescue(self) -> None:
+        self.rescue_asked.emit(list(self._unsaved_chats))
+
+    def _write_to(self, store: Store) -> list[CaesuraError]:
+        """Gives the failures. One thing that cannot be written stays unsaved, and holds back no other."""
+        failures: list[CaesuraError] = []
+        for chat_id, unsaved in list(self._unsaved_chats.items()):
+            with _collecting(failures):
+                store.save(unsaved.chat, unsaved.changed_messages.values(), unsaved.removed_ids)
+                del self._unsaved_chats[chat_id]
+        for chat_id in list(self._ids_to_delete):
+            with _collecting(failures):
+                store.delete(chat_id)
+                self._ids_to_delete.remove(chat_id)
+        for key in list(self.preferences.unsaved_keys):
+            with _collecting(failures):
+                store.set_preference(key, self.preferences.get(key))
+                self.preferences.unsaved_keys.remove(key)
+        return failures
+
+    def _show_failure(self, cause: str) -> None:
+        if _CANNOT_SAVE_TOPIC not in self._notices.showing:
+            text = f"{cause} Your chats stay in this window, and are saved as soon as they can be."
+            self._notices.show(self.rescue_notice(_CANNOT_SAVE_TOPIC, text))
+        self._flush_in(_RETRY_SECONDS)
+
+    def _replace_damaged_store_soon(self) -> None:
+        """Not at once, since the caller that met the damage may still be using the store."""
+        QTimer.singleShot(0, self, partial(self._replace_damaged_store, self.store))
+
+    def _replace_damaged_store(self, damaged: Store) -> None:
+        if damaged is self.store:  # or an earlier report of the same damage has replaced it already
             self.history.replace_damaged()
             self.flush()
 
-    def _flush_soon(self, seconds: float) -> None:
+    def _on_preference_changed(self) -> None:
+        self._flush_in(SAVE_SECONDS)
+
+    def _flush_in(self, seconds: float) -> None:
+        """A flush that is already due is not put off, or a steady stream of changes would never be saved."""
         if not self._timer.isActive():
             self._timer.start(int(seconds * 1000))
+
+
+@contextmanager
+def _collecting(failures: list[CaesuraError]) -> Iterator[None]:
+    try:
+        yield
+    except CaesuraError as error:
+        failures.append(error)

@@ -116,7 +116,7 @@ def test_size_zoom_and_the_send_key_are_remembered(scripted):
         app.click(control)
     theme().set_zoom(100)
     app = scripted("ok")
-    assert app.find("Reply").font().pointSizeF() > size and app.state.saver.preferences["geometry"]
+    assert app.find("Reply").font().pointSizeF() > size and app.state.preferences.get("geometry")
     app.type("Message", "one")
     assert app.draft() == "one\n"
     app.menu("Usual text size")

@@ -7,7 +7,7 @@ from backend import load_model
 from backend.catalog.fit import Machine
 from backend.catalog.locate import find_on_disk
 from backend.configuration.models_file import changing_library
-from gui.state.models import library as model_library
+from gui.state.models import lookups
 from tests.support.servers import DROP
 from tests.support.window import stored_chats
 
@@ -165,7 +165,7 @@ def test_nothing_goes_to_a_server_that_was_left_or_removed(launch, server, tiny_
 def test_the_first_launch_offers_the_best_starter_that_fits(
     launch, hub, monkeypatch, gigabytes, best, smaller
 ):
-    monkeypatch.setattr(model_library, "this_machine", lambda: Machine(gigabytes * 10**9))
+    monkeypatch.setattr(lookups, "this_machine", lambda: Machine(gigabytes * 10**9))
     app = launch()
     app.see(f"{best} is the best starter")
     assert [button.text() for button in app.all("Get SmolLM2-360M (0.7 GB)")] == smaller
@@ -177,7 +177,7 @@ def test_the_first_launch_offers_the_best_starter_that_fits(
 
 
 def test_a_gpu_counts_only_while_the_cpu_is_not_chosen(launch, monkeypatch):
-    monkeypatch.setattr(model_library, "this_machine", lambda: Machine(8 * 10**9, 24 * 10**9))
+    monkeypatch.setattr(lookups, "this_machine", lambda: Machine(8 * 10**9, 24 * 10**9))
     app = launch()
     for device, verdict in (("auto", "Fits"), ("cpu", "Too large")):
         app.state.model.choose_device(device)
@@ -239,7 +239,7 @@ def test_each_button_of_the_manager_answers(launch, tmp_path, monkeypatch):
     app.pick("Folders", f"Stop using {empty}")
     app.see("is no longer used")
 
-    monkeypatch.setattr(model_library.catalog, "models_on_disk", lambda: 1 / 0)
+    monkeypatch.setattr(lookups, "models_on_disk", lambda: 1 / 0)
     app.click("Discover")
     app.see("division by zero")
     app.click("Cancel")
@@ -264,7 +264,7 @@ def test_a_first_message_is_offered_a_model_that_is_on_disk(launch, hub, tiny_fo
 
 
 def test_the_button_says_when_it_would_download(launch, hub, tiny_folder, monkeypatch):
-    monkeypatch.setattr(model_library, "this_machine", lambda: Machine(16 * 10**9))
+    monkeypatch.setattr(lookups, "this_machine", lambda: Machine(16 * 10**9))
     app = launch()
     app.see("is the best starter")
     app.type("Message", "Hi")

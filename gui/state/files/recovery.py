@@ -1,4 +1,4 @@
-"""Daily backups, and the offer to restore one."""
+"""Daily backups, and the offer to restore one when the history has been lost."""
 
 import asyncio
 from datetime import datetime
@@ -27,17 +27,19 @@ class Recovery:
         self._offer_to_restore()
 
     def back_up_if_due(self) -> None:
-        def finish(done: asyncio.Future[None]) -> None:
-            self._is_backing_up = False
-            with self._saver.reporting():
-                done.result()
+        if self._is_backing_up or self._history.problem:
+            return
+        self._is_backing_up = True
+        backup = self._worker.run_in_background(self._history.back_up_if_due)
+        backup.add_done_callback(self._on_backup_done)
 
-        if not (self._is_backing_up or self._history.problem):
-            self._is_backing_up = True
-            self._worker.elsewhere(self._history.back_up_if_due).add_done_callback(finish)
+    def _on_backup_done(self, backup: asyncio.Future[None]) -> None:
+        self._is_backing_up = False
+        with self._saver.reporting():
+            backup.result()
 
     def _carry_over(self) -> None:
-        """What is in memory goes into the store that has just been opened."""
+        """Saves what is in memory to the store that has just been opened."""
         self._saver.merge_preferences()
         for chat in self._chats.in_memory().values():
             if chat.id in self._chats.summaries:
@@ -46,21 +48,17 @@ class Recovery:
         self._offer_to_restore()
 
     def _offer_to_restore(self) -> None:
-        history = self._history
-        if not history.lost_its_chats:
+        if not self._history.lost_its_chats:
             return
-        latest = backups_of(history.path)[:1]
-        damaged = history.set_aside
-        text = (
-            f"The chat history was damaged, and has been set aside in {damaged.parent}."
-            if damaged
-            else "The chat history is missing."
-        )
-        if latest:
-            made = datetime.fromtimestamp(latest[0].stat().st_mtime)
+        damaged = self._history.damaged_file
+        if damaged:
+            text = f"The chat history was damaged, and has been set aside in {damaged.parent}."
+        else:
+            text = "The chat history is missing."
+        backups = backups_of(self._history.path)  # the latest first
+        if backups:
+            made = datetime.fromtimestamp(backups[0].stat().st_mtime)
             text += f" The latest backup is from {made:%d %B, %H:%M}."
-        # The damaged file is newer than any backup, so whatever can still be read from it comes first.
-        restore = partial(self._imports.restore, damaged, latest)
-        self._notices.show(
-            Notice("history", text, True, "Restore" if latest else "Rescue what can be read", restore)
-        )
+        label = "Restore" if backups else "Rescue what can be read"
+        restore = partial(self._imports.restore, damaged, backups[:1])
+        self._notices.show(Notice("history", text, is_error=True, action_label=label, action=restore))

@@ -1,5 +1,6 @@
 """Editing, deleting and branching off the open chat's messages."""
 
+from dataclasses import replace
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -9,7 +10,7 @@ from backend import Chat, Message
 from backend.chat import editing
 from backend.chat.trash import Deletion, Trash
 from gui.state.chats.chats import Chats
-from gui.state.notices import Notice, Notices
+from gui.state.notices import Notice, Notices, deletion_notice
 from gui.state.replies.replies import Replies
 
 
@@ -21,9 +22,10 @@ class MessageEdits(QObject):
         self._chats = chats
         self._replies = replies
         self._notices = notices
-        self.in_progress: dict[str, str] = {}  # by message id, so that it outlives the editor on screen
+        # The text of each unfinished edit, by message id. Kept here, it outlives the editor on screen.
+        self.in_progress: dict[str, str] = {}
         # By chat id. Each lives for as long as a notice offers to undo one of its deletions.
-        self._trash: WeakValueDictionary[str, Trash] = WeakValueDictionary()
+        self._trash_bins: WeakValueDictionary[str, Trash] = WeakValueDictionary()
         chats.deleting.connect(lambda chat: self._drop_edits_of(chat.tree))
 
     @property
@@ -36,48 +38,60 @@ class MessageEdits(QObject):
             self.ended.emit()
 
     def save(self, message: Message, text: str, answer_again: bool) -> None:
+        """Adds a version with the new text. Later messages are carried over, or else a new reply follows."""
         chat = self._chats.current
         self.end_edit(message)
-        self._chats.record(chat, *editing.edit(chat, message, text, keep_later=not answer_again))
+        added = editing.edit(chat, message, text, keep_later=not answer_again)
+        self._chats.record(chat, *added)
         self._chats.branch_changed.emit()
         if answer_again:
             self._replies.answer()
 
     def delete(self, message: Message) -> None:
         chat = self._chats.current
-        trash = self._trash.setdefault(chat.id, Trash(chat))
+        trash = self._trash_bins.setdefault(chat.id, Trash(chat))
         deletion = trash.delete(message)
         self._drop_edits_of(deletion.removed)
         self._chats.record(chat, *deletion.moved_up, removed=deletion.removed)
         self._chats.branch_changed.emit()
-        later = len(deletion.removed) - 1
-        text = f"Deleted that version and the {later:,} after it." if later else "Deleted the message."
-        undo = partial(self._undo, chat, trash, deletion)
-        self._notices.show_here(Notice(_topic_of(deletion), text, False, "Undo", undo))
+        later_count = len(deletion.removed) - 1
+        if later_count:
+            text = f"Deleted that version and the {later_count:,} after it."
+        else:
+            text = "Deleted the message."
+        self._notices.show_here(self._undo_notice(text, chat, trash, deletion))
 
     def fork(self, message: Message) -> None:
+        """Opens a new chat that is a copy of this one up to the message."""
         chat = self._chats.current
         self._chats.add(editing.fork(chat, message), self._chats.is_temporary(chat.id))
 
-    def _undo(self, chat: Chat, trash: Trash, deletion: Deletion, with_versions: bool = False) -> None:
-        def offer_again(text: str, label: str, with_versions: bool) -> None:
-            undo = partial(self._undo, chat, trash, deletion, with_versions)
-            self._notices.show_here(Notice(_topic_of(deletion), text, False, label, undo, stays=True))
+    def _undo_notice(
+        self, text: str, chat: Chat, trash: Trash, deletion: Deletion, with_versions: bool = False
+    ) -> Notice:
+        undo = partial(self._undo, chat, trash, deletion, with_versions)
+        return deletion_notice(_topic_of(deletion), text, undo)
 
+    def _undo(self, chat: Chat, trash: Trash, deletion: Deletion, with_versions: bool) -> None:
+        """`with_versions` allows restoring the deleted versions that the message was part of, too."""
         self._chats.open(chat.id)
         if self._chats.current is not chat:
             self._notices.say_why_not("That message's chat has been deleted too.")
             return
         if not self.are_possible:
-            offer_again("Undo can go ahead once the reply is done.", "Undo", with_versions)
+            text = "Undo can go ahead once the reply is done."
+            offer = self._undo_notice(text, chat, trash, deletion, with_versions)
+            self._notices.show_here(replace(offer, stays=True))
             return
         versions = trash.versions_around(deletion)
         if versions and not with_versions:
-            offer_again("That message is part of a version that has been deleted too.", "Restore both", True)
+            text = "That message is part of a version that has been deleted too."
+            offer = self._undo_notice(text, chat, trash, deletion, with_versions=True)
+            self._notices.show_here(replace(offer, action_label="Restore both", stays=True))
             return
-        for each in [*versions, deletion]:
-            self._notices.dismiss(_topic_of(each))
-            self._chats.record(chat, *trash.restore(each))
+        for undone in [*versions, deletion]:
+            self._notices.dismiss(_topic_of(undone))
+            self._chats.record(chat, *trash.restore(undone))
         self._chats.branch_changed.emit()
 
     def _drop_edits_of(self, messages: list[Message]) -> None:

@@ -1,0 +1,77 @@
+"""Carries calls from other threads to the window's event loop."""
+
+import asyncio
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from backend.chat.events import Event, Reasoning, Text
+
+# Each batch costs a redraw, whose time is taken from the model's cores.
+_BATCH_SECONDS = 1 / 15
+
+
+class Mailbox:
+    """Any thread may post a call. The loop makes the calls in the order of posting, a batch at a time."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._calls: deque[partial[None]] = deque()
+        self._lock = threading.Lock()
+        self._is_scheduled = False
+        self._last_delivery = 0.0
+
+    def post(self, function: Callable[..., None], *arguments: Any) -> None:
+        with self._lock:
+            self._calls.append(partial(function, *arguments))
+            was_scheduled = self._is_scheduled
+            self._is_scheduled = True
+        if not was_scheduled and not self._loop.is_closed():
+            with suppress(RuntimeError):  # the loop closed just now
+                self._loop.call_soon_threadsafe(self._schedule_delivery)
+
+    def post_event(self, handle: Callable[[Event], None], event: Event) -> None:
+        """Like `post`, but pieces of text in a row become one, so that the window redraws once a batch."""
+        if not self._join_to_last_call(handle, event):
+            self.post(handle, event)
+
+    def deliver(self) -> None:
+        """Makes the calls that are waiting. Those posted meanwhile belong to the next batch."""
+        with self._lock:
+            self._is_scheduled = False
+            batch_size = len(self._calls)
+        self._last_delivery = time.monotonic()
+        for _ in range(batch_size):
+            self._make_next_call()
+
+    def _join_to_last_call(self, handle: Callable[[Event], None], event: Event) -> bool:
+        """Gives whether the last waiting call has text of the same kind, to which the event's was added."""
+        if not isinstance(event, Text | Reasoning):
+            return False
+        with self._lock:
+            if not self._calls or self._calls[-1].func is not handle:
+                return False
+            waiting = self._calls[-1].args[0]
+            if type(waiting) is not type(event):
+                return False
+            joined = type(event)(waiting.text + event.text)
+            self._calls[-1] = partial(handle, joined)
+        return True
+
+    def _schedule_delivery(self) -> None:
+        due = self._last_delivery + _BATCH_SECONDS
+        self._loop.call_later(max(0, due - time.monotonic()), self.deliver)
+
+    def _make_next_call(self) -> None:
+        with self._lock:
+            if not self._calls:  # an earlier call delivered the rest itself, as shutting down does
+                return
+            call = self._calls.popleft()
+        try:
+            call()
+        except Exception as error:  # the calls after it must still be made
+            self._loop.call_exception_handler({"message": "A delivery failed", "exception": error})

@@ -1,0 +1,99 @@
+"""How much of the model's context the open chat and its draft would take, counted in the background."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from backend import CaesuraError, Chat
+from backend.chat.chat import snapshot
+from backend.chat.message import Attachment
+from backend.loading.defaults import settings_in_effect
+from gui.state.chats.chats import Chats
+from gui.state.latest_job import LatestJob
+from gui.state.models.model import ModelState
+from gui.state.replies.draft import Draft
+from gui.state.replies.replies import Replies
+from gui.worker import Worker
+
+_COUNTED_CHARACTERS = 200_000  # the rest of a longer text is taken to be like its start
+_CHARACTERS_PER_TOKEN = 4  # a guess, for when there is no model to count with
+
+
+class ContextMeter(QObject):
+    measured = Signal()
+
+    def __init__(
+        self, worker: Worker, chats: Chats, model: ModelState, replies: Replies, draft: Draft
+    ) -> None:
+        super().__init__()
+        self._worker = worker
+        self._chats = chats
+        self._model = model
+        self._replies = replies
+        self.history_tokens = 0
+        self.text_tokens = 0
+        self.file_tokens: dict[Attachment, int] = {}
+        # Three jobs, so that a key press does not have the whole chat and its files counted again.
+        self._history_job = LatestJob(worker, self._set_history_tokens)
+        self._text_job = LatestJob(worker, self._set_text_tokens)
+        self._files_job = LatestJob(worker, self._set_file_tokens)
+
+        for signal in (chats.opened, chats.branch_changed, chats.settings_changed, replies.changed):
+            signal.connect(self._measure_history)
+        for signal in (chats.opened, chats.draft_replaced, chats.draft_edited):
+            signal.connect(self._measure_text)
+        draft.files_changed.connect(self._measure_files)
+        model.changed.connect(self._measure_all)
+        self._measure_files()
+
+    @property
+    def context_length(self) -> int | None:
+        if self._model.info is None:
+            return None
+        return settings_in_effect(self._chats.current.settings, self._model.info).context_length
+
+    @property
+    def draft_tokens(self) -> int:
+        return self.text_tokens + sum(self.file_tokens.values())
+
+    def _measure_all(self) -> None:
+        self._measure_history()
+        self._measure_text()
+        self._measure_files()
+
+    def _measure_history(self) -> None:
+        chat = self._chats.current
+        if self._model.info and not self._replies.is_writing_in(chat):
+            self._history_job.start(partial(self._count_history, snapshot(chat)))
+
+    def _measure_text(self) -> None:
+        self._text_job.start(partial(self._count_text, self._chats.current.draft))
+
+    def _measure_files(self) -> None:
+        files = self._chats.current.draft_attachments
+        self._files_job.start(lambda: {file: self._count_text(file.quoted) for file in files})
+
+    def _count_history(self, chat: Chat) -> int:
+        model = self._worker.model
+        try:
+            return model.tokens_in_use(chat) if model else 0
+        except CaesuraError:  # sending will say what is wrong
+            return 0
+
+    def _count_text(self, text: str) -> int:
+        model = self._worker.model
+        sample = text[:_COUNTED_CHARACTERS]
+        sample_tokens = model.count_tokens(sample) if model else len(sample) / _CHARACTERS_PER_TOKEN
+        return round(sample_tokens * len(text) / max(1, len(sample)))
+
+    def _set_history_tokens(self, tokens: int) -> None:
+        self.history_tokens = tokens
+        self.measured.emit()
+
+    def _set_text_tokens(self, tokens: int) -> None:
+        self.text_tokens = tokens
+        self.measured.emit()
+
+    def _set_file_tokens(self, tokens: dict[Attachment, int]) -> None:
+        self.file_tokens = tokens
+        self.measured.emit()
