@@ -12,7 +12,10 @@ _PROJECT_ROOT = Path(__file__).parents[2]
 
 @cache
 def start_child(entry_point: EntryPoint) -> subprocess.Popen[bytes] | None:
-    """Needs no Numba in this process. The child leaves at once if the kernel is compiled already."""
+    """Starts the child once for each entry point, or gives None if it cannot be started.
+
+    A download calls this too, so it imports no Numba. The child leaves at once if it has nothing to compile.
+    """
     try:
         return subprocess.Popen(
             [sys.executable, "-m", "backend.engines.cpu.kernels", entry_point],
@@ -20,7 +23,7 @@ def start_child(entry_point: EntryPoint) -> subprocess.Popen[bytes] | None:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # no console on Windows
         )
     except OSError:
         return None

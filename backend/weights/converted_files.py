@@ -1,4 +1,4 @@
-"""Where converted weights are kept. The window uses this too, so it imports no torch."""
+"""Where the conversion cache keeps its files. The window uses this, so it imports neither torch nor NumPy."""
 
 import hashlib
 from collections.abc import Iterable
@@ -12,12 +12,13 @@ def weights_folder() -> Path:
 
 
 def converted_path(source: Path, revision: str) -> Path:
-    """The name starts with a mark of the source, so that deleting a model can find its conversions."""
-    mark = hashlib.sha256(bytes(source.resolve())).hexdigest()[:16]
-    return weights_folder() / f"{mark}-{revision}.weights"
+    """The name starts with a hash of the source's path, so that deleting a model can find its conversions."""
+    source_hash = hashlib.sha256(bytes(source.resolve())).hexdigest()[:16]
+    return weights_folder() / f"{source_hash}-{revision}.weights"
 
 
 def remove_converted(sources: Iterable[Path]) -> None:
     for source in sources:
-        for path in weights_folder().glob(converted_path(source, "*").name):
+        any_revision = converted_path(source, "*").name
+        for path in weights_folder().glob(any_revision):
             path.unlink(missing_ok=True)

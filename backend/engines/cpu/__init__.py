@@ -1,1 +1,5 @@
-"""The CPU engine for Llama-like models: a whole step runs in compiled code (docs/engines.md)."""
+"""The CPU engine, which runs a whole forward pass in one call to compiled code (docs/engines.md).
+
+`start` reads the weights and starts an `engine`. `program` translates the operations into stages, and
+`kernels` runs them.
+"""

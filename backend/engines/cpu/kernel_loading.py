@@ -9,20 +9,28 @@ from typing import TypeVar
 from backend.engines.precompile import EntryPoint, start_child
 
 T = TypeVar("T")
+_POLL_SECONDS = 0.1
 
 
 def start_compiling(entry_point: EntryPoint) -> subprocess.Popen[bytes] | None:
+    """Gives the child process that compiles the kernel, or None if there is none to wait for."""
     from backend.engines.cpu.kernels.compiler import ready_marker
 
     return None if ready_marker(entry_point).exists() else start_child(entry_point)
 
 
 def once_compiled(entry_point: EntryPoint, first_use: Callable[[], T], keep_waiting: Callable[[], None]) -> T:
-    """`keep_waiting` may raise to give up. If the child fails, the kernel compiles on first use instead."""
+    """Waits for the kernel, and then calls `first_use`, which reads it from the kernel cache.
+
+    `keep_waiting` is called meanwhile, and may raise to give up. If the child process fails, the kernel
+    compiles in this one, on its first use.
+    """
     from backend.engines.cpu.kernels.compiler import kernel_folder
     from backend.engines.cpu.kernels.threads import start_threads
 
-    _wait_for(start_compiling(entry_point), keep_waiting)
+    child = start_compiling(entry_point)
+    while child and not _has_ended(child):
+        keep_waiting()
     start_threads()
     try:
         return first_use()
@@ -32,10 +40,9 @@ def once_compiled(entry_point: EntryPoint, first_use: Callable[[], T], keep_wait
         return first_use()
 
 
-def _wait_for(child: subprocess.Popen[bytes] | None, keep_waiting: Callable[[], None]) -> None:
-    while child:
-        try:
-            child.wait(timeout=0.1)
-            return
-        except subprocess.TimeoutExpired:
-            keep_waiting()
+def _has_ended(child: subprocess.Popen[bytes]) -> bool:
+    try:
+        child.wait(timeout=_POLL_SECONDS)
+    except subprocess.TimeoutExpired:
+        return False
+    return True

@@ -1,63 +1,67 @@
-"""All of a model's weights as one run of bytes, in the form that the kernels read."""
+"""All of a model's weights as one run of bytes, in the form that the kernels read.
+
+They stand in the order of the forward pass. A matrix is in its format's panels, and a vector in float32.
+Each part of either is padded to whole panels.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch.nn.functional import pad
 
-from backend.engines.checkpoint import Checkpoint, Weight
-from backend.weights.formats.int8 import pack, packed_shape
-from backend.weights.panels import LANES, SCALE_BYTES, SLAB_ELEMENTS, whole_panels
+from backend.architectures.architecture import Architecture
+from backend.architectures.tensors import Matrix, Weight
+from backend.weights.checkpoint import Checkpoint
+from backend.weights.conversion_cache import Bytes
+from backend.weights.formats.format import Formats
+from backend.weights.memory import bytes_of
+from backend.weights.panels import LANES, SLAB_ELEMENTS
 
-Bytes = NDArray[np.uint8]
-# Raise it with any change to these bytes, or the files of an older release would be misread.
-LAYOUT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Place:
-    start: int
-    panels: int
-    width: int  # columns, with their padding
+# Raise it with any change to these bytes, or the converted files of an older release would be misread.
+_LAYOUT_VERSION = 2
 
 
 class Layout:
-    """Each part is padded to whole panels. Vectors are float32, and matrices int8 or bfloat16."""
+    """Where each weight starts."""
 
-    def __init__(self, weights: dict[str, Weight], int8: bool) -> None:
-        self.weights = weights
-        self.int8 = int8
-        self.places: dict[str, Place] = {}
+    def __init__(self, architecture: Architecture, formats: Formats) -> None:
+        self.formats = formats
+        self.offsets: dict[Weight, int] = {}
         self.size = 0
-        for name, weight in weights.items():
-            rows = sum(whole_panels(part.rows) for part in weight.parts)
-            width = weight.columns
-            row_bytes = 4
-            if weight.columns and int8:
-                row_bytes = packed_shape(rows, weight.columns)[1]
-                width = row_bytes - SCALE_BYTES
-            elif weight.columns:
-                row_bytes = 2 * width
-            self.places[name] = Place(self.size, rows // LANES, width)
-            self.size += rows * row_bytes
+        self._architecture = architecture
+        for weight in architecture.weights():
+            self.offsets[weight] = self.size
+            self.size += bytes_of(weight, formats, in_panels=True)
+
+    def key(self) -> str:
+        """All that decides the bytes, apart from the checkpoint."""
+        format_names = [self.formats[matrix].name for matrix in self._architecture.matrices()]
+        return repr((_LAYOUT_VERSION, list(self.offsets), format_names))
 
     def convert(self, checkpoint: Checkpoint, report: Callable[[int, int], None]) -> Iterator[Bytes]:
-        """The bytes, a slab at a time."""
-        if "head" not in self.weights:
-            checkpoint.check_tied_head()
-        for done, weight in enumerate(self.weights.values()):
+        """The bytes, a slab at a time. `report` is told how many weights are done, out of how many."""
+        checkpoint.check_tied_head(self._architecture)
+        for done, weight in enumerate(self.offsets):
             for slab in checkpoint.slabs(weight, SLAB_ELEMENTS):
-                report(done, len(self.weights))
-                yield self._converted(slab, weight).contiguous().view(torch.uint8).flatten().numpy()
+                report(done, len(self.offsets))
+                yield self._convert_slab(slab, weight).view(torch.uint8).flatten().numpy()
 
-    def _converted(self, slab: torch.Tensor, weight: Weight) -> torch.Tensor:
-        missing = -len(slab) % LANES
-        if not weight.columns:
-            return pad(slab.float() + weight.offset, (0, missing))
-        if self.int8:
-            return pack(slab)
-        panels = pad(slab.bfloat16(), (0, 0, 0, missing)).view(-1, LANES, weight.columns)
-        return panels.transpose(1, 2)
+    def _convert_slab(self, slab: torch.Tensor, weight: Weight) -> torch.Tensor:
+        if isinstance(weight, Matrix):
+            return self.formats[weight].pack_panels(slab)
+        missing_rows = -len(slab) % LANES
+        return pad(slab.float() + weight.offset, (0, missing_rows))
+
+
+@dataclass(frozen=True)
+class CpuWeights:
+    layout: Layout
+    memory: Bytes
+
+    @property
+    def size(self) -> int:
+        return self.layout.size
+
+    def address(self, weight: Weight) -> int:
+        return self.memory.ctypes.data + self.layout.offsets[weight]

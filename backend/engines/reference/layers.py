@@ -49,7 +49,7 @@ class Int8Embedding(Int8Layer):
 
 def product_on_cpu(inputs: Tensor, packed: Tensor) -> Tensor:
     # Imported only now, so that a model on a GPU does without Numba.
-    from backend.engines.cpu.kernels.int8 import int8_product
+    from backend.engines.cpu.kernels.formats.int8 import int8_product
     from backend.engines.cpu.kernels.threads import parallel_lock
 
     rows = inputs.float().contiguous().numpy().reshape(-1, inputs.shape[-1])

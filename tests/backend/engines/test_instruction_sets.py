@@ -48,10 +48,11 @@ def test_the_int8_tile_uses_the_vector_instructions(monkeypatch, triple, cpu, fe
     arguments = [I8.as_pointer(), I64, I16.as_pointer(), I64, I64, F32.as_pointer(), I64]
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), arguments), "tile")
     builder = ir.IRBuilder(function.append_basic_block())
-    tile.emit_tile(builder, tile.Int8Step(), tile.TILE_ROWS, 1, *function.args)
+    tile.emit_tile(builder, tile.Int8Arithmetic(), tile.TILE_ROWS, 1, tile.Operands(*function.args))
     builder.ret_void()
     parsed = binding.parse_assembly(str(module))
-    parsed.triple, parsed.data_layout = triple, str(machine.target_data)
+    parsed.triple = triple
+    parsed.data_layout = str(machine.target_data)
     passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(speed_level=3))
     passes.getModulePassManager().run(parsed, passes)
     lines = machine.emit_assembly(parsed).splitlines()

@@ -1,198 +1,278 @@
-"""Attention over a paged cache of int16 keys and values, each with a scale of its own.
+"""Attention over the paged cache, in three stages: store, attend and merge.
 
-That takes the memory of float16, is more exact, cannot overflow, and needs no special instructions.
-In a page, each key head holds keys as [panel of 16 positions][dimension][16], values as
-[panel of 16 dimensions][position][16], and then the two rows of scales.
+The query heads that share a key-value head are a *group*. Their queries are gathered as *rows*, token by
+token, so that one pass over that head's keys serves them all. A task takes a *batch* of rows through the
+pages with a running softmax, as FlashAttention does.
+
+A single token has too few rows to keep every thread busy. Its pages are then divided into *splits*, with a
+task for each. So a task leaves a *partial sum* for each row, and the merge stage joins them. The buffer is
+[split][key-value head][row], and a partial sum is:
+
+    the weighted values    float32 [head size, in whole panels]
+    the largest score      to which the weights are relative
+    the total weight       and padding to a whole panel
 """
 
 from typing import Any
 
 import numpy as np
 
-from backend.engines.cpu.kernels.compiler import kernel
-from backend.engines.cpu.kernels.pointers import at, floats, int16s, int64s
-from backend.engines.cpu.kernels.records import ATTENTION_ROWS, PAGE
+from backend.engines.cpu.kernels.compiler import inlined, kernel, shared
+from backend.engines.cpu.kernels.formats.dispatch import prepare_input
+from backend.engines.cpu.kernels.pages import PAGE, head_block, store
+from backend.engines.cpu.kernels.pointers import Pointer, at, floats
+from backend.engines.cpu.kernels.records import AttentionRecord, NormRecord, Stage, Step
 from backend.engines.cpu.kernels.tile import int16_panels
-from backend.engines.cpu.kernels.vectors import exp, f32, largest, largest_magnitude, rms_norm, tanh
+from backend.engines.cpu.kernels.vectors import exp, f32, largest, rms_norm, tanh
 from backend.weights.panels import LANES, whole_panels
 
+_BATCH_ROWS = 36  # whole tiles, and few enough that their scores stay in the processor's cache
+_TASKS_PER_THREAD = 4
 _NO_SCORE = -1e30
+# A weight is at least e^-40 of the largest, which keeps its products out of the slow denormal range.
+_LOWEST_RELATIVE_SCORE = -40
 
 
-def head_bytes(head_size: int) -> int:
-    return PAGE * (2 * head_size + 2 * whole_panels(head_size) + 2 * 4)
-
-
-def partial_size(head_size: int) -> int:
-    """A row's weighted values, then a panel that holds its largest score and its total weight."""
+@shared
+def partial_sum_size(head_size: int) -> int:
     return whole_panels(head_size) + LANES
 
 
-_padded = kernel(whole_panels)
+def attention_scratch_size(head_size: int) -> int:
+    """For each row of a batch, a page's scores and its weighted values."""
+    return _BATCH_ROWS * (PAGE + whole_panels(head_size))
+
+
+@shared
+def _count_batches(rows: int) -> int:
+    return (rows + _BATCH_ROWS - 1) // _BATCH_ROWS
+
+
+@shared
+def most_splits(tokens: int, heads: int, kv_heads: int, threads: int) -> int:
+    """As many as give every thread a few tasks."""
+    unsplit_tasks = kv_heads * _count_batches(tokens * (heads // kv_heads))
+    return (_TASKS_PER_THREAD * threads + unsplit_tasks - 1) // unsplit_tasks
 
 
 @kernel
-def _page(state: Any, layer: int, head: int, page: int) -> Any:
-    """Gives keys, values and scales."""
-    keys = int16s(int64s(state.pages)[page] + (layer * state.key_heads + head) * state.head_bytes)
-    values = at(keys, PAGE * state.head_size)
-    return keys, values, floats(at(values, PAGE * _padded(state.head_size)))
+def _count_splits(step: Step, attention: AttentionRecord) -> int:
+    pages = step.position // PAGE + 1
+    return min(most_splits(step.tokens, attention.heads, attention.kv_heads, step.threads.size), pages)
 
 
 @kernel
-def _encode_position(state: Any, stage: Any, vector: Any, norm: int, token: int) -> None:
-    if norm:
-        rms_norm(vector, floats(norm), state.head_size, state.epsilon)
-    if stage.rope >= 0:
-        half = state.rotary_size // 2
-        cosines = at(floats(state.angles), (stage.rope * state.tokens + token) * state.rotary_size)
-        for i in range(half):
-            first = vector[i]
-            second = vector[half + i]
-            cosine = cosines[i]
-            sine = cosines[half + i]
-            vector[i] = first * cosine - second * sine
-            vector[half + i] = second * cosine + first * sine
+def _normalize_and_rotate(
+    step: Step, attention: AttentionRecord, vector: Pointer, norm: NormRecord, token: int
+) -> None:
+    """Applies the head norm and RoPE to a query or a key, in place."""
+    if norm.weights:
+        rms_norm(vector, attention.head_size, norm)
+    pairs = attention.rope_pairs
+    cosines = at(floats(step.rope_table), 2 * token * step.rope_table_pairs + attention.rope_start)
+    sines = at(cosines, step.rope_table_pairs)
+    for i in range(pairs):
+        first = vector[i]
+        second = vector[pairs + i]
+        cosine = cosines[i]
+        sine = sines[i]
+        vector[i] = first * cosine - second * sine
+        vector[pairs + i] = second * cosine + first * sine
 
 
 @kernel
-def store_keys_and_values(state: Any, stage: Any, task: int) -> None:
-    """For one token and key head. It also gathers that head's queries as [head][token][group]."""
-    token = task // state.key_heads
-    head = task % state.key_heads
-    size = state.head_size
-    group = state.heads // state.key_heads
-    row = at(floats(state.outputs), token * state.output_stride)
+def store_keys_and_values(step: Step, attention: AttentionRecord, task: int) -> None:
+    """For one token and key-value head: caches the key and the value, and gathers the group's queries."""
+    token = task // attention.kv_heads
+    kv_head = task % attention.kv_heads
+    head_size = attention.head_size
+    group = attention.heads // attention.kv_heads
+    result = at(floats(step.buffers.results), token * step.buffers.result_stride)
+
+    first_row = (kv_head * step.tokens + token) * group
     for member in range(group):
-        query = at(row, (head * group + member) * size)
-        _encode_position(state, stage, query, stage.norm, token)
-        gathered = at(floats(state.queries), ((head * state.tokens + token) * group + member) * size)
-        for i in range(size):
-            gathered[i] = query[i] * state.attention_scale
-    key = at(row, state.key_start + head * size)
-    value = at(row, state.value_start + head * size)
-    _encode_position(state, stage, key, stage.second_norm, token)
-    position = state.position + token
-    keys, values, scales = _page(state, stage.layer, head, position // PAGE)
-    slot = position % PAGE
-    scales[slot] = largest_magnitude(key, size) / f32(32767) + f32(1e-30)
-    scales[PAGE + slot] = largest_magnitude(value, size) / f32(32767) + f32(1e-30)
-    key_factor = f32(1) / scales[slot]
-    value_factor = f32(1) / scales[PAGE + slot]
-    keys = at(keys, slot // LANES * size * LANES + slot % LANES)
-    values = at(values, slot * LANES)
-    for i in range(size):
-        keys[i * LANES] = np.int32(np.rint(key[i] * key_factor))
-        values[i // LANES * PAGE * LANES + i % LANES] = np.int32(np.rint(value[i] * value_factor))
+        query = at(result, (kv_head * group + member) * head_size)
+        _normalize_and_rotate(step, attention, query, attention.query_norm, token)
+        gathered = at(floats(step.buffers.queries), (first_row + member) * head_size)
+        for i in range(head_size):
+            gathered[i] = query[i] * attention.scale
+
+    key = at(result, attention.key_start + kv_head * head_size)
+    value = at(result, attention.value_start + kv_head * head_size)
+    _normalize_and_rotate(step, attention, key, attention.key_norm, token)
+    store(step, attention, kv_head, step.position + token, key, value)
 
 
 @kernel
-def attention_tasks(state: Any) -> Any:
-    rows = state.tokens * (state.heads // state.key_heads)
-    return (rows + ATTENTION_ROWS - 1) // ATTENTION_ROWS * state.key_heads * state.splits
+def count_attention_tasks(step: Step, attention: AttentionRecord, first_token: int) -> Any:
+    """A task for each batch, key-value head and split. Batches that end before `first_token` have none."""
+    group = attention.heads // attention.kv_heads
+    batches = _count_batches(step.tokens * group) - first_token * group // _BATCH_ROWS
+    return batches * attention.kv_heads * _count_splits(step, attention)
 
 
 @kernel
-def _weigh(state: Any, scores: Any, scales: Any, start: int, stop: int, partial: Any) -> None:
-    """Turns one row's scores for a page into weights, and rescales what earlier pages gave."""
-    size = _padded(state.head_size)
-    seen = at(scores, start)
-    count = stop - start
-    key_scales = at(scales, start)
-    value_scales = at(scales, PAGE + start)
+def _scores_to_weights(
+    attention: AttentionRecord,
+    scores: Pointer,
+    key_scales: Pointer,
+    value_scales: Pointer,
+    count: int,
+    partial_sum: Pointer,
+) -> None:
+    """One step of the running softmax, in place. Each weight includes the scale of its value."""
+    peak_at = whole_panels(attention.head_size)
+    total_at = peak_at + 1
     for i in range(count):
-        seen[i] *= key_scales[i]
-    cap = state.attention_cap
+        scores[i] *= key_scales[i]
+    cap = attention.score_cap
     if cap > 0:
         for i in range(count):
-            seen[i] = cap * tanh(seen[i] / cap)
-    peak = largest(seen, count) if count > 0 else partial[size]
-    if peak > partial[size]:
-        shrink = exp(partial[size] - peak)
-        for i in range(size + 2):
-            partial[i] *= shrink
-        partial[size] = peak
-    peak = partial[size]
+            scores[i] = cap * tanh(scores[i] / cap)
+
+    # A new largest score shrinks what the earlier pages gave.
+    peak = largest(scores, count) if count > 0 else partial_sum[peak_at]
+    if peak > partial_sum[peak_at]:
+        shrink = exp(partial_sum[peak_at] - peak)
+        for i in range(total_at + 1):
+            partial_sum[i] *= shrink
+        partial_sum[peak_at] = peak
+
+    peak = partial_sum[peak_at]
     total = f32(0)
     for i in range(count):
-        # The floor keeps the products below out of the denormal range, which is slow.
-        gap = seen[i] - peak
-        weight = exp(f32(-40) if gap < f32(-40) else gap)
+        relative = scores[i] - peak
+        weight = exp(f32(_LOWEST_RELATIVE_SCORE) if relative < f32(_LOWEST_RELATIVE_SCORE) else relative)
         total += weight
-        seen[i] = weight * value_scales[i]
-    partial[size + 1] += total
-    for i in range(min(start, PAGE)):
-        scores[i] = 0
-    for i in range(max(stop, 0), PAGE):
-        scores[i] = 0
+        scores[i] = weight * value_scales[i]
+    partial_sum[total_at] += total
 
 
 @kernel
-def attend(state: Any, stage: Any, task: int, scratch: Any) -> None:
-    """Some query rows of one key head, over one share of the pages, with a running softmax."""
-    group = state.heads // state.key_heads
-    size = _padded(state.head_size)
-    split = task % state.splits
-    head = task // state.splits % state.key_heads
-    all_rows = state.tokens * group
-    first = task // (state.splits * state.key_heads) * ATTENTION_ROWS
-    rows = min(ATTENTION_ROWS, all_rows - first)
-    stride = size + LANES
-    queries = at(floats(state.queries), (head * all_rows + first) * state.head_size)
-    partials = at(floats(state.partials), ((split * state.key_heads + head) * all_rows + first) * stride)
-    for i in range(rows * stride):
-        partials[i] = 0
+def _zero_outside(weights: Pointer, start: int, stop: int) -> None:
+    """Masks a page's slots that a row does not see. The range may lie wholly before or after the page."""
+    for slot in range(min(start, PAGE)):
+        weights[slot] = 0
+    for slot in range(max(stop, 0), PAGE):
+        weights[slot] = 0
+
+
+@inlined
+def _attend_to_page(
+    step: Step,
+    attention: AttentionRecord,
+    kv_head: int,
+    page: int,
+    first_row: int,
+    rows: int,
+    partial_sums: Pointer,
+    scratch: Pointer,
+) -> None:
+    """Adds one page to the partial sums of a batch."""
+    group = attention.heads // attention.kv_heads
+    head_size = attention.head_size
+    padded_size = whole_panels(head_size)
+    sum_size = partial_sum_size(head_size)
+    queries = at(floats(step.buffers.queries), (kv_head * step.tokens * group + first_row) * head_size)
+    keys, values, key_scales, value_scales = head_block(step, attention, kv_head, page)
+    # Slots count from the start of this page, so a later token's lies beyond its end.
+    first_token_slot = step.position - page * PAGE
+    used_slots = min(PAGE, first_token_slot + (first_row + rows - 1) // group + 1)
+
+    scores = scratch  # [row][slot]
+    score_stride = np.intp(PAGE)  # for a bare constant, Numba would compile another copy of the product
+    key_panels = whole_panels(used_slots) // LANES
+    int16_panels(
+        rows, key_panels, keys, head_size * LANES, queries, head_size, head_size, scores, score_stride
+    )
+
     for row in range(rows):
-        partials[row * stride + size] = _NO_SCORE
+        own_slot = first_token_slot + (first_row + row) // group
+        start = max(0, own_slot + 1 - attention.window) if attention.window else 0
+        stop = min(own_slot + 1, PAGE)
+        row_scores = at(scores, row * PAGE)
+        _scores_to_weights(
+            attention,
+            at(row_scores, start),
+            at(key_scales, start),
+            at(value_scales, start),
+            stop - start,
+            at(partial_sums, row * sum_size),
+        )
+        _zero_outside(row_scores, start, stop)
 
-    end = state.position + (first + rows - 1) // group + 1
-    window = stage.window if stage.window else end
-    first_page = max(0, state.position + first // group + 1 - window) // PAGE
-    pages = (end + PAGE - 1) // PAGE - first_page
-    scores = scratch
-    mixed = at(scratch, ATTENTION_ROWS * PAGE)
-    for page in range(
-        first_page + pages * split // state.splits, first_page + pages * (split + 1) // state.splits
-    ):
-        keys, values, scales = _page(state, stage.layer, head, page)
-        used = min(PAGE, end - page * PAGE)
-        depth = state.head_size
-        width = np.intp(PAGE)
-        int16_panels(rows, _padded(used) // LANES, keys, depth * LANES, queries, depth, depth, scores, width)
-        for row in range(rows):
-            stop = state.position + (first + row) // group + 1 - page * PAGE
-            start = max(0, stop - window)
-            partial = at(partials, row * stride)
-            _weigh(state, at(scores, row * PAGE), scales, start, min(stop, PAGE), partial)
-        int16_panels(rows, size // LANES, values, width * LANES, scores, width, used, mixed, size)
-        for row in range(rows):
-            partial = at(partials, row * stride)
-            addition = at(mixed, row * size)
-            for i in range(size):
-                partial[i] += addition[i]
+    weighted = at(scratch, _BATCH_ROWS * PAGE)  # [row][padded size]
+    value_panels = padded_size // LANES
+    panel_stride = score_stride * LANES
+    int16_panels(
+        rows, value_panels, values, panel_stride, scores, score_stride, used_slots, weighted, padded_size
+    )
+    for row in range(rows):
+        partial_sum = at(partial_sums, row * sum_size)
+        addition = at(weighted, row * padded_size)
+        for i in range(padded_size):
+            partial_sum[i] += addition[i]
 
 
 @kernel
-def merge_attention(state: Any, token: int, out: Any) -> None:
-    """Joins the shares of one token's heads into `out`."""
-    group = state.heads // state.key_heads
-    size = _padded(state.head_size)
-    split_stride = state.heads * state.tokens * (size + LANES)
-    for head in range(state.heads):
-        row = (head // group * state.tokens + token) * group + head % group
-        shares = at(floats(state.partials), row * (size + LANES))
-        merged = at(out, head * state.head_size)
+def attend(step: Step, attention: AttentionRecord, task: int, first_token: int, scratch: Pointer) -> None:
+    """Takes one batch of one key-value head through one split of the pages that it can see."""
+    group = attention.heads // attention.kv_heads
+    splits = _count_splits(step, attention)
+    split = task % splits
+    kv_head = task // splits % attention.kv_heads
+    batch = first_token * group // _BATCH_ROWS + task // (splits * attention.kv_heads)
+    all_rows = step.tokens * group
+    first_row = batch * _BATCH_ROWS
+    rows = min(_BATCH_ROWS, all_rows - first_row)
+
+    sum_size = partial_sum_size(attention.head_size)
+    first_sum = (split * attention.kv_heads + kv_head) * all_rows + first_row
+    partial_sums = at(floats(step.buffers.partial_sums), first_sum * sum_size)
+    for i in range(rows * sum_size):
+        partial_sums[i] = 0
+    for row in range(rows):
+        partial_sums[row * sum_size + whole_panels(attention.head_size)] = _NO_SCORE
+
+    first_position = step.position + first_row // group
+    last_position = step.position + (first_row + rows - 1) // group
+    first_seen = max(0, first_position + 1 - attention.window) if attention.window else 0
+    first_page = first_seen // PAGE
+    pages = last_position // PAGE + 1 - first_page
+    for page in range(first_page + pages * split // splits, first_page + pages * (split + 1) // splits):
+        _attend_to_page(step, attention, kv_head, page, first_row, rows, partial_sums, scratch)
+
+
+@kernel
+def merge_attention(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
+    """Joins the splits of each of one token's heads, and hands the heads side by side to the next product."""
+    attention = stage.attention
+    group = attention.heads // attention.kv_heads
+    head_size = attention.head_size
+    peak_at = whole_panels(head_size)
+    total_at = peak_at + 1
+    sum_size = partial_sum_size(head_size)
+    splits = _count_splits(step, attention)
+    split_stride = attention.heads * step.tokens * sum_size
+
+    for head in range(attention.heads):
+        row = (head // group * step.tokens + token) * group + head % group
+        partial_sums = at(floats(step.buffers.partial_sums), row * sum_size)
         peak = f32(_NO_SCORE)
+        for split in range(splits):
+            peak = max(peak, partial_sums[split * split_stride + peak_at])
+
+        merged = at(scratch, head * head_size)
         total = f32(0)
-        for split in range(state.splits):
-            peak = max(peak, shares[split * split_stride + size])
-        for i in range(state.head_size):
+        for i in range(head_size):
             merged[i] = 0
-        for split in range(state.splits):
-            share = at(shares, split * split_stride)
-            factor = exp(share[size] - peak)
-            total += share[size + 1] * factor
-            for i in range(state.head_size):
-                merged[i] += share[i] * factor
-        for i in range(state.head_size):
+        for split in range(splits):
+            partial_sum = at(partial_sums, split * split_stride)
+            factor = exp(partial_sum[peak_at] - peak)
+            total += partial_sum[total_at] * factor
+            for i in range(head_size):
+                merged[i] += partial_sum[i] * factor
+        for i in range(head_size):
             merged[i] /= total
+
+    prepare_input(step, stage.matrix, token, scratch)

@@ -1,8 +1,8 @@
-"""A whole forward pass in one call, without the GIL.
+"""Runs a whole list of stages in one call, without the GIL.
 
-Every thread walks the same list of stages and claims tasks from a shared counter. A stage ends
-when its tasks are done, not when all threads have arrived, so a thread that starts late or loses
-its core to the window holds nobody up unless it is in the middle of a task.
+Every thread walks the same list and claims tasks from a shared counter. A stage ends when its tasks are
+done, not when all threads have arrived. So a thread that starts late, or loses its core to the window, holds
+nobody up unless it is in the middle of a task.
 """
 
 from typing import Any
@@ -12,91 +12,104 @@ from numba import prange
 
 from backend.engines.cpu.kernels.attention import (
     attend,
-    attention_tasks,
+    count_attention_tasks,
     merge_attention,
     store_keys_and_values,
 )
-from backend.engines.cpu.kernels.compiler import entry_point, kernel
-from backend.engines.cpu.kernels.pointers import at, atomic_add, atomic_load, call_address, floats, pause
-from backend.engines.cpu.kernels.records import Work
+from backend.engines.cpu.kernels.compiler import entry_point, inlined, kernel
+from backend.engines.cpu.kernels.pointers import (
+    Pointer,
+    at,
+    atomic_add,
+    atomic_load,
+    call_address,
+    floats,
+    pause,
+)
+from backend.engines.cpu.kernels.records import Stage, Step, Work
 from backend.engines.cpu.kernels.stages import (
     activate,
     add_and_normalize,
+    count_product_tasks,
     embed,
-    hand_to_product,
     multiply_panels,
 )
-from backend.engines.cpu.kernels.tile import WIDEST_TILE
 
-# Counters for each stage: tasks claimed, and a cache line further on, tasks done.
-COUNTERS = 16
+# Each stage counts the tasks that are claimed and those that are done. The two int64 counters have a cache
+# line each, so that threads which wait on one do not slow those which write the other.
+_COUNTERS_PER_LINE = 8
+COUNTERS_PER_STAGE = 2 * _COUNTERS_PER_LINE
 _SPINS_BEFORE_SLEEP = 4_000
 
 
 @kernel
-def _count_tasks(state: Any, stage: Any, first_token: int) -> Any:
+def _count_tasks(step: Step, stage: Stage, first_token: int) -> Any:
     if stage.work == Work.MULTIPLY.value:
-        return (stage.panels + WIDEST_TILE - 1) // WIDEST_TILE
+        return count_product_tasks(stage.matrix)
     if stage.work == Work.ATTEND.value:
-        return attention_tasks(state)
+        return count_attention_tasks(step, stage.attention, first_token)
     if stage.work == Work.STORE_KEYS_AND_VALUES.value:
-        return state.tokens * state.key_heads
-    return state.tokens - first_token
+        return step.tokens * stage.attention.kv_heads
+    return step.tokens - first_token
 
 
-@kernel
-def _do_task(state: Any, stage: Any, task: int, first_token: int, scratch: Any) -> None:
-    token = first_token + task
+@inlined
+def _do_task(step: Step, stage: Stage, task: int, first_token: int, scratch: Pointer) -> None:
+    token = first_token + task  # for the stages that have a task for each token
     if stage.work == Work.MULTIPLY.value:
-        panel = task * WIDEST_TILE
-        multiply_panels(state, stage, first_token, panel, min(WIDEST_TILE, stage.panels - panel))
+        multiply_panels(step, stage, task, first_token)
     elif stage.work == Work.ADD_AND_NORMALIZE.value:
-        add_and_normalize(state, stage, token, scratch)
+        add_and_normalize(step, stage, token, scratch)
     elif stage.work == Work.STORE_KEYS_AND_VALUES.value:
-        store_keys_and_values(state, stage, task)
+        store_keys_and_values(step, stage.attention, task)
     elif stage.work == Work.ATTEND.value:
-        attend(state, stage, task, scratch)
+        attend(step, stage.attention, task, first_token, scratch)
     elif stage.work == Work.MERGE_ATTENTION.value:
-        merge_attention(state, token, scratch)
-        hand_to_product(state, stage, token, scratch, state.heads * state.head_size)
+        merge_attention(step, stage, token, scratch)
     elif stage.work == Work.ACTIVATE.value:
-        activate(state, stage, token, scratch)
-    else:
-        embed(state, stage, token, scratch)
+        activate(step, stage, token, scratch)
+    elif stage.work == Work.EMBED.value:
+        embed(step, stage, token, scratch)
 
 
 @kernel
-def _run_stage(state: Any, stage: Any, claimed: Any, scratch: Any) -> None:
-    first_token = state.tokens - state.scored if stage.only_scored else 0
-    tasks = _count_tasks(state, stage, first_token)
-    done = at(claimed, COUNTERS // 2)
-    while atomic_load(claimed) < tasks:
-        # Long runs at first, so that memory is read in order; short ones last, to finish together.
-        share = max(1, (tasks - atomic_load(claimed)) // (2 * state.threads))
-        first = atomic_add(claimed, share)
-        stop = min(first + share, tasks)
-        for task in range(first, stop):
-            _do_task(state, stage, task, first_token, scratch)
-        atomic_add(done, max(0, stop - first))
+def _wait_until_done(step: Step, done: Pointer, tasks: int) -> None:
     spins = 0
     while atomic_load(done) < tasks:
         spins += 1
         if spins < _SPINS_BEFORE_SLEEP:
             pause()
         else:  # the thread that we wait for has probably lost its core, so offer it this one
-            call_address(state.sleep, state.sleep_argument)
+            call_address(step.threads.sleep, step.threads.sleep_argument)
 
 
 @kernel
-def _run_stages(passes: Any, stages: Any, counters: Any, thread: int) -> None:
-    state = passes[0]
-    scratch = at(floats(state.scratch), thread * state.scratch_stride)
+def _run_stage(step: Step, stage: Stage, counters: Pointer, scratch: Pointer) -> None:
+    first_token = step.tokens - step.scored if stage.only_scored else 0
+    tasks = _count_tasks(step, stage, first_token)
+    claimed = counters
+    done = at(counters, _COUNTERS_PER_LINE)
+    while atomic_load(claimed) < tasks:
+        # Long runs at first, so that memory is read in order; short ones last, to finish together.
+        share = max(1, (tasks - atomic_load(claimed)) // (2 * step.threads.size))
+        first = atomic_add(claimed, share)
+        stop = min(first + share, tasks)
+        for task in range(first, stop):
+            _do_task(step, stage, task, first_token, scratch)
+        atomic_add(done, max(0, stop - first))  # another thread may have claimed the last task meanwhile
+    _wait_until_done(step, done, tasks)
+
+
+@kernel
+def _run_stages(steps: Any, stages: Any, counters: Any, thread: int) -> None:
+    step = steps[0]
+    scratch = at(floats(step.buffers.scratch), thread * step.buffers.scratch_stride)
     for index in range(len(stages)):
-        _run_stage(state, stages[index], at(counters, index * COUNTERS), scratch)
+        _run_stage(step, stages[index], at(counters, index * COUNTERS_PER_STAGE), scratch)
 
 
 @entry_point(parallel=True)
-def forward(passes: Any, stages: Any, counters: Any, threads: int) -> None:
-    """`passes` holds one PASS record, `stages` the STAGE records, and `counters` must be zero."""
+def forward(steps: Any, stages: Any, counters: Any, threads: int) -> None:
+    """`steps` is an array of one `Step`, `stages` an array of `Stage`s, and `counters` must be zero."""
     for thread in prange(threads):
-        _run_stages(passes, stages, counters, np.intp(thread))
+        _run_stages(steps, stages, counters, np.intp(thread))  # prange counts unsigned

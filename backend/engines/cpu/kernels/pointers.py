@@ -1,16 +1,27 @@
-"""What kernels need and Numba lacks: raw pointers, bit casts and atomic counters."""
+"""What kernels need and Numba lacks: raw pointers, bit casts and atomic counters.
 
-from typing import Any
+Each is a Numba *intrinsic*: a function that is given its arguments' types, and returns the call's signature
+together with a function that writes its LLVM instructions.
+"""
+
+from typing import Any, TypeAlias
 
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-I8, I16, I32, I64, F32 = *(ir.IntType(bits) for bits in (8, 16, 32, 64)), ir.FloatType()
+Pointer: TypeAlias = Any  # indexed like an array, without a length or a check of bounds
+
+I8 = ir.IntType(8)
+I16 = ir.IntType(16)
+I32 = ir.IntType(32)
+I64 = ir.IntType(64)
+F32 = ir.FloatType()
 
 
 def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Writes a call to one of LLVM's built-in functions, whose result has the type `result`."""
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
@@ -51,15 +62,19 @@ def _bit_cast(source: Any, target: Any) -> Any:
     return cast
 
 
-# Each takes an address or another pointer.
-floats, int8s, int16s, int64s = map(_pointer_to, (types.float32, types.int8, types.int16, types.int64))
+# Each takes an address or another pointer, and gives a pointer to such elements.
+floats = _pointer_to(types.float32)
+int8s = _pointer_to(types.int8)
+int16s = _pointer_to(types.int16)
+int64s = _pointer_to(types.int64)
+
 bits_of = _bit_cast(types.float32, types.int32)
 from_bits = _bit_cast(types.int32, types.float32)
 
 
 @intrinsic
 def atomic_add(_typing: Any, counter: Any, _amount: Any) -> Any:
-    """Gives the value before. What this thread wrote earlier is seen by one that reads the sum."""
+    """Gives the value before. A thread that reads the new value also sees all that this one wrote earlier."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.atomic_rmw("add", *arguments, "acq_rel")
@@ -70,7 +85,7 @@ def atomic_add(_typing: Any, counter: Any, _amount: Any) -> Any:
 @intrinsic
 def atomic_load(_typing: Any, counter: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.load_atomic(arguments[0], "acquire", 8)
+        return builder.load_atomic(arguments[0], "acquire", align=8)
 
     return types.int64(counter), generate
 

@@ -1,6 +1,6 @@
 """Finds the best tokens in one pass.
 
-NumPy needs several calls for it, and each is dear once a step has left the CPU's caches cold.
+NumPy needs several calls for it, and each is slow once a step has pushed its code out of the CPU's caches.
 """
 
 from typing import Any
@@ -12,12 +12,12 @@ from backend.engines.cpu.kernels.compiler import entry_point
 
 @entry_point()
 def best_tokens(logits: Any, count: int) -> Any:
-    """For a small `count`, no larger than the vocabulary. A NaN comes first."""
+    """Best first, by insertion. `count` is small, and no larger than the vocabulary. A NaN comes first."""
     best = np.zeros(count, np.int64)
-    floor = np.float32(-np.inf)
+    worst_kept = np.float32(-np.inf)
     for token in range(len(logits)):
         score = logits[token]
-        if token < count or not score <= floor:
+        if token < count or not score <= worst_kept:  # unlike `>`, this is true of a NaN
             if np.isnan(score):
                 best[0] = token
                 break
@@ -26,5 +26,5 @@ def best_tokens(logits: Any, count: int) -> Any:
                 best[place] = best[place - 1]
                 place -= 1
             best[place] = token
-            floor = logits[best[count - 1]]
+            worst_kept = logits[best[count - 1]]
     return best

@@ -1,101 +1,85 @@
 """The stages of a forward pass other than attention. Each call does one task."""
 
-from typing import Any
-
 from backend.engines.cpu.kernels.compiler import kernel
-from backend.engines.cpu.kernels.int8 import multiply, quantize, rotate
-from backend.engines.cpu.kernels.pointers import at, floats, from_bits, int8s, int16s, int64s
-from backend.engines.cpu.kernels.tile import bfloat16_panels
+from backend.engines.cpu.kernels.formats.dispatch import multiply, prepare_input, read_row
+from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
+from backend.engines.cpu.kernels.records import Activation, MatrixRecord, Stage, Step
+from backend.engines.cpu.kernels.tile import WIDEST_TILE
 from backend.engines.cpu.kernels.vectors import exp, f32, rms_norm
-from backend.weights.panels import LANES, SCALE_BYTES
+from backend.weights.panels import LANES
+
+# The tanh form of GELU is x * sigmoid(a * x + b * x³), with a = 2 * sqrt(2 / pi) and b = 0.044715 * a.
+_GELU_LINEAR = 1.5957691
+_GELU_CUBIC = 0.07135482
 
 
 @kernel
-def embed(state: Any, stage: Any, token: int, scratch: Any) -> None:
-    row = int64s(state.token_ids)[token]
-    width = stage.width
-    panel = row // LANES
-    lane = row % LANES
-    scale = state.embedding_scale
-    if state.int8:
-        weights = at(int8s(stage.weights), panel * LANES * (width + SCALE_BYTES))
-        for i in range(width):
-            scratch[i] = weights[(i // 2 * LANES + lane) * 2 + i % 2]
-        rotate(scratch, width)
-        scale *= floats(at(weights, LANES * width))[lane] * f32(0.125)
-    else:
-        halves = at(int16s(stage.weights), panel * LANES * width)
-        for i in range(width):
-            scratch[i] = from_bits(halves[i * LANES + lane] << 16)
-    stream = at(floats(state.stream), token * state.hidden)
-    output = at(floats(state.outputs), token * state.output_stride)
-    for i in range(state.hidden):
-        stream[i] = scratch[i] * scale
-        output[i] = 0
+def embed(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
+    hidden_size = stage.matrix.columns
+    row_scale = read_row(stage.matrix, int64s(step.token_ids)[token], scratch)
+    scale = stage.scale * row_scale
+    residual = at(floats(step.buffers.residual), token * hidden_size)
+    for i in range(hidden_size):
+        residual[i] = scratch[i] * scale
 
 
 @kernel
-def hand_to_product(state: Any, stage: Any, token: int, values: Any, count: int) -> None:
-    """Makes `values` one token's input to the product that comes next."""
-    if state.int8:
-        row = at(int16s(state.inputs), token * state.input_stride)
-        floats(state.input_scales)[token] = quantize(values, count, stage.width, row)
-    else:
-        unquantized = at(floats(state.inputs), token * state.input_stride)
-        for i in range(count):
-            unquantized[i] = values[i]
+def add_and_normalize(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
+    """Adds the last result to the residual stream, and hands the normalised stream to the next product."""
+    hidden_size = stage.matrix.columns
+    residual = at(floats(step.buffers.residual), token * hidden_size)
+    if stage.adds_result:
+        result = at(floats(step.buffers.results), token * step.buffers.result_stride)
+        if stage.result_norm.weights:
+            rms_norm(result, hidden_size, stage.result_norm)
+        scale = stage.scale
+        for i in range(hidden_size):
+            residual[i] += result[i] * scale
+
+    for i in range(hidden_size):
+        scratch[i] = residual[i]
+    rms_norm(scratch, hidden_size, stage.norm)
+    prepare_input(step, stage.matrix, token, scratch)
 
 
 @kernel
-def add_and_normalize(state: Any, stage: Any, token: int, scratch: Any) -> None:
-    """Adds the last product to the residual stream. Gemma normalises that product too."""
-    stream = at(floats(state.stream), token * state.hidden)
-    output = at(floats(state.outputs), token * state.output_stride)
-    if stage.second_norm:
-        rms_norm(output, floats(stage.second_norm), state.hidden, state.epsilon)
-    scale = state.residual_scale
-    for i in range(state.hidden):
-        scratch[i] = stream[i] = stream[i] + output[i] * scale
-    rms_norm(scratch, floats(stage.norm), state.hidden, state.epsilon)
-    hand_to_product(state, stage, token, scratch, state.hidden)
-
-
-@kernel
-def activate(state: Any, stage: Any, token: int, scratch: Any) -> None:
-    gate = at(floats(state.outputs), token * state.output_stride)
-    up = at(gate, state.up_start)
-    # SiLU and the tanh form of GELU are both x times the sigmoid of a polynomial in x.
-    linear, cubic = (f32(1.5957691), f32(0.07135482)) if state.uses_gelu else (f32(1), f32(0))
-    for i in range(state.intermediate):
+def activate(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
+    """Hands activation(gate) * up to the next product."""
+    gate = at(floats(step.buffers.results), token * step.buffers.result_stride)
+    up = at(gate, stage.up_start)
+    # SiLU is x * sigmoid(x), so one loop serves both activations.
+    is_gelu = stage.activation == Activation.GELU_TANH.value
+    linear = f32(_GELU_LINEAR) if is_gelu else f32(1)
+    cubic = f32(_GELU_CUBIC) if is_gelu else f32(0)
+    for i in range(stage.matrix.columns):
         x = gate[i]
         scratch[i] = x * up[i] / (f32(1) + exp(-x * (linear + cubic * x * x)))
-    hand_to_product(state, stage, token, scratch, state.intermediate)
+    prepare_input(step, stage.matrix, token, scratch)
 
 
 @kernel
-def multiply_panels(state: Any, stage: Any, first_token: int, first_panel: int, panels: int) -> None:
-    tokens = state.tokens - first_token
-    width = stage.width
-    column = first_panel * LANES
-    if stage.is_last:
-        out = at(floats(state.logits), column)
-        stride = state.logit_stride
+def count_product_tasks(matrix: MatrixRecord) -> int:
+    return (matrix.panels + WIDEST_TILE - 1) // WIDEST_TILE
+
+
+@kernel
+def multiply_panels(step: Step, stage: Stage, task: int, first_token: int) -> None:
+    """A few panels of the matrix times the inputs of all tokens from `first_token` on, plus the bias."""
+    first_panel = task * WIDEST_TILE
+    panels = min(WIDEST_TILE, stage.matrix.panels - first_panel)
+    first_output = first_panel * LANES
+    if stage.writes_logits:
+        out_stride = stage.matrix.panels * LANES
+        out = at(floats(step.logits), first_output)
     else:
-        stride = state.output_stride
-        out = at(floats(state.outputs), first_token * stride + column)
-    step = state.input_stride
-    offset = first_token * state.input_stride
-    if state.int8:
-        weights = at(int8s(stage.weights), column * (width + SCALE_BYTES))
-        scales = at(floats(state.input_scales), first_token)
-        multiply(tokens, panels, weights, at(int16s(state.inputs), offset), step, scales, width, out, stride)
-    else:
-        halves = at(int16s(stage.weights), column * width)
-        inputs = at(floats(state.inputs), offset)
-        bfloat16_panels(tokens, panels, halves, LANES * width, inputs, step, width, out, stride)
+        out_stride = step.buffers.result_stride
+        out = at(floats(step.buffers.results), first_token * out_stride + first_output)
+
+    multiply(step, stage.matrix, first_token, first_panel, panels, out, out_stride)
+
     if stage.bias:
-        bias = at(floats(stage.bias), column)
-        for token in range(tokens):
-            row = at(out, token * stride)
+        bias = at(floats(stage.bias), first_output)
+        for token in range(step.tokens - first_token):
+            row = at(out, token * out_stride)
             for i in range(panels * LANES):
                 row[i] += bias[i]

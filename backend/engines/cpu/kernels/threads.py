@@ -1,5 +1,6 @@
 """Keeps Numba's threads and torch's from working against each other."""
 
+import ctypes
 import os
 import platform
 import threading
@@ -10,8 +11,8 @@ import numba
 import torch
 
 if platform.system() == "Darwin":
-    # torch brings its own copy of OpenMP there. Numba would load any other that it finds, such as
-    # conda's, and two copies crash the process. Its "workqueue" is a plain thread pool.
+    # On macOS torch brings its own copy of OpenMP. Numba would load any other that it finds, such as
+    # conda's, and two copies crash the process. So Numba uses its "workqueue", a plain thread pool.
     os.environ.setdefault("NUMBA_THREADING_LAYER", "workqueue")
     numba.config.reload_config()
 
@@ -20,17 +21,28 @@ parallel_lock = threading.Lock()
 
 
 def start_threads() -> int:
-    """Starts Numba's pool with as many threads as torch uses, which starting it can change."""
+    """Starts Numba's pool with as many threads as torch uses, and gives their number."""
     wanted = torch.get_num_threads()
     count = min(wanted, int(numba.config.NUMBA_NUM_THREADS))
     numba.set_num_threads(count)
-    torch.set_num_threads(wanted)
+    torch.set_num_threads(wanted)  # starting Numba's OpenMP can change torch's count
     return count
+
+
+def shortest_sleep() -> tuple[int, int]:
+    """The address of a C function that gives up the core for a moment, and the argument to call it with."""
+    if os.name == "nt":
+        function = ctypes.CDLL("kernel32").Sleep
+        argument = 0  # milliseconds
+    else:
+        function = ctypes.CDLL(None).usleep
+        argument = 1  # microseconds
+    return ctypes.cast(function, ctypes.c_void_p).value or 0, argument
 
 
 @contextmanager
 def half_the_threads() -> Iterator[None]:
-    """For torch work beside a compile: its threads spin for each other, and crawl when one has no core."""
+    """Leaves cores to a compile. torch's threads wait for each other, so all crawl when one has no core."""
     wanted = torch.get_num_threads()
     torch.set_num_threads(max(1, wanted // 2))
     try:

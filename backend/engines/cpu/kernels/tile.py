@@ -1,10 +1,14 @@
 """Matrix products, with their innermost loops written in LLVM's vector types.
 
-The weights come in panels of 16 outputs side by side. A tile is a few input rows by a few panels,
-and all its sums stay in registers, which Numba does not achieve from plain loops.
+The weights come in panels of 16 outputs side by side. A *tile* is a few input rows by a few panels, and all
+its sums stay in registers, which Numba does not achieve from plain loops. A *strip* is a row of tiles.
+
+The functions here that take a `builder` run while a kernel is compiled: they write instructions, and their
+Python loops unroll. An `Arithmetic` writes the instructions that depend on the type of the weights.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -12,191 +16,248 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from backend.engines.cpu.kernels.compiler import cpu_features, kernel
-from backend.engines.cpu.kernels.pointers import F32, I8, I16, I32, I64, at, call_llvm
+from backend.engines.cpu.kernels.pointers import F32, I8, I16, I32, I64, Pointer, at, call_llvm
 from backend.weights.panels import LANES
 
+Builder: TypeAlias = Any  # llvmlite's IRBuilder
+Value: TypeAlias = Any  # the result of an instruction
+
 TILE_ROWS = 6
-# How many 16-lane sums fit the registers beside the weights: AVX-512 has 32 that hold one each.
-_SUMS = 24 if "avx512bw" in cpu_features() else 6
-WIDEST_TILE = 4
+WIDEST_TILE = 4  # in panels
+# How many 16-lane sums fit the registers beside the weights. AVX-512 has 32 registers that hold one each.
+_MOST_SUMS = 24 if "avx512bw" in cpu_features() else 6
 _PREFETCH_BYTES = 1024
 _FLOATS = ir.VectorType(F32, LANES)
 _INTEGERS = ir.VectorType(I32, LANES)
+_INT16S = ir.VectorType(I16, LANES)
+_INT16_PAIRS = ir.VectorType(I16, 2 * LANES)
 
 
-def _lanes(builder: Any, vector: Any, indices: Any, second: Any = None) -> Any:
+class Operands(NamedTuple):
+    """Strides count elements."""
+
+    weights: Value
+    panel_stride: Value
+    inputs: Value
+    input_stride: Value
+    columns: Value
+    out: Value
+    out_stride: Value
+
+
+def _pick_lanes(builder: Builder, indices: Sequence[int], vector: Value, second: Value = None) -> Value:
+    """The indices run through `vector`, and on through `second`."""
     order = ir.Constant(ir.VectorType(I32, len(indices)), list(indices))
     return builder.shuffle_vector(vector, second or vector, order)
 
 
-def _load(builder: Any, pointer: Any, kind: Any) -> Any:
+def _load(builder: Builder, pointer: Value, kind: Any) -> Value:
     return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
+def _broadcast(builder: Builder, scalar: Value) -> Value:
     single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, 1), None), scalar, I32(0))
-    return _lanes(builder, single, [0] * LANES)
+    return _pick_lanes(builder, [0] * LANES, single)
 
 
-def _pair_sums(builder: Any, left: Any, right: Any) -> Any:
+def _prefetch_ahead(builder: Builder, pointer: Value) -> None:
+    ahead = builder.gep(builder.bitcast(pointer, I8.as_pointer()), [I64(_PREFETCH_BYTES)])
+    for_reading = I32(0)
+    into_every_level = I32(3)
+    as_data = I32(1)
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, for_reading, into_every_level, as_data)
+
+
+def _pair_sums(builder: Builder, left: Value, right: Value) -> Value:
     """left[2i] * right[2i] + left[2i + 1] * right[2i + 1], from int16 to int32."""
-    # LLVM fuses these with the addition that follows where the CPU has VNNI.
+    # Where the CPU has VNNI, LLVM fuses the x86 instructions with the addition that follows.
     if "avx512bw" in cpu_features():
         return call_llvm(builder, "llvm.x86.avx512.pmaddw.d.512", _INTEGERS, left, right)
     if "avx2" in cpu_features():
-        low, high = (
-            call_llvm(
-                builder,
-                "llvm.x86.avx2.pmadd.wd",
-                ir.VectorType(I32, LANES // 2),
-                _lanes(builder, left, half),
-                _lanes(builder, right, half),
-            )
-            for half in (range(LANES), range(LANES, 2 * LANES))
-        )
-        return _lanes(builder, low, range(LANES), high)
-    even, odd = (
-        builder.mul(*(builder.sext(_lanes(builder, side, part), _INTEGERS) for side in (left, right)))
-        for part in (range(0, 2 * LANES, 2), range(1, 2 * LANES, 2))
-    )
+        low = _avx2_pair_sums(builder, left, right, range(LANES))
+        high = _avx2_pair_sums(builder, left, right, range(LANES, 2 * LANES))
+        return _pick_lanes(builder, range(LANES), low, high)
+    even = _widened_products(builder, left, right, range(0, 2 * LANES, 2))
+    odd = _widened_products(builder, left, right, range(1, 2 * LANES, 2))
     return builder.add(even, odd)
 
 
-class Int8Step:
-    """One step takes two columns: 16 pairs of int8 weights, and a pair of int16 inputs."""
+def _avx2_pair_sums(builder: Builder, left: Value, right: Value, lanes: range) -> Value:
+    left_half = _pick_lanes(builder, lanes, left)
+    right_half = _pick_lanes(builder, lanes, right)
+    return call_llvm(builder, "llvm.x86.avx2.pmadd.wd", ir.VectorType(I32, LANES // 2), left_half, right_half)
 
-    sums = _INTEGERS
+
+def _widened_products(builder: Builder, left: Value, right: Value, lanes: range) -> Value:
+    wide_left = builder.sext(_pick_lanes(builder, lanes, left), _INTEGERS)
+    wide_right = builder.sext(_pick_lanes(builder, lanes, right), _INTEGERS)
+    return builder.mul(wide_left, wide_right)
+
+
+class Arithmetic(Protocol):
+    """One turn of a tile's loop over the columns."""
+
+    sum_type: Any
+    columns: int  # how many a turn takes
+
+    def load_weights(self, builder: Builder, pointer: Value) -> Value:
+        """Those columns of one panel."""
+
+    def load_inputs(self, builder: Builder, pointer: Value) -> Value:
+        """Those columns of one input row, repeated for every lane."""
+
+    def add_product(self, builder: Builder, total: Value, weights: Value, inputs: Value) -> Value: ...
+
+    def as_floats(self, builder: Builder, total: Value) -> Value: ...
+
+
+class Int8Arithmetic:
+    """A turn takes two columns: 16 pairs of int8 weights, and a pair of int16 inputs."""
+
+    sum_type = _INTEGERS
     columns = 2
-    _pairs = ir.VectorType(I16, 2 * LANES)
 
-    def weights(self, builder: Any, pointer: Any) -> Any:
-        return builder.sext(_load(builder, pointer, ir.VectorType(I8, 2 * LANES)), self._pairs)
+    def load_weights(self, builder: Builder, pointer: Value) -> Value:
+        return builder.sext(_load(builder, pointer, ir.VectorType(I8, 2 * LANES)), _INT16_PAIRS)
 
-    def inputs(self, builder: Any, pointer: Any) -> Any:
-        return builder.bitcast(_spread(builder, _load(builder, pointer, I32)), self._pairs)
+    def load_inputs(self, builder: Builder, pointer: Value) -> Value:
+        pair = _load(builder, pointer, I32)
+        return builder.bitcast(_broadcast(builder, pair), _INT16_PAIRS)
 
-    def add_product(self, builder: Any, total: Any, weights: Any, inputs: Any) -> Any:
+    def add_product(self, builder: Builder, total: Value, weights: Value, inputs: Value) -> Value:
         return builder.add(total, _pair_sums(builder, weights, inputs))
 
-    def as_floats(self, builder: Any, total: Any) -> Any:
+    def as_floats(self, builder: Builder, total: Value) -> Value:
         return builder.sitofp(total, _FLOATS)
 
 
-class _Int16Step:
-    """One step takes one column: 16 int16 weights, and a float input."""
+class _Int16Arithmetic:
+    """A turn takes one column: 16 int16 numbers from the cache, and a float input."""
 
-    sums = _FLOATS
+    sum_type = _FLOATS
     columns = 1
 
-    def weights(self, builder: Any, pointer: Any) -> Any:
-        return builder.sitofp(_load(builder, pointer, ir.VectorType(I16, LANES)), _FLOATS)
+    def load_weights(self, builder: Builder, pointer: Value) -> Value:
+        return builder.sitofp(_load(builder, pointer, _INT16S), _FLOATS)
 
-    def inputs(self, builder: Any, pointer: Any) -> Any:
-        return _spread(builder, builder.load(pointer))
+    def load_inputs(self, builder: Builder, pointer: Value) -> Value:
+        return _broadcast(builder, builder.load(pointer))
 
-    def add_product(self, builder: Any, total: Any, weights: Any, inputs: Any) -> Any:
+    def add_product(self, builder: Builder, total: Value, weights: Value, inputs: Value) -> Value:
         return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, weights, inputs, total)
 
-    def as_floats(self, builder: Any, total: Any) -> Any:
+    def as_floats(self, builder: Builder, total: Value) -> Value:
         return total
 
 
-class _Bfloat16Step(_Int16Step):
+class _Bfloat16Arithmetic(_Int16Arithmetic):
     """bfloat16 is the upper half of a float32, so any CPU can widen it with a shift."""
 
-    def weights(self, builder: Any, pointer: Any) -> Any:
-        widened = builder.zext(_load(builder, pointer, ir.VectorType(I16, LANES)), _INTEGERS)
+    def load_weights(self, builder: Builder, pointer: Value) -> Value:
+        widened = builder.zext(_load(builder, pointer, _INT16S), _INTEGERS)
         return builder.bitcast(builder.shl(widened, ir.Constant(_INTEGERS, [16] * LANES)), _FLOATS)
 
 
-def emit_tile(builder: Any, step: Any, rows: int, panels: int, *arguments: Any) -> None:
-    weights, panel_stride, inputs, input_stride, columns, out, out_stride = arguments
-
-    def spaced(pointer: Any, stride: Any, count: int) -> list[Any]:
-        return [builder.gep(pointer, [builder.mul(stride, I64(index))]) for index in range(count)]
-
-    zero = ir.Constant(step.sums, None)
-    totals = [[cgutils.alloca_once_value(builder, zero) for _ in range(panels)] for _ in range(rows)]
-    panel_starts = spaced(weights, panel_stride, panels)
-    input_starts = spaced(inputs, input_stride, rows)
-    with cgutils.for_range_slice(builder, I64(0), columns, I64(step.columns)) as (column, _):
-        places = [builder.gep(start, [builder.mul(column, I64(LANES))]) for start in panel_starts]
-        for place in places:
-            ahead = builder.gep(builder.bitcast(place, I8.as_pointer()), [I64(_PREFETCH_BYTES)])
-            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, I32(0), I32(3), I32(1))
-        loaded = [step.weights(builder, place) for place in places]
-        for start, row in zip(input_starts, totals, strict=True):
-            spread = step.inputs(builder, builder.gep(start, [column]))
-            for vector, total in zip(loaded, row, strict=True):
-                builder.store(step.add_product(builder, builder.load(total), vector, spread), total)
-    for start, row in zip(spaced(out, out_stride, rows), totals, strict=True):
-        for place, total in zip(spaced(start, I64(LANES), panels), row, strict=True):
-            result = step.as_floats(builder, builder.load(total))
-            builder.store(result, builder.bitcast(place, _FLOATS.as_pointer()), align=4)
+def _spaced(builder: Builder, first: Value, stride: Value, count: int) -> list[Value]:
+    """`count` pointers, `stride` elements apart."""
+    return [builder.gep(first, [builder.mul(stride, I64(index))]) for index in range(count)]
 
 
-def _emit_strip(builder: Any, step: Any, rows: Any, panels: Any, *arguments: Any) -> None:
-    """Up to TILE_ROWS rows by any number of panels: the widest tiles that fit, then single panels."""
-    weights, panel_stride, inputs, input_stride, columns, out, out_stride = arguments
-    for count in range(1, TILE_ROWS + 1):
-        with builder.if_then(builder.icmp_signed("==", rows, I64(count))):
-            start = I64(0)
-            for width in sorted(
-                {1, next(w for w in (WIDEST_TILE, 2, 1) if w * count <= _SUMS)}, reverse=True
-            ):
-                stop = builder.sub(panels, builder.srem(panels, I64(width)))
-                with cgutils.for_range_slice(builder, start, stop, I64(width)) as (panel, _):
-                    source = builder.gep(weights, [builder.mul(panel, panel_stride)])
-                    target = builder.gep(out, [builder.mul(panel, I64(LANES))])
-                    places = source, panel_stride, inputs, input_stride, columns, target, out_stride
-                    emit_tile(builder, step, count, width, *places)
-                start = stop
+def emit_tile(builder: Builder, arithmetic: Arithmetic, rows: int, panels: int, operands: Operands) -> None:
+    # A variable for each row and panel, which LLVM turns into a register.
+    zero = ir.Constant(arithmetic.sum_type, None)
+    sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(panels)] for _ in range(rows)]
+    panel_starts = _spaced(builder, operands.weights, operands.panel_stride, panels)
+    input_starts = _spaced(builder, operands.inputs, operands.input_stride, rows)
+
+    with cgutils.for_range_slice(builder, I64(0), operands.columns, I64(arithmetic.columns)) as (column, _):
+        pointers = [builder.gep(start, [builder.mul(column, I64(LANES))]) for start in panel_starts]
+        for pointer in pointers:
+            _prefetch_ahead(builder, pointer)
+        panel_weights = [arithmetic.load_weights(builder, pointer) for pointer in pointers]
+        for input_start, row_sums in zip(input_starts, sums, strict=True):
+            inputs = arithmetic.load_inputs(builder, builder.gep(input_start, [column]))
+            for weights, total in zip(panel_weights, row_sums, strict=True):
+                builder.store(arithmetic.add_product(builder, builder.load(total), weights, inputs), total)
+
+    out_starts = _spaced(builder, operands.out, operands.out_stride, rows)
+    for out_start, row_sums in zip(out_starts, sums, strict=True):
+        for pointer, total in zip(_spaced(builder, out_start, I64(LANES), panels), row_sums, strict=True):
+            result = arithmetic.as_floats(builder, builder.load(total))
+            builder.store(result, builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
 
 
-def _strip_of(step: Any) -> Any:
+def _tile_widths(rows: int) -> list[int]:
+    """The widest tile whose sums fit the registers, and then single panels for what is left over."""
+    widest = next(width for width in (WIDEST_TILE, 2, 1) if width * rows <= _MOST_SUMS)
+    return [widest, 1] if widest > 1 else [1]
+
+
+def _emit_strip(
+    builder: Builder, arithmetic: Arithmetic, rows: int, panels: Value, operands: Operands
+) -> None:
+    start = I64(0)
+    for width in _tile_widths(rows):
+        stop = builder.sub(panels, builder.srem(panels, I64(width)))
+        with cgutils.for_range_slice(builder, start, stop, I64(width)) as (panel, _):
+            weights = builder.gep(operands.weights, [builder.mul(panel, operands.panel_stride)])
+            out = builder.gep(operands.out, [builder.mul(panel, I64(LANES))])
+            emit_tile(builder, arithmetic, rows, width, operands._replace(weights=weights, out=out))
+        start = stop
+
+
+def _strip_of(arithmetic: Arithmetic) -> Any:
     @intrinsic
     def strip(_typing: Any, *given: Any) -> Any:
-        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-            _emit_strip(builder, step, *cgutils.unpack_tuple(builder, arguments[0]))
+        """Takes the rows, the panels and the `Operands`. Each height up to TILE_ROWS has code of its own."""
+
+        def generate(_context: Any, builder: Builder, _signature: Any, arguments: Any) -> None:
+            rows, panels, *operands = cgutils.unpack_tuple(builder, arguments[0])
+            for height in range(1, TILE_ROWS + 1):
+                with builder.if_then(builder.icmp_signed("==", rows, I64(height))):
+                    _emit_strip(builder, arithmetic, height, panels, Operands(*operands))
 
         return types.void(types.StarArgTuple.from_types(given)), generate
 
     return strip
 
 
-def _product_of(step: Any) -> Any:
-    strip = _strip_of(step)
+def _product_of(arithmetic: Arithmetic) -> Any:
+    strip = _strip_of(arithmetic)
 
     def product(
         rows: int,
         panels: int,
-        weights: Any,
+        weights: Pointer,
         panel_stride: int,
-        inputs: Any,
+        inputs: Pointer,
         input_stride: int,
         columns: int,
-        out: Any,
+        out: Pointer,
         out_stride: int,
     ) -> None:
         """out[row, 16 * panel + lane] = the sum of weight times input. Strides count elements."""
         for row in range(0, rows, TILE_ROWS):
-            source = at(inputs, row * input_stride)
-            target = at(out, row * out_stride)
+            height = min(rows - row, TILE_ROWS)
+            strip_inputs = at(inputs, row * input_stride)
+            strip_out = at(out, row * out_stride)
             strip(
-                min(rows - row, TILE_ROWS),
+                height,
                 panels,
                 weights,
                 panel_stride,
-                source,
+                strip_inputs,
                 input_stride,
                 columns,
-                target,
+                strip_out,
                 out_stride,
             )
 
     # Numba names compiled code after the function, and two of one name can be mixed up when linked.
-    product.__qualname__ = f"product{type(step).__name__}"
+    product.__qualname__ = f"product{type(arithmetic).__name__}"
     return kernel(product)
 
 
-int8_panels, int16_panels, bfloat16_panels = map(_product_of, (Int8Step(), _Int16Step(), _Bfloat16Step()))
+int8_panels = _product_of(Int8Arithmetic())
+int16_panels = _product_of(_Int16Arithmetic())
+bfloat16_panels = _product_of(_Bfloat16Arithmetic())

@@ -8,22 +8,14 @@ from hypothesis import strategies as st
 from transformers import AutoConfig
 
 from backend import load_model
+from backend.architectures.architecture import UnsupportedModelError
+from backend.architectures.describe import describe
 from backend.engines.cpu import engine as cpu_engine
-from backend.engines.description import UnsupportedModelError, describe
-from backend.engines.protocol import keep_common_prefix
+from backend.engines.protocol import Mark, keep_common_prefix
 from tests.support.errors import refused
 from tests.support.families import FAMILIES
 from tests.support.models import ODD_SIZES, load_engine, relative_error, save_tiny_model, true_logits
-
-TOKENS = np.random.default_rng(0).integers(1, 256, 300).tolist()  # three pages of the cache
-
-
-def in_uneven_steps(engine):
-    """Every tile height, steps across page ends, and then single tokens."""
-    rows = []
-    for count in (1, 2, 3, 4, 5, 6, 7, 99, 2, 161, *[1] * 10):
-        rows.append(engine.extend_scoring_each(TOKENS[len(engine.tokens) :][:count]))
-    return np.concatenate(rows)
+from tests.support.uneven_steps import TOKENS, in_uneven_steps
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -31,22 +23,23 @@ def test_a_family_matches_transformers(tmp_path, family):
     kind, changes = FAMILIES[family]
     folder = save_tiny_model(tmp_path, kind, dtype=torch.bfloat16, **changes)
     expected = true_logits(folder, TOKENS)
-    assert (
-        abs(in_uneven_steps(load_engine(folder, int8=False, fast=True)) - expected).max()
-        < 0.002 * expected.std()
-    )
-    assert relative_error(in_uneven_steps(load_engine(folder, int8=True, fast=True)), expected) < 0.03
+    in_bfloat16 = in_uneven_steps(load_engine(folder, int8=False, fast=True))
+    assert abs(in_bfloat16 - expected).max() < 0.002 * expected.std()
+    in_int8 = in_uneven_steps(load_engine(folder, int8=True, fast=True))
+    assert relative_error(in_int8, expected) < 0.03
 
 
 def test_int8_equals_the_reference_engines_int8(tiny_folder):
-    fast, reference = (load_engine(tiny_folder, int8=True, fast=fast) for fast in (True, False))
+    fast = load_engine(tiny_folder, int8=True, fast=True)
+    reference = load_engine(tiny_folder, int8=True, fast=False)
     assert relative_error(fast.extend(TOKENS), reference.extend(TOKENS)) < 0.001
 
 
 def test_an_edit_gives_the_logits_of_a_cold_start(tiny_folder):
-    engine, edited = load_engine(tiny_folder, int8=True, fast=True), [*TOKENS[:130], 7, 8]
+    engine = load_engine(tiny_folder, int8=True, fast=True)
+    edited = [*TOKENS[:130], 7, 8]
     cold = engine.extend(edited)
-    engine.crop(0)
+    engine.rewind(Mark(0))
     engine.extend(TOKENS)
     assert keep_common_prefix(engine, edited) == 130
     assert relative_error(engine.extend(edited[130:]), cold) < 0.001
@@ -82,11 +75,10 @@ def test_what_it_does_not_understand_goes_to_the_reference_engine(tmp_path, chan
 
 @given(st.lists(st.floats(width=32), min_size=1), st.integers(1, 9))
 def test_ranking_equals_its_torch_twin(scores, count):
-    logits, count = np.array(scores, np.float32), min(count, len(scores))
-    found, expected = (
-        logits[cpu_engine.CpuEngine.best_tokens(logits, count)],
-        torch.tensor(logits).topk(count)[0],
-    )
+    logits = np.array(scores, np.float32)
+    count = min(count, len(scores))
+    found = logits[cpu_engine.CpuEngine.best_tokens(logits, count)]
+    expected = torch.tensor(logits).topk(count)[0]
     compared = 1 if np.isnan(logits).any() else count
     np.testing.assert_array_equal(found[:compared], expected[:compared])
 
@@ -101,4 +93,4 @@ def test_ranking_equals_its_torch_twin(scores, count):
 )
 def test_sizes_that_disagree_never_reach_the_kernels(kind, changes):
     with pytest.raises(UnsupportedModelError):
-        describe(AutoConfig.for_model(kind, **ODD_SIZES | changes))
+        describe(AutoConfig.for_model(kind, **ODD_SIZES | changes).to_dict())

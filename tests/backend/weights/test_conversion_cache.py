@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from backend.engines.checkpoint import Checkpoint
-from backend.engines.cpu import weight_cache
 from backend.engines.cpu.kernels.compiler import kernel_folder
+from backend.weights import conversion_cache
+from backend.weights.checkpoint import Checkpoint
 from tests.support.models import load_engine, save_tiny_model
 
 
@@ -53,12 +53,13 @@ def test_a_new_revision_is_converted_again(cache, tmp_path):
 
 
 def test_the_file_used_longest_ago_goes_first(cache, tmp_path, monkeypatch):
-    folders, files = [save_tiny_model(tmp_path / name) for name in "abc"], []
+    folders = [save_tiny_model(tmp_path / name) for name in "abc"]
+    files = []
     for age, folder in enumerate(folders[:2]):
         logits(folder)
         files += set(cache.iterdir()) - set(files)
         os.utime(files[-1], (age, age))
-    monkeypatch.setattr(weight_cache, "MAX_BYTES", 2 * files[0].stat().st_size)
+    monkeypatch.setattr(conversion_cache, "MAX_BYTES", 2 * files[0].stat().st_size)
     logits(folders[0])
     logits(folders[2])
     assert [file.exists() for file in files] == [True, False]

@@ -1,0 +1,1 @@
+"""The kernels of each weight format, one module each. `dispatch` says what a module provides."""

@@ -1,0 +1,52 @@
+"""The CPU engine's two steps of a load: read the weights, and start an engine on them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from backend.architectures.architecture import Architecture
+from backend.engines.cpu.engine import CpuEngine
+from backend.engines.cpu.kernel_loading import once_compiled, start_compiling
+from backend.engines.cpu.kernels.threads import half_the_threads
+from backend.engines.cpu.weights import CpuWeights, Layout
+from backend.engines.protocol import Mark
+from backend.weights.checkpoint import Checkpoint
+from backend.weights.conversion_cache import load_converted
+from backend.weights.formats.format import Formats
+
+
+def read_weights(
+    architecture: Architecture,
+    formats: Formats,
+    checkpoint: Checkpoint,
+    sources: list[Path],
+    report: Callable[[int, int], None],
+) -> CpuWeights:
+    """Maps the converted weights, or converts them while a child process compiles the kernels.
+
+    `checkpoint` must have passed its `check`. `sources` are its files, by which the conversion cache knows
+    it. `report` is told how many weights are done, out of how many.
+    """
+    start_compiling("forward")
+    layout = Layout(architecture, formats)
+    with half_the_threads():
+        memory = load_converted(
+            sources, layout.key(), layout.size, partial(layout.convert, checkpoint, report)
+        )
+    return CpuWeights(layout, memory)
+
+
+def start_engine(
+    architecture: Architecture, weights: CpuWeights, prompt_step: int, report_compiling: Callable[[], None]
+) -> CpuEngine:
+    """`report_compiling` is called again and again while the kernels compile, and may raise to give up."""
+    engine = CpuEngine(architecture, weights, prompt_step)
+    once_compiled("forward", partial(_warm_up, engine), report_compiling)
+    return engine
+
+
+def _warm_up(engine: CpuEngine) -> None:
+    """Reads the kernels in now, not during the first reply."""
+    logits = engine.extend([0])
+    engine.rewind(Mark(0))
+    engine.best_tokens(logits, 1)

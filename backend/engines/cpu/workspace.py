@@ -1,0 +1,71 @@
+"""The working memory of a forward pass, allocated once, with room for the largest stage of each kind."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from backend.engines.cpu.kernels.attention import attention_scratch_size, most_splits, partial_sum_size
+from backend.engines.cpu.kernels.records import Address, AttentionRecord, Buffers, Stage, Work
+from backend.weights.panels import LANES, whole_panels
+
+_CACHE_LINE = 64  # bytes
+# At least a cache line is added to each row, in elements. Without it, rows whose length is a power of two
+# would all compete for one set of the processor's cache.
+_INPUT_ROW_GAP = _CACHE_LINE // 2  # they may be int16
+_RESULT_ROW_GAP = _CACHE_LINE // 4
+
+
+def aligned_zeros(count: int, dtype: DTypeLike) -> NDArray[Any]:
+    """An array that starts on a cache line."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype)
+
+
+class Workspace:
+    """Keeps alive the arrays that `buffers` points at."""
+
+    def __init__(self, stages: Sequence[Stage], most_tokens: int, threads: int) -> None:
+        self._arrays: list[NDArray[np.float32]] = []
+        products = [stage for stage in stages if stage.work == Work.MULTIPLY]
+        attentions = [stage.attention for stage in stages if stage.work == Work.ATTEND]
+        hidden_size = max(stage.matrix.columns for stage in stages if stage.work == Work.EMBED)
+        widest_input = whole_panels(max(stage.matrix.stored_columns for stage in stages))
+        widest_result = max(stage.matrix.panels * LANES for stage in products if not stage.writes_logits)
+        widest_queries = max(attention.heads * attention.head_size for attention in attentions)
+        largest_head = max(attention.head_size for attention in attentions)
+
+        input_stride = widest_input + _INPUT_ROW_GAP
+        result_stride = widest_result + _RESULT_ROW_GAP
+        # A format's kernels may use twice the length of a row.
+        scratch_stride = max(2 * widest_input, attention_scratch_size(largest_head))
+        self.buffers = Buffers(
+            residual=self._floats(most_tokens * hidden_size),
+            inputs=self._floats(most_tokens * input_stride),  # no format's inputs are wider than a float
+            input_stride=input_stride,
+            input_scales=self._floats(most_tokens),
+            results=self._floats(most_tokens * result_stride),
+            result_stride=result_stride,
+            queries=self._floats(most_tokens * widest_queries),
+            partial_sums=self._floats(_partial_sums_size(attentions, most_tokens, threads)),
+            scratch=self._floats(threads * scratch_stride),
+            scratch_stride=scratch_stride,
+        )
+
+    def _floats(self, count: int) -> Address:
+        array = aligned_zeros(count, np.float32)
+        self._arrays.append(array)
+        return array.ctypes.data
+
+
+def _partial_sums_size(attentions: Sequence[AttentionRecord], most_tokens: int, threads: int) -> int:
+    """Fewer tokens get more splits, so the longest step need not be the one that takes the most room."""
+    shapes = {(attention.heads, attention.kv_heads, attention.head_size) for attention in attentions}
+    return max(
+        most_splits(tokens, heads, kv_heads, threads) * tokens * heads * partial_sum_size(head_size)
+        for heads, kv_heads, head_size in shapes
+        for tokens in range(1, most_tokens + 1)
+    )

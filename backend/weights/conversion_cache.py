@@ -1,0 +1,117 @@
+"""Keeps converted weights on disk, so that loading a model again only maps a file.
+
+A file is the converted bytes and then their checksum. Its name tells what they were made from, and how.
+"""
+
+import hashlib
+import mmap
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.weights.converted_files import converted_path
+
+Bytes = NDArray[np.uint8]
+# Gives the converted bytes in order, in pieces whose lengths are multiples of 8.
+Converter = Callable[[], Iterator[Bytes]]
+
+MAX_BYTES = 20_000_000_000  # of all files together
+_DISK_TO_LEAVE = 2_000_000_000
+_ABANDONED_SECONDS = 600  # a partial file that nobody wrote to for so long was left by a crash
+_CHECKSUM_BYTES = 8
+
+
+def load_converted(sources: list[Path], layout_key: str, size: int, convert: Converter) -> Bytes:
+    """`layout_key` must differ whenever the same sources would be converted to other bytes.
+
+    Where the disk cannot take the file, the weights are converted into memory instead.
+    """
+    path = converted_path(sources[0], _revision(sources, layout_key))
+    try:
+        weights = _map_if_intact(path, size)
+        if weights is None and _make_room(path.parent, size):
+            _write(path, convert)
+            weights = _map_if_intact(path, size)
+    except OSError:
+        weights = None
+    return _convert_into_memory(size, convert) if weights is None else weights
+
+
+def _revision(sources: list[Path], layout_key: str) -> str:
+    """A file from the hub resolves to the hash of its content; a local one is known by its times."""
+    files = []
+    for path in sources:
+        stat = path.stat()
+        files.append((str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return hashlib.sha256(repr((layout_key, files)).encode()).hexdigest()[:32]
+
+
+def _checksum(data: Bytes) -> int:
+    """A plain sum runs at the speed of memory, and the first step would read every page anyway."""
+    return int(data.view(np.uint64).sum())
+
+
+def _map_if_intact(path: Path, size: int) -> Bytes | None:
+    if not path.is_file() or path.stat().st_size != size + _CHECKSUM_BYTES:
+        return None
+    with suppress(OSError):
+        path.touch()  # the time of last use decides what is evicted
+    with path.open("rb") as file:
+        mapped = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+    weights = mapped[:size]
+    stored_checksum = int(mapped[size:].view(np.uint64)[0])
+    return weights if _checksum(weights) == stored_checksum else None
+
+
+def _make_room(folder: Path, size: int) -> bool:
+    """Evicts the files that were used longest ago, and tells whether a new one of `size` bytes fits."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if size > MAX_BYTES:
+        return False
+
+    total = size
+    for partial in folder.glob("*.partial"):
+        if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+            partial.unlink()
+        else:  # another process is converting a model
+            total += partial.stat().st_size
+    latest_first = sorted(folder.glob("*.weights"), key=lambda path: path.stat().st_mtime, reverse=True)
+    for path in latest_first:
+        total += path.stat().st_size
+        if total > MAX_BYTES:
+            path.unlink()
+    return shutil.disk_usage(folder).free >= size + _DISK_TO_LEAVE
+
+
+def _write(path: Path, convert: Converter) -> None:
+    """The file gets its name only once it is whole."""
+    handle, temporary = tempfile.mkstemp(".partial", dir=path.parent)
+    try:
+        with os.fdopen(handle, "wb") as file:
+            checksum = 0
+            for piece in convert():
+                file.write(piece.data)
+                checksum += _checksum(piece)
+            file.write(np.uint64(checksum % 2**64).tobytes())
+            file.flush()
+            os.fsync(handle)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+
+
+def _convert_into_memory(size: int, convert: Converter) -> Bytes:
+    # An anonymous map starts on a page boundary, as a mapped file does.
+    memory = np.frombuffer(mmap.mmap(-1, size), np.uint8)
+    filled = 0
+    for piece in convert():
+        memory[filled : filled + len(piece)] = piece
+        filled += len(piece)
+    return memory
