@@ -41,6 +41,7 @@ class ReferenceEngine:
         self._cache_use = _CacheUse.NONE
         self._choose_cache_use()
         self.can_crop = self._cache_use is _CacheUse.CROPPABLE
+        self.keeps_marks = self.can_crop
 
     def extend(self, tokens: Sequence[int]) -> Logits:
         try:
