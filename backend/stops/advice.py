@@ -1,4 +1,7 @@
-"""What an editor can tell people about a keyword before it surprises them."""
+"""What an editor can tell people about a keyword before it surprises them.
+
+A keyword's *rival* is another one that lies inside it, as "end" does in "the end.", and so may hit first.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +17,10 @@ from backend.stops.patterns import is_quick_to_compile
 
 # Advice is worked out while the user types, so it gives up rather than take long.
 _SECONDS_A_PATTERN = 0.02
-_CHARACTERS_FOR_RIVALS = 1_000  # each rival is tried on the keyword's whole text
+_CHARACTERS_FOR_RIVALS = 1_000  # each rival is tried on the keyword's whole text, so a long one gets fewer
+_LEAST_RIVALS = 3
+_LONGEST_RIVAL_SHOWN = 40
+_MOST_REPLIES = 3  # of the four below
 _ORDINARY_REPLIES = (
     "Sure, here is a short answer to your question. It is an easy thing to do, and you can start today.",
     "The city lies on a wide river in the north of the country, and is known for its bridges and markets.",
@@ -25,44 +31,49 @@ _ORDINARY_REPLIES = (
 
 @dataclass(frozen=True)
 class Cut:
+    """A text, split around the match that ends it."""
+
     before: str
     matched: str
     after: str
 
 
 def find_cut(keywords: Sequence[StopKeyword], text: str) -> tuple[StopKeyword, Cut] | None:
-    """Raises `CaesuraError` for a pattern that is too slow."""
+    """The keyword that stops the text, and where. Raises `CaesuraError` for a pattern that is too slow."""
     matcher = StopMatcher(keywords)
-    return cut_of(matcher, text, matcher.feed(text) + matcher.finish())
+    shown = matcher.feed(text) + matcher.finish()
+    return cut_of(matcher, text, shown)
 
 
 def cut_of(matcher: StopMatcher, text: str, shown: str) -> tuple[StopKeyword, Cut] | None:
-    """For a matcher that was fed `text` and let `shown` through."""
+    """Like `find_cut`, for a matcher that has been fed `text` already and let `shown` through."""
     hit = matcher.hit
     if not hit:
         return None
     end = len(shown) + len(hit.dropped)
-    return hit.keyword, Cut(text[: end - len(hit.matched)], hit.matched, text[end:])
+    start = end - len(hit.matched)
+    return hit.keyword, Cut(text[:start], hit.matched, text[end:])
 
 
 class Adviser:
-    """For one list. Each edit makes a new one, so it prepares little, and a question is one quick pass."""
+    """Gives the warnings for one list. Each edit of the list makes a new adviser, so it prepares little."""
 
     def __init__(self, keywords: Sequence[StopKeyword]) -> None:
         self._keywords = keywords
-        self._folded = [fold(keyword.text, False) for keyword in keywords]
+        self._folded = [_caseless(keyword) for keyword in keywords]
         self._warnings: dict[tuple[StopKeyword, int], str] = {}
 
     def warning(self, keyword: StopKeyword, place: int) -> str:
-        """For `keyword` at this place in the list. A new keyword's place is the end."""
+        """A sentence, or "", for `keyword` at this place in the list. A new keyword's place is the end."""
         if (keyword, place) not in self._warnings:
             self._warnings[keyword, place] = self._find_warning(keyword, place)
         return self._warnings[keyword, place]
 
-    def is_duplicate(self, keyword: StopKeyword, place: int, besides: int = -1) -> bool:
-        folded = fold(keyword.text, False)
-        alike = [other for other, text in enumerate(self._folded[:place]) if text == folded]
-        earlier = (self._keywords[other] for other in alike if other != besides)
+    def is_duplicate(self, keyword: StopKeyword, place: int, besides: int | None = None) -> bool:
+        """Whether a keyword before `place`, other than the one at `besides`, stops in the same places."""
+        folded = _caseless(keyword)
+        alike = [index for index, text in enumerate(self._folded[:place]) if text == folded]
+        earlier = (self._keywords[index] for index in alike if index != besides)
         return any(other.enabled and _meaning(other) == _meaning(keyword) for other in earlier)
 
     def _find_warning(self, keyword: StopKeyword, place: int) -> str:
@@ -74,32 +85,50 @@ class Adviser:
             broader = replace(keyword, match_case=False, whole_word=False)
             if self.is_duplicate(broader, len(self._keywords), besides=place):
                 return "The list has this keyword without options, which stops in the same places and more."
-        if rival := self._always_first(keyword, place):
-            return f"“{visible(rival.text)[:40]}” always stops the reply first."
-        return "This is so short or common that it will cut most replies." if _cuts_most(keyword) else ""
+        rival = self._rival_that_always_wins(keyword, place)
+        if rival:
+            return f"“{visible(rival.text)[:_LONGEST_RIVAL_SHOWN]}” always stops the reply first."
+        if _cuts_most_replies(keyword):
+            return "This is so short or common that it will cut most replies."
+        return ""
 
-    def _always_first(self, keyword: StopKeyword, place: int) -> StopKeyword | None:
+    def _rival_that_always_wins(self, keyword: StopKeyword, place: int) -> StopKeyword | None:
         # A special token is matched whole, so nothing inside its spelling comes first.
-        if keyword.regex or (keyword.text.startswith("<|") and keyword.text.endswith("|>")):
+        is_special_token = keyword.text.startswith("<|") and keyword.text.endswith("|>")
+        if keyword.regex or is_special_token:
             return None
-        # The surroundings that are worst for a rival: none that its whole-word test would like.
-        edge = " " if keyword.whole_word else "x"
-        most_rivals = max(3, _CHARACTERS_FOR_RIVALS // len(keyword.text))
+        most_rivals = max(_LEAST_RIVALS, _CHARACTERS_FOR_RIVALS // len(keyword.text))
         for rival in islice(self._rivals(keyword, place), most_rivals):
-            found = find_cut([keyword, rival], f"{edge}{keyword.text}{edge}")
-            ties = found and found[1].matched == keyword.text and rival.keep == keyword.keep
-            if found and found[0] == rival and not ties:
+            if _always_wins(rival, keyword):
                 return rival
         return None
 
     def _rivals(self, keyword: StopKeyword, place: int) -> Iterator[StopKeyword]:
         """The other keywords that lie inside this one, in whatever letter case it is matched."""
-        folded = fold(keyword.text, False)
-        inside = [other for other, text in enumerate(self._folded) if text in folded and other != place]
+        folded = _caseless(keyword)
+        inside = [index for index, text in enumerate(self._folded) if text in folded and index != place]
         has_one_spelling = keyword.match_case or keyword.text.lower() == keyword.text.upper()
-        for rival in (self._keywords[other] for other in inside):
+        for index in inside:
+            rival = self._keywords[index]
             if rival.enabled and not rival.regex and (has_one_spelling or not rival.match_case):
                 yield rival
+
+
+def _caseless(keyword: StopKeyword) -> str:
+    return fold(keyword.text, False)
+
+
+def _always_wins(rival: StopKeyword, keyword: StopKeyword) -> bool:
+    """Tries the two on the keyword's own text, in the surroundings that suit the rival least."""
+    # A letter on either side fails a rival that must be a whole word. If the keyword must be one too, it
+    # never hits between letters, so spaces are used.
+    edge = " " if keyword.whole_word else "x"
+    found = find_cut([keyword, rival], f"{edge}{keyword.text}{edge}")
+    if not found:
+        return False
+    winner, cut = found
+    gives_the_same_reply = cut.matched == keyword.text and rival.keep == keyword.keep
+    return winner == rival and not gives_the_same_reply
 
 
 def _meaning(keyword: StopKeyword) -> object:
@@ -109,21 +138,34 @@ def _meaning(keyword: StopKeyword) -> object:
 
 
 @lru_cache(maxsize=1024)
-def _cuts_most(keyword: StopKeyword) -> bool:
+def _cuts_most_replies(keyword: StopKeyword) -> bool:
     if keyword.regex and not is_quick_to_compile(keyword.text):
         return False
-    letters = characters(fold(keyword.text, False))
-    is_letter = len(letters) == 1 and letters[0][0].isalpha() and not is_unspaced(letters[0][0])
-    if is_letter and not (keyword.text.isascii() or keyword.whole_word):  # the samples are English
+    # The sample replies are English, so they cannot show how common a letter of another alphabet is.
+    if _is_one_letter(keyword) and not keyword.text.isascii() and not keyword.whole_word:
         return True
-    matcher = StopMatcher([keyword], budget=TimeBudget(_SECONDS_A_PATTERN, seconds_a_character=0))
-    cut = 0
     try:
-        for reply in _ORDINARY_REPLIES:
-            matcher.start_after("")
-            matcher.feed(reply)
-            matcher.finish()
-            cut += matcher.hit is not None
+        return _count_replies_cut(keyword) >= _MOST_REPLIES
     except TooSlowError:
         return False
-    return cut >= 3
+
+
+def _is_one_letter(keyword: StopKeyword) -> bool:
+    """A single character of a script without spaces does not count, as it can be a whole word."""
+    letters = characters(_caseless(keyword))
+    if len(letters) != 1:
+        return False
+    base = letters[0][0]
+    return base.isalpha() and not is_unspaced(base)
+
+
+def _count_replies_cut(keyword: StopKeyword) -> int:
+    matcher = StopMatcher([keyword], budget=TimeBudget(_SECONDS_A_PATTERN, seconds_a_character=0))
+    count = 0
+    for reply in _ORDINARY_REPLIES:
+        matcher.start_after("")
+        matcher.feed(reply)
+        matcher.finish()
+        if matcher.hit:
+            count += 1
+    return count

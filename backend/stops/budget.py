@@ -4,22 +4,27 @@ from collections import defaultdict
 
 from backend.errors import CaesuraError
 
-SEARCH_SECONDS = 0.25
-SAVED_SECONDS = 0.5
-SECONDS_A_CHARACTER = 0.01  # about what a model on a processor takes to write one
-COMPILE_SECONDS = 5.0
+SEARCH_SECONDS = 0.25  # for any one search
+SAVED_SECONDS = 0.5  # the most that a budget can save up, and what it starts with
+SECONDS_A_CHARACTER = 0.01  # about what a model on a CPU takes to write one
+COMPILE_SECONDS = 5.0  # for all the patterns together
+_LONGEST_PATTERN_SHOWN = 80
 
 
 class TooSlowError(CaesuraError):
-    def __init__(self, pattern: str) -> None:
-        shown = pattern if len(pattern) <= 80 else f"{pattern[:80]}…"
-        super().__init__(f"The stop pattern {shown} is too slow; simplify it.")
+    """A stop pattern has used up its time."""
+
+
+def too_slow(pattern: str) -> TooSlowError:
+    if len(pattern) > _LONGEST_PATTERN_SHOWN:
+        pattern = f"{pattern[:_LONGEST_PATTERN_SHOWN]}…"
+    return TooSlowError(f"The stop pattern {pattern} is too slow; simplify it.")
 
 
 class TimeBudget:
-    """Each character earns some time, and only a little can be saved up. So the total grows no faster
-    than the text, and a long harmless start does not pay for a long stall later.
+    """Each character of the text earns some time for searching, and only a little can be saved up.
 
+    So the total grows no faster than the text, and a long harmless start does not pay for a long stall later.
     The seconds are the thread's own processor time, so a busy computer does not use them up.
     """
 
@@ -49,4 +54,5 @@ class TimeBudget:
             raise self._blame_slowest()
 
     def _blame_slowest(self) -> TooSlowError:
-        return TooSlowError(max(self._spent_by_pattern, key=self._spent_by_pattern.__getitem__))
+        slowest = max(self._spent_by_pattern, key=lambda pattern: self._spent_by_pattern[pattern])
+        return too_slow(slowest)

@@ -10,7 +10,7 @@ from backend.stops.patterns import check_pattern
 
 MAX_KEYWORD_LENGTH = 1_000
 MAX_KEYWORDS = 20_000
-MAX_PATTERNS = 50  # each is searched for by itself
+MAX_PATTERNS = 50  # far fewer, as each pattern needs a search of its own
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -48,10 +48,12 @@ class StopHit:
 
     @property
     def dropped(self) -> str:
+        """The part of the match that is left out of the reply."""
         return "" if self.keyword.keep else self.matched
 
 
 def as_keywords(stops: Iterable[str | StopKeyword]) -> tuple[StopKeyword, ...]:
+    """Checks a caller's list against the limits, and makes a keyword of each string in it."""
     # A bare string would otherwise become one keyword for each of its letters.
     listed = [stops] if isinstance(stops, str | StopKeyword) else list(stops)
     check_count(len(listed))
@@ -61,14 +63,17 @@ def as_keywords(stops: Iterable[str | StopKeyword]) -> tuple[StopKeyword, ...]:
 
 
 def distinct_keywords(keywords: Iterable[StopKeyword]) -> tuple[StopKeyword, ...]:
-    """Refuses at the first pattern past the limit, since making each one means compiling it."""
+    """Drops repeats and keeps the order.
+
+    Making a keyword compiles its pattern, so a lazy list is refused at the first pattern past the limit.
+    """
     found: dict[StopKeyword, None] = {}
-    patterns = 0
+    pattern_count = 0
     for keyword in keywords:
         if keyword not in found:
             found[keyword] = None
-            patterns += keyword.regex
-            _check_pattern_count(patterns)
+            pattern_count += keyword.regex
+            _check_pattern_count(pattern_count)
     return tuple(found)
 
 

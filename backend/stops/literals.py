@@ -7,22 +7,24 @@ from backend.stops.folding import fold_character, fold_unfinished, is_word_part
 from backend.stops.keyword import MAX_KEYWORD_LENGTH, StopKeyword
 from backend.stops.trie import Node, Trie
 
-_MAX_POINTS_PER_CHARACTER = 18  # after folding
+_MAX_POINTS_PER_CHARACTER = 18  # the most code points that one code point folds to
 
 
 @lru_cache(maxsize=4)
 def trie_of(keywords: tuple[StopKeyword, ...]) -> Trie:
+    """Remembers the last few, since every reply of a chat has the same list."""
     return Trie(keywords)
 
 
 class LiteralScanner:
-    """Scans one text. Positions count its code points."""
+    """Scans one text for the keywords of one trie. Positions count the text's code points, before folding."""
 
     def __init__(self, trie: Trie) -> None:
         self._trie = trie
         self._match_case = trie.keywords[0].match_case
         self._node = trie.root
-        # For each recent folded point: its position and whether a word runs into it; None inside a character.
+        # For each recent folded point that starts a character: that character's position, and whether it
+        # follows a part of a word. The other points of a character have None, as no match can start there.
         self._starts: deque[tuple[int, bool] | None] = deque(
             maxlen=MAX_KEYWORD_LENGTH * _MAX_POINTS_PER_CHARACTER
         )
@@ -30,7 +32,10 @@ class LiteralScanner:
     def advance(
         self, character: str, position: int, in_word: bool, following: str
     ) -> list[tuple[int, StopKeyword]]:
-        """Takes one finished character and gives the start of each match that ends with it."""
+        """Takes one finished character and gives each match that ends with it, as its start and keyword.
+
+        `in_word` says whether the character follows a part of a word, and `following` is the next code point.
+        """
         for index, point in enumerate(fold_character(character, self._match_case)):
             self._starts.append(None if index else (position, in_word))
             self._node = self._node.after(point)

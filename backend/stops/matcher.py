@@ -8,7 +8,7 @@ from backend.stops.keyword import StopHit, StopKeyword, as_keywords
 from backend.stops.literals import LiteralScanner, trie_of
 from backend.stops.patterns import MAX_MATCH_LENGTH, PatternScanner
 
-_Matches = list[tuple[int, StopKeyword]]  # each with its start
+_Matches = list[tuple[int, StopKeyword]]  # the position at which each match starts, and its keyword
 
 
 class StopMatcher:
@@ -21,21 +21,22 @@ class StopMatcher:
     def __init__(self, stops: Iterable[str | StopKeyword] = (), *, budget: TimeBudget | None = None) -> None:
         self.hit: StopHit | None = None
         self.after_hit = ""  # what had arrived beyond the match
-        # Positions count from the start of the reply; `_text` holds what lies after `_offset`.
+        # A position counts code points from the start of the reply. An index counts them within `_text`,
+        # which holds only the end of the reply.
         self._text = ""
-        self._offset = 0
-        self._shown = 0
+        self._offset = 0  # the position at which `_text` starts
+        self._shown = 0  # the position up to which text has been let through
         self._budget = budget or TimeBudget()
         self.set_stops(stops)
 
     def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:
         """Replaces the list. It applies to all text not yet shown."""
         keywords = [keyword for keyword in as_keywords(stops) if keyword.enabled]
-        groups = [
+        literal_groups = [
             tuple(keyword for keyword in keywords if not keyword.regex and keyword.match_case == match_case)
             for match_case in (False, True)
         ]
-        self._tries = [trie_of(group) for group in groups if group]
+        self._tries = [trie_of(group) for group in literal_groups if group]
         self._patterns = {
             keyword: PatternScanner(keyword.text, keyword.match_case, self._budget)
             for keyword in keywords
@@ -44,7 +45,7 @@ class StopMatcher:
         self._scan_again()
 
     def start_after(self, shown: str) -> None:
-        """Starts a new text. `shown` cannot hit, but word boundaries and look-behinds see it."""
+        """Starts a new text after `shown`, which cannot hit, but which word tests and look-behinds see."""
         self.hit = None
         self.after_hit = ""
         self._text = shown[-MAX_MATCH_LENGTH:]
@@ -66,17 +67,21 @@ class StopMatcher:
     def _scan_again(self) -> None:
         """Goes back to the first character that is not shown yet."""
         self._literals = [LiteralScanner(trie) for trie in self._tries]
-        self._scanned = self._shown
-        self._in_word = self._follows_word(self._shown)
+        self._scanned = self._shown  # the position up to which no match ends
+        self._in_word = self._follows_word(self._shown)  # whether a part of a word comes just before it
 
     def _scan(self, final: bool) -> str:
+        """Scans up to a hit, or to a character that cannot be judged yet, and gives what may be shown."""
         pending = characters(self._text[self._scanned - self._offset :])
-        patterns = self._patterns_that_may_match()
+        patterns = self._patterns_that_may_match() if self._patterns else []
         for character, following in zip(pending, [*pending[1:], ""], strict=False):
             end = self._scanned + len(character)
-            if not final and (not following or self._pattern_must_wait(end)):
-                return self._show_until(self._earliest_open_start(character, not following))
-            if matches := self._matches_ending_with(character, following[:1], patterns):
+            is_last = not following  # the next piece could still add a mark to it
+            if not final and (is_last or self._pattern_must_wait(end)):
+                return self._show_until(self._earliest_open_start(character, is_last))
+            matches = self._matches_ending_with(character, following[:1], patterns)
+            if matches:
+                # The longest wins, then one without `keep`. The list's order never decides.
                 start, keyword = min(matches, key=lambda match: (match[0], match[1].keep, match[1]))
                 self.hit = StopHit(keyword, self._slice(start, end))
                 self.after_hit = self._text[end - self._offset :]
@@ -93,7 +98,7 @@ class StopMatcher:
         ]
 
     def _earliest_pattern_start(self) -> int:
-        """As an index into `_text`."""
+        """The index in `_text` before which no further match of a pattern can start."""
         return max(self._shown, self._scanned - MAX_MATCH_LENGTH) - self._offset
 
     def _matches_ending_with(self, character: str, following: str, patterns: list[StopKeyword]) -> _Matches:
@@ -119,6 +124,7 @@ class StopMatcher:
         return matches
 
     def _can_start_pattern(self, index: int, keyword: StopKeyword) -> bool:
+        """A match cannot start inside a character, nor a whole word inside a word."""
         first = self._text[index]
         if index and joins(self._text[index - 1], first):
             return False
@@ -138,12 +144,12 @@ class StopMatcher:
             if start is not None:
                 starts.append(start)
         for pattern in self._patterns.values():
-            starts.append(
-                self._offset + pattern.earliest_open_start(self._text, self._earliest_pattern_start())
-            )
+            index = pattern.earliest_open_start(self._text, self._earliest_pattern_start())
+            starts.append(self._offset + index)
         return min(starts)
 
     def _show_until(self, position: int) -> str:
+        """Lets the text up to `position` through, and gives the part of it that is new."""
         shown = self._slice(self._shown, position)
         self._shown += len(shown)
         # Some shown text stays for look-behinds; the rest goes, so cost does not grow with the reply.

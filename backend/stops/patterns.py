@@ -1,4 +1,9 @@
-"""Finds keywords that are regular expressions, within limits on length and time."""
+"""Finds keywords that are regular expressions, within limits on length and time.
+
+The matcher asks, for each character, which matches end with it. The exact answer takes a *forward* search.
+Two shortcuts can only say "none", and save most of those searches: a *glance* over a whole piece of text, and
+a *backward* match from the character.
+"""
 
 import math
 import time
@@ -9,16 +14,23 @@ from functools import lru_cache
 import regex
 
 from backend.errors import InvalidSettingError, brief
-from backend.stops.budget import SEARCH_SECONDS, TimeBudget, TooSlowError
+from backend.stops.budget import SEARCH_SECONDS, TimeBudget, too_slow
 
 MAX_MATCH_LENGTH = 256
 MAX_LOOKAHEAD = 32
-_SLOW_SEARCH_SECONDS = 0.000_1
-_SHORTCUT_SECONDS = 0.02  # for a search that only saves others, and can be given up
-_SLOW_GLANCE_SECONDS = 0.002
+_SLOW_SEARCH_SECONDS = 0.000_1  # a forward search that takes longer makes a backward one worth trying
+_SHORTCUT_SECONDS = 0.02  # a shortcut that takes longer is given up
+_SLOW_GLANCE_SECONDS = 0.002  # after a glance that takes longer, there are no more
+# Compiling writes a repeat such as {20} out in full, so nested ones multiply.
+_MOST_REPEATS = 100_000
+_QUICK_PATTERN_LENGTH = 200
+_QUICK_UNROLLED_LENGTH = 2_000
+
+# The 3 of {3} or {3,5}, but not of an escape such as \p{...} or \x{...}.
 _REPEAT_COUNT = regex.compile(r"(?<!\\[pPNx]?)\{(\d{1,9})\d*(?:,\d*)?\}")
+# A pattern made of nothing but anchors, word boundaries and look-arounds.
 _ONLY_ASSERTIONS = regex.compile(r"(?:[\^$|]|\\[bBAZ]|(?=\(\?<?[=!])(\((?:\\.|[^()\\]|(?1))*+\)))+")
-# What means something else when it is matched from right to left. Finding too much here is harmless.
+# Syntax that means something else when matched backward. A false alarm here only costs the shortcuts.
 _DEPENDS_ON_DIRECTION = regex.compile(
     r"""
       \\[1-9gGKLRX]                         # back-references and other special escapes
@@ -28,8 +40,9 @@ _DEPENDS_ON_DIRECTION = regex.compile(
     """,
     regex.VERBOSE,
 )
-# No character fits this, so a pattern that ends in it can only match partly. The library looks for a whole
-# match first, trying every way there is, unless it sees that the text is too short for one.
+# No character fits this, so a pattern that ends in it can only match partly, by running into the text's end.
+# It is repeated so that `regex` sees at once that the text is too short for a whole match. Otherwise the
+# library would try every way to find a whole one before it reported a partial one.
 _NEVER = rf"[^\s\S]{{{2 * MAX_MATCH_LENGTH}}}"
 
 
@@ -45,16 +58,19 @@ def _repeat_counts(pattern: str) -> list[int]:
 
 def is_quick_to_compile(pattern: str) -> bool:
     """Compiling cannot be interrupted, so this is told from the length and the repeats."""
-    return len(pattern) <= 200 and len(pattern) * math.prod(_repeat_counts(pattern)) <= 2_000
+    if len(pattern) > _QUICK_PATTERN_LENGTH:
+        return False
+    return len(pattern) * math.prod(_repeat_counts(pattern)) <= _QUICK_UNROLLED_LENGTH
 
 
 def check_pattern(pattern: str) -> None:
+    """Refuses a pattern that repeats too much, is not valid, or can match empty text."""
     counts = _repeat_counts(pattern)
-    if max(counts, default=0) > MAX_MATCH_LENGTH or math.prod(counts) > 100_000:  # compiling unrolls them
+    if max(counts, default=0) > MAX_MATCH_LENGTH or math.prod(counts) > _MOST_REPEATS:
         raise InvalidSettingError(f"A match can have {MAX_MATCH_LENGTH} characters at most; repeat less.")
     try:
         regex.compile(pattern, cache_pattern=False)
-        matches_nothing = _compile(f"(?:{pattern})", True).match("", timeout=SEARCH_SECONDS)
+        matches_nothing = _compile(f"(?:{pattern})", match_case=True).match("", timeout=SEARCH_SECONDS)
     except (regex.error, RecursionError, TimeoutError, ValueError, OverflowError, KeyError) as error:
         raise InvalidSettingError(f"The pattern is not valid ({brief(error)}); correct it.") from error
     with suppress(TimeoutError):
@@ -64,7 +80,7 @@ def check_pattern(pattern: str) -> None:
 
 
 class PatternScanner:
-    """Answers questions about one pattern. Nothing before `floor` may be part of a match."""
+    """Searches for one pattern. In each method, `floor` is the first index at which a match may start."""
 
     def __init__(self, pattern: str, match_case: bool, budget: TimeBudget) -> None:
         self._pattern = pattern
@@ -73,14 +89,14 @@ class PatternScanner:
         self._compiled: dict[str, regex.Pattern[str]] = {}
         self._lookahead = MAX_LOOKAHEAD if "(?=" in pattern or "(?!" in pattern else 1
         is_reversible = not _DEPENDS_ON_DIRECTION.search(pattern)
-        # What the last search in each direction took. Going backward starts once going forward is slow.
+        # What the last search in each direction took. The backward one is used while it is the quicker.
         self._forward_seconds = 0.0
         self._backward_seconds = _SLOW_SEARCH_SECONDS if is_reversible else math.inf
-        # A glance sees further than a match may, which must not change what the pattern finds.
+        # A glance sees more of the text than a forward search, which could change what a look-ahead finds.
         self._can_glance = is_reversible and self._lookahead == 1
 
     def may_match(self, text: str, floor: int) -> bool:
-        """One glance at a whole piece usually saves a search for each of its characters."""
+        """The glance: False if the pattern is certain to match nowhere in the text."""
         if not self._can_glance:
             return True
         compiled = self._compile(f"(?:{self._pattern})")
@@ -94,6 +110,7 @@ class PatternScanner:
         if self._backward_seconds < self._forward_seconds and not self._may_end_at(text, position, end):
             return
         seen = text[: end + self._lookahead]
+        # A look-ahead that holds only at `end`, as it counts the characters from there to the last one seen.
         ends_there = rf"(?=[\s\S]{{{len(seen) - end}}}\Z)"
         while position < end:
             start, self._forward_seconds = self._search(ends_there, seen, position)
@@ -117,9 +134,10 @@ class PatternScanner:
         return min([len(text), *(start for start in starts if start is not None)])
 
     def _may_end_at(self, text: str, position: int, end: int) -> bool:
-        """Matches from `end` backward. Most characters cannot be a match's last, which that sees at once.
+        """The backward match: False if it is certain that no match ends at `end`.
 
         Going forward, `.*.*\\d` tries every start and every split before it finds that there is no digit.
+        Going backward, it fails at the first step.
         """
         compiled = self._compile(f"(?<={self._pattern})")
         first = max(0, position - MAX_MATCH_LENGTH)  # for the pattern's own look-behinds
@@ -128,7 +146,7 @@ class PatternScanner:
         return may_end
 
     def _try_shortcut(self, find: Callable[..., object], text: str, position: int) -> tuple[bool, float]:
-        """False if there is certainly no match, and the seconds that it took."""
+        """Whether a match is possible, and the seconds taken. A search that times out rules nothing out."""
         started = time.thread_time()
         try:
             is_possible = find(text, position, timeout=_SHORTCUT_SECONDS) is not None
@@ -147,10 +165,11 @@ class PatternScanner:
         try:
             found = compiled.search(text, position, partial=partial, timeout=self._budget.longest_search)
         except TimeoutError as error:
-            raise TooSlowError(self._pattern) from error
+            raise too_slow(self._pattern) from error
         seconds = time.thread_time() - started
         self._budget.spend_searching(seconds, self._pattern)
-        return found.start() if found else None, seconds
+        start = found.start() if found else None
+        return start, seconds
 
     def _compile(self, expression: str) -> regex.Pattern[str]:
         if expression not in self._compiled:

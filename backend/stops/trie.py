@@ -2,7 +2,8 @@
 
 A full list has millions of states, and a reply visits a few thousand. The folded keywords are sorted, so
 those that start with the same text are neighbours, and a state is simply their range. The libraries for
-Aho-Corasick build everything at once and keep their state private, which holding text back needs.
+Aho-Corasick would not do: they build everything at once, and they hide the current state, which is what tells
+how much text to hold back.
 """
 
 from bisect import bisect_left, bisect_right
@@ -18,22 +19,25 @@ MAX_TRANSITIONS = 200_000  # about 80 MB
 
 
 class Trie:
-    """For keywords that share one value of `match_case`. Threads can share it."""
+    """The automaton for keywords that all have the same `match_case`. Threads can share one."""
 
     def __init__(self, keywords: Sequence[StopKeyword]) -> None:
-        entries = sorted(((fold(word.text, word.match_case), word) for word in keywords), key=itemgetter(0))
+        folded = ((fold(keyword.text, keyword.match_case), keyword) for keyword in keywords)
+        entries = sorted(folded, key=itemgetter(0))
         self.texts = [text for text, _ in entries]
         self.keywords = [keyword for _, keyword in entries]
+        # A flag for each keyword. They are bytes so that `find` can search a range of them quickly.
         self.starts_anywhere = bytes(not starts_word(keyword) for keyword in self.keywords)
         self.transitions = 0
         self.root: Node = self._new_root()
 
     def trimmed(self, node: "Node") -> "Node":
-        """The same state. If too many have been built, all that do not lead to it are forgotten."""
+        """Gives the state `node` back. If too many are built, all that do not lead to it are forgotten."""
         if self.transitions <= MAX_TRANSITIONS:
             return node
         path = self.texts[node.low][: node.depth]
-        node = self.root = self._new_root()
+        self.root = self._new_root()
+        node = self.root
         for point in path:
             node = node.after(point)
         self.transitions = 0
@@ -44,7 +48,7 @@ class Trie:
 
 
 class Node:
-    """The keywords from `low` up to `high`, whose first `depth` code points the text has just matched."""
+    """A state: the text has just matched the first `depth` points of the keywords from `low` to `high`."""
 
     __slots__ = ("_marks", "_next", "_trie", "depth", "endings", "fallback", "high", "low", "next_ending")
 
@@ -59,7 +63,7 @@ class Node:
             self.next_ending = fallback if fallback.endings else fallback.next_ending
         self.endings: tuple[Ending, ...] = self._endings() if len(trie.texts[low]) == depth else ()
         self._next: dict[str, Node] = {}
-        self._marks: dict[str, bool] | None = None
+        self._marks: dict[str, bool] | None = None  # from `_marks_of_keywords`, once they are needed
 
     def after(self, point: str) -> "Node":
         """The state after one more code point."""
@@ -78,7 +82,10 @@ class Node:
         return not in_word or node._has_keyword_that_starts_anywhere(node.low, node.high)
 
     def _build_transition(self, point: str) -> "Node":
-        """A new state needs its fallback, so the shorter suffixes get their transitions first."""
+        """Builds the transition for `point`, and gives the state that it leads to.
+
+        A new state needs its fallback, so the shorter suffixes get their transitions first.
+        """
         unbuilt = []
         node: Node | None = self
         while node and point not in node._next:
@@ -94,6 +101,7 @@ class Node:
         return target
 
     def _range_going_on_with(self, text: str) -> tuple[int, int]:
+        """Those of this state's keywords that have `text` next, as a range of indices."""
         texts = self._trie.texts
         next_part = itemgetter(slice(self.depth, self.depth + len(text)))
         low = bisect_left(texts, text, self.low, self.high, key=next_part)
@@ -102,9 +110,8 @@ class Node:
     def _endings(self) -> tuple["Ending", ...]:
         """Of keywords that end here and have the same word tests, only the one that wins a tie matters."""
         texts = self._trie.texts
-        ending_here = self._trie.keywords[
-            self.low : bisect_right(texts, texts[self.low], self.low, self.high)
-        ]
+        first_longer = bisect_right(texts, texts[self.low], self.low, self.high)
+        ending_here = self._trie.keywords[self.low : first_longer]
         winners: dict[tuple[bool, bool], StopKeyword] = {}
         for keyword in sorted(ending_here, key=lambda keyword: (keyword.keep, keyword)):
             winners.setdefault((starts_word(keyword), ends_word(keyword)), keyword)
@@ -114,7 +121,10 @@ class Node:
         return self._trie.starts_anywhere.find(True, low, high) >= 0
 
     def _can_take_marks(self, marks: str, in_word: bool) -> bool:
-        """A mark that comes later can be sorted in before these, so their order does not count."""
+        """Whether a keyword puts at least these marks on the last matched point.
+
+        Their order does not count, as normalisation can sort a mark that comes later in before them.
+        """
         if self._marks is None:
             found: dict[str, bool] = {}
             for own_marks, starts_anywhere in self._marks_of_keywords():
@@ -134,7 +144,8 @@ class Node:
             end = self.depth
             while end < len(text) and joins(text[self.depth - 1 : end], text[end]):
                 end += 1
-            if end < len(text):  # its neighbours that go on alike have the same marks
+            if end < len(text):
+                # Keywords that are alike up to the next base have the same marks, so they count as one.
                 _, alike_until = self._range_going_on_with(text[self.depth : end + 1])
             else:
                 alike_until = index + 1
@@ -143,15 +154,18 @@ class Node:
 
 
 class Ending(NamedTuple):
+    """A keyword that ends in a state, and which of the two tests for a whole word it needs."""
+
     keyword: StopKeyword
     starts_word: bool
     ends_word: bool
 
 
 def starts_word(keyword: StopKeyword) -> bool:
-    """Whether no letter or digit may come just before it."""
+    """Whether no letter or digit may come just before the keyword."""
     return keyword.whole_word and is_word_part(keyword.text[0])
 
 
 def ends_word(keyword: StopKeyword) -> bool:
+    """Whether no letter or digit may come just after the keyword."""
     return keyword.whole_word and is_word_part(characters(keyword.text)[-1][0])

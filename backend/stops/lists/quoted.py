@@ -6,6 +6,7 @@ import warnings
 
 from backend.stops.notation import unescape
 
+# In double quotes, single quotes or curly quotes.
 _STRING = r"""  "(?:[^"\\\n]|\\.)*+"  |  '(?:[^'\\\n]|\\.)*+'  |  “[^“”\n]*+”  """
 _STRINGS = re.compile(_STRING, re.VERBOSE)
 # Spreadsheets put a semicolon or a tab between cells, and leave empty ones.
@@ -16,19 +17,22 @@ _LIST = re.compile(rf"(?:{_STRING}) (?:{_SEPARATOR} (?:{_STRING}))*+ [\s,;]*+", 
 def read(text: str) -> list[str]:
     """The strings, if the whole text is a list of them, with or without brackets. Otherwise none."""
     text = text.strip()
-    if text[:1] + text[-1:] in ("[]", "()"):
+    first_and_last = text[:1] + text[-1:]
+    if first_and_last in ("[]", "()"):
         text = text[1:-1].strip()
     if not _LIST.fullmatch(text):
         return []
-    return [value for string in _STRINGS.findall(text) if (value := _value_of(string))]
+    values = map(_value_of, _STRINGS.findall(text))
+    return [value for value in values if value]
 
 
 def read_several(text: str) -> list[str]:
-    """Like `read`, for text that may as well be one keyword that has quotes."""
+    """Like `read`, but gives none for a single string, whose quotes may well be part of the keyword."""
     return [] if _STRINGS.fullmatch(text.strip()) else read(text)
 
 
 def _value_of(string: str) -> str:
+    """The string without its quotes, and with its escapes read as Python reads them."""
     inside = string[1:-1]
     if "\\" not in inside:
         return inside

@@ -4,33 +4,32 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from backend.errors import CaesuraError, InvalidSettingError
-from backend.files import read_decoded
+from backend.files import normalize_line_ends, read_decoded
 from backend.stops.keyword import StopKeyword, check_count, distinct_keywords
-from backend.stops.lists import modelfile, quoted
+from backend.stops.lists import app_settings, modelfile, quoted
 from backend.stops.notation import from_editable, unescape
 
 MAX_MEGABYTES = 5
-LM_STUDIO_KEY = "llm.prediction.stopStrings"
-_LIST_KEYS = {"stop", "stop_sequences", "stop_strings", "stopstrings", "antiprompt"}
-_SILLYTAVERN_KEYS = ("stop_sequence", "stopping_strings")
-_SILLYTAVERN_TURN_KEYS = ("input_sequence", "output_sequence", "system_sequence")
-_NOT_SETTINGS = {"messages", "tools", "functions", "response_format", "metadata"}
+# A file of these kinds is not read as one keyword a line: it would give a list of nonsense.
 _OTHER_DOCUMENTS = {".md", ".yaml", ".yml", ".toml", ".ini", ".html", ".xml", ".py", ".js", ".jinja", ".log"}
 _OPTIONS = {field.name for field in fields(StopKeyword)} - {"text"}
+_OLLAMA_SHOW_LINE = r'(?m)^[ \t]*stop[ \t]{2,}"(.*)"[ \t]*$'  # as `ollama show` prints a stop string
+_LONGEST_ENTRY_SHOWN = 60
 
 
 @dataclass(frozen=True)
 class StopFile:
+    """What was read from one file."""
+
     keywords: tuple[StopKeyword, ...]
     notes: tuple[str, ...] = ()  # sentences for the user, on what had to be guessed
-    lost_quotes: bool = False  # reading it with `keep_quotes` gives other keywords
+    lost_quotes: bool = False  # the keywords were all in quotes, which `keep_quotes` would have kept
 
 
 def read_stop_file(path: Path, keep_quotes: bool = False) -> StopFile:
@@ -42,12 +41,11 @@ def read_stop_file(path: Path, keep_quotes: bool = False) -> StopFile:
 
 
 def parse_stop_list(text: str, file_name: str, keep_quotes: bool = False) -> StopFile:
-    text = re.sub(r"\r\n?", "\n", text)
     try:
-        found = _parse(text, file_name, keep_quotes) if text.strip() and "\0" not in text else StopFile(())
+        found = _parse(normalize_line_ends(text), file_name, keep_quotes)
     except InvalidSettingError as error:
         raise CaesuraError(f"In {file_name}: {error}") from error
-    except RecursionError:
+    except RecursionError:  # JSON that is nested without end
         found = StopFile(())
     if not found.keywords:
         raise CaesuraError(
@@ -58,16 +56,24 @@ def parse_stop_list(text: str, file_name: str, keep_quotes: bool = False) -> Sto
 
 
 def _parse(text: str, file_name: str, keep_quotes: bool) -> StopFile:
-    is_array = text.lstrip().startswith("[")  # whose quotes are not in doubt
-    if not is_array and (strings := quoted.read_several(text)):
-        if keep_quotes:
-            return StopFile(_keywords(_lines(text)))
-        note = f"All keywords in {file_name} were in quotes, which were left out."
-        return StopFile(_keywords(strings), (note,), lost_quotes=True)
-    if not is_array and quoted.read(text):  # one line alone proves nothing
+    if not text.strip() or "\0" in text:
+        return StopFile(())
+    is_array = text.lstrip().startswith("[")
+    if not is_array and quoted.read(text):
+        return _parse_quoted_lines(text, file_name, keep_quotes)
+    return StopFile(_keywords(_entries(text, file_name)))
+
+
+def _parse_quoted_lines(text: str, file_name: str, keep_quotes: bool) -> StopFile:
+    """Outside an array, quotes may be part of the keywords. The note says which way they were taken."""
+    strings = quoted.read_several(text)
+    if not strings:  # one string alone does not show that its quotes are only notation
         note = f"The one keyword in {file_name} was taken with its quotes."
         return StopFile(_keywords(_lines(text)), (note,))
-    return StopFile(_keywords(_entries(text, file_name)))
+    if keep_quotes:
+        return StopFile(_keywords(_lines(text)))
+    note = f"All keywords in {file_name} were in quotes, which were left out."
+    return StopFile(_keywords(strings), (note,), lost_quotes=True)
 
 
 def _keywords(entries: list[Any]) -> tuple[StopKeyword, ...]:
@@ -76,11 +82,12 @@ def _keywords(entries: list[Any]) -> tuple[StopKeyword, ...]:
 
 
 def _lines(text: str) -> list[str]:
-    """Editors leave unseen spaces at the end of a line, so one that is meant is written as ␣."""
+    """One keyword a line. Spaces at a line's end are dropped, as editors leave them there unseen."""
     return [from_editable(line.rstrip(" \t")) for line in text.split("\n") if line.strip()]
 
 
 def _entries(text: str, file_name: str) -> list[Any]:
+    """Tries each format in turn, and gives what the first that fits holds, for `keyword_from`."""
     suffix = Path(file_name).suffix.lower()
     try:
         document = json.loads(text, strict=False)
@@ -91,24 +98,31 @@ def _entries(text: str, file_name: str) -> list[Any]:
     if isinstance(document, list):
         return document
     if isinstance(document, dict):
-        return list(_find_in(document))
-    if modelfile.is_one(text, file_name):
+        return list(app_settings.stop_strings_in(document))
+    if modelfile.is_modelfile(text, file_name):
         return modelfile.read(text)
-    if shown := re.findall(r'(?m)^[ \t]*stop[ \t]{2,}"(.*)"[ \t]*$', text):  # as `ollama show` prints them
-        return [unescape(value) for value in shown]
+    shown_by_ollama = re.findall(_OLLAMA_SHOW_LINE, text)
+    if shown_by_ollama:
+        return [unescape(value) for value in shown_by_ollama]
     return [] if suffix in _OTHER_DOCUMENTS else _lines(text)
 
 
 def _is_meant_as_json(text: str, suffix: str) -> bool:
+    """Tells damaged JSON, which should be reported, from a plain list whose first keyword has a bracket."""
+    if suffix == ".json":
+        return True
+    # A .txt file must open like an array of strings or objects. Any other may also open like an object.
     start = r'\s*\[\s*(\{\s*)?"' if suffix == ".txt" else r'\s*[\[{][\s{]*"'
-    return suffix == ".json" or re.match(start, text) is not None
+    return re.match(start, text) is not None
 
 
 def _python_list(text: str) -> list[str] | None:
-    """As it is copied out of code, where it may have comments, single quotes or no brackets."""
+    """Reads a list that was copied out of code, where it may have comments, single quotes or no brackets."""
     if not re.match(r"""\s*+\[?\s*+['"“]""", text):
         return None
-    if strings := quoted.read(text):  # first, as Python would join two lines that lack their comma
+    # Our own reader goes first, since Python would join two strings that lack a comma between them.
+    strings = quoted.read(text)
+    if strings:
         return strings
     with suppress(ValueError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings(action="ignore"):
         value = ast.literal_eval(text.strip())
@@ -117,63 +131,15 @@ def _python_list(text: str) -> list[str] | None:
     return None
 
 
-def _find_in(node: Any) -> Iterator[Any]:
-    """Apps keep the list at different depths, and move it between releases."""
-    if isinstance(node, list):
-        for child in node:
-            yield from _find_in(child)
-    elif isinstance(node, dict):
-        node = {key.strip().lower(): value for key, value in node.items()}
-        if str(node.get("key")).lower() == LM_STUDIO_KEY.lower():
-            yield from _listed(node.get("value"))
-        for key, value in node.items():
-            if key == "custom_stopping_strings":
-                yield from map(_with_speakers, _custom_stopping_strings(value))
-            elif key in _SILLYTAVERN_KEYS:
-                yield from map(_with_speakers, _listed(value))
-            elif key in _LIST_KEYS:
-                yield from _listed(value)
-            elif key in _SILLYTAVERN_TURN_KEYS and node.get("sequences_as_stop_strings") is True:
-                yield from (
-                    _with_speakers(line)
-                    for text in _listed(value)
-                    for line in text.split("\n")
-                    if line.strip()
-                )
-            elif key not in _NOT_SETTINGS:
-                yield from _find_in(value)
-
-
-def _custom_stopping_strings(value: Any) -> list[str]:
-    """Under this name SillyTavern keeps a JSON array, and text-generation-webui strings without brackets."""
-    if isinstance(value, str) and not value.lstrip().startswith("["):
-        return quoted.read(value) or [value]
-    return _listed(value)
-
-
-def _listed(value: Any) -> list[str]:
-    if isinstance(value, str) and re.fullmatch(r'\s*\[\s*+(".*")?\s*+\]\s*', value, re.DOTALL):
-        try:
-            value = json.loads(value, strict=False)  # SillyTavern keeps its array inside a string
-        except ValueError as error:
-            raise InvalidSettingError(
-                f"The stop strings are not valid JSON ({error}); correct them."
-            ) from error
-    return [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
-
-
-def _with_speakers(text: str) -> str:
-    return re.sub(r"(?i)\{\{char\}\}", "Assistant", re.sub(r"(?i)\{\{(user|name)\}\}", "User", text))
-
-
 def keyword_from(entry: Any) -> StopKeyword:
+    """Takes a string, or an object with `text` and any of a keyword's options."""
     if isinstance(entry, str):
         return StopKeyword(entry)
     if isinstance(entry, dict) and isinstance(entry.get("text"), str):
         options = {name: value for name, value in entry.items() if name != "text" and value is not None}
         if options.keys() <= _OPTIONS and all(value in (True, False) for value in options.values()):
             return StopKeyword(entry["text"], **options)
-    shown = json.dumps(entry, ensure_ascii=False)[:60]
+    shown = json.dumps(entry, ensure_ascii=False)[:_LONGEST_ENTRY_SHOWN]
     raise InvalidSettingError(
         f"{shown} is not a keyword, so this holds no stop list; give strings in quotes."
     )

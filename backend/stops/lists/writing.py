@@ -9,14 +9,18 @@ from typing import Any
 from backend.errors import CaesuraError
 from backend.stops.keyword import StopKeyword
 from backend.stops.lists import modelfile
-from backend.stops.lists.reading import LM_STUDIO_KEY, parse_stop_list
-from backend.stops.notation import editable
+from backend.stops.lists.app_settings import LM_STUDIO_KEY
+from backend.stops.lists.reading import parse_stop_list
+from backend.stops.notation import ESCAPED_SYMBOLS, editable
+
+# What already has a backslash is matched too, so that it is passed over.
+_ESCAPE_OR_SYMBOL = re.compile(r"\\[nrt\\↵␍⇥␣]|[↵␍⇥]")
 
 
 @dataclass(frozen=True)
 class ListFormat:
     label: str
-    file_name: str
+    file_name: str  # the one to suggest
     write: Callable[[list[str]], str]
 
 
@@ -25,11 +29,16 @@ def _json(value: object) -> str:
 
 
 def _text(texts: list[str]) -> str:
-    """Lines that would be taken for another format, as when all have quotes, go in quotes of their own."""
-    plain = _lines(texts)
+    """One keyword a line. If that would be read back as another format, each line is put in quotes."""
+    plain = "".join(f"{_as_line(text)}\n" for text in texts)
     if not texts or _reads_back(plain, texts):
         return plain
     return "".join(json.dumps(text, ensure_ascii=False) + ",\n" for text in texts)
+
+
+def _as_line(text: str) -> str:
+    r"""A file gets \n where the editor shows ↵, as that is easier to type."""
+    return _ESCAPE_OR_SYMBOL.sub(lambda found: ESCAPED_SYMBOLS.get(found[0], found[0]), editable(text))
 
 
 def _reads_back(written: str, texts: list[str]) -> bool:
@@ -40,53 +49,60 @@ def _reads_back(written: str, texts: list[str]) -> bool:
     return [keyword.text for keyword in keywords] == list(dict.fromkeys(texts))
 
 
-def _lines(texts: list[str]) -> str:
-    escapes = {"↵": r"\n", "␍": r"\r", "⇥": r"\t"}
-    lines = (editable(text) for text in texts)
-    return "".join(_ESCAPED.sub(lambda found: escapes.get(found[0], found[0]), line) + "\n" for line in lines)
+def _openai(texts: list[str]) -> str:
+    return _json({"stop": texts})
 
 
 def _lm_studio(texts: list[str]) -> str:
-    operation = {"fields": [{"key": LM_STUDIO_KEY, "value": texts}]}
-    return _json(
-        {"identifier": "@local:stops", "name": "Stops", "operation": operation, "load": {"fields": []}}
-    )
+    preset = {
+        "identifier": "@local:stops",
+        "name": "Stops",
+        "operation": {"fields": [{"key": LM_STUDIO_KEY, "value": texts}]},
+        "load": {"fields": []},
+    }
+    return _json(preset)
 
 
-_ESCAPED = re.compile(r"\\[nrt\\↵␍⇥␣]|[↵␍⇥]")
+def _sillytavern(texts: list[str]) -> str:
+    return _json({"custom_stopping_strings": json.dumps(texts, ensure_ascii=False)})
+
+
+def _transformers(texts: list[str]) -> str:
+    return _json({"stop_strings": texts})
+
+
 FORMATS = {
     "caesura": ListFormat("Caesura, with each keyword's options", "stops.json", _json),
     "text": ListFormat("Text, one keyword a line", "stops.txt", _text),
     "json": ListFormat("JSON array", "stops.json", _json),
-    "openai": ListFormat("OpenAI request body", "request.json", lambda texts: _json({"stop": texts})),
+    "openai": ListFormat("OpenAI request body", "request.json", _openai),
     "ollama": ListFormat("Ollama Modelfile", "stops.Modelfile", modelfile.write),
     "lmstudio": ListFormat("LM Studio preset", "stops.preset.json", _lm_studio),
-    "sillytavern": ListFormat(
-        "SillyTavern stopping strings",
-        "stopping-strings.json",
-        lambda texts: _json({"custom_stopping_strings": json.dumps(texts, ensure_ascii=False)}),
-    ),
-    "transformers": ListFormat(
-        "generation_config.json", "generation_config.json", lambda texts: _json({"stop_strings": texts})
-    ),
+    "sillytavern": ListFormat("SillyTavern stopping strings", "stopping-strings.json", _sillytavern),
+    "transformers": ListFormat("generation_config.json", "generation_config.json", _transformers),
 }
 
 
 def as_plain_data(keywords: Sequence[StopKeyword]) -> list[Any]:
     """A string for a keyword without options, and an object for any other."""
-    return [word.text if word == StopKeyword(word.text) else asdict(word) for word in keywords]
+    return [keyword.text if keyword == StopKeyword(keyword.text) else asdict(keyword) for keyword in keywords]
 
 
 def write_stop_list(keywords: Sequence[StopKeyword], format_name: str) -> tuple[str, str]:
     """The file's text, and a sentence on what that format had no room for, if anything."""
     if format_name == "caesura":
         return _json(as_plain_data(keywords)), ""
-    kept = [word for word in keywords if word.enabled and not word.regex]
-    kept = [word for word in kept if format_name != "ollama" or modelfile.can_hold(word.text)]
+    kept = [keyword for keyword in keywords if keyword.enabled and not keyword.regex]
+    if format_name == "ollama":
+        kept = [keyword for keyword in kept if modelfile.can_hold(keyword.text)]
+    text = FORMATS[format_name].write([keyword.text for keyword in kept])
+    return text, _describe_loss(kept, left_out=len(keywords) - len(kept))
+
+
+def _describe_loss(kept: list[StopKeyword], left_out: int) -> str:
     losses = []
-    if left_out := len(keywords) - len(kept):
+    if left_out:
         losses.append(f"{left_out} of the keywords (patterns, switched off, or not writable there)")
-    if any(word.match_case or word.whole_word or word.keep for word in kept):
+    if any(keyword.match_case or keyword.whole_word or keyword.keep for keyword in kept):
         losses.append("the keywords' options")
-    loss = f"This format leaves out {' and '.join(losses)}." if losses else ""
-    return FORMATS[format_name].write([word.text for word in kept]), loss
+    return f"This format leaves out {' and '.join(losses)}." if losses else ""
