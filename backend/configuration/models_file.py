@@ -1,4 +1,4 @@
-"""What the user has set up about models. The window and the command line share it."""
+"""`models.json`: the user's folders, servers and templates, shared by the window and the command line."""
 
 import json
 from collections.abc import Iterator
@@ -6,31 +6,32 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from backend.errors import CaesuraError, brief
+from backend.errors import CaesuraError, WayOut, brief
 from backend.files import data_folder, read_bytes, write_text, writing_errors
 
 _VERSION = 1
-_LONGEST_WAIT = 10  # seconds, for another writer
+_MAX_MEGABYTES = 50
+_LOCK_WAIT_SECONDS = 10
 
 
 @dataclass
 class Library:
+    """The file's content. Its keys are the names of these fields."""
+
     version: int = _VERSION
     download_folder: str = ""  # empty for the Hugging Face cache
-    folders: list[str] = field(default_factory=list)
-    servers: list[str] = field(default_factory=list)
-    templates: dict[str, str] = field(default_factory=dict)
-    in_keyring: list[str] = field(default_factory=list)  # asking it for anything else could raise a prompt
+    folders: list[str] = field(default_factory=list)  # further places to look for models in
+    servers: list[str] = field(default_factory=list)  # their addresses
+    templates: dict[str, str] = field(default_factory=dict)  # the user's own chat templates, by model
+    # Whose secrets the keyring holds. It is asked for no others, since asking can open a password prompt.
+    in_keyring: list[str] = field(default_factory=list)
 
     def caches(self) -> list[Path]:
         """Folders that may have the hub's layout. Downloads go to the first."""
         from huggingface_hub import constants
 
-        return [
-            Path(folder)
-            for folder in dict.fromkeys([self.download_folder, constants.HF_HUB_CACHE, *self.folders])
-            if folder
-        ]
+        distinct = dict.fromkeys([self.download_folder, constants.HF_HUB_CACHE, *self.folders])
+        return [Path(folder) for folder in distinct if folder]
 
 
 def _path() -> Path:
@@ -38,12 +39,13 @@ def _path() -> Path:
 
 
 def read_library() -> Library:
-    if not (path := _path()).is_file():
+    path = _path()
+    if not path.is_file():
         return Library()
     import msgspec
 
     try:
-        stored = json.loads(read_bytes(path, max_megabytes=50))
+        stored = json.loads(read_bytes(path, _MAX_MEGABYTES))
         if stored.get("version", _VERSION) > _VERSION:
             raise CaesuraError(f"{path} was saved by a newer Caesura; update Caesura.")
         return msgspec.convert(stored, Library)
@@ -55,7 +57,10 @@ def read_library() -> Library:
 
 @contextmanager
 def changing_library() -> Iterator[Library]:
-    """Other writers, in any thread or process, wait for the block to end, so keep it short."""
+    """Gives the library to change, and saves it when the block ends.
+
+    Other writers, in any thread or process, wait until then, so keep the block short.
+    """
     from filelock import FileLock, Timeout
 
     path = _path()
@@ -63,9 +68,11 @@ def changing_library() -> Iterator[Library]:
     with writing_errors(path):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            lock.acquire(timeout=_LONGEST_WAIT)
+            lock.acquire(timeout=_LOCK_WAIT_SECONDS)
         except Timeout:
-            raise CaesuraError(f"Another Caesura is changing {path}; close it and try again.") from None
+            raise CaesuraError(
+                f"Another Caesura is changing {path}; close it and try again.", way_out=WayOut.TRY_AGAIN
+            ) from None
     try:
         library = read_library()
         yield library

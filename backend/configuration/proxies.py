@@ -1,4 +1,4 @@
-"""Sends each request through the proxy that the system names for it, and words what goes wrong there.
+"""Sends each request through the proxy that the system names for it, and explains what goes wrong there.
 
 The HTTP client's own way sets up every proxy in the environment at once, so one that it cannot use
 (desktops often add a SOCKS one beside the HTTP one) fails even the requests that would not go through it.
@@ -26,7 +26,7 @@ class ProxyTransport(httpx.BaseTransport):
     """For `httpx.Client(transport=ProxyTransport())`. Its requests can raise `ProxyError`."""
 
     def __init__(self) -> None:
-        self._transports: dict[str | None, Any] = {}
+        self._transports: dict[str | None, Any] = {}  # by proxy, and None for a direct connection
         self._lock = threading.Lock()
 
     def handle_request(self, request: Any) -> Any:
@@ -61,7 +61,7 @@ class ProxyTransport(httpx.BaseTransport):
 
 
 def name_of_proxy_for(address: str) -> str:
-    """Empty if requests to this address go straight there."""
+    """The proxy to name in a message, or "" if requests to this address go straight there."""
     try:
         proxy = _proxy_for(httpx.URL(address))
     except httpx.InvalidURL:
@@ -98,6 +98,7 @@ def _proxied_transport(proxy: str) -> Any:
 
 
 def _name_of(proxy: str) -> str:
-    """Without its name and password, since errors are saved with the chat."""
+    """The proxy's address without the user's name and password, since errors are saved with the chat."""
     scheme, _, rest = proxy.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].rstrip('/')}"
+    host_and_port = rest.rpartition("@")[2].rstrip("/")
+    return f"{scheme}://{host_and_port}"

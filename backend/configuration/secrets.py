@@ -1,4 +1,8 @@
-"""Keys and tokens. They go to the system's keyring and nowhere else on disk."""
+"""Keys and tokens. They go to the system's keyring and nowhere else on disk.
+
+A secret is filed under its *owner*: a server's address, or `HUB`. Each kind of keyring fails with errors of
+its own, so any error from one is taken to mean that it cannot be used.
+"""
 
 from contextlib import suppress
 
@@ -8,37 +12,44 @@ from backend.errors import CaesuraError
 NO_KEYRING = "This system has no keyring, so the key is kept only until Caesura closes."
 HUB = "Hugging Face"
 _SERVICE = "Caesura"
-_until_exit: dict[str, str] = {}
+_until_exit: dict[str, str] = {}  # the secrets that were entered in this run, by owner
 
 
 def checked_secret(typed: str) -> str:
+    """Refuses what an HTTP header cannot hold, before the HTTP library can quote the key in an error."""
     secret = typed.strip()
-    if not (secret.isascii() and secret.isprintable()):  # an HTTP library would quote it in its error
+    if not (secret.isascii() and secret.isprintable()):
         raise CaesuraError("That key has characters that no key has; paste it again.")
     return secret
 
 
 def secret_for(owner: str) -> str:
-    if owner not in _until_exit and owner in read_library().in_keyring:
-        import keyring
+    """Gives "" if there is none or the keyring fails. The server will then say that it needs a key."""
+    if owner in _until_exit:
+        return _until_exit[owner]
+    if owner not in read_library().in_keyring:
+        return ""
+    import keyring
 
-        with suppress(
-            Exception
-        ):  # each keyring fails in its own way, and the server will say that a key is needed
-            return keyring.get_password(_SERVICE, owner) or ""
-    return _until_exit.get(owner, "")
+    try:
+        return keyring.get_password(_SERVICE, owner) or ""
+    except Exception:
+        return ""
 
 
 def keep_secret(owner: str, secret: str) -> bool:
-    """An empty one removes it. Gives False if there is no keyring, so that it lasts only until exit."""
+    """Saves a secret, or removes it if it is empty.
+
+    Gives False if there is no keyring to save it in, so that it lasts only until Caesura closes.
+    """
     import keyring
 
     secret = checked_secret(secret)
     _until_exit[owner] = secret
     was_kept = owner in read_library().in_keyring
-    # A keyring may wait for the user to unlock it, so it is asked before other writers are locked out.
+    # A keyring may wait for the user to unlock it, so it is asked before the library is locked for writing.
     is_kept = False
-    with suppress(Exception):  # each keyring fails in its own way
+    with suppress(Exception):
         if secret:
             keyring.set_password(_SERVICE, owner, secret)
             is_kept = True
