@@ -4,19 +4,26 @@ import re
 
 from markdown_it.rules_inline import StateInline, link
 
-FORMULA = re.compile(
-    r"\\\((?P<parentheses>(?:(?!\\\().){1,2000}?)\\\)"
-    # Within a formula, "\\[4pt]" ends a row and opens nothing.
-    r"|\\\[(?P<display_brackets>(?:\\[^\[]|[^\\]){1,2000}?)\\\]"
-    r"|\$\$(?P<display_dollars>(?!\$).{1,2000}?)\$\$"
-    # A price has no closing $, or one that follows a space or leads into the next price or name.
-    r"|(?<![A-Za-z0-9])\$(?P<dollars>(?=\S)(?:\\\$|[^$`\n]){1,2000}?(?<![\s\\])"
-    r"| (?=[^$`\n\d][^$`\n\\^_=]{0,2000}+[\\^_=]|\\)[^$`\n]{2,2000}? )"
-    r"\$(?:(?![A-Za-z0-9{(])|(?=(?:th|s)\b))"
-    r"|(?P<display_environment>\\begin\{(?P<name>(?:equation|align|gather)\*?)\}"
-    r"(?:(?!\\begin\{(?P=name)\}).){1,2000}?\\end\{(?P=name)\})",
-    re.DOTALL,
+# Each way to write a formula has a named group, which holds its LaTeX.
+_IN_PARENTHESES = r"\\\((?P<parentheses>(?:(?!\\\().){1,2000}?)\\\)"
+# Within a formula, "\\[4pt]" ends a row and opens nothing.
+_IN_BRACKETS = r"\\\[(?P<display_brackets>(?:\\[^\[]|[^\\]){1,2000}?)\\\]"
+_IN_DOUBLE_DOLLARS = r"\$\$(?P<display_dollars>(?!\$).{1,2000}?)\$\$"
+# A price has no closing $, or one that follows a space or leads into the next price or name.
+_IN_DOLLARS = (
+    r"(?<![A-Za-z0-9])\$(?P<dollars>"
+    r"(?=\S)(?:\\\$|[^$`\n]){1,2000}?(?<![\s\\])"  # with no space at either edge, as in $x$
+    r"| (?=[^$`\n\d][^$`\n\\^_=]{0,2000}+[\\^_=]|\\)[^$`\n]{2,2000}? "  # or with a sign of LaTeX: $ x^2 $
+    r")\$(?:(?![A-Za-z0-9{(])|(?=(?:th|s)\b))"  # no word goes on after it, except as in $n$th
 )
+_ENVIRONMENT = (
+    r"(?P<display_environment>\\begin\{(?P<name>(?:equation|align|gather)\*?)\}"
+    r"(?:(?!\\begin\{(?P=name)\}).){1,2000}?\\end\{(?P=name)\})"
+)
+FORMULA = re.compile(
+    f"{_IN_PARENTHESES}|{_IN_BRACKETS}|{_IN_DOUBLE_DOLLARS}|{_IN_DOLLARS}|{_ENVIRONMENT}", re.DOTALL
+)
+# Characters at which no rule starts. A colon counts among them, unless it could be that of "C:\".
 _PLAIN_TEXT = re.compile(r"(?:[^\n\\`*_~\[\]<$:]++|:(?!\\))++")
 _WORD_BETWEEN_SPACES = re.compile(r" [a-z]{3,} ")
 _LATEX_SIGN = re.compile(r"[\\^_=]")
@@ -45,6 +52,7 @@ def plain_text(state: StateInline, silent: bool) -> bool:
 
 
 def formula(state: StateInline, silent: bool) -> bool:
+    """The token's `content` is the LaTeX, `markup` the formula as written, and `info` its group's name."""
     found = FORMULA.match(state.src, state.pos, state.posMax)
     if not found or not found.lastgroup or _is_prose(found["dollars"] or ""):
         # A formula that is cut short keeps its opening, which would otherwise be read as an escape.
@@ -60,11 +68,12 @@ def formula(state: StateInline, silent: bool) -> bool:
 
 
 def _is_prose(between_dollars: str) -> bool:
+    """Whether two dollar signs only happen to have a part of a sentence between them."""
     return bool(_WORD_BETWEEN_SPACES.search(between_dollars)) and not _LATEX_SIGN.search(between_dollars)
 
 
 def windows_path(state: StateInline, silent: bool) -> bool:
-    """Its backslashes escape nothing. The rule is tried at the colon, after the drive's letter."""
+    """A path's backslashes escape nothing. The rule is tried at the colon, after the drive's letter."""
     found = _WINDOWS_PATH.match(state.src, state.pos - 1, state.posMax) if state.pos else None
     return found is not None and keep_as_text(state, found.end(), silent)
 
@@ -81,7 +90,8 @@ def indented_line(state: StateInline, silent: bool) -> bool:
     indent = _INDENT.match(state.src, state.pos + 1, state.posMax)
     assert indent
     if not silent:
-        if state.tokens and state.tokens[-1].type == "text" and not state.pending:
+        follows_text = state.tokens and state.tokens[-1].type == "text" and not state.pending
+        if follows_text:
             state.tokens[-1].content = state.tokens[-1].content.rstrip(" ")
         state.push("softbreak", "br", 0).content = indent[0]
     state.pos = indent.end()
@@ -89,7 +99,7 @@ def indented_line(state: StateInline, silent: bool) -> bool:
 
 
 def line_break_tag(state: StateInline, silent: bool) -> bool:
-    """A table's cell has no other way to break a line."""
+    """Takes <br> as a line break in a table's cell, which has no other way to write one."""
     found = _LINE_BREAK_TAG.match(state.src, state.pos, state.posMax)
     if not found or not state.env.get("is_cell"):
         return False

@@ -13,11 +13,12 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, heading
 from markdown_it.token import Token
 
-from backend.markdown import containers, emphasis, inline, tables, verbatim
+from backend.files import normalize_line_ends
+from backend.markdown import containers, emphasis, fences, inline, tables, verbatim
 from backend.markdown.lines import line_text
 
 _DEEPEST_STYLE = 8  # emphasis within emphasis
-_LONGEST_LABEL = 60
+_LONGEST_FENCE_INFO = 60  # anything longer after the marks is code, not the name of a language
 # A line that could be the start of a block that never came.
 _ONLY_MARKS = re.compile(r"(?:[-+*_>#\s]|\d{1,9}[.)])++|\s*(?:```|~~~).*")
 
@@ -30,7 +31,7 @@ class _Parser(MarkdownIt):
 
 
 def _heading(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """One without a title would show nothing."""
+    """A heading without a title would show nothing, so its marks stay text."""
     return bool(line_text(state, first).strip("# \t")) and heading(state, first, end, silent)
 
 
@@ -38,14 +39,17 @@ def _make_parser() -> MarkdownIt:
     # Without references and underlined headings, a block never depends on a much later line.
     # Without entities, "&lt;" stays as written.
     parser = _Parser("js-default").disable(["image", "reference", "entity", "lheading"])
+
+    # A rule's "alt" names the blocks that it can end without a blank line.
     blocks = parser.block.ruler
     blocks.at("table", tables.table, {"alt": ["paragraph"]})
-    blocks.at("fence", verbatim.fence, {"alt": ["paragraph", "blockquote", "list"]})
+    blocks.at("fence", fences.fence, {"alt": ["paragraph", "blockquote", "list"]})
     blocks.at("blockquote", containers.quote, {"alt": ["paragraph", "blockquote", "list"]})
     blocks.at("list", containers.lenient_list, {"alt": ["paragraph", "blockquote"]})
     blocks.at("heading", _heading, {"alt": ["paragraph", "blockquote"]})
     blocks.before("table", "display_formula", verbatim.display_formula, {"alt": ["paragraph", "list"]})
     blocks.before("paragraph", "bare_json", verbatim.bare_json, {"alt": ["paragraph"]})
+
     spans = parser.inline.ruler
     spans.at("text", inline.plain_text)
     spans.at("newline", inline.indented_line)
@@ -64,7 +68,7 @@ _PARSER = _make_parser()
 def parse(markdown: str) -> list[Token]:
     """Never fails: at worst it gives one block of plain text."""
     try:
-        tokens = block_tokens(re.sub(r"\r\n?", "\n", markdown))
+        tokens = block_tokens(normalize_line_ends(markdown))
         number_items(tokens, {})
         for token in tokens:
             if token.type == "inline":
@@ -76,19 +80,30 @@ def parse(markdown: str) -> list[Token]:
 
 
 def block_tokens(markdown: str, is_whole: bool = True) -> list[Token]:
-    r"""Lines must end in "\n". `is_whole` is false if more text follows."""
+    r"""The blocks, with their text not parsed yet; `spans_of` does that.
+
+    Lines must end in "\n". `is_whole` is false if more text follows.
+    """
     tokens = _blocks(markdown)
-    earlier, _, last_line = markdown.rstrip().rpartition("\n")
-    number = earlier.count("\n") + bool(earlier or markdown.startswith("\n"))
-    if is_whole and _ONLY_MARKS.fullmatch(last_line) and not any(_shows(token, number) for token in tokens):
-        # The reply was cut after a mark, which would be drawn as a bullet or as nothing at all.
-        tokens = _blocks(f"{earlier}\n") + _plain_paragraph(last_line, number)
+    if is_whole:
+        tokens = _with_last_marks_as_text(tokens, markdown)
     for token in tokens:
-        if token.type == "fence" and len(token.info) > _LONGEST_LABEL:
-            token.content = f"{token.info}\n{token.content}"  # code that starts on the fence's own line
+        if token.type == "fence" and len(token.info) > _LONGEST_FENCE_INFO:
+            token.content = f"{token.info}\n{token.content}"
             token.info = ""
             token.meta["first_line"] -= 1
     return tokens
+
+
+def _with_last_marks_as_text(tokens: list[Token], markdown: str) -> list[Token]:
+    """A reply that was cut just after a mark such as "-" would end in an empty bullet, or in nothing."""
+    earlier, line_break, last_line = markdown.rstrip().rpartition("\n")
+    if not _ONLY_MARKS.fullmatch(last_line):
+        return tokens
+    line = earlier.count("\n") + len(line_break)
+    if any(_shows(token, line) for token in tokens):
+        return tokens
+    return _blocks(f"{earlier}\n") + _plain_paragraph(last_line, line)
 
 
 def _blocks(markdown: str) -> list[Token]:
@@ -98,12 +113,14 @@ def _blocks(markdown: str) -> list[Token]:
 
 
 def _shows(token: Token, line: int) -> bool:
-    """Whether the token is what that line stands for."""
+    """Whether the token draws that line, so that the line's marks are not lost."""
     if token.nesting or not token.map or line not in range(*token.map):
         return False
     if token.type == "fence":
         return line > token.map[0]
-    return token.type != "hr" or token.markup[0] == "-"
+    if token.type == "hr":
+        return token.markup[0] == "-"  # "***" and "___" could have been the start of emphasis
+    return True
 
 
 def _plain_paragraph(text: str, line: int) -> list[Token]:
@@ -115,7 +132,9 @@ def _plain_paragraph(text: str, line: int) -> list[Token]:
 
 
 @dataclass
-class _Count:
+class _LastNumber:
+    """The number of a list's latest item, as the model wrote it and as it is shown."""
+
     written: int = 0
     shown: int = 0
 
@@ -125,19 +144,20 @@ def number_items(tokens: list[Token], known: Mapping[int, int]) -> None:
 
     `known` has the numbers of items that were counted before, by their line.
     """
-    counts: list[_Count] = []
+    open_lists: list[_LastNumber] = []
     for token in tokens:
         if token.type == "ordered_list_open":
-            counts.append(_Count())
+            open_lists.append(_LastNumber())
         elif token.type == "ordered_list_close":
-            counts.pop()
+            open_lists.pop()
         elif token.type == "list_item_open" and token.info and token.map:
-            count = counts[-1]
+            last = open_lists[-1]
             written = int(token.info)
-            is_counting = count.shown != count.written or written == count.written == 1
-            number = count.shown + 1 if is_counting else written
-            token.meta["number"] = count.shown = known.get(token.map[0], number)
-            count.written = written
+            counts_on = last.shown != last.written or written == last.written == 1
+            number = last.shown + 1 if counts_on else written
+            last.written = written
+            last.shown = known.get(token.map[0], number)
+            token.meta["number"] = last.shown
 
 
 def spans_of(block: Token) -> list[Token]:
@@ -146,6 +166,8 @@ def spans_of(block: Token) -> list[Token]:
     is_open_formula = block.type == "display_formula" and not inline.FORMULA.match(block.content)
     if is_open_formula or block.meta.get("is_plain"):
         return as_written
-    spans = _PARSER.parseInline(block.content, {"is_cell": block.meta.get("is_cell")})[0].children or []
+
+    environment = {"is_cell": block.meta.get("is_cell")}
+    spans = _PARSER.parseInline(block.content, environment)[0].children or []
     depth = max(accumulate(span.nesting for span in spans), default=0)
     return as_written if depth > _DEEPEST_STYLE else spans

@@ -17,15 +17,19 @@ def to_html(markdown: str) -> str:
             next_numbers.pop()
             parts.append("</ol>")
         elif "number" in token.meta:
-            parts.append(_numbered_item(token.meta["number"], next_numbers[-1]))
-            next_numbers[-1] = token.meta["number"] + 1
+            number = token.meta["number"]
+            parts.append(_numbered_item(number, next_numbers[-1]))
+            next_numbers[-1] = number + 1
         else:
             parts.append(_html_of(token))
     return "".join(parts)
 
 
 def _numbered_item(number: int, counted: int | None) -> str:
-    """A number out of turn starts a new list, since Qt ignores the value of a single item."""
+    """Opens an item, and before a list's first item (when `counted` is None) the list too.
+
+    A number out of turn starts a new list, since Qt ignores the `value` of a single item.
+    """
     if number == counted:
         return "<li>"
     closing = "" if counted is None else "</ol>"
@@ -39,7 +43,8 @@ def _html_of(token: Token) -> str:
         case "text":
             return escape(token.content).replace("\n", "<br>")
         case "softbreak" | "hardbreak":
-            return "<br>" + "&nbsp;" * len(token.content.expandtabs(4))
+            indent = token.content.expandtabs(4)
+            return "<br>" + "&nbsp;" * len(indent)
         case "code_inline":
             return f"<code>{escape(token.content)}</code>"
         case "formula":
@@ -50,9 +55,11 @@ def _html_of(token: Token) -> str:
             label = f'<p class="language"><small>{escape(token.info)}</small></p>' if token.info else ""
             code = escape(token.content.removesuffix("\n"))
             return f"{label}<pre><code>{code}</code></pre>\n"
+
+    # Any other token is a tag that opens or closes.
     if token.hidden:  # the paragraphs of a tight list
         return "\n"
     if token.nesting < 0:
-        return f"</{token.tag}>" + "\n" * token.block
+        return f"</{token.tag}>\n" if token.block else f"</{token.tag}>"
     attributes = "".join(f' {name}="{escape(str(value))}"' for name, value in token.attrs.items())
     return f"<{token.tag}{attributes}>"

@@ -13,9 +13,9 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from backend.markdown import block_tokens, number_items
+from backend.markdown.fences import SEAM, language_of, leads_into_code
 from backend.markdown.inline import FORMULA
 from backend.markdown.tables import cell_spans
-from backend.markdown.verbatim import SEAM, language_of, leads_into_code
 from gui.rendering.long_lines import LONGEST_LINE, break_before
 
 # Most of the work goes into the characters that can make a token, so they have a limit of their own.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from markdown_it.tree import SyntaxTreeNode
 
-from backend.markdown.verbatim import language_of
+from backend.markdown.fences import language_of
 from gui.rendering.code import highlight, lexer_for
 from gui.rendering.excerpts import Excerpt
 from gui.rendering.tables import Columns, TableRoom
