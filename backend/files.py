@@ -81,10 +81,8 @@ def _platform_folders() -> "PlatformDirs":
     return PlatformDirs("Caesura", appauthor=False)
 
 
-def read_bytes(path: Path, max_megabytes: int | None, first: int = 0) -> bytes:
+def read_bytes(path: Path, max_megabytes: int) -> bytes:
     """The whole file, unless it is over the limit."""
-    if max_megabytes is None:
-        return read_first_bytes(path, first)
     max_bytes = max_megabytes * MEGABYTE
     data = read_first_bytes(path, max_bytes + 1)
     if len(data) > max_bytes:

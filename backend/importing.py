@@ -12,7 +12,7 @@ from pathlib import Path
 from backend.chat.chat import Chat
 from backend.chat.message import Message
 from backend.errors import CaesuraError, brief
-from backend.files import read_bytes
+from backend.files import read_first_bytes
 from backend.storage.store import Store
 from backend.transcripts.builder import digest
 from backend.transcripts.reading import TranscriptReader
@@ -54,7 +54,7 @@ class StoreReader:
 
 
 def reader_for(path: Path) -> TranscriptReader | StoreReader:
-    is_store = path.is_file() and read_bytes(path, None, 15) == b"SQLite format 3"
+    is_store = path.is_file() and read_first_bytes(path, 15) == b"SQLite format 3"
     return StoreReader(path) if is_store else TranscriptReader(path)
 
 

@@ -1,6 +1,7 @@
 """What an attached file may not exceed (docs/attachments.md)."""
 
 from backend.errors import CaesuraError
+from backend.files import MEGABYTE
 
 MAX_TEXT_MEGABYTES = 2  # of a text file, or of the text in a document
 MAX_DOCUMENT_MEGABYTES = 50
@@ -9,7 +10,10 @@ MAX_ELEMENTS = 2_000_000  # of a Word document's markup; each takes time and mem
 
 
 class Budget:
-    """Counts what one document gives as it is read, so that a small file cannot take all time or memory."""
+    """Counts what one document gives as it is read, so that a small file cannot take all time or memory.
+
+    Each method raises `CaesuraError` once its count is over the limit.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -18,8 +22,9 @@ class Budget:
         self._elements = 0
 
     def add_text(self, text: str) -> str:
+        """Gives the text back, so that it can be counted where it is used."""
         self._characters += len(text)
-        if self._characters > MAX_TEXT_MEGABYTES * 1_000_000:
+        if self._characters > MAX_TEXT_MEGABYTES * MEGABYTE:
             raise CaesuraError(f"{self._name} has over {MAX_TEXT_MEGABYTES} MB of text; attach a part of it.")
         return text
 
@@ -30,7 +35,7 @@ class Budget:
 
     def add_unpacked(self, size: int) -> None:
         self._unpacked_bytes += size
-        if self._unpacked_bytes > MAX_UNPACKED_MEGABYTES * 1_000_000:
+        if self._unpacked_bytes > MAX_UNPACKED_MEGABYTES * MEGABYTE:
             raise CaesuraError(
                 f"{self._name} unpacks to over {MAX_UNPACKED_MEGABYTES} MB; attach a part of it."
             )

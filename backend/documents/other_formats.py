@@ -1,4 +1,4 @@
-"""Tells the user what a file that cannot be attached is, and what to attach instead."""
+"""Errors that tell the user what a file that cannot be attached is, and what to attach instead."""
 
 import mimetypes
 from pathlib import PurePath
@@ -28,6 +28,8 @@ _OFFICE_FORMATS = {
 }
 # Office's older files are containers, which name their streams in UTF-16.
 _STREAMS = {"WordDocument": ".doc", "Workbook": ".xls", "PowerPoint Document": ".ppt"}
+_CONTAINER_SUFFIXES = (*_STREAMS.values(), ".msg")
+# Its newer files are zips, in which a folder tells the kind.
 _FOLDERS = {"xl": ".xlsx", "ppt": ".pptx"}
 
 
@@ -37,12 +39,14 @@ def of_format(name: str, suffix: str) -> CaesuraError:
 
 
 def of_office_container(name: str, data: bytes) -> CaesuraError:
+    """A container can hold another kind's stream, as a mail holds a document, so its suffix counts first."""
     if "EncryptedPackage".encode("utf-16-le") in data:
         return locked(name)
-    if _suffix(name) not in (*_STREAMS.values(), ".msg"):
-        for stream, suffix in _STREAMS.items():
-            if stream.encode("utf-16-le") in data:
-                return of_format(name, suffix)
+    if _suffix(name) in _CONTAINER_SUFFIXES:
+        return of_format(name, _suffix(name))
+    for stream, suffix in _STREAMS.items():
+        if stream.encode("utf-16-le") in data:
+            return of_format(name, suffix)
     return of_binary(name)
 
 
@@ -58,7 +62,7 @@ def of_zip(name: str, members: list[str]) -> CaesuraError:
 
 
 def of_binary(name: str) -> CaesuraError:
-    if _suffix(name) in (*_STREAMS.values(), ".msg"):
+    if _suffix(name) in _CONTAINER_SUFFIXES:
         return of_format(name, _suffix(name))
     media_type = mimetypes.guess_type(name)[0] or ""
     if media_type.startswith("image/"):

@@ -18,10 +18,11 @@ from backend.documents.notes import Extract, not_read, page_list
 from backend.documents.pdf_annotations import entry
 from backend.errors import CaesuraError, brief
 
+# Operators in a content stream: drawing a named object, starting a picture, and any that paints.
 _DRAW_OBJECT = re.compile(rb"/([^\s/]++)\s++Do\b")
 _INLINE_PICTURE = re.compile(rb"\bBI\s*/")
 _PAINTS = re.compile(rb"(?<!\S)(?:[fFSsBb]\*?|sh|Do)(?!\S)|T[jJ](?!\S)")
-_LEAST_DRAWING_BYTES = 200  # charged for each, since many empty ones take time too
+_LEAST_DRAWING_BYTES = 200  # what even an empty drawing counts as, since each takes time to read
 # What a font without a map to Unicode leaves in the place of its letters.
 _UNMAPPED = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\ufffd]")
 
@@ -47,6 +48,8 @@ def read(data: bytes, name: str) -> Extract:
 
 
 class _Pdf:
+    """One reading of one file. A *drawing* is a form XObject: content that pages can use by its name."""
+
     def __init__(self, reader: PdfReader, name: str) -> None:
         self._reader = reader
         self._name = name
@@ -65,21 +68,24 @@ class _Pdf:
             with self._sparing_other_pages(number):
                 if self._has_pictures(_contents(page), entry(page, "/Resources"), ()):
                     self._with_pictures.add(number)
+
         texts = []
         for number, page in pages:
             with self._sparing_other_pages(number):
                 texts.append(self._text_of(page, number))
             with self._sparing_other_pages(number):
-                lines = pdf_annotations.lines_of(page, self._left_out)
-                texts.append("\n".join(map(self._budget.add_text, lines)))
+                texts.append(self._annotations_of(page))
         text = "\n\n".join(text for text in texts if text.strip())
         if self._damaged and not text:
-            raise next(iter(self._damaged.values()))
+            first_error = next(iter(self._damaged.values()))
+            raise first_error
+
         self._count_what_no_page_holds()
         return Extract(text, self._notes(), has_pictures=bool(self._with_pictures or self._without_text))
 
     @contextmanager
     def _sparing_other_pages(self, number: int) -> Iterator[None]:
+        """Notes an error as damage to this page, unless it concerns the whole file."""
         try:
             yield
         except (CaesuraError, DependencyError, LimitReachedError):
@@ -88,28 +94,38 @@ class _Pdf:
             self._damaged[number] = error
 
     def _has_pictures(self, content: bytes, resources: Any, outer_drawings: tuple[int, ...]) -> bool:
-        """Follows the drawings that `content` uses, and charges each use to the budget."""
+        """Follows the drawings that `content` uses, and charges each use to the budget.
+
+        `outer_drawings` are the ids of those that are being followed, as a drawing can use itself.
+        """
         self._budget.add_unpacked(max(len(content), _LEAST_DRAWING_BYTES))
         found = bool(_INLINE_PICTURE.search(content))
         for use in _DRAW_OBJECT.finditer(content):
-            object_name = "/" + unquote(use[1].replace(b"#", b"%"))
+            object_name = "/" + unquote(use[1].replace(b"#", b"%"))  # a name writes a space as #20
             drawn = entry(entry(resources, "/XObject"), object_name)
-            if entry(drawn, "/Subtype") == "/Image":
+            kind = entry(drawn, "/Subtype")
+            if kind == "/Image":
                 found = True
-            elif entry(drawn, "/Subtype") == "/Form" and id(drawn) not in outer_drawings:
+            elif kind == "/Form" and id(drawn) not in outer_drawings:
                 own_resources = entry(drawn, "/Resources") or resources
                 found |= self._has_pictures(drawn.get_data(), own_resources, (*outer_drawings, id(drawn)))
         return found
 
     def _text_of(self, page: PageObject, number: int) -> str:
-        text, unmapped = _UNMAPPED.subn("\ufffd", self._budget.add_text(page.extract_text()))
-        if not text.replace("\ufffd", "").strip():
+        extracted = self._budget.add_text(page.extract_text())
+        text, unmapped = _UNMAPPED.subn("\ufffd", extracted)
+        is_readable = bool(text.replace("\ufffd", "").strip())
+        if not is_readable:
             if number in self._with_pictures or _PAINTS.search(_contents(page)):
                 self._without_text.add(number)
             return ""
         if unmapped:
             self._with_unmapped_letters.add(number)
         return text
+
+    def _annotations_of(self, page: PageObject) -> str:
+        lines = pdf_annotations.lines_of(page, self._left_out)
+        return "\n".join(self._budget.add_text(line) for line in lines)
 
     def _count_what_no_page_holds(self) -> None:
         catalog = self._reader.root_object
@@ -121,19 +137,25 @@ class _Pdf:
 
     def _notes(self) -> list[str]:
         name = self._name
+        scans = sorted(self._without_text & self._with_pictures)
+        only_shapes = sorted(self._without_text - self._with_pictures)
+        illustrated = sorted(self._with_pictures - self._without_text)
+        unmapped = sorted(self._with_unmapped_letters)
+        damaged = sorted(self._damaged)
+
         notes = []
-        if scans := sorted(self._without_text & self._with_pictures):
+        if scans:
             what = "are pictures that were" if len(scans) > 1 else "is a picture that was"
             notes.append(
                 f"In {name}, {page_list(scans)} {what} not read; a scan needs text recognition first."
             )
-        if drawings := sorted(self._without_text - self._with_pictures):
-            notes.append(f"In {name}, no text could be read from {page_list(drawings)}.")
-        if illustrated := sorted(self._with_pictures - self._without_text):
+        if only_shapes:
+            notes.append(f"In {name}, no text could be read from {page_list(only_shapes)}.")
+        if illustrated:
             notes.append(f"In {name}, the pictures on {page_list(illustrated)} were not read.")
-        if unmapped := sorted(self._with_unmapped_letters):
+        if unmapped:
             notes.append(f"In {name}, some characters on {page_list(unmapped)} could not be read.")
-        if damaged := sorted(self._damaged):
+        if damaged:
             notes.append(f"In {name}, damage kept all or part of {page_list(damaged)} from being read.")
         return notes + not_read(name, self._left_out)
 

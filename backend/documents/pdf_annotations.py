@@ -10,28 +10,34 @@ from pypdf import PageObject
 from pypdf.generic import NameObject, NullObject, StreamObject, create_string_object
 
 _MEDIA = ("/Sound", "/Movie", "/Screen", "/RichMedia", "/3D")
-_PUSH_BUTTON = 1 << 16
-_FIELD_DEPTH = 20
+_PUSH_BUTTON = 1 << 16  # among a field's flags
+_FIELD_DEPTH = 20  # a damaged field can be its own ancestor
+_TAG = re.compile(r"<[^<>]*>")
 
 
 def entry(dictionary: Any, key: str) -> Any:
     """The value with its reference followed. None if there is none, or no dictionary."""
-    value = dictionary[key] if isinstance(dictionary, dict) and key in dictionary else None
+    if not isinstance(dictionary, dict) or key not in dictionary:
+        return None
+    value = dictionary[key]
     return None if isinstance(value, NullObject) else value
 
 
 def lines_of(page: PageObject, left_out: Counter[str]) -> Iterator[str]:
+    """A line for each annotation that has text. Those that show something else are counted in `left_out`."""
     fields_seen: set[str] = set()
     for reference in page.annotations or ():
         annotation = reference.get_object()
         kind = entry(annotation, "/Subtype")
         if kind == "/Widget":
-            line = _field(annotation)
+            line = _Field(annotation).line()
             if line and line not in fields_seen:  # each button of a group repeats the group's value
                 fields_seen.add(line)
                 yield line
         elif kind == "/Link":
-            if address := _text(entry(entry(annotation, "/A"), "/URI")):
+            action = entry(annotation, "/A")
+            address = _text(entry(action, "/URI"))
+            if address:
                 yield f"[Link: {address}]"
         elif kind not in (None, "/Popup"):  # a pop-up only shows another annotation's text
             comment = _comment(annotation)
@@ -43,50 +49,90 @@ def lines_of(page: PageObject, left_out: Counter[str]) -> Iterator[str]:
                 left_out["hand-made mark"] += 1
 
 
-def _field(widget: Any) -> str:
-    """A field hands its type, flags and value down to its widgets, and its name is made of its ancestors'."""
-    lineage = [widget]
-    while entry(lineage[-1], "/Parent") and len(lineage) < _FIELD_DEPTH:
-        lineage.append(entry(lineage[-1], "/Parent"))
+class _Field:
+    """The form field that a widget shows. It inherits whatever it does not set from its ancestors."""
 
-    def inherited(key: str) -> Any:
-        return next((entry(field, key) for field in lineage if entry(field, key) is not None), None)
+    def __init__(self, widget: Any) -> None:
+        self._widget = widget
+        self._lineage = [widget]  # the widget, its parent, and so on
+        while entry(self._lineage[-1], "/Parent") and len(self._lineage) < _FIELD_DEPTH:
+            self._lineage.append(entry(self._lineage[-1], "/Parent"))
 
-    names = [_text(entry(field, "/T")) for field in reversed(lineage)]
-    label = _text(inherited("/TU")) or ".".join(filter(None, names))
-    value = inherited("/V")
-    if inherited("/FT") == "/Sig":
-        signer = _text(entry(value, "/Name"))
-        shown = f"signed {signer}".strip() if value else ""
-    elif inherited("/FT") == "/Btn":
-        if (inherited("/Ff") or 0) & _PUSH_BUTTON:
+    def line(self) -> str:
+        """Empty for a field that is not filled in."""
+        label = self._label()
+        value = self._shown_value()
+        return f"[Form field {label}: {value}]" if value else ""
+
+    def _label(self) -> str:
+        """Its tooltip, which is written for people, or else its full name."""
+        names = [_text(entry(field, "/T")) for field in reversed(self._lineage)]
+        return _text(self._inherited("/TU")) or ".".join(name for name in names if name)
+
+    def _shown_value(self) -> str:
+        value = self._inherited("/V")
+        kind = self._inherited("/FT")
+        if kind == "/Sig":
+            return _signature(value)
+        if kind == "/Btn":
+            return self._button_state(value)
+        return self._text_or_choices(value)
+
+    def _button_state(self, value: Any) -> str:
+        flags = self._inherited("/Ff") or 0
+        if flags & _PUSH_BUTTON:
             return ""
-        state = _text(value or entry(widget, "/AS"))
-        shown = "not ticked" if state in ("", "Off") else f"ticked ({state})"
-    else:
+        state = _text(value or entry(self._widget, "/AS"))
+        return "not ticked" if state in ("", "Off") else f"ticked ({state})"
+
+    def _text_or_choices(self, value: Any) -> str:
         # A list may store a code for each choice, beside the words that it shows.
-        options = (option.get_object() for option in inherited("/Opt") or ())
-        words = {_text(pair[0]): _text(pair[-1]) for pair in options if isinstance(pair, list) and pair}
-        chosen = map(_text, value if isinstance(value, list) else [value])
-        shown = ", ".join(words.get(choice, choice) for choice in chosen)
-    return f"[Form field {label}: {shown}]" if shown else ""
+        words_by_code = {}
+        for reference in self._inherited("/Opt") or ():
+            option = reference.get_object()
+            if isinstance(option, list) and option:
+                words_by_code[_text(option[0])] = _text(option[-1])
+
+        values = value if isinstance(value, list) else [value]
+        codes = map(_text, values)
+        return ", ".join(words_by_code.get(code, code) for code in codes)
+
+    def _inherited(self, key: str) -> Any:
+        for field in self._lineage:
+            value = entry(field, key)
+            if value is not None:
+                return value
+        return None
+
+
+def _signature(value: Any) -> str:
+    if not value:
+        return ""
+    signer = _text(entry(value, "/Name"))
+    return f"signed {signer}".strip()
 
 
 def _comment(annotation: Any) -> str:
-    text = _text(entry(annotation, "/Contents"))
-    if not text:
-        rich_text = _text(entry(annotation, "/RC"))
-        text = " ".join(html.unescape(re.sub(r"<[^<>]*>", " ", rich_text)).split())
+    text = _text(entry(annotation, "/Contents")) or _without_tags(_text(entry(annotation, "/RC")))
     if not text:
         return ""
     author = _text(entry(annotation, "/T"))
     return f"[Comment by {author}: {text}]" if author else f"[Comment: {text}]"
 
 
+def _without_tags(rich_text: str) -> str:
+    plain = html.unescape(_TAG.sub(" ", rich_text))
+    return " ".join(plain.split())
+
+
 def _text(value: Any) -> str:
-    value = None if value is None else value.get_object()
-    if isinstance(value, StreamObject):
-        value = create_string_object(value.get_data())
+    """A string, a name or a stream as text, and "" for nothing."""
+    if value is not None:
+        value = value.get_object()
+    if value is None or isinstance(value, NullObject):
+        return ""
     if isinstance(value, NameObject):
         return value.removeprefix("/")
-    return "" if value is None or isinstance(value, NullObject) else str(value).strip()
+    if isinstance(value, StreamObject):
+        value = create_string_object(value.get_data())
+    return str(value).strip()

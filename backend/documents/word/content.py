@@ -22,13 +22,21 @@ _DRAWN = {
     "relIds": "diagram",
     "contentPart": "drawing",
 }
-_INVISIBLE = ("proofErr", "bookmarkStart", "bookmarkEnd")  # they would part runs that belong together
+# These show nothing, and are passed over so that the runs on either side count as neighbours.
+_INVISIBLE = ("proofErr", "bookmarkStart", "bookmarkEnd")
+_RAISED_OR_LOWERED = {"superscript": "^({})", "subscript": "_({})"}
 _LINK_FIELD = re.compile(r'\s*HYPERLINK\s+"([^"]+)"')
+# In hexadecimal, from the space up to CFFF. Codes from F000 are places in a font such as Wingdings.
+_UNICODE_SYMBOL = re.compile("(?!00[01])[0-9A-Ca-c][0-9A-Fa-f]{3}")
 _MOST_COLUMNS = 63  # in Word
 
 
 class PartReader:
-    """An element that it does not know gives the text of its children, so none is lost."""
+    """Turns a part's elements into Markdown, and counts in `left_out` what cannot be put in words.
+
+    An element that it does not know gives the text of its children, so none is lost. The commonest tags are
+    `p` for a paragraph, `r` for a run of text with one look, and `t` for that text.
+    """
 
     def __init__(
         self, relationships: dict[str, Relationship], outline: Outline, budget: Budget, left_out: Counter[str]
@@ -39,7 +47,7 @@ class PartReader:
         self._left_out = left_out
 
     def blocks(self, parent: Element, flat: bool = False) -> Iterator[str]:
-        """`flat` is for a cell, a box or a note, in which Markdown has no tables."""
+        """Each paragraph and table. `flat` is for a cell, a box or a note, where Markdown has no tables."""
         for element in _children(parent):
             if element.tag == "p":
                 prefix = self._outline.prefix(element)
@@ -48,7 +56,10 @@ class PartReader:
                     yield self._budget.add_text(prefix) + text.rstrip()
             elif element.tag == "tbl":
                 rows = self._rows(element)
-                yield from ("; ".join(filter(None, row)) for row in rows) if flat else [_table(rows)]
+                if flat:
+                    yield from map(_flat_row, rows)
+                else:
+                    yield _table(rows)
             elif element.tag in ("r", "oMath", "oMathPara"):
                 yield self._inline(element)
             elif element.tag in ("altChunk", "subDoc"):
@@ -57,20 +68,24 @@ class PartReader:
                 yield from self.blocks(element, flat)
 
     def one_line(self, parent: Element) -> str:
-        return " / ".join(" ".join(block.split()) for block in self.blocks(parent, flat=True))
+        lines = (" ".join(block.split()) for block in self.blocks(parent, flat=True))
+        return " / ".join(lines)
 
     def _rows(self, table: Element) -> list[list[str]]:
-        """Those with text. A merged cell is followed by empty ones, so that the columns stay in line."""
-        rows = []
-        for row in _outermost(table, "tr"):
-            cells = [""] * min(number_setting(row, "trPr/gridBefore", 0), _MOST_COLUMNS)
-            for cell in _outermost(row, "tc"):
-                span = min(number_setting(cell, "tcPr/gridSpan", 1), _MOST_COLUMNS)
-                self._budget.add_text("|" * span)
-                cells += [self.one_line(cell), *[""] * (span - 1)]
-            if any(cells):
-                rows.append(cells)
-        return rows
+        """The cells of each row that has any text."""
+        rows = map(self._cells, _outermost(table, "tr"))
+        return [cells for cells in rows if any(cells)]
+
+    def _cells(self, row: Element) -> list[str]:
+        """A merged cell is followed by empty ones, so that the columns stay in line."""
+        columns_skipped = min(number_setting(row, "trPr/gridBefore", 0), _MOST_COLUMNS)
+        cells = [""] * columns_skipped
+        for cell in _outermost(row, "tc"):
+            span = min(number_setting(cell, "tcPr/gridSpan", 1), _MOST_COLUMNS)
+            self._budget.add_text("|" * span)  # empty cells take room too
+            cells.append(self.one_line(cell))
+            cells += [""] * (span - 1)
+        return cells
 
     def _text_in(self, parent: Element) -> str:
         """Word cuts text into runs anywhere, so neighbours that are marked alike share their marks."""
@@ -95,7 +110,7 @@ class PartReader:
                 return NOTE_LABELS[tag.removesuffix("Reference")].format(element.get("id"))
             case "hyperlink":
                 return self._link(element)
-            case "instrText":
+            case "instrText":  # a field's instruction, which is another way to store a link
                 address = _LINK_FIELD.match(element.text or "")
                 return self._budget.add_text(f"<{address[1]}> ") if address else ""
             case "ffData":
@@ -119,9 +134,9 @@ class PartReader:
         return f"[{text}]({self._budget.add_text(relationship.target)})"
 
     def _symbol(self, symbol: Element) -> str:
-        """Codes from F000 are places in a font such as Wingdings, and mean nothing without it."""
+        """A symbol that means nothing without its font is shown as unknown."""
         code = symbol.get("char", "")
-        if re.fullmatch("(?!00[01])[0-9A-Ca-c][0-9A-Fa-f]{3}", code):
+        if _UNICODE_SYMBOL.fullmatch(code):
             return chr(int(code, 16))
         self._left_out["symbol"] += 1
         return "\ufffd"
@@ -135,6 +150,7 @@ class PartReader:
         return " ".join(pieces)
 
     def _drawn(self, element: Element) -> Iterator[str]:
+        """The text in a drawing, and a placeholder such as "[Picture]" for each other thing that it holds."""
         if element.tag == "txbxContent":
             yield f"[Text box: {self.one_line(element)}]"
         elif element.tag == "textpath" and element.get("string"):  # WordArt, or a watermark
@@ -152,23 +168,33 @@ class PartReader:
 def _table(rows: list[list[str]]) -> str:
     if not rows:
         return ""
-    rule = ["---"] * max(map(len, rows))
-    lines = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in (rows[0], rule, *rows[1:]))
-    return "\n".join(f"| {line} |" for line in lines)
+    header, *body = rows
+    delimiter_row = ["---"] * max(map(len, rows))
+    return "\n".join(map(_table_row, [header, delimiter_row, *body]))
+
+
+def _table_row(cells: list[str]) -> str:
+    escaped = (cell.replace("|", r"\|") for cell in cells)
+    return f"| {' | '.join(escaped)} |"
+
+
+def _flat_row(cells: list[str]) -> str:
+    return "; ".join(cell for cell in cells if cell)
 
 
 def _children(parent: Element) -> Iterator[Element]:
-    """Without properties, and with one form of what is stored twice for older programs."""
+    """The children that are content. Of what is stored again for older programs, one form is taken."""
     for child in parent:
         if child.tag == "AlternateContent":
             forms = [form for form in child if len(form)]
-            yield from _children(forms[-1]) if forms else ()
-        elif not child.tag.endswith("Pr") and child.tag not in _INVISIBLE:
+            if forms:
+                yield from _children(forms[-1])
+        elif not child.tag.endswith("Pr") and child.tag not in _INVISIBLE:  # "Pr" is for properties
             yield child
 
 
 def _outermost(parent: Element, tag: str) -> Iterator[Element]:
-    """Rows and cells can be wrapped in content controls."""
+    """Finds a table's rows or a row's cells, which can be wrapped, but not those of a table inside it."""
     for child in _children(parent):
         if child.tag == tag:
             yield child
@@ -185,14 +211,17 @@ def _marks_of(element: Element) -> str:
         return "{}"
     if is_on(looks, "strike") or is_on(looks, "dstrike"):
         return "~~{}~~"
-    return {"superscript": "^({})", "subscript": "_({})"}.get(setting(looks, "vertAlign"), "{}")
+    return _RAISED_OR_LOWERED.get(setting(looks, "vertAlign"), "{}")
 
 
 def _form_field(field: Element) -> str:
-    """A text field's value follows as ordinary runs."""
+    """A check box, or a list's chosen entry. A text field gives nothing, as its value follows in runs."""
     box = field.find("checkBox")
     if box is not None:
-        return "☒" if is_on(box, "default" if box.find("checked") is None else "checked") else "☐"
+        state = "default" if box.find("checked") is None else "checked"
+        return "☒" if is_on(box, state) else "☐"
+
     choices = [choice.get("val", "") for choice in field.iterfind("ddList/listEntry")]
-    chosen = number_setting(field, "ddList/result", number_setting(field, "ddList/default", 0))
+    default = number_setting(field, "ddList/default", 0)
+    chosen = number_setting(field, "ddList/result", default)
     return choices[chosen] if chosen < len(choices) else ""

@@ -41,18 +41,23 @@ def read(data: bytes, name: str) -> Extract:
             if root is None or root.tag != "document":
                 raise other_formats.of_zip(name, archive.namelist())
             document = _Document(package, main_part, budget)
-            text = "\n\n".join(filter(None, document.blocks(root)))
+            text = "\n\n".join(block for block in document.blocks(root) if block)
     except _DAMAGE as error:
         raise CaesuraError(f"{name} could not be unpacked ({brief(error)}); save it again.") from error
-    if not _PLACEHOLDERS.sub("", text).strip():
+
+    has_only_placeholders = not _PLACEHOLDERS.sub("", text).strip()
+    if has_only_placeholders:
         text = ""
-    Budget(name).add_text(text)  # with the marks around the text, which were not all counted on the way
+    # The first budget did not see all of Markdown's marks, so the finished text is measured once more.
+    Budget(name).add_text(text)
     return Extract(text, not_read(name, document.left_out), has_pictures="picture" in document.left_out)
 
 
 def _main_part(package: Package) -> str:
-    targets = (link.target for link in package.relationships("").values() if link.kind == "officeDocument")
-    return next(targets, "word/document.xml")
+    for relationship in package.relationships("").values():
+        if relationship.kind == "officeDocument":
+            return relationship.target
+    return "word/document.xml"
 
 
 class _Document:
@@ -72,27 +77,33 @@ class _Document:
             yield from self._notes(kind)
 
     def _margins(self, kind: str) -> list[str]:
-        """Each section has up to three headers and footers, mostly alike."""
-        texts = dict.fromkeys(self._reader_for(part).one_line(root) for part, root in self._parts(kind))
-        return [f"[{kind.title()}: {text}]" for text in texts if text]
+        """The headers or the footers. Each section has up to three, mostly alike, so repeats are dropped."""
+        texts = [self._reader_for(part).one_line(root) for part, root in self._parts(kind)]
+        return [f"[{kind.title()}: {text}]" for text in dict.fromkeys(texts) if text]
 
     def _notes(self, kind: str) -> Iterator[str]:
         for part, root in self._parts(f"{kind}s"):
             reader = self._reader_for(part)
             for note in root.iter(kind):
-                if text := reader.one_line(note):
-                    author = f"({note.get('author')}) " if note.get("author") else ""
-                    yield f"{NOTE_LABELS[kind].format(note.get('id'))}: {author}{text}"
+                text = reader.one_line(note)
+                if text:
+                    label = NOTE_LABELS[kind].format(note.get("id"))
+                    author = note.get("author")
+                    yield f"{label}: ({author}) {text}" if author else f"{label}: {text}"
 
     def _definitions(self, kind: str) -> Element:
-        return next((root for _, root in self._parts(kind)), Element(kind))
+        """The styles or the numbering, and an empty element if the document has none."""
+        roots = (root for _, root in self._parts(kind))
+        return next(roots, Element(kind))
 
     def _parts(self, kind: str) -> Iterator[tuple[str, Element]]:
-        for part in dict.fromkeys(link.target for link in self._relationships.values() if link.kind == kind):
+        """The name and the root of each part of this kind that the main part refers to."""
+        names = [link.target for link in self._relationships.values() if link.kind == kind]
+        for part in dict.fromkeys(names):
             root = self._package.xml(part)
             if root is not None:
                 yield part, root
-            elif kind not in ("styles", "numbering"):
+            elif kind not in ("styles", "numbering"):  # these two hold no text
                 self.left_out["missing part"] += 1
 
     def _reader_for(self, part: str) -> PartReader:

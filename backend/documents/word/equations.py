@@ -18,6 +18,7 @@ _TEMPLATES = {
     "func": "<fName>{<e>}",
     "bar": r"\overline{<e>}",
 }
+_PLACE = re.compile(r"<(\w+)>")
 _CIRCUMFLEX = "\u0302"
 STRUCTURES = {*_TEMPLATES, "rad", "nary", "d", "acc", "m", "eqArr"}
 
@@ -32,23 +33,34 @@ def latex(structure: Element, text_in: Callable[[Element], str]) -> str:
         return separator.join(map(text_in, parent.findall("e")))
 
     match structure.tag:
-        case "rad":
+        case "rad":  # a root
             degree = argument("deg")
-            return (rf"\sqrt[{degree}]" if degree else r"\sqrt") + f"{{{argument('e')}}}"
-        case "nary":
-            limits = {"_": argument("sub"), "^": argument("sup")}
-            written = "".join(f"{mark}{{{limit}}}" for mark, limit in limits.items() if limit)
-            return f"{setting(structure, 'naryPr/chr', '∫')}{written} {argument('e')}"
-        case "d":
-            inside = joined(structure, setting(structure, "dPr/sepChr", "|")[:1])
-            return setting(structure, "dPr/begChr", "(") + inside + setting(structure, "dPr/endChr", ")")
-        case "acc":
+            command = rf"\sqrt[{degree}]" if degree else r"\sqrt"
+            return command + _braced(argument("e"))
+        case "nary":  # a sum, a product or an integral
+            operator = setting(structure, "naryPr/chr", "∫")
+            limits = _limit("_", argument("sub")) + _limit("^", argument("sup"))
+            return f"{operator}{limits} {argument('e')}"
+        case "d":  # delimiters, such as brackets
+            opening = setting(structure, "dPr/begChr", "(")
+            separator = setting(structure, "dPr/sepChr", "|")[:1]
+            closing = setting(structure, "dPr/endChr", ")")
+            return opening + joined(structure, separator) + closing
+        case "acc":  # an accent
             return argument("e") + setting(structure, "accPr/chr", _CIRCUMFLEX)
         case "m":
             rows = r" \\ ".join(joined(row, " & ") for row in structure.findall("mr"))
             return rf"\begin{{matrix}} {rows} \end{{matrix}}"
-        case "eqArr":
+        case "eqArr":  # equations, one under another
             return joined(structure, r" \\ ")
-        case "f" if setting(structure, "fPr/type") == "noBar":
-            return rf"{{{argument('num')} \atop {argument('den')}}}"
-    return re.sub(r"<(\w+)>", lambda place: argument(place[1]), _TEMPLATES[structure.tag])
+        case "f" if setting(structure, "fPr/type") == "noBar":  # as in a binomial coefficient
+            return _braced(rf"{argument('num')} \atop {argument('den')}")
+    return _PLACE.sub(lambda place: argument(place[1]), _TEMPLATES[structure.tag])
+
+
+def _limit(mark: str, text: str) -> str:
+    return mark + _braced(text) if text else ""
+
+
+def _braced(text: str) -> str:
+    return "{" + text + "}"

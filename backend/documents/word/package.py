@@ -9,6 +9,8 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from backend.documents.limits import Budget
 
+_MOST_DIGITS = 5
+
 
 @dataclass(frozen=True)
 class Relationship:
@@ -23,37 +25,38 @@ class Package:
         self._members = {_comparable(member.filename): member for member in archive.infolist()}
 
     def xml(self, part: str) -> Element | None:
-        """Tags and attributes lose their namespaces, in which alone the format's two dialects differ."""
+        """The part's root, or None if it is missing.
+
+        Tags and attributes lose their namespaces, which are all that the format's two dialects differ in.
+        """
         member = self._members.get(_comparable(part))
         if member is None:
             return None
+        data = self._unpack(member)
+        opening_tags = data.count(b"<") - data.count(b"</")
+        self._budget.add_elements(opening_tags)
+
+        parser = XMLParser(target=_BuilderWithoutEntities())
+        parser.feed(data)
+        root: Element = parser.close()
+        _drop_namespaces(root)
+        return root
+
+    def relationships(self, part: str) -> dict[str, Relationship]:
+        """What the part refers to, by id. The package's own are those of the part ""."""
+        folder, name = posixpath.split(part)
+        listing = self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
+        if listing is None:
+            return {}
+        return {entry.get("Id", ""): _relationship(entry, folder) for entry in listing}
+
+    def _unpack(self, member: zipfile.ZipInfo) -> bytes:
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             # The format allows no other, and only these can be unpacked a bounded piece at a time.
             raise zipfile.BadZipFile("it is packed in a way that Word does not use")
         self._budget.add_unpacked(member.file_size)
         with self._archive.open(member) as file:
-            data = file.read(member.file_size)
-        self._budget.add_elements(data.count(b"<") - data.count(b"</"))
-        parser = XMLParser(target=_BuilderWithoutEntities())
-        parser.feed(data)
-        root: Element = parser.close()
-        for element in root.iter():
-            element.tag = _local_name(element.tag)
-            if element.keys():
-                element.attrib = {_local_name(key): value for key, value in element.items()}
-        return root
-
-    def relationships(self, part: str) -> dict[str, Relationship]:
-        """By id. The package's own are those of the part ""."""
-        folder, name = posixpath.split(part)
-        listing = self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
-        found = {}
-        for entry in () if listing is None else listing:
-            target = entry.get("Target", "")
-            if entry.get("TargetMode") != "External":
-                target = posixpath.normpath(posixpath.join("/", folder, target)).lstrip("/")
-            found[entry.get("Id", "")] = Relationship(entry.get("Type", "").rpartition("/")[2], target)
-        return found
+            return file.read(member.file_size)
 
 
 def setting(element: Element | None, path: str, default: str = "") -> str:
@@ -64,7 +67,7 @@ def setting(element: Element | None, path: str, default: str = "") -> str:
 
 def number_setting(element: Element | None, path: str, default: int) -> int:
     value = setting(element, path)
-    return int(value) if value.isdecimal() and len(value) < 6 else default
+    return int(value) if value.isdecimal() and len(value) <= _MOST_DIGITS else default
 
 
 def is_on(element: Element | None, path: str) -> bool:
@@ -75,13 +78,31 @@ def is_on(element: Element | None, path: str) -> bool:
 
 class _BuilderWithoutEntities(TreeBuilder):
     def doctype(self, *_: object) -> None:
-        """The format forbids one, and its entities could expand without bound."""
+        """The format forbids a document type, whose entities could expand without bound."""
         raise ParseError("it declares a document type")
 
 
+def _relationship(entry: Element, folder: str) -> Relationship:
+    """A target within the package is named from the `folder` of the part that refers to it."""
+    kind = entry.get("Type", "").rpartition("/")[2]
+    target = entry.get("Target", "")
+    if entry.get("TargetMode") != "External":
+        target = posixpath.normpath(posixpath.join("/", folder, target)).lstrip("/")
+    return Relationship(kind, target)
+
+
+def _drop_namespaces(root: Element) -> None:
+    for element in root.iter():
+        element.tag = _local_name(element.tag)
+        if element.keys():
+            element.attrib = {_local_name(key): value for key, value in element.items()}
+
+
 def _local_name(name: str) -> str:
+    """Turns "{namespace}p" into "p". It is interned, so that a million elements share one string."""
     return sys.intern(name.rpartition("}")[2])
 
 
 def _comparable(part: str) -> str:
+    """Programs spell a part's name in different ways in the zip and in the relationships."""
     return unquote(part).replace("\\", "/").lower()
