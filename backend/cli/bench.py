@@ -13,13 +13,21 @@ from backend.errors import CaesuraError
 from backend.runtime.local_model import LocalModel
 from backend.runtime.model import Model
 
-_RUNS = 3
+_PROMPT_RUNS = 3
 _PROMPT_WORDS = 512
 _REPLY_TOKENS = 64
 _OPENINGS = (
     "The history of the river begins",
     "Once upon a time, a young sailor",
     "To bake a loaf of bread, first",
+)
+_REPORT = (
+    "{model}, {format} on {device}, {engine} engine\n"
+    "Load              {load_seconds:.1f} s\n"
+    "Reading a prompt  {prefill_tokens_per_second:.0f} tokens/s\n"
+    "Writing a reply   {decode_tokens_per_second:.1f} tokens/s "
+    "({decode_gigabytes_per_second:.1f} GB/s of weights)\n"
+    "Memory            {weight_gigabytes:.2f} GB of weights, {peak_gigabytes:.2f} GB of RAM at the peak"
 )
 
 
@@ -29,34 +37,25 @@ def peak_memory() -> int:
         return int(psutil.Process().memory_info().peak_wset)
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024  # Linux counts in kibibytes
 
 
 def measure(model: Model, load_seconds: float) -> dict[str, Any]:
-    info = model.info
+    """The figures, under the names that `bench --json` prints."""
     if isinstance(model, LocalModel):
-        model.speculate = False
-    words = min(_PROMPT_WORDS, info.context_length // 4)
-    # Each prompt starts differently, so that none finds the last one in the cache.
-    prompts = [_run(model, f"{run}" + " a" * words, 1) for run in range(_RUNS)]
-    replies = [_run(model, opening, _REPLY_TOKENS) for opening in _OPENINGS]
-    speeds = [reply.tokens_per_second for reply in replies if reply.tokens_per_second]
-    if not speeds:
-        raise CaesuraError(
-            f"{info.name} ended every reply at once, so it cannot be timed; choose another model."
-        )
-    decode = statistics.median(speeds)
+        model.speculate = False  # or the speed would depend on how much the reply repeats
+    prefill = _prefill_speed(model)
+    decode = _decode_speed(model)
+
+    info = model.info
     return {
         "model": info.name,
         "engine": info.engine,
         "device": info.device,
         "format": "int8" if info.int8 else info.float_format,
         "load_seconds": load_seconds,
-        "prefill_tokens_per_second": statistics.median(
-            prompt.prompt_tokens / prompt.first_token_seconds
-            for prompt in prompts
-            if prompt.first_token_seconds
-        ),
+        "prefill_tokens_per_second": prefill,
         "decode_tokens_per_second": decode,
         "decode_gigabytes_per_second": decode * info.weight_bytes / 1e9,
         "weight_bytes": info.weight_bytes,
@@ -66,19 +65,40 @@ def measure(model: Model, load_seconds: float) -> dict[str, Any]:
 
 
 def as_text(result: dict[str, Any]) -> str:
-    figures = (
-        "{model}, {format} on {device}, {engine} engine\n"
-        "Load              {load_seconds:.1f} s\n"
-        "Reading a prompt  {prefill_tokens_per_second:.0f} tokens/s\n"
-        "Writing a reply   {decode_tokens_per_second:.1f} tokens/s "
-        "({decode_gigabytes_per_second:.1f} GB/s of weights)\n"
-        "Memory            {weights:.2f} GB of weights, {peak:.2f} GB of RAM at the peak"
-    ).format(**result, weights=result["weight_bytes"] / 1e9, peak=result["peak_memory_bytes"] / 1e9)
+    weight_gigabytes = result["weight_bytes"] / 1e9
+    peak_gigabytes = result["peak_memory_bytes"] / 1e9
+    figures = _REPORT.format(**result, weight_gigabytes=weight_gigabytes, peak_gigabytes=peak_gigabytes)
     return "\n".join([figures, *result["notes"]])
 
 
+def _prefill_speed(model: Model) -> float:
+    word_count = min(_PROMPT_WORDS, model.info.context_length // 4)
+    speeds = []
+    for run in range(_PROMPT_RUNS):
+        # Each prompt starts differently, so that none finds the last one in the cache.
+        ending = _run(model, str(run) + " a" * word_count, tokens=1)
+        if ending.first_token_seconds:
+            speeds.append(ending.prompt_tokens / ending.first_token_seconds)
+    return _median(speeds, model)
+
+
+def _decode_speed(model: Model) -> float:
+    endings = [_run(model, opening, _REPLY_TOKENS) for opening in _OPENINGS]
+    speeds = [ending.tokens_per_second for ending in endings if ending.tokens_per_second]
+    return _median(speeds, model)
+
+
+def _median(speeds: list[float], model: Model) -> float:
+    if not speeds:
+        raise CaesuraError(
+            f"{model.info.name} ended every reply at once, so it cannot be timed; choose another model."
+        )
+    return statistics.median(speeds)
+
+
 def _run(model: Model, prompt: str, tokens: int) -> Finished:
-    chat = Chat(settings=Settings(max_tokens=tokens, temperature=1, seed=0))
+    # Every run is the same chat to the model, or it would spend time on setting the last one's cache aside.
+    chat = Chat(id="bench", settings=Settings(max_tokens=tokens, temperature=1, seed=0))
     *_, ending = model.reply(chat, prompt, raw=True)
     assert isinstance(ending, Finished)
     if ending.error:

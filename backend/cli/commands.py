@@ -9,9 +9,8 @@ from typing import Annotated
 import typer
 
 from backend.catalog.locate import QUICK_START_MODEL
-from backend.chat.chat import Chat
 from backend.chat.events import FinishReason
-from backend.cli import transcripts
+from backend.cli import exit_status, transcripts
 from backend.cli.bench import as_text, measure
 from backend.cli.notes import note
 from backend.cli.options import (
@@ -26,15 +25,16 @@ from backend.cli.options import (
     with_options,
 )
 from backend.cli.paths import expanded_path
+from backend.cli.saving import ChatSaver
 from backend.cli.standard_input import input_lines, whole_input
 from backend.cli.terminal import load_with_progress, show_reply
 from backend.errors import CaesuraError
 from backend.files import write_text
 from backend.stops.lists.writing import FORMATS as LIST_FORMATS
 from backend.stops.lists.writing import write_stop_list
-from backend.storage.store import SAVE_SECONDS, Store
+from backend.storage.store import Store
 
-_EXIT_STATUS = {FinishReason.ERROR: 1, FinishReason.CANCELLED: 130}
+_EXIT_STATUS = {FinishReason.ERROR: exit_status.ERROR, FinishReason.CANCELLED: exit_status.INTERRUPTED}
 
 app = typer.Typer(
     help="Chat with a language model on your own computer.",
@@ -50,13 +50,19 @@ def ask(options: Options, prompt: Annotated[str, typer.Argument(help="- reads st
     """Stream one reply."""
     if prompt == "-":
         prompt = whole_input()
-        prompt = prompt if options.raw else prompt.rstrip("\n")
+        if not options.raw:
+            prompt = prompt.rstrip("\n")
     if not prompt.strip() and not options.attach:
         raise CaesuraError("The prompt is empty; give some text to reply to.")
+
+    # Files are read first, so that a mistake in one shows before the wait for the model.
     conversation = options.start_chat()
     attachments = options.read_attachments()
-    reply = load_with_progress(options).reply(conversation, prompt, raw=options.raw, attachments=attachments)
-    raise typer.Exit(_EXIT_STATUS.get(show_reply(reply, options.json).reason, 0))
+    model = load_with_progress(options)
+
+    reply = model.reply(conversation, prompt, raw=options.raw, attachments=attachments)
+    ending = show_reply(reply, options.json)
+    raise typer.Exit(_EXIT_STATUS.get(ending.reason, exit_status.SUCCESS))
 
 
 @app.command()
@@ -69,8 +75,9 @@ def chat(
     conversation = options.start_chat()
     unsent_files = options.read_attachments()
     store = Store.open_default() if save else Store(None)
-    saver = _Saver(store, conversation)
+    saver = ChatSaver(store, conversation)
     model = load_with_progress(options)
+
     failed = False
     for line in input_lines():
         try:
@@ -81,12 +88,17 @@ def chat(
             continue
         unsent_files = []
         saver.save()
-        failed |= show_reply(reply, options.json, saver.save_if_due).reason is FinishReason.ERROR
+        ending = show_reply(reply, options.json, after_event=saver.save_if_due)
         saver.save()
+        if ending.reason is FinishReason.ERROR:
+            failed = True
+
     store.close()
     if unsent_files:
         note("No message was sent, so the attached files were not sent either.")
-    raise typer.Exit(int(failed and not sys.stdin.isatty()))
+    # Someone who types has seen each error already. A script has only the status to go by.
+    is_script = not sys.stdin.isatty()
+    raise typer.Exit(exit_status.ERROR if failed and is_script else exit_status.SUCCESS)
 
 
 @app.command()
@@ -105,6 +117,7 @@ def stops(
         loss = ""
     else:
         text, loss = write_stop_list(keywords, one_of(to, LIST_FORMATS))
+
     if output:
         write_text(output, text)
     else:
@@ -123,7 +136,8 @@ def bench(
     """Measure speed and memory on this machine."""
     started = time.perf_counter()
     loaded = load_with_progress(Options(model, device, int8))
-    result = measure(loaded, time.perf_counter() - started)
+    load_seconds = time.perf_counter() - started
+    result = measure(loaded, load_seconds)
     print(json.dumps(result) if as_json else as_text(result))
 
 
@@ -131,30 +145,3 @@ app.command()(transcripts.convert)
 app.command()(transcripts.export)
 app.command("import")(transcripts.import_)
 app.command("list")(transcripts.list_)
-
-
-class _Saver:
-    """A failed write is reported once and tried again later; the chat goes on."""
-
-    def __init__(self, store: Store, conversation: Chat) -> None:
-        self._store = store
-        self._chat = conversation
-        self._due = 0.0
-        self._saved_messages = 0
-        self._failing = False
-
-    def save_if_due(self) -> None:
-        if time.monotonic() >= self._due:
-            self.save()
-
-    def save(self) -> None:
-        self._due = time.monotonic() + SAVE_SECONDS
-        try:
-            recent = self._chat.tree[max(0, self._saved_messages - 1) :]
-            self._store.save(self._chat, recent, only_messages=True)
-            self._saved_messages = len(self._chat.tree)
-            self._failing = False
-        except CaesuraError as error:
-            if not self._failing:
-                note(str(error))
-            self._failing = True

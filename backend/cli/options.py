@@ -34,13 +34,17 @@ Output = Annotated[
 
 
 def one_of(given: str, formats: Collection[str]) -> str:
-    if (name := given.strip().lower()) not in formats:
+    """The format's name as it is listed, however the user typed it."""
+    name = given.strip().lower()
+    if name not in formats:
         raise CaesuraError(f"“{given}” is not a format; choose one of {', '.join(formats)}.")
     return name
 
 
 @dataclass(frozen=True)
 class Options:
+    """Each field is an option. None means that it was not given."""
+
     model: ModelName = QUICK_START_MODEL
     device: Device = "auto"
     int8: Int8 = None
@@ -51,9 +55,10 @@ class Options:
     keep_quotes: KeepQuotes = False
     stop_token: Annotated[list[int] | None, Option(help="A token id that ends the turn. Repeatable.")] = None
     reduce_repetition: Annotated[bool | None, Option(help="Keep the model from repeating itself.")] = None
-    repetition_strength: Annotated[Strength | None, Option(help="How hard --reduce-repetition steers.")] = (
-        None
-    )
+    repetition_strength: Annotated[
+        Strength | None,
+        Option(help="How hard --reduce-repetition steers."),
+    ] = None
     reasoning: Annotated[bool | None, Option(help="Think first, where the template has a switch.")] = None
     system: Annotated[str | None, Option(help="The system prompt.")] = None
     history: Annotated[
@@ -76,16 +81,13 @@ class Options:
     def start_chat(self) -> Chat:
         """Options replace the settings of `history`, except that stops are added to its own."""
         chat = _first_chat(self.history) if self.history else Chat()
+
+        # Most options have the name of their setting.
         given = {field.name: getattr(self, field.name, None) for field in fields(Settings)}
-        given |= {
-            "system_prompt": self.system,
-            "stop_tokens": (*chat.settings.stop_tokens, *(self.stop_token or ())),
-            "stops": (
-                *chat.settings.stops,
-                *as_keywords(map(unescape, self.stop or ())),
-                *(keywords_in(self.stop_file, self.keep_quotes) if self.stop_file else ()),
-            ),
-        }
+        given["system_prompt"] = self.system
+        given["stop_tokens"] = (*chat.settings.stop_tokens, *(self.stop_token or ()))
+        given["stops"] = (*chat.settings.stops, *self._stop_keywords())
+
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         chat.settings = replace(chat.settings, **changes)
         return chat
@@ -98,8 +100,15 @@ class Options:
             attachments.append(attached.attachment)
         return attachments
 
+    def _stop_keywords(self) -> tuple[StopKeyword, ...]:
+        keywords = as_keywords(unescape(typed) for typed in self.stop or ())
+        if self.stop_file:
+            keywords += keywords_in(self.stop_file, self.keep_quotes)
+        return keywords
+
 
 def keywords_in(path: Path, keep_quotes: bool) -> tuple[StopKeyword, ...]:
+    """Reads a stop list, and tells the user what had to be guessed."""
     stop_file = read_stop_file(path, keep_quotes)
     note(*stop_file.notes)
     if stop_file.lost_quotes:
@@ -108,7 +117,7 @@ def keywords_in(path: Path, keep_quotes: bool) -> tuple[StopKeyword, ...]:
 
 
 def _first_chat(path: Path) -> Chat:
-    """With an id of its own, so that saving it leaves a stored chat of the same transcript alone."""
+    """The chat gets a new id, so that saving it cannot overwrite a stored chat that it was exported from."""
     reader = reader_for(path)
     chat = next(iter(reader), None)
     if chat is None:
@@ -120,13 +129,15 @@ def _first_chat(path: Path) -> Chat:
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
     """Shows typer each field of `Options` as a parameter, and hands the command one object."""
     shared = inspect.signature(Options).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
+    _options, *own = inspect.signature(command).parameters.values()
+    parameters = [*own, *shared.values()]
 
     def run(**given: Any) -> None:
-        command(Options(**{name: given.pop(name) for name in shared}), **given)
+        options = Options(**{name: given.pop(name) for name in shared})
+        command(options, **given)
 
     run.__name__ = command.__name__
     run.__doc__ = command.__doc__
-    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared.values())}
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -11,16 +11,19 @@ from backend.errors import CaesuraError
 
 
 def expanded_paths(paths: list[Path] | None) -> list[Path]:
-    return [match for path in paths or () for match in _matches(path)]
+    expanded = []
+    for path in paths or ():
+        expanded += _matches(path)
+    return expanded
 
 
 def expanded_path(path: Path | None) -> Path | None:
     if path is None:
         return None
-    first, *others = _matches(path)
-    if others:
-        raise CaesuraError(f"{path} matches {len(others) + 1:,} files; name one of them.")
-    return first
+    matches = _matches(path)
+    if len(matches) > 1:
+        raise CaesuraError(f"{path} matches {len(matches):,} files; name one of them.")
+    return matches[0]
 
 
 def _matches(path: Path) -> list[Path]:
@@ -30,4 +33,5 @@ def _matches(path: Path) -> list[Path]:
     if sys.platform != "win32":
         return [path]
     pattern = str(path).replace("[", "[[]")  # to Windows, a bracket is part of a name
-    return sorted(map(Path, glob.glob(pattern, recursive=True))) or [path]  # noqa: PTH207
+    names = glob.glob(pattern, recursive=True)  # noqa: PTH207
+    return sorted(map(Path, names)) or [path]

@@ -19,7 +19,7 @@ def whole_input() -> str:
 
 
 def input_lines() -> Iterator[str]:
-    """Those that are not blank, each as soon as it has come."""
+    """The lines that are not blank, each as soon as it has come."""
     lines = _typed_lines() if sys.stdin.isatty() else _piped_lines()
     return (line for line in lines if line.strip())
 

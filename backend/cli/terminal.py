@@ -3,7 +3,8 @@
 import json
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -21,10 +22,7 @@ _STAGES = {"download": "Downloading", "load": "Loading", "compile": "Compiling k
 
 
 def load_with_progress(options: Options) -> Model:
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    with _progress_bar() as bar:
         task = bar.add_task("", total=None)
 
         def show(progress: LoadProgress) -> None:
@@ -32,6 +30,7 @@ def load_with_progress(options: Options) -> Model:
             bar.update(task, description=description, completed=progress.done, total=progress.total or None)
 
         model = load_model(options.model, device=options.device, int8=options.int8, on_progress=show)
+
     if model.info.repetition_note and options.reduce_repetition:
         note(f"Reduce repetition: {model.info.repetition_note}")
     if model.info.notice:
@@ -39,26 +38,61 @@ def load_with_progress(options: Options) -> Model:
     return model
 
 
+def _progress_bar() -> Progress:
+    """It is drawn only in a terminal, and vanishes when the work is done."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+
+
 def show_reply(reply: Reply, as_json: bool, after_event: Callable[[], None] = lambda: None) -> Finished:
-    """Ctrl+C ends the reply and keeps what was written."""
-    previous = signal.signal(signal.SIGINT, lambda *_: reply.cancel())
-    has_printed = False
-    try:
-        for event in reply:
-            if isinstance(event, Text) and not as_json:
-                print(event.text, end="", flush=True)
-                has_printed = True
-            elif isinstance(event, Retracted) and has_printed:
-                print(flush=True)
-                note("The text above was the model's reasoning; its answer follows.")
-            elif isinstance(event, Reasoning) and not as_json and sys.stderr.isatty():
-                print(event.text, end="", file=sys.stderr, flush=True)
-            after_event()
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    """Runs the reply to its end. Ctrl+C ends it early and keeps what was written."""
+    with _cancelled_by_ctrl_c(reply):
+        if as_json:
+            for _ in reply:
+                after_event()
+        else:
+            _stream(reply, after_event)
+
     ending = reply.message.ending
     assert ending is not None
-    print(_as_json(reply.message.text, ending) if as_json else "", flush=True)
+    if as_json:
+        print(_as_json(reply.message.text, ending), flush=True)
+    else:
+        print(flush=True)
+    _note_ending(ending, as_json)
+    return ending
+
+
+@contextmanager
+def _cancelled_by_ctrl_c(reply: Reply) -> Iterator[None]:
+    previous_handler = signal.signal(signal.SIGINT, lambda *_: reply.cancel())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous_handler)
+
+
+def _stream(reply: Reply, after_event: Callable[[], None]) -> None:
+    has_printed = False
+    for event in reply:
+        if isinstance(event, Text):
+            print(event.text, end="", flush=True)
+            has_printed = True
+        elif isinstance(event, Retracted) and has_printed:
+            print(flush=True)
+            note("The text above was the model's reasoning; its answer follows.")
+        elif isinstance(event, Reasoning) and sys.stderr.isatty():
+            print(event.text, end="", file=sys.stderr, flush=True)
+        after_event()
+
+
+def _note_ending(ending: Finished, as_json: bool) -> None:
     if ending.dropped_messages:
         note(describe_dropped(ending.dropped_messages))
     if ending.error:
@@ -66,7 +100,6 @@ def show_reply(reply: Reply, as_json: bool, after_event: Callable[[], None] = la
     elif sys.stderr.isatty() and not as_json:
         speed = f" · {ending.tokens_per_second:.0f} tok/s" if ending.tokens_per_second else ""
         note(f"[{describe_ending(ending)}{speed}]")
-    return ending
 
 
 def _as_json(text: str, ending: Finished) -> str:

@@ -20,7 +20,9 @@ from backend.storage.store import ChatSummary, Store
 from backend.transcripts import writing
 
 To = Annotated[str, typer.Option(help=f"One of {', '.join(writing.FORMATS)}.")]
-_ID_SHOWN = 8
+_ID_SHOWN = 8  # characters
+_SHORTEST_ID_TYPED = 4  # so that a short title is not taken for the start of an id
+_DATE_LENGTH = len("2026-01-31")
 
 
 def convert(
@@ -45,15 +47,14 @@ def export(
     """Save the window's chats. With a folder as -o, each chat gets a file of its own."""
     suffix = _suffix(to)
     with closing(Store.open_default()) as store:
-        summaries = store.summaries()
-        chosen = (
-            dict.fromkeys(chain.from_iterable(_named(summaries, name) for name in which))
-            if which
-            else summaries
-        )
+        chosen = store.summaries()
+        if which:
+            chosen = _named(chosen, which)
         if not chosen:
             raise CaesuraError("There are no chats to export; start one in the window, or with `chat`.")
-        _write(filter(None, (store.load(summary.id) for summary in chosen)), suffix, output)
+        # Chats are loaded one at a time, and the window may delete one meanwhile.
+        loaded = (store.load(summary.id) for summary in chosen)
+        _write(filter(None, loaded), suffix, output)
 
 
 def import_(files: Annotated[list[Path], typer.Argument(help="Transcripts in any format.")]) -> None:
@@ -72,22 +73,28 @@ def list_() -> None:
     with closing(Store.open_default()) as store:
         for summary in store.summaries():
             title = "".join(filter(str.isprintable, summary.title))
-            print(f"{summary.id[:_ID_SHOWN]}  {summary.updated[:10]}  {title}")
+            print(f"{summary.id[:_ID_SHOWN]}  {summary.updated[:_DATE_LENGTH]}  {title}")
 
 
 def _suffix(name: str) -> str:
     return one_of(writing.OTHER_NAMES.get(name.lower(), name), writing.FORMATS)
 
 
-def _named(summaries: list[ChatSummary], name: str) -> list[ChatSummary]:
-    found = [
-        s
-        for s in summaries
-        if s.title.casefold() == name.casefold() or (len(name) >= 4 and s.id.startswith(name))
-    ]
-    if not found:
-        raise CaesuraError(f"No chat has the title or id “{name}”; see caesura-cli list.")
-    return found
+def _named(summaries: list[ChatSummary], names: list[str]) -> list[ChatSummary]:
+    """The chats with these titles or ids, each once."""
+    chosen = []
+    for name in names:
+        found = [summary for summary in summaries if _has_name(summary, name)]
+        if not found:
+            raise CaesuraError(f"No chat has the title or id “{name}”; see caesura-cli list.")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def _has_name(summary: ChatSummary, name: str) -> bool:
+    if summary.title.casefold() == name.casefold():
+        return True
+    return len(name) >= _SHORTEST_ID_TYPED and summary.id.startswith(name)
 
 
 def _write(chats: Iterable[Chat], suffix: str, output: Path | None) -> None:
@@ -96,8 +103,10 @@ def _write(chats: Iterable[Chat], suffix: str, output: Path | None) -> None:
     if first is None:
         raise CaesuraError("There is no chat to write; choose another file.")
     chats = chain([first], rest)
+
     if output is None:
-        sys.stdout.writelines(map(well_formed, writing.FORMATS[suffix].write(chats)))
+        parts = writing.FORMATS[suffix].write(chats)
+        sys.stdout.writelines(map(well_formed, parts))
     elif output.is_dir():
         writing.save_each(chats, output, suffix)
     else:
