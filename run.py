@@ -20,7 +20,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 TORCH_SETUP = ROOT / "backend" / "torch_setup.py"
 RUNTIME_CHECK = ROOT / "backend" / "windows_runtime.py"
-STAMP = "caesura-installed"
+STAMP = "caesura-installed"  # a file in the environment that says what was installed there
+CHECKS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 
 # Unless long paths are switched on, Windows refuses a folder whose path is over 247 characters. The
 # deepest folder of torch 2.13, among its licences, lies this far below the environment.
@@ -46,6 +47,7 @@ QT_LIBRARIES = {
     "libxcb-sync.so.1": ("libxcb-sync1", "libxcb", "libxcb"),
     "libxcb-xfixes.so.0": ("libxcb-xfixes0", "libxcb", "libxcb"),
 }
+# The arguments that make each package manager install. They are in the order of the columns above.
 INSTALLERS = {
     "apt-get": ["install", "-y"],
     "dnf": ["install", "-y"],
@@ -68,6 +70,7 @@ def succeeds(*command: str | Path, quiet: bool = False) -> bool:
 
 
 def has_path_limit() -> bool:
+    """Whether this is Windows with long paths switched off."""
     if sys.platform != "win32":
         return False
     import winreg
@@ -86,7 +89,7 @@ def choose_environment() -> Path:
         return beside
     # Not under AppData, which the Microsoft Store's Python turns into a much longer path.
     short = Path.home() / ".caesura" / hashlib.sha256(bytes(ROOT)).hexdigest()[:8]
-    for folder in (beside, short):
+    for folder in (beside, short):  # what is installed stays in use
         if (folder / STAMP).exists():
             return folder
     for folder in (beside, short):
@@ -103,29 +106,50 @@ def program(environment: Path, name: str) -> Path:
 
 
 def set_up(environment: Path, with_checks: bool) -> None:
-    python = program(environment, "python")
-    stamp = environment / STAMP
-    recipe = (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
-    wanted = hashlib.sha256(recipe).hexdigest()
-    installed = stamp.read_text() if stamp.exists() and python.exists() else ""
-    if installed == f"{wanted} dev" or (installed == wanted and not with_checks):
+    """Installs what is missing. `with_checks` adds the tools for tests and lint."""
+    if is_set_up(environment, with_checks):
         return
     say("Setting Caesura up. This takes a few minutes, once.")
     if environment.parent != ROOT:
         say(f"This folder's path is too long for Windows, so the packages go into {environment}.")
+
+    python = program(environment, "python")
     if not succeeds(python, "-m", "pip", "--version", quiet=True):
-        try:
-            venv.create(environment, with_pip=True, clear=True, symlinks=os.name != "nt")
-        except (subprocess.CalledProcessError, SystemExit):
-            sys.exit("Python's venv module is incomplete; install it (sudo apt-get install python3-venv).")
+        create_environment(environment)
+
     has_torch = succeeds(python, "-m", "pip", "show", "torch", quiet=True)
     if not has_torch and not succeeds(python, "-P", TORCH_SETUP):
         sys.exit(1)  # it has said why
+
+    stamp = stamp_text(with_checks)
     if not succeeds(python, "-m", "pip", "install", "--editable", ".[dev]" if with_checks else "."):
         sys.exit("Caesura's packages could not be installed; mend the error above and run this again.")
-    stamp.write_text(f"{wanted} dev" if with_checks else wanted)
+    (environment / STAMP).write_text(stamp)
+
     if platform.system() == "Windows":
         succeeds(python, "-P", RUNTIME_CHECK)  # it says so if the Visual C++ runtime is missing
+
+
+def is_set_up(environment: Path, with_checks: bool) -> bool:
+    stamp = environment / STAMP
+    if not stamp.exists() or not program(environment, "python").exists():
+        return False
+    # An environment with the tools also serves where they are not needed.
+    return stamp.read_text() in (stamp_text(with_checks), stamp_text(with_checks=True))
+
+
+def stamp_text(with_checks: bool) -> str:
+    """It changes when the dependencies do, or when this folder is moved."""
+    recipe = (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
+    digest = hashlib.sha256(recipe).hexdigest()
+    return f"{digest} dev" if with_checks else digest
+
+
+def create_environment(environment: Path) -> None:
+    try:
+        venv.create(environment, with_pip=True, clear=True, symlinks=os.name != "nt")
+    except (subprocess.CalledProcessError, SystemExit):
+        sys.exit("Python's venv module is incomplete; install it (sudo apt-get install python3-venv).")
 
 
 def missing_libraries() -> list[str]:
@@ -139,22 +163,33 @@ def missing_libraries() -> list[str]:
 
 
 def ensure_qt_libraries() -> None:
-    if platform.system() != "Linux" or not (missing := missing_libraries()):
+    """Installs the missing ones if this runs as root, and otherwise says how to."""
+    if platform.system() != "Linux":
         return
+    missing = missing_libraries()
+    if not missing:
+        return
+
     installer = next((name for name in INSTALLERS if shutil.which(name)), None)
     if installer is None:
         sys.exit(f"Qt needs {', '.join(missing)}; install them with your package manager and run this again.")
-    column = list(INSTALLERS).index(installer)
-    command = [installer, *INSTALLERS[installer], *sorted({QT_LIBRARIES[name][column] for name in missing})]
+    command = install_command(installer, missing)
     if os.geteuid() != 0:
         sys.exit(
             f"Qt needs some system libraries. Install them, then run this again:\n  sudo {' '.join(command)}"
         )
+
     os.environ["DEBIAN_FRONTEND"] = "noninteractive"
     if installer == "apt-get":
         succeeds("apt-get", "update")
     if not succeeds(*command):
         sys.exit(f"Qt's system libraries could not be installed; try it by hand:\n  {' '.join(command)}")
+
+
+def install_command(installer: str, libraries: list[str]) -> list[str]:
+    column = list(INSTALLERS).index(installer)
+    packages = {QT_LIBRARIES[library][column] for library in libraries}
+    return [installer, *INSTALLERS[installer], *sorted(packages)]
 
 
 def has_display() -> bool:
@@ -163,12 +198,19 @@ def has_display() -> bool:
 
 
 def hand_over(python: Path, *arguments: str) -> int:
+    """Runs a module in the place of this process. Windows cannot do that, so there it runs as a child."""
     # -P keeps a "backend" or "gui" folder in the working directory from being imported instead.
     command = [str(python), "-P", "-m", *arguments]
     if os.name != "nt":
         os.execv(python, command)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the program
     return subprocess.call(command)
+
+
+def lint(environment: Path) -> int:
+    """Runs every check, also after one has failed, and gives the worst status."""
+    statuses = [subprocess.call([program(environment, name), *options]) for name, *options in CHECKS]
+    return max(statuses)
 
 
 def main(arguments: list[str]) -> int:
@@ -180,6 +222,7 @@ def main(arguments: list[str]) -> int:
     if command not in ("window", "cli", "test", "lint"):
         print(__doc__)
         return 0 if command in ("-h", "--help") else 2
+
     if command == "window" and not has_display():
         script = f"{Path(sys.executable).name} {sys.argv[0]}"
         sys.exit(
@@ -191,6 +234,7 @@ def main(arguments: list[str]) -> int:
     environment = choose_environment()
     python = program(environment, "python")
     set_up(environment, with_checks=command in ("test", "lint"))
+
     if command == "window":
         return hand_over(python, "gui")
     if command == "cli":
@@ -198,8 +242,7 @@ def main(arguments: list[str]) -> int:
     os.chdir(ROOT)
     if command == "test":
         return hand_over(python, "pytest", *rest)
-    checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
-    return max(subprocess.call([program(environment, name), *options]) for name, *options in checks)
+    return lint(environment)
 
 
 if __name__ == "__main__":

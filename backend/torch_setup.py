@@ -14,6 +14,7 @@ TORCH_INDEX = "https://download.pytorch.org/whl/"
 # On Linux, torch's CUDA builds bring the Triton release that goes with them.
 TRITON_FOR_WINDOWS = "triton-windows>=3.7,<3.8"
 NVIDIA_SMI = "nvidia-smi"
+_NVIDIA_SMI_SECONDS = 20
 
 # The oldest driver for each major release of CUDA.
 LEAST_DRIVER = {12: 525, 13: 580}
@@ -26,45 +27,59 @@ _OLDEST_MACOS = 14
 
 class NvidiaCards(NamedTuple):
     driver: int  # its major version
-    capabilities: list[float]
+    capabilities: list[float]  # one for each card
 
 
 def nvidia_report(fields: str = "driver_version,compute_cap") -> str:
-    """A line for each card."""
+    """What nvidia-smi says of these fields, in a line for each card. Empty without a card or a driver."""
     query = [NVIDIA_SMI, f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
-    hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    no_console = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # on Windows, one would flash up
     try:
-        return subprocess.check_output(query, text=True, timeout=20, creationflags=hidden).strip()
+        report = subprocess.check_output(
+            query, text=True, timeout=_NVIDIA_SMI_SECONDS, creationflags=no_console
+        )
     except (OSError, subprocess.SubprocessError):
         return ""
+    return report.strip()
 
 
 def read_cards(report: str) -> NvidiaCards | None:
     """None if there is no card, or the driver cannot describe it."""
     rows = [line.split(",") for line in report.strip().splitlines()]
     try:
-        driver = int(rows[0][0].partition(".")[0])
-        return NvidiaCards(driver, [float(capability) for _, capability in rows])
+        driver = _major_version(rows[0][0])
+        capabilities = [float(capability) for _, capability in rows]
     except (IndexError, ValueError):
         return None
+    return NvidiaCards(driver, capabilities)
+
+
+def _major_version(version: str) -> int:
+    return int(version.partition(".")[0])
 
 
 def torch_build(system: str, nvidia: str) -> str | None:
-    """The build's name on PyTorch's index, or None where PyPI's is the one to take."""
+    """The build's name on PyTorch's index, or None where PyPI's is the one to take.
+
+    `system` is as `platform.system` names it, and `nvidia` is from `nvidia_report`.
+    """
     if system == "Darwin":
         return None
     if not nvidia.strip():
         return "cpu"
     cards = read_cards(nvidia)
     if cards is None:
-        return "cu126"
-    if max(cards.capabilities) < _MAXWELL:
-        return "cpu"
+        return "cu126"  # there is a card, but nothing is known of it, and this build suits the most
+
+    newest_card = max(cards.capabilities)
+    oldest_card = min(cards.capabilities)
     runs_cuda_13 = cards.driver >= LEAST_DRIVER[13]
-    if max(cards.capabilities) >= _BLACKWELL:
+    if newest_card < _MAXWELL:
+        return "cpu"
+    if newest_card >= _BLACKWELL:
         # CUDA 12.9 is built for Linux alone. On Windows the card waits for a newer driver.
         return "cu129" if system == "Linux" and not runs_cuda_13 else "cu130"
-    return "cu130" if runs_cuda_13 and min(cards.capabilities) >= _TURING else "cu126"
+    return "cu130" if runs_cuda_13 and oldest_card >= _TURING else "cu126"
 
 
 def newer_driver_needed(build: str | None, nvidia: str) -> int | None:
@@ -72,15 +87,18 @@ def newer_driver_needed(build: str | None, nvidia: str) -> int | None:
     cards = read_cards(nvidia)
     if not (cards and build and build.startswith("cu")):
         return None
-    cuda_release = int(build.removeprefix("cu")[:-1])
+    cuda_release = int(build.removeprefix("cu")[:-1])  # the last digit is the minor version
     least = LEAST_DRIVER.get(cuda_release, 0)
     return least if cards.driver < least else None
 
 
 def mending_command() -> str:
+    """What a user can type to run this file, and so get the right build."""
     # The window runs under pythonw, which would show nothing of the install.
     python = sys.executable.replace("pythonw.exe", "python.exe")
-    return f'"{python}" -m backend.torch_setup' if " " in python else f"{python} -m backend.torch_setup"
+    if " " in python:
+        python = f'"{python}"'
+    return f"{python} -m backend.torch_setup"
 
 
 def pip_install(*arguments: str, quiet: bool = False) -> bool:
@@ -96,12 +114,8 @@ def has_torch() -> bool:
 
 
 def install(system: str, build: str | None) -> None:
-    exact = f"{TORCH}+{build}"
-    # A wheel that pip's own settings point to saves the download.
-    if build and not (
-        pip_install("--no-deps", "--no-index", exact, quiet=True)
-        or pip_install("--no-deps", "--retries", "2", "--index-url", TORCH_INDEX + build, exact)
-    ):
+    if build and not _install_build(build):
+        # To pip, any build of this release would do, so a wrong one that is there would stay.
         if has_torch():
             sys.exit(f"The {build} build of torch could not be fetched; check your connection and try again.")
         print(f"The {build} build of torch could not be fetched, so PyPI's is used instead.", file=sys.stderr)
@@ -111,10 +125,19 @@ def install(system: str, build: str | None) -> None:
         print("Triton could not be installed, so the GPU will run more slowly.", file=sys.stderr)
 
 
+def _install_build(build: str) -> bool:
+    """Installs torch alone, as the packages that it needs come from PyPI."""
+    exact = f"{TORCH}+{build}"
+    # A wheel that pip's own settings point to saves the download.
+    if pip_install("--no-deps", "--no-index", exact, quiet=True):
+        return True
+    return pip_install("--no-deps", "--retries", "2", "--index-url", TORCH_INDEX + build, exact)
+
+
 def _why_torch_failed(system: str) -> str:
     if system == "Darwin":
         release, _, processor = platform.mac_ver()
-        if processor != "arm64" or int(release.partition(".")[0]) < _OLDEST_MACOS:
+        if processor != "arm64" or _major_version(release) < _OLDEST_MACOS:
             return (
                 f"On a Mac, torch needs Apple silicon and macOS {_OLDEST_MACOS} or later, and this Python is "
                 f"for {processor} on macOS {release}; update macOS, or use a Python for Apple silicon."
@@ -129,7 +152,9 @@ def main() -> None:
     nvidia = nvidia_report()
     build = torch_build(system, nvidia)
     install(system, build)
-    if driver := newer_driver_needed(build, nvidia):
+
+    driver = newer_driver_needed(build, nvidia)
+    if driver:
         print(
             f"Your NVIDIA card needs driver {driver} or later; until you update it, models run on the CPU.",
             file=sys.stderr,

@@ -21,10 +21,7 @@ def runtime_advice(error: BaseException) -> str:
     """A sentence for the user if the runtime explains `error`, and otherwise nothing."""
     if platform.system() != "Windows":
         return ""
-    # llvmlite and Numba raise errors of their own while they handle the one from Windows.
-    chain = [error]
-    while cause := chain[-1].__context__:
-        chain.append(cause)
+    chain = _with_earlier_errors(error)
     if any(getattr(link, "winerror", None) in _SIGNS_OF_AN_OLD_RUNTIME for link in chain):
         return _MISSING if is_missing() else _TOO_OLD
     if any(map(_may_be_a_failed_library, chain)) and is_missing():
@@ -39,6 +36,15 @@ def is_missing() -> bool:
     except OSError:
         return True
     return False
+
+
+def _with_earlier_errors(error: BaseException) -> list[BaseException]:
+    """llvmlite and Numba raise errors of their own while they handle the one from Windows."""
+    chain = [error]
+    while error.__context__:
+        error = error.__context__
+        chain.append(error)
+    return chain
 
 
 def _may_be_a_failed_library(error: BaseException) -> bool:
