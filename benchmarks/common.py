@@ -11,7 +11,8 @@ from backend.catalog.locate import QUICK_START_MODEL, locate
 from backend.loading.info import LoadedParts
 from backend.progress import Reporter
 
-Figures = dict[str, float]
+Figures = dict[str, float]  # what one run measured, by name
+Arms = dict[str, Callable[[], Figures]]  # the things that are compared, by name, each with its way to run
 
 
 def parse_arguments(description: str | None, peers: tuple[str, ...] = ()) -> argparse.Namespace:
@@ -33,19 +34,24 @@ def load(name: str, int8: bool = True, allow_fast: bool = True) -> LoadedParts:
     return load_parts(folder_of(name), name, "cpu", int8, Reporter(), allow_fast)
 
 
+def pieces_of(text: str, length: int) -> list[str]:
+    return [text[start : start + length] for start in range(0, len(text), length)]
+
+
 def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
 
 
-def interleaved(arms: dict[str, Callable[[], Figures]], runs: int) -> dict[str, Figures]:
+def interleaved(arms: Arms, runs: int) -> dict[str, Figures]:
     """Runs the arms in turn, so that a busy spell hits them all, and gives each figure's median."""
     results: dict[str, list[Figures]] = defaultdict(list)
     for _ in range(runs):
         for name, arm in arms.items():
             results[name].append(arm())
-    return {
-        name: {key: statistics.median(run[key] for run in found) for key in found[0]}
-        for name, found in results.items()
-    }
+    return {name: _medians(found) for name, found in results.items()}
+
+
+def _medians(runs: list[Figures]) -> Figures:
+    return {figure: statistics.median(run[figure] for run in runs) for figure in runs[0]}

@@ -8,41 +8,41 @@ window's work for the larger over its work for the smaller.
 import argparse
 import asyncio
 import base64
-import gc
 import os
 import random
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-import qasync
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
+from PySide6.QtWidgets import QAbstractButton, QDialog
 
 from backend import Chat
 from backend.generation.inspection import Candidate, Inspection, ScoredToken
+from benchmarks.common import pieces_of
+from benchmarks.in_window import run_in_qt, temporary_home, tune_python_as_the_app_does, window_with
 from benchmarks.responsiveness.script import ScriptedModel, ScriptedWriter
-from gui.state.app import AppState
 from gui.views.dialogs.common import show_text_dialog
 from gui.views.transcript.transcript import Transcript
 from gui.views.widgets import Deferred
 from gui.views.widgets.text_views import TextView
-from gui.views.window import MainWindow
-from gui.worker import Worker
 
 _STREAMED_PIECE = 1000  # characters
+_TOKEN_LENGTH = 4  # characters
 _PULSE_MS = 5
 _PAUSE_SECONDS = 0.15
+_WARM_UP = "What is imported on first use is not timed: $x$\n```c\nx\n```\n```python\nx\n```"
+
+TextMaker = Callable[[int], str]  # gives a text of about that many characters
+Steps = dict[str, Callable[[], object]]  # what the user does, by name
 
 
-def repeated(unit: str, start: str = "", end: str = "") -> Callable[[int], str]:
+def repeated(unit: str, start: str = "", end: str = "") -> TextMaker:
     return lambda size: start + unit * (size // len(unit)) + end
 
 
-def nested(opening: str, closing: str, around: str = "") -> Callable[[int], str]:
+def nested(opening: str, closing: str, around: str = "") -> TextMaker:
     def text(size: int) -> str:
         depth = size // len(opening + closing)
         return f"{around}{opening * depth}a{closing * depth}{around}"
@@ -54,7 +54,7 @@ def unbroken(size: int) -> str:
     return base64.b64encode(random.Random(0).randbytes(size * 3 // 4)).decode()
 
 
-LONG: dict[str, Callable[[int], str]] = {
+LONG: dict[str, TextMaker] = {
     "prose": repeated("A sentence with **bold** and `code` in it, and some more words. " * 4 + "\n\n"),
     "base64": unbroken,
     "spaces": repeated(" ", "a", "a"),
@@ -68,7 +68,7 @@ LONG: dict[str, Callable[[int], str]] = {
     "mixed scripts": repeated("aש重"),
 }
 # These have a mark or a line every few characters, and are tried at a sixth of the size.
-DENSE: dict[str, Callable[[int], str]] = {
+DENSE: dict[str, TextMaker] = {
     **{f"run of {mark}": repeated(mark) for mark in "[]*_~`$<>#-|\\{"},
     "short lines": repeated("a\n"),
     "short paragraphs": repeated("a\n\n"),
@@ -87,15 +87,18 @@ DENSE: dict[str, Callable[[int], str]] = {
     "joined emoji": repeated("👨\u200d"),
 }
 REPLIES = LONG | DENSE
+# The places other than a reply in which the window shows text.
 ELSEWHERE = ("user's message", "reasoning", "editor", "tokens", "dialog")
 
 
 @dataclass
 class Cost:
-    work: float = 0
-    stall: float = 0
-    processor_stall: float = 0
-    where: str = ""
+    """All in seconds."""
+
+    work: float = 0  # the processor time of the window's thread
+    stall: float = 0  # the longest time without an answer, by the clock
+    processor_stall: float = 0  # the same in processor time
+    where: str = ""  # the step in which that was
 
 
 class Meter:
@@ -104,8 +107,9 @@ class Meter:
     def __init__(self) -> None:
         self.cost = Cost()
         self.step = ""
-        self._clock = time.perf_counter()
-        self._processor = self._started = time.thread_time()
+        self._started = time.thread_time()
+        self._last_beat = time.perf_counter()
+        self._last_beat_in_processor_time = self._started
         self._pulse = QTimer(interval=_PULSE_MS, timerType=Qt.TimerType.PreciseTimer)
         self._pulse.timeout.connect(self._beat)
         self._pulse.start()
@@ -116,35 +120,32 @@ class Meter:
         return self.cost
 
     def _beat(self) -> None:
-        self.cost.stall = max(self.cost.stall, time.perf_counter() - self._clock)
-        if time.thread_time() - self._processor > self.cost.processor_stall:
-            self.cost.processor_stall = time.thread_time() - self._processor
+        stall = time.perf_counter() - self._last_beat
+        processor_stall = time.thread_time() - self._last_beat_in_processor_time
+        self.cost.stall = max(self.cost.stall, stall)
+        if processor_stall > self.cost.processor_stall:
+            self.cost.processor_stall = processor_stall
             self.cost.where = self.step
-        self._clock = time.perf_counter()
-        self._processor = time.thread_time()
+        self._last_beat = time.perf_counter()
+        self._last_beat_in_processor_time = time.thread_time()
 
 
 class Trials:
+    """One window, in which each text is shown in turn."""
+
     def __init__(self) -> None:
         self._model = ScriptedModel()
-        worker = Worker(asyncio.get_running_loop())
-        self._state = AppState(worker)
-        self._window = MainWindow(self._state)
-        worker.model = self._model
-        self._state.model.info = self._model.info
-        self._state.model.changed.emit()
+        self._state, self._window = window_with(self._model)
         self._window.resize(1240, 800)
         self._window.show()
         for part in self._window.findChildren(Deferred):
             part.content()
         self._transcript = self._window.findChildren(Transcript)[0]
-        sys.setswitchinterval(0.0002)  # as the app does
-        gc.freeze()  # as the worker does once it has loaded a model
+        tune_python_as_the_app_does()
 
     async def as_reply(self, text: str) -> Cost:
         state = self._state
-        pieces = [text[start : start + _STREAMED_PIECE] for start in range(0, len(text), _STREAMED_PIECE)]
-        self._model.next_writer = ScriptedWriter([], pieces)
+        self._model.next_writer = ScriptedWriter([], pieces_of(text, _STREAMED_PIECE))
         self._model.next_writer.go.set()
         state.chats.set_draft("Go on.")
         chat = state.chats.current
@@ -160,31 +161,36 @@ class Trials:
     async def in_place(self, place: str, text: str) -> Cost:
         chat = Chat()
         chat.add("user", text if place in ("user's message", "editor") else "Go on.")
-        chat.add("assistant", "Done.").reasoning = text if place == "reasoning" else ""
-        starts = range(0, len(text) if place == "tokens" else 0, 4)
-        tokens = [ScoredToken(Candidate(text[start : start + 4], start % 7 / 7), []) for start in starts]
+        reply = chat.add("assistant", "Done.")
+        if place == "reasoning":
+            reply.reasoning = text
+        tokens = _scored_tokens(text) if place == "tokens" else []
 
         def show_tokens() -> None:
             self._state.inspector.message = chat.messages[-1]
             self._state.inspector.result = Inspection(tokens, None)
             self._state.inspector.changed.emit()
 
-        actions: dict[str, Callable[[], object]] = {
+        ways_to_show: Steps = {
             "user's message": lambda: self._click("Show all"),
             "reasoning": lambda: self._click("Reasoning"),
             "editor": self._transcript.edit_last_question,
             "tokens": show_tokens,
             "dialog": lambda: show_text_dialog(self._window, "Text", "", text),
         }
-        opening = partial(self._state.chats.add, chat, False)
         return await self._cost_of(
-            {"opening": opening, "showing": actions[place], **self._resizing_and_finding(text)}
+            {
+                "opening": partial(self._state.chats.add, chat, False),
+                "showing": ways_to_show[place],
+                **self._resizing_and_finding(text),
+            }
         )
 
-    def _resizing_and_finding(self, text: str) -> dict[str, Callable[[], object]]:
+    def _resizing_and_finding(self, text: str) -> Steps:
+        middle = len(text) // 2
         return {
             "resizing": lambda: self._transcript.setMaximumWidth(500),
-            "finding": lambda: self._state.search.find(text[len(text) // 2 :][:3]),
+            "finding": lambda: self._state.search.find(text[middle : middle + 3]),
             "closing": self._close_all,
             "resizing back": lambda: self._transcript.setMaximumWidth(5000),
         }
@@ -196,23 +202,38 @@ class Trials:
 
     def _click(self, text: str) -> None:
         buttons = self._window.findChildren(QAbstractButton)
-        next(button for button in buttons if button.isVisible() and button.text().strip() == text).click()
+        matching = (button for button in buttons if button.isVisible() and button.text().strip() == text)
+        next(matching).click()
 
-    async def _cost_of(self, steps: dict[str, Callable[[], object]]) -> Cost:
+    async def _cost_of(self, steps: Steps) -> Cost:
         meter = Meter()
         for step, action in steps.items():
             meter.step = step
             action()
             await asyncio.sleep(_PAUSE_SECONDS)
-            while self._state.replies.active or not all(
-                map(_is_settled, self._window.findChildren(TextView))
-            ):
+            while self._is_busy():
                 await asyncio.sleep(_PAUSE_SECONDS)
         return meter.stop()
 
+    def _is_busy(self) -> bool:
+        if self._state.replies.active:
+            return True
+        return not all(_is_settled(view) for view in self._window.findChildren(TextView))
+
 
 def _is_settled(view: TextView) -> bool:
-    return not view.isVisible() or (view.is_drawn and view.document().textWidth() == view.viewport().width())
+    if not view.isVisible():
+        return True
+    return view.is_drawn and view.document().textWidth() == view.viewport().width()
+
+
+def _scored_tokens(text: str) -> list[ScoredToken]:
+    """The probabilities are made up, and differ so that neighbouring tokens get different colours."""
+    tokens = []
+    for index, piece in enumerate(pieces_of(text, _TOKEN_LENGTH)):
+        probability = (index * _TOKEN_LENGTH % 7) / 7
+        tokens.append(ScoredToken(Candidate(piece, probability), []))
+    return tokens
 
 
 async def measure(size: int, only: list[str]) -> None:
@@ -221,7 +242,8 @@ async def measure(size: int, only: list[str]) -> None:
     for place in ELSEWHERE:
         for name in ("base64", "short lines"):
             cases[f"{place}: {name}"] = (partial(trials.in_place, place), REPLIES[name])
-    await trials.as_reply("What is imported on first use is not timed: $x$\n```c\nx\n```\n```python\nx\n```")
+
+    await trials.as_reply(_WARM_UP)
     print(f"{'input':28}{'length':>8}{'stall ms':>9}{'processor':>10}  {'while':14}{'work s':>7}{'ratio':>6}")
     for name, (trial, make) in cases.items():
         if only and not any(wanted in name for wanted in only):
@@ -230,10 +252,8 @@ async def measure(size: int, only: list[str]) -> None:
         small = await trial(make(length // 10))
         large = await trial(make(length))
         stalls = f"{1000 * large.stall:9.0f}{1000 * large.processor_stall:10.0f}"
-        print(
-            f"{name:28}{length:8}{stalls}  {large.where:14}{large.work:7.1f}{large.work / small.work:6.1f}",
-            flush=True,
-        )
+        work = f"{large.work:7.1f}{large.work / small.work:6.1f}"
+        print(f"{name:28}{length:8}{stalls}  {large.where:14}{work}", flush=True)
 
 
 def main() -> None:
@@ -242,10 +262,8 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=300_000, help="characters in the larger text")
     arguments = parser.parse_args()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["CAESURA_HOME"] = home
-        with qasync.QEventLoop(QApplication([])) as loop:
-            loop.run_until_complete(measure(arguments.size, arguments.only))
+    with temporary_home():
+        run_in_qt(measure(arguments.size, arguments.only))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,17 @@
 """How fast this machine can read memory at all, which bounds decoding."""
 
+import statistics
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 
 from benchmarks.common import Figures, seconds
+
+_STREAMS = 4  # as many as `_sum_in_streams` reads
+_WORD_BYTES = 8
+_REPEATS = 16
 
 
 @numba.njit(parallel=True)
@@ -34,9 +40,16 @@ class PlainRead:
 
     def __init__(self, size: int) -> None:
         threads = numba.get_num_threads()
-        self._words = np.ones((threads, 4, size // (32 * threads)), np.int64)
-        self()
+        words_a_stream = size // (threads * _STREAMS * _WORD_BYTES)
+        self._words = np.ones((threads, _STREAMS, words_a_stream), np.int64)
+        self()  # compiles both ways
 
     def __call__(self) -> Figures:
-        ways = (lambda: _sum(self._words.ravel()), lambda: _sum_in_streams(self._words))
-        return {"decode": max(1 / float(np.median([seconds(way) for _ in range(16)])) for way in ways)}
+        """Decoding reads the weights once a token, so reads a second are the most tokens a second."""
+        in_one_stream = _median_seconds(lambda: _sum(self._words.ravel()))
+        in_streams = _median_seconds(lambda: _sum_in_streams(self._words))
+        return {"decode": 1 / min(in_one_stream, in_streams)}
+
+
+def _median_seconds(work: Callable[[], object]) -> float:
+    return statistics.median(seconds(work) for _ in range(_REPEATS))

@@ -10,6 +10,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from backend import Chat, Settings
+from backend.engines.protocol import Mark
 from backend.loading.info import LoadedParts
 from backend.runtime.local_model import LocalModel
 from benchmarks.common import folder_of, load, parse_arguments
@@ -32,17 +33,23 @@ def texts(parts: LoadedParts) -> dict[str, list[int]]:
     model = LocalModel(parts)
     for question in QUESTIONS:
         list(model.reply(chat, question))
+
+    prose = " ".join(topics["objects"].split())
+    code = inspect.getsource(textwrap.TextWrapper._wrap_chunks)
     return {
-        "prose": parts.vocabulary.encode(" ".join(topics["objects"].split()))[:TOKENS],
-        "code": parts.vocabulary.encode(inspect.getsource(textwrap.TextWrapper._wrap_chunks))[:TOKENS],
+        "prose": parts.vocabulary.encode(prose)[:TOKENS],
+        "code": parts.vocabulary.encode(code)[:TOKENS],
         "chat": parts.engine.tokens[:TOKENS],
     }
 
 
 def divergence(engine: Any, tokens: list[int], truth: torch.Tensor) -> float:
-    engine.crop(0)
-    found = torch.from_numpy(np.stack([engine.extend([token]) for token in tokens])).log_softmax(-1)
-    return float((truth.exp() * (truth - found)).sum(-1).mean())
+    """`truth` holds the log-probabilities after each token. The engine reads one at a time, as in a reply."""
+    engine.rewind(Mark(0))
+    logits = np.stack([engine.extend([token]) for token in tokens])
+    found = torch.from_numpy(logits).log_softmax(-1)
+    at_each_token = (truth.exp() * (truth - found)).sum(-1)
+    return float(at_each_token.mean())
 
 
 def main() -> None:

@@ -9,16 +9,21 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM
 
-from benchmarks.common import Figures, folder_of, interleaved, load, parse_arguments, seconds
+from backend.engines.protocol import Mark
+from benchmarks.common import Arms, Figures, folder_of, interleaved, load, parse_arguments, seconds
 from benchmarks.llama_cpp_peer import LlamaCpp
 from benchmarks.plain_read import PlainRead
 
 PROMPT = np.random.default_rng(0).integers(100, 30_000, 2048).tolist()
-SHORT = 16
+# In tokens.
+SHORT_PROMPT = 16
 DECODED = 48
+DECODED_BY_GENERATE = 16  # fewer, as it is much slower
 
 
 def decode(engine: Any) -> float:
+    """Tokens a second, going on from whatever the cache holds."""
+
     def write() -> None:
         token = PROMPT[0]
         for _ in range(DECODED):
@@ -28,13 +33,13 @@ def decode(engine: Any) -> float:
 
 
 def short_decode(engine: Any) -> Figures:
-    engine.crop(0)
-    engine.extend(PROMPT[:SHORT])
+    engine.rewind(Mark(0))
+    engine.extend(PROMPT[:SHORT_PROMPT])
     return {"decode": decode(engine)}
 
 
 def long_prompt(engine: Any) -> Figures:
-    engine.crop(0)
+    engine.rewind(Mark(0))
     first = seconds(lambda: engine.extend(PROMPT[:512]))
     rest = seconds(lambda: engine.extend(PROMPT[512:]))
     return {
@@ -59,8 +64,11 @@ class _Clock:
 
 def generate(network: Any) -> Figures:
     clock = _Clock()
-    network.generate(torch.tensor([PROMPT[:SHORT]]), min_new_tokens=17, max_new_tokens=17, streamer=clock)
-    return {"decode": 16 / (clock.times[-1] - clock.times[1])}
+    prompt = torch.tensor([PROMPT[:SHORT_PROMPT]])
+    count = DECODED_BY_GENERATE + 1  # the first token comes from the prefill
+    network.generate(prompt, min_new_tokens=count, max_new_tokens=count, streamer=clock)
+    _prompt_time, first_token_time, *_, last_token_time = clock.times
+    return {"decode": DECODED_BY_GENERATE / (last_token_time - first_token_time)}
 
 
 def show(figures: dict[str, Figures]) -> None:
@@ -68,7 +76,11 @@ def show(figures: dict[str, Figures]) -> None:
         print(f"  {arm:28}", "  ".join(f"{key} {value:.1f}" for key, value in found.items()), flush=True)
 
 
-def decode_speeds(arms: dict[str, Callable[[], Figures]], runs: int) -> dict[str, Figures]:
+def arms_of(engines: dict[str, Any], measure: Callable[[Any], Figures]) -> Arms:
+    return {name: partial(measure, engine) for name, engine in engines.items()}
+
+
+def decode_speeds(arms: Arms, runs: int) -> dict[str, Figures]:
     interleaved(arms, 1)  # warms up
     return interleaved(arms, 2 * runs - 1)
 
@@ -80,19 +92,23 @@ def beside_llama_cpp(name: str, runs: int) -> None:
         "llama.cpp, flash attention": LlamaCpp(folder_of(name), flash_attention=True),
     }
     engines = {"Caesura int8": ours.engine, **peers}
-    arms: dict[str, Callable[[], Figures]] = {arm: partial(short_decode, e) for arm, e in engines.items()}
-    figures = decode_speeds(arms | {"plain read": PlainRead(ours.info.weight_bytes)}, runs)
-    for arm, found in interleaved({arm: partial(long_prompt, e) for arm, e in engines.items()}, runs).items():
+
+    arms = arms_of(engines, short_decode)
+    arms["plain read"] = PlainRead(ours.info.weight_bytes)
+    figures = decode_speeds(arms, runs)
+    for arm, found in interleaved(arms_of(engines, long_prompt), runs).items():
         figures[arm] |= found
     show(figures)
-    mine = figures["Caesura int8"]
-    limit = figures["plain read"]["decode"]
-    for key, value in mine.items():
-        print(f"{key}: {value / max(figures[peer][key] for peer in peers):.2f} times llama.cpp")
-    size = ours.info.weight_bytes / 1e9
-    print(
-        f"decode: {mine['decode'] * size:.1f} GB/s, {mine['decode'] / limit:.0%} of {limit * size:.1f} GB/s"
-    )
+
+    our_figures = figures["Caesura int8"]
+    for figure, value in our_figures.items():
+        best_of_peers = max(figures[peer][figure] for peer in peers)
+        print(f"{figure}: {value / best_of_peers:.2f} times llama.cpp")
+
+    gigabytes = ours.info.weight_bytes / 1e9
+    bandwidth = our_figures["decode"] * gigabytes
+    limit = figures["plain read"]["decode"] * gigabytes
+    print(f"decode: {bandwidth:.1f} GB/s, {bandwidth / limit:.0%} of {limit:.1f} GB/s")
 
 
 def beside_generate(name: str, runs: int) -> None:
@@ -101,12 +117,13 @@ def beside_generate(name: str, runs: int) -> None:
         "Caesura bfloat16": load(name, int8=False).engine,
         "reference engine, int8": load(name, allow_fast=False).engine,
     }
-    arms: dict[str, Callable[[], Figures]] = {arm: partial(short_decode, e) for arm, e in engines.items()}
+    arms = arms_of(engines, short_decode)
     for dtype in (torch.float32, torch.bfloat16):
         network = AutoModelForCausalLM.from_pretrained(folder_of(name), dtype=dtype)
         arms[f"generate, {dtype}"] = partial(generate, network)
     figures = decode_speeds(arms, runs)
     show(figures)
+
     best = max(found["decode"] for arm, found in figures.items() if arm not in engines)
     for arm in engines:
         print(f"{arm}: {figures[arm]['decode'] / best:.2f} times generate")
@@ -116,7 +133,10 @@ def main() -> None:
     arguments = parse_arguments(__doc__, peers=("llama.cpp", "generate"))
     print(f"{arguments.model}, {torch.get_num_threads()} threads, tokens a second")
     # One peer at a time, because all the copies of a large model do not fit in memory together.
-    (beside_generate if arguments.peer == "generate" else beside_llama_cpp)(arguments.model, arguments.runs)
+    if arguments.peer == "generate":
+        beside_generate(arguments.model, arguments.runs)
+    else:
+        beside_llama_cpp(arguments.model, arguments.runs)
 
 
 if __name__ == "__main__":

@@ -2,18 +2,12 @@
 
 import asyncio
 import json
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable
-
-import qasync
-from PySide6.QtCore import SignalInstance
-from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import parse_arguments
+from benchmarks.in_window import run_in_qt, temporary_home, until, until_reply_ends
 from gui.state.app import AppState
 from gui.state.models.model import Choice
 from gui.views.window import MainWindow
@@ -21,14 +15,6 @@ from gui.worker import Worker
 
 PROMPT = "Explain how vaccines work, with a numbered list of steps."
 TOKENS = 256
-
-
-async def until(condition: Callable[[], object], signal: SignalInstance) -> None:
-    changed = asyncio.Event()
-    signal.connect(changed.set)
-    while not condition():
-        await changed.wait()
-        changed.clear()
 
 
 def in_terminal(name: str) -> float:
@@ -42,7 +28,7 @@ async def in_window(state: AppState) -> float:
     state.chats.change_settings(temperature=0, max_tokens=TOKENS)
     state.chats.set_draft(PROMPT)
     state.replies.send()
-    await until(lambda: not state.replies.active, state.replies.changed)
+    await until_reply_ends(state)
     ending = state.chats.current.messages[-1].ending
     assert ending and ending.tokens_per_second
     return ending.tokens_per_second
@@ -54,18 +40,23 @@ async def compare(name: str, runs: int) -> None:
     window.show()
     state.model.choose(Choice(name))
     await until(lambda: state.model.info, state.model.changed)
-    pairs = [(await in_window(state), in_terminal(name)) for _ in range(runs)]
-    shown, printed = map(statistics.median, zip(*pairs, strict=True))
+
+    window_speeds = []
+    terminal_speeds = []
+    for _ in range(runs):
+        window_speeds.append(await in_window(state))
+        terminal_speeds.append(in_terminal(name))
+
+    shown = statistics.median(window_speeds)
+    printed = statistics.median(terminal_speeds)
     print(f"window {shown:.1f} tokens a second, command line {printed:.1f}, ratio {shown / printed:.2f}")
     state.shut_down()
 
 
 def main() -> None:
     arguments = parse_arguments(__doc__)
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["CAESURA_HOME"] = home
-        with qasync.QEventLoop(QApplication([])) as loop:
-            loop.run_until_complete(compare(arguments.model, arguments.runs))
+    with temporary_home():
+        run_in_qt(compare(arguments.model, arguments.runs))
 
 
 if __name__ == "__main__":

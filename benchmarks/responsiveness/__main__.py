@@ -1,102 +1,141 @@
 """Prints each figure at the usual size, or with --scale 10 at ten times that."""
 
 import argparse
-import os
 import statistics
-import tempfile
 from contextlib import closing
 from functools import partial
-
-import qasync
-from PySide6.QtWidgets import QApplication
+from typing import NamedTuple
 
 from backend.files import data_folder
 from backend.storage.store import Store
 from benchmarks.common import Figures, seconds
+from benchmarks.in_window import run_in_qt, temporary_home
 from benchmarks.responsiveness.launch import launch_times
 from benchmarks.responsiveness.script import long_chat, words, write_chatgpt_export
 from benchmarks.responsiveness.session import Session
 
-_PARTS = ("launch", "search", "open", "stream", "idle", "import")
+_USUAL_PARTS = ["launch", "search", "open", "stream", "idle"]
+_PARTS = [*_USUAL_PARTS, "import"]
+
+_SHORT_CHAT_MESSAGES = 50
+_EXPORT_MEGABYTES = 500
+# These are multiplied by --scale.
+_LIBRARY_CHATS = 10_000
+_LONG_CHAT_MESSAGES = 5000
+_LONG_REPLY_TOKENS = 20_000
+
+
+class StoredChat(NamedTuple):
+    id: str
+    label: str
 
 
 def show(name: str, figures: Figures) -> None:
-    print(f"{name}: " + ", ".join(f"{key} {value:.3g}" for key, value in figures.items()), flush=True)
+    listed = ", ".join(f"{figure} {value:.3g}" for figure, value in figures.items())
+    print(f"{name}: {listed}", flush=True)
 
 
-def fill_store(scale: int, with_library: bool) -> tuple[str, str]:
-    short = long_chat(50)
-    long = long_chat(5000 * scale)
+def fill_store(scale: int, with_library: bool) -> tuple[StoredChat, StoredChat]:
+    """Gives a short chat and a long one. The library is many further chats, for searching and listing."""
+    long_length = _LONG_CHAT_MESSAGES * scale
+    short = long_chat(_SHORT_CHAT_MESSAGES)
+    long = long_chat(long_length)
     with closing(Store.open_default()) as store, store.writing():
-        for _ in range(10_000 * scale * with_library):
-            store.save(long_chat(4))
-        for chat in (short, long):
-            store.save(chat)
+        if with_library:
+            for _ in range(_LIBRARY_CHATS * scale):
+                store.save(long_chat(4))
+        store.save(short)
+        store.save(long)
         store.set_preference("open_chat", short.id)
-    return short.id, long.id
+    return (
+        StoredChat(short.id, f"{_SHORT_CHAT_MESSAGES} messages"),
+        StoredChat(long.id, f"{long_length:,} messages"),
+    )
 
 
-async def open_and_resize(session: Session, chat_id: str) -> Figures:
+def measure_launch() -> None:
+    ours, empty = launch_times()
+    show("launch", {"seconds": ours, "empty window": empty, "ratio": ours / empty})
+
+
+def measure_search(session: Session) -> None:
+    single_words = [words(2).removeprefix("the ") for _ in range(10)]
+    queries = ["the", "t", "th", "eta", "nowhere", "the .", *single_words, words(4)]
+    times = [1e3 * seconds(partial(session.state.search.everywhere, query)) for query in queries]
+    chat_count = len(session.state.chats.all_ids())
+    show(f"search in {chat_count:,} chats", {"median ms": statistics.median(times), "slowest ms": max(times)})
+
+
+async def measure_opening(session: Session, chat: StoredChat) -> None:
     chats = session.state.chats
     opening = []
     resizing = []
-    for turn in range(5):
+    for width in (1100, 1240, 1100, 1240, 1100):
         chats.new()
-        opening.append(await session.work_of(partial(chats.open, chat_id)))
-        resizing.append(await session.work_of(partial(session.window.resize, 1100 + 140 * (turn % 2), 800)))
-    return {"open ms": 1e3 * statistics.median(opening), "resize ms": 1e3 * statistics.median(resizing)}
+        opening.append(await session.work_of(partial(chats.open, chat.id)))
+        resizing.append(await session.work_of(partial(session.window.resize, width, 800)))
+    figures = {"open ms": 1e3 * statistics.median(opening), "resize ms": 1e3 * statistics.median(resizing)}
+    show(chat.label, figures)
 
 
-async def in_window(parts: list[str], scale: int, short: str, long: str) -> None:
-    session = Session()
+async def measure_streaming(session: Session, scale: int, long: StoredChat) -> None:
     chats = session.state.chats
+    chats.new()
+    show("first code block, which loads its font and lexer", await session.stream("code", 0))
+
+    for kind in ("prose", "code", "table"):
+        for length in (0, _LONG_REPLY_TOKENS * scale):
+            chats.new()
+            show(f"{kind} after {length:,} tokens", await session.stream(kind, length))
+
+    chats.open(long.id)
+    show(f"prose in {long.label}", await session.stream("prose", 0))
+
+
+async def measure_idle(session: Session) -> None:
+    session.state.chats.new()
+    figures = {
+        "MB after 100": await session.memory_after_replies(100),
+        "MB after 600": await session.memory_after_replies(500),
+        "timers in 3 s": await session.timers_fired_while_idle(3),
+    }
+    show("idle", figures)
+
+
+async def measure_import(session: Session) -> None:
+    export = data_folder() / "conversations.json"
+    write_chatgpt_export(export, _EXPORT_MEGABYTES)
+    show(f"importing {_EXPORT_MEGABYTES} MB", await session.import_file(export))
+
+
+async def measure_in_window(parts: list[str], scale: int, short: StoredChat, long: StoredChat) -> None:
+    session = Session()
     if "search" in parts:
-        queries = ["the", "t", "th", "eta", "nowhere", "the .", *(words(2)[4:] for _ in range(10)), words(4)]
-        times = [1e3 * seconds(partial(session.state.search.everywhere, query)) for query in queries]
-        show(
-            f"search in {len(chats.all_ids()):,} chats",
-            {"median ms": statistics.median(times), "slowest ms": max(times)},
-        )
+        measure_search(session)
     if "open" in parts:
-        show("50 messages", await open_and_resize(session, short))
-        show(f"{5000 * scale:,} messages", await open_and_resize(session, long))
+        await measure_opening(session, short)
+        await measure_opening(session, long)
     if "stream" in parts:
-        chats.new()
-        show("first code block, which loads its font and lexer", await session.stream("code", 0))
-        for kind in ("prose", "code", "table"):
-            for length in (0, 20_000 * scale):
-                chats.new()
-                show(f"{kind} after {length:,} tokens", await session.stream(kind, length))
-        chats.open(long)
-        show(f"prose in {5000 * scale:,} messages", await session.stream("prose", 0))
+        await measure_streaming(session, scale, long)
     if "idle" in parts:
-        chats.new()
-        memory = {
-            f"MB after {done}": await session.memory_after_replies(count)
-            for count, done in ((100, 100), (500, 600))
-        }
-        show("idle", memory | {"timers in 3 s": await session.timers_fired_while_idle(3)})
+        await measure_idle(session)
     if "import" in parts:
-        write_chatgpt_export(export := data_folder() / "conversations.json", 500)
-        show("importing 500 MB", await session.import_file(export))
+        await measure_import(session)
     session.state.shut_down()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=int, default=1)
-    parser.add_argument("--only", nargs="+", choices=_PARTS, default=list(_PARTS[:-1]))
+    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_USUAL_PARTS)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["CAESURA_HOME"] = home
-        short, long = fill_store(
-            arguments.scale, with_library=bool({"launch", "search"} & set(arguments.only))
-        )
-        if "launch" in arguments.only:
-            ours, empty = launch_times()
-            show("launch", {"seconds": ours, "empty window": empty, "ratio": ours / empty})
-        with qasync.QEventLoop(QApplication([])) as loop:
-            loop.run_until_complete(in_window(arguments.only, arguments.scale, short, long))
+    parts = arguments.only
+
+    with temporary_home():
+        short, long = fill_store(arguments.scale, with_library="launch" in parts or "search" in parts)
+        if "launch" in parts:
+            measure_launch()
+        run_in_qt(measure_in_window(parts, arguments.scale, short, long))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from benchmarks.common import Figures, interleaved, seconds
 
+_RUNS = 21
+
+# The start of both programs. `leaving` makes a window class that, once painted, takes a key and exits.
 _LEAVE_ONCE_PAINTED = """
 import os
 from PySide6.QtCore import QEvent, Qt, QTimer
@@ -28,7 +31,8 @@ def leaving(base):
 """
 _EMPTY = """
 from PySide6.QtWidgets import QWidget
-application, window = QApplication([]), leaving(QWidget)()
+application = QApplication([])
+window = leaving(QWidget)()
 window.resize(1240, 800)
 window.show()
 application.exec()
@@ -43,12 +47,13 @@ main()
 
 def _launch(script: str) -> Figures:
     command = [sys.executable, "-c", _LEAVE_ONCE_PAINTED + script]
-    # With a time-out, the wait would poll, and round every figure up to 50 ms.
+    # There is no time-out, as with one `run` polls, which would round every figure up to 50 ms.
     return {"seconds": seconds(partial(subprocess.run, command, check=True))}
 
 
 def launch_times() -> tuple[float, float]:
+    """The seconds for our window, and for the empty one."""
     for package in ("backend", "gui"):  # as an install does, and as it has done for PySide6
         compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
-    found = interleaved({"ours": partial(_launch, _OURS), "empty": partial(_launch, _EMPTY)}, runs=21)
+    found = interleaved({"ours": partial(_launch, _OURS), "empty": partial(_launch, _EMPTY)}, _RUNS)
     return found["ours"]["seconds"], found["empty"]["seconds"]

@@ -18,22 +18,41 @@ TOKENS_A_SECOND = 500
 _chance = random.Random(0)
 _LETTERS = "eeettaaooinnsshrdlucmwfgypb"
 _WORDS = ["".join(_chance.choices(_LETTERS, k=_chance.randint(2, 8))) for _ in range(20_000)]
-_RANKS = [rank**0.1 for rank in range(1, len(_WORDS) + 1)]  # a few words are common, and most are rare
+# Cumulative weights, by which a few words are common and most are rare.
+_RANKS = [rank**0.1 for rank in range(1, len(_WORDS) + 1)]
+_TOKEN = r" ?\w+|\s+|."
+_FEWEST_TOKENS_A_LINE = 8
 
 
 def words(count: int) -> str:
+    """Made-up words, after a first "the" that gives a search something to find everywhere."""
     return " ".join(["the", *_chance.choices(_WORDS, cum_weights=_RANKS, k=count - 1)])
 
 
+def _paragraph(_number: int) -> str:
+    return f"{words(30)} **{words(2)}** {words(30)}.\n\n"
+
+
+def _function(number: int) -> str:
+    return f'def step_{number}(value):\n    return value * {number} + len("{words(2)}")  # {words(3)}\n'
+
+
+def _table_row(number: int) -> str:
+    return f"| {words(2)} | {number} | {words(5)} |\n"
+
+
+# For each kind of reply: how it opens, and what it then repeats.
+_KINDS = {
+    "prose": ("", _paragraph),
+    "code": ("```python\n", _function),
+    "table": ("| Name | Count | Note |\n|---|--:|---|\n", _table_row),
+}
+
+
 def tokens_of(kind: str, count: int) -> list[str]:
-    opening = {"prose": "", "code": "```python\n", "table": "| Name | Count | Note |\n|---|--:|---|\n"}[kind]
-    line = {
-        "prose": lambda n: f"{words(30)} **{words(2)}** {words(30)}.\n\n",
-        "code": lambda n: f'def step_{n}(value):\n    return value * {n} + len("{words(2)}")  # {words(3)}\n',
-        "table": lambda n: f"| {words(2)} | {n} | {words(5)} |\n",
-    }[kind]
-    text = opening + "".join(line(n) for n in range(count // 8))
-    return re.findall(r" ?\w+|\s+|.", text)[:count]
+    opening, make_line = _KINDS[kind]
+    lines = [make_line(number) for number in range(count // _FEWEST_TOKENS_A_LINE)]
+    return re.findall(_TOKEN, opening + "".join(lines))[:count]
 
 
 def long_chat(messages: int) -> Chat:
@@ -70,16 +89,26 @@ class ScriptedWriter:
         self.go.wait()
         started = time.perf_counter()
         for count, token in enumerate(self.paced):
-            time.sleep(max(0, started + count / TOKENS_A_SECOND - time.perf_counter()))
+            due = started + count / TOKENS_A_SECOND
+            time.sleep(max(0, due - time.perf_counter()))
             yield Piece(token)
         yield FinishReason.END_OF_TURN
 
 
 class ScriptedModel(Model):
     def __init__(self) -> None:
-        sizes = {"weight_bytes": 0, "context_length": 8192, "max_context_length": 8192}
-        names = {"name": "scripted", "device": "cpu", "float_format": "none", "engine": "scripted"}
-        super().__init__(ModelInfo(int8=False, defaults=Settings(), **sizes, **names))  # type: ignore[arg-type]
+        info = ModelInfo(
+            name="scripted",
+            engine="scripted",
+            device="cpu",
+            int8=False,
+            float_format="none",
+            weight_bytes=0,
+            context_length=8192,
+            max_context_length=8192,
+            defaults=Settings(),
+        )
+        super().__init__(info)
         self.next_writer = ScriptedWriter([], [])
 
     def count_tokens(self, text: str) -> int:
@@ -103,20 +132,23 @@ class ScriptedModel(Model):
 def write_chatgpt_export(path: Path, megabytes: int) -> None:
     """About half of it is text, and the rest what ChatGPT notes about each message."""
     texts = [words(150) for _ in range(2000)]
-    details = {"model_slug": "gpt", "request_id": "0" * 600}
     with path.open("w") as file:
-        while (written := file.tell()) < megabytes * 1e6:
-            mapping = {
-                str(n): {
-                    "parent": str(n - 1),
-                    "message": {
-                        "author": {"role": "assistant" if n % 2 else "user"},
-                        "create_time": 1_700_000_000 + written / 100 + n,
-                        "content": {"content_type": "text", "parts": [_chance.choice(texts)]},
-                        "metadata": details,
-                    },
-                }
-                for n in range(20)
-            }
-            file.write(("," if written else "[") + json.dumps({"id": str(written), "mapping": mapping}))
+        separator = "["
+        while file.tell() < megabytes * 1e6:
+            file.write(separator + json.dumps(_chatgpt_conversation(file.tell(), texts)))
+            separator = ","
         file.write("]")
+
+
+def _chatgpt_conversation(place_in_file: int, texts: list[str]) -> dict[str, object]:
+    """Its place gives it an id and a date of its own."""
+    mapping = {}
+    for number in range(20):
+        message = {
+            "author": {"role": "assistant" if number % 2 else "user"},
+            "create_time": 1_700_000_000 + place_in_file / 100 + number,
+            "content": {"content_type": "text", "parts": [_chance.choice(texts)]},
+            "metadata": {"model_slug": "gpt", "request_id": "0" * 600},
+        }
+        mapping[str(number)] = {"parent": str(number - 1), "message": message}
+    return {"id": str(place_in_file), "mapping": mapping}

@@ -1,9 +1,7 @@
 """The real window with a scripted model, and what can be timed in it."""
 
 import asyncio
-import gc
 import statistics
-import sys
 import time
 from collections.abc import Awaitable, Callable
 from itertools import pairwise
@@ -14,35 +12,32 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import Figures
+from benchmarks.in_window import tune_python_as_the_app_does, until, until_reply_ends, window_with
 from benchmarks.responsiveness.script import ScriptedModel, ScriptedWriter, tokens_of
-from benchmarks.window import until
-from gui.state.app import AppState
-from gui.views.window import MainWindow
-from gui.worker import Worker
 
 _MEASURED_TOKENS = 1500
 _FRAMES_A_SECOND = 15
+_SMOOTH_FRAME_SECONDS = 0.016
+_PULSE_MS = 2
+# The window has settled once it works for less than the second of these during the first.
+_SETTLING_SECONDS = 0.15
+_IDLE_WORK_SECONDS = 0.003
+_TYPING_SECONDS = 0.05  # between two changes of the draft
 
 
 class Session:
     def __init__(self) -> None:
         self._model = ScriptedModel()
-        worker = Worker(asyncio.get_running_loop())
-        self.state = AppState(worker)
-        self.window = MainWindow(self.state)
-        worker.model = self._model
-        self.state.model.info = self._model.info
-        self.state.model.changed.emit()
+        self.state, self.window = window_with(self._model)
         self.window.show()
-        sys.setswitchinterval(0.0002)  # as the app does
-        gc.freeze()  # as the worker does once it has loaded a model
+        tune_python_as_the_app_does()
 
     async def settle(self) -> None:
-        """Until the window's thread has nothing more to do."""
+        """Waits until the window's thread has nothing more to do."""
         while True:
             before = time.thread_time()
-            await asyncio.sleep(0.15)
-            if time.thread_time() - before < 0.003:
+            await asyncio.sleep(_SETTLING_SECONDS)
+            if time.thread_time() - before < _IDLE_WORK_SECONDS:
                 return
 
     async def work_of(self, action: Callable[[], object]) -> float:
@@ -54,36 +49,35 @@ class Session:
         return time.thread_time() - started
 
     async def stream(self, kind: str, length: int) -> Figures:
-        """Times a reply's last tokens. A frame is the loop's longest pause in each 15th of a second."""
+        """Times the last tokens of a reply of `length` tokens. Those before them come all at once."""
         tokens = tokens_of(kind, max(length, _MEASURED_TOKENS))
         writer = self._send(tokens[:-_MEASURED_TOKENS], tokens[-_MEASURED_TOKENS:])
         reply = self.state.chats.current.tree[-1]
-        start = len("".join(writer.at_once))
-        await until(lambda: len(reply.text) >= start - 1, self.state.replies.streamed)
+        unmeasured_length = len("".join(writer.at_once))
+        await until(lambda: len(reply.text) >= unmeasured_length - 1, self.state.replies.streamed)
         await self.settle()
+
+        # A gap between the pulse's beats is a pause of the event loop. The pulse takes some work itself.
         beats: list[float] = []
-        pulse = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        pulse = QTimer(interval=_PULSE_MS, timerType=Qt.TimerType.PreciseTimer)
         pulse.timeout.connect(lambda: beats.append(time.perf_counter()))
         pulse.start()
-        idle = await self._thread_share(asyncio.sleep(0.3))
-        first = len(beats)
-        started = time.perf_counter()
-        work = time.thread_time()
+        pulse_work, pulse_seconds = await _work_and_seconds(asyncio.sleep(0.3))
+        beats.clear()
+
         writer.go.set()
-        await until(lambda: not self.state.replies.active, self.state.replies.changed)
-        work = time.thread_time() - work - idle * (time.perf_counter() - started)
+        work, elapsed = await _work_and_seconds(until_reply_ends(self.state))
         await asyncio.sleep(0.1)
         pulse.stop()
-        frames: dict[int, float] = {}
-        for earlier, later in pairwise(beats[first:]):
-            frame = int(later * _FRAMES_A_SECOND)
-            frames[frame] = max(frames.get(frame, 0), later - earlier)
+
+        streaming_work = work - elapsed * pulse_work / pulse_seconds
+        pauses = _longest_pause_in_each_frame(beats)
         return {
-            "µs a token": 1e6 * work / _MEASURED_TOKENS,
-            "median frame ms": 1e3 * statistics.median(frames.values()),
-            "longest ms": 1e3 * max(frames.values()),
-            "frames": len(frames),
-            "over 16 ms": sum(pause > 0.016 for pause in frames.values()),
+            "µs a token": 1e6 * streaming_work / _MEASURED_TOKENS,
+            "median frame ms": 1e3 * statistics.median(pauses),
+            "longest ms": 1e3 * max(pauses),
+            "frames": len(pauses),
+            "over 16 ms": sum(pause > _SMOOTH_FRAME_SECONDS for pause in pauses),
         }
 
     async def import_file(self, path: Path) -> Figures:
@@ -93,11 +87,11 @@ class Session:
         started = time.perf_counter()
         pauses: list[float] = []
         self.state.imports.open([path])
-        while not {"imported", "file"} & notices.showing.keys():
+        while "imported" not in notices.showing and "file" not in notices.showing:  # done, or failed
             before = time.perf_counter()
             self.state.chats.set_draft(str(len(pauses)))  # so that the window saves meanwhile
-            await asyncio.sleep(0.05)
-            pauses.append(time.perf_counter() - before - 0.05)
+            await asyncio.sleep(_TYPING_SECONDS)
+            pauses.append(time.perf_counter() - before - _TYPING_SECONDS)
             memory.append(process.memory_info().rss)
         assert "file" not in notices.showing, notices.showing
         return {
@@ -110,39 +104,55 @@ class Session:
 
     async def memory_after_replies(self, count: int) -> float:
         for _ in range(count):
-            self._send(tokens_of("prose", 100), []).go.set()
-            await until(lambda: not self.state.replies.active, self.state.replies.changed)
+            writer = self._send(tokens_of("prose", 100), [])
+            writer.go.set()
+            await until_reply_ends(self.state)
         await self.settle()
         return float(psutil.Process().memory_info().rss / 1e6)
 
     async def timers_fired_while_idle(self, seconds: float) -> int:
         """With the focus outside a text box, whose cursor Qt blinks."""
-        fired: list[object] = []
-
-        class Counter(QObject):
-            def eventFilter(self, target: QObject, event: QEvent) -> bool:
-                fired.extend([target] * (event.type() == QEvent.Type.Timer))
-                return False
-
         application = QApplication.instance()
-        counter = Counter()
         assert application
         self.window.setFocus()
         await asyncio.sleep(1)
+
+        counter = _TimerCounter()
         application.installEventFilter(counter)
         await asyncio.sleep(seconds)
         application.removeEventFilter(counter)
-        return sum("qasync" not in type(target).__module__ for target in fired)  # not this sleep's own
+        return counter.count
 
     def _send(self, at_once: list[str], paced: list[str]) -> ScriptedWriter:
-        writer = self._model.next_writer = ScriptedWriter(at_once, paced)
+        writer = ScriptedWriter(at_once, paced)
+        self._model.next_writer = writer
         self.state.chats.set_draft("Go on.")
         self.state.replies.send()
         return writer
 
-    @staticmethod
-    async def _thread_share(waiting: Awaitable[None]) -> float:
-        started = time.perf_counter()
-        work = time.thread_time()
-        await waiting
-        return (time.thread_time() - work) / (time.perf_counter() - started)
+
+class _TimerCounter(QObject):
+    """Counts the timers that fire, except qasync's, which the benchmark's own sleeping starts."""
+
+    count = 0
+
+    def eventFilter(self, target: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Timer and "qasync" not in type(target).__module__:
+            self.count += 1
+        return False
+
+
+async def _work_and_seconds(waiting: Awaitable[None]) -> tuple[float, float]:
+    """The processor time of the window's thread during the wait, and the time by the clock."""
+    started = time.perf_counter()
+    work_before = time.thread_time()
+    await waiting
+    return time.thread_time() - work_before, time.perf_counter() - started
+
+
+def _longest_pause_in_each_frame(beats: list[float]) -> list[float]:
+    longest: dict[int, float] = {}
+    for earlier, later in pairwise(beats):
+        frame = int(later * _FRAMES_A_SECOND)
+        longest[frame] = max(longest.get(frame, 0), later - earlier)
+    return list(longest.values())
