@@ -21,6 +21,8 @@ class LoadProgress:
 
 @dataclass(frozen=True)
 class Reporter:
+    """Each report is also where a cancel is noticed: it raises `CancelledError` once `cancel` is set."""
+
     on_progress: Callable[[LoadProgress], None] | None = None
     cancel: threading.Event | None = None
 

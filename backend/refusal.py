@@ -1,6 +1,8 @@
 """Why a model cannot run here."""
 
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, NotEnoughMemoryError, WayOut
+
+_LONGEST_QUOTE = 60  # characters
 
 
 class CannotRunError(CaesuraError):
@@ -11,12 +13,16 @@ class CannotRunError(CaesuraError):
         self.label = label
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
-        """Lets the error cross between processes, as the other errors can."""
+        """Without it, pickling would call the constructor with the message alone."""
         return type(self), (self.label, str(self))
 
 
-def cannot_chat(name: str) -> CannotRunError:
-    return CannotRunError(
+class NotAChatModelError(CannotRunError):
+    """It was never meant to write text, so a list of models leaves it out."""
+
+
+def cannot_chat(name: str) -> NotAChatModelError:
+    return NotAChatModelError(
         "Not a chat model",
         f"{name} is not a causal language model, so it cannot write replies; "
         "choose a chat or text-generation model.",
@@ -51,6 +57,15 @@ def impossible_value(name: str, field: str, value: object) -> CannotRunError:
     )
 
 
+def too_large(name: str, needed: int, room: int, fits_in_int8: bool) -> NotEnoughMemoryError:
+    """For the memory that is free now, in bytes."""
+    advice = "switch int8 on" if fits_in_int8 else "close other programs or choose a smaller model"
+    return NotEnoughMemoryError(
+        f"{name} needs {needed / 1e9:.1f} GB of memory and {room / 1e9:.1f} GB is free; {advice}.",
+        way_out=WayOut.USE_INT8 if fits_in_int8 else None,
+    )
+
+
 def quoted(value: object) -> str:
     """A value from a model's files, cut down to fit in one line."""
-    return " ".join(str(value)[:60].split())
+    return " ".join(str(value)[:_LONGEST_QUOTE].split())

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from backend.catalog.locate import QUICK_START_MODEL, locate
-from backend.loading.info import LoadedParts
+from backend.loading.info import LoadedParts, LoadOptions
+from backend.loading.load import load_local
 from backend.progress import Reporter
 
 Figures = dict[str, float]  # what one run measured, by name
@@ -29,9 +30,7 @@ def folder_of(name: str) -> Path:
 
 
 def load(name: str, int8: bool = True, allow_fast: bool = True) -> LoadedParts:
-    from backend.loading.load import load_parts
-
-    return load_parts(folder_of(name), name, "cpu", int8, Reporter(), allow_fast)
+    return load_local(name, LoadOptions("cpu", int8, allow_fast), Reporter())
 
 
 def pieces_of(text: str, length: int) -> list[str]:

@@ -17,7 +17,7 @@ from backend.architectures.describe import describe
 from backend.architectures.tensors import Shape
 from backend.engines.gpu import read_weights, start_engine
 from backend.generation.vocabulary import Vocabulary
-from backend.loading import placement
+from backend.loading import hardware
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.local_model import LocalModel
 from backend.weights import memory
@@ -172,7 +172,7 @@ def _our_arm(network: Any, format: Format) -> Arm:
     formats = same_format(architecture, format)
     checkpoint = Checkpoint([_PeerTensors(network)])
     weights = read_weights(architecture, formats, checkpoint, device, lambda done, total: None)
-    started = start_engine(architecture, weights, torch.bfloat16, _CONTEXT, placement.gpu_prompt_step(device))
+    started = start_engine(architecture, weights, torch.bfloat16, _CONTEXT, hardware.gpu_prompt_step(device))
     if started.no_triton_because:
         print(f"Without Triton: {started.no_triton_because}.")
 

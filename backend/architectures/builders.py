@@ -19,7 +19,7 @@ from backend.architectures.tensors import Matrix, Part, TensorName, Vector
 
 EMBEDDING = TensorName("model.embed_tokens", "token_embd")
 HEAD = TensorName("lm_head", "output")
-_FINAL_NORM = TensorName("model.norm", "output_norm")
+FINAL_NORM = TensorName("model.norm", "output_norm")
 
 FULL_ATTENTION = "full_attention"
 SLIDING_ATTENTION = "sliding_attention"
@@ -43,7 +43,7 @@ def decoder(
         embedding=embedding,
         embedding_scale=embedding_scale,
         layers=tuple(map(build_layer, builders)),
-        final_norm=_norm(config, _FINAL_NORM, hidden_size, norm_offset),
+        final_norm=_norm(config, FINAL_NORM, hidden_size, norm_offset),
         head=embedding if config.get("tie_word_embeddings") else own_head,
         logit_scale=logit_scale,
         logit_cap=logit_cap,

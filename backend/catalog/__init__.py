@@ -1,1 +1,1 @@
-"""The models on this computer and on the hub: listing, judging, downloading and locating them."""
+"""The models on this computer and on the hub: listing, judging, finding and downloading them."""

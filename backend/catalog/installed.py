@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from backend.catalog import ollama
-from backend.catalog.finding import is_gguf_model, snapshot_in
+from backend.catalog.finding import has_all_parts, is_gguf_model, snapshot_in
 from backend.catalog.hub.ledger import fetched_in, remove_fetched, repository_lock
 from backend.catalog.listing import Listing, describe_folder, describe_gguf, start_of
 from backend.configuration.models_file import read_library
@@ -16,13 +16,16 @@ from backend.weights.converted_files import remove_converted
 from backend.weights.folder import is_complete, read_json
 from backend.weights.gguf.header import parts_of
 
-_DEEPEST = 4
+_DEEPEST = 4  # levels of folders
+_LONGEST_LICENCE = 40  # characters
 _HIDDEN_MODEL_FOLDERS = (".ollama", ".lmstudio")
+# What a file that is not as its app writes it can raise.
 _BROKEN = (CaesuraError, OSError, ValueError, KeyError, TypeError, AttributeError)
 _SECONDS_FOR_A_CANCEL = 2  # in which a cancelled download lets go of its folder
 
 
 def models_on_disk() -> list[Listing]:
+    """By label, with those that cannot run last. One that is found twice keeps its first source."""
     library = read_library()
     caches = library.caches()
     sources = [
@@ -53,7 +56,8 @@ def delete_download(listing: Listing) -> None:
         raise CaesuraError(f"Caesura did not download {listing.label}; delete it with the app that did.")
     try:
         with repository_lock(repository).acquire(timeout=_SECONDS_FOR_A_CANCEL):
-            remove_converted(repository / path for path in fetched_in(repository).get(listing.name, ()))
+            fetched = fetched_in(repository).get(listing.name, ())
+            remove_converted(repository / path for path in fetched)
             remove_fetched(repository, listing.name)
     except Timeout:
         raise CaesuraError(
@@ -69,7 +73,8 @@ def delete_download(listing: Listing) -> None:
 def _unless_broken(describe: Callable[[Path, str], Listing | None], path: Path, name: str) -> list[Listing]:
     """Leaves out what is too broken to be recognised as a model."""
     with suppress(*_BROKEN):
-        if listing := describe(path, name):
+        listing = describe(path, name)
+        if listing:
             return [listing]
     return []
 
@@ -77,15 +82,23 @@ def _unless_broken(describe: Callable[[Path, str], Listing | None], path: Path, 
 def _in_hub_cache(cache: Path) -> Iterator[Listing]:
     for repository in sorted(cache.glob("models--*")):
         ours = fetched_in(repository)
+        finished = set()
         for listing in _in_repository(repository):
-            if ours.pop(listing.name, None) is None:
-                yield replace(listing, source="Hugging Face cache")
-            else:
+            if listing.name in ours:
                 yield replace(listing, source="Downloaded", ours=repository)
+            else:
+                yield replace(listing, source="Hugging Face cache")
+            finished.add(listing.name)
+
         for name, paths in ours.items():
-            blobs = [repository / path for path in paths if path.startswith("blobs/")]
-            size = sum(blob.stat().st_size for blob in blobs if blob.exists())
-            yield Listing(name, name, "Unfinished download", disk_bytes=size, ours=repository)
+            if name not in finished:
+                yield _unfinished_download(repository, name, paths)
+
+
+def _unfinished_download(repository: Path, name: str, paths: list[str]) -> Listing:
+    blobs = [repository / path for path in paths if path.startswith("blobs/")]
+    size = sum(blob.stat().st_size for blob in blobs if blob.exists())
+    return Listing(name, name, "Unfinished download", disk_bytes=size, ours=repository)
 
 
 def _in_repository(repository: Path, by_path: bool = False) -> Iterator[Listing]:
@@ -96,33 +109,46 @@ def _in_repository(repository: Path, by_path: bool = False) -> Iterator[Listing]
         listing = describe_folder(snapshot, name) if is_complete(snapshot, name) else None
         return replace(listing, label=hub_id.rpartition("/")[2]) if listing else None
 
-    if snapshot := snapshot_in(repository):
+    snapshot = snapshot_in(repository)
+    if snapshot:
         yield from _unless_broken(describe_snapshot, snapshot, str(snapshot) if by_path else hub_id)
+
     for revision in repository.glob("snapshots/*"):
         for file in revision.rglob("*"):
-            if _starts_a_model(file) and all(part.is_file() for part in parts_of(file)):
+            if _starts_a_model(file) and has_all_parts(file):
                 name = str(file) if by_path else f"{hub_id}:{file.relative_to(revision).as_posix()}"
                 yield from _unless_broken(describe_gguf, file, name)
 
 
 def _in_folder(top: Path, source: str, listed_caches: list[Path]) -> Iterator[Listing]:
+    """`listed_caches` are the hub caches whose models are listed already, by their ids."""
     for current, subfolders, files in os.walk(top, followlinks=True):
         folder = Path(current)
-        if {"blobs", "manifests"} <= set(subfolders):
+        is_ollama_store = "blobs" in subfolders and "manifests" in subfolders
+        if is_ollama_store:
             yield from _in_ollama(folder)
 
-        found = _unless_broken(describe_folder, folder, current) if "config.json" in files else []
-        for file in files:
-            if is_gguf_model(file) and _starts_a_model(folder / file):
-                found += _unless_broken(describe_gguf, folder / file, str(folder / file))
+        found = _among_files(folder, files)
         if folder not in listed_caches:
-            for repository in subfolders:
-                if repository.startswith("models--"):
-                    found += _in_repository(folder / repository, by_path=True)
-        yield from (replace(listing, source=source) for listing in found)
+            for subfolder in subfolders:
+                if subfolder.startswith("models--"):
+                    found += _in_repository(folder / subfolder, by_path=True)
+        for listing in found:
+            yield replace(listing, source=source)
 
+        # `os.walk` goes on only into the subfolders that are left in its list.
         is_deepest = len(folder.relative_to(top).parts) >= _DEEPEST
         subfolders[:] = [] if is_deepest else filter(_is_worth_a_look, subfolders)
+
+
+def _among_files(folder: Path, files: list[str]) -> list[Listing]:
+    found = []
+    if "config.json" in files:
+        found += _unless_broken(describe_folder, folder, str(folder))
+    for file in files:
+        if is_gguf_model(file) and _starts_a_model(folder / file):
+            found += _unless_broken(describe_gguf, folder / file, str(folder / file))
+    return found
 
 
 def _is_worth_a_look(subfolder: str) -> bool:
@@ -141,12 +167,19 @@ def _in_ollama(store: Path) -> Iterator[Listing]:
     for name, files in ollama.models_in(store):
         if "model" not in files:  # one that runs in Ollama's cloud
             continue
-        stated = start_of(files["license"]).strip().partition("\n")[0][:40] if "license" in files else ""
         for listing in _unless_broken(describe_gguf, files["model"], str(files["model"])):
-            refusal = listing.refusal.replace(listing.name, name)
-            licence = listing.licence or stated
+            refusal = listing.refusal.replace(listing.name, name)  # the file's own name is only a hash
+            licence = listing.licence or _title_of_licence(files.get("license"))
             yield replace(listing, label=name, source="Ollama", licence=licence, refusal=refusal)
 
 
+def _title_of_licence(file: Path | None) -> str:
+    if file is None:
+        return ""
+    first_line = start_of(file).strip().partition("\n")[0]
+    return first_line[:_LONGEST_LICENCE]
+
+
 def _starts_a_model(file: Path) -> bool:
+    """A GGUF model that is split is listed once, by its first part."""
     return is_gguf_model(file.name) and parts_of(file)[0] == file

@@ -8,18 +8,20 @@ from functools import lru_cache
 from pathlib import Path
 
 from backend.catalog.fit import Fit, Machine
+from backend.catalog.judgement.configs import text_config
 from backend.catalog.judgement.folders import judge_folder
 from backend.catalog.judgement.gguf_files import judge_gguf
 from backend.catalog.judgement.limits import is_count
 from backend.catalog.judgement.outlook import Outlook
-from backend.catalog.judgement.shapes import text_config
 from backend.catalog.starters import starter_models
 from backend.errors import CaesuraError
-from backend.refusal import CannotRunError, cannot_chat, quoted
+from backend.refusal import CannotRunError, NotAChatModelError, quoted
 from backend.weights.folder import read_json, weight_files
 from backend.weights.gguf.header import parts_of, read_header
 
 MAY_FIT = "May fit: untested"
+_START_LENGTH = 4096  # characters
+# The `license` line in the YAML block at the top of a model card.
 _LICENCE = re.compile(r"""\A\s*---(?:(?!\n---).)*?\nlicense: *["']?([\w.+-]+)""", re.DOTALL)
 _TEXT_HEAD = re.compile("CausalLM|LMHead|ConditionalGeneration")
 
@@ -37,21 +39,25 @@ class Listing:
     ours: Path | None = None  # its folder in the cache, if Caesura downloaded it
     refusal: str = ""  # the obstacle as the loader words it
     shrinks_in_int8: bool = True
-    is_certain: bool = True
+    is_certain: bool = True  # these two are as in `Outlook`
 
     def verdict(self, machine: Machine | None) -> str:
         """Its obstacle, a `Fit`, `MAY_FIT`, or nothing if its size or the machine is not known."""
         if self.obstacle or not (self.parameters and machine):
             return self.obstacle
         fit = machine.fit(self.parameters, self.shrinks_in_int8)
-        return fit if self.is_certain or fit in (Fit.NEEDS_ROOM, Fit.NOT_AT_ALL) else MAY_FIT
+        has_room = fit not in (Fit.NEEDS_ROOM, Fit.NOT_AT_ALL)
+        return MAY_FIT if has_room and not self.is_certain else fit
 
 
 def judged(listing: Listing, judge: Callable[[], Outlook]) -> Listing:
     try:
-        outlook = judge()
+        return _with_outlook(listing, judge())
     except CaesuraError as error:
-        return refused(listing, error)
+        return _refused(listing, error)
+
+
+def _with_outlook(listing: Listing, outlook: Outlook) -> Listing:
     return replace(
         listing,
         parameters=outlook.parameters,
@@ -60,7 +66,7 @@ def judged(listing: Listing, judge: Callable[[], Outlook]) -> Listing:
     )
 
 
-def refused(listing: Listing, error: CaesuraError) -> Listing:
+def _refused(listing: Listing, error: CaesuraError) -> Listing:
     obstacle = error.label if isinstance(error, CannotRunError) else "Unreadable"
     return replace(listing, obstacle=obstacle, refusal=str(error))
 
@@ -68,16 +74,18 @@ def refused(listing: Listing, error: CaesuraError) -> Listing:
 def describe_gguf(file: Path, name: str) -> Listing:
     stats = [part.stat() for part in parts_of(file) if part.is_file()]
     size = sum(stat.st_size for stat in stats)
-    return _describe_gguf_once(file, name, size, max(stat.st_mtime_ns for stat in stats))
+    last_change = max(stat.st_mtime_ns for stat in stats)
+    return _describe_gguf_once(file, name, size, last_change)
 
 
 @lru_cache(maxsize=512)
-def _describe_gguf_once(file: Path, name: str, size: int, _changed: int) -> Listing:
+def _describe_gguf_once(file: Path, name: str, size: int, _last_change: int) -> Listing:
+    """The time is a parameter only so that a changed file is not answered from the cache."""
     listing = Listing(name, file.stem, disk_bytes=size)
     try:
         header = read_header(file)
     except CannotRunError as error:
-        return refused(listing, error)
+        return _refused(listing, error)
     licence = header.metadata.get("general.license.name") or header.metadata.get("general.license", "")
     listing = replace(listing, context=_count(header.own("context_length")), licence=quoted(licence))
     return judged(listing, lambda: judge_gguf(header, name))
@@ -87,8 +95,11 @@ def describe_folder(folder: Path, name: str) -> Listing | None:
     """None for what was never meant to chat: caches also hold encoders, image models and lone configs."""
     config = read_json(folder / "config.json", name)
     weights = [folder / file for file in weight_files(folder, name)]
-    if not weights or not _TEXT_HEAD.search(str(config.get("architectures") or "CausalLM")):
+    heads = config.get("architectures")
+    may_write_text = not heads or _TEXT_HEAD.search(str(heads))
+    if not (weights and may_write_text):
         return None
+
     text = text_config(config)
     listing = Listing(
         name,
@@ -97,21 +108,27 @@ def describe_folder(folder: Path, name: str) -> Listing | None:
         context=_count(text.get("max_position_embeddings") or text.get("n_positions")),
         licence=_licence_of(folder, name),
     )
-    listing = judged(listing, lambda: judge_folder(folder, name))
-    return None if listing.obstacle == cannot_chat(name).label else listing
+    try:
+        return _with_outlook(listing, judge_folder(folder, name))
+    except NotAChatModelError:
+        return None
+    except CaesuraError as error:
+        return _refused(listing, error)
 
 
 def start_of(file: Path) -> str:
+    """Of a text file, or nothing if it cannot be read."""
     with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as opened:
-        return opened.read(4096)
+        return opened.read(_START_LENGTH)
     return ""
 
 
 def _licence_of(folder: Path, name: str) -> str:
-    if stated := _LICENCE.match(start_of(folder / "README.md")):
+    stated = _LICENCE.match(start_of(folder / "README.md"))
+    if stated:
         return stated[1]
     return next((starter.licence for starter in starter_models() if starter.name == name), "")
 
 
 def _count(value: object) -> int:
-    return value if isinstance(value, int) and is_count(value) else 0
+    return value if is_count(value) else 0

@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from backend.errors import CaesuraError
+from backend.remote.address import base_address
 from backend.weights.gguf.header import is_gguf, parts_of
 
 QUICK_START_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -69,8 +70,6 @@ def _name_on_server(text: str) -> str | None:
     address, _, model = text.partition("#")
     if not (is_on_server(text) and model):
         return None
-    from backend.remote.client import base_address  # brings the HTTP client, which is slow to import
-
     return f"{base_address(address)}#{model}"
 
 

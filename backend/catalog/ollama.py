@@ -16,25 +16,35 @@ class OllamaModel(NamedTuple):
 
 
 def usual_stores() -> list[Path]:
-    if moved := os.environ.get("OLLAMA_MODELS"):
+    moved = os.environ.get("OLLAMA_MODELS")
+    if moved:
         return [Path(moved)]
     return [Path.home() / ".ollama" / "models", Path("/usr/share/ollama/.ollama/models")]
 
 
 @cache
 def ollama_name(blob: str) -> str | None:
+    """The name of the model whose GGUF file has this path, if that lies in an Ollama store."""
     store = Path(blob).parent.parent
-    return next((model.name for model in models_in(store) if model.files.get("model") == Path(blob)), None)
+    for model in models_in(store):
+        if model.files.get("model") == Path(blob):
+            return model.name
+    return None
 
 
 def models_in(store: Path) -> list[OllamaModel]:
+    """Leaves out those whose manifest is damaged."""
     found = []
     with suppress(OSError):
-        for manifest in sorted(store.glob("manifests/*/*/*/*")):
+        for manifest in sorted(store.glob("manifests/*/*/*/*")):  # registry, owner, model, tag
             with suppress(CaesuraError, KeyError, TypeError, AttributeError):
-                files = {
-                    layer["mediaType"].rpartition(".")[2]: store / "blobs" / layer["digest"].replace(":", "-")
-                    for layer in read_json(manifest, "Ollama")["layers"]
-                }
-                found.append(OllamaModel(f"{manifest.parent.name}:{manifest.name}", files))
+                found.append(_read_manifest(manifest, store))
     return found
+
+
+def _read_manifest(manifest: Path, store: Path) -> OllamaModel:
+    files = {}
+    for layer in read_json(manifest, "Ollama")["layers"]:
+        kind = layer["mediaType"].rpartition(".")[2]
+        files[kind] = store / "blobs" / layer["digest"].replace(":", "-")
+    return OllamaModel(f"{manifest.parent.name}:{manifest.name}", files)

@@ -3,13 +3,15 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from backend.catalog.installed import Listing
+from backend.catalog.listing import Listing
 from backend.configuration.models_file import changing_library, read_library
 from backend.configuration.secrets import NO_KEYRING, keep_secret
 from backend.errors import CaesuraError, CancelledError
-from backend.remote.client import Client, base_address
+from backend.remote.address import base_address
+from backend.remote.client import Client
 from backend.remote.listed_models import context_of
 
+_SERVERS_ASKED_AT_ONCE = 8
 _UNENCRYPTED = "This address is http, so your messages and any key cross the network unencrypted."
 
 
@@ -22,10 +24,15 @@ def add_server(typed_address: str, typed_key: str, cancel: threading.Event | Non
     client.check_key()
     if cancel and cancel.is_set():
         raise CancelledError
-    notes = [NO_KEYRING] if key and not keep_secret(address, key) else []
-    notes += [_UNENCRYPTED] if address.startswith("http:") and not client.is_local else []
+
+    notes = []
+    if key and not keep_secret(address, key):
+        notes.append(NO_KEYRING)
+    if address.startswith("http:") and not client.is_local:
+        notes.append(_UNENCRYPTED)
+
     with changing_library() as library:
-        library.servers = list(dict.fromkeys([address, *library.servers]))
+        library.servers = list(dict.fromkeys([address, *library.servers]))  # the newest first, and each once
     return " ".join(notes)
 
 
@@ -36,8 +43,11 @@ def remove_server(address: str) -> None:
 
 
 def models_on_servers() -> list[Listing]:
-    with ThreadPoolExecutor(8) as pool:
-        return [listing for found in pool.map(_models_on, read_library().servers) for listing in found]
+    listings = []
+    with ThreadPoolExecutor(_SERVERS_ASKED_AT_ONCE) as pool:
+        for found in pool.map(_models_on, read_library().servers):
+            listings += found
+    return listings
 
 
 def _models_on(address: str) -> list[Listing]:
@@ -46,5 +56,9 @@ def _models_on(address: str) -> list[Listing]:
         models = client.models()
     except CaesuraError as error:
         return [Listing(address, client.host, str(error), obstacle="No answer")]
-    listings = [Listing(f"{address}#{m['id']}", m["id"], client.host, context=context_of(m)) for m in models]
-    return listings or [Listing(address, client.host, obstacle="No models")]
+    if not models:
+        return [Listing(address, client.host, obstacle="No models")]
+    return [
+        Listing(f"{address}#{model['id']}", model["id"], client.host, context=context_of(model))
+        for model in models
+    ]

@@ -1,4 +1,4 @@
-"""Which device a model goes to, and why a GPU that torch can see is of no use."""
+"""Which device a name such as "auto" stands for, and why a GPU that torch can see is of no use."""
 
 import platform
 import warnings
@@ -38,20 +38,25 @@ class UnusableGpuError(Exception):
 
 def choose_device(wanted: str) -> torch.device:
     """The first kind that is present, for "auto". Whether a GPU works shows only when it is tried."""
-    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
     if wanted == "auto":
-        return torch.device(next(kind for kind, count in present.items() if count))
+        return torch.device(next(kind for kind, count in counts.items() if count))
+
     kind, colon, index = wanted.lower().partition(":")
-    if kind not in present or (colon and not (kind == "cuda" and index.isdecimal())):
+    is_numbered_gpu = kind == "cuda" and index.isdecimal()
+    if kind not in counts or (colon and not is_numbered_gpu):
         raise DeviceError(f"“{wanted}” is not a device; choose auto, cpu, cuda, cuda:N or mps.")
-    if int(index or 0) >= present[kind]:
-        if kind == "cuda" and (problem := unused_nvidia_card()):
-            raise problem.as_error()
-        raise DeviceError(f"This computer has no {wanted} device that torch can use; choose auto or cpu.")
-    return torch.device(wanted.lower())
+    if int(index or 0) < counts[kind]:
+        return torch.device(wanted.lower())
+
+    problem = unused_nvidia_card() if kind == "cuda" else None
+    if problem:
+        raise problem.as_error()
+    raise DeviceError(f"This computer has no {wanted} device that torch can use; choose auto or cpu.")
 
 
 def unused_nvidia_card() -> GpuProblem | None:
+    """None unless there is a card that another build of torch could use."""
     if torch.version.cuda or torch.version.hip or _best_build() in ("cpu", None):
         return None
     return GpuProblem("This computer has an NVIDIA card, but the installed torch lacks CUDA", _reinstall())
@@ -88,7 +93,8 @@ def diagnose(error: BaseException) -> GpuProblem:
             "The GPU has too little free memory", "close programs that use it, or take a smaller model."
         )
     # torch reports an old driver as a plain RuntimeError, so the versions have to tell.
-    if driver := newer_driver_needed(_installed_build(), nvidia_report()):
+    driver = newer_driver_needed(_installed_build(), nvidia_report())
+    if driver:
         return GpuProblem(
             "The NVIDIA driver is too old for the installed torch", f"update the driver to {driver} or later."
         )

@@ -4,25 +4,26 @@ Its last line is JSON: the sentence that refuses the model, or null.
 """
 
 import json
-import os
 import sys
 from pathlib import Path
 
-# transformers would otherwise download and run compiled code from the hub for some models.
-os.environ.setdefault("USE_HUB_KERNELS", "NO")
-
 from backend.errors import CaesuraError, brief
-from backend.loading.files import FolderFiles
-from backend.loading.sizing import measure
+from backend.loading.guards import import_torch
+from backend.weights.formats.floats import BFLOAT16
 
 
 def refusal_of(folder: Path, name: str) -> str | None:
+    import_torch()
+    from backend.loading.describe import choose_attention
+    from backend.loading.folder_files import FolderFiles
+    from backend.loading.sizing import measure
+
     part = "config"
     try:
         files = FolderFiles(folder, name)
         config = files.config()
-        config._attn_implementation = None  # a config can name a kernel on the hub
-        measure(config, name, int8=False)
+        choose_attention(config)
+        measure(config, name, BFLOAT16)
         part = "tokenizer"
         files.tokenizer()
     except CaesuraError as error:

@@ -1,4 +1,4 @@
-"""What is known about a loaded model."""
+"""What a load is given, and what it gives back. The window uses these, so they need no torch."""
 
 import gc
 from collections.abc import Callable, Mapping
@@ -7,6 +7,13 @@ from dataclasses import dataclass, field
 from backend.chat.settings import Settings
 from backend.engines.protocol import Engine
 from backend.generation.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    device: str = "auto"
+    int8: bool | None = None  # None leaves the choice to the plan
+    allow_fast: bool = True  # tests and benchmarks turn it off to reach the reference engine
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +31,11 @@ class ModelInfo:
     notice: str = ""  # what the user should be told without asking
     chat_template: str = ""
     server: str = ""  # the host to which text is sent, if the model runs on one
-    leaves_computer: bool = False
-    repetition_note: str = ""  # what the repetition switch does instead, there
+    leaves_computer: bool = False  # True if that host is another computer
+    repetition_note: str = ""  # what the repetition switch does on that server
     vocabulary_size: int = 0
     end_tokens: frozenset[int] = frozenset()
-    special_tokens: Mapping[int, str] = field(default_factory=dict)  # with the end tokens' spellings
+    special_tokens: Mapping[int, str] = field(default_factory=dict)  # their spellings, and the end tokens'
 
 
 @dataclass(frozen=True)
@@ -37,4 +44,4 @@ class LoadedParts:
     engine: Engine
     vocabulary: Vocabulary
     end_tokens: frozenset[int]
-    release_memory: Callable[[], object] = gc.collect  # for once the engine is dropped
+    release_memory: Callable[[], object] = gc.collect  # to be called once the engine is dropped

@@ -1,84 +1,93 @@
-"""Chooses a number format and a context length that suit a device."""
+"""The first half of a plan: the device that a model goes to, and whether int8 is on there."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import psutil
 import torch
 
-from backend.errors import NotEnoughMemoryError, WayOut
+from backend.loading import hardware
+from backend.loading.describe import ModelDescription
+from backend.loading.devices import CPU, UnusableGpuError, try_gpu, unused_nvidia_card
+from backend.loading.gpu_choice import MemoryCaps, choose_gpus
+from backend.loading.sizing import needs_on_gpu
 
-_DEFAULT_CONTEXT_CAP = 32_768
-_UNLIMITED_CONTEXT = 1 << 20
-# Families whose activations are known to overflow float16.
-_NEEDS_WIDE_RANGE = ("gemma", "recurrent_gemma", "glm", "granite")
+
+@dataclass(frozen=True)
+class Placement:
+    device: torch.device  # where tokens go in
+    int8: bool
+    memory_caps: MemoryCaps | None = None  # set if the model is spread over several devices
+    notice: str = ""
 
 
-def free_memory(device: torch.device) -> int:
+def place(
+    model: ModelDescription, device: torch.device, wants_int8: bool | None, is_automatic: bool
+) -> Placement:
+    """`is_automatic` is False if the user named the device. Raises `UnusableGpuError`."""
     if device.type == "cuda":
-        torch.cuda.empty_cache()
-        return torch.cuda.mem_get_info(device)[0]
-    available = int(psutil.virtual_memory().available)
-    return min(available, torch.mps.recommended_max_memory()) if device.type == "mps" else available
-
-
-def room_for_weights(device: torch.device) -> int:
-    """The rest is for the work of a step, and for other programs."""
-    return int(0.9 * free_memory(device))
-
-
-def float_formats(device: torch.device, config: Any, int8: bool) -> list[torch.dtype]:
-    """The formats that the device runs correctly, fastest first."""
-    narrow = torch.float32 if config.model_type.startswith(_NEEDS_WIDE_RANGE) else torch.float16
-    if device.type == "cuda":
-        has_bfloat16 = bool(torch.version.hip) or torch.cuda.get_device_capability(device)[0] >= 8
-        return [torch.bfloat16 if has_bfloat16 else narrow]
+        return _on_working_gpus(model, device, wants_int8)
     if device.type == "mps":
-        return [torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else narrow]
-    # Without instructions for it, bfloat16 reads a prompt several times slower than float32.
-    return [torch.bfloat16] if cpu_has_bfloat16() and not int8 else [torch.float32, torch.bfloat16]
+        return _on_apple_silicon(model, device, wants_int8, is_automatic)
+    unused_card = unused_nvidia_card() if is_automatic else None
+    return on_cpu(wants_int8, unused_card.as_notice() if unused_card else "")
 
 
-def cpu_has_bfloat16() -> bool:
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+def on_cpu(wants_int8: bool | None, notice: str = "") -> Placement:
+    """There, int8 is on unless the user has turned it off."""
+    return Placement(CPU, int8=wants_int8 is not False, notice=notice)
 
 
-def too_large(name: str, needed: int, room: int, fits_in_int8: bool) -> NotEnoughMemoryError:
-    advice = "switch int8 on" if fits_in_int8 else "close other programs or choose a smaller model"
-    return NotEnoughMemoryError(
-        f"{name} needs {needed / 1e9:.1f} GB of memory and {room / 1e9:.1f} GB is free; {advice}.",
-        way_out=WayOut.USE_INT8 if fits_in_int8 else None,
-    )
+def _on_working_gpus(model: ModelDescription, device: torch.device, wants_int8: bool | None) -> Placement:
+    """Chooses again without each GPU that turns out not to work, for as long as one is left."""
+    gpus = list(range(torch.cuda.device_count())) if device.index is None else [device.index]
+    notices = []
+    while True:
+        try:
+            try_gpu(torch.device("cuda", gpus[0]))
+            placement = on_gpus(model, gpus, wants_int8)
+        except UnusableGpuError as error:
+            gpus.remove(error.device.index)
+            if not gpus:
+                raise
+            notices.append(f"{error.problem.cause}, so {error.device} is left out.")
+        else:
+            notices.append(placement.notice)
+            return replace(placement, notice=" ".join(notices).strip())
 
 
-def longest_context(config: Any) -> int:
-    text = config.get_text_config(decoder=True)
-    rope = getattr(text, "rope_parameters", None) or {}
-    # LongRoPE changes the encoding of every position at this length, which spoils a cache.
-    if rope.get("rope_type") == "longrope" and rope.get("original_max_position_embeddings"):
-        return int(rope["original_max_position_embeddings"])
-    limits = (getattr(text, key, None) for key in ("max_position_embeddings", "max_seq_len"))
-    return next((limit for limit in limits if isinstance(limit, int) and limit > 0), _UNLIMITED_CONTEXT)
+def on_gpus(model: ModelDescription, gpus: Sequence[int], wants_int8: bool | None) -> Placement:
+    """The first of `gpus` must be known to work. Each other one is tried when the choice comes to it."""
+
+    def room_of(index: int) -> int:
+        gpu = torch.device("cuda", index)
+        if index != gpus[0]:
+            try_gpu(gpu)
+        return hardware.room_for_weights(gpu)
+
+    needs = needs_on_gpu(model, torch.device("cuda", gpus[0]))
+    choice = choose_gpus(model.name, needs, wants_int8, gpus, room_of, hardware.room_for_weights(CPU))
+    device = CPU if choice.gpu is None else torch.device("cuda", choice.gpu)
+    return Placement(device, choice.int8, choice.caps, choice.notice)
 
 
-def cache_bytes_per_token(config: Any, number_bytes: int) -> int:
-    text = config.get_text_config(decoder=True)
-    heads = getattr(text, "num_attention_heads", None) or 1
-    head_size = getattr(text, "head_dim", None) or getattr(text, "hidden_size", 0) // heads
-    key_heads = getattr(text, "num_key_value_heads", None) or heads
-    return max(1, 2 * getattr(text, "num_hidden_layers", 1) * key_heads * head_size * number_bytes)
+def _on_apple_silicon(
+    model: ModelDescription, gpu: torch.device, wants_int8: bool | None, is_automatic: bool
+) -> Placement:
+    """Its CPU and its GPU share one memory, so the choice goes by speed.
 
+    On the GPU a model runs through transformers, one small operation at a time, and int8 weights are
+    unpacked to floats for every product. The CPU engine reads them as they are.
+    """
+    if wants_int8 and not is_automatic:
+        notice = (
+            f"On Apple's GPU, int8 is slow and takes many times its size, so {model.name} runs on the CPU; "
+            "switch int8 off to use the GPU."
+        )
+        return on_cpu(wants_int8, notice)
 
-def default_context(config: Any, number_bytes: int, free_bytes: int) -> int:
-    """As long as the model allows, with a full cache in at most half of the free memory."""
-    fitting = max(512, free_bytes // 2 // cache_bytes_per_token(config, number_bytes) // 512 * 512)
-    return min(longest_context(config), _DEFAULT_CONTEXT_CAP, fitting)
+    suits_the_cpu_engine = model.architecture is not None
+    if is_automatic and (wants_int8 or suits_the_cpu_engine):
+        return on_cpu(wants_int8)
 
-
-def cpu_prompt_step(weight_count: int) -> int:
-    """Sized so that a step, and so a cancel, takes about the same time whatever the model."""
-    return max(12, min(240, int(4e10 / weight_count) // 12 * 12))
-
-
-def gpu_prompt_step(device: torch.device) -> int:
-    """Long steps read the weights less often, and a small card needs short ones for a quick cancel."""
-    return 512 * max(1, min(4, torch.cuda.get_device_properties(device).multi_processor_count // 26))
+    try_gpu(gpu)
+    return Placement(gpu, int8=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from backend.catalog.names import canonical_name, is_on_server
 from backend.configuration.models_file import read_library
-from backend.loading.locate import locate
+from backend.loading.info import LoadOptions
 from backend.progress import LoadProgress, Reporter
 from backend.runtime.model import Model
 
@@ -24,20 +24,23 @@ def load_model(
 
     `int8=None` leaves the choice to Caesura. Setting `cancel` makes the call raise `CancelledError`.
     """
-    report = Reporter(on_progress, cancel)
     name = canonical_name(name)
     if is_on_server(name):
         from backend.runtime.server_model import ServerModel
 
         return ServerModel(name)
-    folder = locate(name, report)
-    report("load")
+    return _load_on_this_computer(name, LoadOptions(device, int8), Reporter(on_progress, cancel))
+
+
+def _load_on_this_computer(name: str, options: LoadOptions, report: Reporter) -> Model:
+    # Imported here, so that importing `backend` stays quick.
     from backend.catalog.starters import with_starter_sampling
-    from backend.loading.load import load_parts
+    from backend.loading.load import load_local
     from backend.runtime.local_model import LocalModel
 
-    parts = load_parts(folder, name, device, int8, report)
-    if template := read_library().templates.get(name):
-        parts.vocabulary.tokenizer.chat_template = template
+    parts = load_local(name, options, report)
+    users_template = read_library().templates.get(name)
+    if users_template:
+        parts.vocabulary.tokenizer.chat_template = users_template
     info = replace(parts.info, defaults=with_starter_sampling(parts.info.defaults, name))
     return LocalModel(replace(parts, info=info))

@@ -1,15 +1,15 @@
 """How much memory a model needs, in bytes. The list of models, the loader and the placement all ask here.
 
-There are three answers, as exact as what is known of the model allows: from its architecture and formats,
-from counts of the numbers in a transformers network, and from nothing but its number of parameters.
+There are three answers, each as exact as what is known of the model allows: from its architecture and
+formats, from its transformers network and config, and from nothing but its number of parameters.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import Matrix, Weight
-from backend.weights.formats.floats import FLOAT32
+from backend.weights.formats.floats import FLOAT32, FloatFormat
 from backend.weights.formats.format import Format, Formats
 from backend.weights.panels import whole_panels
 
@@ -42,10 +42,15 @@ def stored_rows(weight: Weight, in_panels: bool) -> int:
 
 def cache_bytes_per_token(architecture: Architecture, number_bytes: int) -> int:
     mixers = (layer.mixer for layer in architecture.layers)
-    return sum(attention_cache_bytes(mixer.kv_heads, mixer.head_size, number_bytes) for mixer in mixers)
+    return sum(_attention_cache_bytes(mixer.kv_heads, mixer.head_size, number_bytes) for mixer in mixers)
 
 
-# From counts of numbers, for the models that the reference engine runs.
+def _attention_cache_bytes(kv_heads: int, head_size: int, number_bytes: int) -> int:
+    """For one token in one layer: a key and a value for each head."""
+    return 2 * kv_heads * head_size * number_bytes
+
+
+# From a transformers network and its config, for the reference engine.
 
 
 @dataclass(frozen=True)
@@ -54,19 +59,30 @@ class WeightCounts:
 
     int8_bytes: int  # of the matrices that are converted, with their scales
     floats: int  # how many numbers stay in floating point
-    table_bytes: int = 0  # of masks and position tables, which have a type of their own
+    table_bytes: int  # of masks and position tables, which have a type of their own
 
-    def bytes_in(self, number_bytes: int) -> int:
-        """With floats of that size."""
-        return self.int8_bytes + self.floats * number_bytes + self.table_bytes
-
-
-def attention_cache_bytes(kv_heads: int, head_size: int, number_bytes: int) -> int:
-    """For one token in one layer: a key and a value for each head."""
-    return 2 * kv_heads * head_size * number_bytes
+    def bytes_in(self, float_format: FloatFormat) -> int:
+        return self.int8_bytes + self.floats * float_format.number_bytes + self.table_bytes
 
 
-# From the number of parameters, which is all that is known of a model on the hub.
+def estimated_cache_bytes_per_token(text_config: Any, number_bytes: int) -> int:
+    """As if every layer were the same attention. A config may lack any of the sizes."""
+    layers: int = getattr(text_config, "num_hidden_layers", 1)
+    heads = getattr(text_config, "num_attention_heads", None) or 1
+    kv_heads = getattr(text_config, "num_key_value_heads", None) or heads
+    head_size = getattr(text_config, "head_dim", None) or getattr(text_config, "hidden_size", 0) // heads
+    return layers * _attention_cache_bytes(kv_heads, head_size, number_bytes)
+
+
+def largest_share(text_config: Any, float_format: FloatFormat, all_bytes: int) -> float:
+    """Of the weights, taken by the largest part that cannot be split: a layer, or the embedding."""
+    embedding_numbers = getattr(text_config, "vocab_size", 0) * getattr(text_config, "hidden_size", 0)
+    embedding_share: float = embedding_numbers * float_format.number_bytes / all_bytes
+    layer_share: float = 1 / getattr(text_config, "num_hidden_layers", 1)
+    return max(embedding_share, layer_share)
+
+
+# From the number of parameters, which is all that the hub tells of a model.
 
 
 def estimated_weight_bytes(parameters: int, format: Format) -> int:
@@ -88,14 +104,18 @@ def estimated_working_bytes(parameters: int) -> float:
 
 @dataclass(frozen=True)
 class Needs:
-    """What a model takes in each format that its matrices could have."""
+    """What a model takes with each setting of the int8 option."""
 
-    weights: Mapping[Format, int]
+    floats: int  # its weights with int8 off
+    int8: int
     cache: int  # for the shortest context that is worth loading the model for
-    largest_share: float  # of the weights, taken by the largest part that cannot be split between devices
+    largest_share: float
 
-    def total(self, format: Format) -> int:
-        return self.weights[format] + self.cache
+    def weights(self, int8: bool) -> int:
+        return self.int8 if int8 else self.floats
+
+    def total(self, int8: bool) -> int:
+        return self.weights(int8) + self.cache
 
 
 def room_for_weights(free_bytes: int) -> int:

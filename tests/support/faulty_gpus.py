@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import torch
 
-from backend.loading import devices, placement
-from backend.loading import load as loading
+from backend.loading import devices, hardware, planner, read, start
 
 
 def cuda_error(code, text):
@@ -49,7 +48,7 @@ def install_cards(monkeypatch, *faults, report="580.1, 8.6", cuda="13.0", system
     monkeypatch.setattr(torch.version, "cuda", cuda)
     monkeypatch.setattr(torch.version, "hip", None)
     monkeypatch.setattr(platform, "system", lambda: system)
-    monkeypatch.setattr(placement, "free_memory", lambda _: 8 << 30)
+    monkeypatch.setattr(hardware, "free_memory", lambda _: 8 << 30)
     monkeypatch.setattr(devices, "nvidia_report", lambda: report)
     monkeypatch.setattr(devices, "_multiply_on", multiply_on)
     return tried
@@ -63,11 +62,22 @@ def install_apple_gpu(monkeypatch):
 
 def let_the_cpu_play_the_gpu(monkeypatch, fault=None):
     """A model that is placed on a GPU is built on the CPU instead, or fails with `fault`."""
-    build = loading._build_engine
+    make_plan = planner.make_plan
+    read_weights = read.read
+    start_engine = start._start_engine
 
-    def build_instead(job, allow_fast):
-        if fault and job.device.type != "cpu":
+    def plan_for_the_cpu(model, placement, *options):
+        plan = make_plan(model, replace(placement, device=devices.CPU, memory_caps=None), *options)
+        return replace(plan, device=placement.device)
+
+    def read_on_the_cpu(model, plan, report):
+        if fault and plan.device.type != "cpu":
             raise fault()
-        return build(replace(job, device=devices.CPU, memory_caps=None), allow_fast)
+        return read_weights(model, replace(plan, device=devices.CPU), report)
 
-    monkeypatch.setattr(loading, "_build_engine", build_instead)
+    def start_on_the_cpu(model, plan, weights, report):
+        return start_engine(model, replace(plan, device=devices.CPU), weights, report)
+
+    monkeypatch.setattr(planner, "make_plan", plan_for_the_cpu)
+    monkeypatch.setattr(read, "read", read_on_the_cpu)
+    monkeypatch.setattr(start, "_start_engine", start_on_the_cpu)

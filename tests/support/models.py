@@ -3,6 +3,7 @@
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from backend.loading.info import LoadOptions
 from backend.loading.load import load_local
 from backend.progress import Reporter
 from tests.support.tokenizers import byte_tokenizer
@@ -41,7 +42,7 @@ def save_tiny_model(folder, kind="llama", spoil=None, dtype=torch.float32, **cha
 
 
 def load_engine(folder, int8, device="cpu", fast=False):
-    engine = load_local(str(folder), device, int8, Reporter(), fast).engine
+    engine = load_local(str(folder), LoadOptions(device, int8, allow_fast=fast), Reporter()).engine
     assert engine.name == ("cpu" if fast else "reference")
     return engine
 

@@ -23,6 +23,7 @@ NO_ACCESS_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.
 _LONGEST_WAIT = 60  # seconds
 _BUSY_STATUSES = (429, 500, 502, 503, 504)
 _MOST_REDIRECTS = 10
+_TICKS_IN_A_SECOND = 10
 
 
 class Hub:
@@ -50,12 +51,16 @@ class Hub:
         for _ in range(_MOST_REDIRECTS):
             with closing(self._send("HEAD", url, {"Accept-Encoding": "identity"}, follow=False)) as answer:
                 moved = answer.next_request
+            # A redirect within the hub is a repository's new name, and is followed.
             if moved is None or moved.url.host != answer.url.host or "X-Linked-Etag" in answer.headers:
                 break
             url = str(moved.url)
+
         headers = answer.headers
         etag = headers.get("X-Linked-Etag") or headers.get("ETag", "")
-        size = headers.get("X-Linked-Size") or (None if moved else headers.get("Content-Length"))
+        size = headers.get("X-Linked-Size")
+        if not size and moved is None:  # the length of a redirect is not the file's
+            size = headers.get("Content-Length")
         return etag.removeprefix("W/").strip('"'), int(size or 0)
 
     @contextmanager
@@ -65,11 +70,12 @@ class Hub:
             yield answer
 
     def wait(self, seconds: float) -> None:
-        for _ in range(round(seconds * 10)):
+        for _ in range(round(seconds * _TICKS_IN_A_SECOND)):
             self._on_waiting()
-            time.sleep(0.1)
+            time.sleep(1 / _TICKS_IN_A_SECOND)
 
     def _send(self, method: str, url: Any, headers: dict[str, str], follow: bool) -> Any:
+        """Waits out a busy hub, and raises huggingface_hub's own error for a refusal."""
         waits = list(BUSY_WAITS)
         answer = self._send_once(method, url, headers, follow)
         while answer.status_code in _BUSY_STATUSES and waits:

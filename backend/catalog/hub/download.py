@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -26,7 +25,7 @@ from backend.configuration.models_file import read_library
 from backend.errors import CaesuraError, CancelledError, WayOut
 from backend.progress import Reporter
 from backend.refusal import CannotRunError, impossible_value, quoted
-from backend.weights.folder import WEIGHT_FILES, read_json, weight_files
+from backend.weights.folder import WEIGHT_FILES, matches_any, read_json, weight_files
 from backend.weights.gguf.header import header_so_far, part_names
 
 # Code in a repository is never fetched, so it can never run.
@@ -47,7 +46,8 @@ _SMALL_FILES = (
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
 _GGUF_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*\.gguf", re.IGNORECASE)
 _LARGEST_SMALL_FILE = 200_000_000  # bytes
-_FIRST_LOOK_AT_HEADER = 4096  # bytes
+_FIRST_LOOK_AT_HEADER = 4096  # bytes; each further look comes at twice as many
+_SECONDS_BETWEEN_LOOKS_AT_LOCK = 0.2
 
 
 class BeforeWeights(Protocol):
@@ -57,7 +57,7 @@ class BeforeWeights(Protocol):
         """`is_certain` is False if the files leave a doubt. Long work must keep calling `on_waiting`."""
 
 
-def download(name: str, report: Reporter, before_weights: BeforeWeights | None = None) -> Path:
+def download(name: str, report: Reporter, before_weights: BeforeWeights) -> Path:
     """Gives the model's folder, or its GGUF file."""
     progress = _Progress(report)
     progress.repeat()
@@ -92,25 +92,28 @@ class _Download:
         summary: dict[str, Any],
         hub: Hub,
         progress: _Progress,
-        before_weights: BeforeWeights | None,
+        before_weights: BeforeWeights,
     ) -> None:
         self._name = name
         self._summary = summary
         self._hub = hub
         self._progress = progress
         self._before_weights = before_weights
+
         self._id, _, self._chosen_file = name.partition(":")
-        self._commit = _plain(summary.get("sha"))
+        self._commit = _checked_name(summary.get("sha"))
         self._listed = [
             file for file in files_of(summary) if _PLAIN_NAME.fullmatch(file) or _GGUF_PATH.fullmatch(file)
         ]
         self._root = repository_in(read_library().caches()[0], self._id)
         self._snapshot = self._root / "snapshots" / self._commit
+
         if self._chosen_file and self._chosen_file not in self._listed:
             raise CaesuraError(f"{self._id} has no file called {self._chosen_file}; check the spelling.")
         self._gguf = self._chosen_file
         if not self._gguf and is_gguf_repository(summary):
             self._gguf = best_gguf(self._listed) or ""
+        # The name under which the list of models will show it.
         self._ledger_name = f"{self._id}:{part_names(self._gguf)[0]}" if self._gguf else self._id
 
     def run(self) -> Path:
@@ -131,10 +134,11 @@ class _Download:
 
     @contextmanager
     def _own_turn(self) -> Iterator[None]:
+        """Waits until nothing else changes the repository's folder, in a way that can be cancelled."""
         lock = repository_lock(self._root)
         while not lock.is_locked:
             try:
-                lock.acquire(timeout=0.2)
+                lock.acquire(timeout=_SECONDS_BETWEEN_LOOKS_AT_LOCK)
             except Timeout:
                 self._progress.repeat()
         try:
@@ -157,18 +161,18 @@ class _Download:
         has_usual_tokenizer = confirm_files(self._listed, self._name)
         this_machine().check_room(outlook, self._name)
 
-        self._fetch_small([file for file in self._listed if any(fnmatch(file, p) for p in _SMALL_FILES)])
+        self._fetch_small([file for file in self._listed if matches_any(file, _SMALL_FILES)])
         weights = self._describe(self._weight_names())
         if not parameters_of(self._summary):
             parameters = parameters_in_files(config, sum(file.size for file in weights))
             this_machine().check_room(judge_config(config, self._name, parameters), self._name)
+
         is_certain = (
             outlook.is_certain
             and has_usual_tokenizer
             and confirm_tokenizer(self._snapshot, config, self._name)
         )
-        if self._before_weights:
-            self._before_weights(self._snapshot, is_certain, self._progress.repeat)
+        self._before_weights(self._snapshot, is_certain, self._progress.repeat)
         self._fetch_weights(weights)
 
     def _weight_names(self) -> list[str]:
@@ -176,7 +180,8 @@ class _Download:
             if single in self._listed:
                 return [single]
             if f"{single}.index.json" in self._listed:
-                break
+                break  # the index has come with the small files, and names the shards
+
         shards = weight_files(self._snapshot, self._name)
         for shard in shards:
             if shard not in self._listed:
@@ -193,7 +198,7 @@ class _Download:
                 self._progress.repeat()
                 url = hf_hub_url(self._id, name, revision=self._commit)
                 etag, size = self._hub.describe(url)
-                files.append(RemoteFile(name, url, _plain(etag), size))
+                files.append(RemoteFile(name, url, _checked_name(etag), size))
         return files
 
     def _fetch_small(self, names: list[str]) -> None:
@@ -255,22 +260,24 @@ class _Download:
             )
 
     def _fetch(self, file: RemoteFile, on_bytes: Callable[[int], None]) -> None:
+        """The hub's cache keeps a file as a blob named by its etag, to which each snapshot links."""
         blob = self._blob(file)
-        pointer = self._snapshot / file.name
-        for folder in (blob.parent, pointer.parent):
+        link = self._snapshot / file.name
+        for folder in (blob.parent, link.parent):
             folder.mkdir(parents=True, exist_ok=True)
         if blob.exists():
-            note_fetched(self._root, self._ledger_name, [pointer])
+            note_fetched(self._root, self._ledger_name, [link])
             on_bytes(file.size)
         else:
-            note_fetched(self._root, self._ledger_name, [pointer, blob, self._partial(file)])
+            note_fetched(self._root, self._ledger_name, [link, blob, self._partial(file)])
             transfer(self._hub, file, self._partial(file), on_bytes)
             self._partial(file).replace(blob)
-        pointer.unlink(missing_ok=True)
+
+        link.unlink(missing_ok=True)
         try:
-            pointer.symlink_to(os.path.relpath(blob, pointer.parent))
+            link.symlink_to(os.path.relpath(blob, link.parent))
         except OSError:  # Windows allows links only in developer mode
-            blob.replace(pointer)
+            blob.replace(link)
 
     def _point_main_at_snapshot(self) -> None:
         """In one step, since other programs read the cache without taking our lock."""
@@ -286,7 +293,7 @@ class _Download:
         return self._root / "blobs" / f"{file.etag}.partial"
 
 
-def _plain(name: str | None) -> str:
+def _checked_name(name: str | None) -> str:
     """Guards names from the server that become parts of a path."""
     if not name or not _PLAIN_NAME.fullmatch(name):
         raise CaesuraError("The hub's description of this model is not valid; choose another model.")

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _FILE = "downloaded-by-caesura.json"
-_locks: dict[Path, "BaseFileLock"] = {}  # only through the same object can a thread take one again
+# A thread that holds a lock can take it again only through the same object, so each is kept here.
+_locks: dict[Path, "BaseFileLock"] = {}
 
 
 def repository_lock(repository: Path) -> "BaseFileLock":
@@ -29,11 +30,9 @@ def repository_lock(repository: Path) -> "BaseFileLock":
 
 def fetched_in(repository: Path) -> dict[str, list[str]]:
     """For each model's name, paths within the repository."""
-    with suppress(OSError, ValueError, AttributeError, TypeError):
-        return {
-            name: list(map(str, paths))
-            for name, paths in json.loads((repository / _FILE).read_bytes()).items()
-        }
+    with suppress(OSError, ValueError, AttributeError, TypeError):  # a damaged ledger counts as empty
+        ledger = json.loads((repository / _FILE).read_bytes())
+        return {name: list(map(str, paths)) for name, paths in ledger.items()}
     return {}
 
 
@@ -49,14 +48,17 @@ def remove_fetched(repository: Path, name: str) -> None:
     """A blob stays while another revision links to it, and the folder while it holds anything."""
     with repository_lock(repository):
         ledger = fetched_in(repository)
+        listed = [repository / path for path in ledger.pop(name, ())]
+        # Whatever the ledger says, nothing outside the repository is deleted.
         inside = repository.resolve()
-        listed = (repository / path for path in ledger.pop(name, ()))
         ours = {path for path in listed if path.parent.resolve().is_relative_to(inside)}
+
         others = [path for path in repository.glob("snapshots/**/*") if path.is_file() and path not in ours]
-        needed = {path.resolve() for path in others}
+        needed_by_others = {path.resolve() for path in others}
         for path in ours:
-            if path.is_symlink() or path.resolve() not in needed:
+            if path.is_symlink() or path.resolve() not in needed_by_others:
                 path.unlink(missing_ok=True)
+
         if others or any(repository.glob("blobs/*")):
             write_text(repository / _FILE, json.dumps(ledger))
         else:

@@ -23,7 +23,8 @@ def search_hub(query: str) -> list[Listing]:
     with closing(Hub(longest_wait=_LONGEST_WAIT)) as hub:
         try:
             found = hub.ask("models", search=query, sort="downloads", limit=_ASKED_FOR, expand=_DETAILS)
-            return [_listing(summary) for summary in found if _may_chat(summary)][:_SHOWN]
+            listings = [_listing(summary) for summary in found if _may_chat(summary)]
+            return listings[:_SHOWN]
         except CaesuraError:
             raise
         except Exception as error:  # the HTTP client, and so its errors, differ between hub versions

@@ -6,6 +6,7 @@ huggingface_hub's own download cannot be cancelled, and throws a partial file aw
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from huggingface_hub.utils import httpx
@@ -60,14 +61,15 @@ def _copy(hub: Hub, file: RemoteFile, target: Path, on_bytes: Callable[[int], No
     headers = {"Accept-Encoding": "identity"}
     if 0 < size_of(target) < file.size:
         headers["Range"] = f"bytes={size_of(target)}-"
-    with (
-        hub.open(file.url, headers) as answer,
-        target.open("ab" if answer.status_code == 206 else "wb") as out,
-    ):
-        for chunk in answer.iter_bytes():
-            out.write(chunk)
-            out.flush()  # the caller may read what has come
-            on_bytes(out.tell())
+
+    with hub.open(file.url, headers) as answer:
+        # A server may ignore the range and send the whole file.
+        goes_on = answer.status_code == HTTPStatus.PARTIAL_CONTENT
+        with target.open("ab" if goes_on else "wb") as out:
+            for chunk in answer.iter_bytes():
+                out.write(chunk)
+                out.flush()  # the caller may read what has come
+                on_bytes(out.tell())
 
 
 def _is_intact(file: RemoteFile, path: Path) -> bool:

@@ -36,18 +36,21 @@ def is_declared(field: str, kind: str) -> bool:
 
 
 def with_defaults(config: dict[str, Any], kind: str) -> dict[str, Any]:
-    fields = _fields_of(kind).items()
-    return {
-        name: field.value.value for name, field in fields if isinstance(field.value, ast.Constant)
-    } | config
+    """Only defaults that are written as plain constants are filled in."""
+    defaults = {}
+    for name, field in _fields_of(kind).items():
+        if isinstance(field.value, ast.Constant):
+            defaults[name] = field.value.value
+    return defaults | config
 
 
 @cache
 def _fields_of(kind: str) -> dict[str, ast.AnnAssign]:
-    family = kind.removesuffix("_text")
-    if not family.isidentifier():
+    """The lines of the form `name: type = default` in the kind's config class."""
+    package = kind.removesuffix("_text")
+    if not package.isidentifier():  # it comes from a model's files, and becomes part of a path
         return {}
-    module = ast.parse(transformers_source(f"models/{family}/configuration_{family}.py"))
+    module = ast.parse(transformers_source(f"models/{package}/configuration_{package}.py"))
     for node in module.body:
         if isinstance(node, ast.ClassDef) and _is_config_of(node, kind):
             fields = (line for line in node.body if isinstance(line, ast.AnnAssign))
@@ -62,9 +65,9 @@ def _is_config_of(node: ast.ClassDef, kind: str) -> bool:
 
 def _is_of_type(value: object, annotation: ast.expr) -> bool:
     match annotation:
-        case ast.BinOp(left=left, right=right):
+        case ast.BinOp(left=left, right=right):  # a union
             return _is_of_type(value, left) or _is_of_type(value, right)
-        case ast.Constant(value=constant):
+        case ast.Constant(value=constant):  # None
             return value == constant
         case ast.Name(id=name):
             return type(value) is _JSON_TYPES.get(name)
@@ -72,6 +75,6 @@ def _is_of_type(value: object, annotation: ast.expr) -> bool:
             return any(isinstance(each, ast.Constant) and each.value == value for each in ast.walk(choices))
         case ast.Subscript(value=ast.Name(id="list"), slice=item_type):
             return isinstance(value, list) and all(_is_of_type(item, item_type) for item in value)
-        case ast.Subscript(value=container):
+        case ast.Subscript(value=container):  # such as a dict, whose items are not looked at
             return _is_of_type(value, container)
     return False

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Collection
 from dataclasses import replace
-from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from backend.catalog.judgement.kinds import TESTED_KINDS, UNSHRINKING_KINDS, check_kind
+from backend.architectures.other_kinds import DO_NOT_SHRINK_IN_INT8
+from backend.catalog.judgement.configs import text_config
+from backend.catalog.judgement.kinds import TESTED_KINDS, check_kind
 from backend.catalog.judgement.limits import check_sizes, is_count
 from backend.catalog.judgement.options import has_usual_options
 from backend.catalog.judgement.outlook import Outlook
@@ -16,23 +17,27 @@ from backend.catalog.judgement.quantised import (
     UNPACKED_ON_LOADING,
     check_quantisation,
     quantisation_of,
+    stays_quantised,
     unreadable_format,
 )
-from backend.catalog.judgement.shapes import confirm_shapes, text_config
+from backend.catalog.judgement.shapes import confirm_shapes
 from backend.catalog.judgement.tokenizer_files import confirm_tokenizer
 from backend.refusal import CannotRunError, quoted
 from backend.weights.folder import (
     TOKENIZER_PATTERNS,
-    WEIGHT_FILES,
     StoredTensor,
     check_is_whole,
-    read_json,
+    has_weight_files,
+    matches_any,
+    read_json_if_there,
     stored_tensors,
     weight_files,
 )
+from backend.weights.formats.floats import BFLOAT16, FLOAT32
 
 _EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts")
 _FLOATS = ("F64", "F32", "F16", "BF16")
+_JSON_FILES = {"tokenizer.json", "tokenizer_config.json", "generation_config.json", "vocab.json"}
 _ONLY_LOADING_TELLS = Outlook(is_certain=False)
 
 
@@ -42,7 +47,7 @@ def judge_config(config: dict[str, Any], name: str, parameters: int = 0) -> Outl
     check_kind(config, name)
     method = quantisation_of(config)
     check_quantisation(method, name)
-    if method and method not in UNPACKED_ON_LOADING:
+    if stays_quantised(method):
         return _ONLY_LOADING_TELLS  # its size too is known only to the package that runs it
 
     kind = str(config.get("model_type"))
@@ -50,7 +55,7 @@ def judge_config(config: dict[str, Any], name: str, parameters: int = 0) -> Outl
     has_experts = any(is_count(text.get(field)) and text[field] > 1 for field in _EXPERT_COUNTS)
     return Outlook(
         parameters,
-        shrinks_in_int8=not (method or has_experts or kind in UNSHRINKING_KINDS),
+        shrinks_in_int8=not (method or has_experts or kind in DO_NOT_SHRINK_IN_INT8),
         is_certain=kind in TESTED_KINDS and has_usual_options(config),
     )
 
@@ -70,7 +75,7 @@ def confirm_files(files: Collection[str], name: str) -> bool:
         )
     if "hf_quant_config.json" in files:
         raise unreadable_format(name, "NVIDIA's ModelOpt")
-    if not any(single in files or f"{single}.index.json" in files for single in WEIGHT_FILES):
+    if not has_weight_files(files):
         raise CannotRunError(
             "No weights",
             f"{name} lacks its weights, as it has no model.safetensors or pytorch_model.bin; "
@@ -82,7 +87,8 @@ def confirm_files(files: Collection[str], name: str) -> bool:
 def _has_usual_tokenizer_files(files: Collection[str], name: str) -> bool:
     if "tokenizer.json" in files or ("vocab.json" in files and "merges.txt" in files):
         return True
-    found = [file for file in files if any(fnmatch(file, pattern) for pattern in TOKENIZER_PATTERNS)]
+
+    found = [file for file in files if matches_any(file, TOKENIZER_PATTERNS)]
     if not found:
         raise CannotRunError(
             "No tokenizer",
@@ -100,48 +106,54 @@ def _has_usual_tokenizer_files(files: Collection[str], name: str) -> bool:
 
 def judge_folder(folder: Path, name: str) -> Outlook:
     files = {path.name for path in folder.glob("*") if path.is_file()}
-    config = read_json(folder / "config.json", name) if "config.json" in files else {}
+    config = read_json_if_there(folder / "config.json", name)
     # The config comes first: there is no use in mending the files of a model that cannot run.
     outlook = judge_config(config, name) if "config.json" in files else _ONLY_LOADING_TELLS
     confirm_files(files, name)
-    weights = [folder / file for file in weight_files(folder, name)]
-    for path in weights:
-        check_is_whole(path, name)
-    for file in files & {"tokenizer.json", "tokenizer_config.json", "generation_config.json", "vocab.json"}:
-        check_is_whole(folder / file, name)
-    if "generation_config.json" in files:
-        read_json(folder / "generation_config.json", name)  # refuses a damaged one, as the loader would
 
-    method = quantisation_of(config)
-    if method and method not in UNPACKED_ON_LOADING:
+    weights = [folder / file for file in weight_files(folder, name)]
+    json_files = [folder / file for file in files & _JSON_FILES]
+    for path in weights + json_files:
+        check_is_whole(path, name)
+    read_json_if_there(folder / "generation_config.json", name)  # refuses a damaged one, as the loader would
+    if stays_quantised(quantisation_of(config)):
         return outlook
-    if all(path.suffix == ".safetensors" for path in weights):
-        tensors = {key: tensor for path in weights for key, tensor in stored_tensors(path, name).items()}
-        parameters = _count_parameters(tensors)
-        if method is None:
-            _check_are_floats(tensors, name)
-        shapes_agree = confirm_shapes(config, {key: tensor.shape for key, tensor in tensors.items()}, name)
-    else:  # a pickle does not say what it holds until torch reads it
-        parameters = parameters_in_files(config, sum(path.stat().st_size for path in weights))
-        shapes_agree = False
-    is_certain = outlook.is_certain and shapes_agree and confirm_tokenizer(folder, config, name)
-    return replace(outlook, parameters=parameters, is_certain=is_certain)
+
+    of_weights = _judge_weights(weights, config, name)
+    is_certain = outlook.is_certain and of_weights.is_certain and confirm_tokenizer(folder, config, name)
+    return replace(outlook, parameters=of_weights.parameters, is_certain=is_certain)
+
+
+def _judge_weights(paths: list[Path], config: dict[str, Any], name: str) -> Outlook:
+    if any(path.suffix != ".safetensors" for path in paths):
+        # A pickle does not say what it holds until torch reads it.
+        file_bytes = sum(path.stat().st_size for path in paths)
+        return Outlook(parameters_in_files(config, file_bytes), is_certain=False)
+
+    tensors: dict[str, StoredTensor] = {}
+    for path in paths:
+        tensors |= stored_tensors(path, name)
+    if quantisation_of(config) is None:
+        _check_are_floats(tensors, name)
+    shapes = {key: tensor.shape for key, tensor in tensors.items()}
+    return Outlook(_count_parameters(tensors), is_certain=confirm_shapes(config, shapes, name))
 
 
 def parameters_in_files(config: dict[str, Any], file_bytes: int) -> int:
     """An estimate for when the tensors cannot be counted. It errs low, since it can refuse a download."""
-    is_narrow = str(config.get("dtype") or config.get("torch_dtype")).endswith("16")
-    weight_bytes = 2 if is_narrow else 4
     if quantisation_of(config) in UNPACKED_ON_LOADING:
-        weight_bytes = 1
-    return file_bytes // weight_bytes
+        return file_bytes  # no weight takes more than a byte
+    has_16_bits = str(config.get("dtype") or config.get("torch_dtype")).endswith("16")
+    stored_as = BFLOAT16 if has_16_bits else FLOAT32
+    return file_bytes // stored_as.number_bytes
 
 
 def _count_parameters(tensors: dict[str, StoredTensor]) -> int:
-    """MXFP4 keeps two weights in each byte of its `_blocks` tensors."""
-    return sum(
-        math.prod(tensor.shape) * (2 if key.endswith("_blocks") else 1) for key, tensor in tensors.items()
-    )
+    parameters = 0
+    for key, tensor in tensors.items():
+        weights_in_a_number = 2 if key.endswith("_blocks") else 1  # MXFP4 keeps two in each byte
+        parameters += weights_in_a_number * math.prod(tensor.shape)
+    return parameters
 
 
 def _check_are_floats(tensors: dict[str, StoredTensor], name: str) -> None:

@@ -3,16 +3,23 @@
 import math
 from functools import cache
 
+from backend.architectures.builders import EMBEDDING, FINAL_NORM
 from backend.architectures.families import GGUF_FAMILIES
+from backend.architectures.gguf_tokenizers import BYTE_PAIRS, SENTENCEPIECE, SPLITS
 from backend.catalog.judgement.limits import check_sizes, is_count
 from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.judgement.shapes import confirm_shapes
 from backend.refusal import CannotRunError, damaged, impossible_value, lacks_weights, quoted
 from backend.weights.gguf.header import Header
-from backend.weights.gguf.naming import config_sizes, family_of, shape_config, transformers_names
-from backend.weights.gguf.splits import SPLITS
+from backend.weights.gguf.naming import (
+    config_sizes,
+    convention_of,
+    family_of,
+    shape_config,
+    transformers_names,
+)
 
-_WAY_OUT = "use its safetensors version, or run it in llama.cpp or Ollama and add that as a server."
+_REMEDY = "use its safetensors version, or run it in llama.cpp or Ollama and add that as a server."
 _NEEDED_COUNTS = (
     "block_count",
     "context_length",
@@ -34,12 +41,18 @@ def check_metadata(header: Header, name: str) -> None:
     check_architecture(header.architecture, name)
     if header.own("expert_count"):
         raise _unsupported_kind(name, "mixture-of-experts")
+
     _check_fields(header, name)
     sizes = config_sizes(header)
     check_sizes(sizes, name)
     if header.own("rope.dimension_count", 0) > sizes["head_dim"]:
         raise impossible_value(name, "rope.dimension_count", header.own("rope.dimension_count"))
+
     check_tokenizer(header, name)
+    _check_quantisations(header, name)
+
+
+def _check_quantisations(header: Header, name: str) -> None:
     for place in header.tensors.values():
         if _block_of(place.kind) is None:
             raise CannotRunError(
@@ -53,12 +66,14 @@ def judge_gguf(header: Header, name: str) -> Outlook:
     """For a header that was read from whole files."""
     check_metadata(header, name)
     _check_lengths(header, name)
-    for tensor in ("token_embd.weight", "output_norm.weight"):
+    for tensor in (EMBEDDING.weight.gguf, FINAL_NORM.weight.gguf):
         if tensor not in header.tensors:
             raise lacks_weights(name, tensor)
+
     config = shape_config(header)
     config["model_type"] = family_of(header).model_type
     check_sizes(config, name)
+
     names = transformers_names(header)
     shapes = {}
     for tensor, place in header.tensors.items():
@@ -74,18 +89,23 @@ def check_tokenizer(header: Header, name: str) -> None:
     tokens = header.metadata.get("tokenizer.ggml.tokens")
     if not (isinstance(tokens, list) and tokens and isinstance(tokens[0], str)):
         raise CannotRunError("No tokenizer", f"{name} lacks its tokenizer; use its safetensors version.")
-    if not (model == "llama" or (model == "gpt2" and split in SPLITS)):
+    is_known = model == SENTENCEPIECE or (model == BYTE_PAIRS and split in SPLITS)
+    if not is_known:
         raise CannotRunError(
             "Unsupported tokenizer",
             f"{name} has a tokenizer that Caesura does not know ({quoted(model)}, {quoted(split)}); "
-            + _WAY_OUT,
+            + _REMEDY,
         )
+
     longest = max(map(len, tokens))
     if longest > _LONGEST_TOKEN:
         raise impossible_value(name, "the length of a token", longest)
+
     scores = header.metadata.get("tokenizer.ggml.scores")
-    if model == "llama" and not (isinstance(scores, tuple) and len(scores) == len(tokens)):
+    has_scores = isinstance(scores, tuple) and len(scores) == len(tokens)
+    if model == SENTENCEPIECE and not has_scores:
         raise _unreadable_field(name, "tokenizer.ggml.scores", is_missing=scores is None)
+
     for field in ("tokenizer.ggml.bos_token_id", "tokenizer.ggml.eos_token_id"):
         if header.metadata.get(field, 0) not in range(len(tokens)):
             raise impossible_value(name, field, header.metadata[field])
@@ -101,9 +121,8 @@ def _check_fields(header: Header, name: str) -> None:
     for field in _OPTIONAL_COUNTS:
         if not is_count(header.own(field, 1)):
             raise unreadable(field)
-    needed_floats = ["attention.layer_norm_rms_epsilon"]
-    if header.architecture == "granite":
-        needed_floats.append("attention.scale")
+
+    needed_floats = ["attention.layer_norm_rms_epsilon", *convention_of(header).required_floats]
     if header.own("rope.scaling.type") in ("linear", "yarn"):
         needed_floats.append("rope.scaling.factor")
     for field in needed_floats:
@@ -112,10 +131,14 @@ def _check_fields(header: Header, name: str) -> None:
 
 
 def _check_lengths(header: Header, name: str) -> None:
-    file_sizes = {path: path.stat().st_size for path in {place.path for place in header.tensors.values()}}
+    paths = {place.path for place in header.tensors.values()}
+    file_sizes = {path: path.stat().st_size for path in paths}
     for place in header.tensors.values():
-        weights, stored_bytes = _block_of(place.kind) or (1, 0)
-        if place.start + math.prod(place.shape) // weights * stored_bytes > file_sizes[place.path]:
+        block = _block_of(place.kind)
+        assert block is not None  # `check_metadata` has refused the others
+        block_weights, block_bytes = block
+        tensor_bytes = math.prod(place.shape) // block_weights * block_bytes
+        if place.start + tensor_bytes > file_sizes[place.path]:
             raise damaged(name, f"{place.path.name} is cut short")
 
 
@@ -137,12 +160,13 @@ def _block_of(kind: int) -> tuple[int, int] | None:
 def _unsupported_kind(name: str, kind: str) -> CannotRunError:
     return CannotRunError(
         f"Unsupported kind: {kind}",
-        f"{name} is a GGUF file of a kind that Caesura does not read ({kind}); {_WAY_OUT}",
+        f"{name} is a GGUF file of a kind that Caesura does not read ({kind}); {_REMEDY}",
     )
 
 
 def _unreadable_field(name: str, field: str, is_missing: bool) -> CannotRunError:
-    fault = f"without {field}, which Caesura needs"
-    if not is_missing:
+    if is_missing:
+        fault = f"without {field}, which Caesura needs"
+    else:
         fault = f"that gives {field} in a form that Caesura does not read"
-    return CannotRunError("Unsupported metadata", f"{name} is a GGUF file {fault}; {_WAY_OUT}")
+    return CannotRunError("Unsupported metadata", f"{name} is a GGUF file {fault}; {_REMEDY}")

@@ -4,46 +4,14 @@ import re
 from functools import cache
 from typing import Any
 
+from backend.architectures.families import FAMILIES
+from backend.architectures.other_kinds import DO_NOT_SHRINK_IN_INT8, SHRINK_IN_INT8
 from backend.catalog.judgement.declared import transformers_source
 from backend.refusal import CannotRunError, cannot_chat, quoted
 
-# The tests load a small model of each kind in these two sets. Only for them does a list promise a fit.
-SHRINKING_KINDS = frozenset(
-    {
-        "cohere2",
-        "exaone4",
-        "falcon",
-        "gemma",
-        "gemma2",
-        "gemma3",
-        "gemma3_text",
-        "gemma4",
-        "gemma4_text",
-        "glm4",
-        "gpt2",
-        "gpt_neox",
-        "granite",
-        "lfm2",
-        "llama",
-        "mistral",
-        "olmo2",
-        "olmo3",
-        "opt",
-        "phi",
-        "phi3",
-        "qwen2",
-        "qwen3",
-        "qwen3_5",
-        "qwen3_5_text",
-        "smollm3",
-        "starcoder2",
-    }
-)
-# Most of their weights are experts, or are read directly by the model's code, and int8 leaves those alone.
-UNSHRINKING_KINDS = frozenset(
-    {"bloom", "deepseek_v3", "glm4_moe", "gpt_oss", "granitemoe", "mamba", "mixtral", "olmoe", "qwen3_moe"}
-)
-TESTED_KINDS = SHRINKING_KINDS | UNSHRINKING_KINDS
+SHRINKING_KINDS = SHRINK_IN_INT8 | frozenset(FAMILIES)
+# The tests load a small model of each. Only for these does a list promise a fit.
+TESTED_KINDS = SHRINKING_KINDS | DO_NOT_SHRINK_IN_INT8
 
 _ENCODER_HEADS = ("ForMaskedLM", "Classification", "ForQuestionAnswering", "ForPreTraining")
 _TABLE = re.compile(r"^(MODEL_\w*MAPPING_NAMES) = OrderedDict\((.*?)^\)", re.MULTILINE | re.DOTALL)
@@ -61,9 +29,8 @@ def transformers_tables() -> dict[str, frozenset[str]]:
 
 
 def check_kind(config: dict[str, Any], name: str) -> None:
-    heads = config.get("architectures")
-    is_encoder = isinstance(heads, list) and heads and all(str(h).endswith(_ENCODER_HEADS) for h in heads)
-    if is_encoder or config.get("is_encoder_decoder"):
+    """Refuses a kind for which transformers has no causal language model."""
+    if _has_only_encoder_heads(config) or config.get("is_encoder_decoder"):
         raise cannot_chat(name)
 
     kind = str(config.get("model_type"))
@@ -81,9 +48,16 @@ def check_kind(config: dict[str, Any], name: str) -> None:
             f"{name} is a model for pictures and text of a kind that Caesura cannot run ({kind}); "
             "choose a text-only model, or run it on a server and add that.",
         )
-    if any(kind in kinds for kinds in tables.values()):
+    if any(kind in kinds for kinds in tables.values()):  # transformers knows it for some other task
         raise cannot_chat(name)
     raise unknown_kind(config, name)
+
+
+def _has_only_encoder_heads(config: dict[str, Any]) -> bool:
+    heads = config.get("architectures")
+    if not (heads and isinstance(heads, list)):
+        return False
+    return all(str(head).endswith(_ENCODER_HEADS) for head in heads)
 
 
 def unknown_kind(config: dict[str, Any], name: str) -> CannotRunError:

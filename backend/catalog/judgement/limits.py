@@ -4,6 +4,7 @@ transformers and the engines build lists and tables from a config's sizes before
 so a wrong number could take all of the memory. Each limit is several times the largest in use.
 """
 
+import math
 from typing import Any, TypeGuard
 
 from backend.refusal import impossible_value
@@ -29,13 +30,14 @@ def check_sizes(config: dict[str, Any], name: str) -> None:
         if value is not None and not is_count(value):
             raise impossible_value(name, field, value)
 
-    waiting = list(config.items())
-    while waiting:
-        field, value = waiting.pop()
+    # The fields of nested configs and the items of lists are checked too.
+    unchecked = list(config.items())
+    while unchecked:
+        field, value = unchecked.pop()
         if isinstance(value, dict):
-            waiting += value.items()
+            unchecked += value.items()
         elif isinstance(value, list):
-            waiting += [(field, item) for item in value]
+            unchecked += [(field, item) for item in value]
         elif isinstance(value, int | float) and value > _limit_of(field):
             raise impossible_value(name, field, value)
 
@@ -45,4 +47,7 @@ def is_count(value: object) -> TypeGuard[int]:
 
 
 def _limit_of(field: str) -> float:
-    return next((limit for endings, limit in _LIMITS if field.endswith(endings)), float("inf"))
+    for endings, limit in _LIMITS:
+        if field.endswith(endings):
+            return limit
+    return math.inf

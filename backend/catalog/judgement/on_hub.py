@@ -3,12 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from backend.architectures.other_kinds import GGUF_IMAGE_ENCODER
 from backend.catalog.judgement.folders import confirm_files, judge_config
 from backend.catalog.judgement.gguf_files import check_architecture
 from backend.catalog.judgement.outlook import Outlook
-from backend.weights.folder import WEIGHT_FILES
-
-_IMAGE_ENCODER = "clip"  # the hub may have summed up such a companion file in place of the model
+from backend.weights.folder import has_weight_files
 
 
 def files_of(summary: dict[str, Any]) -> list[str]:
@@ -22,7 +21,7 @@ def parameters_of(summary: dict[str, Any]) -> int:
 
 def is_gguf_repository(summary: dict[str, Any]) -> bool:
     files = files_of(summary)
-    if any(single in files or f"{single}.index.json" in files for single in WEIGHT_FILES):
+    if has_weight_files(files):
         return False
     return bool(summary.get("gguf")) or any(file.lower().endswith(".gguf") for file in files)
 
@@ -31,11 +30,13 @@ def judge_summary(summary: dict[str, Any], name: str) -> Outlook:
     """Never certain: the summary shows neither the whole config nor the tokenizer."""
     if is_gguf_repository(summary):
         return judge_gguf_summary(summary, name)
+
     config = summary.get("config") or {}
     outlook = Outlook(parameters_of(summary), is_certain=False)
     if "model_type" in config or "auto_map" in config:
         outlook = judge_config(config, name, outlook.parameters)
-    if files := files_of(summary):
+    files = files_of(summary)
+    if files:
         confirm_files(files, name)
     return replace(outlook, is_certain=False)
 
@@ -44,7 +45,8 @@ def judge_gguf_summary(summary: dict[str, Any], name: str) -> Outlook:
     """Never certain: only the file's own header names its tokenizer and its experts."""
     gguf = summary.get("gguf") or {}
     architecture = gguf.get("architecture")
-    if architecture in (None, _IMAGE_ENCODER):
+    # The hub may have summed up a companion file in place of the model.
+    if architecture in (None, GGUF_IMAGE_ENCODER):
         return Outlook(is_certain=False)
     check_architecture(str(architecture), name)
     return Outlook(int(gguf.get("total") or 0), is_certain=False)

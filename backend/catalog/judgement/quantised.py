@@ -3,6 +3,8 @@
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from backend.architectures.other_kinds import OWN_QUANTISATIONS
+from backend.catalog.judgement.configs import text_config
 from backend.refusal import CannotRunError, quoted
 
 # transformers can unpack these to 16 bits by itself.
@@ -23,7 +25,6 @@ _RUN_BY_A_PACKAGE = {
     "bitsandbytes": _Format("bitsandbytes", ("bitsandbytes",)),
     "compressed-tensors": _Format("compressed-tensors", ("compressed_tensors",)),
     "fbgemm_fp8": _Format("FBGEMM FP8", ("fbgemm_gpu",)),
-    "gemma": _Format("Gemma's own format", ()),
     "gptq": _Format("GPTQ", ("gptqmodel", "optimum")),
     "higgs": _Format("HIGGS", ("flute", "fast_hadamard_transform")),
     "hqq": _Format("HQQ", ("hqq",)),
@@ -37,11 +38,13 @@ _RUN_BY_A_PACKAGE = {
 
 def quantisation_of(config: dict[str, Any]) -> str | None:
     """transformers' name for the method, "mlx", or None for a model that is not quantised."""
-    details = config.get("quantization_config")
-    if details is None and isinstance(config.get("text_config"), dict):
-        details = config["text_config"].get("quantization_config")
-    if isinstance(config.get("quantization"), dict) and "bits" in config["quantization"]:
+    mlx_details = config.get("quantization")
+    if isinstance(mlx_details, dict) and "bits" in mlx_details:
         return "mlx"
+
+    details = config.get("quantization_config")
+    if details is None:
+        details = text_config(config).get("quantization_config")
     if not isinstance(details, dict):
         return None
     if details.get("load_in_4bit") or details.get("load_in_8bit"):
@@ -52,8 +55,14 @@ def quantisation_of(config: dict[str, Any]) -> str | None:
     return "mlx" if "bits" in details else "an unnamed format"
 
 
+def stays_quantised(method: str | None) -> bool:
+    """Whether the weights take the same form in memory as in their files."""
+    return bool(method) and method not in UNPACKED_ON_LOADING
+
+
 def check_quantisation(method: str | None, name: str) -> None:
-    if method is None or method in UNPACKED_ON_LOADING:
+    """Refuses a method that transformers cannot run here."""
+    if method is None or method in UNPACKED_ON_LOADING or method in OWN_QUANTISATIONS:
         return
     if method == "mlx":
         raise unreadable_format(name, "Apple's MLX format")

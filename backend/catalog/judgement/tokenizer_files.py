@@ -6,24 +6,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from backend.weights.folder import read_json
+from backend.architectures.other_kinds import USUAL_TOKENIZER_CLASSES
+from backend.weights.folder import read_json_if_there
 
-# These build on tokenizer.json, and need no other file or package. Each may also end in "Fast".
-_USUAL_CLASSES = (
-    "TokenizersBackend",
-    "PreTrainedTokenizer",
-    "BloomTokenizer",
-    "CodeGenTokenizer",
-    "CodeLlamaTokenizer",
-    "CohereTokenizer",
-    "GemmaTokenizer",
-    "GPT2Tokenizer",
-    "GPTNeoXTokenizer",
-    "LlamaTokenizer",
-    "Qwen2Tokenizer",
-    "Qwen3_5Tokenizer",
-)
 _SPECIAL_TOKENS = ("bos_token", "eos_token", "unk_token", "pad_token", "sep_token", "cls_token", "mask_token")
+# The parts of tokenizer.json beside its model.
 _STEPS = {"added_tokens", "normalizer", "pre_tokenizer", "post_processor", "decoder"}
 _VOCABULARY_START = re.compile(rb'"vocab"\s*:')
 _LONGEST_START = 4_000_000  # bytes; the 6,400 added tokens of Gemma 3 take about one million
@@ -33,12 +20,13 @@ def confirm_tokenizer(folder: Path, config: dict[str, Any], name: str) -> bool:
     """Gives False where only loading could tell."""
     settings = tokenizer_settings(folder, name)
     stated_class = settings.get("tokenizer_class") or config.get("tokenizer_class")
-    if stated_class and str(stated_class).removesuffix("Fast") not in _USUAL_CLASSES:
+    if stated_class and str(stated_class).removesuffix("Fast") not in USUAL_TOKENIZER_CLASSES:
         return False
     if names_own_code(settings) or not _are_usual(settings):
         return False
-    if not _are_usual(_read_if_there(folder / "special_tokens_map.json", name)):
+    if not _are_usual(read_json_if_there(folder / "special_tokens_map.json", name)):
         return False
+
     file = folder / "tokenizer.json"
     if not file.is_file():
         return False
@@ -47,7 +35,7 @@ def confirm_tokenizer(folder: Path, config: dict[str, Any], name: str) -> bool:
 
 
 def tokenizer_settings(folder: Path, name: str) -> dict[str, Any]:
-    return _read_if_there(folder / "tokenizer_config.json", name)
+    return read_json_if_there(folder / "tokenizer_config.json", name)
 
 
 def names_own_code(settings: dict[str, Any]) -> bool:
@@ -55,28 +43,28 @@ def names_own_code(settings: dict[str, Any]) -> bool:
     return not isinstance(classes, dict) or "AutoTokenizer" in classes
 
 
-def _read_if_there(path: Path, name: str) -> dict[str, Any]:
-    return read_json(path, name) if path.is_file() else {}
-
-
 def _are_usual(settings: dict[str, Any]) -> bool:
+    sides = [settings.get("padding_side", "left"), settings.get("truncation_side", "left")]
+    has_usual_sides = all(side in ("left", "right") for side in sides)
+    has_usual_length = isinstance(settings.get("model_max_length"), int | float | None)
+    return has_usual_sides and has_usual_length and _has_usual_tokens(settings)
+
+
+def _has_usual_tokens(settings: dict[str, Any]) -> bool:
     added = settings.get("added_tokens_decoder", {})
     extra = settings.get("additional_special_tokens") or []
     if not (isinstance(added, dict) and isinstance(extra, list)):
         return False
+    if not all(number.isdecimal() and isinstance(token, dict) for number, token in added.items()):
+        return False
     named = [settings[field] for field in _SPECIAL_TOKENS if settings.get(field) is not None]
-    return (
-        all(number.isdecimal() and isinstance(token, dict) for number, token in added.items())
-        and all(map(_is_token, [*named, *extra, *added.values()]))
-        and all(
-            settings.get(side, "left") in ("left", "right") for side in ("padding_side", "truncation_side")
-        )
-        and isinstance(settings.get("model_max_length"), int | float | None)
-    )
+    return all(_is_token(token) for token in [*named, *extra, *added.values()])
 
 
 def _is_token(token: object) -> bool:
-    return isinstance(token.get("content") if isinstance(token, dict) else token, str)
+    """Either its text, or a record that holds the text."""
+    text = token.get("content") if isinstance(token, dict) else token
+    return isinstance(text, str)
 
 
 @lru_cache(maxsize=512)
@@ -84,6 +72,7 @@ def _steps_can_be_built(file: Path, _size: int, _changed: int) -> bool:
     """Builds the tokenizer around an empty vocabulary.
 
     The real one comes last in the file and is nearly all of it, so reading it would make a list slow.
+    The file's size and time are parameters only so that a changed file is not answered from the cache.
     """
     from tokenizers import Tokenizer
 
@@ -92,8 +81,10 @@ def _steps_can_be_built(file: Path, _size: int, _changed: int) -> bool:
     vocabulary = _VOCABULARY_START.search(start)
     if vocabulary is None:
         return False
+
+    ending = "{}" + "}}"  # the empty vocabulary, and the ends of the model and of the file
     try:
-        description = json.loads(start[: vocabulary.end()].decode() + "{}}}")
+        description = json.loads(start[: vocabulary.end()].decode() + ending)
         model = description["model"]
         if model.get("type") == "Unigram":
             model.update(vocab=[["a", 0.0]], unk_id=0)

@@ -1,1 +1,1 @@
-"""GGUF files, presented as a config, a tokenizer and a checkpoint (docs/models.md)."""
+"""Reads GGUF files: their header, and their tensors under transformers' names (docs/models.md)."""

@@ -13,9 +13,14 @@ from typing import Any, NamedTuple
 
 from backend.refusal import CannotRunError, impossible_value
 
-_NUMBERS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
+# GGUF's types of value. Each type of number stands with its letter in `struct`.
+_NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 _STRING = 8
 _ARRAY = 9
+_MAGIC = b"GGUF"
+_VERSIONS = (2, 3)
+_USUAL_ALIGNMENT = 32  # bytes
+_VISION_PREFIXES = ("v.", "mm.")  # of the tensors of the part that sees images
 _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 # Each is several times the most in any real file. A header is read whole, so they bound its cost.
 _MOST_TENSORS = 65_536
@@ -28,8 +33,8 @@ _LONGEST_HEADER = 100_000_000  # bytes
 class TensorPlace(NamedTuple):
     path: Path
     shape: tuple[int, ...]  # rows first
-    kind: int
-    start: int
+    kind: int  # its GGML type
+    start: int  # in the file
 
 
 @dataclass
@@ -46,22 +51,26 @@ class Header:
         return sum(math.prod(tensor.shape) for tensor in self.tensors.values())
 
     def own(self, key: str, default: Any = None) -> Any:
+        """A field of the metadata, named without the architecture's prefix."""
         return self.metadata.get(f"{self.architecture}.{key}", default)
 
 
 def is_gguf(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return file.read(4) == b"GGUF"
+            return file.read(len(_MAGIC)) == _MAGIC
     except OSError:
         return False
 
 
 def part_names(name: str) -> list[str]:
     """Of all the files of a model that is split, given any one."""
-    if not (found := _PART.search(name)):
+    ending = _PART.search(name)
+    if ending is None:
         return [name]
-    return [f"{name[: found.start()]}-{n:05}-of-{found[1]}.gguf" for n in range(1, int(found[1]) + 1)]
+    stem = name[: ending.start()]
+    count = ending[1]
+    return [f"{stem}-{number:05}-of-{count}.gguf" for number in range(1, int(count) + 1)]
 
 
 def parts_of(path: Path) -> list[Path]:
@@ -112,30 +121,39 @@ class _Reader:
 
     def fill(self, header: Header, path: Path) -> None:
         magic, version = self._numbers("4sI")
-        if magic != b"GGUF":
+        if magic != _MAGIC:
             raise ValueError("not a GGUF file")
-        if version not in (2, 3):
+        if version not in _VERSIONS:
             raise CannotRunError(
                 "Unsupported GGUF version",
                 f"{self._name} is in a version of GGUF that Caesura does not read ({version}); "
                 "choose another conversion of the model.",
             )
+
         tensor_count, field_count = self._numbers("QQ")
         self._check("its number of tensors", len(header.tensors) + tensor_count, _MOST_TENSORS)
         self._check("its number of fields", field_count, _MOST_FIELDS)
-        metadata = {self._string(): self._value(*self._numbers("I")) for _ in range(field_count)}
+        metadata = dict(self._field() for _ in range(field_count))
         listed = [self._tensor() for _ in range(tensor_count)]
-        first = self._at + -self._at % metadata.get("general.alignment", 32)
-        header.metadata = metadata | header.metadata
+        padding = -self._at % metadata.get("general.alignment", _USUAL_ALIGNMENT)
+        data_start = self._at + padding
+
+        header.metadata = metadata | header.metadata  # an earlier part of a split model has the last word
         for name, shape, kind, offset in listed:
-            if not name.startswith(("v.", "mm.")):  # the part that sees images
-                header.tensors[name] = TensorPlace(path, shape, kind, first + offset)
+            if not name.startswith(_VISION_PREFIXES):
+                header.tensors[name] = TensorPlace(path, shape, kind, data_start + offset)
+
+    def _field(self) -> tuple[str, Any]:
+        key = self._string()
+        (kind,) = self._numbers("I")
+        return key, self._value(kind)
 
     def _tensor(self) -> tuple[str, tuple[int, ...], int, int]:
         name = self._string()
         (dimensions,) = self._numbers("I")
         self._check(f"the dimensions of {name}", dimensions, _MOST_DIMENSIONS)
-        shape = self._numbers(f"{dimensions}Q")[::-1] or (1,)
+        columns_first = self._numbers(f"{dimensions}Q")
+        shape = columns_first[::-1] or (1,)
         kind, offset = self._numbers("IQ")
         return name, shape, kind, offset
 
@@ -153,7 +171,9 @@ class _Reader:
         return start
 
     def _numbers(self, layout: str) -> tuple[Any, ...]:
-        return struct.unpack_from(f"<{layout}", self._data, self._advance(struct.calcsize(f"<{layout}")))
+        little_endian = f"<{layout}"
+        start = self._advance(struct.calcsize(little_endian))
+        return struct.unpack_from(little_endian, self._data, start)
 
     def _string(self) -> str:
         (length,) = struct.unpack_from("<Q", self._data, self._advance(8))
@@ -161,13 +181,19 @@ class _Reader:
         return self._data[start : start + length].decode(errors="replace")
 
     def _value(self, kind: int) -> Any:
-        if kind != _ARRAY:
-            return self._string() if kind == _STRING else self._numbers(_NUMBERS[kind])[0]
+        if kind == _STRING:
+            return self._string()
+        if kind == _ARRAY:
+            return self._array()
+        return self._numbers(_NUMBERS[kind])[0]
+
+    def _array(self) -> Any:
+        """A tuple of numbers, or a list of anything else."""
         kind, count = self._numbers("IQ")
         self._array_items += count
         self._check("the length of its lists", self._array_items, _MOST_ARRAY_ITEMS)
         if kind == _STRING:
             return [self._string() for _ in range(count)]
         if kind == _ARRAY:
-            return [self._value(kind) for _ in range(count)]
+            return [self._array() for _ in range(count)]
         return self._numbers(f"{count}{_NUMBERS[kind]}")

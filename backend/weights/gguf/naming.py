@@ -3,14 +3,21 @@
 from typing import Any
 
 from backend.architectures.architecture import Architecture
+from backend.architectures.builders import EMBEDDING, HEAD
 from backend.architectures.describe import outline
 from backend.architectures.families import GGUF_FAMILIES
-from backend.architectures.family import Family
+from backend.architectures.family import Family, GgufConvention
 from backend.weights.gguf.header import Header
 
 
 def family_of(header: Header) -> Family:
     return GGUF_FAMILIES[header.architecture]
+
+
+def convention_of(header: Header) -> GgufConvention:
+    convention = family_of(header).gguf
+    assert convention is not None  # only a family that has one is in `GGUF_FAMILIES`
+    return convention
 
 
 def config_sizes(header: Header) -> dict[str, Any]:
@@ -31,8 +38,8 @@ def config_sizes(header: Header) -> dict[str, Any]:
 def shape_config(header: Header) -> dict[str, Any]:
     """The part of the config that decides the shapes of the tensors, in every family."""
     return config_sizes(header) | {
-        "vocab_size": header.tensors["token_embd.weight"].shape[0],
-        "tie_word_embeddings": "output.weight" not in header.tensors,
+        "vocab_size": header.tensors[EMBEDDING.weight.gguf].shape[0],
+        "tie_word_embeddings": HEAD.weight.gguf not in header.tensors,
     }
 
 

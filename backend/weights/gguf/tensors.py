@@ -1,8 +1,5 @@
 """A GGUF file's tensors as floats, under transformers' names and in its order of rows."""
 
-from types import SimpleNamespace
-from typing import Any
-
 import numpy as np
 import torch
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize
@@ -11,7 +8,7 @@ from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import Shape, Vector
 from backend.errors import CaesuraError
 from backend.weights.gguf.header import Header, TensorPlace
-from backend.weights.gguf.naming import family_of, module_of, outline_of, transformers_names
+from backend.weights.gguf.naming import convention_of, module_of, outline_of, transformers_names
 
 _SLAB_ELEMENTS = 1 << 22
 
@@ -40,11 +37,13 @@ def _dequantize(place: TensorPlace) -> torch.Tensor:
         dtype = torch.float16
 
     floats = torch.empty(place.shape, dtype=dtype)
+    rows_in_a_slab = max(1, _SLAB_ELEMENTS // columns)
     with place.path.open("rb") as file:
         file.seek(place.start)
-        for slab in floats.view(-1, columns).split(max(1, _SLAB_ELEMENTS // columns)):
-            stored = np.fromfile(file, np.uint8, slab.numel() // block_weights * block_bytes)
-            slab.copy_(torch.from_numpy(dequantize(stored.reshape(len(slab), -1), ggml_type)))
+        for slab in floats.view(-1, columns).split(rows_in_a_slab):
+            stored_bytes = slab.numel() // block_weights * block_bytes
+            stored_rows = np.fromfile(file, np.uint8, stored_bytes).reshape(len(slab), -1)
+            slab.copy_(torch.from_numpy(dequantize(stored_rows, ggml_type)))
     return floats
 
 
@@ -58,15 +57,10 @@ class GgufTensors:
             if not gguf_name.startswith("rope_")  # RoPE's factors go into the config instead
         }
         architecture = outline_of(header)
-        convention = family_of(header).gguf
-        is_interleaved = convention is not None and convention.interleaves_rope
-        self._interleaved_heads = _heads_of_rotated_modules(architecture) if is_interleaved else {}
-        self._norm_offsets = {
-            part.tensor.safetensors: weight.offset
-            for weight in architecture.weights()
-            if isinstance(weight, Vector) and weight.offset
-            for part in weight.parts
-        }
+        self._norm_offsets = _norm_offsets(architecture)
+        self._interleaved_heads: dict[str, int] = {}
+        if convention_of(header).interleaves_rope:
+            self._interleaved_heads = _heads_of_rotated_modules(architecture)
 
     def names(self) -> list[str]:
         return list(self._places)
@@ -84,11 +78,15 @@ class GgufTensors:
             return tensor - self._norm_offsets[name]
         return tensor
 
-    keys = names
-    get_tensor = read
 
-    def get_slice(self, name: str) -> Any:
-        return SimpleNamespace(get_shape=lambda: list(self._places[name].shape), get_dtype=lambda: "F32")
+def _norm_offsets(architecture: Architecture) -> dict[str, float]:
+    """For the tensor of each norm that has one."""
+    offsets = {}
+    for weight in architecture.weights():
+        if isinstance(weight, Vector) and weight.offset:
+            for part in weight.parts:
+                offsets[part.tensor.safetensors] = weight.offset
+    return offsets
 
 
 def _heads_of_rotated_modules(architecture: Architecture) -> dict[str, int]:

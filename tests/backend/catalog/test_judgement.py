@@ -22,9 +22,10 @@ from backend.catalog.judgement import quantised
 from backend.catalog.judgement.folders import judge_config
 from backend.catalog.judgement.kinds import SHRINKING_KINDS, TESTED_KINDS, transformers_tables
 from backend.catalog.listing import MAY_FIT, describe_folder, describe_gguf
-from backend.loading import dry_run, placement
-from backend.loading import load as loading
+from backend.loading import dry_run, guards, hardware
 from backend.loading.sizing import measure
+from backend.weights.formats.floats import BFLOAT16
+from backend.weights.formats.int8 import INT8
 from tests.support.errors import assert_plain_sentence, refused
 from tests.support.gguf_files import save_as_gguf
 from tests.support.kinds import save_kind
@@ -39,7 +40,7 @@ ROOMY = Machine(64 * GB)
 def _quick_and_alone(tmp_path, monkeypatch):
     monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / "user")
     monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "user"))
-    monkeypatch.setattr(loading, "release_memory", lambda: None)  # most of a tiny model's loading time
+    monkeypatch.setattr(guards, "release_memory", lambda: None)  # most of a tiny model's loading time
     monkeypatch.setattr(quantised, "find_spec", lambda _: None)  # whatever else is installed here
 
 
@@ -88,9 +89,9 @@ def test_each_kind_that_is_said_to_fit_loads_and_writes(tmp_path, kind):
 @pytest.mark.parametrize("kind", [*sorted(SHRINKING_KINDS - {"gemma3", "gemma4", "qwen3_5"}), "qwen3_moe"])
 def test_the_list_allows_for_what_the_loader_needs_in_int8(kind):
     config = transformers.AutoConfig.for_model(kind)
-    size = measure(config, kind, int8=True)
+    size = measure(config, kind, INT8)
     outlook = judge_config(config.to_dict(), kind, size.int8_bytes + size.floats)
-    needed = size.bytes_in(torch.bfloat16)
+    needed = size.bytes_in(BFLOAT16)
     just_too_full = Machine(1000 * GB, taken=1000 * GB - int(needed / 0.9))
     assert just_too_full.fit(outlook.parameters, outlook.shrinks_in_int8) is Fit.NEEDS_ROOM
     assert outlook.least_bytes < 1.05 * needed
@@ -242,7 +243,7 @@ def test_a_format_whose_package_is_installed_is_left_to_it_within_the_memory(fol
     monkeypatch.setattr(quantised, "find_spec", lambda _: True)
     change_config(folder, **CONFIGS["quantised with AWQ"])
     assert row_of(folder).verdict(ROOMY) == ""
-    monkeypatch.setattr(placement, "room_for_weights", lambda _: 1000)
+    monkeypatch.setattr(hardware, "room_for_weights", lambda _: 1000)
     assert_plain_sentence(refusal_of(folder), "GB of memory .* smaller model")
 
 
@@ -276,7 +277,7 @@ def test_formats_that_are_unpacked_load_and_count_at_their_unpacked_size(
     assert answer(model, max_tokens=2).ending.error is None
     assert (row.verdict(ROOMY), row.shrinks_in_int8) == (Fit.AS_IT_IS, False)
     assert 2 * row.parameters == pytest.approx(model.info.weight_bytes, rel=0.06)
-    monkeypatch.setattr(placement, "room_for_weights", lambda _: int(0.9 * model.info.weight_bytes))
+    monkeypatch.setattr(hardware, "room_for_weights", lambda _: int(0.9 * model.info.weight_bytes))
     assert_plain_sentence(refusal_of(folder), "GB of memory .* smaller model")
 
 
@@ -394,7 +395,7 @@ def test_absurd_sizes_in_a_config(folder, hub, changes):
 
 def test_tables_that_grow_with_the_context_count_as_memory():
     config = transformers.AutoConfig.for_model("gpt_neo", max_position_embeddings=10**6)
-    assert measure(config, "it", int8=False).bytes_in(torch.bfloat16) > 10**12
+    assert measure(config, "it", BFLOAT16).bytes_in(BFLOAT16) > 10**12
 
 
 def gguf_start(tensors=0, fields=0):

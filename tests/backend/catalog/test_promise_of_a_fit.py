@@ -10,7 +10,7 @@ from backend import CaesuraError, load_model
 from backend.catalog.fit import Fit, Machine
 from backend.catalog.judgement.folders import judge_config
 from backend.catalog.listing import MAY_FIT, describe_folder
-from backend.loading import load as loading
+from backend.loading import guards
 from tests.support.errors import assert_plain_sentence
 from tests.support.kinds import save_kind
 from tests.support.models import save_tiny_model
@@ -22,7 +22,7 @@ OWN_TOKENIZER = {"tokenizer_class": "Own", "auto_map": {"AutoTokenizer": ["own.O
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(loading, "release_memory", lambda: None)
+    monkeypatch.setattr(guards, "release_memory", lambda: None)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from backend.engines.protocol import keep_common_prefix
-from backend.loading import placement
+from backend.loading import hardware
 from tests.support.errors import refused
 from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
 
@@ -34,7 +34,7 @@ RECURRENT = {"lfm2", "mamba"}
 @pytest.mark.parametrize("number_format", ["float32", "bfloat16", "int8"])
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_reading_in_steps_and_editing_matches_transformers(tmp_path, monkeypatch, kind, number_format):
-    monkeypatch.setattr(placement, "cpu_has_bfloat16", lambda: number_format == "bfloat16")
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: number_format == "bfloat16")
     folder = save_tiny_model(tmp_path, kind, **ARCHITECTURES[kind])
     engine, expected = load_engine(folder, number_format == "int8"), true_logits(folder, TOKENS)
     tolerance = 0.001 if number_format == "float32" else 0.06

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backend import Chat, PromptProgress, Settings
-from backend.catalog.locate import locate
 from backend.engines.protocol import CroppableCache
 from backend.generation.speculation import LONGEST_DRAFT, Speculator
-from backend.loading.load import load_parts
+from backend.loading.info import LoadOptions
+from backend.loading.load import load_local
 from backend.progress import Reporter
 from backend.runtime.local_model import LocalModel
 from tests.support.models import SMOL
@@ -57,7 +57,7 @@ def test_drafts_grow_while_copying_and_stop_when_guesses_fail():
 
 @pytest.fixture(scope="module")
 def parts():
-    return load_parts(locate(SMOL, Reporter()), SMOL, "cpu", True, Reporter())
+    return load_local(SMOL, LoadOptions("cpu", int8=True), Reporter())
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ import torch
 
 from backend import load_model
 from backend.errors import DeviceError, out_of_memory_in_reply
-from backend.loading import devices, placement
+from backend.loading import devices, hardware
+from backend.refusal import too_large
 from tests.support import faulty_gpus
 from tests.support.errors import assert_plain_sentence, refused
 from tests.support.faulty_gpus import install_apple_gpu, install_cards, let_the_cpu_play_the_gpu
@@ -81,7 +82,7 @@ def test_a_working_card_is_taken_before_the_cpu_and_later_ones_are_not_started(t
 def test_a_model_is_not_spread_over_a_card_that_does_not_work(tiny_folder, monkeypatch):
     install_cards(monkeypatch, None, faulty_gpus.no_kernels, None)
     let_the_cpu_play_the_gpu(monkeypatch)
-    monkeypatch.setattr(placement, "free_memory", lambda device: 1000 if device.index == 0 else 8 << 30)
+    monkeypatch.setattr(hardware, "free_memory", lambda device: 1000 if device.index == 0 else 8 << 30)
     info = load_model(tiny_folder).info
     assert info.device == "cuda:2"
     assert "cuda:1 is left out" in info.notice
@@ -116,7 +117,7 @@ def test_a_broken_cuda_context_does_not_block_the_cpu(tiny_folder, monkeypatch):
 
 def test_a_model_too_large_for_the_cpu_still_names_the_gpus_fault(tiny_folder, monkeypatch):
     install_cards(monkeypatch, faulty_gpus.busy)
-    monkeypatch.setattr(placement, "free_memory", lambda _: 1000)
+    monkeypatch.setattr(hardware, "free_memory", lambda _: 1000)
     with refused("Another program.*on the CPU.*GB of memory"):
         load_model(tiny_folder)
 
@@ -151,7 +152,7 @@ def test_where_a_model_goes_on_apple_silicon(
     "fault",
     [
         lambda: NotImplementedError("The operator is not currently implemented for the MPS device."),
-        lambda: placement.too_large("gpt2", 2, 1, fits_in_int8=True),
+        lambda: too_large("gpt2", 2, 1, fits_in_int8=True),
     ],
 )
 def test_what_apples_gpu_cannot_take_runs_on_the_cpu_in_int8(gpt2_folder, monkeypatch, fault):

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoTokenizer
 
 from backend import CaesuraError, Chat, Settings, load_model
-from backend.loading.gguf_tokenizer import read_tokenizer
+from backend.loading.gguf.tokenizer import read_tokenizer
 from backend.weights.gguf.header import Header, read_header
 from tests.support.errors import refused
 from tests.support.families import FAMILIES

@@ -8,14 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoConfig, modeling_utils
 
+from backend.architectures.describe import describe as architecture_of
 from backend.errors import NotEnoughMemoryError
-from backend.loading import placement, reference_loading
-from backend.loading.files import files_at
-from backend.loading.gpu_loading import place_on_gpus
-from backend.loading.gpu_plan import Needs, plan
-from backend.loading.job import Job
-from backend.loading.reference_loading import build_reference_engine
+from backend.loading import hardware
+from backend.loading.describe import describe
+from backend.loading.gpu_choice import choose_gpus
+from backend.loading.placement import Placement, on_gpus
+from backend.loading.plan import make_plan
+from backend.loading.read import read
+from backend.loading.start import start
 from backend.progress import Reporter
+from backend.weights.memory import Needs
 from tests.support.errors import refused
 from tests.support.models import save_tiny_model
 
@@ -24,7 +27,7 @@ NEEDS = Needs(floats=16 * GB, int8=8 * GB, cache=1 * GB, largest_share=0.07)
 
 
 def plan_for(int8, gpus, cpu):
-    return plan("Big", NEEDS, int8, range(len(gpus)), lambda index: gpus[index] * GB, cpu * GB)
+    return choose_gpus("Big", NEEDS, int8, range(len(gpus)), lambda index: gpus[index] * GB, cpu * GB)
 
 
 @pytest.mark.parametrize(
@@ -77,15 +80,16 @@ def test_a_plan_has_room_for_the_weights_and_leaves_the_gpus_room_for_the_cache(
     assert sum(gpus) * GB - sum(cap for key, cap in caps.items() if key != "cpu") >= NEEDS.cache
 
 
-def test_an_8b_model_takes_int8_on_a_12_gb_card(tmp_path, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+@pytest.mark.parametrize("has_architecture", [True, False])
+def test_an_8b_model_takes_int8_on_a_12_gb_card(tmp_path, monkeypatch, has_architecture):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (8, 6))
-    monkeypatch.setattr(placement, "free_memory", lambda _: 12 * GB)
-    config = AutoConfig.for_model("mistral")
-    job = place_on_gpus(
-        Job(files_at(tmp_path, "Mistral"), "Mistral", config, torch.device("cuda"), False, Reporter()), None
-    )
-    assert (job.device, job.int8, job.memory_caps) == (torch.device("cuda:0"), True, None)
+    monkeypatch.setattr(hardware, "free_memory", lambda _: 12 * GB)
+    AutoConfig.for_model("mistral").save_pretrained(tmp_path)
+    model = describe(tmp_path, "Mistral")  # without its weights, it gets no architecture
+    if has_architecture:
+        model = replace(model, architecture=architecture_of(model.config.to_dict()))
+    placed = on_gpus(model, [0], None)
+    assert (placed.device, placed.int8, placed.memory_caps) == (torch.device("cuda:0"), True, None)
 
 
 @pytest.mark.parametrize(
@@ -95,13 +99,12 @@ def test_an_8b_model_takes_int8_on_a_12_gb_card(tmp_path, monkeypatch):
 def test_a_file_that_is_unpacked_as_it_loads_counts_at_that_size(
     monkeypatch, tmp_path, method, capability, fits
 ):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
-    monkeypatch.setattr(placement, "free_memory", lambda _: 12 * GB)
+    monkeypatch.setattr(hardware, "free_memory", lambda _: 12 * GB)
     (tmp_path / "model.safetensors").write_bytes(b"a small file")
-    config = AutoConfig.for_model("mistral", quantization_config={"quant_method": method})
-    job = Job(files_at(tmp_path, "Mistral"), "Mistral", config, torch.device("cuda"), False, Reporter())
-    assert (place_on_gpus(job, False).memory_caps is None) == fits
+    AutoConfig.for_model("mistral", quantization_config={"quant_method": method}).save_pretrained(tmp_path)
+    model = describe(tmp_path, "Mistral")
+    assert (on_gpus(model, [0], False).memory_caps is None) == fits
 
 
 @pytest.mark.parametrize("tied", [False, True])
@@ -112,20 +115,14 @@ def test_layers_past_a_memory_cap_are_offloaded_and_give_the_same_logits(
     """transformers plans for two small GPUs. The CPU then plays them, with accelerate's own offloading."""
     weight_size = 2 if cpu_has_bfloat16 else 4
     cap = 190_000 if int8 else 112_500 * weight_size  # about a quarter of the model
-    folder, places = save_tiny_model(tmp_path, num_hidden_layers=8, tie_word_embeddings=tied), {}
-    job = Job(
-        files_at(folder, "tiny"),
-        "tiny",
-        AutoConfig.from_pretrained(folder),
-        torch.device("cpu"),
-        int8,
-        Reporter(),
-    )
-    whole = build_reference_engine(job).engine
-    choose_places, read = modeling_utils._get_device_map, reference_loading._read_network
+    model = describe(save_tiny_model(tmp_path, num_hidden_layers=8, tie_word_embeddings=tied), "tiny")
+    plan = make_plan(model, Placement(torch.device("cpu"), int8), allow_fast=False)
+    whole = start(model, plan, read(model, plan, Reporter()), Reporter()).engine
+    choose_places = modeling_utils._get_device_map
+    places = {}
 
-    def read_and_offload(*arguments):
-        network = read(*arguments)
+    def read_and_offload(plan):
+        network = read(model, plan, Reporter())
         for gpu in (0, 1):
             held = [network.get_submodule(name) for name, place in places.items() if place == gpu]
             assert 0 < sum(weight.nbytes for weight in torch.nn.ModuleList(held).parameters()) <= cap
@@ -139,9 +136,9 @@ def test_layers_past_a_memory_cap_are_offloaded_and_give_the_same_logits(
         "_get_device_map",
         lambda *a, **k: places.update(choose_places(*a, **k)) or {"": "cpu"},
     )
-    monkeypatch.setattr(reference_loading, "_read_network", read_and_offload)
-    monkeypatch.setattr(placement, "free_memory", lambda _: GB)
-    spread = build_reference_engine(replace(job, memory_caps={0: cap, 1: cap, "cpu": GB})).engine
+    monkeypatch.setattr(hardware, "free_memory", lambda _: GB)
+    capped = replace(plan, memory_caps={0: cap, 1: cap, "cpu": GB})
+    spread = start(model, capped, read_and_offload(capped), Reporter()).engine
     assert not tied or places["lm_head"] == places["model.embed_tokens"]
     assert spread.can_crop
     for step in ([1, 2, 3], [4]):

@@ -9,7 +9,9 @@ import torch
 from transformers import AutoConfig
 
 from backend import CancelledError, load_model
-from backend.loading import placement
+from backend.architectures.describe import describe
+from backend.loading import hardware, sizing
+from backend.loading.describe import ModelDescription
 from tests.support.errors import assert_plain_sentence, refused
 from tests.support.models import save_tiny_model
 from tests.support.scripted import answer
@@ -84,10 +86,10 @@ def test_a_repositorys_code_never_runs(folder):
 
 def test_too_little_memory_suggests_int8_only_when_that_fits(folder, monkeypatch):
     needed = load_model(folder, device="cpu", int8=True).info.weight_bytes
-    monkeypatch.setattr(placement, "room_for_weights", lambda _: needed)
+    monkeypatch.setattr(hardware, "room_for_weights", lambda _: needed)
     with refused("switch int8 on"):
         load_model(folder, device="cpu", int8=False)
-    monkeypatch.setattr(placement, "room_for_weights", lambda _: needed // 2)
+    monkeypatch.setattr(hardware, "room_for_weights", lambda _: needed // 2)
     with refused("smaller model"):
         load_model(folder, device="cpu", int8=False)
 
@@ -125,13 +127,18 @@ def test_a_device_that_is_not_there(folder, device):
         load_model(folder, device=device)
 
 
-@pytest.mark.parametrize(("kind", "expected"), [("llama", torch.float16), ("gemma3_text", torch.float32)])
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("llama", torch.float16), ("gemma3_text", torch.float32), ("glm4", torch.float32)]
+)
 def test_float16_is_not_chosen_blindly(monkeypatch, kind, expected):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
-    assert placement.float_formats(torch.device("cuda"), AutoConfig.for_model(kind), False) == [expected]
+    assert hardware.float_formats(torch.device("cuda"), AutoConfig.for_model(kind), False) == [expected]
 
 
-def test_the_default_context_fits_memory():
+@pytest.mark.parametrize("has_architecture", [True, False])
+def test_the_default_context_fits_memory(has_architecture):
     config = AutoConfig.for_model("llama", max_position_embeddings=131_072)  # 0.5 MiB of cache a token
-    assert placement.default_context(config, 2, 4 << 30) == 4096
-    assert placement.default_context(config, 2, 1 << 40) == 32_768
+    architecture = describe(config.to_dict()) if has_architecture else None
+    model = ModelDescription("it", None, config, architecture)
+    assert sizing.default_context(model, 2, 4 << 30) == 4096
+    assert sizing.default_context(model, 2, 1 << 40) == 32_768

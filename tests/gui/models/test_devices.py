@@ -113,7 +113,7 @@ def test_a_model_too_large_for_the_chosen_device_comes_back_on_the_next(
     app.load(tiny_folder)
     app.see("· CUDA:0")
     with monkeypatch.context() as patch:
-        patch.setattr("backend.loading.placement.free_memory", lambda _: 1000)
+        patch.setattr("backend.loading.hardware.free_memory", lambda _: 1000)
         choose(app, "CPU")
         app.see("GB of memory")
     choose(app, "Automatic")

@@ -1,8 +1,6 @@
 """These tests import nothing beyond torch, transformers, accelerate and pytest, and what those bring."""
 
-import sys
 from importlib.util import find_spec
-from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
@@ -12,7 +10,7 @@ from backend.engines.gpu.engine import CudaEngine
 from backend.engines.reference import layers
 from backend.engines.twin.forward import ForwardPass
 from backend.engines.twin.operations import TorchOperations
-from backend.loading import cuda_loading, placement, reference_loading
+from backend.loading import hardware, plan
 from tests.support.gpu import DEVICE, read_model, record
 
 
@@ -31,14 +29,12 @@ def _stand_in_for_a_gpu(monkeypatch):
     """Without a GPU, a load for the CPU goes to the CUDA engine, and its graphs are recorded torch calls."""
     if DEVICE != "cpu":
         return
-    loader = SimpleNamespace(build_cpu_engine=cuda_loading.build_cuda_engine)
-    monkeypatch.setitem(sys.modules, "backend.loading.cpu_loading", loader)
+    monkeypatch.setitem(plan.FAST_ENGINES, "cpu", plan.EngineKind.CUDA)
     monkeypatch.setattr(graphs, "capture", record)
-    monkeypatch.setattr(placement, "gpu_prompt_step", lambda _: 512)
+    monkeypatch.setattr(hardware, "gpu_prompt_step", lambda _: 512)
     # The reference engine multiplies int8 weights as it does on a GPU, without Numba.
     monkeypatch.setattr(layers, "product_on_cpu", layers.product_with_torch)
-    monkeypatch.setattr(reference_loading, "start_compiling", lambda _: None)
-    monkeypatch.setattr(reference_loading, "once_compiled", lambda _, build, __: build())
+    monkeypatch.setattr(plan.LoadPlan, "needs_int8_kernel", False)
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from backend import CaesuraError, Chat, Settings, load_model
 from backend.engines.gpu import graphs, start
 from backend.engines.twin.operations import TorchOperations
 from backend.errors import out_of_memory_in_reply
-from backend.loading import placement
+from backend.loading import hardware
 from tests.support.errors import assert_plain_sentence, refused
 from tests.support.gpu import DEVICE, needs_apple_gpu, needs_gpu
 from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
@@ -31,7 +31,7 @@ def test_it_loads_with_triton_and_replies(tiny_folder, monkeypatch):
     pytest.importorskip("triton")
     if DEVICE == "cpu":
         monkeypatch.setattr(start, "_PROBE_STEPS", (3,))
-        monkeypatch.setattr("backend.loading.placement.float_formats", lambda *_: [torch.float16])
+        monkeypatch.setattr("backend.loading.hardware.float_formats", lambda *_: [torch.float16])
     model = load(tiny_folder, int8=True)
     assert (model.info.engine, model.info.notes) == ("cuda", ())
     assert answer(model, max_tokens=2, temperature=0).ending.reason == "length"
@@ -153,7 +153,7 @@ def test_unloading_gives_the_memory_back(tiny_folder):
 @pytest.mark.parametrize("int8", [False, True])
 def test_a_model_too_large_for_the_gpu_spills_into_cpu_memory(tmp_path, monkeypatch, int8):
     folder = save_tiny_model(tmp_path, num_hidden_layers=24, max_position_embeddings=128)
-    monkeypatch.setattr(placement, "free_memory", lambda on: 10**9 if on.type == "cpu" else 1_000_000)
+    monkeypatch.setattr(hardware, "free_memory", lambda on: 10**9 if on.type == "cpu" else 1_000_000)
     model = load_model(folder, device="cuda:0", int8=int8)
     assert "CPU memory" in model.info.notice
     assert answer(model, max_tokens=3).ending.error is None

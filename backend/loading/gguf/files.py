@@ -1,0 +1,39 @@
+"""The files of a GGUF model: one, or the parts of one that is split."""
+
+from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import transformers
+
+from backend.loading.gguf.config import generation_config, read_config
+from backend.loading.gguf.tokenizer import read_tokenizer
+from backend.weights.checkpoint import Checkpoint
+from backend.weights.gguf.header import parts_of, read_header
+from backend.weights.gguf.tensors import GgufTensors
+
+
+class GgufFiles:
+    def __init__(self, path: Path, name: str) -> None:
+        self._header = read_header(path)
+        self._name = name
+        self.weight_paths = parts_of(path)
+
+    def config(self) -> Any:
+        return read_config(self._header, self._name)
+
+    def tokenizer(self) -> Any:
+        return read_tokenizer(self._header, self._name)
+
+    def generation_config(self) -> dict[str, Any]:
+        return generation_config(self._header)
+
+    def open_checkpoint(self) -> AbstractContextManager[Checkpoint]:
+        return nullcontext(Checkpoint([GgufTensors(self._header)]))
+
+    def read_network(self, config: Any, **options: Any) -> Any:
+        tensors = GgufTensors(self._header)
+        weights = {name: tensors.read(name) for name in tensors.names()}
+        network_class = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
+        return network_class.from_pretrained(None, config=deepcopy(config), state_dict=weights, **options)

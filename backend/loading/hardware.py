@@ -1,0 +1,84 @@
+"""What a device offers: its free memory, the float formats that it runs, and how fast it reads a prompt."""
+
+from typing import Any
+
+import psutil
+import torch
+
+from backend.architectures.families import FAMILIES
+from backend.architectures.other_kinds import PREFIXES_THAT_OVERFLOW_FLOAT16
+from backend.weights import memory
+
+_FIRST_CAPABILITY_WITH_BFLOAT16 = (8, 0)  # Ampere
+_FIRST_CAPABILITY_WITH_FP8 = (8, 9)  # Ada
+_FIRST_MACOS_WITH_BFLOAT16 = (14, 0)
+
+# A prompt is read in steps, and a cancel is noticed between two of them.
+_CPU_STEP_UNIT = 12  # tokens
+_MOST_CPU_STEP_UNITS = 20
+_PRODUCTS_IN_A_CPU_STEP = 4e10  # weights times tokens
+GPU_STEP_UNIT = 512  # tokens
+_MOST_GPU_STEP_UNITS = 4
+_PROCESSORS_FOR_A_GPU_STEP_UNIT = 26
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        torch.cuda.empty_cache()
+        return torch.cuda.mem_get_info(device)[0]
+    available = int(psutil.virtual_memory().available)
+    if device.type == "mps":
+        return min(available, torch.mps.recommended_max_memory())
+    return available
+
+
+def room_for_weights(device: torch.device) -> int:
+    return memory.room_for_weights(free_memory(device))
+
+
+def float_formats(device: torch.device, config: Any, int8: bool) -> list[torch.dtype]:
+    """The formats in which the device runs the model correctly, fastest first."""
+    if device.type == "cpu":
+        # Without instructions for it, bfloat16 reads a prompt several times slower than float32.
+        if cpu_has_bfloat16() and not int8:
+            return [torch.bfloat16]
+        return [torch.float32, torch.bfloat16]
+    if _gpu_has_bfloat16(device):
+        return [torch.bfloat16]
+    return [torch.float32 if _overflows_float16(config.model_type) else torch.float16]
+
+
+def cpu_has_bfloat16() -> bool:
+    is_supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # private, so it may go
+    return bool(is_supported and is_supported())
+
+
+def _gpu_has_bfloat16(device: torch.device) -> bool:
+    if device.type == "mps":
+        return torch.backends.mps.is_macos_or_newer(*_FIRST_MACOS_WITH_BFLOAT16)
+    if torch.version.hip:
+        return True
+    return torch.cuda.get_device_capability(device) >= _FIRST_CAPABILITY_WITH_BFLOAT16
+
+
+def gpu_has_fp8(device: torch.device) -> bool:
+    return torch.cuda.get_device_capability(device) >= _FIRST_CAPABILITY_WITH_FP8
+
+
+def _overflows_float16(model_type: str) -> bool:
+    if model_type in FAMILIES:
+        return FAMILIES[model_type].overflows_float16
+    return model_type.startswith(PREFIXES_THAT_OVERFLOW_FLOAT16)
+
+
+def cpu_prompt_step(weight_count: int) -> int:
+    """Sized so that a step, and so a cancel, takes about the same time whatever the model."""
+    units = int(_PRODUCTS_IN_A_CPU_STEP / weight_count) // _CPU_STEP_UNIT
+    return _CPU_STEP_UNIT * max(1, min(units, _MOST_CPU_STEP_UNITS))
+
+
+def gpu_prompt_step(device: torch.device) -> int:
+    """Long steps read the weights less often, and a small card needs short ones for a quick cancel."""
+    processors = torch.cuda.get_device_properties(device).multi_processor_count
+    units: int = processors // _PROCESSORS_FOR_A_GPU_STEP_UNIT
+    return GPU_STEP_UNIT * max(1, min(units, _MOST_GPU_STEP_UNITS))

@@ -1,0 +1,169 @@
+"""The third step of a load: the engine, the formats and the memory for a model on a device.
+
+A model that cannot fit is refused here, before any of it is read.
+"""
+
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+import torch
+
+from backend.architectures.architecture import Architecture
+from backend.catalog.judgement.quantised import stays_quantised
+from backend.loading import hardware
+from backend.loading.describe import ModelDescription
+from backend.loading.gpu_choice import MemoryCaps
+from backend.loading.placement import Placement
+from backend.loading.sizing import measure
+from backend.refusal import too_large
+from backend.weights.formats.floats import BFLOAT16, float_format_of
+from backend.weights.formats.format import Format, Formats, same_format
+from backend.weights.formats.int8 import INT8
+from backend.weights.memory import WeightCounts, bytes_per_parameter, weight_bytes
+
+
+class EngineKind(Enum):
+    CPU = auto()
+    CUDA = auto()
+    REFERENCE = auto()
+
+
+FAST_ENGINES = {"cpu": EngineKind.CPU, "cuda": EngineKind.CUDA}  # by the type of the device
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadPlan:
+    device: torch.device  # where tokens go in
+    engine: EngineKind
+    prompt_step: int  # how many tokens of a prompt the engine reads at a time
+
+    matrix_format: Format  # of the model as a whole; the reference engine picks the matrices that can take it
+    formats: Formats = field(default_factory=dict)  # of each matrix, for a fast engine
+    float_format: torch.dtype  # of the numbers that are not int8
+
+    weight_bytes: int | None = None  # the reference engine's are counted once they are read
+    memory_caps: MemoryCaps | None = None  # set if the model is spread over several devices
+
+    notes: tuple[str, ...] = ()  # both as in `ModelInfo`
+    notice: str = ""
+
+    @property
+    def needs_int8_kernel(self) -> bool:
+        """On the CPU, the reference engine borrows a compiled kernel for its int8 products."""
+        return (
+            self.engine is EngineKind.REFERENCE and self.device.type == "cpu" and self.matrix_format == INT8
+        )
+
+
+def make_plan(
+    model: ModelDescription, placement: Placement, allow_fast: bool = True, fast_engine_failure: str = ""
+) -> LoadPlan:
+    """`fast_engine_failure` says why the fast engine gave up, if an earlier plan has tried it."""
+    fast_engine = FAST_ENGINES.get(placement.device.type)
+    if fast_engine is None or not allow_fast:
+        return _for_reference_engine(model, placement)
+
+    obstacle = fast_engine_failure or _obstacle_to(fast_engine, model, placement)
+    if obstacle or model.architecture is None:
+        plan = _for_reference_engine(model, placement)
+        return replace(plan, notes=(f"It uses the slower, general engine because {obstacle}.", *plan.notes))
+
+    if fast_engine is EngineKind.CPU:
+        return _for_cpu_engine(model, model.architecture, placement)
+    return _for_cuda_engine(model, model.architecture, placement)
+
+
+def _obstacle_to(fast_engine: EngineKind, model: ModelDescription, placement: Placement) -> str:
+    if fast_engine is EngineKind.CUDA and torch.version.hip:
+        return "the GPU is AMD's"
+    if placement.memory_caps:
+        return "it does not fit one GPU"
+    return model.unsupported_because
+
+
+def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
+    matrix_format: Format = INT8 if placement.int8 else BFLOAT16
+    formats = same_format(architecture, matrix_format)
+    needed = weight_bytes(architecture, formats, in_panels=True)
+    room = hardware.room_for_weights(placement.device)
+    if needed > room:
+        needed_in_int8 = weight_bytes(architecture, same_format(architecture, INT8), in_panels=True)
+        raise too_large(model.name, needed, room, fits_in_int8=needed_in_int8 <= room)
+
+    return LoadPlan(
+        device=placement.device,
+        engine=EngineKind.CPU,
+        prompt_step=hardware.cpu_prompt_step(needed // bytes_per_parameter(matrix_format)),
+        matrix_format=matrix_format,
+        formats=formats,
+        float_format=torch.float32 if placement.int8 else torch.bfloat16,
+        weight_bytes=needed,
+        notice=placement.notice,
+    )
+
+
+def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
+    """The placement has seen to the room."""
+    dtype = hardware.float_formats(placement.device, model.config, placement.int8)[0]
+    matrix_format: Format = INT8 if placement.int8 else float_format_of(dtype)
+    formats = same_format(architecture, matrix_format)
+    return LoadPlan(
+        device=placement.device,
+        engine=EngineKind.CUDA,
+        prompt_step=hardware.gpu_prompt_step(placement.device),
+        matrix_format=matrix_format,
+        formats=formats,
+        float_format=dtype,
+        weight_bytes=weight_bytes(architecture, formats, in_panels=False),
+        notice=placement.notice,
+    )
+
+
+def _for_reference_engine(model: ModelDescription, placement: Placement) -> LoadPlan:
+    counts = measure(model.config, model.name, INT8 if placement.int8 else BFLOAT16)
+    dtype = _float_format_that_fits(model, placement, counts)
+
+    prompt_step = hardware.GPU_STEP_UNIT
+    notes = []
+    if placement.device.type == "cpu":
+        prompt_step = hardware.cpu_prompt_step(counts.int8_bytes + counts.floats)
+    elif placement.int8 and not placement.memory_caps:
+        notes.append("int8 saves memory here, but is slower than leaving it off.")
+
+    return LoadPlan(
+        device=placement.device,
+        engine=EngineKind.REFERENCE,
+        prompt_step=prompt_step,
+        matrix_format=INT8 if placement.int8 else float_format_of(dtype),
+        float_format=dtype,
+        memory_caps=placement.memory_caps,
+        notes=tuple(notes),
+        notice=placement.notice,
+    )
+
+
+def _float_format_that_fits(
+    model: ModelDescription, placement: Placement, counts: WeightCounts
+) -> torch.dtype:
+    """The fastest one in which the reference engine has room for the model."""
+    fastest_first = hardware.float_formats(placement.device, model.config, placement.int8)
+    smallest = fastest_first[-1]
+    if placement.device.type == "cuda":  # the placement has seen to the room
+        return smallest
+
+    room = hardware.room_for_weights(placement.device)
+    if stays_quantised(model.quantisation):
+        if model.file_bytes > room:
+            raise too_large(model.name, model.file_bytes, room, fits_in_int8=False)
+        return smallest
+
+    if model.quantisation:
+        fastest_first = [smallest]  # transformers unpacks such weights to 16 bits
+    for dtype in fastest_first:
+        if counts.bytes_in(float_format_of(dtype)) <= room:
+            return dtype
+
+    floats = float_format_of(smallest)
+    may_switch_int8_on = not (model.quantisation or placement.int8)
+    fits_in_int8 = may_switch_int8_on and measure(model.config, model.name, INT8).bytes_in(floats) <= room
+    raise too_large(model.name, counts.bytes_in(floats), room, fits_in_int8)

@@ -1,0 +1,75 @@
+"""The plans that a load tries, one after another, until one works.
+
+A fast engine that gives up makes way for the reference engine on the same device. A GPU that fails makes way
+for the CPU, unless the user asked for that GPU.
+"""
+
+import logging
+
+from backend.architectures.architecture import UnsupportedModelError
+from backend.errors import NotEnoughMemoryError, is_out_of_memory
+from backend.loading.describe import ModelDescription
+from backend.loading.devices import GpuProblem, UnusableGpuError, choose_device, diagnose
+from backend.loading.guards import release_memory_after
+from backend.loading.info import LoadOptions
+from backend.loading.placement import Placement, on_cpu, place
+from backend.loading.plan import LoadPlan, make_plan
+
+_log = logging.getLogger(__name__)
+
+
+class Planner:
+    def __init__(self, model: ModelDescription, options: LoadOptions) -> None:
+        self._model = model
+        self._device = choose_device(options.device)
+        self._is_automatic = options.device == "auto"
+        self._allow_fast = options.allow_fast
+        is_already_quantised = getattr(model.config, "quantization_config", None) is not None
+        self._wants_int8 = False if is_already_quantised else options.int8
+
+        self._placement: Placement | None = None
+        self._fast_engine_failure = ""
+        self._gpu_problem: GpuProblem | None = None
+
+    def plan(self) -> LoadPlan:
+        """The best one that has not failed yet."""
+        if self._placement is None:
+            self._placement = place(self._model, self._device, self._wants_int8, self._is_automatic)
+        return make_plan(self._model, self._placement, self._allow_fast, self._fast_engine_failure)
+
+    def fall_back(self, error: Exception) -> None:
+        """Rules out what failed, in making a plan or in following it. Raises if no other plan could help."""
+        if isinstance(error, UnsupportedModelError) and not self._fast_engine_failure:
+            self._fast_engine_failure = str(error)
+        else:
+            self._leave_the_gpu(error)
+        release_memory_after(error)
+
+    def _leave_the_gpu(self, error: Exception) -> None:
+        if self._gpu_problem and isinstance(error, NotEnoughMemoryError):
+            raise NotEnoughMemoryError(
+                f"{self._gpu_problem.cause}, and on the CPU {error}", way_out=error.way_out
+            ) from error
+        problem = self._gpu_problem_behind(error)
+        if problem is None:
+            raise error
+        if not self._is_automatic:
+            raise problem.as_error() from error
+
+        _log.info("The GPU is not used", exc_info=error)
+        self._gpu_problem = problem
+        self._placement = on_cpu(self._wants_int8, problem.as_notice())
+        self._fast_engine_failure = ""  # the CPU has a fast engine of its own
+
+    def _gpu_problem_behind(self, error: Exception) -> GpuProblem | None:
+        if isinstance(error, UnusableGpuError):
+            return error.problem
+
+        # A GPU that passed its trial can still lack an operation, or lose its memory to another program.
+        was_on_gpu = self._placement is not None and self._placement.device.type != "cpu"
+        if not (was_on_gpu and isinstance(error, RuntimeError | NotEnoughMemoryError)):
+            return None
+        ran_out_of_memory = isinstance(error, NotEnoughMemoryError) or is_out_of_memory(error)
+        if ran_out_of_memory and not self._is_automatic:
+            return None  # its own sentence offers int8, which keeps the model on the chosen GPU
+        return diagnose(error)

@@ -1,0 +1,119 @@
+"""The last step of a load: starts the planned engine on its weights, and reads the tokenizer.
+
+As in `read`, each engine is imported only if it is used.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+
+from backend.engines.protocol import Engine
+from backend.generation.vocabulary import Vocabulary
+from backend.loading import hardware
+from backend.loading.defaults import recommended_settings, token_set
+from backend.loading.describe import ModelDescription
+from backend.loading.guards import release_memory
+from backend.loading.info import LoadedParts, ModelInfo
+from backend.loading.plan import EngineKind, LoadPlan
+from backend.loading.sizing import default_context
+from backend.progress import Reporter
+from backend.weights.formats.floats import float_format_of
+from backend.weights.formats.int8 import INT8
+
+_CPU_ENGINE_CACHE_TYPE = torch.int16
+
+
+@dataclass(frozen=True)
+class _Running:
+    engine: Engine
+    context_length: int
+    notes: tuple[str, ...] = ()
+
+
+def start(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> LoadedParts:
+    running = _start_engine(model, plan, weights, report)
+    vocabulary = Vocabulary(model.files.tokenizer())
+    generation_config = model.files.generation_config()
+    report("load")
+
+    end_tokens = token_set(
+        generation_config.get("eos_token_id"),
+        getattr(model.config, "eos_token_id", None),
+        getattr(model.text_config, "eos_token_id", None),
+        vocabulary.tokenizer.eos_token_id,
+    )
+    info = ModelInfo(
+        name=model.name,
+        device=str(plan.device),
+        int8=plan.matrix_format == INT8,
+        float_format=float_format_of(plan.float_format).name,
+        engine=running.engine.name,
+        weight_bytes=_bytes_of(weights) if plan.weight_bytes is None else plan.weight_bytes,
+        context_length=running.context_length,
+        max_context_length=model.longest_context,
+        defaults=recommended_settings(generation_config),
+        notes=plan.notes + running.notes,
+        notice=plan.notice,
+    )
+    return LoadedParts(info, running.engine, vocabulary, end_tokens, release_memory)
+
+
+def _start_engine(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> _Running:
+    match plan.engine:
+        case EngineKind.CPU:
+            return _start_cpu_engine(model, plan, weights, report)
+        case EngineKind.CUDA:
+            return _start_cuda_engine(model, plan, weights, report)
+        case EngineKind.REFERENCE:
+            return _start_reference_engine(model, plan, weights, report)
+
+
+def _start_cpu_engine(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> _Running:
+    from backend.engines.cpu.start import start_engine
+
+    assert model.architecture is not None
+    engine = start_engine(model.architecture, weights, plan.prompt_step, partial(report, "compile"))
+    return _Running(engine, _context_length(model, plan, _CPU_ENGINE_CACHE_TYPE))
+
+
+def _start_cuda_engine(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> _Running:
+    from backend.engines.gpu import start_engine
+
+    assert model.architecture is not None
+    report("compile")
+    context_length = _context_length(model, plan, plan.float_format)
+    started = start_engine(model.architecture, weights, plan.float_format, context_length, plan.prompt_step)
+    if not started.no_triton_because:
+        return _Running(started.engine, context_length)
+
+    cost = "replies are slower"
+    if plan.matrix_format == INT8:
+        cost = "int8 saves memory but is slower than leaving it off"
+    return _Running(started.engine, context_length, notes=(f"{started.no_triton_because}, so {cost}.",))
+
+
+def _start_reference_engine(
+    model: ModelDescription, plan: LoadPlan, network: Any, report: Reporter
+) -> _Running:
+    from backend.engines.cpu.kernel_loading import once_compiled
+    from backend.engines.reference.engine import ReferenceEngine
+
+    build = partial(ReferenceEngine, network, plan.device, plan.prompt_step)
+    if plan.needs_int8_kernel:
+        engine = once_compiled("int8_product", build, partial(report, "compile"))
+    else:
+        engine = build()
+    return _Running(engine, _context_length(model, plan, plan.float_format))
+
+
+def _bytes_of(network: torch.nn.Module) -> int:
+    return sum(weight.nbytes for weight in network.parameters())
+
+
+def _context_length(model: ModelDescription, plan: LoadPlan, cache_type: torch.dtype) -> int:
+    """The default, from the memory that the weights have left free."""
+    gpus = [torch.device("cuda", key) for key in plan.memory_caps or () if isinstance(key, int)]
+    free_bytes = sum(hardware.free_memory(device) for device in gpus or [plan.device])
+    return default_context(model, cache_type.itemsize, free_bytes)
