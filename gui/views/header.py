@@ -1,9 +1,10 @@
 """The bar above the chat: the model in use and its device, export, and the switches for the side panels."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QLayout
 
-from gui.state.models.model import ModelState, Phase, describe_placement, short_name
+from gui.state.models.labels import describe_placement, short_name
+from gui.state.models.model import ModelState, Phase
 from gui.views.menus.commands import Commands
 from gui.views.widgets import (
     STRETCH,
@@ -11,11 +12,16 @@ from gui.views.widgets import (
     ElidedLabel,
     IconButton,
     elided,
+    literal,
     row,
     show_menu,
     show_text,
     styled,
 )
+
+_CHOOSE_A_MODEL = "Choose a model"
+_WIDEST_NAME = 240
+_BUTTON_SIZE = 32
 
 
 class Header(QFrame):
@@ -24,36 +30,52 @@ class Header(QFrame):
         styled(self, "header")
         self.setFixedHeight(48)
         self._model = model
-        chats = IconButton("dock-left", "Show or hide chats", commands.show_chats.trigger, size=32)
-        self._name = Button("Choose a model", commands.choose_model.trigger, "flat", icon="chevron-down")
-        self._name.setAccessibleName("Choose a model")
-        self._name.setMinimumWidth(96)
-        self._name.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text
+        self._model_button = _make_model_button(commands)
         self._placement = ElidedLabel("chip")
-        device = IconButton("memory", "Device", lambda: show_menu(commands.devices, device), 32)
-        export = IconButton("tray-arrow-up", "Export", commands.export.trigger, 32)
-        controls = IconButton("dock-right", "Show or hide controls", commands.show_controls.trigger, 32)
+        self.setLayout(self._make_layout(commands))
+        model.changed.connect(self._refresh)
+        self._refresh()
+
+    def _make_layout(self, commands: Commands) -> QLayout:
+        device = IconButton("memory", "Device", lambda: show_menu(commands.devices, device), _BUTTON_SIZE)
         layout = row(
-            chats,
-            self._name,
+            IconButton("dock-left", "Show or hide chats", commands.show_chats.trigger, _BUTTON_SIZE),
+            self._model_button,
             self._placement,
             STRETCH,
             device,
-            export,
-            controls,
+            IconButton("tray-arrow-up", "Export", commands.export.trigger, _BUTTON_SIZE),
+            IconButton("dock-right", "Show or hide controls", commands.show_controls.trigger, _BUTTON_SIZE),
             spacing=4,
             margins=(8, 0, 8, 0),
         )
         layout.setAlignment(self._placement, Qt.AlignmentFlag.AlignVCenter)
-        self.setLayout(layout)
-        model.changed.connect(self._refresh)
-        self._refresh()
+        return layout
 
     def _refresh(self) -> None:
-        model = self._model
+        self._model_button.setText(literal(self._caption()))
         info = self._model.info
-        shown = info or (model.wanted if model.phase is not Phase.IDLE else None)
-        name = elided(self._name, short_name(shown.name), 240) if shown else "Choose a model"
-        self._name.setText(name.replace("&", "&&"))
-        styled(self._placement, "warning-chip" if info and info.leaves_computer else "chip")
-        show_text(self._placement, describe_placement(info) if info else "")
+        if info:
+            kind = "warning-chip" if info.leaves_computer else "chip"
+            show_text(self._placement, describe_placement(info), kind)
+        else:
+            show_text(self._placement, "", "chip")
+
+    def _caption(self) -> str:
+        """The name of the model that is loaded, or else of the one that is on its way."""
+        model = self._model
+        if model.info:
+            name = model.info.name
+        elif model.wanted and model.phase is not Phase.IDLE:
+            name = model.wanted.name
+        else:
+            return _CHOOSE_A_MODEL
+        return elided(self._model_button, short_name(name), _WIDEST_NAME)
+
+
+def _make_model_button(commands: Commands) -> Button:
+    button = Button(_CHOOSE_A_MODEL, commands.choose_model.trigger, "flat", icon="chevron-down")
+    button.setAccessibleName(_CHOOSE_A_MODEL)
+    button.setMinimumWidth(96)
+    button.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text
+    return button

@@ -1,7 +1,6 @@
 """Puts the parts of the window together."""
 
 from collections.abc import Callable
-from functools import partial
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
@@ -18,16 +17,21 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from backend import Message
 from backend.chat.endings import describe_ending
 from gui.state.app import AppState
-from gui.state.preferences.flags import SHOW_CHATS, SHOW_CONTROLS
 from gui.views.chat_page import ChatPage
 from gui.views.composer.message_box import local_files
 from gui.views.header import Header
 from gui.views.menus.commands import Commands
+from gui.views.menus.side_panels import SidePanels
 from gui.views.sidebar.sidebar import Sidebar
 from gui.views.widgets import Deferred, column, frame, row, styled
 from gui.views.widgets.tab_order import move_focus
 
-_NARROW = 1120
+_FIRST_SIZE = QSize(1240, 800)
+# Left to Qt, the least size would be that of three columns, and the window could never get narrow.
+_LEAST_SIZE = QSize(860, 480)
+_CONTROLS_WIDTH = 328
+_GEOMETRY_PREFERENCE = "geometry"
+_BACKUP_DELAY_MS = 5000
 _ANNOUNCED_CHARACTERS = 2000
 
 
@@ -37,42 +41,16 @@ class MainWindow(QMainWindow):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self._state = state
-        self._is_narrow = False
         self.setWindowTitle("Caesura")
-        self.setMinimumSize(860, 480)  # or three columns would keep it from ever getting narrow
-        self.resize(self.screen().availableSize().boundedTo(QSize(1240, 800)))
-        self.restoreGeometry(QByteArray.fromBase64(state.saver.preferences.get("geometry", "").encode()))
-        commands = self._commands = Commands(self, state)
-        sidebar = Sidebar(state, commands.new_chat, commands.new_temporary)
-        header = Header(state.model, commands)
-        page = ChatPage(state, commands.dialogs)
-        self._controls = styled(Deferred(self._make_controls), "right-panel")
-        self._controls.setFixedWidth(328)
-        self.setCentralWidget(frame(row(sidebar, column(header, page, spacing=0), self._controls, spacing=0)))
-        commands.show_chats.toggled.connect(self._make_room_for_chats)
-        commands.show_controls.toggled.connect(self._make_room_for_controls)
-        for panel, action in ((sidebar, commands.show_chats), (self._controls, commands.show_controls)):
-            panel.setVisible(action.isChecked())
-            action.toggled.connect(panel.setVisible)
-        self._fold_for(self.width())
-        for action in (commands.new_chat, commands.new_temporary, commands.write):
-            action.triggered.connect(lambda: page.setFocus())
-        for action, switch, act in (
-            (commands.add_keyword, commands.show_controls, self._controls.focus_content),
-            (commands.search, commands.show_chats, sidebar.setFocus),
-            (commands.rename, commands.show_chats, sidebar.rename_chat),
-        ):
-            action.triggered.connect(partial(_in_panel, switch, act))
-        commands.find.triggered.connect(page.find_bar.open)
-        commands.attach.triggered.connect(page.composer.ask_for_files)
-        for signal in (commands.export.triggered, sidebar.chats.export_asked):
-            signal.connect(lambda: commands.dialogs.export(sidebar.chats.selected_ids()))
         self.setAcceptDrops(True)
-        commands.pin.triggered.connect(sidebar.chats.toggle_pin)
-        commands.delete.triggered.connect(sidebar.chats.delete_selected)
+        self._restore_geometry()
+        self._commands = Commands(self, state)
+        self._make_columns()
+        self._connect_side_panels()
+        self._connect_commands()
         state.replies.finished.connect(self._announce)
-        state.replies.needs_model.connect(commands.choose_model.trigger)
-        page.setFocus()
+        state.replies.needs_model.connect(self._commands.choose_model.trigger)
+        self._page.setFocus()
 
     def come_forward(self) -> None:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
@@ -83,54 +61,90 @@ class MainWindow(QMainWindow):
         return move_focus(self.centralWidget(), forward) or super().focusNextPrevChild(forward)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fold_for(event.size().width())
+        self._side_panels.fit_to(event.size().width())
 
     def changeEvent(self, event: QEvent) -> None:
-        """The command line may have added chats meanwhile, or the day may have changed."""
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.isVisible():
+            # While the user was away, the command line may have added chats, or the day may have changed.
             self._state.chats.reload_list()
-            QTimer.singleShot(5000, self, self._state.recovery.back_up_if_due)
+            QTimer.singleShot(_BACKUP_DELAY_MS, self, self._state.recovery.back_up_if_due)
         super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(local_files(event.mimeData())))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """A transcript opens, and any other file is attached. The message box attaches both."""
+        """A transcript opens, and any other file is attached. A drop on the message box attaches both."""
         self._state.imports.open_or(local_files(event.mimeData()), self._state.draft.attach)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self._state.saver.set_preference("geometry", self.saveGeometry().toBase64().toStdString())
+        self._state.preferences.set(_GEOMETRY_PREFERENCE, self.saveGeometry().toBase64().toStdString())
         event.setAccepted(self._state.closing.may_close())
         if event.isAccepted():
             self.closed.emit()
 
-    def _fold_for(self, width: int) -> None:
-        """A window too narrow for three columns shows one side panel at a time."""
-        if (width < _NARROW) != self._is_narrow:
-            self._is_narrow, flag = width < _NARROW, self._state.saver.flag
-            self._commands.show_chats.setChecked(flag(SHOW_CHATS) and not self._is_narrow)
-            self._commands.show_controls.setChecked(flag(SHOW_CONTROLS))
+    def _restore_geometry(self) -> None:
+        self.setMinimumSize(_LEAST_SIZE)
+        self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE))
+        saved = self._state.preferences.get(_GEOMETRY_PREFERENCE, "")
+        self.restoreGeometry(QByteArray.fromBase64(saved.encode()))
 
-    def _make_room_for_chats(self, are_shown: bool) -> None:
-        if self._is_narrow:
-            wanted = self._commands.show_controls.isChecked() or self._state.saver.flag(SHOW_CONTROLS)
-            self._commands.show_controls.setChecked(wanted and not are_shown)
-
-    def _make_room_for_controls(self, are_shown: bool) -> None:
-        if self._is_narrow and are_shown:
-            self._commands.show_chats.setChecked(False)
+    def _make_columns(self) -> None:
+        state = self._state
+        commands = self._commands
+        self._sidebar = Sidebar(state, commands.new_chat, commands.new_temporary)
+        header = Header(state.model, commands)
+        self._page = ChatPage(state, commands.dialogs)
+        self._controls = styled(Deferred(self._make_controls), "right-panel")
+        self._controls.setFixedWidth(_CONTROLS_WIDTH)
+        middle = column(header, self._page, spacing=0)
+        self.setCentralWidget(frame(row(self._sidebar, middle, self._controls, spacing=0)))
 
     def _make_controls(self) -> QWidget:
         from gui.views.controls.panel import ControlsPanel
 
         return ControlsPanel(self._state)
 
+    def _connect_side_panels(self) -> None:
+        commands = self._commands
+        self._side_panels = SidePanels(self._state.preferences, commands.show_chats, commands.show_controls)
+        for panel, switch in ((self._sidebar, commands.show_chats), (self._controls, commands.show_controls)):
+            panel.setVisible(switch.isChecked())
+            switch.toggled.connect(panel.setVisible)
+        self._side_panels.fit_to(self.width())
+
+    def _connect_commands(self) -> None:
+        """Connects the commands that act on a widget. `Commands` has connected those that act on state."""
+        commands = self._commands
+        page = self._page
+        sidebar = self._sidebar
+        for command in (commands.new_chat, commands.new_temporary, commands.write):
+            command.triggered.connect(lambda: page.setFocus())
+        commands.find.triggered.connect(page.find_bar.open)
+        commands.attach.triggered.connect(page.composer.ask_for_files)
+
+        _connect_in_panel(commands.add_keyword, commands.show_controls, self._controls.focus_content)
+        _connect_in_panel(commands.search, commands.show_chats, sidebar.setFocus)
+        _connect_in_panel(commands.rename, commands.show_chats, sidebar.rename_chat)
+        commands.pin.triggered.connect(sidebar.chats.toggle_pin)
+        commands.delete.triggered.connect(sidebar.chats.delete_selected)
+        commands.export.triggered.connect(self._export_selected)
+        sidebar.chats.export_asked.connect(self._export_selected)
+
+    def _export_selected(self) -> None:
+        self._commands.dialogs.export(self._sidebar.chats.selected_ids())
+
     def _announce(self, reply: Message) -> None:
-        said = f"Reply done. {describe_ending(reply.ending)}. {reply.text[:_ANNOUNCED_CHARACTERS]}"
-        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, said))
+        """Has a screen reader say that a reply is done, and read its start."""
+        words = f"Reply done. {describe_ending(reply.ending)}. {reply.text[:_ANNOUNCED_CHARACTERS]}"
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, words))
 
 
-def _in_panel(switch: QAction, act: Callable[[], None], *_: object) -> None:
-    switch.setChecked(True)
-    act()
+def _connect_in_panel(command: QAction, panel_switch: QAction, act: Callable[[], None]) -> None:
+    """Connects a command that acts in a side panel, so that the panel is shown first."""
+
+    def show_panel_and_act() -> None:
+        panel_switch.setChecked(True)
+        act()
+
+    command.triggered.connect(show_panel_and_act)

@@ -1,27 +1,24 @@
-"""Where the user types."""
+"""Where the user types a message, with the buttons that send it and stop the reply."""
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QLayout
 
 from gui.state.app import AppState
 from gui.state.preferences.flags import ENTER_SENDS
+from gui.views.composer.attachments import DraftAttachments
+from gui.views.composer.context_gauge import ContextGauge
 from gui.views.composer.message_box import MessageBox
-from gui.views.dialogs.common import choose_file_to_open
+from gui.views.dialogs.files import choose_files_to_open
 from gui.views.widgets import (
     STRETCH,
     Button,
     ElidedLabel,
     IconButton,
     column,
-    frame,
-    label,
-    progress_bar,
     row,
     show_in_editor,
-    show_progress,
     styled,
     typed_text,
 )
-from gui.views.widgets.attachment_chips import DraftAttachments
 
 
 class Composer(QFrame):
@@ -29,86 +26,82 @@ class Composer(QFrame):
         super().__init__()
         styled(self, "composer")
         self._state = state
-        self.box = MessageBox("Message", state.saver)
+        self.box = MessageBox("Message", state.preferences, can_attach=True)
+        self.setLayout(column(DraftAttachments(state), self.box, self._make_footer(), spacing=4, margins=8))
+        self.setFocusProxy(self.box)
+        self._connect_box()
+        self._watch_state()
+        self._show_draft()
+        self._show_model()
+
+    def ask_for_files(self) -> None:
+        choose_files_to_open(self._state.preferences, self, "Attach files", self._state.draft.attach)
+
+    def _make_footer(self) -> QLayout:
+        attach = IconButton("paperclip", "Attach files", self.ask_for_files, size=32)
         self._hint = ElidedLabel("hint")
-        self._used = label(kind="hint")
-        self._bar = progress_bar("Context in use")
-        self._bar.setFixedWidth(48)
-        self._meter = frame(row(self._bar, self._used, spacing=6))
-        self._send = Button("Send", state.replies.send, "primary")
-        self._stop = Button("Stop", state.replies.stop)
+        self._gauge = ContextGauge()
+        self._send = Button("Send", self._state.replies.send, "primary")
+        self._stop = Button("Stop", self._state.replies.stop)
         self._stop.setToolTip("Esc")
         for button in (self._send, self._stop):
             button.setMinimumWidth(72)
-        attach = IconButton("paperclip", "Attach files", self.ask_for_files, size=32)
-        buttons = row(attach, self._hint, STRETCH, self._meter, self._send, self._stop)
-        self.setLayout(column(DraftAttachments(state), self.box, buttons, spacing=4, margins=(8, 8, 8, 8)))
-        self.setFocusProxy(self.box)
+        return row(attach, self._hint, STRETCH, self._gauge, self._send, self._stop)
+
+    def _connect_box(self) -> None:
+        state = self._state
         self.box.submitted.connect(state.replies.send)
-        self.box.can_attach = True
         self.box.long_text_given.connect(state.long_pastes.offer)
         self.box.files_given.connect(state.draft.attach)
         self.box.textChanged.connect(self._on_typed)
+
+    def _watch_state(self) -> None:
+        state = self._state
         state.chats.opened.connect(self._show_draft)
         state.chats.draft_replaced.connect(self._show_draft)
-        for signal in (state.replies.changed, state.draft.files_changed, state.saver.preference_changed):
-            signal.connect(self._refresh)
-        for signal in (state.draft.measured, state.model.changed):
-            signal.connect(self._show_meter)
-        self._show_draft()
-        self._show_meter()
-
-    def ask_for_files(self) -> None:
-        choose_file_to_open(self._state.saver, self, "Attach files", self._state.draft.attach, several=True)
+        state.replies.changed.connect(self._refresh_footer)
+        state.draft.files_changed.connect(self._refresh_footer)
+        state.preferences.changed.connect(self._refresh_footer)
+        state.meter.measured.connect(self._show_model)
+        state.model.changed.connect(self._show_model)
 
     def _on_typed(self) -> None:
         self._state.chats.set_draft(typed_text(self.box))
-        self._refresh()
+        self._refresh_footer()
 
     def _show_draft(self) -> None:
         show_in_editor(self.box, self._state.chats.current.draft)
-        self._refresh()
+        self._refresh_footer()
 
-    def _refresh(self) -> None:
+    def _refresh_footer(self) -> None:
+        is_busy = self._state.replies.is_busy
+        self._send.setVisible(not is_busy)
+        self._stop.setVisible(is_busy)
+        self._send.setEnabled(self._state.draft.has_content)
+        self._hint.setText(self._current_hint())
+
+    def _current_hint(self) -> str:
         state = self._state
-        replies = self._state.replies
-        chat = self._state.chats.current
-        busy = replies.active is not None or replies.waiting_for_model
-        self._send.setVisible(not busy)
-        self._stop.setVisible(busy)
-        self._send.setEnabled(bool(chat.draft.strip() or chat.draft_attachments))
-        if replies.waiting_for_model:
-            hint = "This goes as soon as a model is ready"
-        elif replies.active and replies.active.is_stopping:
-            hint = "Stopping…"
-        elif replies.active and replies.active.chat is not chat:
-            hint = f"Replying in “{replies.active.chat.title}”"
-        elif busy:
-            hint = "Esc stops the reply"
-        elif state.chats.is_temporary(chat.id):
-            hint = "Temporary: this chat is not saved"
-        else:
-            hint = "Shift+Enter breaks the line" if state.saver.flag(ENTER_SENDS) else "Ctrl+Enter sends"
-        self._hint.setText(hint)
+        chat = state.chats.current
+        active = state.replies.active
+        if state.replies.waiting_for_model:
+            return "This goes as soon as a model is ready"
+        if active and active.is_stopping:
+            return "Stopping…"
+        if active and active.chat is not chat:
+            return f"Replying in “{active.chat.title}”"
+        if active:
+            return "Esc stops the reply"
+        if state.chats.is_temporary(chat.id):
+            return "Temporary: this chat is not saved"
+        return "Shift+Enter breaks the line" if state.preferences.flag(ENTER_SENDS) else "Ctrl+Enter sends"
 
-    def _show_meter(self) -> None:
-        draft = self._state.draft
-        limit = self._state.draft.context_length
+    def _show_model(self) -> None:
+        """Shows where the message will go, and how much room there is for it."""
         info = self._state.model.info
-        self.box.setPlaceholderText(
-            f"Message, to be sent to {info.server}…" if info and info.server else "Message…"
-        )
+        if info and info.server:
+            self.box.setPlaceholderText(f"Message, to be sent to {info.server}…")
+        else:
+            self.box.setPlaceholderText("Message…")
         self.box.viewport().update()  # Qt does not redraw a placeholder that only changes its words
-        self._meter.setVisible(limit is not None)
-        if limit:
-            used = draft.history_tokens + draft.own_tokens
-            too_long = draft.own_tokens >= limit
-            show_progress(self._bar, min(used, limit), limit)
-            styled(self._used, "error" if too_long else "warning" if used > limit else "hint")
-            self._used.setText(f"{'Too long: ' * too_long}{used:,} / {limit:,}")
-            consequence = (
-                "This message is too long to send." if too_long else "Older turns make room when it is full."
-            )
-            self._meter.setToolTip(
-                f"Tokens of the model's context in use, with what you have typed. {consequence}"
-            )
+        self._gauge.show_usage(self._state.meter)

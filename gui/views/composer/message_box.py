@@ -1,4 +1,4 @@
-"""The box in which a message is typed."""
+"""The box in which a message is typed or edited. It turns keys and pastes into signals."""
 
 from pathlib import Path
 
@@ -6,14 +6,17 @@ from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import QInputMethodEvent, QKeyEvent
 
 from gui.state.preferences.flags import ENTER_SENDS
+from gui.state.preferences.preferences import Preferences
 from gui.state.replies.long_pastes import LONG_PASTE
-from gui.state.saving.saver import Saver
 from gui.theme import theme
-from gui.views.widgets import fit_to_lines, is_enter, styled
+from gui.views.widgets import fit_to_lines, is_enter, is_escape, styled
 from gui.views.widgets.bounded_box import BoundedTextBox
+
+_PAGE_DIRECTIONS: dict[int, int] = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
 
 
 def local_files(data: QMimeData) -> list[Path]:
+    """The files among what was pasted or dropped."""
     return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
 
 
@@ -21,66 +24,77 @@ class MessageBox(BoundedTextBox):
     submitted = Signal()
     escaped = Signal()
     up_from_empty = Signal()
-    paged = Signal(int)
+    paged = Signal(int)  # -1 for Page Up and 1 for Page Down, while the box has nothing to scroll itself
     files_given = Signal(list)
-    long_text_given = Signal(object, bool)  # with whether there was room for it
+    long_text_given = Signal(object, bool)  # the text, and whether there was room to paste it
 
-    def __init__(self, name: str, saver: Saver, most_lines: int = 8) -> None:
+    def __init__(
+        self,
+        name: str,
+        preferences: Preferences,
+        *,
+        most_lines: int = 8,
+        can_attach: bool = False,
+        takes_escape: bool = False,
+    ) -> None:
         super().__init__(tabChangesFocus=True)
+        self._preferences = preferences
+        self._can_attach = can_attach
+        self._takes_escape = takes_escape
+        self._is_composing = False  # an input method, as for Japanese, is in the middle of a word
         styled(self, "bare")
         self.setAccessibleName(name)
-        self.takes_escape = False
-        self.can_attach = False
-        self._saver = saver
-        self._composing = False
         theme().changed.connect(self._set_font)
         self._set_font()
-        fit_to_lines(self, 1, most_lines, padding=10)
+        fit_to_lines(self, least=1, most=most_lines, padding=10)
 
     def event(self, event: QEvent) -> bool:
-        is_key = event.type() == QEvent.Type.ShortcutOverride
-        if is_key and self.takes_escape and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
-            event.accept()  # or the window's shortcut would take it
+        # Before Qt runs a shortcut, it asks whether the focused widget would rather have the key.
+        if self._takes_escape and event.type() == QEvent.Type.ShortcutOverride and is_escape(event):
+            event.accept()
             return True
         return super().event(event)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
-        self._composing = bool(event.preeditString())
+        self._is_composing = bool(event.preeditString())
         super().inputMethodEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        held = event.modifiers()
-        if event.key() == Qt.Key.Key_Escape:
+        key = event.key()
+        if key == Qt.Key.Key_Escape:
             self.escaped.emit()
-        elif event.key() == Qt.Key.Key_Up and self.document().isEmpty():
+        elif key == Qt.Key.Key_Up and self.document().isEmpty():
             self.up_from_empty.emit()
-        elif (
-            event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown) and not self.verticalScrollBar().maximum()
-        ):
-            self.paged.emit(-1 if event.key() == Qt.Key.Key_PageUp else 1)
-        elif not is_enter(event):
-            super().keyPressEvent(event)
-        elif self._composing:
-            return  # this Enter belongs to the input method
-        elif held & Qt.KeyboardModifier.ControlModifier or (
-            self._saver.flag(ENTER_SENDS) and not held & Qt.KeyboardModifier.ShiftModifier
-        ):
-            self.submitted.emit()
+        elif key in _PAGE_DIRECTIONS and self.verticalScrollBar().maximum() == 0:
+            self.paged.emit(_PAGE_DIRECTIONS[key])
+        elif is_enter(event):
+            self._on_enter(event.modifiers())
         else:
-            self.insertPlainText("\n")
-            self.ensureCursorVisible()
+            super().keyPressEvent(event)
 
     def insertFromMimeData(self, data: QMimeData) -> None:
         text = data.text()
-        if self.can_attach and (files := local_files(data)):
+        files = local_files(data)
+        if self._can_attach and files:
             self.files_given.emit(files)
-        elif self.can_attach and len(text) >= LONG_PASTE:
+        elif self._can_attach and len(text) >= LONG_PASTE:
             has_room = self.has_room_for(text)
             if has_room:
                 super().insertFromMimeData(data)
             self.long_text_given.emit(text, has_room)
         else:
             super().insertFromMimeData(data)
+
+    def _on_enter(self, modifiers: Qt.KeyboardModifier) -> None:
+        if self._is_composing:
+            return  # this Enter belongs to the input method
+        has_control = modifiers & Qt.KeyboardModifier.ControlModifier
+        has_shift = modifiers & Qt.KeyboardModifier.ShiftModifier
+        if has_control or (self._preferences.flag(ENTER_SENDS) and not has_shift):
+            self.submitted.emit()
+        else:
+            self.insertPlainText("\n")
+            self.ensureCursorVisible()
 
     def _set_font(self) -> None:
         self.setFont(theme().reading_font())

@@ -38,7 +38,7 @@ class ControlsPanel(QFrame):
         self._reasoning_row = frame(row(label("Think before answering", "heading"), STRETCH, self._reasoning))
         self._system = BoundedTextBox(placeholderText="How should the model behave?", tabChangesFocus=True)
         self._system.setAccessibleName("System prompt")
-        fit_to_lines(self._system, 3, 11, padding=24)
+        fit_to_lines(self._system, least=3, most=11, padding=24)
         sampling = Fold("Sampling", NumberFields(state, _SAMPLING))
         self._count_prompt = Switch("Penalise the prompt too")
         count_prompt = row(label("Count the prompt and earlier turns", wrap=True), self._count_prompt)

@@ -18,7 +18,9 @@ class RepetitionControls(QWidget):
         self._hint = label(kind="hint", wrap=True)
         self._switch = Switch("Reduce repetition")
         self._strength = Segments(STRENGTHS, lambda choice: chats.change_settings(repetition_strength=choice))
-        highlight = preference_switch(state.saver, HIGHLIGHT_REPEATS, "Highlight repeated phrases", height=14)
+        highlight = preference_switch(
+            state.preferences, HIGHLIGHT_REPEATS, "Highlight repeated phrases", height=14
+        )
         self.setLayout(
             column(
                 row(label("Reduce repetition", "heading"), STRETCH, self._switch),

@@ -1,20 +1,21 @@
-"""Small dialogs. None of them blocks the window."""
+"""The base of every dialog, and the small dialogs that several areas open."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths, Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QFontDatabase
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QWidget
 
-from gui.state.saving.saver import Saver
 from gui.views.widgets import STRETCH, Button, CopyButton, Item, column, label, row
 from gui.views.widgets.text_box import TextBox
 
-_FOLDER = "last_folder"
+_LONGEST_NAME = 60
 
 
 class Dialog(QDialog):
+    """Show it with `open`, since `exec` would hold up the window's other work. It is deleted when closed."""
+
     def __init__(self, parent: QWidget, title: str, width: int = 480) -> None:
         super().__init__(parent.window())
         self.setWindowTitle(title)
@@ -22,74 +23,48 @@ class Dialog(QDialog):
         self.setMinimumWidth(width)
 
     def fill(self, *items: Item) -> None:
-        self.setLayout(column(*items, spacing=16, margins=(24, 24, 24, 24)))
+        """Lays the items out from top to bottom."""
+        self.setLayout(column(*items, spacing=16, margins=24))
 
     def default_button(self, text: str, action: Callable[[], object]) -> Button:
+        """The button that Enter presses."""
         button = Button(text, action, "primary")
         button.setDefault(True)
         return button
 
+    def cancel_row(self, default: Button, *on_the_left: Item) -> QLayout:
+        """The last row of a dialog that asks something: Cancel, and the button that goes ahead."""
+        return row(*on_the_left, STRETCH, Button("Cancel", self.reject), default)
+
+    def done_row(self, *on_the_left: Item) -> QLayout:
+        """The last row of a dialog that only needs closing."""
+        return row(*on_the_left, STRETCH, self.default_button("Done", self.accept))
+
 
 def ask_for_name(parent: QWidget, title: str, then: Callable[[str], None]) -> None:
-    dialog = Dialog(parent, title, 360)
-    name = QLineEdit(maxLength=60)
+    dialog = Dialog(parent, title, width=360)
+    name = QLineEdit(maxLength=_LONGEST_NAME)
     name.setAccessibleName("Name")
     save = dialog.default_button("Save", dialog.accept)
     save.setEnabled(False)
     name.textChanged.connect(lambda text: save.setEnabled(bool(text.strip())))
-    dialog.fill(column(label("Name", "heading"), name), row(STRETCH, Button("Cancel", dialog.reject), save))
+    dialog.fill(column(label("Name", "heading"), name), dialog.cancel_row(save))
     dialog.accepted.connect(lambda: then(name.text()))
     dialog.open()
 
 
 def show_text_dialog(parent: QWidget, title: str, hint: str, text: str) -> None:
-    dialog = Dialog(parent, title, 640)
+    dialog = Dialog(parent, title, width=640)
     view = TextBox(readOnly=True, tabChangesFocus=True)
     view.setAccessibleName(title)
-    view.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    view.use_monospaced_font()
     view.setPlainText(text)
     view.setMinimumHeight(360)
     heading = row(label(hint, "muted", wrap=True), CopyButton("Copy all", lambda: text))
-    dialog.fill(column(heading, view), row(STRETCH, dialog.default_button("Done", dialog.accept)))
+    dialog.fill(column(heading, view), dialog.done_row())
     dialog.open()
 
 
 def open_in_desktop(path: Path) -> None:
+    """Opens a file or a folder in the program that the desktop has for it."""
     QDesktopServices.openUrl(QUrl.fromLocalFile(path))
-
-
-def choose_file_to_open(
-    saver: Saver, parent: QWidget, title: str, then: Callable[[list[Path]], None], several: bool = False
-) -> None:
-    dialog = _file_dialog(saver, parent, title)
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if several else QFileDialog.FileMode.ExistingFile)
-    dialog.filesSelected.connect(lambda names: then([Path(name) for name in names]))
-    dialog.open()
-
-
-def choose_file_to_save(
-    saver: Saver, parent: QWidget, title: str, name: str, then: Callable[[Path], None]
-) -> None:
-    dialog = _file_dialog(saver, parent, title)
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(Path(name).suffix)
-    dialog.selectFile(name)
-    dialog.fileSelected.connect(lambda chosen: then(Path(chosen)))
-    dialog.open()
-
-
-def choose_folder(saver: Saver, parent: QWidget, title: str, then: Callable[[Path], None]) -> None:
-    dialog = _file_dialog(saver, parent, title)
-    dialog.setFileMode(QFileDialog.FileMode.Directory)
-    dialog.fileSelected.connect(lambda chosen: then(Path(chosen)))
-    dialog.open()
-
-
-def _file_dialog(saver: Saver, parent: QWidget, title: str) -> QFileDialog:
-    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    choices = (saver.preferences.get(_FOLDER), documents, Path.home())
-    folder = next((str(choice) for choice in choices if choice and Path(choice).is_dir()), "")
-    dialog = QFileDialog(parent.window(), title, folder)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.filesSelected.connect(lambda names: saver.set_preference(_FOLDER, str(Path(names[0]).parent)))
-    return dialog

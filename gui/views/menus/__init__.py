@@ -1,1 +1,1 @@
-"""The window's menus and shortcuts."""
+"""The window's menus and shortcuts, and what they open."""

@@ -1,6 +1,7 @@
 """What the chat page shows while there is no model, one is on its way, or one has failed."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import QTimer
@@ -8,8 +9,9 @@ from PySide6.QtWidgets import QFrame
 
 from backend.catalog.fit import Starter, recommended, starter_models
 from gui.state.app import AppState
-from gui.state.models.model import Choice, Failure, Phase, short_name
-from gui.views.dialogs.launchers import Launchers
+from gui.state.models.choice import Choice, Failure
+from gui.state.models.labels import short_name
+from gui.state.models.model import Phase
 from gui.views.widgets import (
     STRETCH,
     Button,
@@ -29,7 +31,9 @@ def _offer_of(starter: Starter, is_here: bool) -> str:
 
 
 class ModelCard(QFrame):
-    def __init__(self, state: AppState, dialogs: Launchers) -> None:
+    def __init__(
+        self, state: AppState, open_manager: Callable[[], None], ask_for_token: Callable[[], None]
+    ) -> None:
         super().__init__()
         model = self._model = state.model
         self._library = state.model_library
@@ -43,8 +47,8 @@ class ModelCard(QFrame):
         self._bar = progress_bar("Model progress")
         self._go = Button("Download", lambda: model.choose(self._offer), "primary")
         self._smaller = Button("Get a smaller one", lambda: model.choose(Choice(self._quick_start.name)))
-        self._token = Button("Enter a token…", dialogs.hub_token, "primary")
-        self._pick = Button("Choose another…", dialogs.models)
+        self._token = Button("Enter a token…", ask_for_token, "primary")
+        self._pick = Button("Choose another…", open_manager)
         self._cancel = Button("Cancel", model.cancel)
         self._dismiss = IconButton("close", "Dismiss", model.dismiss_failure, size=24)
         self.setLayout(
@@ -83,7 +87,7 @@ class ModelCard(QFrame):
         self._smaller.hide()
         self._pick.setText("Choose another…")
         self._token.setVisible(wants_token := bool(failure and failure.token_may_help))
-        trying_may_help = not failure or failure.int8_may_help or "try again" in failure.text
+        trying_may_help = not failure or failure.int8_may_help or failure.retry_may_help
         styled(self._go, "primary" if trying_may_help else "")
         styled(self._pick, "" if trying_may_help or wants_token else "primary")
         if not (busy or failure):

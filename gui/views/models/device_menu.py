@@ -23,7 +23,7 @@ class DeviceMenu(QMenu):
 
     def _fill(self, *_: object) -> None:
         if self._gpus is None:
-            self._gpus = self._state.worker.elsewhere(find_gpus)
+            self._gpus = self._state.worker.run_in_background(find_gpus)
             self._gpus.add_done_callback(self._fill)
         model = self._state.model
         devices = [AUTOMATIC, CPU, *(self._gpus.result() if self._gpus.done() else [])]

@@ -6,7 +6,9 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from backend import CaesuraError
+from gui.state.models.hub_token import HubToken
 from gui.state.models.library import ModelLibrary
+from gui.state.models.model import ModelState
 from gui.views.dialogs.common import Dialog
 from gui.views.widgets import STRETCH, Button, column, label, row, show_text, typed_text
 from gui.views.widgets.bounded_box import BoundedTextBox
@@ -52,9 +54,9 @@ class ServerDialog(Dialog):
 class TokenDialog(Dialog):
     """It stays open until the token is kept, so that it can say why not."""
 
-    def __init__(self, library: ModelLibrary, parent: QWidget) -> None:
+    def __init__(self, hub_token: HubToken, parent: QWidget) -> None:
         super().__init__(parent, "Hugging Face token")
-        self._library = library
+        self._hub_token = hub_token
         self._error = label(kind="error", wrap=True)
         hint = "Make one at huggingface.co/settings/tokens. It goes to your keyring; an empty one removes it."
         self._token, field = _field("Access token", hint, is_secret=True)
@@ -67,7 +69,7 @@ class TokenDialog(Dialog):
     def _keep(self) -> None:
         self._save.setEnabled(False)
         self._save.setText("Saving…")
-        self._library.set_hub_token(self._token.text(), self._show_outcome)
+        self._hub_token.set(self._token.text(), self._show_outcome)
 
     def _note_closed(self) -> None:
         self._is_open = False
@@ -83,14 +85,10 @@ class TokenDialog(Dialog):
             self.accept()
 
 
-def ask_for_token(library: ModelLibrary, parent: QWidget) -> None:
-    TokenDialog(library, parent).open()
-
-
 class TemplateDialog(Dialog):
-    def __init__(self, library: ModelLibrary, template: str, parent: QWidget) -> None:
+    def __init__(self, model: ModelState, template: str, parent: QWidget) -> None:
         super().__init__(parent, "Chat template", 640)
-        self._library = library
+        self._model = model
         self._error = label(kind="error", wrap=True)
         editor = BoundedTextBox(tabChangesFocus=True)
         editor.setPlainText(template)
@@ -110,7 +108,7 @@ class TemplateDialog(Dialog):
 
     def _save(self, template: str) -> None:
         try:
-            self._library.set_template(template)
+            self._model.set_template(template)
         except CaesuraError as error:
             show_text(self._error, str(error))
         else:

@@ -14,9 +14,11 @@ from backend.catalog.listing import Listing
 from backend.catalog.locate import canonical_name
 from backend.configuration.models_file import read_library
 from gui.state.app import AppState
-from gui.state.models.model import Choice, describe_placement, short_name
-from gui.views.dialogs.common import Dialog, choose_file_to_open, choose_folder
-from gui.views.models.forms import ServerDialog, TemplateDialog, ask_for_token
+from gui.state.models.choice import Choice
+from gui.state.models.labels import describe_placement, short_name
+from gui.views.dialogs.common import Dialog
+from gui.views.dialogs.files import choose_file_to_open, choose_folder
+from gui.views.models.forms import ServerDialog, TemplateDialog, TokenDialog
 from gui.views.models.listing_list import ListingList
 from gui.views.widgets import (
     STRETCH,
@@ -93,7 +95,7 @@ class ModelManager(Dialog):
         self._list.itemDoubleClicked.connect(self._load)
         self._library.found.connect(self._show_listings)
         self._library.machine_known.connect(self._show_fit)
-        self._library.token_changed.connect(self._show_note)
+        state.hub_token.changed.connect(self._show_note)
         self._library.download_known.connect(self._show_download)
         self._name.textChanged.connect(self._library.check_for_download)
         self._name.textEdited.connect(lambda: self._list.setCurrentRow(-1))
@@ -146,7 +148,7 @@ class ModelManager(Dialog):
         self._folders = QMenu(self)
         self._folders.aboutToShow.connect(self._fill_folders)
         open_file = partial(
-            choose_file_to_open, self._state.saver, self, "Choose a GGUF file", self._take_file
+            choose_file_to_open, self._state.preferences, self, "Choose a GGUF file", self._take_file
         )
         here = row(
             MenuButton("Folders", self._folders),
@@ -155,7 +157,9 @@ class ModelManager(Dialog):
             self._delete,
         )
         discover = row(
-            self._query, self._search, Button("Token…", partial(ask_for_token, library, self), "flat")
+            self._query,
+            self._search,
+            Button("Token…", lambda: TokenDialog(self._state.hub_token, self).open(), "flat"),
         )
         servers = row(
             Button("Add a server…", lambda: ServerDialog(library, self).open()), STRETCH, self._remove
@@ -175,20 +179,20 @@ class ModelManager(Dialog):
         return [rule(), line]
 
     def _fill_folders(self) -> None:
-        saver = self._state.saver
+        preferences = self._state.preferences
         library = self._library
         menu = self._folders
         menu.clear()
         add_action(
             menu,
             "Add a folder of models…",
-            partial(choose_folder, saver, self, "Add a folder", library.add_folder),
+            partial(choose_folder, preferences, self, "Add a folder", library.add_folder),
         )
         for_downloads = partial(library.add_folder, for_downloads=True)
         add_action(
             menu,
             "Choose the download folder…",
-            partial(choose_folder, saver, self, "Download to", for_downloads),
+            partial(choose_folder, preferences, self, "Download to", for_downloads),
         )
         menu.addSeparator()
         with suppress(CaesuraError):  # the list says what is wrong
@@ -263,9 +267,9 @@ class ModelManager(Dialog):
         # Qt makes room for only one line of a label that wraps.
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
-    def _take_file(self, paths: list[Path]) -> None:
-        self._name.setText(str(paths[0]))
-        self._library.add_folder(paths[0].parent)  # so that it is listed from now on
+    def _take_file(self, path: Path) -> None:
+        self._name.setText(str(path))
+        self._library.add_folder(path.parent)  # so that it is listed from now on
 
     def _set_int8(self, on: bool) -> None:
         self._int8_choice = on
@@ -280,7 +284,7 @@ class ModelManager(Dialog):
             self._library.remove_server(chosen.name.partition("#")[0])
 
     def _edit_template(self, template: str) -> None:
-        dialog = TemplateDialog(self._library, template, self)
+        dialog = TemplateDialog(self._model, template, self)
         dialog.accepted.connect(self.accept)
         dialog.open()
 

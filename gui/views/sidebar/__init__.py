@@ -1,1 +1,1 @@
-"""The left panel."""
+"""The left panel: the list of chats, and search."""

@@ -1,16 +1,19 @@
-"""What a search found."""
+"""What a search in all chats found: each chat's title, above a snippet with the words marked."""
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPointF, QRect, QSize, Qt
+from PySide6.QtCore import QPointF, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QTextLayout, QTextOption
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
 from backend.storage.search import Hit, spans_of
 from gui.state.chats.chats import UNTITLED
 from gui.state.chats.search import Search
 from gui.theme import theme
+from gui.views.widgets import small_font
 from gui.views.widgets.marks import marked, qt_length
+from gui.views.widgets.rows import RowIndex, paint_row_background, scroll_smoothly
 
 _SNIPPET_LINES = 2
+_PADDING = 7  # above and below a row's text
 
 
 class Results(QListWidget):
@@ -18,69 +21,75 @@ class Results(QListWidget):
         super().__init__()
         self._search = search
         self.query = ""
-        self.results: list[Hit] = []
+        self.hits: list[Hit] = []
         self.setAccessibleName("Search results")
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
-        self.setItemDelegate(_ResultPainter(self))
-        self.itemSelectionChanged.connect(self._open)
+        scroll_smoothly(self)
+        self.setItemDelegate(_HitPainter(self))
+        self.itemSelectionChanged.connect(self._open_selected)
 
     def show_for(self, query: str) -> None:
         self.clear()
-        self.query, self.results = query, self._search.everywhere(query)
-        for result in self.results:
-            QListWidgetItem(f"{result.title or UNTITLED}\n{result.snippet}".strip(), self)
+        self.query = query
+        self.hits = self._search.everywhere(query)
+        for hit in self.hits:
+            # An item's own text is not painted. It is there for a screen reader.
+            QListWidgetItem(f"{hit.title or UNTITLED}\n{hit.snippet}".strip(), self)
 
-    def _open(self) -> None:
+    def _open_selected(self) -> None:
         if items := self.selectedItems():
-            self._search.open(self.results[self.row(items[0])], self.query)
+            self._search.open(self.hits[self.row(items[0])], self.query)
 
 
-class _ResultPainter(QStyledItemDelegate):
+class _HitPainter(QStyledItemDelegate):
     def __init__(self, results: Results) -> None:
         super().__init__(results)
         self._list = results
 
-    def sizeHint(self, _option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
-        lines = 1 + _SNIPPET_LINES * bool(self._list.results[index.row()].snippet)
-        return QSize(100, lines * self._list.fontMetrics().height() + 14)
+    def sizeHint(self, _option: QStyleOptionViewItem, index: RowIndex) -> QSize:
+        hit = self._list.hits[index.row()]
+        lines = 1 + _SNIPPET_LINES if hit.snippet else 1
+        return QSize(100, lines * self._list.fontMetrics().height() + 2 * _PADDING)
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
-        result = self._list.results[index.row()]
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: RowIndex) -> None:
+        hit = self._list.hits[index.row()]
         colors = theme().colors
         metrics = self._list.fontMetrics()
-        self._list.style().drawPrimitive(
-            QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, self._list
-        )
-        box = option.rect.adjusted(10, 7, -8, -7)
+        box = option.rect.adjusted(10, _PADDING, -8, -_PADDING)
+        below_title = box.adjusted(0, metrics.height() + 2, 0, 0)
+        title = metrics.elidedText(hit.title or UNTITLED, Qt.TextElideMode.ElideRight, box.width())
+
+        paint_row_background(self._list, painter, option)
         painter.save()
         painter.setPen(QColor(colors.text))
-        title = metrics.elidedText(result.title or UNTITLED, Qt.TextElideMode.ElideRight, box.width())
         painter.drawText(box, Qt.TextFlag.TextSingleLine, title)
         painter.setPen(QColor(colors.muted))
-        self._paint_snippet(painter, result.snippet, box.adjusted(0, metrics.height() + 2, 0, 0))
+        self._paint_snippet(painter, hit.snippet, below_title)
         painter.restore()
 
     def _paint_snippet(self, painter: QPainter, text: str, box: QRect) -> None:
-        font = self._list.font()
-        marks = []
+        font = small_font(self._list)
         wrapping = QTextOption()
-        font.setPointSizeF(font.pointSizeF() * 0.9)
-        layout = QTextLayout(text, font)
         wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        layout = QTextLayout(text, font)
         layout.setTextOption(wrapping)
-        for start, end in (span for word in self._list.query.split() for span in spans_of(word, text)):
-            marks.append(mark := QTextLayout.FormatRange())
-            mark.start = qt_length(text[:start])
-            mark.length = qt_length(text[start:end])
-            mark.format = marked()
-        layout.setFormats(marks)
+        layout.setFormats(_marks_for(self._list.query, text))
         layout.beginLayout()
         for number in range(_SNIPPET_LINES):
-            if (line := layout.createLine()).isValid():
+            line = layout.createLine()
+            if line.isValid():
                 line.setLineWidth(box.width())
                 line.setPosition(QPointF(0, number * QFontMetrics(font).height()))
         layout.endLayout()
         layout.draw(painter, QPointF(box.topLeft()))
+
+
+def _marks_for(query: str, text: str) -> list[QTextLayout.FormatRange]:
+    marks = []
+    for word in query.split():
+        for start, end in spans_of(word, text):
+            mark = QTextLayout.FormatRange()
+            mark.start = qt_length(text[:start])
+            mark.length = qt_length(text[start:end])
+            mark.format = marked()
+            marks.append(mark)
+    return marks

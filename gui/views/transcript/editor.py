@@ -17,7 +17,7 @@ class MessageEditor(QFrame):
         self._state = state
         self._message = message
         self._done = done
-        self._box = MessageBox("Edited text", state.saver, most_lines=16)
+        self._box = MessageBox("Edited text", state.preferences, most_lines=16, takes_escape=True)
         show_in_editor(self._box, state.edits.in_progress[message.id])
         is_user = message.role == "user"
         self._save = Button("Save", lambda: self._finish(False), "" if is_user else "primary")
@@ -37,7 +37,6 @@ class MessageEditor(QFrame):
         self._box.textChanged.connect(self.refresh)
         self._box.submitted.connect((self._send if is_user else self._save).click)
         self._box.escaped.connect(self._cancel)
-        self._box.takes_escape = True
         self.refresh()
 
     def refresh(self) -> None:

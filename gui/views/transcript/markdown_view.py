@@ -152,7 +152,7 @@ class MarkdownView(TextView):
         position = self.textCursor().position()
         yield
         if anchor != position or QGuiApplication.mouseButtons():
-            self._select(anchor, position)
+            self.select(anchor, position)
 
     def _on_arrival(self) -> None:
         if self._document.is_provisional and not self._next_step.isActive():

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QMenu, QWidget
 from backend import Message
 from backend.storage.search import spans_of
 from gui.state.app import AppState
+from gui.views.composer.attachments import AttachmentChip
 from gui.views.transcript.editor import MessageEditor
+from gui.views.transcript.plain_text_view import PlainTextView
 from gui.views.widgets import (
     STRETCH,
     Button,
@@ -24,9 +26,8 @@ from gui.views.widgets import (
     rule,
     show_menu,
 )
-from gui.views.widgets.attachment_chips import AttachmentChip
 from gui.views.widgets.marks import Positions, Span, mark_spans, marked
-from gui.views.widgets.text_views import PlainTextView, TextView
+from gui.views.widgets.text_views import TextView
 
 _LONGEST_SHOWN = 4000
 _MOST_MARKS = 100  # in one message, around the match in sight; each slows every repaint

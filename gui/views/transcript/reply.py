@@ -10,7 +10,7 @@ from backend import FinishReason, Message
 from backend.chat.endings import describe_dropped, describe_ending
 from backend.generation.repetition.marks import repeated_spans
 from gui.state.app import AppState
-from gui.state.models.model import short_name
+from gui.state.models.labels import short_name
 from gui.state.preferences.flags import HIGHLIGHT_REPEATS
 from gui.views.dialogs.common import show_text_dialog
 from gui.views.transcript.markdown_view import MarkdownView
@@ -188,7 +188,7 @@ class ReplyView(MessageView):
             self._speed.set_details(details)
 
     def _own_marks(self) -> list[Span]:
-        if self._is_streaming or not self._state.saver.flag(HIGHLIGHT_REPEATS):
+        if self._is_streaming or not self._state.preferences.flag(HIGHLIGHT_REPEATS):
             return []
         before = takewhile(lambda other: other is not self.message, self._state.chats.current.messages)
         earlier: list[str] = []

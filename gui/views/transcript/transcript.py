@@ -69,7 +69,7 @@ class Transcript(QScrollArea):
             state.search.marks_changed,
         ):
             signal.connect(self._refresh_all)
-        state.saver.watch(HIGHLIGHT_REPEATS, self._refresh_all)
+        state.preferences.watch(HIGHLIGHT_REPEATS, self._refresh_all)
         state.search.jumped.connect(self._show_match)
         theme().changed.connect(self._show_chat)
         self._show_chat()

@@ -1,17 +1,26 @@
-"""Small parts that the views share."""
+"""Small parts that the views share. They know nothing of any area of the window.
 
-from gui.views.widgets.controls import (
-    Button,
-    CopyButton,
-    Fold,
-    IconButton,
-    MenuButton,
-    Segments,
-    Switch,
-    Toggle,
-    add_action,
-    preference_switch,
-    show_menu,
+The parts that nearly every view uses are listed here. The others are imported from their own modules.
+"""
+
+from gui.views.widgets.buttons import Button, CopyButton, Fold, IconButton, MenuButton
+from gui.views.widgets.editors import (
+    SearchField,
+    fit_to_lines,
+    is_enter,
+    is_escape,
+    show_in_editor,
+    typed_text,
+)
+from gui.views.widgets.labels import (
+    ElidedLabel,
+    app_logo,
+    elided,
+    error_label,
+    label,
+    plain_tooltip,
+    show_text,
+    small_font,
 )
 from gui.views.widgets.layout import (
     STRETCH,
@@ -21,25 +30,14 @@ from gui.views.widgets.layout import (
     column,
     discard,
     frame,
+    has_focus_within,
     row,
     rule,
     styled,
 )
-from gui.views.widgets.text import (
-    ElidedLabel,
-    SearchField,
-    elided,
-    fit_to_lines,
-    is_enter,
-    label,
-    literal,
-    plain_tooltip,
-    progress_bar,
-    show_in_editor,
-    show_progress,
-    show_text,
-    typed_text,
-)
+from gui.views.widgets.menus import add_action, literal, one_time_menu, show_menu
+from gui.views.widgets.progress import progress_bar, show_progress
+from gui.views.widgets.switches import Segments, Switch, Toggle, preference_switch
 
 __all__ = [
     "STRETCH",
@@ -56,15 +54,20 @@ __all__ = [
     "Switch",
     "Toggle",
     "add_action",
+    "app_logo",
     "centered",
     "column",
     "discard",
     "elided",
+    "error_label",
     "fit_to_lines",
     "frame",
+    "has_focus_within",
     "is_enter",
+    "is_escape",
     "label",
     "literal",
+    "one_time_menu",
     "plain_tooltip",
     "preference_switch",
     "progress_bar",
@@ -74,6 +77,7 @@ __all__ = [
     "show_menu",
     "show_progress",
     "show_text",
+    "small_font",
     "styled",
     "typed_text",
 ]

@@ -3,22 +3,24 @@
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QToolTip
 
-from gui.views.widgets.text import plain_tooltip
+from gui.views.widgets.labels import plain_tooltip
 from gui.views.widgets.text_box import TextBox
 
 MOST_CHARACTERS = 320_000
 
 
 class BoundedTextBox(TextBox):
+    def has_room_for(self, text: str) -> bool:
+        """Whether the text could be pasted over what is selected."""
+        cursor = self.textCursor()
+        replaced = cursor.selectionEnd() - cursor.selectionStart()
+        return self.document().characterCount() - replaced + len(text) <= MOST_CHARACTERS
+
     def insertFromMimeData(self, data: QMimeData) -> None:
         text = data.text()
         if self.has_room_for(text):
             super().insertFromMimeData(data)
             return
         refusal = f"This box takes {MOST_CHARACTERS:,} characters, and that has {len(text):,}; paste a part."
-        QToolTip.showText(self.mapToGlobal(self.cursorRect().bottomLeft()), plain_tooltip(refusal), self)
-
-    def has_room_for(self, text: str) -> bool:
-        cursor = self.textCursor()
-        replaced = cursor.selectionEnd() - cursor.selectionStart()
-        return self.document().characterCount() - replaced + len(text) <= MOST_CHARACTERS
+        below_cursor = self.mapToGlobal(self.cursorRect().bottomLeft())
+        QToolTip.showText(below_cursor, plain_tooltip(refusal), self)

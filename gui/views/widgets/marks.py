@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 from gui.rendering.long_lines import SOFT_BREAK
 from gui.theme import theme
 
-Span = tuple[int, int, QTextCharFormat]
+Span = tuple[int, int, QTextCharFormat]  # its start and end, as indexes into a Python string, and its look
 
 
 def marked(background: str = "accent_soft", color: str = "accent_text") -> QTextCharFormat:
-    style = QTextCharFormat()
+    """The look of marked text, from the names of two of the theme's colours."""
     colors = theme().colors
+    style = QTextCharFormat()
     style.setBackground(QColor(getattr(colors, background)))
     style.setForeground(QColor(getattr(colors, color)))
     return style
@@ -26,26 +27,35 @@ def qt_length(text: str) -> int:
 
 
 class Positions:
-    """Turns places in a view's text into positions in its document. It is quickest in rising order."""
+    """Turns indexes into a view's text into positions in its document.
+
+    The two differ because Qt counts UTF-16 units, and because the document also holds soft breaks. Each
+    answer is counted on from the one before, so it is quickest to ask in rising order.
+    """
 
     def __init__(self, document: QTextDocument, text: str) -> None:
         self._text = text
-        self._place = self._position = 0
-        self._soft_breaks: list[int] = []  # their places in the text
-        self._added = [0]  # what the document has over the text, after so many soft breaks
-        for found in SOFT_BREAK.finditer(document.toRawText()):
-            self._soft_breaks.append(found.start() - self._added[-1])
-            self._added.append(self._added[-1] + len(found[0]))
+        self._last_index = 0
+        self._units_before_last_index = 0
+        self._soft_break_indexes: list[int] = []
+        self._added_by_breaks = [0]  # item n is the length of the first n soft breaks together
+        for soft_break in SOFT_BREAK.finditer(document.toRawText()):
+            added = self._added_by_breaks[-1]
+            self._soft_break_indexes.append(soft_break.start() - added)
+            self._added_by_breaks.append(added + len(soft_break[0]))
 
-    def of(self, place: int) -> int:
-        passed = self._text[min(self._place, place) : max(self._place, place)]
-        self._position += qt_length(passed) if place > self._place else -qt_length(passed)
-        self._place = place
-        return self._position + self._added[bisect_right(self._soft_breaks, place)]
+    def of(self, index: int) -> int:
+        if index > self._last_index:
+            self._units_before_last_index += qt_length(self._text[self._last_index : index])
+        else:
+            self._units_before_last_index -= qt_length(self._text[index : self._last_index])
+        self._last_index = index
+        breaks_before = bisect_right(self._soft_break_indexes, index)
+        return self._units_before_last_index + self._added_by_breaks[breaks_before]
 
 
 def mark_spans(view: QTextEdit | QPlainTextEdit, text: str, spans: Iterable[Span]) -> None:
-    """`spans` count characters of `text`, which the view holds."""
+    """Replaces the view's marks. `text` is the text that the view holds."""
     positions = Positions(view.document(), text)
     selections = []
     for start, end, style in spans:

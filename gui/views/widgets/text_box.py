@@ -1,12 +1,13 @@
 """A plain text editor that stays quick however long a line is."""
 
 from PySide6.QtCore import QMimeData, Qt, QTimer
-from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QKeySequence, QTextCursor
+from PySide6.QtGui import QFontDatabase, QInputMethodEvent, QKeyEvent, QKeySequence, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
 from gui.rendering.long_lines import LONGEST_LINE, SOFT_MARK, as_typed, next_part, with_soft_breaks
 
-_READ_AT_ONCE = 30_000  # characters
+_BREAK = f"{SOFT_MARK}\u2029"  # a soft break, as it stands in the raw text of a document
+_CHARACTERS_A_FRAME = 30_000
 _Key = QKeySequence.StandardKey
 _Move = QTextCursor.MoveOperation
 _FORWARD_KEYS = (_Key.MoveToNextChar, _Key.MoveToNextWord, _Key.Delete, _Key.DeleteEndOfWord)
@@ -14,23 +15,26 @@ _DELETING_AHEAD = {_Key.DeleteEndOfWord: _Move.NextWord, _Key.DeleteEndOfLine: _
 
 
 class TextBox(QPlainTextEdit):
-    """Use it in place of `QPlainTextEdit`. Its soft breaks are in nothing that it gives out.
+    """A `QPlainTextEdit` that cuts very long lines with soft breaks, and leaves them out of what it gives.
 
-    A soft break is a mark and a paragraph's end. The cursor never rests between the two, and keys pass over
-    both, so that an edit cannot turn one into a real line break.
+    A soft break is two characters: an invisible mark and a paragraph's end. The cursor never rests between
+    the two, and keys pass over both, so that an edit cannot turn one into a real line break.
     """
 
     def __init__(
         self, *, readOnly: bool = False, tabChangesFocus: bool = False, placeholderText: str = ""
     ) -> None:
         super().__init__(readOnly=readOnly, tabChangesFocus=tabChangesFocus, placeholderText=placeholderText)
-        self.cursorPositionChanged.connect(self._leave_soft_break)
-        self._unwritten = ""
+        self._unwritten = ""  # the end of a read-only text, which is not in the document yet
         self._next_step = QTimer(self, singleShot=True)
         self._next_step.timeout.connect(self._write_more)
+        self.cursorPositionChanged.connect(self._leave_soft_break)
+
+    def use_monospaced_font(self) -> None:
+        self.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
 
     def setPlainText(self, text: str) -> None:
-        """A text that is only to be read may be megabytes long, and is put in over several frames."""
+        """A read-only text may be megabytes long, so it is put in over several frames."""
         if self.isReadOnly():
             self.setUndoRedoEnabled(False)
             self.clear()
@@ -44,7 +48,7 @@ class TextBox(QPlainTextEdit):
         return as_typed(self.document().toRawText()) + self._unwritten
 
     def insertPlainText(self, text: str) -> None:
-        super().insertPlainText(self._fitted(text))
+        super().insertPlainText(self._ready_to_insert(text))
 
     def insertFromMimeData(self, data: QMimeData) -> None:
         if data.hasText() and not self.isReadOnly():
@@ -58,7 +62,7 @@ class TextBox(QPlainTextEdit):
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         if len(event.commitString()) > LONGEST_LINE:
-            text = self._fitted(event.commitString())
+            text = self._ready_to_insert(event.commitString())
             event.setCommitString(text, event.replacementStart(), event.replacementLength())
         super().inputMethodEvent(event)
 
@@ -70,7 +74,7 @@ class TextBox(QPlainTextEdit):
     def _write_more(self) -> None:
         parts = []
         end = 0
-        while end < min(_READ_AT_ONCE, len(self._unwritten)):
+        while end < min(_CHARACTERS_A_FRAME, len(self._unwritten)):
             part, end = next_part(self._unwritten, end)
             parts.append(part)
         self._unwritten = self._unwritten[end:]
@@ -80,46 +84,61 @@ class TextBox(QPlainTextEdit):
         if self._unwritten:
             self._next_step.start(0)
 
-    def _fitted(self, text: str) -> str:
-        """Many short pastes into one line add up, so a full line is broken before the next."""
+    def _ready_to_insert(self, text: str) -> str:
+        """The text with soft breaks. Short pastes into one line add up, so a full line is broken first."""
         is_line_full = self.textCursor().block().length() > 2 * LONGEST_LINE
-        return (f"{SOFT_MARK}\u2029" if is_line_full and text else "") + with_soft_breaks(text)
+        if is_line_full and text:
+            return _BREAK + with_soft_breaks(text)
+        return with_soft_breaks(text)
 
     def _is_in_soft_break(self, position: int) -> bool:
+        """Whether a position is between the two characters of a soft break."""
         document = self.document()
         if not 0 < position < document.characterCount() - 1:
             return False
-        return document.characterAt(position - 1) + document.characterAt(position) == f"{SOFT_MARK}\u2029"
+        return document.characterAt(position - 1) + document.characterAt(position) == _BREAK
+
+    def _outside_soft_break(self, position: int) -> int:
+        return position - 1 if self._is_in_soft_break(position) else position
 
     def _leave_soft_break(self) -> None:
         cursor = self.textCursor()
-        anchor, position = (end - self._is_in_soft_break(end) for end in (cursor.anchor(), cursor.position()))
+        anchor = self._outside_soft_break(cursor.anchor())
+        position = self._outside_soft_break(cursor.position())
         if (anchor, position) != (cursor.anchor(), cursor.position()):
             cursor.setPosition(anchor)
             cursor.setPosition(position, QTextCursor.MoveMode.KeepAnchor)
             self.setTextCursor(cursor)
 
     def _step_over_soft_break(self, event: QKeyEvent) -> None:
-        """Both sides of a soft break are one place in the text, so a key acts from the side that it faces."""
+        """Moves the cursor past a soft break that the key is about to act on.
+
+        Both sides of a soft break are the same place in the text, so the key then acts on a real character.
+        """
         cursor = self.textCursor()
         is_selecting = event.matches(_Key.SelectNextChar) or event.matches(_Key.SelectNextWord)
         if cursor.hasSelection() and not is_selecting:
             return
         if is_selecting or any(map(event.matches, _FORWARD_KEYS)):
-            step = 1
+            direction = 1
         elif event.key() == Qt.Key.Key_Backspace or event.matches(_Key.Backspace):
-            step = -1
+            direction = -1
         else:
             return
         mode = QTextCursor.MoveMode.KeepAnchor if is_selecting else QTextCursor.MoveMode.MoveAnchor
-        while self._is_in_soft_break(cursor.position() + step):
-            cursor.setPosition(cursor.position() + 2 * step, mode)
+        while self._is_in_soft_break(cursor.position() + direction):
+            cursor.setPosition(cursor.position() + direction * len(_BREAK), mode)
             self.setTextCursor(cursor)
 
     def _delete_ahead(self, event: QKeyEvent) -> bool:
-        """Left to itself, Qt would delete the mark at the end of a line, and keep the break."""
+        """Deletes to the end of the word or line, if that is what the key is for, and says whether it did.
+
+        In a line that ends in a soft break, Qt itself would delete the mark and leave a real line break.
+        """
         move = next((move for key, move in _DELETING_AHEAD.items() if event.matches(key)), None)
-        if move is None or self.isReadOnly() or not self.textCursor().block().text().endswith(SOFT_MARK):
+        if move is None or self.isReadOnly():
+            return False
+        if not self.textCursor().block().text().endswith(SOFT_MARK):
             return False
         if not self.textCursor().hasSelection():
             self.moveCursor(move, QTextCursor.MoveMode.KeepAnchor)

@@ -70,7 +70,7 @@ class StopEditor(QWidget):
                 label(
                     "A reply ends just before any of these, in any letter case. \\n is a line break.",
                     "hint",
-                    True,
+                    wrap=True,
                 ),
                 self._more,
                 self._list,

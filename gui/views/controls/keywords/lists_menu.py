@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from backend.stops.lists.writing import FORMATS
 from gui.state.app import AppState
-from gui.views.dialogs.common import ask_for_name, choose_file_to_open, choose_file_to_save
+from gui.views.dialogs.common import ask_for_name
+from gui.views.dialogs.files import choose_file_to_open, choose_file_to_save
 from gui.views.widgets import add_action, literal
 
 
@@ -52,13 +53,15 @@ class ListsMenu(QMenu):
             action.setEnabled(bool(stops.keywords))
 
     def _ask_to_import(self) -> None:
-        def read(paths: list[Path]) -> None:
-            self._state.stop_library.import_file(paths[0], self._ask_to_import)
+        def read(path: Path) -> None:
+            self._state.stop_library.import_file(path, self._ask_to_import)
 
-        choose_file_to_open(self._state.saver, self._owner, "Import keywords", read)
+        choose_file_to_open(self._state.preferences, self._owner, "Import keywords", read)
 
     def _ask_to_export(self, name: str) -> None:
         def write(path: Path) -> None:
             self._state.stop_library.export_file(path, name, partial(self._ask_to_export, name))
 
-        choose_file_to_save(self._state.saver, self._owner, "Export keywords", FORMATS[name].file_name, write)
+        choose_file_to_save(
+            self._state.preferences, self._owner, "Export keywords", FORMATS[name].file_name, write
+        )

@@ -34,7 +34,7 @@ class ChatPreview(QFrame):
         styled(self, "inset")
         self._chats, self._trials = state.chats, Trials(state.worker, self._show)
         self._summary = label(kind="hint", wrap=True)
-        self._snippets = TextView("Where it would have cut", scale=0.9)
+        self._snippets = TextView("Where it would have cut", font_scale=0.9)
         self.setLayout(column(self._summary, self._snippets, spacing=4, margins=(8, 8, 8, 8)))
 
     def try_keyword(self, keyword: StopKeyword | None) -> None:

@@ -19,39 +19,41 @@ class Launchers:
         ModelManager(self._state, self._window).open()
 
     def hub_token(self) -> None:
-        from gui.views.models.forms import ask_for_token
+        from gui.views.models.forms import TokenDialog
 
-        ask_for_token(self._state.model_library, self._window)
+        TokenDialog(self._state.hub_token, self._window).open()
 
     def settings(self) -> None:
-        from gui.views.dialogs.app_dialogs import SettingsDialog
+        from gui.views.dialogs.settings import SettingsDialog
 
         SettingsDialog(self._state, self._window).open()
 
     def shortcuts(self) -> None:
-        from gui.views.dialogs.app_dialogs import ShortcutsDialog
+        from gui.views.dialogs.shortcuts import ShortcutsDialog
 
         ShortcutsDialog(self._window).open()
 
     def about(self) -> None:
-        from gui.views.dialogs.app_dialogs import AboutDialog
+        from gui.views.dialogs.about import AboutDialog
 
         AboutDialog(self._state, self._window).open()
 
     def open_transcripts(self) -> None:
-        from gui.views.dialogs.transcript_dialogs import ask_to_open
+        from gui.views.dialogs.transcripts import ask_to_open
 
         ask_to_open(self._state, self._window)
 
-    def export(self, selected: list[str]) -> None:
-        from gui.views.dialogs.transcript_dialogs import ExportDialog
+    def export(self, selected_ids: list[str]) -> None:
+        from gui.views.dialogs.transcripts import ExportDialog
 
-        ExportDialog(self._state, self._window, selected).open()
+        ExportDialog(self._state, self._window, selected_ids).open()
 
-    def _rescue(self, unsaved: list[str]) -> None:
-        from gui.views.dialogs.transcript_dialogs import ask_to_save
+    def _rescue(self, unsaved_ids: list[str]) -> None:
+        """Offers to save chats in a file, when they cannot be saved in the history."""
+        from gui.views.dialogs.transcripts import ask_to_save
 
-        ask_to_save(self._state, self._window, unsaved or [self._state.chats.current.id], "json")
+        chat_ids = unsaved_ids or [self._state.chats.current.id]
+        ask_to_save(self._state, self._window, chat_ids, "json")
 
     def _show_import_details(self, notes: str) -> None:
         show_text_dialog(self._window, "Import", "What could not be brought along.", notes)

@@ -1,0 +1,47 @@
+"""The list of keyboard shortcuts. It is made from the menus, so it cannot fall behind them."""
+
+import math
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QGridLayout, QMainWindow, QMenu
+
+from gui.views.dialogs.common import Dialog
+from gui.views.widgets import label
+
+_KEYS_IN_NO_MENU = {
+    "Send; break the line": "Enter; Shift+Enter",
+    "Edit your last message": "Up",
+    "Rename; delete a listed chat": "F2; Delete",
+    "Scroll the transcript": "PgUp; PgDown",
+    "Start; end of the transcript": "Home; End",
+}
+
+
+class ShortcutsDialog(Dialog):
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window, "Keyboard shortcuts", width=720)
+        shortcuts = _KEYS_IN_NO_MENU | _keys_in_menus(window)
+        self.fill(_in_two_halves(shortcuts), self.done_row())
+
+
+def _keys_in_menus(window: QMainWindow) -> dict[str, str]:
+    """By the name of their command."""
+    keys = {}
+    for menu in window.menuBar().findChildren(QMenu):
+        for action in menu.actions():
+            if not action.shortcut().isEmpty():
+                name = action.text().replace("&", "").rstrip("…")
+                keys[name] = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    return keys
+
+
+def _in_two_halves(shortcuts: dict[str, str]) -> QGridLayout:
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(24)
+    grid.setVerticalSpacing(6)
+    line_count = math.ceil(len(shortcuts) / 2)
+    for index, (name, keys) in enumerate(shortcuts.items()):
+        half, line = divmod(index, line_count)
+        grid.addWidget(label(name), line, 2 * half)
+        grid.addWidget(label(keys, "muted"), line, 2 * half + 1)
+    return grid

@@ -1,0 +1,102 @@
+"""Buttons. Each is given the function that it calls."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu, QPushButton, QToolButton, QWidget
+
+from gui.theme import theme
+from gui.views.widgets.layout import column, styled
+from gui.views.widgets.menus import show_menu
+
+_USUAL_SIZE = 28  # of an icon button, in pixels
+_COPIED_TICK_MS = 1500
+
+
+class _ThemedIcon:
+    """Mixed into a button, whose icon then changes colour with the theme."""
+
+    _icon_name = ""
+
+    def set_icon(self, name: str) -> None:
+        if not self._icon_name:
+            theme().changed.connect(self._paint_icon)
+        self._icon_name = name
+        self._paint_icon()
+
+    def _paint_icon(self) -> None:
+        assert isinstance(self, QAbstractButton)
+        self.setIcon(theme().icon(self._icon_name))
+
+
+class Button(QPushButton, _ThemedIcon):
+    """A button with a caption. `kind` names one of the looks in resources/style.qss."""
+
+    def __init__(
+        self, text: str, action: Callable[[], object] | None = None, kind: str = "", icon: str = ""
+    ) -> None:
+        super().__init__(text)
+        styled(self, kind)
+        self.setAutoDefault(False)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        if icon:
+            self.set_icon(icon)
+        if action:
+            self.clicked.connect(lambda: action())  # the lambda drops Qt's `checked` argument
+
+
+class IconButton(QToolButton, _ThemedIcon):
+    """A square button with only an icon. `name` is its tooltip, and what a screen reader says."""
+
+    def __init__(self, icon: str, name: str, action: Callable[[], object], size: int = _USUAL_SIZE) -> None:
+        super().__init__()
+        self.setFixedSize(size, size)
+        self.setIconSize(QSize(18, 18) if size > _USUAL_SIZE else QSize(16, 16))
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.set_icon(icon)
+        self.clicked.connect(lambda: action())
+
+
+class CopyButton(IconButton):
+    """Puts the result of `get_text` on the clipboard, and shows a tick for a moment."""
+
+    def __init__(self, name: str, get_text: Callable[[], str], size: int = _USUAL_SIZE) -> None:
+        super().__init__("content-copy", name, lambda: self._copy(get_text()), size)
+
+    def _copy(self, text: str) -> None:
+        QApplication.clipboard().setText(text)
+        self.set_icon("check")
+        QTimer.singleShot(_COPIED_TICK_MS, self, lambda: self.set_icon("content-copy"))
+
+
+class MenuButton(Button):
+    """Opens a menu below itself."""
+
+    def __init__(self, text: str, menu: QMenu) -> None:
+        super().__init__(text, kind="flat", icon="chevron-down")
+        self.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text
+        self.clicked.connect(lambda: show_menu(menu, self))
+
+
+class Fold(QWidget):
+    """A heading that shows and hides what is under it."""
+
+    opened = Signal()
+
+    def __init__(self, title: str, content: QWidget) -> None:
+        super().__init__()
+        self._content = content
+        self._heading = Button(title, self._toggle, "section", icon="chevron-right")
+        self.setLayout(column(self._heading, content))
+        content.hide()
+
+    @property
+    def is_open(self) -> bool:
+        return not self._content.isHidden()
+
+    def _toggle(self) -> None:
+        self._content.setHidden(self.is_open)
+        self._heading.set_icon("chevron-down" if self.is_open else "chevron-right")
+        if self.is_open:
+            self.opened.emit()
