@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QWidget
 
-from backend.chat.message import Attachment
+from backend.chat.parts import Attachment
 from gui.state.app import AppState
 from gui.views.dialogs.common import show_text_dialog
 from gui.views.widgets import (

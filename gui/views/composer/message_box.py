@@ -28,6 +28,8 @@ class MessageBox(BoundedTextBox):
     files_given = Signal(list)
     long_text_given = Signal(object, bool)  # the text, and whether there was room to paste it
 
+    _takes_escape = False  # Qt calls `event` already while the base class is being set up
+
     def __init__(
         self,
         name: str,

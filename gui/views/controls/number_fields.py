@@ -1,13 +1,13 @@
 """Numeric settings of the open chat. An empty field means the model's default."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from backend import CaesuraError
 from backend.chat.fields import fields_of
 from backend.chat.settings import RANGES
 from gui.state.app import AppState
-from gui.views.widgets import STRETCH, column, label, row, show_text
+from gui.views.widgets import STRETCH, column, error_label, label, row, show_text
 
 _MEANINGS = {
     "temperature": "Higher is more varied; 0 always takes the likeliest token",
@@ -26,49 +26,54 @@ _WHEN_UNSET = {"seed": "Random", "max_tokens": "No limit", "context_length": "Au
 
 class NumberFields(QWidget):
     def __init__(self, state: AppState, names: tuple[str, ...]) -> None:
+        """`names` are those of fields of `Settings`."""
         super().__init__()
-        self._state = state
+        self._chats = state.chats
+        self._model = state.model
         self._fields = {name: QLineEdit(alignment=Qt.AlignmentFlag.AlignRight) for name in names}
-        self._error = label(kind="error", wrap=True)
-        rows = []
-        for name, field in self._fields.items():
-            caption = label(RANGES[name].label)
-            for widget in (caption, field):
-                widget.setToolTip(_MEANINGS[name])
-            field.setAccessibleName(caption.text())
-            field.setFixedWidth(96)
-            field.editingFinished.connect(self._commit)
-            rows.append(row(caption, STRETCH, field))
+        self._error = error_label()
+        rows = [self._make_row(name, field) for name, field in self._fields.items()]
         self.setLayout(column(*rows, self._error, spacing=4))
-        state.chats.opened.connect(self._show_values)
-        state.chats.settings_replaced.connect(self._show_values)
-        state.chats.collect_edits.connect(self._commit)
-        state.model.changed.connect(self._show_defaults)
+
+        self._chats.opened.connect(self._show_values)
+        self._chats.settings_replaced.connect(self._show_values)
+        self._chats.collect_edits.connect(self._commit)
+        self._model.changed.connect(self._show_defaults)
         self._show_values()
         self._show_defaults()
 
+    def _make_row(self, name: str, field: QLineEdit) -> QLayout:
+        caption = label(RANGES[name].label)
+        caption.setToolTip(_MEANINGS[name])
+        field.setToolTip(_MEANINGS[name])
+        field.setAccessibleName(caption.text())
+        field.setFixedWidth(96)
+        field.editingFinished.connect(self._commit)
+        return row(caption, STRETCH, field)
+
     def _show_values(self) -> None:
+        settings = self._chats.current.settings
         for name, field in self._fields.items():
-            field.setText(_spelled(getattr(self._state.chats.current.settings, name)))
+            field.setText(_spelled(getattr(settings, name)))
         self._error.hide()
 
     def _show_defaults(self) -> None:
-        info = self._state.model.info
-        defaults = fields_of(info.defaults) | {"context_length": info.context_length} if info else {}
+        info = self._model.info
+        defaults = {}
+        if info:
+            defaults = fields_of(info.defaults) | {"context_length": info.context_length}
+        usual_word = "Off" if info else "Auto"
         for name, field in self._fields.items():
-            field.setPlaceholderText(
-                _spelled(defaults.get(name)) or _WHEN_UNSET.get(name, "Off" if info else "Auto")
-            )
+            field.setPlaceholderText(_spelled(defaults.get(name)) or _WHEN_UNSET.get(name, usual_word))
 
     def _commit(self) -> None:
         edited = {name: field.text() for name, field in self._fields.items() if field.isModified()}
         if not edited:
             return
+        problem = ""
         try:
-            self._state.chats.change_settings(
-                **{name: RANGES[name].parse(text) for name, text in edited.items()}
-            )
-            problem = ""
+            values = {name: RANGES[name].parse(text) for name, text in edited.items()}
+            self._chats.change_settings(**values)
         except CaesuraError as error:
             problem = str(error)
         self._show_values()

@@ -1,6 +1,6 @@
 """The repetition switch, its strength, and the highlight that shows what it does."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from backend.chat.settings import STRENGTHS
 from gui.state.app import AppState
@@ -13,30 +13,35 @@ _WHAT_IT_DOES = "Steers away from phrases it has used. Names, links, numbers and
 class RepetitionControls(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._chats = chats = state.chats
+        self._chats = state.chats
         self._model = state.model
-        self._hint = label(kind="hint", wrap=True)
         self._switch = Switch("Reduce repetition")
-        self._strength = Segments(STRENGTHS, lambda choice: chats.change_settings(repetition_strength=choice))
-        highlight = preference_switch(
-            state.preferences, HIGHLIGHT_REPEATS, "Highlight repeated phrases", height=14
-        )
-        self.setLayout(
-            column(
-                row(label("Reduce repetition", "heading"), STRETCH, self._switch),
-                self._hint,
-                self._strength,
-                row(label("Highlight repeated phrases", wrap=True), highlight),
-            )
-        )
-        self._switch.clicked.connect(lambda on: chats.change_settings(reduce_repetition=on))
-        for signal in (chats.opened, chats.settings_changed, state.model.changed):
-            signal.connect(self._refresh)
+        self._hint = label(kind="hint", wrap=True)
+        self._strength = Segments(STRENGTHS, self._set_strength)
+        heading = row(label("Reduce repetition", "heading"), STRETCH, self._switch)
+        self.setLayout(column(heading, self._hint, self._strength, _make_highlight_row(state)))
+
+        self._switch.clicked.connect(lambda is_on: self._chats.change_settings(reduce_repetition=is_on))
+        self._chats.opened.connect(self._refresh)
+        self._chats.settings_changed.connect(self._refresh)
+        self._model.changed.connect(self._refresh)
         self._refresh()
 
+    def _set_strength(self, strength: str) -> None:
+        self._chats.change_settings(repetition_strength=strength)
+
     def _refresh(self) -> None:
+        info = self._model.info
+        note_on_model = info.repetition_note if info else ""
+        self._hint.setText(note_on_model or _WHAT_IT_DOES)
+
         settings = self._chats.current.settings
-        self._hint.setText((self._model.info and self._model.info.repetition_note) or _WHAT_IT_DOES)
         self._switch.setChecked(settings.reduce_repetition)
         self._strength.select(settings.repetition_strength)
         self._strength.setVisible(settings.reduce_repetition)
+
+
+def _make_highlight_row(state: AppState) -> QLayout:
+    name = "Highlight repeated phrases"
+    switch = preference_switch(state.preferences, HIGHLIGHT_REPEATS, name, height=14)
+    return row(label(name, wrap=True), switch)

@@ -1,13 +1,13 @@
 """What the chat page shows while there is no model, one is on its way, or one has failed."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QLayout
 
-from backend.catalog.fit import Starter, recommended, starter_models
+from backend.catalog.fit import Machine
+from backend.catalog.starters import Starter, recommended, starter_models
 from gui.state.app import AppState
 from gui.state.models.choice import Choice, Failure
 from gui.state.models.labels import short_name
@@ -24,10 +24,9 @@ from gui.views.widgets import (
     styled,
 )
 
-
-def _offer_of(starter: Starter, is_here: bool) -> str:
-    name = re.sub(r"-Instruct.*", "", short_name(starter.name))
-    return f"Load {name}" if is_here else f"Get {name} ({starter.download_gb} GB)"
+_CHOOSE_ANOTHER = "Choose another…"
+_FIRST_TITLE = "Start with a model"
+_LOOK_DELAY_MS = 100  # so that looking at the computer does not slow the launch
 
 
 class ModelCard(QFrame):
@@ -35,136 +34,157 @@ class ModelCard(QFrame):
         self, state: AppState, open_manager: Callable[[], None], ask_for_token: Callable[[], None]
     ) -> None:
         super().__init__()
-        model = self._model = state.model
+        self._model = state.model
         self._library = state.model_library
         self._quick_start = starter_models()[0]
-        self._offer = Choice(self._quick_start.name)
+        self._offer = Choice(self._quick_start.name)  # what the main button loads
         self._has_looked = False
         self._last_failure: Failure | None = None
         self._failed_tries = 0
+
         self._title = label(kind="heading", wrap=True)
+        self._dismiss = IconButton("close", "Dismiss", self._model.dismiss_failure, size=24)
         self._detail = label(wrap=True)
         self._bar = progress_bar("Model progress")
-        self._go = Button("Download", lambda: model.choose(self._offer), "primary")
-        self._smaller = Button("Get a smaller one", lambda: model.choose(Choice(self._quick_start.name)))
         self._token = Button("Enter a token…", ask_for_token, "primary")
-        self._pick = Button("Choose another…", open_manager)
-        self._cancel = Button("Cancel", model.cancel)
-        self._dismiss = IconButton("close", "Dismiss", model.dismiss_failure, size=24)
-        self.setLayout(
-            column(
-                row(self._title, self._dismiss),
-                self._detail,
-                self._bar,
-                row(
-                    self._token,
-                    self._go,
-                    self._smaller,
-                    self._pick,
-                    self._cancel,
-                    STRETCH,
-                    margins=(0, 8, 0, 0),
-                ),
-                margins=(16, 16, 16, 16),
-            )
-        )
+        self._go = Button("Download", lambda: self._model.choose(self._offer), "primary")
+        self._smaller = Button("Get a smaller one", self._choose_quick_start)
+        self._pick = Button(_CHOOSE_ANOTHER, open_manager)
+        self._cancel = Button("Cancel", self._model.cancel)
+        self.setLayout(self._make_layout())
+
         self._library.machine_known.connect(self.refresh)
-        model.changed.connect(self.refresh)
-        model.progressed.connect(self._show_progress)
+        self._model.changed.connect(self.refresh)
+        self._model.progressed.connect(self._show_progress)
 
     def refresh(self) -> None:
         model = self._model
-        busy = model.phase is not Phase.IDLE
-        failure = None if busy else model.failure
-        self.setVisible(busy or failure is not None or model.info is None)
-        styled(self, "error-card" if failure else "card")
-        styled(self._detail, "" if failure else "muted")
-        for widget in (self._bar, self._cancel):
-            widget.setVisible(busy)
-        for widget in (self._go, self._pick):
-            widget.setVisible(not busy)
-        self._dismiss.setVisible(failure is not None)
-        self._smaller.hide()
-        self._pick.setText("Choose another…")
-        self._token.setVisible(wants_token := bool(failure and failure.token_may_help))
-        trying_may_help = not failure or failure.int8_may_help or failure.retry_may_help
-        styled(self._go, "primary" if trying_may_help else "")
-        styled(self._pick, "" if trying_may_help or wants_token else "primary")
-        if not (busy or failure):
-            self._last_failure = None
-        if busy:
+        is_busy = model.phase is not Phase.IDLE
+        failure = None if is_busy else model.failure
+        self.setVisible(is_busy or failure is not None or model.info is None)
+        self._show_controls(is_busy, failure)
+        self._show_looks(failure)
+        if is_busy:
             self._show_progress()
         elif failure:
             self._show_failure(failure)
-        elif model.last_used:
-            detail = f"You last used {short_name(model.last_used.name)}."
-            self._ask("No model is loaded", detail, "Load it", model.last_used)
         else:
-            self._offer_starters()
+            self._last_failure = None
+            self._offer_a_model()
+
+    def _make_layout(self) -> QLayout:
+        buttons = (self._token, self._go, self._smaller, self._pick, self._cancel)
+        return column(
+            row(self._title, self._dismiss),
+            self._detail,
+            self._bar,
+            row(*buttons, STRETCH, margins=(0, 8, 0, 0)),
+            margins=16,
+        )
+
+    def _show_controls(self, is_busy: bool, failure: Failure | None) -> None:
+        self._bar.setVisible(is_busy)
+        self._cancel.setVisible(is_busy)
+        self._go.setVisible(not is_busy)
+        self._pick.setVisible(not is_busy)
+        self._pick.setText(_CHOOSE_ANOTHER)
+        self._dismiss.setVisible(failure is not None)
+        self._token.setVisible(failure is not None and failure.token_may_help)
+        self._smaller.hide()
+
+    def _show_looks(self, failure: Failure | None) -> None:
+        """The button that is likeliest to help stands out."""
+        styled(self, "error-card" if failure else "card")
+        styled(self._detail, "" if failure else "muted")
+        loading_may_help = failure is None or failure.int8_may_help or failure.retry_may_help
+        needs_another_model = failure is not None and failure.way_out is None
+        styled(self._go, "primary" if loading_may_help else "")
+        styled(self._pick, "primary" if needs_another_model else "")
+
+    def _show_progress(self) -> None:
+        model = self._model
+        if model.phase is Phase.IDLE or model.wanted is None:
+            return
+        verb = "Downloading" if model.phase is Phase.DOWNLOADING else "Loading"
+        self._title.setText(f"{verb} {short_name(model.wanted.name)}")
+        self._detail.setText(self._describe_progress())
+        show_progress(self._bar, model.progress.done, model.progress.total)
+
+    def _describe_progress(self) -> str:
+        model = self._model
+        progress = model.progress
+        if model.phase is Phase.DOWNLOADING and progress.total:
+            return model.pace.describe(progress.done, progress.total)
+        if model.phase is Phase.DOWNLOADING:
+            return "Contacting the hub…"
+        if progress.stage == "compile":
+            return "Tuning for this computer, which happens only once…"
+        return "Reading the weights…" if progress.total else "Getting ready…"
 
     def _show_failure(self, failure: Failure) -> None:
-        # A refusal can come back within a moment, and without a count the button would seem dead.
-        if failure is not self._last_failure:
-            self._failed_tries = self._failed_tries + 1 if failure == self._last_failure else 1
-            self._last_failure = failure
+        self._count_try(failure)
         title = "The model did not load"
         if self._failed_tries > 1:
             title += f" in {self._failed_tries} tries"
         if failure.int8_may_help:
-            self._ask(title, failure.text, "Load in int8", replace(failure.choice, int8=True))
+            self._show_offer(title, failure.text, "Load in int8", replace(failure.choice, int8=True))
         else:
-            self._ask(title, failure.text, "Try again", failure.choice)
+            self._show_offer(title, failure.text, "Try again", failure.choice)
 
-    def _offer_starters(self) -> None:
+    def _count_try(self, failure: Failure) -> None:
+        """The same refusal can come back within a moment, and without a count the button would seem dead."""
+        if failure is self._last_failure:
+            return  # the card is only being drawn again
+        is_same_again = failure == self._last_failure
+        self._failed_tries = self._failed_tries + 1 if is_same_again else 1
+        self._last_failure = failure
+
+    def _offer_a_model(self) -> None:
+        last_used = self._model.last_used
+        if last_used:
+            detail = f"You last used {short_name(last_used.name)}."
+            self._show_offer("No model is loaded", detail, "Load it", last_used)
+            return
         if not self._has_looked:
             self._has_looked = True
-            QTimer.singleShot(100, self, self._library.look_at_machine)  # so that it does not slow the launch
-        machine = self._library.machine
-        if machine is None:
-            self._title.setText("Start with a model")
+            QTimer.singleShot(_LOOK_DELAY_MS, self, self._library.look_at_machine)
+        if self._library.machine:
+            self._offer_starters(self._library.machine)
+        else:
+            self._title.setText(_FIRST_TITLE)
             self._detail.setText("Looking at what this computer can run…")
             self._go.hide()
-            return
 
-        here = self._library.names_here
+    def _offer_starters(self, machine: Machine) -> None:
+        names_here = self._library.names_here
         best = recommended(machine, starter_models())
-        cost = (
-            "is already here, and" if best.name in here else f"is a {best.download_gb} GB download, and then"
-        )
-        detail = (
-            f"{short_name(best.name)} is the best starter model for this computer. It {cost} works offline."
-        )
+        is_best_here = best.name in names_here
+        detail = _describe_best(best, is_best_here)
         if best != self._quick_start:
             detail += " The smaller one is quicker, but makes more mistakes."
-            self._smaller.setText(_offer_of(self._quick_start, self._quick_start.name in here))
+            self._smaller.setText(_caption_for(self._quick_start, self._quick_start.name in names_here))
             self._smaller.show()
-        if here - {best.name, self._quick_start.name}:
+        if names_here - {best.name, self._quick_start.name}:
             self._pick.setText("Use one of yours…")
-        self._ask(
-            "Start with a model", detail, "Load it" if best.name in here else "Download", Choice(best.name)
-        )
+        self._show_offer(_FIRST_TITLE, detail, "Load it" if is_best_here else "Download", Choice(best.name))
 
-    def _ask(self, title: str, detail: str, action: str, offer: Choice) -> None:
+    def _show_offer(self, title: str, detail: str, caption: str, offer: Choice) -> None:
         self._title.setText(title)
         self._detail.setText(detail)
-        self._go.setText(action)
+        self._go.setText(caption)
         self._offer = offer
 
-    def _show_progress(self) -> None:
-        model = self._model
-        progress = self._model.progress
-        if model.phase is Phase.IDLE or model.wanted is None:
-            return
-        if model.phase is Phase.DOWNLOADING:
-            verb = "Downloading"
-            sizes = model.pace.describe(progress.done, progress.total)
-            detail = sizes if progress.total else "Contacting the hub…"
-        elif progress.stage == "compile":
-            verb = "Loading"
-            detail = "Tuning for this computer, which happens only once…"
-        else:
-            verb = "Loading"
-            detail = "Reading the weights…" if progress.total else "Getting ready…"
-        self._title.setText(f"{verb} {short_name(model.wanted.name)}")
-        self._detail.setText(detail)
-        show_progress(self._bar, progress.done, progress.total)
+    def _choose_quick_start(self) -> None:
+        self._model.choose(Choice(self._quick_start.name))
+
+
+def _describe_best(starter: Starter, is_here: bool) -> str:
+    praise = f"{short_name(starter.name)} is the best starter model for this computer."
+    if is_here:
+        return f"{praise} It is already here, and works offline."
+    return f"{praise} It is a {starter.download_gb} GB download, and then works offline."
+
+
+def _caption_for(starter: Starter, is_here: bool) -> str:
+    name, _, _ = short_name(starter.name).partition("-Instruct")
+    return f"Load {name}" if is_here else f"Get {name} ({starter.download_gb} GB)"

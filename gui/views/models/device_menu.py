@@ -1,6 +1,5 @@
 """The menu of devices that a model can run on."""
 
-import asyncio
 from functools import partial
 
 from PySide6.QtGui import QActionGroup
@@ -16,26 +15,39 @@ class DeviceMenu(QMenu):
 
     def __init__(self, state: AppState, parent: QWidget) -> None:
         super().__init__("De&vice", parent)
-        self._state = state
+        self._worker = state.worker
+        self._model = state.model
         self._group = QActionGroup(self)
-        self._gpus: asyncio.Future[list[Device]] | None = None
-        self.aboutToShow.connect(self._fill)
+        self._has_asked = False
+        self._gpus: list[Device] | None = None  # None until the answer is there
+        self.aboutToShow.connect(self._on_opening)
 
-    def _fill(self, *_: object) -> None:
-        if self._gpus is None:
-            self._gpus = self._state.worker.run_in_background(find_gpus)
-            self._gpus.add_done_callback(self._fill)
-        model = self._state.model
-        devices = [AUTOMATIC, CPU, *(self._gpus.result() if self._gpus.done() else [])]
-        if model.device not in (device.name for device in devices):  # such as a card that has been taken out
-            devices.append(Device(model.device, model.device.upper()))
+    def _on_opening(self) -> None:
+        if not self._has_asked:
+            self._has_asked = True
+            self._worker.run_in_background(find_gpus, self._take_gpus)
+        self._fill()
+
+    def _take_gpus(self, gpus: list[Device]) -> None:
+        self._gpus = gpus
+        self._fill()
+
+    def _fill(self) -> None:
         self.clear()
-        for device in devices:
-            action = add_action(self, literal(device.label), partial(model.choose_device, device.name))
+        for device in self._devices():
+            action = add_action(self, literal(device.label), partial(self._model.choose_device, device.name))
             action.setCheckable(True)
-            action.setChecked(device.name == model.device)
+            action.setChecked(device.name == self._model.device)
             self._group.addAction(action)
-        if not self._gpus.done():
-            self.addAction("Looking for GPUs…").setEnabled(False)
-        elif not self._gpus.result():
-            self.addAction("No GPU was found").setEnabled(False)
+        if self._gpus is None:
+            add_action(self, "Looking for GPUs…", enabled=False)
+        elif not self._gpus:
+            add_action(self, "No GPU was found", enabled=False)
+
+    def _devices(self) -> list[Device]:
+        """The chosen one is always among them, even if it is a card that has been taken out."""
+        devices = [AUTOMATIC, CPU, *(self._gpus or [])]
+        chosen = self._model.device
+        if not any(device.name == chosen for device in devices):
+            devices.append(Device(chosen, chosen.upper()))
+        return devices

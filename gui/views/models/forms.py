@@ -2,7 +2,6 @@
 
 import threading
 
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from backend import CaesuraError
@@ -10,101 +9,93 @@ from gui.state.models.hub_token import HubToken
 from gui.state.models.library import ModelLibrary
 from gui.state.models.model import ModelState
 from gui.views.dialogs.common import Dialog
-from gui.views.widgets import STRETCH, Button, column, label, row, show_text, typed_text
+from gui.views.widgets import Button, column, error_label, label, show_text, typed_text
 from gui.views.widgets.bounded_box import BoundedTextBox
 
 
-def _field(name: str, hint: str, is_secret: bool = False) -> tuple[QLineEdit, QLayout]:
-    field = QLineEdit(echoMode=QLineEdit.EchoMode.Password if is_secret else QLineEdit.EchoMode.Normal)
-    field.setAccessibleName(name)
-    return field, column(label(name, "heading"), field, label(hint, "hint", wrap=True), spacing=4)
+class _WaitingDialog(Dialog):
+    """Stays open until its work in the background has succeeded, so that a slip need not be typed again."""
 
-
-class ServerDialog(Dialog):
-    """It stays open until the server has answered, so that a slip need not be typed again."""
-
-    def __init__(self, library: ModelLibrary, parent: QWidget) -> None:
-        super().__init__(parent, "Add a server")
-        self._library = library
-        self._error = label(kind="error", wrap=True)
-        self._address, first = _field(
-            "Address", "Of vLLM, SGLang, llama.cpp, Ollama or any OpenAI-compatible server."
-        )
-        self._key, second = _field(
-            "Key", "If it needs one. It goes to your system's keyring.", is_secret=True
-        )
-        self._address.setPlaceholderText("http://localhost:8080")
+    def __init__(self, parent: QWidget, title: str, caption: str, caption_while_busy: str) -> None:
+        super().__init__(parent, title)
+        self._caption = caption
+        self._caption_while_busy = caption_while_busy
         self._cancel = threading.Event()
         self.rejected.connect(self._cancel.set)
-        self._add = self.default_button("Add", self._check)
-        self.fill(first, second, self._error, row(STRETCH, Button("Cancel", self.reject), self._add))
-        self._error.hide()
+        self._error = error_label()
+        self._go = self.default_button(caption, self._go_ahead)
 
-    def _check(self) -> None:
-        self._add.setEnabled(False)
-        self._add.setText("Connecting…")
-        self._library.add_server(self._address.text(), self._key.text(), self._cancel, self._show_outcome)
+    def _fill_with(self, *fields: QLayout) -> None:
+        self.fill(*fields, self._error, self.cancel_row(self._go))
 
-    def _show_outcome(self, failure: str) -> None:
-        self._add.setEnabled(True)
-        self._add.setText("Add")
-        show_text(self._error, failure) if failure else self.accept()
+    def _start_work(self) -> None:
+        """The work must end by calling `_show_outcome`."""
+        raise NotImplementedError
 
-
-class TokenDialog(Dialog):
-    """It stays open until the token is kept, so that it can say why not."""
-
-    def __init__(self, hub_token: HubToken, parent: QWidget) -> None:
-        super().__init__(parent, "Hugging Face token")
-        self._hub_token = hub_token
-        self._error = label(kind="error", wrap=True)
-        hint = "Make one at huggingface.co/settings/tokens. It goes to your keyring; an empty one removes it."
-        self._token, field = _field("Access token", hint, is_secret=True)
-        self._save = self.default_button("Save", self._keep)
-        self._is_open = True
-        self.finished.connect(self._note_closed)
-        self.fill(field, self._error, row(STRETCH, Button("Cancel", self.reject), self._save))
-        self._error.hide()
-
-    def _keep(self) -> None:
-        self._save.setEnabled(False)
-        self._save.setText("Saving…")
-        self._hub_token.set(self._token.text(), self._show_outcome)
-
-    def _note_closed(self) -> None:
-        self._is_open = False
+    def _go_ahead(self) -> None:
+        self._go.setEnabled(False)
+        self._go.setText(self._caption_while_busy)
+        self._start_work()
 
     def _show_outcome(self, failure: str) -> None:
-        if not self._is_open:  # it was closed while the keyring waited to be unlocked
-            return
-        self._save.setEnabled(True)
-        self._save.setText("Save")
+        if self._cancel.is_set():
+            return  # the dialog was closed meanwhile, and its widgets are gone
+        self._go.setEnabled(True)
+        self._go.setText(self._caption)
         if failure:
             show_text(self._error, failure)
         else:
             self.accept()
 
 
+class ServerDialog(_WaitingDialog):
+    def __init__(self, library: ModelLibrary, parent: QWidget) -> None:
+        super().__init__(parent, "Add a server", "Add", "Connecting…")
+        self._library = library
+        self._address = QLineEdit(placeholderText="http://localhost:8080")
+        self._key = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        address_hint = "Of vLLM, SGLang, llama.cpp, Ollama or any OpenAI-compatible server."
+        key_hint = "If it needs one. It goes to your system's keyring."
+        self._fill_with(
+            _labelled(self._address, "Address", address_hint), _labelled(self._key, "Key", key_hint)
+        )
+
+    def _start_work(self) -> None:
+        self._library.add_server(self._address.text(), self._key.text(), self._cancel, self._show_outcome)
+
+
+class TokenDialog(_WaitingDialog):
+    def __init__(self, hub_token: HubToken, parent: QWidget) -> None:
+        super().__init__(parent, "Hugging Face token", "Save", "Saving…")
+        self._hub_token = hub_token
+        self._token = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        hint = "Make one at huggingface.co/settings/tokens. It goes to your keyring; an empty one removes it."
+        self._fill_with(_labelled(self._token, "Access token", hint))
+
+    def _start_work(self) -> None:
+        self._hub_token.set(self._token.text(), self._show_outcome)
+
+
+def _labelled(field: QLineEdit, name: str, hint: str) -> QLayout:
+    field.setAccessibleName(name)
+    return column(label(name, "heading"), field, label(hint, "hint", wrap=True), spacing=4)
+
+
 class TemplateDialog(Dialog):
     def __init__(self, model: ModelState, template: str, parent: QWidget) -> None:
-        super().__init__(parent, "Chat template", 640)
+        super().__init__(parent, "Chat template", width=640)
         self._model = model
-        self._error = label(kind="error", wrap=True)
+        self._error = error_label()
         editor = BoundedTextBox(tabChangesFocus=True)
         editor.setPlainText(template)
         editor.setAccessibleName("Chat template")
-        editor.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        editor.use_monospaced_font()
         editor.setMinimumHeight(280)
+
         hint = label("The Jinja template that turns a chat into this model's prompt.", "muted", wrap=True)
         save = self.default_button("Save", lambda: self._save(typed_text(editor)))
-        buttons = row(
-            Button("Use the model's own", lambda: self._save("")),
-            STRETCH,
-            Button("Cancel", self.reject),
-            save,
-        )
-        self.fill(column(hint, editor, self._error), buttons)
-        self._error.hide()
+        reset = Button("Use the model's own", lambda: self._save(""))
+        self.fill(column(hint, editor, self._error), self.cancel_row(save, reset))
 
     def _save(self, template: str) -> None:
         try:

@@ -1,34 +1,24 @@
 """A list of models, each with its facts and whether it fits."""
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from typing import NamedTuple
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from backend.catalog.fit import Fit, Machine
+from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.listing import Listing
 from gui.theme import theme
-from gui.views.widgets import plain_tooltip, styled
+from gui.views.widgets import plain_tooltip, small_font, styled
+from gui.views.widgets.rows import RowIndex, paint_row_background, scroll_smoothly
 
-# Any other verdict is a warning.
-_COLORS: dict[str, str] = {Fit.AS_IT_IS: "code_string", Fit.IN_INT8: "code_string", Fit.NOT_AT_ALL: "danger"}
-
-
-def _facts(listing: Listing) -> str:
-    facts = (
-        listing.source,
-        listing.disk_bytes and f"{listing.disk_bytes / 1e9:.1f} GB",
-        listing.context and f"context {listing.context:,}",
-        listing.licence,
-    )
-    return " · ".join(str(fact) for fact in facts if fact)
+_PADDING = 8  # above and below a row's text
+_LEAST_GAP = 16  # between the left and the right text of a line
 
 
-def _memory(listing: Listing) -> str:
-    if listing.obstacle or not listing.parameters:
-        return ""
-    billions = listing.parameters / 1e9
-    loaded = f"{2 * billions:.1f} GB loaded"
-    return f"{loaded}, {billions:.1f} in int8" if listing.shrinks_in_int8 else f"{loaded}, also in int8"
+def row_height(widget: QWidget) -> int:
+    return 2 * widget.fontMetrics().height() + 2 * _PADDING
 
 
 class ListingList(QListWidget):
@@ -38,75 +28,103 @@ class ListingList(QListWidget):
         self.listings: list[Listing] = []
         self.machine: Machine | None = None
         self.setAccessibleName("Models")
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        scroll_smoothly(self)
         self.setItemDelegate(_ListingPainter(self))
 
     @property
-    def chosen(self) -> Listing | None:
-        return self.listings[self.row(items[0])] if (items := self.selectedItems()) else None
+    def selected(self) -> Listing | None:
+        items = self.selectedItems()
+        return self.listings[self.row(items[0])] if items else None
 
-    def verdict(self, listing: Listing) -> tuple[str, str]:
-        """With the name of its colour."""
-        verdict = listing.verdict(self.machine)
-        return verdict, _COLORS.get(verdict, "warning")
-
-    def show_listings(self, listings: list[Listing]) -> None:
-        self.setCurrentRow(-1)  # or Qt would select the next row as it removes the chosen one
+    def show_listings(self, listings: list[Listing], machine: Machine | None) -> None:
+        self.setCurrentRow(-1)  # or Qt would select the next row as it removes the selected one
         self.clear()
         self.listings = listings
+        self.machine = machine
         for listing in listings:
             item = QListWidgetItem(self._spoken(listing), self)
-            details = (listing.name, _facts(listing), listing.refusal)
-            item.setToolTip(plain_tooltip("\n".join(filter(None, details))))
+            item.setToolTip(plain_tooltip(_as_lines(listing.name, _describe_facts(listing), listing.refusal)))
 
     def show_fit(self, machine: Machine | None) -> None:
         """Keeps the selection."""
         self.machine = machine
-        for number, listing in enumerate(self.listings):
-            self.item(number).setText(self._spoken(listing))
+        for index, listing in enumerate(self.listings):
+            self.item(index).setText(self._spoken(listing))
 
     def _spoken(self, listing: Listing) -> str:
-        parts = (listing.label, self.verdict(listing)[0], _facts(listing), _memory(listing))
-        return "\n".join(filter(None, parts))
+        """An item's own text is not painted. It is there for a screen reader."""
+        verdict = listing.verdict(self.machine)
+        return _as_lines(listing.label, verdict, _describe_facts(listing), _describe_memory(listing))
+
+
+class _Text(NamedTuple):
+    words: str
+    color: str
 
 
 class _ListingPainter(QStyledItemDelegate):
+    """Paints the name and the verdict on one line, and the facts and the memory on a smaller one below."""
+
     def __init__(self, owner: ListingList) -> None:
         super().__init__(owner)
         self._list = owner
 
-    def sizeHint(self, _option: QStyleOptionViewItem, _index: QModelIndex | QPersistentModelIndex) -> QSize:
-        return QSize(100, 2 * self._list.fontMetrics().height() + 16)
+    def sizeHint(self, _option: QStyleOptionViewItem, _index: RowIndex) -> QSize:
+        return QSize(100, row_height(self._list))
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: RowIndex) -> None:
         listing = self._list.listings[index.row()]
-        small = QFont(self._list.font())
-        small.setPointSizeF(small.pointSizeF() * 0.9)
-        self._list.style().drawPrimitive(
-            QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, self._list
-        )
-        box, (verdict, verdict_color), flags = (
-            option.rect.adjusted(12, 8, -12, -8),
-            self._list.verdict(listing),
-            Qt.AlignmentFlag,
-        )
+        colors = theme().colors
+        name = _Text(listing.label, colors.text)
+        verdict = _colored(listing.verdict(self._list.machine))
+        facts = _Text(_describe_facts(listing), colors.muted)
+        memory = _Text(_describe_memory(listing), colors.muted)
+        box = option.rect.adjusted(12, _PADDING, -12, -_PADDING)
+
+        paint_row_background(self._list, painter, option)
         painter.save()
-        for edge, font, left, left_color, right, right_color in (
-            (flags.AlignTop, self._list.font(), listing.label, "text", verdict, verdict_color),
-            (flags.AlignBottom, small, _facts(listing), "muted", _memory(listing), "muted"),
-        ):
-            metrics = QFontMetrics(font)
-            left = metrics.elidedText(
-                left, Qt.TextElideMode.ElideRight, box.width() - metrics.horizontalAdvance(right) - 16
-            )
-            painter.setFont(font)
-            for text, color, side in (
-                (left, left_color, flags.AlignLeft),
-                (right, right_color, flags.AlignRight),
-            ):
-                painter.setPen(QColor(getattr(theme().colors, color)))
-                painter.drawText(box, (edge | side).value, text)
+        painter.setFont(self._list.font())
+        _paint_line(painter, box, Qt.AlignmentFlag.AlignTop, name, verdict)
+        painter.setFont(small_font(self._list))
+        _paint_line(painter, box, Qt.AlignmentFlag.AlignBottom, facts, memory)
         painter.restore()
+
+
+def _paint_line(painter: QPainter, box: QRect, edge: Qt.AlignmentFlag, left: _Text, right: _Text) -> None:
+    """If the two do not fit side by side, the left text gives up its end."""
+    metrics = painter.fontMetrics()
+    room = box.width() - metrics.horizontalAdvance(right.words) - _LEAST_GAP
+    left_words = metrics.elidedText(left.words, Qt.TextElideMode.ElideRight, room)
+    painter.setPen(QColor(left.color))
+    painter.drawText(box, (edge | Qt.AlignmentFlag.AlignLeft).value, left_words)
+    painter.setPen(QColor(right.color))
+    painter.drawText(box, (edge | Qt.AlignmentFlag.AlignRight).value, right.words)
+
+
+def _colored(verdict: str) -> _Text:
+    colors = theme().colors
+    if verdict in (Fit.AS_IT_IS, Fit.IN_INT8):
+        return _Text(verdict, colors.code_string)  # the theme's green
+    if verdict == Fit.NOT_AT_ALL:
+        return _Text(verdict, colors.danger)
+    return _Text(verdict, colors.warning)
+
+
+def _describe_facts(listing: Listing) -> str:
+    size = f"{listing.disk_bytes / 1e9:.1f} GB" if listing.disk_bytes else ""
+    context = f"context {listing.context:,}" if listing.context else ""
+    return " · ".join(filter(None, (listing.source, size, context, listing.licence)))
+
+
+def _describe_memory(listing: Listing) -> str:
+    if listing.obstacle or not listing.parameters:
+        return ""
+    outlook = Outlook(listing.parameters, listing.shrinks_in_int8)
+    loaded = f"{outlook.float_bytes / 1e9:.1f} GB loaded"
+    if listing.shrinks_in_int8:
+        return f"{loaded}, {outlook.least_bytes / 1e9:.1f} in int8"
+    return f"{loaded}, also in int8"
+
+
+def _as_lines(*texts: str) -> str:
+    return "\n".join(filter(None, texts))

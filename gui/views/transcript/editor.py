@@ -1,8 +1,9 @@
 """Stands in for a message while it is being edited."""
 
 from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QLayout
 
 from backend import Message
 from gui.state.app import AppState
@@ -11,46 +12,48 @@ from gui.views.widgets import STRETCH, Button, column, label, row, show_in_edito
 
 
 class MessageEditor(QFrame):
-    def __init__(self, state: AppState, message: Message, done: Callable[[], None]) -> None:
+    def __init__(self, state: AppState, message: Message, on_closed: Callable[[], None]) -> None:
         super().__init__()
         styled(self, "composer")
         self._state = state
         self._message = message
-        self._done = done
+        self._on_closed = on_closed
+        is_question = message.role == "user"  # only a question can be sent again
+
         self._box = MessageBox("Edited text", state.preferences, most_lines=16, takes_escape=True)
         show_in_editor(self._box, state.edits.in_progress[message.id])
-        is_user = message.role == "user"
-        self._save = Button("Save", lambda: self._finish(False), "" if is_user else "primary")
-        self._send = Button("Send", lambda: self._finish(True), "primary")
-        hint = label("The old version is kept.", "hint", wrap=True)
-        buttons = row(
-            hint,
-            STRETCH,
-            Button("Cancel", self._cancel, "flat"),
-            self._save,
-            self._send,
-            margins=(4, 0, 0, 0),
-        )
-        self.setLayout(column(self._box, buttons, spacing=4, margins=(8, 8, 8, 8)))
-        self._send.setVisible(is_user)
+        self._save = Button("Save", partial(self._finish, answer_again=False))
+        self._send = Button("Send", partial(self._finish, answer_again=True))
+        default_button = styled(self._send if is_question else self._save, "primary")
+        self.setLayout(column(self._box, self._make_footer(), spacing=4, margins=8))
+        self._send.setVisible(is_question)
         self.setFocusProxy(self._box)
+
         self._box.textChanged.connect(self.refresh)
-        self._box.submitted.connect((self._send if is_user else self._save).click)
-        self._box.escaped.connect(self._cancel)
+        self._box.submitted.connect(default_button.click)
+        self._box.escaped.connect(self._close)
         self.refresh()
 
     def refresh(self) -> None:
-        text = self._state.edits.in_progress[self._message.id] = typed_text(self._box)
-        can_save = bool(text.strip() or self._message.attachments) and self._state.edits.are_possible
+        edits = self._state.edits
+        text = typed_text(self._box)
+        edits.in_progress[self._message.id] = text
+        has_content = bool(text.strip() or self._message.attachments)
+        can_save = has_content and edits.are_possible
         self._save.setEnabled(can_save)
         self._send.setEnabled(can_save and self._state.replies.can_start)
 
+    def _make_footer(self) -> QLayout:
+        hint = label("The old version is kept.", "hint", wrap=True)
+        cancel = Button("Cancel", self._close, "flat")
+        return row(hint, STRETCH, cancel, self._save, self._send, margins=(4, 0, 0, 0))
+
     def _finish(self, answer_again: bool) -> None:
         text = typed_text(self._box)
-        self._cancel()
+        self._close()
         if answer_again or text != self._message.text:
             self._state.edits.save(self._message, text, answer_again)
 
-    def _cancel(self) -> None:
+    def _close(self) -> None:
         self._state.edits.end_edit(self._message)
-        self._done()
+        self._on_closed()

@@ -15,22 +15,24 @@ class FindBar(QFrame):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         styled(self, "header")
-        self._search = search = state.search
+        self._search = state.search
         self._field = SearchField("Find in this chat")
         self._count = label(kind="hint")
-        earlier = IconButton("chevron-up", "Earlier match", partial(search.step, -1))
-        later = IconButton("chevron-down", "Later match", partial(search.step, 1))
-        self._arrows = earlier, later
+        self._arrows = (
+            IconButton("chevron-up", "Earlier match", partial(self._search.step, -1)),
+            IconButton("chevron-down", "Later match", partial(self._search.step, 1)),
+        )
         close = IconButton("close", "Close find", self._close)
-        self.setLayout(row(self._field, self._count, earlier, later, close, spacing=4, margins=(16, 8, 8, 8)))
-        self._field.textChanged.connect(search.find)
-        self._field.returnPressed.connect(self._step)
-        self._field.escaped.connect(self._close)
-        search.marks_changed.connect(self._show_count)
-        state.chats.opened.connect(self.hide)
-        for signal in (state.chats.branch_changed, state.replies.finished):
-            signal.connect(self._find_again)
+        self.setLayout(row(self._field, self._count, *self._arrows, close, spacing=4, margins=(16, 8, 8, 8)))
         self.hide()
+
+        self._field.textChanged.connect(self._search.find)
+        self._field.returnPressed.connect(self._on_enter)
+        self._field.escaped.connect(self._close)
+        self._search.marks_changed.connect(self._show_count)
+        state.chats.opened.connect(self.hide)
+        state.chats.branch_changed.connect(self._find_again)
+        state.replies.finished.connect(self._find_again)
 
     def open(self) -> None:
         self.show()
@@ -43,8 +45,10 @@ class FindBar(QFrame):
         if self.isVisible():
             self._search.find(self._field.text(), jump=False)
 
-    def _step(self) -> None:
-        self._search.step(1 if QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier else -1)
+    def _on_enter(self) -> None:
+        """A search starts at the latest match, so Enter goes to an earlier one."""
+        has_shift = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
+        self._search.step(1 if has_shift else -1)
 
     def _close(self) -> None:
         self.hide()
@@ -53,7 +57,11 @@ class FindBar(QFrame):
 
     def _show_count(self) -> None:
         search = self._search
-        found = f"{search.place + 1:,} of {len(search.matches):,}" if search.matches else "No matches"
-        self._count.setText(found if search.wanted else "")
+        if not search.wanted:
+            self._count.setText("")
+        elif search.matches:
+            self._count.setText(f"{search.place + 1:,} of {len(search.matches):,}")
+        else:
+            self._count.setText("No matches")
         for arrow in self._arrows:
             arrow.setEnabled(bool(search.matches))

@@ -10,26 +10,42 @@ from PySide6.QtWidgets import QScrollBar, QWidget
 
 @dataclass(frozen=True)
 class Extent:
-    before: int  # messages above the first view
-    edges: list[int]  # the top of each view, and the bottom of the last
-    after: int
-    guess: int  # the height of a message without a view
+    """The branch from top to bottom: messages without a view, the views, and more messages without."""
+
+    messages_above: int
+    view_edges: list[int]  # the top of each view, and the bottom of the last
+    messages_below: int
+    guessed_height: int  # of a message without a view
+
+    @property
+    def height_above(self) -> int:
+        return self.messages_above * self.guessed_height
+
+    @property
+    def height_below(self) -> int:
+        return self.messages_below * self.guessed_height
 
     def message_at(self, position: int) -> tuple[int, float]:
         """Its index, and the share of it that lies above the position."""
-        inside = position - self.before * self.guess
-        edges = self.edges
-        if inside < 0:
-            return position // self.guess, position % self.guess / self.guess
-        if inside >= edges[-1]:
-            count, rest = divmod(inside - edges[-1], self.guess)
-            return self.before + len(edges) - 1 + count, rest / self.guess
-        place = max(0, bisect_right(edges, inside) - 1)
-        return self.before + place, (inside - edges[place]) / max(1, edges[place + 1] - edges[place])
+        edges = self.view_edges
+        among_views = position - self.height_above
+        if among_views < 0:
+            return self._guess_message_at(position, first_index=0)
+        if among_views >= edges[-1]:
+            view_count = len(edges) - 1
+            return self._guess_message_at(among_views - edges[-1], self.messages_above + view_count)
+        row = max(0, bisect_right(edges, among_views) - 1)
+        view_height = max(1, edges[row + 1] - edges[row])
+        return self.messages_above + row, (among_views - edges[row]) / view_height
+
+    def _guess_message_at(self, pixels: int, first_index: int) -> tuple[int, float]:
+        """`message_at`, that many pixels into a run of messages without views."""
+        whole_messages, rest = divmod(pixels, self.guessed_height)
+        return first_index + whole_messages, rest / self.guessed_height
 
 
 class BranchScrollBar(QScrollBar):
-    moved_to = Signal(int, float)
+    moved_to = Signal(int, float)  # as `Extent.message_at` gives them
     moved_to_start = Signal()
     moved_to_end = Signal()
 
@@ -38,28 +54,28 @@ class BranchScrollBar(QScrollBar):
         self.setAccessibleName("Place in the chat")
         self._views_bar = views_bar
         self._measure = measure
-        self._extent = Extent(0, [0], 0, 1)
+        self._extent = Extent(messages_above=0, view_edges=[0], messages_below=0, guessed_height=1)
         self.actionTriggered.connect(self._on_moved)
         self.sliderReleased.connect(self.follow)
 
     def follow(self) -> None:
-        """The scale stays fixed during a drag, or the text would slide under a still hand."""
+        """Shows where the bar of the views is, on the scale of the whole branch."""
         if self.isSliderDown():
-            return
+            return  # a new scale during a drag would move the text although the mouse is still
         extent = self._measure()
-        bar = self._views_bar
         self._extent = extent
-        above = extent.before * extent.guess
-        self.setRange(0, above + bar.maximum() + extent.after * extent.guess)
+        bar = self._views_bar
+        self.setRange(0, extent.height_above + bar.maximum() + extent.height_below)
         self.setPageStep(bar.pageStep())
         self.setSingleStep(bar.singleStep())
-        self.setValue(above + bar.value())
+        self.setValue(extent.height_above + bar.value())
         self.setVisible(self.maximum() > 0)
 
     def _on_moved(self) -> None:
-        if self.sliderPosition() == self.maximum():
+        position = self.sliderPosition()
+        if position == self.maximum():
             self.moved_to_end.emit()
-        elif self.sliderPosition() == 0:
+        elif position == 0:
             self.moved_to_start.emit()
         else:
-            self.moved_to.emit(*self._extent.message_at(self.sliderPosition()))
+            self.moved_to.emit(*self._extent.message_at(position))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
@@ -12,6 +13,8 @@ from gui.state.preferences.preferences import Preferences
 from gui.theme import theme
 from gui.views.widgets.buttons import Button
 from gui.views.widgets.layout import row, styled
+
+AnyChoice = TypeVar("AnyChoice", bound=str)
 
 _TRACK_HEIGHT = 20
 _TRACK_ASPECT_RATIO = 1.7
@@ -79,7 +82,7 @@ class Toggle(QToolButton):
 class Segments(QFrame):
     """One of a few choices, all in sight."""
 
-    def __init__(self, choices: Sequence[str], choose: Callable[[str], object]) -> None:
+    def __init__(self, choices: Sequence[AnyChoice], choose: Callable[[AnyChoice], object]) -> None:
         super().__init__()
         styled(self, "segments")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 from backend import CaesuraError
 from backend.stops.notation import visible
 from gui.state.app import AppState
-from gui.views.widgets import IconButton, column, discard, frame, label, row, show_text
+from gui.views.widgets import IconButton, column, discard, error_label, frame, label, row, show_text
 
 
 class EndTokens(QWidget):
@@ -16,50 +16,57 @@ class EndTokens(QWidget):
         super().__init__()
         self._state = state
         self._rows: list[QWidget] = []
-        self._shown: object = None
+        self._rows_made_from: object = None  # the model's info and the added tokens
+        self._spellings: dict[int, str] = {}  # of the model's special tokens, by id
+        self._completions = QStringListModel(self)
         self._list = column(spacing=0)
-        self._error = label(kind="error", wrap=True)
-        self._field = QLineEdit(placeholderText="Add a special token or id…")
-        self._field.setAccessibleName("Add an end token")
-        self._names = QStringListModel(self)
-        completer = QCompleter(self._names, self)
-        completer.setFilterMode(Qt.MatchFlag.MatchContains)
-        self._field.setCompleter(completer)
+        self._field = self._make_field()
+        self._error = error_label()
         self.setLayout(column(self._list, self._field, self._error, spacing=4))
-        self._error.hide()
-        self._field.returnPressed.connect(self._add)
-        for signal in (state.model.changed, state.chats.opened, state.chats.settings_changed):
-            signal.connect(self._refresh)
+
+        state.model.changed.connect(self._refresh)
+        state.chats.opened.connect(self._refresh)
+        state.chats.settings_changed.connect(self._refresh)
         self._refresh()
 
-    @property
-    def _spellings(self) -> dict[int, str]:
-        return dict(self._state.model.info.special_tokens) if self._state.model.info else {}
+    def _make_field(self) -> QLineEdit:
+        completer = QCompleter(self._completions, self)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        field = QLineEdit(placeholderText="Add a special token or id…")
+        field.setAccessibleName("Add an end token")
+        field.setCompleter(completer)
+        field.returnPressed.connect(self._add)
+        return field
 
     def _refresh(self) -> None:
         info = self._state.model.info
-        added = self._state.chats.current.settings.stop_tokens
-        if self._shown == (shown := (info, added)):
+        added_tokens = self._state.chats.current.settings.stop_tokens
+        if self._rows_made_from == (info, added_tokens):
             return
-        self._shown, spellings = shown, self._spellings
-        self._names.setStringList(list(spellings.values()))
-        for old in self._rows:
-            discard(old)
-        self._rows = [] if info else [label("Load a model to see its own end tokens.", "hint", wrap=True)]
-        for token in sorted(info.end_tokens if info else ()):
-            self._rows.append(self._row(token, spellings, label("the model's own", "hint")))
-        for token in added:
-            remove = IconButton(
-                "close", "Remove token", partial(self._state.stop_list.remove_token, token), 22
-            )
-            self._rows.append(self._row(token, spellings, remove))
-        for new in self._rows:
-            self._list.addWidget(new)
+        self._rows_made_from = (info, added_tokens)
+        self._spellings = dict(info.special_tokens) if info else {}
+        self._completions.setStringList(list(self._spellings.values()))
 
-    @staticmethod
-    def _row(token: int, spellings: dict[int, str], last: QWidget) -> QWidget:
-        text = f"{visible(spellings[token])}  ·  {token}" if token in spellings else f"Token {token}"
-        return frame(row(label(text, wrap=True), last, margins=(4, 2, 0, 2)))
+        for old_row in self._rows:
+            discard(old_row)
+        self._rows = self._make_own_rows() + [self._make_added_row(token) for token in added_tokens]
+        for new_row in self._rows:
+            self._list.addWidget(new_row)
+
+    def _make_own_rows(self) -> list[QWidget]:
+        info = self._state.model.info
+        if info is None:
+            return [label("Load a model to see its own end tokens.", "hint", wrap=True)]
+        return [self._make_row(token, label("the model's own", "hint")) for token in sorted(info.end_tokens)]
+
+    def _make_added_row(self, token: int) -> QWidget:
+        remove = partial(self._state.stop_list.remove_token, token)
+        return self._make_row(token, IconButton("close", "Remove token", remove, size=22))
+
+    def _make_row(self, token: int, on_the_right: QWidget) -> QWidget:
+        spelling = self._spellings.get(token)
+        text = f"Token {token}" if spelling is None else f"{visible(spelling)}  ·  {token}"
+        return frame(row(label(text, wrap=True), on_the_right, margins=(4, 2, 0, 2)))
 
     def _add(self) -> None:
         try:

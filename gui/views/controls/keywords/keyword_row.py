@@ -1,73 +1,114 @@
-"""One keyword in the list."""
+"""One keyword in the list: its switch, its text, how often it has hit, and its options."""
 
-from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QAbstractButton, QToolButton, QWidget
+from PySide6.QtWidgets import QAbstractButton, QLayout, QWidget
 
-from backend import StopKeyword
+from backend import CaesuraError, StopKeyword
+from gui.state.keywords.stop_list import StopList
 from gui.views.controls.keywords.field import KeywordField
 from gui.views.widgets import IconButton, Switch, Toggle, column, label, plain_tooltip, row, show_text, styled
 
+
+class _Option(NamedTuple):
+    caption: str
+    name: str
+    meaning: str
+
+
+# By the field of `StopKeyword` that each sets.
 _OPTIONS = {
-    "match_case": ("Aa", "Match case", "stop only at this exact letter case"),
-    "whole_word": ("W", "Whole word", "do not stop inside a longer word"),
-    "regex": (".*", "Pattern", r"a regular expression, such as Step \d+; a match can have 256 characters"),
-    "keep": ("Keep", "Keep", "leave the keyword in the reply"),
+    "match_case": _Option("Aa", "Match case", "stop only at this exact letter case"),
+    "whole_word": _Option("W", "Whole word", "do not stop inside a longer word"),
+    "regex": _Option(
+        ".*", "Pattern", r"a regular expression, such as Step \d+; a match can have 256 characters"
+    ),
+    "keep": _Option("Keep", "Keep", "leave the keyword in the reply"),
 }
 
 
-def option_button(option: str) -> QToolButton:
-    caption, name, meaning = _OPTIONS[option]
-    return Toggle(caption, name, f"{name}: {meaning}")
+def option_button(field_name: str) -> Toggle:
+    option = _OPTIONS[field_name]
+    return Toggle(option.caption, option.name, f"{option.name}: {option.meaning}")
 
 
 class KeywordRow(QWidget):
-    typed = Signal(str)
+    """A row is used again for other keywords, as the list changes."""
 
-    def __init__(self, edit: Callable[..., object], remove: Callable[[], None]) -> None:
+    typed = Signal(int, str)  # the keyword's place in the list, and the text that it would get
+    refused = Signal(str)  # why an edit was not made
+    overflowed = Signal()
+
+    def __init__(self, stops: StopList) -> None:
         super().__init__()
-        self._edit = edit
-        self._keyword = StopKeyword("?")
-        self.field = styled(KeywordField("Keyword"), "inline")
-        self._is_edited = False
-        self.field.textEdited.connect(self._note_edit)
-        self.field.editingFinished.connect(self.commit_text)
+        self._stops = stops
+        self._place = 0
+        self._keyword = StopKeyword("?")  # until `show_keyword`
+        self._has_new_text = False  # which is not in the list yet
+
+        self._field = styled(KeywordField("Keyword", stops), "inline")
         self._toggles: dict[str, QAbstractButton] = {"enabled": Switch("Use this keyword", height=14)}
-        self._toggles |= {option: option_button(option) for option in _OPTIONS}
-        for option, toggle in self._toggles.items():
-            toggle.clicked.connect(lambda on, option=option: edit(**{option: on}))
-        switch, *options = self._toggles.values()
+        self._toggles |= {field_name: option_button(field_name) for field_name in _OPTIONS}
         self._hits = label(kind="count")
         self._warning = label(kind="warning", wrap=True)
-        delete = IconButton("close", "Remove keyword", remove, size=22)
         self._warning.setContentsMargins(32, 0, 0, 0)
-        self.setLayout(
-            column(row(switch, self.field, self._hits, *options, delete, spacing=1), self._warning, spacing=0)
-        )
+        self.setLayout(self._make_layout())
 
-    def show_keyword(self, keyword: StopKeyword, hits: int, warning: str) -> None:
+        self._field.textEdited.connect(self._on_typed)
+        self._field.editingFinished.connect(self.commit_text)
+        self._field.overflowed.connect(self.overflowed)
+        for field_name, toggle in self._toggles.items():
+            toggle.clicked.connect(partial(self._on_toggled, field_name))
+
+    def show_keyword(self, place: int, hits: int, warning: str) -> None:
+        keyword = self._stops.keywords[place]
         # Text that is being typed survives a change to this keyword's options, or to another keyword.
-        if not (self._keyword.text == keyword.text and self._is_edited):
-            self.field.show_keyword(keyword.text, keyword.regex)
-            self._is_edited = False
+        keeps_typed_text = self._has_new_text and keyword.text == self._keyword.text
+        if not keeps_typed_text:
+            self._field.show_keyword(keyword.text, keyword.regex)
+            self._has_new_text = False
+        self._place = place
         self._keyword = keyword
-        self.field.setToolTip(plain_tooltip(self.field.text()))
-        font = self.field.font()
+
+        self._field.setToolTip(plain_tooltip(self._field.text()))
+        font = self._field.font()
         font.setStrikeOut(not keyword.enabled)
-        self.field.setFont(font)
-        for option, toggle in self._toggles.items():
-            toggle.setChecked(getattr(keyword, option))
-        show_text(self._hits, f"{hits:,}×" if hits else "")
-        self._hits.setToolTip(f"Stopped {hits:,} {'reply' if hits == 1 else 'replies'} in this chat")
-        self._hits.setAccessibleName(self._hits.toolTip())
+        self._field.setFont(font)
+        for field_name, toggle in self._toggles.items():
+            toggle.setChecked(getattr(keyword, field_name))
+        self._show_hits(hits)
         show_text(self._warning, warning)
 
     def commit_text(self) -> None:
-        if self._is_edited and not self.isHidden():
-            self._is_edited = False
-            self._edit(text=self.field.keyword(self._keyword.regex))
+        is_discarded = self.isHidden()  # its field still reports that it has lost the focus
+        if self._has_new_text and not is_discarded:
+            self._has_new_text = False
+            self._edit("text", self._field.keyword(self._keyword.regex))
 
-    def _note_edit(self) -> None:
-        self._is_edited = True
-        self.typed.emit(self.field.keyword(self._keyword.regex))
+    def _make_layout(self) -> QLayout:
+        switch, *options = self._toggles.values()
+        remove = IconButton("close", "Remove keyword", lambda: self._stops.remove(self._place), size=22)
+        line = row(switch, self._field, self._hits, *options, remove, spacing=1)
+        return column(line, self._warning, spacing=0)
+
+    def _show_hits(self, hits: int) -> None:
+        show_text(self._hits, f"{hits:,}×" if hits else "")
+        noun = "reply" if hits == 1 else "replies"
+        explanation = f"Stopped {hits:,} {noun} in this chat"
+        self._hits.setToolTip(explanation)
+        self._hits.setAccessibleName(explanation)
+
+    def _on_typed(self) -> None:
+        self._has_new_text = True
+        self.typed.emit(self._place, self._field.keyword(self._keyword.regex))
+
+    def _on_toggled(self, field_name: str, *_: object) -> None:
+        self._edit(field_name, self._toggles[field_name].isChecked())
+
+    def _edit(self, field_name: str, value: object) -> None:
+        try:
+            self._stops.edit(self._place, **{field_name: value})
+        except CaesuraError as error:
+            self.refused.emit(str(error))

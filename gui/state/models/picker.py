@@ -1,0 +1,63 @@
+"""The rules of the dialog in which a model is chosen. One `ModelPicker` serves one opening of it."""
+
+from backend import CaesuraError
+from backend.catalog.listing import Listing
+from backend.catalog.names import canonical_name
+from backend.catalog.starters import recommended, starter_models
+from gui.state.models.choice import Choice
+from gui.state.models.library import ModelLibrary
+from gui.state.models.model import ModelState
+
+_LEAST_GIGABYTES = 0.1  # a smaller download would show as 0.0 GB
+# The row of a server that did not answer has no refusal of its own.
+_SILENT_SERVER = "This server offers no model just now; check it, or choose another."
+
+
+class ModelPicker:
+    def __init__(self, model: ModelState, library: ModelLibrary) -> None:
+        self._model = model
+        self._library = library
+        current = model.wanted or model.last_used or Choice("")
+        self.first_name = current.name
+        self._int8 = current.int8  # None leaves it to the backend, until the user touches the switch
+        self.hub_id_to_download = ""  # what loading the typed name would download, if anything
+        self._gigabytes = {starter.name: starter.download_gb for starter in starter_models()}
+
+    @property
+    def starts_with_int8(self) -> bool:
+        """Where the switch stands at first."""
+        info = self._model.info
+        if info and not info.server:
+            return info.int8
+        return self._int8 is not False
+
+    @property
+    def download_gigabytes(self) -> float | None:
+        """None if there is nothing to download, or if its size is not known."""
+        gigabytes = self._gigabytes.get(self.hub_id_to_download)
+        return None if gigabytes is None else max(gigabytes, _LEAST_GIGABYTES)
+
+    def set_int8(self, is_on: bool) -> None:
+        self._int8 = is_on
+
+    def note_sizes(self, on_hub: list[Listing]) -> None:
+        for listing in on_hub:
+            if listing.disk_bytes:
+                self._gigabytes[listing.name] = listing.disk_bytes / 1e9
+
+    def wants_suggestion(self, typed: str) -> bool:
+        """Not if a name has been typed, a model has been asked for, or the last one used is still here."""
+        if typed != self.first_name or self._model.wanted:
+            return False
+        return not self.first_name or bool(self.hub_id_to_download)
+
+    def best_starter(self) -> str:
+        machine = self._library.machine
+        starter = recommended(machine) if machine else starter_models()[0]
+        return starter.name
+
+    def load(self, typed: str, selected: Listing | None) -> None:
+        """Raises `CaesuraError` for what is not a model's name, or is known not to load."""
+        if selected and selected.obstacle and selected.name == typed:
+            raise CaesuraError(f"Nothing was loaded. {selected.refusal or _SILENT_SERVER}")
+        self._model.choose(Choice(canonical_name(typed), self._int8))

@@ -1,0 +1,26 @@
+"""The classic penalties on tokens that have been used."""
+
+from PySide6.QtWidgets import QFrame
+
+from gui.state.app import AppState
+from gui.views.controls.number_fields import NumberFields
+from gui.views.widgets import Switch, column, label, row
+
+_PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
+
+
+class Penalties(QFrame):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._chats = state.chats
+        self._count_prompt = Switch("Penalise the prompt too")
+        count_prompt = row(label("Count the prompt and earlier turns", wrap=True), self._count_prompt)
+        self.setLayout(column(NumberFields(state, _PENALTIES), count_prompt))
+
+        self._count_prompt.clicked.connect(lambda is_on: self._chats.change_settings(penalize_prompt=is_on))
+        self._chats.opened.connect(self._refresh)
+        self._chats.settings_replaced.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._count_prompt.setChecked(self._chats.current.settings.penalize_prompt)

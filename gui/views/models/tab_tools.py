@@ -1,0 +1,83 @@
+"""The row of buttons under each list of models."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QLineEdit, QMenu
+
+from backend import CaesuraError
+from backend.configuration.models_file import read_library
+from gui.state.app import AppState
+from gui.state.models.library import ModelLibrary
+from gui.views.dialogs.files import choose_file_to_open, choose_folder
+from gui.views.models.forms import ServerDialog, TokenDialog
+from gui.views.widgets import STRETCH, Button, MenuButton, add_action, is_enter, literal, row
+
+
+class DiskTools(QFrame):
+    def __init__(
+        self, state: AppState, take_file: Callable[[Path], None], delete: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self._preferences = state.preferences
+        self._library = state.model_library
+        self._folders = QMenu(self)
+        self._folders.aboutToShow.connect(self._fill_folders)
+        ask_for_file = partial(choose_file_to_open, state.preferences, self, "Choose a GGUF file", take_file)
+        open_file = Button("Open a GGUF file…", ask_for_file, "flat")
+        self.delete_button = Button("Delete", delete, "flat")
+        self.delete_button.setToolTip("Only models that Caesura downloaded")
+        self.setLayout(row(MenuButton("Folders", self._folders), open_file, STRETCH, self.delete_button))
+
+    def _fill_folders(self) -> None:
+        menu = self._folders
+        menu.clear()
+        add_action(menu, "Add a folder of models…", self._ask_for_folder)
+        add_action(menu, "Choose the download folder…", self._ask_for_download_folder)
+        menu.addSeparator()
+        with suppress(CaesuraError):  # the list of models says what is wrong
+            for folder in read_library().folders:
+                forget = partial(self._library.forget_folder, folder)
+                add_action(menu, literal(f"Stop using {folder}"), forget)
+
+    def _ask_for_folder(self) -> None:
+        choose_folder(self._preferences, self, "Add a folder", self._library.add_folder)
+
+    def _ask_for_download_folder(self) -> None:
+        use_for_downloads = partial(self._library.add_folder, for_downloads=True)
+        choose_folder(self._preferences, self, "Download to", use_for_downloads)
+
+
+class HubTools(QFrame):
+    def __init__(self, state: AppState, search: Callable[[], None]) -> None:
+        super().__init__()
+        self._search = search
+        self._query = QLineEdit(placeholderText="Search Hugging Face, then press Enter")
+        self._query.setAccessibleName("Search the hub")
+        token = Button("Token…", lambda: TokenDialog(state.hub_token, self).open(), "flat")
+        self.setLayout(row(self._query, Button("Search", search), token))
+
+    @property
+    def query(self) -> str:
+        return self._query.text().strip()
+
+    def focus_query(self) -> None:
+        self._query.setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in the field searches. Passed on to the dialog, it would press Load."""
+        if is_enter(event) and self.window().focusWidget() is self._query:
+            self._search()
+        else:
+            super().keyPressEvent(event)
+
+
+class ServerTools(QFrame):
+    def __init__(self, library: ModelLibrary, remove: Callable[[], None]) -> None:
+        super().__init__()
+        add = Button("Add a server…", lambda: ServerDialog(library, self).open())
+        self.remove_button = Button("Remove server", remove, "flat")
+        self.setLayout(row(add, STRETCH, self.remove_button))

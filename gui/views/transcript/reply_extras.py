@@ -1,0 +1,65 @@
+"""What only some replies show: the inspector's tokens, an error, and a word on what no longer fits."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QWidget
+
+from backend import Message
+from backend.chat.endings import describe_dropped
+from backend.generation.inspection import Inspection
+from gui.state.app import AppState
+from gui.views.transcript.token_view import LEGEND, TokenView
+from gui.views.widgets import Button, frame, label, row
+
+
+class Extras(NamedTuple):
+    """All that the widgets depend on. They are made again only when this changes."""
+
+    is_inspected: bool = False
+    inspection: Inspection | None = None  # None while the tokens are still being scored
+    error: str | None = None
+    can_try_again: bool = False
+    dropped_messages: int = 0
+
+
+def extras_for(state: AppState, message: Message) -> Extras:
+    is_inspected = state.inspector.message is message
+    error = message.ending.error if message.ending else None
+    return Extras(
+        is_inspected=is_inspected,
+        inspection=state.inspector.result if is_inspected else None,
+        error=error,
+        can_try_again=bool(error) and state.replies.can_start,
+        dropped_messages=_count_dropped_messages(state, message),
+    )
+
+
+def _count_dropped_messages(state: AppState, message: Message) -> int:
+    """How many early messages did not fit in the context. Only the last reply tells of them."""
+    if message.id != state.chats.current.current_id:
+        return 0
+    active = state.replies.active
+    if active and active.message is message and active.progress:
+        return active.progress.dropped_messages
+    return message.ending.dropped_messages if message.ending else 0
+
+
+def make_extras(
+    state: AppState, message: Message, extras: Extras, show_prompt: Callable[[], None]
+) -> list[QWidget]:
+    widgets: list[QWidget] = []
+    if extras.inspection:
+        widgets.append(TokenView(extras.inspection, state.inspector.branch))
+    if extras.is_inspected:
+        hint = label(LEGEND if extras.inspection else "Scoring the tokens…", "hint", wrap=True)
+        widgets.append(frame(row(hint, Button("Show the prompt", show_prompt, "link"))))
+    if extras.error:
+        try_again = Button("Try again", partial(state.replies.retry, message))
+        try_again.setEnabled(extras.can_try_again)
+        line = row(label(extras.error, wrap=True), try_again, margins=(12, 8, 8, 8))
+        widgets.append(frame(line, "error-card"))
+    if extras.dropped_messages:
+        widgets.append(label(describe_dropped(extras.dropped_messages), "hint", wrap=True))
+    return widgets

@@ -1,0 +1,150 @@
+"""The views of a run of consecutive messages, out of a branch that may have thousands."""
+
+from collections import defaultdict
+from operator import attrgetter
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame
+
+from backend import Message
+from gui.state.app import AppState
+from gui.views.transcript.message import MessageView
+from gui.views.transcript.reply import ReplyView
+from gui.views.transcript.user_message import UserMessageView
+from gui.views.widgets import STRETCH, column, discard, has_focus_within
+
+VIEWS_AT_ONCE = 4  # made in one go after a jump; more follow one by one
+
+# The height of a message that has no view is guessed from the lengths of the latest messages.
+_SAMPLED_MESSAGES = 100
+_HEIGHT_WITHOUT_TEXT = 80
+_CHARACTERS_A_PIXEL = 3
+
+
+class ViewColumn(QFrame):
+    """`views[0]` shows `branch[first]`, and so on. An "index" counts messages from the branch's start."""
+
+    view_moved = Signal()
+    dragged_in = Signal()  # the mouse is making a selection in a view
+    dropping = Signal(object)  # a view, just before it goes
+    focus_given_up = Signal()
+
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state = state
+        self.branch: list[Message] = []
+        self.views: list[MessageView] = []
+        self.first = 0
+        self.guessed_height = 0
+        self._versions_by_parent: dict[str | None, list[Message]] = {}
+        self._column = column(STRETCH)
+        self.setLayout(self._column)
+
+    @property
+    def messages_below(self) -> int:
+        """How many messages come after the last view."""
+        return max(0, len(self.branch) - self.first - len(self.views))
+
+    def has_view_of(self, index: int) -> bool:
+        return self.first <= index < self.first + len(self.views)
+
+    def index_of(self, message_id: str) -> int | None:
+        for index, message in enumerate(self.branch):
+            if message.id == message_id:
+                return index
+        return None
+
+    def read_branch(self) -> None:
+        """Takes up the open branch of the open chat. The views stay as they are."""
+        chat = self._state.chats.current
+        self.branch = chat.messages
+        self.guessed_height = _guess_height(self.branch)
+        self._versions_by_parent = defaultdict(list)
+        has_other_branches = len(chat.tree) > len(self.branch)
+        if has_other_branches:
+            for message in chat.tree:
+                self._versions_by_parent[message.parent_id].append(message)
+
+    def count_valid_views(self) -> int:
+        """How many views, from the top, still show the message that the branch has in their place."""
+        count = 0
+        for view, message in zip(self.views, self.branch[self.first :], strict=False):
+            if view.message is not message:
+                break
+            count += 1
+        return count
+
+    def start_at(self, index: int) -> None:
+        """Replaces all the views by those of a few messages, from this one on."""
+        self._keep_only(0)
+        self.first = max(0, index)
+        self._add_a_few_below()
+
+    def replace_after(self, count: int) -> None:
+        """Keeps that many views, and replaces the rest by those of a few messages that follow."""
+        self._keep_only(count)
+        self._add_a_few_below()
+
+    def add_above(self) -> None:
+        self.first -= 1
+        self._insert_view(0)
+
+    def add_below(self) -> None:
+        self._insert_view(len(self.views))
+
+    def drop_top(self) -> None:
+        self.first += 1
+        self._drop(self.views.pop(0))
+
+    def drop_bottom(self) -> None:
+        self._drop(self.views.pop())
+
+    def refresh(self) -> None:
+        for index, view in enumerate(self.views, self.first):
+            self._show_place_in_chat(view, index)
+            view.refresh()
+
+    def _keep_only(self, count: int) -> None:
+        while len(self.views) > count:
+            self.drop_bottom()
+
+    def _add_a_few_below(self) -> None:
+        for _ in range(min(VIEWS_AT_ONCE, self.messages_below)):
+            self.add_below()
+
+    def _insert_view(self, row: int) -> None:
+        index = self.first + row
+        message = self.branch[index]
+        view_class = UserMessageView if message.role == "user" else ReplyView
+        view = view_class(self._state, message)
+        view.moved.connect(self.view_moved)
+        view.text.dragged_in.connect(self.dragged_in)
+        view.focus_given_up.connect(self.focus_given_up)
+        self._show_place_in_chat(view, index)
+        self.views.insert(row, view)
+        self._column.insertWidget(row, view)
+
+    def _drop(self, view: MessageView) -> None:
+        self.dropping.emit(view)
+        if has_focus_within(view):
+            self.focus_given_up.emit()
+        discard(view)
+
+    def _show_place_in_chat(self, view: MessageView, index: int) -> None:
+        """Shows what a view cannot tell from its own message."""
+        view.mark_context_start(index > 0 and index == self._count_dropped_messages())
+        versions = self._versions_by_parent.get(view.message.parent_id) or [view.message]
+        view.show_versions(sorted(versions, key=attrgetter("created")))
+
+    def _count_dropped_messages(self) -> int:
+        """How many of the first messages did not fit in the context of the latest reply."""
+        for message in reversed(self.branch):
+            if message.ending:
+                return message.ending.dropped_messages
+        return 0
+
+
+def _guess_height(branch: list[Message]) -> int:
+    lengths = [len(message.text) for message in branch[-_SAMPLED_MESSAGES:]]
+    mean_length = sum(lengths) // max(1, len(lengths))
+    return _HEIGHT_WITHOUT_TEXT + mean_length // _CHARACTERS_A_PIXEL
