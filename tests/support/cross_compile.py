@@ -29,7 +29,7 @@ LLAMA_8B = {
     "vocab_size": 128_256,
     "hidden_size": 4096,
     "intermediate_size": 14_336,
-    "num_hidden_layers": 2,  # the last layer does most of its work for one token only
+    "num_hidden_layers": 2,  # the first has no update to add to the residual stream
     "num_attention_heads": 32,
     "num_key_value_heads": 8,
     "rms_norm_eps": 1e-5,

@@ -15,6 +15,7 @@ from backend.engines.operations import (
     Embed,
     KeepScoredTokens,
     Multiply,
+    Operation,
     StoreKeysAndValues,
     lower,
 )
@@ -29,7 +30,7 @@ class ForwardPass:
         self.architecture = architecture
         self.operations = operations
         self.device = operations.weights.device
-        self._lowered = lower(architecture)
+        self._lowered = _with_all_tokens_in_every_layer(lower(architecture))
 
         attentions = [layer.mixer for layer in architecture.layers]
         distinct_ropes = dict.fromkeys(attention.rope for attention in attentions)
@@ -65,7 +66,6 @@ class ForwardPass:
                 case KeepScoredTokens():
                     residual = _last_rows(residual, scored)
                     result = _last_rows(result, scored)
-                    positions = _last_rows(positions, scored)
                 case Attend(cache_layer=cache_layer):
                     result = operations.attend(operation, result, positions, caches[cache_layer])
                 case Activate():
@@ -75,6 +75,17 @@ class ForwardPass:
                 case _:
                     assert_never(operation)
         return result
+
+
+def _with_all_tokens_in_every_layer(lowered: list[Operation]) -> list[Operation]:
+    """Moves `KeepScoredTokens` from within the last layer to just after it.
+
+    On a GPU, one token has other kernels than many, and they round differently. This way, all layers of a
+    step use the same ones. It also keeps the oracle free of a shortcut that it has to check.
+    """
+    others = [operation for operation in lowered if not isinstance(operation, KeepScoredTokens)]
+    *layers, final_norm, compute_logits = others
+    return [*layers, KeepScoredTokens(), final_norm, compute_logits]
 
 
 class _RopeOnDevice:
