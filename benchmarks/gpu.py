@@ -15,10 +15,8 @@ import torch
 
 ROOT = Path(__file__).parents[1]
 PART_SECONDS = 460  # with the start of this program, still under 8 minutes
-# Each file of GPU tests is a part, named after it.
-TESTS = {
-    path.stem.removeprefix("test_"): path for path in sorted(ROOT.glob("tests/backend/engines/gpu/test_*.py"))
-}
+_TEST_FILES = sorted(ROOT.glob("tests/backend/engines/gpu/test_*.py"))
+TESTS = {path.stem.removeprefix("test_"): path for path in _TEST_FILES}  # each file is a part
 BENCHMARKS = ("1B", "8B")
 PASSED = "passed"
 
@@ -35,14 +33,19 @@ def run_part(command: list[str]) -> str:
     """A process of its own gives each part a fresh CUDA context, and lets a part that hangs be ended."""
     process = subprocess.Popen(command, cwd=ROOT)
     try:
-        return PASSED if process.wait(PART_SECONDS) == 0 else "FAILED"
+        status = process.wait(PART_SECONDS)
     except subprocess.TimeoutExpired:
-        parent = psutil.Process(process.pid)
-        for running in [*parent.children(recursive=True), parent]:
-            with suppress(psutil.NoSuchProcess):
-                running.kill()
+        _kill_with_children(process.pid)
         process.wait()
         return "FAILED: out of time"
+    return PASSED if status == 0 else "FAILED"
+
+
+def _kill_with_children(process_id: int) -> None:
+    parent = psutil.Process(process_id)
+    for running in [*parent.children(recursive=True), parent]:
+        with suppress(psutil.NoSuchProcess):
+            running.kill()
 
 
 def main() -> int:
@@ -60,8 +63,10 @@ def main() -> int:
     for part in arguments.only:
         print(f"\n== {part} ==", flush=True)
         started = time.monotonic()
-        can_run = has_gpu or part in TESTS
-        outcome = run_part(command_for(part, arguments.runs)) if can_run else "not run: it needs a GPU"
+        if has_gpu or part in TESTS:
+            outcome = run_part(command_for(part, arguments.runs))
+        else:
+            outcome = "not run: it needs a GPU"
         outcomes.add(outcome)
         summary.append(f"{part:<14}{time.monotonic() - started:4.0f} s  {outcome}")
     print(f"\n{machine}", *summary, sep="\n")

@@ -31,6 +31,7 @@ PROMPT_TOKENS = 2048
 REPLY_TOKENS = 128
 COPY_BYTES = 1 << 30
 _COPIES = 10
+_WARM_UP_RUNS = 2
 _SHORT_PROMPT = 16
 _CONTEXT = 8192
 _LLAMA_3 = {"vocab_size": 128_256, "num_attention_heads": 32, "num_key_value_heads": 8}
@@ -75,7 +76,7 @@ def measure(shape: dict[str, Any], device: torch.device, runs: int) -> dict[str,
     }
     for name, arm in list(arms.items()):
         try:
-            warm_up_seconds = seconds(arm) + seconds(arm)
+            warm_up_seconds = sum(seconds(arm) for _ in range(_WARM_UP_RUNS))
         except Exception as error:
             if name != "compiled":  # only torch.compile may fail without spoiling the comparison
                 raise
@@ -87,10 +88,11 @@ def measure(shape: dict[str, Any], device: torch.device, runs: int) -> dict[str,
 
 
 def report(figures: dict[str, Figures], bandwidth: float) -> str:
-    lines = [
-        f"{arm}: " + ", ".join(f"{key} {value:.4g}" for key, value in row.items())
-        for arm, row in figures.items()
-    ]
+    lines = []
+    for arm, row in figures.items():
+        listed = ", ".join(f"{key} {value:.4g}" for key, value in row.items())
+        lines.append(f"{arm}: {listed}")
+
     ours = figures["bfloat16"]
     int8 = figures["int8"]
     eager = figures["eager"]

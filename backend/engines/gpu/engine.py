@@ -135,9 +135,8 @@ class CudaEngine(CroppableCache):
         self._replays.clear()
         for cache_layer, cache in enumerate(self._caches):
             missing = max(0, length + _CACHE_GROWTH - len(cache))
-            self._caches[cache_layer] = torch.cat(
-                [cache, self.forward_pass.empty_cache(cache_layer, missing)]
-            )
+            addition = self.forward_pass.empty_cache(cache_layer, missing)
+            self._caches[cache_layer] = torch.cat([cache, addition])
 
     def _drop_grown_caches(self) -> None:
         """Caches that grew until memory ran out would keep the GPU full, and fail every later reply too."""

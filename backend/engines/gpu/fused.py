@@ -19,6 +19,8 @@ _MOST_TOKENS_WITHOUT_UNPACKING = 128
 # One token has too few queries to fill a GPU, so this many programs share out the keys of each key head.
 _DECODE_SPLITS = 32
 _SMALLEST_DOT_SIZE = 16  # of each side of a tile that `tl.dot` takes
+_WIDEST_NARROW_HEAD = 128  # in numbers; the tiles of a wider head have fewer queries
+_WIDEST_NARROW_HEAD_BYTES = 256  # the tiles of a wider head have fewer keys
 _ROW_BLOCK = 1024  # the columns for one program, in a kernel that need not see the whole row
 _NORM_COLUMNS_PER_WARP = 256
 _NORM_MAX_WARPS = 16
@@ -191,10 +193,10 @@ def _queries_in_a_tile(attention: Attention, token_count: int) -> int:
     """Wide heads get fewer, or the tile would not fit the registers."""
     if token_count == 1:
         return _SMALLEST_DOT_SIZE
-    return 64 if attention.head_size <= 128 else 32
+    return 64 if attention.head_size <= _WIDEST_NARROW_HEAD else 32
 
 
 def _keys_in_a_tile(attention: Attention, dtype: torch.dtype) -> int:
     """Two stages of keys and values must fit the 99 KB of shared memory that gaming cards have."""
     head_bytes = next_power_of_2(attention.head_size) * dtype.itemsize
-    return 64 if head_bytes <= 256 else 32
+    return 64 if head_bytes <= _WIDEST_NARROW_HEAD_BYTES else 32

@@ -24,7 +24,10 @@ def sample(logits: Tensor, penalties: Iterable[Penalty], draw: Draw) -> int:
         _apply_penalty(logits, penalty)
 
     scores, candidates = _best_first(logits, draw.top_k)
-    drawn = candidates if len(candidates) == 1 else candidates.gather(0, _drawn_rank(scores, draw))
+    drawn = candidates
+    if len(candidates) > 1:
+        drawn = candidates.gather(0, _drawn_rank(scores, draw))
+
     # Whether the logits are sound is folded into the token, so that one read from the device tells both.
     token = int(drawn.where(scores[:1].isfinite(), _NO_TOKEN))
     if token == _NO_TOKEN:

@@ -44,7 +44,8 @@ class Int8Format:
         return EncodedRows(values, scales)
 
     def encode(self, rows: Tensor) -> EncodedRows:
-        return EncodedRows(*_quantize(rows))
+        values, scales = _quantize(rows)
+        return EncodedRows(values, scales)
 
     def decode(self, rows: EncodedRows, columns: int) -> Tensor:
         assert rows.scales is not None
@@ -95,7 +96,8 @@ def _quantize(weight: Tensor) -> tuple[Tensor, Tensor]:
 
     rotated = rotate(weight)
     scales = (rotated.abs().amax(1) / _LARGEST_VALUE).clamp_min(_SMALLEST_SCALE)
-    return rotated.div_(scales[:, None]).round_().to(torch.int8), scales
+    values = rotated.div_(scales[:, None]).round_().to(torch.int8)
+    return values, scales
 
 
 def packed_shape(rows: int, columns: int) -> tuple[int, int]:
@@ -114,10 +116,12 @@ def pack(weight: Tensor) -> Tensor:
         values, scales = _quantize(torch.nn.functional.pad(slab, (0, 0, 0, missing_rows)))
 
         panel_count = len(values) // LANES
-        panels = values.view(panel_count, LANES, -1, 2).transpose(1, 2).flatten(1)
-        target = packed[first_row : first_row + step].view(panel_count, -1)
-        target[:, : panels.shape[1]] = panels
-        target[:, panels.shape[1] :] = scales.view(-1, LANES).view(torch.int8)
+        panel_values = values.view(panel_count, LANES, -1, 2).transpose(1, 2).flatten(1)
+        panel_scales = scales.view(panel_count, LANES).view(torch.int8)  # as their bytes
+        value_bytes = panel_values.shape[1]
+        panels = packed[first_row : first_row + step].view(panel_count, -1)
+        panels[:, :value_bytes] = panel_values
+        panels[:, value_bytes:] = panel_scales
     return packed
 
 
