@@ -1,257 +1,205 @@
 """Writes Markdown blocks at the end of a document."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from unicodedata import bidirectional
 
 from markdown_it.tree import SyntaxTreeNode
 from PySide6.QtCore import Qt
-from PySide6.QtGui import (
-    QColor,
-    QFont,
-    QFontMetricsF,
-    QTextBlockFormat,
-    QTextCharFormat,
-    QTextCursor,
-    QTextFrameFormat,
-    QTextLength,
-    QTextOption,
-    QTextTableCellFormat,
-    QTextTableFormat,
-)
+from PySide6.QtGui import QColor, QFontMetricsF, QTextBlockFormat, QTextCharFormat
 
-from gui.rendering.inline import InlineWriter, in_one_block, monospaced
-from gui.rendering.pieces import Piece, is_resumed, whole_piece
-from gui.rendering.properties import (
-    CODE_HEADER,
-    CODE_LANGUAGE,
-    CODE_PADDING,
-    IS_CODE,
-    IS_RULE,
-    QUOTE_BAR_AT,
-)
-from gui.rendering.tables import TableRoom
+from gui.rendering import styles
+from gui.rendering.block_cursor import GAP, MEDIUM_GAP, TIGHT_GAP, BlockCursor, ListMarker, Place
+from gui.rendering.columns import TableRoom
+from gui.rendering.formula_writer import FormulaWriter
+from gui.rendering.inline import InlineWriter
+from gui.rendering.long_lines import in_one_block
+from gui.rendering.pieces import Piece, whole_piece
+from gui.rendering.properties import CODE_HEADER, CODE_LANGUAGE, CODE_PADDING, IS_CODE, IS_RULE
+from gui.rendering.reopening import is_resumed
+from gui.rendering.tables import write_table
 from gui.theme import Colors
 
-_GAP = 12
-_TIGHT_GAP = 4
 _QUOTE_INDENT = 16
 _WIDEST_INDENT = 240  # or deep nesting would leave no room for the text
 _HEADING_SCALE = {"h1": 1.4, "h2": 1.25, "h3": 1.1}
-_ALIGNMENTS = {
-    "text-align:right": Qt.AlignmentFlag.AlignRight,
-    "text-align:center": Qt.AlignmentFlag.AlignHCenter,
-}
 
+_BULLET = " •"
+_LEAST_MARKER_DIGITS = 2  # so that bullets and the numbers up to 99 all get the same indent
+_MARKER_SLACK = 2  # pixels
 
-@dataclass(frozen=True)
-class _Place:
-    style: QTextCharFormat
-    indent: float = 0
-    gap: float = _GAP
-    quote_bar: float | None = None
-    from_right: bool = False
-
-
-def _reads_from_right(node: SyntaxTreeNode) -> bool:
-    text = next((part.content for part in node.walk() if part.type == "inline"), "")
-    return next((kind for kind in map(bidirectional, text[:200]) if kind in ("L", "R", "AL")), "L") != "L"
+_CHARACTERS_THAT_SET_DIRECTION = 200
+_LEFT_TO_RIGHT = "L"  # these are Unicode's bidirectional classes
+_RIGHT_TO_LEFT = ("R", "AL")
 
 
 class BlockWriter:
     def __init__(
         self,
-        cursor: QTextCursor,
+        cursor: BlockCursor,
         colors: Colors,
-        block_is_unused: bool,
-        code_headers: list[int],
         room: TableRoom,
-        formulas: int,
+        code_headers: list[int],
+        formula_count: int,
     ) -> None:
-        # A new document has one empty block, and so has the place after a table.
-        self.block_is_unused = block_is_unused
-        self._cursor = cursor
+        """It adds the position of each code card to `code_headers`, and counts on from `formula_count`."""
+        self.cursor = cursor
+        self.formulas = FormulaWriter(colors.text, formula_count)
+        self._text_cursor = cursor.text_cursor
         self._colors = colors
         self._room = room
-        self.inline = InlineWriter(colors, formulas)
         self._code_headers = code_headers
-        self._font = cursor.document().defaultFont()
-        self._marker: tuple[str, float] | None = None
-        self.needs_painting = False  # it wrote a code card, a rule or a quote, which the view has to paint
+        self._inline = InlineWriter(colors, self.formulas)
+        self._font = self._text_cursor.document().defaultFont()
+        self._awaits_lexer = False
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it wrote something that will look different once a lexer or a picture has arrived."""
+        return self._awaits_lexer or self.formulas.awaits_picture
 
     def write(self, piece: Piece) -> None:
-        self._piece(piece, self._outermost())
+        self._piece(piece, self._outermost_place())
 
     def write_plain(self, text: str) -> None:
-        place = self._outermost()
-        self._begin(place)
-        self._cursor.insertText(in_one_block(text), place.style)
+        place = self._outermost_place()
+        self.cursor.begin_block(place)
+        self._text_cursor.insertText(in_one_block(text), place.style)
 
-    def _outermost(self) -> _Place:
+    def _outermost_place(self) -> Place:
         style = QTextCharFormat()
         style.setFontPointSize(self._font.pointSizeF())
-        return _Place(style)
+        return Place(style)
 
-    def _block(self, node: SyntaxTreeNode, place: _Place) -> None:
+    def _nested_block(self, node: SyntaxTreeNode, place: Place) -> None:
         self._piece(whole_piece(node, self._room), place)
 
-    def _piece(self, piece: Piece, place: _Place) -> None:
-        node = piece.node
-        text_place = replace(place, gap=0) if piece.continues else place
-        match node.type:
+    def _piece(self, piece: Piece, place: Place) -> None:
+        match piece.node.type:
             case "paragraph":
-                self._begin(text_place)
-                self.inline.write(self._cursor, node, place.style)
+                self._begin_text(piece, place)
+                self._inline.write(self._text_cursor, piece.node, place.style)
             case "verbatim":
-                self._begin(text_place)
-                self._cursor.insertText(in_one_block(node.content), monospaced(place.style))
+                self._begin_text(piece, place)
+                self._text_cursor.insertText(in_one_block(piece.node.content), styles.monospaced(place.style))
             case "display_formula":
-                self._place_marker(place)
-                centred = QTextBlockFormat()
-                centred.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-                self._begin(text_place, centred)
-                self.inline.write(self._cursor, node, place.style)
+                self._display_formula(piece, place)
             case "heading":
-                style = QTextCharFormat(place.style)
-                style.setFontWeight(QFont.Weight.DemiBold)
-                style.setFontPointSize(style.fontPointSize() * _HEADING_SCALE.get(node.tag, 1))
-                self._begin(text_place if piece.continues else replace(place, gap=place.gap + _TIGHT_GAP))
-                self.inline.write(self._cursor, node, style)
+                self._heading(piece, place)
             case "fence" | "code_block":
                 self._code(piece, place)
             case "bullet_list" | "ordered_list":
                 self._list(piece, place)
             case "blockquote":
-                style = QTextCharFormat(place.style)
-                style.setForeground(QColor(self._colors.muted))
-                indent = min(place.indent + _QUOTE_INDENT, _WIDEST_INDENT)
-                inside = _Place(style, indent, _GAP, indent - _QUOTE_INDENT, _reads_from_right(node))
-                for child in node.children:
-                    self._block(child, inside)
+                self._quote(piece.node, place)
             case "table":
                 self._table(piece, place)
             case "hr":
-                layout = QTextBlockFormat()
-                layout.setProperty(IS_RULE, True)
-                self._begin(place, layout)
+                self._rule(place)
 
-    def _begin(self, place: _Place, layout: QTextBlockFormat | None = None) -> None:
-        layout = layout or QTextBlockFormat()
-        is_first = self.block_is_unused and self._cursor.atStart()
-        leaves_card = self._cursor.blockFormat().hasProperty(IS_CODE) and place.gap
-        layout.setTopMargin(0 if is_first else place.gap + (CODE_PADDING if leaves_card else 0))
-        if place.from_right and not layout.hasProperty(IS_CODE):
-            layout.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
-            layout.setRightMargin(place.indent)
-        else:
-            if place.indent:  # the marker hangs on the left, whichever way the text after it reads
-                layout.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
-            layout.setLeftMargin(layout.leftMargin() + place.indent)
-        if not layout.lineHeight():
-            layout.setLineHeight(_TIGHT_GAP, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
-        if place.quote_bar is not None:
-            layout.setProperty(QUOTE_BAR_AT, float(place.quote_bar))
-        self.needs_painting |= any(map(layout.hasProperty, (IS_CODE, IS_RULE, QUOTE_BAR_AT)))
-        marker = self._marker
-        self._marker = None
-        if marker:
-            layout.setTextIndent(-marker[1])
-            # Qt mirrors a tab's kind in right-to-left text.
-            kind = QTextOption.TabType.RightTab if place.from_right else QTextOption.TabType.LeftTab
-            layout.setTabPositions([QTextOption.Tab(marker[1], kind)])
-        if not is_first:  # Qt ignores the margin of the block that follows a table, so that one stays empty
-            self._cursor.insertBlock()
-        self._cursor.setBlockFormat(layout)
-        self._cursor.setBlockCharFormat(place.style)
-        self.block_is_unused = False
-        if marker:
-            self._cursor.insertText(f"{marker[0]}\t", place.style)
+    def _begin_text(self, piece: Piece, place: Place, block_format: QTextBlockFormat | None = None) -> None:
+        """Text that goes on from an earlier piece follows it without a gap."""
+        if piece.continues:
+            place = replace(place, gap=0)
+        self.cursor.begin_block(place, block_format)
 
-    def _place_marker(self, place: _Place) -> None:
-        """Gives a list item's marker a line of its own, where the item does not start with text."""
-        if self._marker:
-            self._begin(place)
+    def _display_formula(self, piece: Piece, place: Place) -> None:
+        self.cursor.flush_marker(place)
+        centred = QTextBlockFormat()
+        centred.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+        self._begin_text(piece, place, centred)
+        self._inline.write(self._text_cursor, piece.node, place.style)
 
-    def _list(self, piece: Piece, place: _Place) -> None:
-        self._place_marker(place)
-        metrics = QFontMetricsF(self._font)
-        for item in piece.parts:
-            marker = f"{item.meta['number']}{item.markup}" if "number" in item.meta else " •"
-            width = metrics.horizontalAdvance("0" * max(2, len(marker) - 1) + ". ") + 2
-            indent = min(place.indent + width, _WIDEST_INDENT)
-            inside = replace(place, indent=indent, gap=_TIGHT_GAP, from_right=_reads_from_right(item))
-            self._marker = None if is_resumed(item) else (marker, width)
-            opens = item is piece.parts[0] and not piece.continues
-            for index, child in enumerate(item.children):
-                self._block(child, replace(inside, gap=min(place.gap, 8)) if opens and not index else inside)
-            self._place_marker(inside)
+    def _heading(self, piece: Piece, place: Place) -> None:
+        style = styles.bold(place.style)
+        style.setFontPointSize(style.fontPointSize() * _HEADING_SCALE.get(piece.node.tag, 1))
+        self._begin_text(piece, replace(place, gap=place.gap + TIGHT_GAP))
+        self._inline.write(self._text_cursor, piece.node, style)
 
-    def _code(self, piece: Piece, place: _Place) -> None:
-        self._place_marker(place)
-        self.inline.is_provisional |= piece.lacks_lexer
-        layout = QTextBlockFormat()
-        style = monospaced(place.style)
-        layout.setProperty(IS_CODE, True)
-        layout.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
-        layout.setLeftMargin(CODE_PADDING)
-        layout.setRightMargin(CODE_PADDING)
+    def _code(self, piece: Piece, place: Place) -> None:
+        self.cursor.flush_marker(place)
+        self._awaits_lexer |= piece.awaits_lexer
+        style = styles.monospaced(place.style)
         if not piece.continues:
-            header = QTextBlockFormat(layout)
-            header.setProperty(CODE_LANGUAGE, piece.node.info)
-            header.setLineHeight(CODE_HEADER, QTextBlockFormat.LineHeightTypes.MinimumHeight.value)
-            self._begin(replace(place, style=style, gap=max(8, place.gap)), header)
-            self._code_headers.append(self._cursor.position())
-        if piece.node.content:
-            self._begin(replace(place, style=style, gap=0), layout)
-        for text, color in piece.code:
-            style.setForeground(QColor(getattr(self._colors, color)))
-            self._cursor.insertText(in_one_block(text), style)
+            header_place = replace(place, style=style, gap=max(MEDIUM_GAP, place.gap))
+            self.cursor.begin_block(header_place, _code_header_format(piece.node.info))
+            self._code_headers.append(self._text_cursor.position())
 
-    def _table(self, piece: Piece, place: _Place) -> None:
-        self._place_marker(place)
-        names, *rows = (row.children for row in piece.parts)
-        columns = piece.carry.columns
-        is_last_of_row: list[bool] = []
-        if columns.is_stacked:
-            is_last_of_row = [cell is row[-1] for row in rows for cell in row]
-            rows = [[name, cell] for row in rows for name, cell in zip(names, row, strict=False)]
-        elif not piece.continues:
-            rows.insert(0, names)
-        if not rows:
-            return
-        after_code = CODE_PADDING if self._cursor.blockFormat().hasProperty(IS_CODE) else 0
-        layout = QTextTableFormat()
-        layout.setBorder(0)
-        layout.setBorderCollapse(True)
-        layout.setCellSpacing(0)
-        layout.setCellPadding(8)
-        layout.setTopMargin(0 if piece.continues else _TIGHT_GAP + after_code)
-        layout.setColumnWidthConstraints(
-            [QTextLength(QTextLength.Type.PercentageLength, w) for w in columns.widths]
+        if piece.node.content:
+            self.cursor.begin_block(replace(place, style=style, gap=0), _code_format())
+        for text, color_name in piece.code:
+            style.setForeground(QColor(getattr(self._colors, color_name)))
+            self._text_cursor.insertText(in_one_block(text), style)
+
+    def _list(self, piece: Piece, place: Place) -> None:
+        self.cursor.flush_marker(place)
+        metrics = QFontMetricsF(self._font)
+        for index, item in enumerate(piece.children):
+            starts_list = index == 0 and not piece.continues
+            gap = min(place.gap, MEDIUM_GAP) if starts_list else TIGHT_GAP
+            self._list_item(item, _marker_of(item, metrics), place, gap)
+
+    def _list_item(self, item: SyntaxTreeNode, marker: ListMarker, place: Place, first_gap: float) -> None:
+        indent = min(place.indent + marker.width, _WIDEST_INDENT)
+        inside = replace(place, indent=indent, gap=TIGHT_GAP, is_right_to_left=_is_right_to_left(item))
+        self.cursor.pending_marker = None if is_resumed(item) else marker
+        for index, child in enumerate(item.children):
+            child_place = replace(inside, gap=first_gap) if index == 0 else inside
+            self._nested_block(child, child_place)
+        self.cursor.flush_marker(inside)  # an empty item still shows its marker
+
+    def _quote(self, quote: SyntaxTreeNode, place: Place) -> None:
+        style = QTextCharFormat(place.style)
+        style.setForeground(QColor(self._colors.muted))
+        indent = min(place.indent + _QUOTE_INDENT, _WIDEST_INDENT)
+        inside = Place(
+            style, indent, GAP, quote_bar_at=indent - _QUOTE_INDENT, is_right_to_left=_is_right_to_left(quote)
         )
-        layout.setLeftMargin(place.indent)
-        table = self._cursor.insertTable(len(rows), 2 if columns.is_stacked else len(names), layout)
-        ruled = QTextTableCellFormat()
-        ruled.setBottomBorder(1)
-        ruled.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
-        ruled.setBottomBorderBrush(QColor(self._colors.border_strong))
-        ruled.setRightPadding(4 if columns.widths else 16)
-        unruled = QTextTableCellFormat()
-        unruled.setBottomPadding(0)
-        header = QTextCharFormat(place.style)
-        header.setFontWeight(QFont.Weight.DemiBold)
-        for row, cells in enumerate(rows):
-            for column in range(table.columns()):
-                cell = table.cellAt(row, column)
-                cell.setFormat(unruled if columns.is_stacked and not is_last_of_row[row] else ruled)
-                if column >= len(cells):
-                    continue
-                content = cells[column]
-                cursor = cell.firstCursorPosition()
-                if not columns.is_stacked and (side := _ALIGNMENTS.get(str(content.attrs.get("style")))):
-                    aligned = QTextBlockFormat()
-                    aligned.setAlignment(side)
-                    cursor.setBlockFormat(aligned)
-                self.inline.write(cursor, content, header if content.tag == "th" else place.style)
-        self._cursor.movePosition(QTextCursor.MoveOperation.End)
-        self._cursor.setBlockFormat(QTextBlockFormat())
-        self.block_is_unused = True
+        for child in quote.children:
+            self._nested_block(child, inside)
+
+    def _table(self, piece: Piece, place: Place) -> None:
+        self.cursor.flush_marker(place)
+        write_table(self.cursor, piece, place, self._inline, self._colors.border_strong)
+
+    def _rule(self, place: Place) -> None:
+        block_format = QTextBlockFormat()
+        block_format.setProperty(IS_RULE, True)
+        self.cursor.begin_block(place, block_format)
+
+
+def _code_format() -> QTextBlockFormat:
+    block_format = QTextBlockFormat()
+    block_format.setProperty(IS_CODE, True)
+    block_format.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
+    block_format.setLeftMargin(CODE_PADDING)
+    block_format.setRightMargin(CODE_PADDING)
+    return block_format
+
+
+def _code_header_format(language: str) -> QTextBlockFormat:
+    block_format = _code_format()
+    block_format.setProperty(CODE_LANGUAGE, language)
+    block_format.setLineHeight(CODE_HEADER, QTextBlockFormat.LineHeightTypes.MinimumHeight.value)
+    return block_format
+
+
+def _marker_of(item: SyntaxTreeNode, metrics: QFontMetricsF) -> ListMarker:
+    text = _BULLET
+    digits = _LEAST_MARKER_DIGITS
+    if "number" in item.meta:
+        number = str(item.meta["number"])
+        text = number + item.markup
+        digits = max(digits, len(number))
+    return ListMarker(text, metrics.horizontalAdvance("0" * digits + ". ") + _MARKER_SLACK)
+
+
+def _is_right_to_left(node: SyntaxTreeNode) -> bool:
+    """The first character that has a direction decides, in the first text that the block holds."""
+    texts = (descendant.content for descendant in node.walk() if descendant.type == "inline")
+    first_text = next(texts, "")
+    for direction in map(bidirectional, first_text[:_CHARACTERS_THAT_SET_DIRECTION]):
+        if direction == _LEFT_TO_RIGHT:
+            return False
+        if direction in _RIGHT_TO_LEFT:
+            return True
+    return False

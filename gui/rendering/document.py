@@ -1,32 +1,42 @@
-"""Keeps a document in step with Markdown that grows."""
+"""Keeps a document in step with Markdown that grows.
+
+The start of the document is *settled*: no text that may yet arrive can change it. Each update removes what
+lies after that, draws it again from the source, and moves the settled point on as far as it can.
+"""
 
 import logging
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 from PySide6.QtGui import QTextBlockFormat, QTextCharFormat, QTextCursor, QTextDocument
 
+from gui.rendering.block_cursor import BlockCursor
 from gui.rendering.blocks import BlockWriter
-from gui.rendering.excerpts import Excerpt, Reopening, excerpt_end
+from gui.rendering.columns import Columns, TableRoom
+from gui.rendering.excerpts import Excerpt, excerpt_end
 from gui.rendering.long_lines import SOFT_MARK
 from gui.rendering.pieces import Carry, Piece, pieces_of
-from gui.rendering.tables import Columns, TableRoom
+from gui.rendering.reopening import Reopening
 from gui.theme import Colors
 
-# Until it has two lines, the last piece can join the one before it, as "2" does on becoming "2. item".
 _TWO_LINES = re.compile(r"\S.*+\n\s*+\S.*+\n")
-_WIDTH_STEP = 20
+_MARKS = "*_~`[|$<"
+_FIRST_WIDTH = 680  # pixels, until the view gives its own
+_WIDTH_STEP = 20  # tables are fitted anew only when the width passes a multiple of this
+# What is parsed but not written now has to be parsed again, so writing gets more time than parsing took.
+_WRITING_TIME_PER_PARSING_TIME = 2
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Settled:
-    """Where the part that can no longer change ends."""
+    """Where the settled part ends, and all that it takes to go on from there."""
 
     offset: int = 0  # in the source
     position: int = 0  # in the document
@@ -35,8 +45,13 @@ class _Settled:
     block_format: QTextBlockFormat = field(default_factory=QTextBlockFormat)
     character_format: QTextCharFormat = field(default_factory=QTextCharFormat)
     block_is_unused: bool = True
-    formulas: int = 0
-    code_cards: int = 0
+    formula_count: int = 0
+    code_card_count: int = 0
+
+
+class _Step(NamedTuple):
+    piece: Piece
+    settles_earlier_text: bool  # nothing before the piece can change any more
 
 
 class MarkdownDocument:
@@ -46,7 +61,7 @@ class MarkdownDocument:
         self._document = document
         self._colors = colors
         self._cursor = QTextCursor(document)
-        self._room = TableRoom(document.defaultFont(), 680)
+        self._room = TableRoom(document.defaultFont(), _FIRST_WIDTH)
         self._settled = _Settled()
         self._source = ""
         self._drawn_end = 0  # how much of the source the document shows
@@ -69,20 +84,22 @@ class MarkdownDocument:
         self.painted_end = -1
 
     def marks_to_parse_again(self) -> int:
-        """For a new width. Without tables, Qt only wraps the text anew."""
-        return sum(map(self._source.count, "*_~`[|$<")) if self._room.is_used else 0
+        """A measure of the work that a new width takes. Without tables, Qt only wraps the text anew."""
+        if not self._room.is_used:
+            return 0
+        return sum(self._source.count(mark) for mark in _MARKS)
 
     def set_width(self, width: int) -> bool:
-        """Says whether it must be shown again, for its tables."""
-        room = self._room
+        """Says whether the text must be shown again, because its tables were fitted to another width."""
         width = width // _WIDTH_STEP * _WIDTH_STEP
-        if is_stale := room.is_used and width != room.width:
+        is_stale = self._room.is_used and width != self._room.width
+        if is_stale:
             self._settled = _Settled()
-        room.width = width
+        self._room.width = width
         return is_stale
 
     def show(self, markdown: str, seconds: float = math.inf) -> int:
-        """Gives how many code cards are still where they were.
+        """Draws what is new in `markdown`, and gives how many code cards are still where they were.
 
         It stops short after about `seconds`, or to wait for a formula or a lexer. Call it again to go on.
         """
@@ -91,120 +108,146 @@ class MarkdownDocument:
         if not markdown.startswith(self._source):
             self.clear()
         self._source = markdown
-        unmoved = self._settled.code_cards
-        shown_before = self._drawn_end  # or text would vanish for a frame
+
+        unmoved_cards = self._settled.code_card_count
+        # However late it gets, all that was shown before is drawn again, or text would vanish for a frame.
+        least_end = self._drawn_end
         deadline = time.monotonic() + seconds
         while True:
-            self._draw_excerpt(shown_before, seconds)
-            is_late = self._drawn_end >= shown_before and time.monotonic() > deadline
+            self._draw_next_excerpt(least_end, seconds)
+            is_late = self._drawn_end >= least_end and time.monotonic() > deadline
             if self.is_complete or self.is_provisional or is_late:
-                return unmoved
+                return unmoved_cards
 
-    def _draw_excerpt(self, least_end: int, seconds: float) -> None:
+    def _draw_next_excerpt(self, least_end: int, seconds: float) -> None:
         start = self._settled
         end = excerpt_end(self._source, start.offset)
         self._cursor.beginEditBlock()  # one layout pass for the whole change
         try:
-            self._draw_pieces(end, least_end, seconds)
+            self._draw_as_markdown(end, least_end, seconds)
         except Exception:
             _log.exception("Part of a reply could not be drawn, and is shown as plain text")
             self._settled = start
-            self._draw_plain(end)
+            self._draw_as_plain_text(end)
         finally:
             self._cursor.endEditBlock()
 
-    def _draw_pieces(self, end: int, least_end: int, seconds: float) -> None:
+    def _draw_as_markdown(self, end: int, least_end: int, seconds: float) -> None:
         start = self._settled
-        source = self._source[start.offset : end]
         is_last = end == len(self._source)
-        started = time.monotonic()
-        excerpt = Excerpt(source, start.reopening, is_last)
-        # What is not written now is parsed again, so writing gets more time than parsing took.
-        seconds = max(seconds, 2 * (time.monotonic() - started))
-        pieces = _with_certainty(pieces_of(excerpt, start.carry, self._room), excerpt, source)
-        first_two = list(islice(pieces, 2))
-        if not is_last and not any(is_certain for _, is_certain in first_two):
-            self._draw_up_to_cut(excerpt, source)
+        parsing_began = time.monotonic()
+        excerpt = Excerpt(self._source[start.offset : end], start.reopening, is_last)
+        parsing_seconds = time.monotonic() - parsing_began
+
+        steps = _steps(pieces_of(excerpt, start.carry, self._room), excerpt)
+        first_two = list(islice(steps, 2))
+        # If nothing settles, the next excerpt would be this one again.
+        if not is_last and not any(step.settles_earlier_text for step in first_two):
+            self._draw_up_to_forced_cut(excerpt)
             return
-        writer = self._rewind()
+
+        seconds = max(seconds, _WRITING_TIME_PER_PARSING_TIME * parsing_seconds)
+        self._drawn_end = self._write_steps(chain(first_two, steps), excerpt, least_end, seconds)
+
+    def _write_steps(self, steps: Iterable[_Step], excerpt: Excerpt, least_end: int, seconds: float) -> int:
+        """Gives the offset up to which it got. That is the excerpt's end, unless time ran out."""
+        start = self._settled.offset
+        end = start + len(excerpt.source)
+        is_last = end == len(self._source)
+        writer = self._remove_unsettled()
         deadline = time.monotonic() + seconds
-        self._drawn_end = end
-        for piece, is_certain in chain(first_two, pieces):
-            if is_certain:
-                offset = start.offset + excerpt.offset_of(piece.line)
-                self._settle(writer, offset, excerpt.reopening_at(piece.line), piece.carry)
+        for piece, settles_earlier_text in steps:
+            if settles_earlier_text:
+                offset = start + excerpt.offset_of(piece.line)
+                self._settle(writer, offset, excerpt.reopening_before(piece.line), piece.carry)
                 # A short reply is drawn whole. Only a table can be much more work than its text suggests.
                 can_wait = piece.node.type == "table" or not (is_last or self.is_provisional)
                 if can_wait and offset >= least_end and time.monotonic() > deadline:
-                    self._drawn_end = offset
-                    break
+                    return offset
             self._write(writer, piece)
+        return end
 
-    def _draw_up_to_cut(self, excerpt: Excerpt, source: str) -> None:
+    def _draw_up_to_forced_cut(self, excerpt: Excerpt) -> None:
         """For a piece that is longer than an excerpt."""
         start = self._settled
-        cut, reopening, is_in_line = excerpt.forced_cut()
-        head = Excerpt(source[:cut] + SOFT_MARK * is_in_line, start.reopening, is_last=False)
-        writer = self._rewind()
+        cut = excerpt.forced_cut()
+        source = excerpt.source[: cut.offset]
+        if cut.is_within_line:
+            source += SOFT_MARK
+        before_cut = Excerpt(source, start.reopening, is_last=False)
+
+        writer = self._remove_unsettled()
         columns = Columns()
-        for piece in pieces_of(head, start.carry, self._room):
+        for piece in pieces_of(before_cut, start.carry, self._room):
             self._write(writer, piece)
             columns = piece.carry.columns
-        self._drawn_end = start.offset + cut
-        self._settle(writer, self._drawn_end, reopening, Carry(columns=columns))
+        self._drawn_end = start.offset + cut.offset
+        self._settle(writer, self._drawn_end, cut.reopening, Carry(columns=columns))
 
-    def _draw_plain(self, end: int) -> None:
+    def _draw_as_plain_text(self, end: int) -> None:
         text = self._source[self._settled.offset : end]
-        writer = self._rewind()
+        writer = self._remove_unsettled()
         self._drawn_end = end
         if self.is_complete:
             writer.write_plain(text)
-        else:
-            writer.write_plain(text + SOFT_MARK * (self._source[end] != "\n"))
-            self._settle(writer, end, Reopening(), Carry())
+            return
 
-    def _rewind(self) -> BlockWriter:
-        """Removes all that is not settled, and gives a writer that goes on from there."""
-        start = self._settled
+        ends_within_line = self._source[end] != "\n"
+        if ends_within_line:
+            text += SOFT_MARK
+        writer.write_plain(text)
+        self._settle(writer, end, Reopening(), Carry())
+
+    def _remove_unsettled(self) -> BlockWriter:
+        """Gives a writer that goes on from the end of what is settled."""
+        settled = self._settled
         cursor = self._cursor
-        cursor.setPosition(start.position)
+        cursor.setPosition(settled.position)
         cursor.movePosition(QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor)
         cursor.removeSelectedText()
         # Removing text can hand the last settled block the format of a removed one.
-        cursor.setBlockFormat(start.block_format)
-        cursor.setBlockCharFormat(start.character_format)
-        del self.code_headers[start.code_cards :]
+        cursor.setBlockFormat(settled.block_format)
+        cursor.setBlockCharFormat(settled.character_format)
+        del self.code_headers[settled.code_card_count :]
         self.is_provisional = False
-        return BlockWriter(
-            cursor, self._colors, start.block_is_unused, self.code_headers, self._room, start.formulas
-        )
+
+        block_cursor = BlockCursor(cursor, settled.block_is_unused)
+        return BlockWriter(block_cursor, self._colors, self._room, self.code_headers, settled.formula_count)
 
     def _write(self, writer: BlockWriter, piece: Piece) -> None:
         writer.write(piece)
-        self.is_provisional = writer.inline.is_provisional
-        if writer.needs_painting:
+        self.is_provisional = writer.is_provisional
+        if writer.cursor.needs_painting:
             self.painted_end = self._cursor.position()
-            writer.needs_painting = False
+            writer.cursor.needs_painting = False
 
     def _settle(self, writer: BlockWriter, offset: int, reopening: Reopening, carry: Carry) -> None:
-        if not self.is_provisional:
-            self._settled = _Settled(
-                offset,
-                self._cursor.position(),
-                reopening,
-                carry,
-                self._cursor.blockFormat(),
-                self._cursor.blockCharFormat(),
-                writer.block_is_unused,
-                writer.inline.formulas,
-                len(self.code_headers),
-            )
+        """Settles all that has been written, unless some of it still waits for a formula or a lexer."""
+        if self.is_provisional:
+            return
+        self._settled = _Settled(
+            offset=offset,
+            position=self._cursor.position(),
+            reopening=reopening,
+            carry=carry,
+            block_format=self._cursor.blockFormat(),
+            character_format=self._cursor.blockCharFormat(),
+            block_is_unused=writer.cursor.block_is_unused,
+            formula_count=writer.formulas.count,
+            code_card_count=len(self.code_headers),
+        )
 
 
-def _with_certainty(pieces: Iterator[Piece], excerpt: Excerpt, source: str) -> Iterator[tuple[Piece, bool]]:
-    """Says of each piece whether all before it is settled. The first has nothing before it to settle."""
-    for index, (piece, following) in enumerate(pairwise(chain(pieces, [None]))):
+def _steps(pieces: Iterator[Piece], excerpt: Excerpt) -> Iterator[_Step]:
+    for index, (piece, next_piece) in enumerate(pairwise(chain(pieces, [None]))):
         assert piece
         offset = excerpt.offset_of(piece.line)
-        is_certain = following is not None or _TWO_LINES.match(source[offset:].lstrip()) is not None
-        yield piece, index > 0 and offset > 0 and is_certain
+        has_earlier_text = index > 0 and offset > 0
+        # Until it has two lines, the last piece can join the one before, as "2" does on becoming "2. item".
+        stays_apart = next_piece is not None or _has_two_lines(excerpt.source[offset:])
+        yield _Step(piece, settles_earlier_text=has_earlier_text and stays_apart)
+
+
+def _has_two_lines(text: str) -> bool:
+    """Only lines that are finished and not blank count."""
+    return _TWO_LINES.match(text.lstrip()) is not None

@@ -6,16 +6,17 @@ from typing import NamedTuple
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
-from gui.rendering.latex import to_mathml
+from gui.rendering.latex import UndrawableError, to_mathml
 
 _LARGEST_SIDE = 4000
+_INLINE_LIFT = 1  # pixels by which a formula within a line is raised
 
 
 class Formula(NamedTuple):
     source: str
-    is_display: bool
-    pixels: float  # the size of the font
-    x_height: float
+    is_display: bool  # it stands on a line of its own
+    font_pixels: float
+    x_height: float  # of the text around it
     color: str
     pixel_ratio: float
 
@@ -23,36 +24,54 @@ class Formula(NamedTuple):
 def draw(formula: Formula) -> QImage:
     """One that cannot be drawn gives a null picture."""
     try:
-        return _draw(formula)
+        return _paint(_to_svg(formula), formula)
     except Exception:  # a model's LaTeX can be wrong in any way
         return QImage()
 
 
-def _draw(formula: Formula) -> QImage:
+def _to_svg(formula: Formula) -> str:
     import ziamath
-    from PySide6.QtSvg import QSvgRenderer
 
     ziamath.config.svg2 = False  # Qt reads only the older kind
     mathml = to_mathml(formula.source, formula.is_display)
     mathml.set("mathcolor", formula.color)
     characters = set("".join(mathml.itertext()))
-    drawing = ziamath.Math(mathml, size=formula.pixels)
-    if not all(drawing.font.glyphindex(each) for each in characters if each.isprintable()):
-        return QImage()  # a script that the maths font lacks
-    svg = drawing.svg()
+    drawing = ziamath.Math(mathml, size=formula.font_pixels)
+    for character in characters:
+        if character.isprintable() and not drawing.font.glyphindex(character):
+            raise UndrawableError  # a script that the maths font lacks
+    return str(drawing.svg())
+
+
+def _paint(svg: str, formula: Formula) -> QImage:
+    from PySide6.QtSvg import QSvgRenderer
+
     renderer = QSvgRenderer(svg.encode())
     box = renderer.viewBoxF()
-    ratio = formula.pixel_ratio
-    # Qt can centre a picture on the middle of the letter x, so the picture is padded around that line.
-    reach = max(-box.top() - formula.x_height / 2, box.bottom() + formula.x_height / 2)
     width = math.ceil(box.width())
-    height = math.ceil(box.height() if formula.is_display else 2 * reach + 2)
+    height, top = _height_and_top(box, formula)
     if not 0 < max(width, height) < _LARGEST_SIDE:
-        return QImage()
+        raise UndrawableError
+
+    ratio = formula.pixel_ratio
     picture = QImage(round(width * ratio), round(height * ratio), QImage.Format.Format_ARGB32_Premultiplied)
     picture.setDevicePixelRatio(ratio)
     picture.fill(Qt.GlobalColor.transparent)
-    top = 0 if formula.is_display else height / 2 + formula.x_height / 2 + box.top() - 1
     with QPainter(picture) as painter:
         renderer.render(painter, QRectF(0, top, box.width(), box.height()))
     return picture
+
+
+def _height_and_top(box: QRectF, formula: Formula) -> tuple[int, float]:
+    """The picture's height, and where in it the drawing starts. In `box`, the baseline is at y = 0."""
+    if formula.is_display:
+        return math.ceil(box.height()), 0
+
+    # Qt cannot set a picture on the text's baseline, but it can centre one on the middle of the letter x.
+    # So the picture is padded until it reaches equally far above and below that line.
+    half_x = formula.x_height / 2
+    reach_above = -box.top() - half_x
+    reach_below = box.bottom() + half_x
+    height = math.ceil(2 * max(reach_above, reach_below) + 2 * _INLINE_LIFT)
+    baseline = height / 2 + half_x
+    return height, baseline + box.top() - _INLINE_LIFT

@@ -1,131 +1,80 @@
-"""The text within one block."""
+"""Writes the text within one block, with its styles, links and formulas."""
 
 import re
-from functools import cache
 
 from markdown_it.tree import SyntaxTreeNode
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import (
-    QColor,
-    QFont,
-    QFontDatabase,
-    QFontInfo,
-    QFontMetricsF,
-    QGuiApplication,
-    QTextCharFormat,
-    QTextCursor,
-    QTextDocument,
-    QTextImageFormat,
-    QTextLength,
-)
+from PySide6.QtGui import QColor, QTextCharFormat, QTextCursor
 
 from backend.markdown import spans_of
-from gui.rendering.background import background
-from gui.rendering.formulas import Formula, draw
-from gui.rendering.long_lines import with_piles_cut
-from gui.rendering.properties import FORMULA_SOURCE, LINE_BREAK
+from gui.rendering import styles
+from gui.rendering.formula_writer import FormulaWriter
+from gui.rendering.long_lines import LINE_SEPARATOR, in_one_block
 from gui.theme import Colors
 
-_MOST_FORMULAS = 1000  # in one message; each picture takes time and memory
-_BARE_ADDRESS = re.compile(r"""(?<![^\s(])(?<!\]\()(https?://[^\s<>()"]*[^\s<>()".,;:!?'])""")
-
-
-@cache
-def _monospaced_families() -> list[str]:
-    wanted = [family for family in ("Consolas", "Menlo") if QFontDatabase.hasFamily(family)]
-    return [*wanted, QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()]
-
-
-def monospaced(style: QTextCharFormat) -> QTextCharFormat:
-    code = QTextCharFormat(style)
-    code.setFontFamilies(_monospaced_families())
-    code.setFontPointSize(style.fontPointSize() * 0.92)
-    return code
-
-
-def in_one_block(text: str) -> str:
-    return with_piles_cut(text).replace("\n", LINE_BREAK)
-
-
-def _with_boxes(text: SyntaxTreeNode) -> str:
-    """A list of tasks starts its items with [ ] or [x]."""
-    box = {"[ ] ": "☐ ", "[x] ": "☑ "}.get(text.content[:4].lower())
-    return box + text.content[4:] if box and not text.previous_sibling else text.content
+_BARE_ADDRESS = re.compile(
+    r"(?<![^\s(])"  # at the start, or after a space or a parenthesis,
+    r"(?<!\]\()"  # but not in a link that is still being written
+    r"""(https?://[^\s<>()"]*[^\s<>()".,;:!?'])"""  # and without the punctuation that follows it
+)
+_TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ "}
+_TASK_MARK_LENGTH = len("[ ] ")
 
 
 class InlineWriter:
-    def __init__(self, colors: Colors, formulas: int) -> None:
+    def __init__(self, colors: Colors, formulas: FormulaWriter) -> None:
         self._colors = colors
-        self.formulas = formulas  # how many the document has had so far
-        self.is_provisional = False
+        self._formulas = formulas
 
     def write(self, cursor: QTextCursor, parent: SyntaxTreeNode, style: QTextCharFormat) -> None:
         """A block's text is parsed only here, so that none is parsed that is not drawn."""
         if parent.token and parent.type in ("inline", "display_formula"):
             parent = SyntaxTreeNode(spans_of(parent.token))
+
         for node in parent.children:
-            inner = QTextCharFormat(style)
             match node.type:
                 case "softbreak" | "hardbreak":
-                    cursor.insertText(LINE_BREAK + node.content, style)  # with the next line's indentation
-                    continue
+                    indentation = node.content  # of the next line
+                    cursor.insertText(LINE_SEPARATOR + indentation, style)
                 case "formula":
-                    self._formula(cursor, node, style)
-                    continue
+                    self._formulas.write(cursor, node, style)
                 case "text" if not style.isAnchor():
-                    text = in_one_block(_with_boxes(node))
-                    for place, part in enumerate(_BARE_ADDRESS.split(text)):
-                        cursor.insertText(part, self._link(style, part) if place % 2 else style)
-                    continue
-                case "code_inline":
-                    inner = monospaced(style)
-                    inner.setBackground(QColor(self._colors.raised))
-                case "strong":
-                    inner.setFontWeight(QFont.Weight.DemiBold)
-                case "em":
-                    inner.setFontItalic(True)
-                case "s":
-                    inner.setFontStrikeOut(True)
-                case "link":
-                    inner = self._link(style, str(node.attrs["href"]))
-            if node.type == "inline" or node.nester_tokens:
-                self.write(cursor, node, inner)
-            else:
-                cursor.insertText(in_one_block(node.content), inner)
+                    self._text_with_bare_links(cursor, _with_task_box(node), style)
+                case "inline":
+                    self.write(cursor, node, style)
+                case _ if node.nester_tokens:  # emphasis or a link, which holds further nodes
+                    self.write(cursor, node, self._style_within(node, style))
+                case _:
+                    cursor.insertText(in_one_block(node.content), self._style_within(node, style))
 
-    def _link(self, style: QTextCharFormat, address: str) -> QTextCharFormat:
-        link = QTextCharFormat(style)
-        link.setAnchor(True)
-        link.setAnchorHref(address)
-        link.setForeground(QColor(self._colors.accent_text))
-        link.setFontUnderline(True)
-        return link
+    def _text_with_bare_links(self, cursor: QTextCursor, text: str, style: QTextCharFormat) -> None:
+        for index, part in enumerate(_BARE_ADDRESS.split(in_one_block(text))):
+            is_address = index % 2 == 1  # `split` gives text and addresses in turn
+            part_style = styles.link(style, part, self._colors.accent_text) if is_address else style
+            cursor.insertText(part, part_style)
 
-    def _formula(self, cursor: QTextCursor, node: SyntaxTreeNode, style: QTextCharFormat) -> None:
-        self.formulas += 1
-        if self.formulas > _MOST_FORMULAS:
-            cursor.insertText(in_one_block(node.markup), style)
-            return
-        font = QFont(cursor.document().defaultFont())
-        font.setPointSizeF(style.fontPointSize())
-        ratio = max(screen.devicePixelRatio() for screen in QGuiApplication.screens())
-        pixels = 1.1 * QFontInfo(font).pixelSize()
-        is_display = node.info.startswith("display")
-        formula = Formula(
-            node.content, is_display, pixels, QFontMetricsF(font).xHeight(), self._colors.text, ratio
-        )
-        picture = background().result(draw, formula)
-        self.is_provisional |= picture is None
-        if picture is None or picture.isNull():
-            cursor.insertText(in_one_block(node.markup), style)
-            return
-        name = f"formula:{hash(formula):x}"
-        image = QTextImageFormat()
-        cursor.document().addResource(QTextDocument.ResourceType.ImageResource.value, QUrl(name), picture)
-        image.setName(name)
-        image.setWidth(picture.deviceIndependentSize().width())
-        image.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
-        image.setFontPointSize(style.fontPointSize())
-        image.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
-        image.setProperty(FORMULA_SOURCE, node.markup)
-        cursor.insertImage(image)
+    def _style_within(self, node: SyntaxTreeNode, outer: QTextCharFormat) -> QTextCharFormat:
+        match node.type:
+            case "strong":
+                style = styles.bold(outer)
+            case "em":
+                style = QTextCharFormat(outer)
+                style.setFontItalic(True)
+            case "s":
+                style = QTextCharFormat(outer)
+                style.setFontStrikeOut(True)
+            case "code_inline":
+                style = styles.monospaced(outer)
+                style.setBackground(QColor(self._colors.raised))
+            case "link":
+                style = styles.link(outer, str(node.attrs["href"]), self._colors.accent_text)
+            case _:
+                style = outer
+        return style
+
+
+def _with_task_box(text: SyntaxTreeNode) -> str:
+    """A list of tasks starts its items with [ ] or [x]."""
+    box = _TASK_BOXES.get(text.content[:_TASK_MARK_LENGTH].lower())
+    if box is None or text.previous_sibling:
+        return text.content
+    return box + text.content[_TASK_MARK_LENGTH:]

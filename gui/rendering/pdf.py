@@ -1,4 +1,4 @@
-"""A chat as a PDF. It is safe on any thread."""
+"""A chat as a PDF, printed from the HTML of its export. It may be called on any thread."""
 
 from html import escape
 from pathlib import Path
@@ -14,7 +14,7 @@ from gui.rendering.html_parts import parts_of
 
 _STYLE = """
 body { font-size: 10pt; color: black; }
-/* Markdown cannot make a band, so a message's own headings cannot pose as a speaker. */
+/* A speaker's name has a background, which no heading within a message can get, so none can pose as one. */
 h4 { margin-top: 18px; margin-bottom: 0; }
 .user, .assistant, .system { background-color: #e4e2f8; }
 .reasoning, .file { background-color: #f2f2f4; color: #62626d; }
@@ -35,29 +35,44 @@ class _Document(QTextDocument):
 
 def save_pdf(chat: Chat, path: Path) -> None:
     title, *sections = sections_of(chat)
+    html = [f"<body><h2>{escape(title.text)}</h2>"]
+    for section in sections:
+        html.append(f'<h4 class="{section.kind}">{heading_of(section)}</h4>{body_of(section)}')
+    html.append("</body>")
+
+    document = _document_of("".join(html))
+    write_bytes(path, [_printed(document, title.text)])
+
+
+def _document_of(html: str) -> QTextDocument:
     document = _Document()
-    buffer = QBuffer()
     document.setDefaultStyleSheet(_STYLE)
-    parts = (f'<h4 class="{part.kind}">{heading_of(part)}</h4>{body_of(part)}' for part in sections)
-    html = f"<body><h2>{escape(title.text)}</h2>{''.join(parts)}</body>"
-    _fill(document, html)
-    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
-    writer = QPdfWriter(buffer)
-    writer.setTitle(title.text)
-    writer.setPageMargins(QMarginsF(), QPageLayout.Unit.Millimeter)  # printing adds its own, and page numbers
-    document.print_(writer)
-    write_bytes(path, [bytes(buffer.data().data())])
-
-
-def _fill(document: QTextDocument, html: str) -> None:
-    parts = parts_of(html)
     document.setUndoRedoEnabled(False)
+    parts = parts_of(html)
     document.setHtml(next(parts))
     cursor = QTextCursor(document)
     for part in parts:
-        cursor.movePosition(QTextCursor.MoveOperation.End)
-        end = cursor.position()
-        # Qt joins what comes first to the document's last paragraph, so a letter goes first, and is removed.
-        cursor.insertHtml(part.replace("<body>", "<body><p>x</p>", 1))
-        cursor.setPosition(end)
-        cursor.deleteChar()
+        _append(cursor, part)
+    return document
+
+
+def _append(cursor: QTextCursor, html: str) -> None:
+    """Qt merges the first paragraph that is inserted into the last one of the document.
+
+    So a paragraph of one letter goes first, and that letter is then removed.
+    """
+    cursor.movePosition(QTextCursor.MoveOperation.End)
+    letter_position = cursor.position()
+    cursor.insertHtml(html.replace("<body>", "<body><p>x</p>", 1))
+    cursor.setPosition(letter_position)
+    cursor.deleteChar()
+
+
+def _printed(document: QTextDocument, title: str) -> bytes:
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle(title)
+    writer.setPageMargins(QMarginsF(), QPageLayout.Unit.Millimeter)  # printing adds its own, and page numbers
+    document.print_(writer)
+    return bytes(buffer.data().data())

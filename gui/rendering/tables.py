@@ -1,47 +1,118 @@
-"""Shares out a table's width. Qt would give each piece of a table other widths, and break words."""
+"""Writes a piece of a table. Each piece is a Qt table of its own, set directly under the one before."""
 
-import re
-from dataclasses import dataclass
-from itertools import zip_longest
+from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode
-from PySide6.QtGui import QFont, QFontMetricsF
+from PySide6.QtCore import Qt
+from PySide6.QtGui import (
+    QColor,
+    QTextBlockFormat,
+    QTextCursor,
+    QTextFrameFormat,
+    QTextLength,
+    QTextTableCellFormat,
+    QTextTableFormat,
+)
 
-_UNBREAKABLE = re.compile(r"[^\s/*`\u2e80-\ud7ff-]+[/-]?|[\u2e80-\ud7ff]")
-_PADDING = 15
-_NATURAL_PADDING = 24
-_SHARED_OUT = 99.5  # percent; Qt rounds each column, which can add up to more than there is
-_LONGEST_WORD = 16  # characters; a link or a hash may break
+from gui.rendering import styles
+from gui.rendering.block_cursor import TIGHT_GAP, BlockCursor, Place
+from gui.rendering.columns import Columns
+from gui.rendering.inline import InlineWriter
+from gui.rendering.pieces import Piece
+
+_CELL_PADDING = 8
+_NATURAL_RIGHT_PADDING = 16  # where the table fits, and Qt chooses the widths
+_NARROW_RIGHT_PADDING = 4
+_ALIGNMENTS = {
+    "text-align:right": Qt.AlignmentFlag.AlignRight,
+    "text-align:center": Qt.AlignmentFlag.AlignHCenter,
+}
 
 
-@dataclass(frozen=True)
-class Columns:
-    widths: tuple[float, ...] = ()  # in percent; none leaves them to Qt
-    is_stacked: bool = False  # too many to fit, so each row is shown as names beside values
+class _Row(NamedTuple):
+    cells: list[SyntaxTreeNode]  # there may be fewer than the table has columns
+    is_ruled: bool  # it has a line under it
 
 
-class TableRoom:
-    def __init__(self, font: QFont, width: int) -> None:
-        self._font = font
-        self.width = width
-        self.is_used = False
+def write_table(
+    cursor: BlockCursor, piece: Piece, place: Place, inline: InlineWriter, rule_color: str
+) -> None:
+    columns = piece.carry.columns
+    rows = _stacked_rows(piece) if columns.is_stacked else _plain_rows(piece)
+    if not rows:
+        return
 
-    def columns_for(self, rows: list[SyntaxTreeNode], is_cut: bool) -> Columns:
-        self.is_used, bold = True, QFont(self._font)
-        bold.setWeight(QFont.Weight.DemiBold)
-        measure = QFontMetricsF(bold).horizontalAdvance
-        texts = ([cell.children[0].content for cell in row.children] for row in rows)
-        columns = list(zip_longest(*texts, fillvalue=""))
-        whole = [max(measure(text[:60]) for text in column) + _NATURAL_PADDING for column in columns]
-        if not is_cut and sum(whole) <= self.width:
-            return Columns()
-        words = (
-            {word[:_LONGEST_WORD] for word in _UNBREAKABLE.findall(" ".join(column))} for column in columns
-        )
-        least = [max(map(measure, each), default=0) + _PADDING for each in words]
-        if sum(least) > self.width and len(rows) > 1 and len(columns) > 2:
-            return Columns((30, 70), is_stacked=True)
-        wanted = [max(1, full - word) ** 0.8 for full, word in zip(whole, least, strict=True)]
-        spare = max(0, self.width - sum(least)) / sum(wanted)
-        widths = [word + spare * more for word, more in zip(least, wanted, strict=True)]
-        return Columns(tuple(_SHARED_OUT * width / sum(widths) for width in widths))
+    header = piece.children[0]
+    column_count = len(columns.widths) if columns.is_stacked else len(header.children)
+    top_margin = 0 if piece.continues else cursor.margin_for(TIGHT_GAP)
+    table_format = _table_format(columns, top_margin, place.indent)
+    table = cursor.text_cursor.insertTable(len(rows), column_count, table_format)
+
+    ruled = _ruled_cell_format(columns, rule_color)
+    unruled = _unruled_cell_format()
+    header_style = styles.bold(place.style)
+    for row_index, row in enumerate(rows):
+        for column in range(column_count):
+            table_cell = table.cellAt(row_index, column)
+            table_cell.setFormat(ruled if row.is_ruled else unruled)
+            if column >= len(row.cells):
+                continue
+
+            cell = row.cells[column]
+            cell_cursor = table_cell.firstCursorPosition()
+            if not columns.is_stacked:
+                _align(cell_cursor, cell)
+            inline.write(cell_cursor, cell, header_style if cell.tag == "th" else place.style)
+    cursor.move_past_table()
+
+
+def _plain_rows(piece: Piece) -> list[_Row]:
+    """Only a table's first piece shows the header."""
+    shown = piece.children[1:] if piece.continues else piece.children
+    return [_Row(row.children, is_ruled=True) for row in shown]
+
+
+def _stacked_rows(piece: Piece) -> list[_Row]:
+    """A row for each cell, with its column's name beside it. A line closes each row of the real table."""
+    header, *rows = piece.children
+    stacked = []
+    for row in rows:
+        for name, cell in zip(header.children, row.children, strict=False):
+            stacked.append(_Row([name, cell], is_ruled=cell is row.children[-1]))
+    return stacked
+
+
+def _table_format(columns: Columns, top_margin: float, left_margin: float) -> QTextTableFormat:
+    widths = [QTextLength(QTextLength.Type.PercentageLength, width) for width in columns.widths]
+    table_format = QTextTableFormat()
+    table_format.setBorder(0)
+    table_format.setBorderCollapse(True)
+    table_format.setCellSpacing(0)
+    table_format.setCellPadding(_CELL_PADDING)
+    table_format.setTopMargin(top_margin)
+    table_format.setColumnWidthConstraints(widths)
+    table_format.setLeftMargin(left_margin)
+    return table_format
+
+
+def _ruled_cell_format(columns: Columns, rule_color: str) -> QTextTableCellFormat:
+    cell_format = QTextTableCellFormat()
+    cell_format.setBottomBorder(1)
+    cell_format.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
+    cell_format.setBottomBorderBrush(QColor(rule_color))
+    cell_format.setRightPadding(_NARROW_RIGHT_PADDING if columns.widths else _NATURAL_RIGHT_PADDING)
+    return cell_format
+
+
+def _unruled_cell_format() -> QTextTableCellFormat:
+    cell_format = QTextTableCellFormat()
+    cell_format.setBottomPadding(0)
+    return cell_format
+
+
+def _align(cursor: QTextCursor, cell: SyntaxTreeNode) -> None:
+    alignment = _ALIGNMENTS.get(str(cell.attrs.get("style")))
+    if alignment is not None:
+        block_format = QTextBlockFormat()
+        block_format.setAlignment(alignment)
+        cursor.setBlockFormat(block_format)
