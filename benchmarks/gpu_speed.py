@@ -227,7 +227,8 @@ def _numbers_as_words(size: int) -> Vocabulary:
 
 
 def _reply(model: Model, prompt_tokens: int, **settings: Any) -> Finished:
-    chat = Chat(settings=Settings(max_tokens=REPLY_TOKENS, **settings))
+    # With a new id for each reply, the time would include setting the last chat's cache aside.
+    chat = Chat(id="benchmark", settings=Settings(max_tokens=REPLY_TOKENS, **settings))
     text = f"{next(_first_tokens)}" + " 7" * (prompt_tokens - 1)
     *_, finished = model.reply(chat, text, raw=True)
     assert isinstance(finished, Finished), finished
