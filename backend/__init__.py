@@ -5,9 +5,9 @@ from backend.chat.events import Finished, FinishReason, PromptProgress, Reasonin
 from backend.chat.message import Message
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError, CancelledError
-from backend.generation.reply import Reply
 from backend.runtime.entry import load_model
 from backend.runtime.model import Model
+from backend.runtime.reply import Reply
 from backend.stops.keyword import StopKeyword
 from backend.stops.matcher import StopMatcher
 

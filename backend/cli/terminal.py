@@ -13,10 +13,10 @@ from backend.chat.endings import describe_dropped, describe_ending
 from backend.chat.events import Finished, Reasoning, Retracted, Text
 from backend.cli.notes import note
 from backend.cli.options import Options
-from backend.generation.reply import Reply
 from backend.progress import LoadProgress
 from backend.runtime.entry import load_model
 from backend.runtime.model import Model
+from backend.runtime.reply import Reply
 
 _STAGES = {"download": "Downloading", "load": "Loading", "compile": "Compiling kernels for"}
 

@@ -39,7 +39,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class SavedCache:
-    """A copy of all that an engine's cache held. Only the engine that made it can read `contents`."""
+    """A copy of an engine's cache, with its marks. Only the engine that made it can read `contents`."""
 
     tokens: tuple[int, ...]
     size: int  # in bytes
@@ -57,16 +57,17 @@ class Engine(Protocol):
     name: str
     prompt_step: int  # how many prompt tokens to read between two chances to cancel
     can_crop: bool  # every length counts as marked
+    keeps_marks: bool  # if not, `mark` does nothing, and going back means reading from the start
     tokens: list[int]  # what the cache holds
 
     def extend(self, tokens: Sequence[int]) -> Logits:
         """Adds tokens to the cache and gives the logits after the last, which the caller may change."""
 
     def mark(self) -> Mark:
-        """Marks the present length. An engine may forget old marks, to bound their memory."""
+        """Marks the present length. An engine may forget some marks, to bound their memory."""
 
     def nearest_mark(self, length: int) -> Mark:
-        """The last mark at or before `length`. The empty cache is always one."""
+        """The last mark at or before `length`. The empty cache and the present length always count."""
 
     def rewind(self, mark: Mark) -> None:
         """Drops the tokens after `mark`, and the marks among them."""
@@ -76,6 +77,7 @@ class CroppableCache:
     """The marks of an engine whose cache holds only keys and values, where they cost nothing."""
 
     can_crop = True
+    keeps_marks = True
     tokens: list[int]
 
     def mark(self) -> Mark:
@@ -124,6 +126,11 @@ class Ranker(Protocol):
 
     def best_tokens(self, logits: Logits, count: int) -> list[int]:
         """Best first. A NaN counts as the best, so that it is noticed."""
+
+
+def needs_marks(engine: Engine) -> bool:
+    """Whether it pays to end a step early for a mark."""
+    return engine.keeps_marks and not engine.can_crop
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:

@@ -1,1 +1,10 @@
-"""From a chat to a stream of events. `reply.py` joins the steps; none of them needs torch."""
+"""From a request to a stream of events. Nothing here needs torch, or changes a chat.
+
+A reply flows one way, and these files hold its steps:
+
+    request.py          what is asked for
+    processor.py        the prompt
+    token_writer.py     engine -> rules -> sampler -> detokenizer
+    answer.py           output grammar -> stop matcher
+    generation.py       the events
+"""

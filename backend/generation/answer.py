@@ -1,6 +1,4 @@
-"""The text half of a reply: reasoning split, then the stop rule."""
-
-from collections.abc import Iterator
+"""The text half of a reply: the output grammar, and then the stop matcher."""
 
 from backend.chat.events import Finished, Reasoning, Text
 from backend.generation.reasoning import ReasoningSplitter
@@ -8,6 +6,8 @@ from backend.generation.writer import Piece
 from backend.stops.folding import fold
 from backend.stops.keyword import MAX_KEYWORD_LENGTH, StopHit, StopKeyword
 from backend.stops.matcher import StopMatcher
+
+Shown = list[Reasoning | Text]
 
 
 class AnswerStream:
@@ -17,76 +17,86 @@ class AnswerStream:
         self._splitter = splitter
         self._keywords = keywords
         self._matcher = StopMatcher(keywords)
-        self._token_hit: StopHit | None = None
-        self.shown_early = 0  # characters held back that were shown before the reply was continued
+        self._special_token_hit: StopHit | None = None
+        # When a reply is continued, the end of its text may be the start of a keyword. The matcher holds
+        # those characters back, but the user has seen them, so they must not be shown a second time.
+        self._held_but_shown = 0
 
     @property
     def hit(self) -> StopHit | None:
-        return self._matcher.hit or self._token_hit
+        return self._matcher.hit or self._special_token_hit
 
     @property
     def after_hit(self) -> str:
         return self._matcher.after_hit
 
     @property
+    def taken_back(self) -> int:
+        """How many characters that were shown before the reply was continued belong to the hit."""
+        return self._held_but_shown if self.hit else 0
+
+    @property
     def in_thought(self) -> bool:
-        return bool(self._splitter and self._splitter.in_thought)
+        return self._splitter is not None and self._splitter.in_thought
 
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
         if keywords is not self._keywords:
             self._keywords = keywords
             self._matcher.set_stops(keywords)
 
-    def resume(self, shown: str, ending: Finished | None) -> Iterator[Reasoning | Text]:
-        """Restores what a hit dropped. What followed it can hit, and so can a keyword that was cut in two."""
+    def resume(self, shown: str, ending: Finished | None) -> Shown:
+        """Starts after the text of a reply that is being continued, and restores what a hit cut off."""
         if ending and ending.hit:
-            self._matcher.start_after(shown + ending.hit.dropped)
-            yield from self._events("", ending.hit.dropped + self._matcher.feed(ending.after_hit))
-        else:
-            held = ""
-            try:
-                held = self._open_ending(shown)
-            finally:  # even after a pattern that is too slow, the matcher must not hold shown text
-                self._matcher.start_after(shown.removesuffix(held))
-            self.shown_early = len(held) - len(self._matcher.feed(held))
+            # The keyword that hit is passed. The text after it is new to the matcher, and can hit in turn.
+            dropped = ending.hit.dropped
+            self._matcher.start_after(shown + dropped)
+            return self._events("", dropped + self._matcher.feed(ending.after_hit))
+
+        held = ""
+        try:
+            held = self._possible_keyword_start(shown)
+        finally:
+            # A pattern that is too slow raises, and would leave shown text in the matcher.
+            self._matcher.start_after(shown.removesuffix(held))
+        released = self._matcher.feed(held)
+        self._held_but_shown = len(held) - len(released)
+        return []
 
     def start_over(self) -> None:
-        """Forgets all text. The reply comes again from its very start, where reasoning can open."""
+        """Forgets all text. A server's reply comes again from its very start, where reasoning can open."""
         self._splitter = ReasoningSplitter(trims_end=True)
         self._matcher.start_after("")
-        self.shown_early = 0
+        self._held_but_shown = 0
 
-    def feed(self, piece: Piece) -> list[Reasoning | Text]:
+    def feed(self, piece: Piece) -> Shown:
         if piece.kind == "special":
-            return self._feed_special(piece.text)
+            return self._feed_special_token(piece.text)
         if piece.kind == "reasoning":
             return self._events(piece.text, "")
         reasoning, answer = self._splitter.feed(piece.text) if self._splitter else ("", piece.text)
         return self._events(reasoning, self._matcher.feed(answer))
 
-    def finish(self) -> list[Reasoning | Text]:
+    def finish(self) -> Shown:
+        """Gives what was held back, unless that completes a keyword."""
         reasoning, answer = self._splitter.finish() if self._splitter else ("", "")
         return self._events(reasoning, self._matcher.feed(answer) + self._matcher.finish())
 
-    def _feed_special(self, spelling: str) -> list[Reasoning | Text]:
+    def _feed_special_token(self, spelling: str) -> Shown:
         """A special token shows no text, but a keyword that spells it stops there."""
-        named = [
-            keyword
-            for keyword in self._keywords
-            if keyword.enabled
-            and not keyword.regex
-            and fold(keyword.text, keyword.match_case) == fold(spelling, keyword.match_case)
-        ]
-        if not named:
+        matching = [keyword for keyword in self._keywords if _spells(keyword, spelling)]
+        if not matching:
             return []
-        events = self.finish()
-        if self.hit:
-            return events
-        self._token_hit = StopHit(min(named, key=lambda keyword: (keyword.keep, keyword)), spelling)
-        return events + self._events("", spelling if self._token_hit.keyword.keep else "")
 
-    def _open_ending(self, shown: str) -> str:
-        """The end of `shown` that a matcher would still be holding back. It uses up the matcher's text."""
+        events = self.finish()
+        if self.hit:  # the text before the token ended in a keyword
+            return events
+
+        winner = min(matching, key=lambda keyword: (keyword.keep, keyword))
+        self._special_token_hit = StopHit(winner, spelling)
+        return events + self._events("", spelling if winner.keep else "")
+
+    def _possible_keyword_start(self, shown: str) -> str:
+        """The end of `shown` that the matcher would hold back. It has to be started anew afterwards."""
         rest = shown[-MAX_KEYWORD_LENGTH:]
         while rest:
             self._matcher.start_after("")
@@ -94,11 +104,22 @@ class AnswerStream:
             self._matcher.finish()
             if not self._matcher.hit:
                 return rest[len(released) :]
-            rest = self._matcher.after_hit
+            rest = self._matcher.after_hit  # a whole keyword in shown text does not count
         return ""
 
-    def _events(self, reasoning: str, answer: str) -> list[Reasoning | Text]:
-        new = answer[self.shown_early :]
-        self.shown_early = max(0, self.shown_early - len(answer))
-        events: list[Reasoning | Text] = [Reasoning(reasoning), Text(new)]
-        return [event for event in events if event.text]
+    def _events(self, reasoning: str, answer: str) -> Shown:
+        new_text = answer[self._held_but_shown :]
+        self._held_but_shown = max(0, self._held_but_shown - len(answer))
+
+        events: Shown = []
+        if reasoning:
+            events.append(Reasoning(reasoning))
+        if new_text:
+            events.append(Text(new_text))
+        return events
+
+
+def _spells(keyword: StopKeyword, spelling: str) -> bool:
+    if keyword.regex or not keyword.enabled:
+        return False
+    return fold(keyword.text, keyword.match_case) == fold(spelling, keyword.match_case)

@@ -1,7 +1,7 @@
 """Steps an engine and draws tokens from it, wherever its logits are."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Protocol, cast
 
 from backend.chat.settings import Settings
 from backend.engines.protocol import DeviceSampler, DraftChecker, Engine, Logits, Penalty
@@ -9,13 +9,27 @@ from backend.generation.sampling import Sampler, lower
 from backend.generation.speculation import Speculator
 
 
+class Decoder(Protocol):
+    sampler: Sampler
+
+    def read(self, tokens: Sequence[int]) -> None:
+        """Adds a part of the prompt to the cache."""
+
+    def advance(self, token: int) -> None:
+        """Adds a token of the reply to the cache."""
+
+    def choose(self, penalties: Sequence[Penalty]) -> int:
+        """Draws the next token."""
+
+
 class HostDecoder:
+    """For an engine that hands its logits over."""
+
     def __init__(self, engine: Engine, settings: Settings, speculate: bool) -> None:
+        self.sampler = Sampler(settings, engine)
         self._engine = engine
-        self._sampler = Sampler(settings, engine)
-        self._speculate_within = (
-            settings.context_length if speculate and isinstance(engine, DraftChecker) else None
-        )
+        self._context_length = settings.context_length or 0
+        self._speculates = speculate and engine.keeps_marks and isinstance(engine, DraftChecker)
         self._speculator: Speculator | None = None
         self._logits: Logits
 
@@ -23,20 +37,25 @@ class HostDecoder:
         self._logits = self._engine.extend(tokens)
 
     def advance(self, token: int) -> None:
-        if self._speculate_within and not self._speculator:  # only now does the engine hold the whole prompt
-            self._speculator = Speculator(cast(DraftChecker, self._engine), self._speculate_within)
-        self._logits = self._speculator.advance(token) if self._speculator else self._engine.extend([token])
+        if not self._speculates:
+            self._logits = self._engine.extend([token])
+            return
+        if self._speculator is None:  # it guesses from the prompt, which only now is all in the cache
+            self._speculator = Speculator(cast(DraftChecker, self._engine), self._context_length)
+        self._logits = self._speculator.advance(token)
 
     def choose(self, penalties: Sequence[Penalty]) -> int:
         for penalty in penalties:
             lower(self._logits, penalty)
-        return self._sampler(self._logits)
+        return self.sampler(self._logits)
 
 
 class DeviceDecoder:
+    """For an engine that keeps its logits, and draws by the sampler's filters and random numbers."""
+
     def __init__(self, engine: DeviceSampler, settings: Settings) -> None:
+        self.sampler = Sampler(settings)
         self._engine = engine
-        self._sampler = Sampler(settings)
 
     def read(self, tokens: Sequence[int]) -> None:
         self._engine.feed(tokens)
@@ -45,10 +64,10 @@ class DeviceDecoder:
         self._engine.feed([token])
 
     def choose(self, penalties: Sequence[Penalty]) -> int:
-        return self._engine.sample(penalties, self._sampler.next_draw())
+        return self._engine.sample(penalties, self.sampler.next_draw())
 
 
-def decoder_for(engine: Engine, settings: Settings, speculate: bool) -> HostDecoder | DeviceDecoder:
+def decoder_for(engine: Engine, settings: Settings, speculate: bool) -> Decoder:
     if isinstance(engine, DeviceSampler):
         return DeviceDecoder(engine, settings)
     return HostDecoder(engine, settings, speculate)

@@ -2,31 +2,36 @@
 
 from collections.abc import Callable, Sequence
 
-_UNFINISHED = "\ufffd"
+from backend.generation.vocabulary import PARTIAL_CHARACTER
+
 _CONTEXT_TOKENS = 4
 
 
 class Detokenizer:
-    """The pieces add up to a one-shot decode, less a last character whose bytes never all came."""
+    """The pieces add up to a one-shot decode, less a last character whose bytes never all came.
+
+    A token's text can depend on what precedes it: SentencePiece drops a first space. So new tokens are
+    decoded in a window, after a few tokens of context whose text has been given already.
+    """
 
     def __init__(self, decode: Callable[[Sequence[int]], str], prompt: Sequence[int] = ()) -> None:
         self._decode = decode
-        # A token's text can depend on what precedes it (SentencePiece drops a first space).
         context = list(prompt[-_CONTEXT_TOKENS:])
-        while context and _UNFINISHED in decode(context):
+        while context and PARTIAL_CHARACTER in decode(context):
             del context[0]
         self._start_after(context)
 
     def feed(self, token: int) -> str:
         self._window.append(token)
         text = self._decode(self._window)
-        piece = text.rstrip(_UNFINISHED)[self._given :]
-        self._given += len(piece)
-        if piece and not text.endswith(_UNFINISHED):
+        piece = text.rstrip(PARTIAL_CHARACTER)[self._characters_given :]
+        self._characters_given += len(piece)
+
+        if piece and not text.endswith(PARTIAL_CHARACTER):
             self._start_after(self._window[self._context_size :])
         return piece
 
     def _start_after(self, context: list[int]) -> None:
         self._window = context
         self._context_size = len(context)
-        self._given = len(self._decode(context))
+        self._characters_given = len(self._decode(context))

@@ -1,45 +1,48 @@
 """The ways of laying out a conversation for a model."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Protocol
 
-from backend.chat.message import Message
 from backend.errors import CaesuraError, brief
+from backend.generation.request import Turn
 from backend.generation.vocabulary import Vocabulary
 from backend.stops.keyword import StopKeyword
 
-Turns = list[dict[str, str]]
-_PROBE = "Caesura probe"
+# Each with a "role" and a "content", as chat templates and servers take them.
+Conversation = list[dict[str, str]]
+
+_PROBE = "Caesura probe"  # a text to look for in what a template makes of a trial conversation
 _REASONING_SWITCHES = ("enable_thinking", "thinking")
 
 
 class PromptFormat(Protocol):
     stops: tuple[StopKeyword, ...]
 
-    def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
+    def render(self, system: str, turns: Conversation, reasoning: bool | None) -> str:
         """The text after which the model writes its reply."""
 
 
-def alternating_turns(messages: Sequence[Message], as_text: Callable[[str], str]) -> Turns:
+def alternating_turns(turns: Sequence[Turn], as_text: Callable[[str], str]) -> Conversation:
     """Leaves out empty replies and joins neighbours of one role, since many templates refuse both."""
-    turns: Turns = []
-    for message in messages:
-        if not message.content:
+    conversation: Conversation = []
+    for turn in turns:
+        if not turn.content:
             continue
-        content = as_text(message.content)
-        if turns and turns[-1]["role"] == message.role:
-            turns[-1]["content"] += "\n\n" + content
+        content = as_text(turn.content)
+        if conversation and conversation[-1]["role"] == turn.role:
+            conversation[-1]["content"] += "\n\n" + content
         else:
-            turns.append({"role": message.role, "content": content})
-    return turns
+            conversation.append(_entry(turn.role, content))
+    return conversation
 
 
 class RawFormat:
+    """The text alone."""
+
     stops: tuple[StopKeyword, ...] = ()
 
-    def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
-        return (f"{system}\n\n" if system else "") + "".join(turn["content"] for turn in turns)
+    def render(self, system: str, turns: Conversation, reasoning: bool | None) -> str:
+        return _after_system_prompt(system, "".join(turn["content"] for turn in turns))
 
 
 class PlainFormat:
@@ -47,10 +50,13 @@ class PlainFormat:
 
     stops: tuple[StopKeyword, ...] = (StopKeyword("\nUser:"), StopKeyword("\nAssistant:"))
 
-    def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
-        # A reply that stopped at "User:" already ends with the line break.
-        lines = [f"{turn['role'].title()}: {turn['content']}".removesuffix("\n") for turn in turns]
-        return (f"{system}\n\n" if system else "") + "\n".join([*lines, "Assistant:"])
+    def render(self, system: str, turns: Conversation, reasoning: bool | None) -> str:
+        lines = []
+        for turn in turns:
+            content = turn["content"].removesuffix("\n")  # a reply that stopped at "User:" ends with one
+            lines.append(f"{turn['role'].title()}: {content}")
+        lines.append("Assistant:")
+        return _after_system_prompt(system, "\n".join(lines))
 
 
 class TemplateFormat:
@@ -61,49 +67,74 @@ class TemplateFormat:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         # A template without a system role may refuse the message, or drop it in silence.
-        self._takes_system = _PROBE in self._probe(("system", _PROBE), ("user", "Hi"))
+        self._takes_system = _PROBE in self._try([_entry("system", _PROBE), _entry("user", "Hi")])
 
     def closing_token(self) -> int | None:
         """The control token that follows an assistant's turn, if there is one."""
-        _, found, after = self._probe(("user", "Hi"), ("assistant", _PROBE)).rpartition(_PROBE)
-        tokens = self._vocabulary.encode(after.strip()) if found else []
-        first = next((token for token in tokens if self._vocabulary.decode([token]).strip()), None)
-        return first if first in self._vocabulary.control else None
+        text = self._try([_entry("user", "Hi"), _entry("assistant", _PROBE)])
+        _, found, after_turn = text.rpartition(_PROBE)
+        if not found:
+            return None
+        for token in self._vocabulary.encode(after_turn.strip()):
+            if self._vocabulary.decode([token]).strip():
+                return token if token in self._vocabulary.control else None
+        return None
 
     def reasons_by_default(self) -> bool | None:
         """None if the template has no switch for it."""
-        with suppress(CaesuraError):
-            usual, on, off = (
-                self.render("", [{"role": "user", "content": "Hi"}], s) for s in (None, True, False)
-            )
-            return None if on == off else usual != off
-        return None
+        turns = [_entry("user", "Hi")]
+        try:
+            by_default = self.render("", turns, reasoning=None)
+            switched_on = self.render("", turns, reasoning=True)
+            switched_off = self.render("", turns, reasoning=False)
+        except CaesuraError:
+            return None
+        if switched_on == switched_off:
+            return None
+        return by_default != switched_off
 
-    def render(self, system: str, turns: Turns, reasoning: bool | None) -> str:
-        failure: Exception = ValueError("no messages")
+    def render(self, system: str, turns: Conversation, reasoning: bool | None) -> str:
         switches = {} if reasoning is None else dict.fromkeys(_REASONING_SWITCHES, reasoning)
+        failures = []
         for conversation in self._arrangements(system, turns):
             try:
                 return self._apply(conversation, add_generation_prompt=True, **switches)
             except Exception as error:  # a template is a program, and can raise anything
-                failure = error
+                failures.append(error)
         raise CaesuraError(
-            f"The model's chat template refused this chat ({brief(failure)}); try another model."
-        ) from failure
+            f"The model's chat template refused this chat ({brief(failures[-1])}); try another model."
+        ) from failures[-1]
 
-    def _arrangements(self, system: str, turns: Turns) -> Iterator[Turns]:
+    def _arrangements(self, system: str, turns: Conversation) -> Iterator[Conversation]:
         """The faithful arrangement, then one that every alternating template accepts."""
-        if self._takes_system or not system:
-            yield ([{"role": "system", "content": system}] if system else []) + turns
-        opening = turns[0]["content"] if turns[0]["role"] == "user" else ""
-        content = "\n\n".join(part for part in (system, opening) if part)
-        yield [{"role": "user", "content": content}, *turns[1 if opening else 0 :]]
+        if not system:
+            yield turns
+        elif self._takes_system:
+            yield [_entry("system", system), *turns]
+        yield _starting_with_user(system, turns)
 
-    def _probe(self, *turns: tuple[str, str]) -> str:
-        with suppress(Exception):
-            return self._apply([{"role": role, "content": content} for role, content in turns])
-        return ""
+    def _try(self, conversation: Conversation) -> str:
+        """Empty if the template refuses it."""
+        try:
+            return self._apply(conversation)
+        except Exception:
+            return ""
 
-    def _apply(self, turns: Turns, **options: bool) -> str:
-        apply = self._vocabulary.tokenizer.apply_chat_template
-        return str(apply(turns, tokenize=False, **options))
+    def _apply(self, conversation: Conversation, **options: bool) -> str:
+        return str(self._vocabulary.tokenizer.apply_chat_template(conversation, tokenize=False, **options))
+
+
+def _entry(role: str, content: str) -> dict[str, str]:
+    return {"role": role, "content": content}
+
+
+def _after_system_prompt(system: str, text: str) -> str:
+    return f"{system}\n\n{text}" if system else text
+
+
+def _starting_with_user(system: str, turns: Conversation) -> Conversation:
+    """The system prompt leads the user's first turn, or stands in for it."""
+    first, *rest = turns
+    if first["role"] != "user":
+        return [_entry("user", system), *turns]
+    return [_entry("user", _after_system_prompt(system, first["content"])), *rest]

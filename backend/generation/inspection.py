@@ -1,19 +1,9 @@
 """How likely the model finds each token of a reply, and what else it might have written."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from backend.engines.protocol import DraftChecker, Engine, Logits, keep_common_prefix
-from backend.generation.detokenizer import Detokenizer
+from backend.generation.grammar import DEFAULT_GRAMMAR, OutputGrammar
 from backend.generation.reasoning import ReasoningSplitter
-from backend.generation.vocabulary import Vocabulary
-
-if TYPE_CHECKING:  # the window imports this module at launch
-    from backend.generation.token_writer import Request
-
-_ALTERNATIVES = 6
-_STEP = 24
 
 
 @dataclass(frozen=True)
@@ -34,55 +24,18 @@ class Inspection:
     """Probabilities are the model's own, before temperature and penalties."""
 
     tokens: list[ScoredToken]
-    prompt_end: str | None  # None for a raw reply, which has no reasoning
+    prompt_end: str | None  # it may open the reasoning; None for a raw reply, which has none
+    grammar: OutputGrammar = DEFAULT_GRAMMAR
 
     def start_of_branch(self, place: int, instead: Candidate) -> tuple[str, str]:
         """The reasoning and the answer up to another token in this place."""
         text = "".join(token.chosen.text for token in self.tokens[:place])
-        text += "" if instead.ends_turn else instead.text
+        if not instead.ends_turn:
+            text += instead.text
         if self.prompt_end is None:
             return "", text
-        splitter = ReasoningSplitter(self.prompt_end)
-        (reasoning, answer), (more_reasoning, more_answer) = splitter.feed(text), splitter.finish()
-        return reasoning + more_reasoning, answer + more_answer
 
-
-def inspect(engine: Engine, vocabulary: Vocabulary, request: "Request") -> Iterator[Inspection | None]:
-    """Gives None after each short step, at which the caller may give up, and then the result."""
-    prompt = request.as_cached(engine, vocabulary)
-    written = request.written
-    for first in range(keep_common_prefix(engine, prompt), len(prompt) - 1, engine.prompt_step):
-        yield None
-        engine.extend(prompt[first : min(first + engine.prompt_step, len(prompt) - 1)])
-    detokenizer = Detokenizer(vocabulary.decode, prompt)
-    scored = []
-    fed = [prompt[-1], *written][: len(written)]
-    for first in range(0, len(fed), _STEP):
-        yield None
-        step = fed[first : first + _STEP]
-        rows = (
-            engine.extend_scoring_each(step)
-            if isinstance(engine, DraftChecker)
-            else [engine.extend([t]) for t in step]
-        )
-        for token, logits in zip(written[first : first + _STEP], rows, strict=True):
-            scored.append(_score(token, detokenizer.feed(token), logits, vocabulary, request))
-    yield Inspection(scored, None if request.raw else request.prompt.text[-100:])
-
-
-def _score(token: int, text: str, logits: Logits, vocabulary: Vocabulary, request: "Request") -> ScoredToken:
-    import numpy as np
-
-    weights = np.exp(logits - logits.max())
-    pieces = vocabulary.pieces
-    weights /= weights.sum()
-    best = sorted(
-        weights.argpartition(-_ALTERNATIVES)[-_ALTERNATIVES:].tolist(), key=lambda other: -weights[other]
-    )
-    alternatives = [
-        Candidate(pieces[other], weights.item(other), other in request.end_tokens)
-        for other in best
-        if other != token and other < len(pieces) and "\ufffd" not in pieces[other]
-        if other in request.end_tokens or other not in vocabulary.special
-    ]
-    return ScoredToken(Candidate(text, weights.item(token)), alternatives)
+        splitter = ReasoningSplitter(self.prompt_end, grammar=self.grammar)
+        released = splitter.feed(text)
+        held = splitter.finish()
+        return released.reasoning + held.reasoning, released.answer + held.answer

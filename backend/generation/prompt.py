@@ -1,17 +1,16 @@
-"""Fits a chat into the context."""
+"""Fits a conversation into the context."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
 
-from backend.chat.message import Message
-from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 from backend.generation.formats import PromptFormat, alternating_turns
+from backend.generation.request import Request
 from backend.generation.vocabulary import Vocabulary
 
-_MAX_REPLY_ROOM = 1024
+_MAX_REPLY_ROOM = 1024  # tokens
 # Dropping a turn changes the prompt's start and so empties the cache. Dropping down to this
 # share of the room lets the next several turns reuse it.
 _FILL_AFTER_DROPPING = 0.65
@@ -22,47 +21,43 @@ class Prompt:
     text: str
     tokens: list[int]
     dropped_messages: int
+    reply_start: list[int] = field(default_factory=list)  # the tokens of a reply that is being continued
+
+
+class MessageTooLongError(CaesuraError):
+    """Holds the cause only. The caller adds the way out, which depends on the model's limits."""
+
+
+def render_prompt(
+    request: Request, first: int, prompt_format: PromptFormat, vocabulary: Vocabulary
+) -> Prompt:
+    """The prompt for the turns from `first` on, however long it is."""
+    system = _system_prompt(request, vocabulary)
+    turns = alternating_turns(request.turns[first:], vocabulary.as_text)
+    text = prompt_format.render(system, turns, request.settings.reasoning)
+    return Prompt(text, vocabulary.encode_prompt(text), dropped_messages=first)
 
 
 def fit_prompt(
-    messages: Sequence[Message],
-    settings: Settings,
-    context_length: int,
-    prompt_format: PromptFormat,
-    vocabulary: Vocabulary,
+    request: Request, context_length: int, prompt_format: PromptFormat, vocabulary: Vocabulary
 ) -> Prompt:
     """Keeps the system prompt and the last message, and drops the oldest turns as needed."""
-    system = vocabulary.as_text(settings.system_prompt if settings.system_prompt.strip() else "")
-    sizes = [len(message.content) for message in messages]
+    system = _system_prompt(request, vocabulary)
 
     @cache
     def starting_at(first: int) -> Prompt | None:
-        kept = messages[first:]
-        # Tokenising megabytes only to refuse them would take seconds.
-        if len(system) + sum(sizes[first:]) > context_length * vocabulary.longest_token:
+        """None for text that cannot possibly fit. Tokenising megabytes to refuse them would take seconds."""
+        characters = len(system) + sum(len(turn.content) for turn in request.turns[first:])
+        if characters > context_length * vocabulary.longest_token:
             return None
-        text = prompt_format.render(system, alternating_turns(kept, vocabulary.as_text), settings.reasoning)
-        return Prompt(text, vocabulary.encode_prompt(text), first)
+        return render_prompt(request, first, prompt_format, vocabulary)
 
     def fits(first: int, room: float) -> bool:
         prompt = starting_at(first)
         return prompt is not None and len(prompt.tokens) <= room
 
-    room = context_length - min(settings.max_tokens or _MAX_REPLY_ROOM, _MAX_REPLY_ROOM, context_length // 4)
-    turn_starts = [index for index, message in enumerate(messages) if message.role == "user" and sizes[index]]
-    dropped_before = next((m.ending.dropped_messages for m in reversed(messages) if m.ending), 0)
-    if fits(0, room):
-        first = 0
-    elif dropped_before in turn_starts and fits(dropped_before, room):
-        first = dropped_before
-    else:
-        place = bisect_left(turn_starts, True, key=lambda start: fits(start, room * _FILL_AFTER_DROPPING))
-        # The turn before the last is what the user is answering, so it stays whenever it can.
-        if place >= len(turn_starts) - 1 > 0 and fits(turn_starts[-2], room):
-            place = len(turn_starts) - 2
-        first = turn_starts[min(place, len(turn_starts) - 1)]
-
-    prompt = starting_at(first)
+    reply_room = min(request.settings.max_tokens or _MAX_REPLY_ROOM, _MAX_REPLY_ROOM, context_length // 4)
+    prompt = starting_at(_first_turn_to_keep(request, context_length - reply_room, fits))
     if prompt is None or len(prompt.tokens) >= context_length:
         subject = "This message, with the system prompt," if system else "This message"
         size = f"takes {len(prompt.tokens):,} tokens and " if prompt else ""
@@ -70,5 +65,26 @@ def fit_prompt(
     return prompt
 
 
-class MessageTooLongError(CaesuraError):
-    """Holds the cause only; the model adds the way out, which depends on its limits."""
+def _first_turn_to_keep(request: Request, room: int, fits: Callable[[int, float], bool]) -> int:
+    """`fits` tells whether the prompt that starts at a turn has at most so many tokens."""
+    if fits(0, room):
+        return 0
+
+    # A prompt can only start with a message of the user.
+    starts = [index for index, turn in enumerate(request.turns) if turn.role == "user" and turn.content]
+    if request.dropped_before in starts and fits(request.dropped_before, room):
+        return request.dropped_before
+
+    place = bisect_left(starts, True, key=lambda start: fits(start, room * _FILL_AFTER_DROPPING))
+    if place < len(starts) - 1:
+        return starts[place]
+
+    # The exchange before the last message is what the user is answering, so it stays whenever it can.
+    if len(starts) > 1 and fits(starts[-2], room):
+        return starts[-2]
+    return starts[-1]
+
+
+def _system_prompt(request: Request, vocabulary: Vocabulary) -> str:
+    text = request.settings.system_prompt
+    return vocabulary.as_text(text) if text.strip() else ""

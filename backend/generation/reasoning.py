@@ -1,70 +1,94 @@
-"""Separates the reasoning at the start of a reply from the answer."""
+"""The streaming parser for an output grammar. It separates the reasoning from the answer."""
 
-TAGS = {
-    "<think>": "</think>",
-    "<thinking>": "</thinking>",
-    "<thought>": "</thought>",
-    "<reasoning>": "</reasoning>",
-    "[THINK]": "[/THINK]",
-}
+from typing import NamedTuple
+
+from backend.generation.grammar import DEFAULT_GRAMMAR, OutputGrammar
 
 
-def opened_by(prompt: str) -> str:
-    """The tag with which a template has begun the reasoning for the model, if it has."""
-    return next((opening for opening in TAGS if prompt.rstrip().endswith(opening)), "")
+class Split(NamedTuple):
+    reasoning: str = ""
+    answer: str = ""
 
 
 class ReasoningSplitter:
-    """Also drops the white space before each part. A tag later in the answer is ordinary text.
+    """Reasoning can only come first: a tag later in the answer is ordinary text.
 
-    `trims_end` drops that after the reasoning too. A local model needs it kept, to continue from its cache.
+    White space before each part is dropped, and with `trims_end` also that after the reasoning. A local
+    model needs the latter kept, since Continue must give it the very text that is in its cache.
     """
 
-    def __init__(self, prompt: str = "", trims_end: bool = False) -> None:
+    def __init__(
+        self, prompt: str = "", trims_end: bool = False, grammar: OutputGrammar = DEFAULT_GRAMMAR
+    ) -> None:
+        opened = grammar.opened_by(prompt)
+        self._grammar = grammar
         self._trims_end = trims_end
-        self._closing = TAGS.get(opened_by(prompt))
-        self._may_open = not self._closing
+        self._closing = opened.closing if opened else None  # the tag that ends the reasoning in progress
+        self._may_open = opened is None
         self._part_is_empty = True
-        self._held = ""
+        self._held = ""  # what may yet turn out to be a tag, or the white space before one
 
     @property
     def in_thought(self) -> bool:
         return self._closing is not None
 
-    def feed(self, piece: str) -> tuple[str, str]:
-        """Gives (reasoning, answer)."""
+    def feed(self, piece: str) -> Split:
         text = self._held + piece
         self._held = ""
         if self._part_is_empty:
             text = text.lstrip()
-        if self._may_open:
-            for opening, closing in TAGS.items():
-                if text.startswith(opening):
-                    self._may_open = False
-                    self._closing = closing
-                    return self.feed(text.removeprefix(opening))
-            if any(opening.startswith(text) for opening in TAGS):
-                self._held = text
-                return "", ""
-            self._may_open = False
-        if self._closing is None:
-            self._part_is_empty &= not text
-            return "", text
-        thought, closed, rest = text.partition(self._closing)
-        if closed:
-            self._closing = None
-            self._part_is_empty = True
-            return thought.rstrip() if self._trims_end else thought, self.feed(rest)[1]
-        tag_start = text.rfind(self._closing[0])
-        if tag_start >= 0 and self._closing.startswith(text[tag_start:]):
-            thought = text[:tag_start]
-        if self._trims_end:
-            thought = thought.rstrip()
-        self._held = text[len(thought) :]
-        self._part_is_empty &= not thought
-        return thought, ""
 
-    def finish(self) -> tuple[str, str]:
+        if self._may_open:
+            return self._feed_start(text)
+        if self._closing:
+            return self._feed_reasoning(text, self._closing)
+        return self._feed_answer(text)
+
+    def finish(self) -> Split:
+        """Gives what was held back."""
         held = self._held
         self._held = ""
-        return (held, "") if self._closing else ("", held)
+        return Split(reasoning=held) if self.in_thought else Split(answer=held)
+
+    def _feed_start(self, text: str) -> Split:
+        for tags in self._grammar.accepted_reasoning:
+            if text.startswith(tags.opening):
+                self._may_open = False
+                self._closing = tags.closing
+                return self.feed(text.removeprefix(tags.opening))
+
+        if any(opening.startswith(text) for opening in self._grammar.openings):
+            self._held = text
+            return Split()
+
+        self._may_open = False
+        return self._feed_answer(text)
+
+    def _feed_reasoning(self, text: str, closing: str) -> Split:
+        reasoning, is_closed, rest = text.partition(closing)
+        if is_closed:
+            self._closing = None
+            self._part_is_empty = True
+            return Split(self._trimmed(reasoning), self.feed(rest).answer)
+
+        reasoning = self._trimmed(_before_unfinished_tag(text, closing))
+        self._held = text[len(reasoning) :]
+        if reasoning:
+            self._part_is_empty = False
+        return Split(reasoning)
+
+    def _feed_answer(self, text: str) -> Split:
+        if text:
+            self._part_is_empty = False
+        return Split("", text)
+
+    def _trimmed(self, reasoning: str) -> str:
+        return reasoning.rstrip() if self._trims_end else reasoning
+
+
+def _before_unfinished_tag(text: str, tag: str) -> str:
+    """The text, less an end that could be the start of `tag`."""
+    start = text.rfind(tag[0])
+    if start >= 0 and tag.startswith(text[start:]):
+        return text[:start]
+    return text

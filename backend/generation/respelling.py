@@ -5,40 +5,79 @@ Encoding its reply afresh for the next turn would then miss the cache from the f
 
 from collections.abc import Sequence
 
-from backend.generation.vocabulary import Vocabulary
+from backend.chat.settings import Settings
+from backend.generation.prompt import Prompt
+from backend.generation.vocabulary import PARTIAL_CHARACTER, Vocabulary
 
-_LONGEST_STRETCH = 32
+_LONGEST_STRETCH = 32  # tokens, of both spellings together
+
+
+def tokens_to_read(
+    prompt: Prompt, settings: Settings, cached: Sequence[int], vocabulary: Vocabulary
+) -> list[int]:
+    """The prompt's tokens. A reply that should be repeatable must not depend on what is cached."""
+    is_repeatable = settings.seed is not None or not settings.temperature
+    if is_repeatable:
+        return prompt.tokens
+
+    respelled = spelled_as_cached(prompt.tokens, cached, vocabulary)
+    still_fits = len(respelled) + len(prompt.reply_start) < (settings.context_length or 0)
+    return respelled if still_fits else prompt.tokens
 
 
 def spelled_as_cached(prompt: list[int], cached: Sequence[int], vocabulary: Vocabulary) -> list[int]:
     """The same text, in the cache's tokens for as far as the cache has that text."""
-    held = wanted = 0
-    while held < len(cached) and wanted < len(prompt):
-        if cached[held] == prompt[wanted]:
-            held = held + 1
-            wanted = wanted + 1
-        elif held and (sizes := _same_text(cached, held, prompt, wanted, vocabulary)):
-            held = held + sizes[0]
-            wanted = wanted + sizes[1]
-        else:
+    in_cache = 0
+    in_prompt = 0
+    while in_cache < len(cached) and in_prompt < len(prompt):
+        if cached[in_cache] == prompt[in_prompt]:
+            in_cache += 1
+            in_prompt += 1
+            continue
+
+        if in_cache == 0:
             break
-    return [*cached[:held], *prompt[wanted:]]
+        lengths = _lengths_of_same_text(
+            cached[in_cache - 1],
+            cached[in_cache : in_cache + _LONGEST_STRETCH],
+            prompt[in_prompt : in_prompt + _LONGEST_STRETCH],
+            vocabulary,
+        )
+        if lengths is None:
+            break
+        in_cache += lengths[0]
+        in_prompt += lengths[1]
+    return [*cached[:in_cache], *prompt[in_prompt:]]
 
 
-def _same_text(
-    cached: Sequence[int], held: int, prompt: Sequence[int], wanted: int, vocabulary: Vocabulary
+def _lengths_of_same_text(
+    previous: int, cached: Sequence[int], prompt: Sequence[int], vocabulary: Vocabulary
 ) -> tuple[int, int] | None:
-    """How many tokens of each spell one stretch of text."""
-    anchor, ours, theirs = cached[held - 1], 1, 1  # without a token before, a leading space may not decode
-    while ours + theirs < _LONGEST_STRETCH and held + ours <= len(cached) and wanted + theirs <= len(prompt):
-        stretches = cached[held : held + ours], prompt[wanted : wanted + theirs]
-        if any(stretch[-1] in vocabulary.control for stretch in stretches):
+    """How many of the first tokens of `cached` and of `prompt` spell one stretch of text.
+
+    Both are decoded after the token `previous`, since a leading space may not decode on its own.
+    """
+    cached_length = 1
+    prompt_length = 1
+    while cached_length + prompt_length < _LONGEST_STRETCH:
+        if cached_length > len(cached) or prompt_length > len(prompt):
+            return None
+        if cached[cached_length - 1] in vocabulary.control or prompt[prompt_length - 1] in vocabulary.control:
             return None  # such a token and its spelling as text are not the same thing
-        old, new = (vocabulary.decode([anchor, *stretch]) for stretch in stretches)
-        if old == new and "\ufffd" not in old:
-            return ours, theirs
-        if len(old) < len(new) or (len(old) == len(new) and old.endswith("\ufffd")):
-            ours += 1
+
+        cached_text = vocabulary.decode([previous, *cached[:cached_length]])
+        prompt_text = vocabulary.decode([previous, *prompt[:prompt_length]])
+        if cached_text == prompt_text and PARTIAL_CHARACTER not in cached_text:
+            return cached_length, prompt_length
+
+        if _is_behind(cached_text, prompt_text):
+            cached_length += 1
         else:
-            theirs += 1
+            prompt_length += 1
     return None
+
+
+def _is_behind(text: str, other: str) -> bool:
+    if len(text) == len(other):
+        return text.endswith(PARTIAL_CHARACTER)
+    return len(text) < len(other)

@@ -9,53 +9,60 @@ from collections import deque
 from backend.engines.protocol import DraftChecker, Logits
 
 LONGEST_DRAFT = 11
-_ANCHOR_SIZES = (4, 2)
-_LONGEST_MATCH = 8
+_NGRAM_SIZES = (4, 2)  # how many of the latest tokens to look for in the earlier text, the surer size first
+_LONGEST_MATCH = 8  # longer matches share the statistics of this length
 # What one more token adds to a step, as a share of a step with one token.
 _TOKEN_COST = 0.2
 # Before any evidence, a guess after a match of n tokens is taken to be right n / (n + 4) of the time.
 _DOUBT = 4
-_PRIOR_WEIGHT = 4
-_MEMORY = 0.97
+_PRIOR_WEIGHT = 4  # that assumption counts as much as this many guesses
+_DECAY = 0.97  # with each guess, the earlier ones count this much less
 
 
 class Guesser:
-    """Learns how often its guesses are right, also from those that were never sent to the engine."""
+    """Prompt lookup: where the latest tokens have occurred before, it guesses what followed them then.
+
+    It learns how often its guesses are right, also from those that were never sent to the engine.
+    """
 
     def __init__(self, tokens: list[int]) -> None:
         self._tokens: list[int] = []
-        self._after: dict[tuple[int, ...], int] = {}
-        self._source = self._match = 0  # where the guess is copied from, and how many tokens agree before it
-        self._right = [0.0] * (_LONGEST_MATCH + 1)
+        self._position_after: dict[tuple[int, ...], int] = {}  # for the last occurrence of each n-gram
+        self._source = 0  # the position from which the guess is copied
+        self._match = 0  # how many tokens before that position agree with the latest
+        self._right = [0.0] * (_LONGEST_MATCH + 1)  # by the length of the match
         self._tried = [0.0] * (_LONGEST_MATCH + 1)
         for token in tokens:
             self._index(token)
 
     def accept(self, token: int) -> None:
         match = self._match
-        is_right = bool(self._match) and self._tokens[self._source] == token
-        self._right[match] = self._right[match] * _MEMORY + is_right
-        self._tried[match] = self._tried[match] * _MEMORY + 1
+        is_right = match > 0 and self._tokens[self._source] == token
+        self._right[match] = self._right[match] * _DECAY + is_right
+        self._tried[match] = self._tried[match] * _DECAY + 1
+
         self._index(token)
         if is_right:
-            self._source = self._source + 1
+            self._source += 1
             self._match = min(match + 1, _LONGEST_MATCH)
         else:
-            self._find_source()
+            self._source = self._find_source()
+            self._match = self._match_before(self._source)
 
     def draft(self, most: int) -> list[int]:
-        """The length that promises the most tokens for the time, which may be none."""
+        """The guess, cut to the length that promises the most tokens for the time. That may be none."""
         if not self._match:
             return []
         guess = self._tokens[self._source : self._source + most]
         best_length = 0
         best_rate = 1.0
-        all_right = 1.0
-        expected = 1.0
+        chance_of_all = 1.0
+        expected_tokens = 1.0
         for length in range(1, len(guess) + 1):
-            all_right *= self._chance(min(self._match + length - 1, _LONGEST_MATCH))
-            expected += all_right
-            if (rate := expected / (1 + _TOKEN_COST * length)) > best_rate:
+            chance_of_all *= self._chance(min(self._match + length - 1, _LONGEST_MATCH))
+            expected_tokens += chance_of_all
+            rate = expected_tokens / (1 + _TOKEN_COST * length)
+            if rate > best_rate:
                 best_length = length
                 best_rate = rate
         return guess[:best_length]
@@ -65,19 +72,24 @@ class Guesser:
         return (self._right[match] + _PRIOR_WEIGHT * prior) / (self._tried[match] + _PRIOR_WEIGHT)
 
     def _index(self, token: int) -> None:
-        for size in _ANCHOR_SIZES:
-            self._after[tuple(self._tokens[-size:])] = len(self._tokens)
+        for size in _NGRAM_SIZES:
+            self._position_after[tuple(self._tokens[-size:])] = len(self._tokens)
         self._tokens.append(token)
 
-    def _find_source(self) -> None:
+    def _find_source(self) -> int:
+        """0 if the latest tokens are new."""
+        for size in _NGRAM_SIZES:
+            if position := self._position_after.get(tuple(self._tokens[-size:])):
+                return position
+        return 0
+
+    def _match_before(self, position: int) -> int:
         tokens = self._tokens
-        found = (self._after.get(tuple(tokens[-size:])) for size in _ANCHOR_SIZES)
-        self._source = next(filter(None, found), 0)
-        self._match = 0
-        while self._match < min(_LONGEST_MATCH, self._source):
-            if tokens[self._source - self._match - 1] != tokens[-self._match - 1]:
-                break
-            self._match += 1
+        longest = min(_LONGEST_MATCH, position)
+        match = 0
+        while match < longest and tokens[position - match - 1] == tokens[-match - 1]:
+            match += 1
+        return match
 
 
 class Speculator:
@@ -88,12 +100,36 @@ class Speculator:
         self._checked: deque[tuple[int, Logits]] = deque()  # guesses in the cache, and the logits after each
 
     def advance(self, token: int) -> Logits:
+        """Takes the token that was drawn, and gives the logits after it."""
         self._guesser.accept(token)
         if self._checked and self._checked[0][0] == token:
-            return self._checked.popleft()[1]
-        length = len(self._engine.tokens) - len(self._checked)
-        self._engine.rewind(self._engine.nearest_mark(length))
-        draft = self._guesser.draft(min(LONGEST_DRAFT, self._context_length - length - 1))
-        first, *rest = self._engine.extend_scoring_each([token, *draft])
-        self._checked = deque(zip(draft, rest, strict=True))
-        return first  # type: ignore[no-any-return]
+            _, logits = self._checked.popleft()
+            return logits
+
+        if lost := self._drop_wrong_guesses():
+            # This step has no draft, or a run of wrong ones would go back to the same mark again and again.
+            return self._engine.extend([*lost, token])
+        return self._check_draft_after(token)
+
+    def _drop_wrong_guesses(self) -> list[int]:
+        """Gives the right tokens that had to go with them, from a cache that cannot be cropped."""
+        if not self._checked:
+            return []
+        engine = self._engine
+        length = len(engine.tokens) - len(self._checked)
+        mark = engine.nearest_mark(length)
+        lost = engine.tokens[mark.length : length]
+        engine.rewind(mark)
+        self._checked.clear()
+        return lost
+
+    def _check_draft_after(self, token: int) -> Logits:
+        room = self._context_length - len(self._engine.tokens) - 1
+        draft = self._guesser.draft(min(LONGEST_DRAFT, room))
+        if draft:
+            self._engine.mark()
+
+        rows = self._engine.extend_scoring_each([token, *draft])
+        self._checked = deque(zip(draft, rows[1:], strict=True))
+        after_token: Logits = rows[0]
+        return after_token

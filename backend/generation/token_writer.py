@@ -1,134 +1,186 @@
-"""Writes a reply on a local engine, token by token."""
+"""The token half of a local reply: engine -> rules -> sampler -> detokenizer."""
 
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 
 from backend.chat.events import FinishReason, PromptProgress
-from backend.chat.message import Message
-from backend.chat.settings import Settings
-from backend.engines.protocol import Engine, keep_common_prefix
-from backend.generation.decoders import decoder_for
+from backend.engines.protocol import Engine, keep_common_prefix, needs_marks
+from backend.generation.decoders import Decoder, decoder_for
 from backend.generation.detokenizer import Detokenizer
+from backend.generation.prefill import prefill
+from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
-from backend.generation.reasoning import TAGS, ReasoningSplitter
-from backend.generation.repetition.guard import RepetitionGuard
-from backend.generation.respelling import spelled_as_cached
-from backend.generation.sampling import ClassicPenalties
-from backend.generation.vocabulary import Vocabulary
-from backend.generation.writer import Piece, Pieces
-from backend.stops.keyword import StopKeyword
+from backend.generation.reasoning import ReasoningSplitter
+from backend.generation.request import Request
+from backend.generation.respelling import tokens_to_read
+from backend.generation.rules import Rule, rules_for
+from backend.generation.writer import EndToken, Piece, Pieces
 
-_REASONING_TAGS = {*TAGS, *TAGS.values()}
-_REMEMBERED = 200  # messages that the repetition rule knows even when the prompt has no room for them
-
-
-@dataclass(frozen=True)
-class Request:
-    """Everything that decides a reply. The model's defaults are already filled into `settings`."""
-
-    history: list[Message]
-    prompt: Prompt
-    settings: Settings
-    end_tokens: frozenset[int]
-    format_stops: tuple[StopKeyword, ...]
-    raw: bool
-    written: list[int] = field(default_factory=list)  # the start of the reply, if it is being continued
-
-    def as_cached(self, engine: Engine, vocabulary: Vocabulary) -> list[int]:
-        """The prompt's tokens. A reply that should be repeatable must not depend on what is cached."""
-        settings = self.settings
-        tokens = list(self.prompt.tokens)
-        if settings.seed is not None or not settings.temperature:
-            return tokens
-        respelled = spelled_as_cached(tokens, engine.tokens, vocabulary)
-        return respelled if len(respelled) + len(self.written) < (settings.context_length or 0) else tokens
+# Waits for the engine, unless the event is set first, and then does the work on it.
+Schedule = Callable[[Callable[[Engine], Pieces], threading.Event], Pieces]
 
 
 class TokenWriter:
-    def __init__(self, engine: Engine, vocabulary: Vocabulary, request: Request, speculate: bool) -> None:
-        self.request = request
+    """All its state follows from the prompt and `tokens`. So to rewind, it shortens those and starts anew."""
+
+    def __init__(
+        self,
+        request: Request,
+        prompt: Prompt,
+        processor: ChatProcessor,
+        *,
+        schedule: Schedule,
+        engine_name: str,
+        speculate: bool,
+    ) -> None:
+        self.prompt = prompt
         self.settings = request.settings
-        self.own_stops = request.format_stops
-        self.engine_name = engine.name
-        self.prompt_tokens = len(request.prompt.tokens)
-        self.dropped_messages = request.prompt.dropped_messages
-        self._prompt_size = self.prompt_tokens  # in the cache, where it may be spelled in other tokens
-        self.tokens = list(request.written)
-        self.reply_tokens = len(self.tokens)
-        self._engine = engine
-        self._vocabulary = vocabulary
-        self._decoder = decoder_for(engine, request.settings, speculate)
+        self.format_stops = processor.format_for(request).stops
+        self.engine_name = engine_name
+        self.prompt_tokens = len(prompt.tokens)
+        self.dropped_messages = prompt.dropped_messages
+        self.tokens: list[int] = []  # those that follow `prompt.reply_start`
+
+        self._request = request
+        self._processor = processor
+        self._vocabulary = processor.vocabulary
+        self._schedule = schedule
+        self._speculate = speculate
+        self._end_tokens = processor.end_tokens_for(request)
+        self._reasoning_tags = {*processor.grammar.openings, *processor.grammar.closings}
+        self._cached_prompt: list[int] = []  # the prompt in the cache, which may spell it in other tokens
+        self._inserted: deque[int] = deque()
+        self._is_rewound = False
+        self._is_mark_wanted = False
+
+    @property
+    def reply_tokens(self) -> int:
+        return len(self.prompt.reply_start) + len(self.tokens)
 
     def splitter(self) -> ReasoningSplitter | None:
-        if self.request.raw:
+        if self._request.raw:
             return None
-        splitter = ReasoningSplitter(self.request.prompt.text)
-        splitter.feed(self._vocabulary.decode(self.request.written))
+        splitter = ReasoningSplitter(self.prompt.text, grammar=self._processor.grammar)
+        splitter.feed(self._vocabulary.decode(self.prompt.reply_start))
         return splitter
 
     def write(self, cancelled: threading.Event) -> Pieces:
-        request = self.request
-        settings = self.settings
-        yield from self._read_prompt(cancelled)
-        if cancelled.is_set():
-            return
-        rules = self._penalty_rules()
-        detokenizer = Detokenizer(self._vocabulary.decode, request.prompt.tokens)
-        for token in request.written:
+        return self._schedule(partial(self._write, cancelled), cancelled)
+
+    def mark(self) -> None:
+        self._is_mark_wanted = True
+
+    def rewind(self, length: int) -> None:
+        if not 0 <= length <= len(self.tokens):
+            raise ValueError(f"cannot rewind {len(self.tokens)} tokens to {length}")
+        self._inserted.clear()
+        if length < len(self.tokens):
+            del self.tokens[length:]
+            self._is_rewound = True
+
+    def insert(self, tokens: Iterable[int]) -> None:
+        self._inserted.extend(tokens)
+
+    def _write(self, cancelled: threading.Event, engine: Engine) -> Pieces:
+        """The scheduler calls it a second time if it has freed memory for a reply that ran out of it."""
+        if not self._cached_prompt:
+            self._cached_prompt = tokens_to_read(self.prompt, self.settings, engine.tokens, self._vocabulary)
+        yield from self._write_until_rewound(engine, cancelled)
+        while self._is_rewound:
+            yield from self._write_until_rewound(engine, cancelled)
+
+    def _write_until_rewound(self, engine: Engine, cancelled: threading.Event) -> Pieces:
+        is_first_pass = not (self.tokens or self._is_rewound)
+        self._is_rewound = False
+        decoder = decoder_for(engine, self.settings, self._speculate)
+        decoder.sampler.skip_draws(len(self.tokens))
+
+        for progress in self._read(engine, decoder):
+            if is_first_pass:
+                yield progress
+            if cancelled.is_set():
+                return
+        yield from self._decode(engine, decoder, cancelled)
+
+    def _read(self, engine: Engine, decoder: Decoder) -> Iterator[PromptProgress]:
+        """Brings the cache up to the prompt and the reply so far. It yields before each step, and at last."""
+        tokens = [*self._cached_prompt, *self.prompt.reply_start, *self.tokens]
+        marks = []
+        if needs_marks(engine):
+            marks = self._processor.branch_points(self._request, self.prompt, self._cached_prompt)
+            marks.append(len(tokens) - 1)  # for a rewind to here
+
+        cached = keep_common_prefix(engine, tokens)
+        unread = len(tokens) - cached
+        for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
+            yield PromptProgress(position - cached, unread, self.dropped_messages)
+        yield PromptProgress(unread, unread, self.dropped_messages)
+
+    def _decode(self, engine: Engine, decoder: Decoder, cancelled: threading.Event) -> Pieces:
+        rules, detokenizer = self._catch_up()
+        while True:
+            token = self._next_token(decoder, rules)
+            if token in self._end_tokens:
+                yield EndToken()
+                return
+            self.tokens.append(token)
+            yield self._piece(token, detokenizer)
+
+            # The caller has had control, and may have marked, rewound or cancelled.
+            if self._is_rewound:
+                return
+            if limit := self._limit_reached():
+                yield limit
+                return
+            if cancelled.is_set():
+                return
+            if self._is_mark_wanted:
+                self._is_mark_wanted = False
+                engine.mark()
+
+            decoder.advance(token)  # first, as a GPU works on it while the rules do
+            for rule in rules:
+                rule.accept(token)
+
+            # Continue gets its logits by reading the reply's last token. A cache that cannot be cropped
+            # must not hold that token yet, so there one more is drawn after a cancel.
+            if cancelled.is_set() and not needs_marks(engine):
+                return
+
+    def _catch_up(self) -> tuple[list[Rule], Detokenizer]:
+        """The rules and a detokenizer, as they are after the reply so far."""
+        rules = self._rules
+        for rule in rules:
+            rule.restart()
+        detokenizer = Detokenizer(self._vocabulary.decode, self.prompt.tokens)
+
+        for token in [*self.prompt.reply_start, *self.tokens]:
             self._piece(token, detokenizer)
             for rule in rules:
                 rule.accept(token)
-        while not cancelled.is_set():
-            token = self._decoder.choose([rule.penalty() for rule in rules])
-            if token in request.end_tokens:
-                yield from (Piece(""), FinishReason.END_OF_TURN)  # its step counts towards the speed
-                return
-            self.tokens.append(token)
-            self.reply_tokens += 1
-            yield self._piece(token, detokenizer)
-            if self.reply_tokens - len(request.written) == settings.max_tokens:
-                yield FinishReason.LENGTH
-            elif self._prompt_size + self.reply_tokens == settings.context_length:
-                yield FinishReason.CONTEXT_FULL
-            elif not cancelled.is_set():  # checked here too, as the cache may have a new owner by now
-                self._decoder.advance(token)  # first, as a GPU works on it while the rules do
-                for rule in rules:
-                    rule.accept(token)
-                continue
-            return
+        return rules, detokenizer
 
-    def _read_prompt(self, cancelled: threading.Event) -> Iterator[PromptProgress]:
-        if cancelled.is_set():
-            return
-        tokens = self.request.as_cached(self._engine, self._vocabulary)
-        step = self._engine.prompt_step
-        self._prompt_size = len(tokens)
-        tokens += self.request.written
-        unread = tokens[keep_common_prefix(self._engine, tokens) :]
-        for done in range(0, len(unread), step):
-            yield PromptProgress(done, len(unread), self.dropped_messages)
-            if cancelled.is_set():
-                return
-            self._decoder.read(unread[done : done + step])
-        yield PromptProgress(len(unread), len(unread), self.dropped_messages)
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        return rules_for(self._request, self.prompt, self._processor)
+
+    def _next_token(self, decoder: Decoder, rules: list[Rule]) -> int:
+        if self._inserted:
+            decoder.sampler.skip_draws(1)
+            return self._inserted.popleft()
+        return decoder.choose([rule.penalty() for rule in rules])
 
     def _piece(self, token: int, detokenizer: Detokenizer) -> Piece:
-        special = self._vocabulary.special.get(token)
-        if special is None or special in _REASONING_TAGS:
+        spelling = self._vocabulary.special.get(token)
+        if spelling is None or spelling in self._reasoning_tags:
             return Piece(detokenizer.feed(token))
-        return Piece(special, "special")
+        return Piece(spelling, "special")
 
-    def _penalty_rules(self) -> list[RepetitionGuard | ClassicPenalties]:
-        request = self.request
-        settings = self.settings
-        rules: list[RepetitionGuard | ClassicPenalties] = []
-        if ClassicPenalties.are_on(settings):
-            spared = {*self._vocabulary.control, *request.end_tokens}
-            rules.append(ClassicPenalties(settings, request.prompt.tokens, spared))
-        if settings.reduce_repetition:
-            recent = request.history[min(self.dropped_messages, max(0, len(request.history) - _REMEMBERED)) :]
-            replies = [message.text for message in recent if message.role == "assistant"]
-            asked = [settings.system_prompt, *(m.content for m in recent if m.role == "user")]
-            rules.append(RepetitionGuard(self._vocabulary, replies, asked, settings.repetition_strength))
-        return rules
+    def _limit_reached(self) -> FinishReason | None:
+        if len(self.tokens) == self.settings.max_tokens:
+            return FinishReason.LENGTH
+        if len(self._cached_prompt) + self.reply_tokens == self.settings.context_length:
+            return FinishReason.CONTEXT_FULL
+        return None

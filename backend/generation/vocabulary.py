@@ -1,33 +1,48 @@
 """A tokenizer, as the rest of generation needs it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
+
+PARTIAL_CHARACTER = "\ufffd"  # what bytes decode to while they are not a whole character
 
 # A Unicode noncharacter, reserved for internal use. It breaks up the spelling of a control token
 # and is removed again after the tokenizer has looked for those.
 _BREAK = "\ufdd0"
+_ZERO_WIDTH_SPACE = "\u200b"  # serves as the break where a tokenizer cannot be taught to remove one
 _LOOKS_LIKE_MARKUP = re.compile(r"<.+>|\[.+\]")
+_MATCHES_NOTHING = "(?!)"
 
 
 class Vocabulary:
+    """`special` has the tokens that the tokenizer flags as such, with their spellings.
+
+    `control` adds those that look like markup, as some models do not flag their turn and reasoning tags.
+    """
+
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
-        self._backend = getattr(tokenizer, "backend_tokenizer", None)
-        added = tokenizer.added_tokens_decoder
-        self.special: dict[int, str] = {id_: token.content for id_, token in added.items() if token.special}
-        # Some models do not flag their turn and reasoning markers as special.
-        self.control: dict[int, str] = self.special | {
-            id_: token.content for id_, token in added.items() if _LOOKS_LIKE_MARKUP.fullmatch(token.content)
-        }
-        spellings = "|".join(map(re.escape, self.control.values())) or "(?!)"
-        self._control_start = re.compile(f"(?={spellings}).", re.DOTALL)
-        self._break = _BREAK if _remove_breaks(self._backend) else "\u200b"
-        self.longest_token = max(map(len, tokenizer.get_vocab()))
-        bos = tokenizer.bos_token_id
-        self._bos: int | None = bos
-        self._adds_bos = tokenizer.encode("a")[:1] == [bos]
+        self.longest_token = max(map(len, tokenizer.get_vocab()))  # in characters
+
+        self.special: dict[int, str] = {}
+        markup: dict[int, str] = {}
+        for token, added in tokenizer.added_tokens_decoder.items():
+            if added.special:
+                self.special[token] = added.content
+            elif _LOOKS_LIKE_MARKUP.fullmatch(added.content):
+                markup[token] = added.content
+        self.control = self.special | markup
+        self._control_start = _first_character_of_any(self.control.values())
+
+        self._rust_tokenizer = getattr(tokenizer, "backend_tokenizer", None)
+        self._break = _ZERO_WIDTH_SPACE
+        if self._rust_tokenizer is not None:
+            _teach_to_remove_breaks(self._rust_tokenizer)
+            self._break = _BREAK
+
+        self._bos: int | None = tokenizer.bos_token_id
+        self._adds_bos = tokenizer.encode("a")[:1] == [self._bos]
 
     def as_text(self, text: str) -> str:
         """Marks text so that `encode` finds no control token in it."""
@@ -46,26 +61,32 @@ class Vocabulary:
         return tokens
 
     def decode(self, tokens: Sequence[int]) -> str:
-        if self._backend:  # the same result, without the cost of transformers' wrapper
-            return str(self._backend.decode(tokens, skip_special_tokens=False))
+        if self._rust_tokenizer:  # the same result, without the cost of transformers' wrapper
+            return str(self._rust_tokenizer.decode(tokens, skip_special_tokens=False))
         return str(self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
     @cached_property
     def pieces(self) -> list[str]:
         """The text of each token in mid-sentence, with its leading space."""
-        anchor = self.encode("a")
-        rows = [[*anchor, token] for token in range(len(self.tokenizer))]
-        decoded = self._backend.decode_batch(rows, False) if self._backend else map(self.decode, rows)
-        skip = len(self.decode(anchor))
-        return [text[skip:] for text in decoded]
+        before = self.encode("a")
+        rows = [[*before, token] for token in range(len(self.tokenizer))]
+        if self._rust_tokenizer:
+            texts = self._rust_tokenizer.decode_batch(rows, skip_special_tokens=False)
+        else:
+            texts = [self.decode(row) for row in rows]
+        start = len(self.decode(before))
+        return [text[start:] for text in texts]
 
 
-def _remove_breaks(backend: Any) -> bool:
-    """Teaches a Rust tokenizer to drop `_BREAK`. The few others keep a zero-width space instead."""
+def _first_character_of_any(spellings: Iterable[str]) -> re.Pattern[str]:
+    alternatives = "|".join(map(re.escape, spellings)) or _MATCHES_NOTHING
+    return re.compile(f"(?={alternatives}).", re.DOTALL)
+
+
+def _teach_to_remove_breaks(rust_tokenizer: Any) -> None:
     from tokenizers import pre_tokenizers
 
-    if backend is None:
-        return False
-    steps = [pre_tokenizers.Split(_BREAK, "removed"), backend.pre_tokenizer]
-    backend.pre_tokenizer = pre_tokenizers.Sequence([step for step in steps if step is not None])
-    return True
+    steps = [pre_tokenizers.Split(_BREAK, "removed")]
+    if rust_tokenizer.pre_tokenizer is not None:
+        steps.append(rust_tokenizer.pre_tokenizer)
+    rust_tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)

@@ -1,4 +1,4 @@
-"""What the reply loop asks of whatever writes the text."""
+"""What a generation asks of whatever writes its text: a local engine, or a server."""
 
 import threading
 from collections.abc import Generator
@@ -20,19 +20,25 @@ class Piece(NamedTuple):
     arrived: float = 0.0  # by `time.perf_counter`, if it may have waited on its way here
 
 
-Pieces = Generator[PromptProgress | Piece | Retracted | FinishReason, None, None]
+class EndToken:
+    """The model ended its turn with a token. That has no text, but it took a step like any other."""
+
+
+Pieces = Generator[PromptProgress | Piece | EndToken | Retracted | FinishReason, None, None]
 
 
 class Writer(Protocol):
     settings: Settings  # with the model's defaults filled in
-    own_stops: tuple[StopKeyword, ...]
+    format_stops: tuple[StopKeyword, ...]  # the keywords that the prompt's format needs, beside the user's
     engine_name: str
     prompt_tokens: int
-    reply_tokens: int
     dropped_messages: int
 
+    @property
+    def reply_tokens(self) -> int: ...
+
     def splitter(self) -> ReasoningSplitter | None:
-        """Ready for the first piece. None makes all text the answer, as it is."""
+        """A new one, ready for the first piece. None makes all text the answer, as it is."""
 
     def write(self, cancelled: threading.Event) -> Pieces:
-        """Ends with the reason, unless it is cancelled."""
+        """Ends with a `FinishReason` or an `EndToken`, unless it is cancelled."""

@@ -9,11 +9,12 @@ import re
 import time
 
 from backend.chat.events import Retracted
-from backend.generation.reasoning import TAGS
+from backend.generation.grammar import DEFAULT_GRAMMAR
 from backend.generation.writer import Piece
 
 WAIT_SECONDS = 0.3
-_OPENING_OF = {closing: opening for opening, closing in TAGS.items()}
+_OPENINGS = DEFAULT_GRAMMAR.openings
+_OPENING_OF = {tags.closing: tags.opening for tags in DEFAULT_GRAMMAR.accepted_reasoning}
 _CLOSING = re.compile("|".join(map(re.escape, _OPENING_OF)))
 _LONGEST_TAG = max(map(len, _OPENING_OF))
 _SENTENCE_ENDS = tuple(".!?。！？")
@@ -49,9 +50,9 @@ class OpenedReasoning:
         self._is_settled = False
         self._may_wait = expected is None
         self._pieces = [Piece(written)] if written else []  # all so far, until it is settled
-        self._passed_on = len(self._pieces)
-        self._start = written.lstrip()[:_LONGEST_TAG]
-        self._end = written[-_LONGEST_TAG:]
+        self._passed_on = len(self._pieces)  # how many of those
+        self._start = written.lstrip()[:_LONGEST_TAG]  # the first characters, where an opening tag would be
+        self._end = written[-_LONGEST_TAG:]  # the latest, as a closing tag can be cut in two
 
     @property
     def expected_next(self) -> str:
@@ -63,21 +64,23 @@ class OpenedReasoning:
             return [piece]
         self._pieces.append(piece)
         self._start = (self._start + piece.text).lstrip()[:_LONGEST_TAG]
-        if piece.kind == "reasoning" or self._start.startswith(tuple(TAGS)):
+        if piece.kind == "reasoning" or self._start.startswith(_OPENINGS):
             return self._settle("")  # the server or the model marks the reasoning itself
         if self._closing:
             return self._judge_closing()
+
         recent = self._end + piece.text
         self._end = recent[-_LONGEST_TAG:]
         closing = _CLOSING.search(recent)
         if not closing:
             return self.due()
         self._closing = closing[0]
-        return [] if closing.end() == len(recent) else self._judge_closing()
+        has_text_after = closing.end() < len(recent)
+        return self._judge_closing() if has_text_after else []
 
     def due(self) -> list[Piece | Retracted]:
         """What has waited long enough."""
-        may_be_an_opening = any(tag.startswith(self._start) for tag in TAGS)
+        may_be_an_opening = any(tag.startswith(self._start) for tag in _OPENINGS)
         if self._passed_on == len(self._pieces) or self._closing or may_be_an_opening:
             return []
         if self._may_wait and time.perf_counter() - self._pieces[0].arrived < WAIT_SECONDS:
@@ -93,10 +96,12 @@ class OpenedReasoning:
         return self._settle("") if is_complete else self._pass_on()
 
     def _judge_closing(self) -> list[Piece | Retracted]:
-        before, closing, after = "".join(piece.text for piece in self._pieces).partition(self._closing)
+        text = "".join(piece.text for piece in self._pieces)
+        before, closing, after = text.partition(self._closing)
         return self._settle(_OPENING_OF[closing] if _ends_reasoning(before, closing, after) else "")
 
     def _settle(self, opening: str) -> list[Piece | Retracted]:
+        """`opening` is the tag that the reply turned out to lack, or "" if it lacks none."""
         was_wrong = self._passed_on > 0 and opening != self._opening
         self._is_settled = True
         self._opening = opening

@@ -1,19 +1,19 @@
-"""Writes a reply on a server. That gives text, so it joins the reply loop at the reasoning split."""
+"""Writes a reply on a server. That gives text and no tokens, so it joins the flow at the output grammar."""
 
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
-from typing import Any
 
 from backend.chat.events import FinishReason, Retracted
-from backend.chat.settings import Settings
 from backend.errors import CaesuraError, WayOut
 from backend.generation.reasoning import ReasoningSplitter
+from backend.generation.request import Request
 from backend.generation.writer import Piece, Pieces
 from backend.remote.chunks import Chunk
 from backend.remote.client import Client
 from backend.remote.failures import MaxTokensRefusedError, TooLongError, connection_broke
 from backend.remote.opened_reasoning import OpenedReasoning
+from backend.remote.request_body import BodyBuilder, first_turn_that_fits
 from backend.stops.keyword import StopKeyword
 
 _FINISH_REASONS = {"length": FinishReason.LENGTH, "model_length": FinishReason.CONTEXT_FULL}
@@ -22,46 +22,35 @@ _Stream = Generator[Piece | Retracted, None, FinishReason]
 
 
 class ServerWriter:
-    """`body_from` makes the request that begins at a message; `starts` are those at which it may begin.
-
-    `written` is the text of a message that is being continued.
-    """
-
-    own_stops: tuple[StopKeyword, ...] = ()
+    format_stops: tuple[StopKeyword, ...] = ()
     engine_name = "server"
 
     def __init__(
-        self,
-        client: Client,
-        body_from: Callable[[int], dict[str, Any]],
-        starts: list[int],
-        settings: Settings,
-        written: str,
-        reasoning: OpenedReasoning | None,
+        self, client: Client, bodies: BodyBuilder, request: Request, reasoning: OpenedReasoning | None
     ) -> None:
-        self.settings = settings
-        self.dropped_messages = starts[0]
-        self.body = body_from(starts[0])
+        self.settings = request.settings
         self.prompt_tokens = 0
         self.reply_tokens = 0
+        self.dropped_messages = first_turn_that_fits(request)
         self._client = client
-        self._body_from = body_from
-        self._starts = starts
-        self._written = written
+        self._bodies = bodies
+        self._request = request
+        self._body = bodies.build(request, self.dropped_messages)
+        self._written = request.continuation.full_text if request.continuation else ""
         self._reasoning = reasoning
-        self._is_raw = "prompt" in self.body
 
     def splitter(self) -> ReasoningSplitter | None:
-        return None if self._is_raw or self._written else ReasoningSplitter(trims_end=True)
+        if self._request.raw or self._written:
+            return None
+        return ReasoningSplitter(trims_end=True)
 
     def write(self, cancelled: threading.Event) -> Pieces:
-        reasoning = self._reasoning
         try:
             reason = yield from self._write_until_accepted(cancelled)
         except CaesuraError:
-            yield from reasoning.finish(is_complete=False) if reasoning else ()
+            yield from self._held_pieces(is_complete=False)
             raise
-        yield from reasoning.finish(is_complete=reason is FinishReason.END_OF_TURN) if reasoning else ()
+        yield from self._held_pieces(is_complete=reason is FinishReason.END_OF_TURN)
         if reason is not FinishReason.CANCELLED:
             yield reason
 
@@ -71,25 +60,32 @@ class ServerWriter:
             try:
                 return (yield from self._stream(cancelled))
             except TooLongError:
-                if self.reply_tokens or len(self._starts) == 1:
+                if self.reply_tokens or not self._later_questions():
                     raise
                 self._drop_older_half()
             except MaxTokensRefusedError:
-                if "max_tokens" not in self.body:
+                if "max_tokens" not in self._body:
                     raise
-                self.body["max_completion_tokens"] = self.body.pop("max_tokens")
+                self._body["max_completion_tokens"] = self._body.pop("max_tokens")
+
+    def _later_questions(self) -> list[int]:
+        """The turns at which a shorter prompt could start."""
+        turns = self._request.turns
+        later = range(self.dropped_messages + 1, len(turns))
+        return [index for index in later if turns[index].role == "user"]
 
     def _drop_older_half(self) -> None:
-        self._starts = self._starts[len(self._starts) // 2 :]
-        self.dropped_messages = self._starts[0]
-        self.body = self._body_from(self.dropped_messages)
+        starts = [self.dropped_messages, *self._later_questions()]
+        self.dropped_messages = starts[len(starts) // 2]
+        self._body = self._bodies.build(self._request, self.dropped_messages)
 
     def _stream(self, cancelled: threading.Event) -> _Stream:
-        path = "/completions" if self._is_raw else "/chat/completions"
-        echo = _Echo("" if self._is_raw else self._written)
+        is_raw = self._request.raw
+        path = "/completions" if is_raw else "/chat/completions"
+        echo = _Echo("" if is_raw else self._written)
         finish_reason = ""
         has_end_mark = False
-        with closing(self._client.stream(path, self.body, cancelled)) as chunks:
+        with closing(self._client.stream(path, self._body, cancelled)) as chunks:
             for chunk in chunks:
                 if self._is_past_the_limit(chunk):
                     finish_reason = "length"
@@ -97,9 +93,11 @@ class ServerWriter:
                 self._count(chunk)
                 for piece in chunk.pieces:
                     yield from self._pass_on(echo.without(piece))
-                yield from self._reasoning.due() if self._reasoning else ()
+                if self._reasoning:
+                    yield from self._reasoning.due()
                 finish_reason = finish_reason or chunk.finish_reason
                 has_end_mark |= chunk.is_last
+
         if cancelled.is_set():
             return FinishReason.CANCELLED
         self._check_ending(finish_reason, has_end_mark)
@@ -111,15 +109,22 @@ class ServerWriter:
             return []
         return self._reasoning.feed(piece) if self._reasoning else [piece]
 
+    def _held_pieces(self, is_complete: bool) -> list[Piece | Retracted]:
+        return self._reasoning.finish(is_complete) if self._reasoning else []
+
     def _is_past_the_limit(self, chunk: Chunk) -> bool:
         """Some servers call themselves OpenAI, yet ignore its newer field for the length."""
-        limit = self.body.get("max_completion_tokens")
+        limit = self._body.get("max_completion_tokens")
         return bool(limit and chunk.pieces and self.reply_tokens >= limit)
 
     def _count(self, chunk: Chunk) -> None:
         """Until the server gives its own counts, each chunk with text is taken for one token."""
-        self.reply_tokens = chunk.reply_tokens or self.reply_tokens + bool(chunk.pieces)
-        self.prompt_tokens = chunk.prompt_tokens or self.prompt_tokens
+        if chunk.reply_tokens:
+            self.reply_tokens = chunk.reply_tokens
+        elif chunk.pieces:
+            self.reply_tokens += 1
+        if chunk.prompt_tokens:
+            self.prompt_tokens = chunk.prompt_tokens
 
     def _check_ending(self, finish_reason: str, has_end_mark: bool) -> None:
         server = self._client.name

@@ -3,147 +3,144 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from backend.chat.chat import Chat
 from backend.chat.message import Message
-from backend.chat.settings import Settings
-from backend.engines.protocol import Engine, keep_common_prefix
+from backend.engines.protocol import Engine
 from backend.errors import CaesuraError
 from backend.files import well_formed
-from backend.generation import inspection
-from backend.generation.continuation import continuing
-from backend.generation.formats import PlainFormat, PromptFormat, RawFormat, TemplateFormat
-from backend.generation.prompt import MessageTooLongError, fit_prompt
+from backend.generation.continuation import with_reply_start
+from backend.generation.inspection import Inspection
+from backend.generation.local_generation import LocalGeneration
+from backend.generation.processor import ChatProcessor
+from backend.generation.prompt import Prompt
+from backend.generation.request import Continuation, Request, request_for
 from backend.generation.respelling import spelled_as_cached
-from backend.generation.token_writer import Request, TokenWriter
-from backend.loading.defaults import token_set
-from backend.loading.info import LoadedParts
+from backend.generation.side_work import read_ahead, score_reply
+from backend.generation.token_writer import TokenWriter
+from backend.loading.info import LoadedParts, ModelInfo
+from backend.runtime.cache_slots import CacheUse
 from backend.runtime.model import Model
-
-# Steps are this much shorter than a reply's, so that Send hardly waits for one.
-_READ_AHEAD_STEPS = 6
+from backend.runtime.scheduler import Scheduler
 
 
 class LocalModel(Model):
     def __init__(self, parts: LoadedParts, speculate: bool = True) -> None:
         self.speculate = speculate  # measurements turn it off
-        self._loaded: Engine | None = parts.engine
+        self.scheduler = Scheduler(parts.engine, parts.info.name)
+        self._vocabulary = parts.vocabulary
+        self._processor = ChatProcessor(parts.vocabulary, parts.end_tokens, parts.info.max_context_length)
         self._release_memory = parts.release_memory
-        self._vocabulary = vocabulary = parts.vocabulary
-        self._format: PromptFormat = PlainFormat()
-        self._last_writer: TokenWriter | None = None
-        end_tokens = parts.end_tokens
-        defaults = parts.info.defaults
-        if vocabulary.tokenizer.chat_template:
-            self._format = template = TemplateFormat(vocabulary)
-            end_tokens |= token_set(template.closing_token())
-            defaults = replace(defaults, reasoning=template.reasons_by_default())
-        spellings = {
-            token: vocabulary.decode([token]) for token in end_tokens if token >= 0
-        } | vocabulary.special
-        super().__init__(
-            replace(
-                parts.info,
-                defaults=defaults,
-                end_tokens=end_tokens,
-                special_tokens=spellings,
-                chat_template=str(vocabulary.tokenizer.chat_template or ""),
-                vocabulary_size=len(vocabulary.tokenizer),
-            )
+        self._last_generation: LocalGeneration | None = None
+        super().__init__(_with_tokenizer_facts(parts.info, self._processor))
+
+    def generate(self, request: Request) -> LocalGeneration:
+        request = self._accepted(request)
+        prompt = self._prompt_for(request)
+        writer = TokenWriter(
+            request,
+            prompt,
+            self._processor,
+            schedule=partial(self.scheduler.run, _cache_use(request, prompt)),
+            engine_name=self._engine.name,
+            speculate=self.speculate,
         )
+        generation = LocalGeneration(writer, request.continuation)
+        self._last_generation = generation
+        return generation
 
     def unload(self) -> None:
         super().unload()
-        self._loaded = self._last_writer = None
+        self.scheduler.close()
+        self._last_generation = None
         self._release_memory()
 
     def read_ahead(self, chat: Chat) -> Iterator[None]:
-        engine = self._engine
-        # What follows the draft changes with the next key, so such a cache would start again each time.
-        if not engine.can_crop:
+        # The draft changes with each key, and without marks the whole chat would be read again each time.
+        if not self._engine.keeps_marks:
             return
+        draft = Message(role="user", text=well_formed(chat.draft), attachments=chat.draft_attachments)
+        request = self._request_after(chat, draft)
+
         with suppress(CaesuraError):  # sending the message will say what is wrong
-            draft = Message(role="user", text=well_formed(chat.draft), attachments=chat.draft_attachments)
-            request = self._request([*chat.messages, draft], self._in_effect(chat.settings))
-            tokens = request.as_cached(engine, self._vocabulary)
+            prompt = self._prompt_for(request)
             self._cancel_last_reply()
-            step = max(1, engine.prompt_step // _READ_AHEAD_STEPS)
-            for first in range(keep_common_prefix(engine, tokens), len(tokens) - 1, step):
-                yield
-                engine.extend(tokens[first : min(first + step, len(tokens) - 1)])
+            work = partial(read_ahead, request, prompt, self._processor)
+            yield from self.scheduler.run_between_others(_cache_use(request, prompt), work)
 
     def count_tokens(self, text: str) -> int:
         return len(self._vocabulary.encode(self._vocabulary.as_text(well_formed(text))))
 
     def tokens_in_use(self, chat: Chat) -> int:
-        history = [*chat.messages, Message(role="user", text="?")]
-        return len(self._request(history, self._in_effect(chat.settings)).prompt.tokens) - 1
+        one_token = Message(role="user", text="?")
+        return len(self._prompt_for(self._request_after(chat, one_token)).tokens) - 1
 
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:
-        history, message, settings = self._as_written(chat)
-        tokens = self._request(history, settings, message.raw).prompt.tokens
-        is_certain = message.model == self.info.name and (
-            not message.ending or message.ending.prompt_tokens == len(tokens)
-        )
-        return self._vocabulary.decode(tokens), is_certain
+        message = chat.messages[-1]
+        tokens = self._processor.prompt_for(self._request_of_last_reply(chat)).tokens
+        is_same_model = message.model == self.info.name
+        is_same_length = message.ending is None or message.ending.prompt_tokens == len(tokens)
+        return self._vocabulary.decode(tokens), is_same_model and is_same_length
 
-    def inspect(self, chat: Chat) -> Iterator[inspection.Inspection | None]:
-        history, message, settings = self._as_written(chat)
-        self._cancel_last_reply()
-        return inspection.inspect(
-            self._engine, self._vocabulary, self._continuing(history, settings, message)
-        )
+    def inspect(self, chat: Chat) -> Iterator[Inspection | None]:
+        self._cancel_last_reply()  # first, as it may be the one to score, and still hold text back
+        request = self._request_of_last_reply(chat)
+        prompt = self._prompt_for(request)
+        work = partial(score_reply, request, prompt, self._processor)
+        return self.scheduler.run_between_others(_cache_use(request, prompt), work)
 
     @property
     def _engine(self) -> Engine:
-        if self._loaded is None:
-            raise CaesuraError(f"{self.info.name} has been unloaded; load it again.")
-        return self._loaded
+        return self.scheduler.engine
 
-    def _writer(
-        self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
-    ) -> TokenWriter:
-        request = (
-            self._continuing(history, settings, continued)
-            if continued
-            else self._request(history, settings, raw)
-        )
-        self._last_writer = TokenWriter(self._engine, self._vocabulary, request, self.speculate)
-        return self._last_writer
+    def _request_after(self, chat: Chat, message: Message) -> Request:
+        """The request that sending this message would make."""
+        return request_for([*chat.messages, message], self._in_effect(chat.settings), chat.id)
 
-    def _continuing(self, history: list[Message], settings: Settings, message: Message) -> Request:
-        request = self._with_written(self._request(history, settings, message.raw), message)
-        tokens = request.prompt.tokens
-        size = max(len(tokens), len(spelled_as_cached(tokens, self._engine.tokens, self._vocabulary)))
-        if size + len(request.written) < (settings.context_length or 0):
-            return request
-        return self._with_written(
-            self._request(history, settings, message.raw, len(request.written) + 1), message
-        )
+    def _prompt_for(self, request: Request) -> Prompt:
+        prompt = self._processor.prompt_for(request)
+        if request.continuation is None:
+            return prompt
 
-    def _with_written(self, request: Request, message: Message) -> Request:
-        """The last reply's own tokens are in the cache, and its text might be split into others."""
-        if self._last_reply and (writer := self._last_writer):
-            last = self._last_reply.message
-            is_same = (last.full_text, last.reasoning) == (message.full_text, message.reasoning)
-            if is_same and last.ending and writer.request.prompt.text == request.prompt.text:
-                return replace(request, prompt=writer.request.prompt, written=list(writer.tokens))
-        return continuing(request, message, self._vocabulary)
+        prompt = self._with_reply_start(prompt, request.continuation, request.raw)
+        if self._has_room_to_go_on(prompt, request.settings.context_length or 0):
+            return prompt
+        shorter = self._processor.prompt_for(request, reserved=len(prompt.reply_start) + 1)
+        return self._with_reply_start(shorter, request.continuation, request.raw)
 
-    def _request(
-        self, history: list[Message], settings: Settings, raw: bool = False, reserved: int = 0
-    ) -> Request:
-        """`reserved` tokens of the context are taken by a reply that is being continued."""
-        longest = self.info.max_context_length
-        context_length = settings.context_length or longest
-        prompt_format = RawFormat() if raw else self._format
-        try:
-            prompt = fit_prompt(history, settings, context_length - reserved, prompt_format, self._vocabulary)
-        except MessageTooLongError as cause:
-            problem = (
-                "The reply fills the context; send a new message" if reserved else f"{cause}; shorten it"
-            )
-            way_out = " or raise the context length" if context_length < longest else ""
-            raise CaesuraError(f"{problem}{way_out}.") from None
-        end_tokens = self.info.end_tokens | set(settings.stop_tokens)
-        return Request(history, prompt, settings, end_tokens, prompt_format.stops, raw)
+    def _with_reply_start(self, prompt: Prompt, reply: Continuation, raw: bool) -> Prompt:
+        """Prefers the tokens that the model wrote, which are in the cache. Encoding may give others."""
+        last = self._last_generation
+        if last and last.ending and last.prompt.text == prompt.text:
+            written = last.so_far()
+            if written.full_text == reply.full_text and written.reasoning == reply.reasoning:
+                return replace(last.prompt, reply_start=last.prompt.reply_start + last.tokens)
+        return with_reply_start(prompt, reply, self._processor, raw)
+
+    def _has_room_to_go_on(self, prompt: Prompt, context_length: int) -> bool:
+        cached = list(self._engine.tokens)  # a copy, as another caller may have the engine
+        respelled = spelled_as_cached(prompt.tokens, cached, self._vocabulary)
+        return max(len(prompt.tokens), len(respelled)) + len(prompt.reply_start) < context_length
+
+
+def _cache_use(request: Request, prompt: Prompt) -> CacheUse:
+    return CacheUse(
+        key=request.cache_key,
+        prompt=prompt.tokens + prompt.reply_start,
+        context_length=request.settings.context_length or 0,
+    )
+
+
+def _with_tokenizer_facts(info: ModelInfo, processor: ChatProcessor) -> ModelInfo:
+    vocabulary = processor.vocabulary
+    # Some configs give -1 for "no end token".
+    end_spellings = {token: vocabulary.decode([token]) for token in processor.end_tokens if token >= 0}
+    return replace(
+        info,
+        defaults=replace(info.defaults, reasoning=processor.reasons_by_default),
+        end_tokens=processor.end_tokens,
+        special_tokens=end_spellings | vocabulary.special,
+        chat_template=processor.chat_template,
+        vocabulary_size=len(vocabulary.tokenizer),
+    )

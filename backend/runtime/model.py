@@ -9,15 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from backend.chat.chat import Chat
-from backend.chat.message import Attachment, Message
+from backend.chat.message import Message
+from backend.chat.parts import Attachment
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 from backend.files import well_formed
+from backend.generation.generation import Generation
 from backend.generation.inspection import Inspection
-from backend.generation.reply import Reply
-from backend.generation.writer import Writer
+from backend.generation.request import Request, request_for
 from backend.loading.defaults import settings_in_effect
 from backend.loading.info import ModelInfo
+from backend.runtime.reply import Reply
 
 FileToAttach = str | os.PathLike[str] | Attachment
 
@@ -46,30 +48,33 @@ class Model(ABC):
         files = _read_attachments(attachments or ())
         if files and text is None:
             text = ""
+
         history = chat.messages
         if text is not None:
             history.append(Message(role="user", text=well_formed(text), attachments=files))
         elif history and history[-1].role == "assistant":
             history.pop()
+
         with self._start_lock:
-            writer = self._writer(_ending_in_a_question(history), self._in_effect(chat.settings), raw, None)
+            generation = self.generate(request_for(history, chat.settings, chat.id, raw))
             if text is None:
                 chat.current_id = history[-1].id
             else:
                 chat.add("user", text, files)
-            return self._start(writer, chat.add("assistant"), raw)
+            return self._start_reply(generation, chat.add("assistant"), raw)
 
     def resume(self, chat: Chat) -> Reply:
         """Goes on with the chat's last reply, in the same message, past whatever ended it."""
-        *history, message = chat.messages or [Message(role="user")]
-        if message.role != "assistant":
+        messages = chat.messages
+        if not messages or messages[-1].role != "assistant":
             raise CaesuraError("There is no reply to continue; ask for one first.")
+        *history, message = messages
+
         with self._start_lock:
             if self._last_reply and self._last_reply.message is message:
-                self._cancel_last_reply()  # first, as its last words are part of what is continued
-            settings = self._in_effect(chat.settings)
-            writer = self._writer(_ending_in_a_question(history), settings, message.raw, message)
-            return self._start(writer, message, message.raw)
+                self._cancel_last_reply()  # first, as the text that it holds back is to be continued too
+            generation = self.generate(request_for(history, chat.settings, chat.id, message.raw, message))
+            return self._start_reply(generation, message, message.raw)
 
     def unload(self) -> None:
         """Gives the model's memory back. It cannot reply afterwards."""
@@ -77,7 +82,11 @@ class Model(ABC):
             self._cancel_last_reply()
             self._last_reply = None
 
-    # The rest serves the window, and is not public.
+    # The rest serves Caesura's own front ends, and is not public.
+
+    @abstractmethod
+    def generate(self, request: Request) -> Generation:
+        """Unlike `reply`, it changes no chat and cancels nothing. A request that cannot be met raises."""
 
     def read_ahead(self, chat: Chat) -> Iterator[None]:
         """Prepares for the chat's draft, a short step at a time. To stop it, stop iterating."""
@@ -98,29 +107,30 @@ class Model(ABC):
     def inspect(self, chat: Chat) -> Iterator[Inspection | None]:
         """Scores the chat's last reply. It gives None after each short step, and then the result."""
 
-    @abstractmethod
-    def _writer(
-        self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
-    ) -> Writer: ...
-
     def _in_effect(self, settings: Settings) -> Settings:
         return settings_in_effect(settings, self.info)
 
-    def _as_written(self, chat: Chat) -> tuple[list[Message], Message, Settings]:
-        """The last reply, with what it answered and the settings that it had."""
+    def _accepted(self, request: Request) -> Request:
+        """The request with the model's defaults filled in. One that asks nothing is refused."""
+        turns = request.turns
+        if not turns or turns[-1].role != "user" or not turns[-1].content.strip():
+            raise CaesuraError("There is no message to reply to; type one first.")
+        return replace(request, settings=self._in_effect(request.settings))
+
+    def _request_of_last_reply(self, chat: Chat) -> Request:
+        """It has the settings that the reply had, and the reply as its continuation."""
         *history, message = chat.messages
         settings = replace(message.settings or chat.settings, stops=())
-        return _ending_in_a_question(history), message, self._in_effect(settings)
+        return self._accepted(request_for(history, settings, chat.id, message.raw, message))
 
-    def _start(self, writer: Writer, message: Message, raw: bool) -> Reply:
+    def _start_reply(self, generation: Generation, message: Message, raw: bool) -> Reply:
         self._cancel_last_reply()
         message.model = self.info.name
         message.raw = raw
-        self._last_reply = Reply(writer, message)
+        self._last_reply = Reply(generation, message)
         return self._last_reply
 
     def _cancel_last_reply(self) -> None:
-        """Replies share one cache, so the last one must have left it before anything else uses it."""
         if self._last_reply:
             self._last_reply.end_now()
 
@@ -141,9 +151,3 @@ def _read_attachments(files: Iterable[FileToAttach]) -> tuple[Attachment, ...]:
             warnings.warn(note, stacklevel=3)
         attachments.append(reading.attachment)
     return tuple(attachments)
-
-
-def _ending_in_a_question(history: list[Message]) -> list[Message]:
-    if not history or history[-1].role != "user" or not history[-1].content.strip():
-        raise CaesuraError("There is no message to reply to; type one first.")
-    return history

@@ -1,42 +1,42 @@
-"""A model on a server, and the request that it makes of a chat."""
+"""A model on a server."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 from backend.chat.chat import Chat
-from backend.chat.message import Message
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
-from backend.files import well_formed
-from backend.generation.formats import RawFormat, alternating_turns
+from backend.generation.generation import Generation
+from backend.generation.request import Request, request_for
 from backend.loading.info import ModelInfo
 from backend.remote.client import Client
 from backend.remote.dialects import dialect_of
 from backend.remote.listed_models import LONGEST_CONTEXT, context_of
 from backend.remote.opened_reasoning import OpenedReasoning
+from backend.remote.request_body import BodyBuilder, estimate_tokens, first_turn_that_fits
 from backend.remote.writer import ServerWriter
 from backend.runtime.model import Model
 
-_USUAL_CONTEXT = 32_768
-_SMALL_CONTEXT = 4_096
-_BYTES_A_TOKEN = 3.5
-_PROMPT_SHARE = 0.8
+_USUAL_CONTEXT = 32_768  # for a server that does not state one
+_MODELS_TO_SUGGEST = 5
 
 
 class ServerModel(Model):
     def __init__(self, name: str) -> None:
-        address, _, self._id = name.partition("#")
-        self._client = client = Client(address)
+        address, _, model_id = name.partition("#")
+        client = Client(address)
         listed = {model["id"]: model for model in client.models()}
-        if self._id not in listed:
-            others = ", ".join(list(listed)[:5]) or "another server"
-            raise CaesuraError(f"{client.host} has no model called {self._id}; choose from {others}.")
-        self._dialect = dialect_of(listed[self._id])
-        self._stated_context = context = context_of(listed[self._id])
+        if model_id not in listed:
+            others = ", ".join(list(listed)[:_MODELS_TO_SUGGEST]) or "another server"
+            raise CaesuraError(f"{client.host} has no model called {model_id}; choose from {others}.")
+
+        dialect = dialect_of(listed[model_id])
+        stated_context = context_of(listed[model_id])
+        self._client = client
+        self._bodies = BodyBuilder(model_id, dialect, stated_context)
         self._last_reasoning: dict[bool | None, OpenedReasoning] = {}  # by the reasoning switch
+
         info = ModelInfo(
             name=name,
             device="server",
@@ -44,32 +44,37 @@ class ServerModel(Model):
             float_format="",
             engine="server",
             weight_bytes=0,
-            context_length=context or _USUAL_CONTEXT,
-            max_context_length=context or LONGEST_CONTEXT,
-            defaults=Settings(reasoning=True if self._dialect.reasoning_switch else None),
+            context_length=stated_context or _USUAL_CONTEXT,
+            max_context_length=stated_context or LONGEST_CONTEXT,
+            defaults=Settings(reasoning=True if dialect.reasoning_switch else None),
             server=client.host,
             leaves_computer=not client.is_local,
-            repetition_note=self._dialect.repetition_note,
+            repetition_note=dialect.repetition_note,
         )
         super().__init__(info)
 
+    def generate(self, request: Request) -> Generation:
+        """It waits for no turn here, since a server has a queue of its own."""
+        request = self._accepted(request)
+        writer = ServerWriter(self._client, self._bodies, request, self._opened_reasoning(request))
+        return Generation(writer, request.continuation)
+
     def count_tokens(self, text: str) -> int:
-        """An estimate: nothing is sent before the user sends it."""
-        return round(len(well_formed(text).encode()) / _BYTES_A_TOKEN)
+        return estimate_tokens(text)
 
     def tokens_in_use(self, chat: Chat) -> int:
-        messages = chat.messages
-        kept = messages[self._dropped(messages, self._in_effect(chat.settings)) :]
-        return sum(
-            map(self.count_tokens, [chat.settings.system_prompt, *(message.content for message in kept)])
-        )
+        request = request_for(chat.messages, self._in_effect(chat.settings), chat.id)
+        kept = request.turns[first_turn_that_fits(request) :]
+        in_turns = sum(estimate_tokens(turn.content) for turn in kept)
+        return estimate_tokens(chat.settings.system_prompt) + in_turns
 
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:
-        history, message, settings = self._as_written(chat)
-        if settings.reasoning and chat.settings.reasoning is None:  # the default, which is never sent
-            settings = replace(settings, reasoning=None)
-        body = self._body(history, settings, message.raw, "", self._dropped(history, settings))
-        return json.dumps(body, indent=2, ensure_ascii=False), message.model == self.info.name
+        request = replace(self._request_of_last_reply(chat), continuation=None)
+        if request.settings.reasoning and chat.settings.reasoning is None:  # the default, which is never sent
+            request = replace(request, settings=replace(request.settings, reasoning=None))
+
+        body = self._bodies.build(request, first_turn_that_fits(request))
+        return json.dumps(body, indent=2, ensure_ascii=False), chat.messages[-1].model == self.info.name
 
     def inspect(self, chat: Chat) -> Iterator[None]:
         raise CaesuraError(
@@ -80,55 +85,20 @@ class ServerModel(Model):
         """Until the user moves the reasoning switch, the server's own choice holds."""
         return replace(super()._in_effect(settings), reasoning=settings.reasoning)
 
-    def _dropped(self, history: list[Message], settings: Settings) -> int:
-        room = _PROMPT_SHARE * (settings.context_length or 0) - self.count_tokens(settings.system_prompt)
-        first = len(history)
-        for index in reversed(range(len(history))):
-            if (room := room - self.count_tokens(history[index].content)) < 0 and first < len(history):
-                return first
-            first = index if history[index].role == "user" else first
-        return 0
+    def _opened_reasoning(self, request: Request) -> OpenedReasoning | None:
+        """What looks out for reasoning without an opening tag, unless this reply can have none."""
+        continuation = request.continuation
+        written = continuation.full_text if continuation else ""
+        is_past_reasoning = bool(continuation and continuation.reasoning and written)
+        if request.raw or is_past_reasoning:
+            return None
 
-    def _writer(
-        self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
-    ) -> ServerWriter:
-        written = continued.full_text if continued else ""
-        first = self._dropped(history, settings)
-        later = [index for index, message in enumerate(history) if index > first and message.role == "user"]
-        body_from = partial(self._body, history, settings, raw, written)
-        reasoning = None if raw else self._opened_reasoning(settings, continued)
-        return ServerWriter(self._client, body_from, [first, *later], settings, written, reasoning)
-
-    def _opened_reasoning(self, settings: Settings, continued: Message | None) -> OpenedReasoning | None:
-        if continued and continued.full_text and continued.reasoning:
-            return None  # its reasoning is over
-        last = self._last_reasoning.get(settings.reasoning)
-        if continued and continued.full_text:
-            reasoning = OpenedReasoning("", continued.full_text)
-        else:
-            reasoning = OpenedReasoning(last.expected_next if last else None)
-        self._last_reasoning[settings.reasoning] = reasoning
-        return reasoning
-
-    def _body(
-        self, history: list[Message], settings: Settings, raw: bool, written: str, dropped: int
-    ) -> dict[str, Any]:
-        turns = alternating_turns(history[dropped:], str)
-        body = {"model": self._id, "stream": True, "stream_options": {"include_usage": True}}
-        body |= self._dialect.fields(settings, raw)
-        if raw:
-            prompt = RawFormat().render(settings.system_prompt, turns, None) + written
-            if self._dialect.raw_needs_length:
-                body.setdefault("max_tokens", self._room_after(prompt))
-            return body | {"prompt": prompt}
-        if settings.system_prompt.strip():
-            turns.insert(0, {"role": "system", "content": settings.system_prompt})
+        switch = request.settings.reasoning
         if written:
-            turns.append({"role": "assistant", "content": written})
-            body |= self._dialect.to_continue
-        return body | {"messages": turns}
-
-    def _room_after(self, prompt: str) -> int:
-        """Half of what seems to be left: the prompt's size is a guess, and asking for too much is refused."""
-        left = (self._stated_context or _SMALL_CONTEXT) - self.count_tokens(prompt)
-        return max(left // 2, 1 if self._stated_context else _SMALL_CONTEXT // 8)
+            reasoning = OpenedReasoning(expected="", written=written)
+        elif switch in self._last_reasoning:
+            reasoning = OpenedReasoning(expected=self._last_reasoning[switch].expected_next)
+        else:
+            reasoning = OpenedReasoning(expected=None)
+        self._last_reasoning[switch] = reasoning
+        return reasoning

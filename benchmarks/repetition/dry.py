@@ -21,6 +21,7 @@ class DryEngine:
         self._engine = engine
         self.prompt_step = engine.prompt_step
         self.can_crop = engine.can_crop
+        self.keeps_marks = engine.keeps_marks
         self.tokens = engine.tokens
         self._breakers = {
             token for token, piece in enumerate(vocabulary.pieces) if any(mark in piece for mark in _BREAKERS)

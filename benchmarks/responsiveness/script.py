@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backend import Chat, Finished, FinishReason, Message, Model, Settings, StopKeyword
+from backend import Chat, Finished, FinishReason, Model, Settings, StopKeyword
+from backend.generation.generation import Generation
 from backend.generation.reasoning import ReasoningSplitter
+from backend.generation.request import Request
 from backend.generation.writer import Piece, Pieces
 from backend.loading.info import ModelInfo
 
@@ -75,7 +77,7 @@ class ScriptedWriter:
     paced: list[str]
     go: threading.Event = field(default_factory=threading.Event)
     settings: Settings = field(default_factory=Settings)
-    own_stops: tuple[StopKeyword, ...] = ()
+    format_stops: tuple[StopKeyword, ...] = ()
     engine_name: str = "scripted"
     prompt_tokens: int = 0
     reply_tokens: int = 0
@@ -123,10 +125,8 @@ class ScriptedModel(Model):
     def inspect(self, chat: Chat) -> Iterator[None]:
         return iter(())
 
-    def _writer(
-        self, history: list[Message], settings: Settings, raw: bool, continued: Message | None
-    ) -> ScriptedWriter:
-        return self.next_writer
+    def generate(self, request: Request) -> Generation:
+        return Generation(self.next_writer)
 
 
 def write_chatgpt_export(path: Path, megabytes: int) -> None:

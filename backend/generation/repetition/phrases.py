@@ -4,31 +4,45 @@ from collections import Counter, defaultdict
 
 from backend.generation.repetition.words import START, Run, Word
 
-_LONGEST_LINK = 2
+_LONGEST_LINK = 2  # small words between two literals
 
 
-def runs_in(words: Run) -> list[Run]:
-    """The endings that count as a phrase, shortest first: two words or more, or the opening of a reply."""
-    if words[0] == START and len(words) <= 2:
+def phrases_ending(words: Run) -> list[Run]:
+    """The ends of `words` that count as a phrase, shortest first: two words or more, or a reply's opening."""
+    opens_reply = words[0] == START
+    if opens_reply and len(words) <= 2:
         return [words]
-    return [words[-length:] for length in range(2, len(words) + (words[0] != START))]
+    longest = len(words) - 1 if opens_reply else len(words)
+    return [words[-length:] for length in range(2, longest + 1)]
 
 
 class Phrases:
     """Leaves out literals, and the small words that link two of them, as in "Bank of England"."""
 
     def __init__(self) -> None:
+        # For each phrase, how often each word came next. A word is its head, and whether it is small.
         self.followers: dict[Run, Counter[tuple[str, bool]]] = defaultdict(Counter)
+        # The small words since a literal, which wait to see if another follows. None if there was none.
         self._possible_link: list[Word] | None = None
 
     def add(self, word: Word) -> None:
-        link = self._possible_link
         if word.is_literal and not word.opens_sentence:
             self._possible_link = []
-        elif link is not None and len(link) < _LONGEST_LINK and word.is_small:
+            return
+
+        link = self._possible_link
+        if link is not None and len(link) < _LONGEST_LINK and word.is_small:
             link.append(word)
+            return
+
+        for small_word in link or ():  # they linked nothing after all
+            self._count(small_word)
+        if word.is_literal:
+            self._possible_link = []
         else:
-            for plain in [*(link or ()), *(() if word.is_literal else (word,))]:
-                for run in runs_in(plain.before):
-                    self.followers[run][plain.head, plain.is_small] += 1
-            self._possible_link = [] if word.is_literal else None
+            self._count(word)
+            self._possible_link = None
+
+    def _count(self, word: Word) -> None:
+        for phrase in phrases_ending(word.before):
+            self.followers[phrase][word.head, word.is_small] += 1

@@ -17,19 +17,32 @@ _ASKS_FOR_SOMETHING_NEW = re.compile(
     re.IGNORECASE,
 )
 _QUOTATION = re.compile(r'"[^"\n]+"|“[^”\n]+”|«[^»\n]+»|「[^」\n]+」')
-_LONGEST_REQUEST = 400
+_LONGEST_REQUEST = 400  # characters
+_LEAD_IN_WORDS = 2
 
 
 def wanted_again(request: str, replies: list[str]) -> list[str]:
     """What the reply to `request` may copy from the earlier replies."""
-    # In a long message, such as a pasted text, the words above are seldom addressed to the model.
+    # In the middle of a long message, such as a pasted text, such words are seldom addressed to the model.
     if len(request) > _LONGEST_REQUEST:
-        request = f"{request[: _LONGEST_REQUEST // 2]} {request[-_LONGEST_REQUEST // 2 :]}"
+        half = _LONGEST_REQUEST // 2
+        request = f"{request[:half]} {request[-half:]}"
+
     if _ASKS_FOR_IT_AGAIN.search(request) and not _ASKS_FOR_SOMETHING_NEW.search(request):
         return replies
-    # A lone quotation is something cited, where several would be dialogue.
-    last = replies[-1] if replies and request.rstrip().endswith(("?", "？")) else ""
-    quotations = list(_QUOTATION.finditer(last))
-    # With the words that lead into it, or its own first words would not be spared.
-    lead_ins = (" ".join(last[: found.start()].split()[-2:]) for found in quotations)
-    return [f"{next(lead_ins)} {quotations[0][0]}"] if len(quotations) == 1 else []
+    is_question = request.rstrip().endswith(("?", "？"))
+    if is_question and replies:
+        return _lone_quotation(replies[-1])
+    return []
+
+
+def _lone_quotation(reply: str) -> list[str]:
+    """One quotation is something cited, which a question may be about. Several would be dialogue."""
+    quotations = list(_QUOTATION.finditer(reply))
+    if len(quotations) != 1:
+        return []
+
+    # A word is spared together with the two before it, so the quotation's first words need a lead-in.
+    quotation = quotations[0]
+    lead_in = " ".join(reply[: quotation.start()].split()[-_LEAD_IN_WORDS:])
+    return [f"{lead_in} {quotation[0]}"]

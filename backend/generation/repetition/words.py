@@ -8,6 +8,10 @@ LONGEST_RUN = 5
 START = "\0"  # stands before a text's first word, so that replies which open alike count as repeating
 _EDGE_MARKS = "\"'“”‘’«»*_`~.,;:!?…()[]{}<>—–-#"
 _SENTENCE_ENDS = frozenset(".!?\n*")
+_LONGEST_SMALL_WORD = 3  # letters
+_FENCES = ("```", "~~~")
+_FENCE_LENGTH = 3
+_FIRST_COMBINING_MARK = "\u0300"  # from here on come the marks, which `isalpha` does not count as letters
 
 Run = tuple[str, ...]
 
@@ -23,7 +27,7 @@ class Word:
     @property
     def is_small(self) -> bool:
         """Probably there for the grammar, as "of" and "the" are."""
-        return len(self.head) <= 3 and not (self.opens_sentence or self.ends_sentence)
+        return len(self.head) <= _LONGEST_SMALL_WORD and not (self.opens_sentence or self.ends_sentence)
 
 
 def key_of(piece: str) -> str:
@@ -35,7 +39,9 @@ class CodeTracker:
     """Whether the text is inside a fence, backticks or a table row."""
 
     def __init__(self) -> None:
-        self._line_start = self._fence = self._previous = ""
+        self._line_start = ""  # the line's first few characters after its indent
+        self._fence = ""  # the one that opened the block that the text is in
+        self._previous = ""
         self._in_backticks = False
 
     @property
@@ -43,17 +49,23 @@ class CodeTracker:
         return bool(self._fence) or self._in_backticks or self._line_start.startswith("|")
 
     def advance(self, piece: str) -> None:
-        for point in piece:
-            if point == "\n":
+        for character in piece:
+            if character == "\n":
                 self._line_start = ""
                 self._in_backticks = False
-            elif len(self._line_start) < 3 and (self._line_start or not point.isspace()):
-                self._line_start += point
-                if self._line_start in ("```", "~~~") and self._fence in ("", self._line_start):
-                    self._fence = "" if self._fence else self._line_start
-            if point == "`" and self._previous != "`":
+            elif len(self._line_start) < _FENCE_LENGTH:
+                self._extend_line_start(character)
+
+            if character == "`" and self._previous != "`":
                 self._in_backticks = not self._in_backticks
-            self._previous = point
+            self._previous = character
+
+    def _extend_line_start(self, character: str) -> None:
+        self._line_start = (self._line_start + character).lstrip()
+        if self._line_start == self._fence:
+            self._fence = ""
+        elif self._line_start in _FENCES and not self._fence:
+            self._fence = self._line_start
 
 
 class WordReader:
@@ -62,7 +74,8 @@ class WordReader:
     def __init__(self) -> None:
         self.code = CodeTracker()
         self._before: Run = (START,)
-        self._spelling = self._head = ""
+        self._spelling = ""  # of the unfinished word
+        self._head = ""  # the key of its first token, or "" between words
         self._began_in_code = False
         self._opens_sentence = True
 
@@ -79,29 +92,49 @@ class WordReader:
     def read(self, piece: str) -> Word | None:
         """Gives the word that this token shows to be complete."""
         finished = self.finish() if self.starts_word(piece) else None
+
         if not self._head and any(map(str.isalnum, piece)):
-            self._head, self._began_in_code = key_of(piece), self.code.in_code
+            self._head = key_of(piece)
+            self._began_in_code = self.code.in_code
         if self._head:
             self._spelling += piece.strip()
             if piece[-1:].isspace():
-                finished = self.finish() or finished
-        if not self._head and not _SENTENCE_ENDS.isdisjoint(piece):
+                finished = self.finish()
+
+        if not self._head and _has_sentence_end(piece):
             self._opens_sentence = True
         self.code.advance(piece)
         return finished
 
     def finish(self) -> Word | None:
+        """Ends the unfinished word, if there is one, and gives it."""
         if not self._head:
             return None
-        bare = self._spelling.strip(_EDGE_MARKS)
-        is_name = bare[:1].isupper() and not self._opens_sentence and bare.split("'")[0] != "I"
-        is_plain = all(point.isalpha() or point in "'’-" or point > "\u02ff" for point in bare)
-        ends_sentence = not _SENTENCE_ENDS.isdisjoint(
-            self._spelling[len(self._spelling.rstrip(_EDGE_MARKS)) :]
+        closing_marks = self._spelling[len(self._spelling.rstrip(_EDGE_MARKS)) :]
+        word = Word(
+            before=self._before,
+            head=self._head,
+            is_literal=self._is_literal(),
+            opens_sentence=self._opens_sentence,
+            ends_sentence=_has_sentence_end(closing_marks),
         )
-        is_literal = self._began_in_code or is_name or not is_plain
-        word = Word(self._before, self._head, is_literal, self._opens_sentence, ends_sentence)
+
         self._before = self.run
-        self._opens_sentence = ends_sentence
-        self._spelling = self._head = ""
+        self._opens_sentence = word.ends_sentence
+        self._spelling = ""
+        self._head = ""
         return word
+
+    def _is_literal(self) -> bool:
+        bare = self._spelling.strip(_EDGE_MARKS)
+        is_pronoun_i = bare.split("'")[0] == "I"
+        is_name = bare[:1].isupper() and not self._opens_sentence and not is_pronoun_i
+        return self._began_in_code or is_name or not all(map(_belongs_in_prose, bare))
+
+
+def _has_sentence_end(text: str) -> bool:
+    return not _SENTENCE_ENDS.isdisjoint(text)
+
+
+def _belongs_in_prose(character: str) -> bool:
+    return character.isalpha() or character in "'’-" or character >= _FIRST_COMBINING_MARK

@@ -28,7 +28,7 @@ def test_a_real_model_goes_on_as_if_it_had_not_stopped(smol, ending, is_cached):
     first_part = (message := answer(smol, QUESTION, chat)).text
     assert message.can_continue
     if not is_cached:
-        answer(smol, "Hi", max_tokens=1)
+        answer(smol, "Hi", Chat(id=chat.id, settings=Settings(max_tokens=1)))  # in the same cache slot
     chat.settings = Settings(temperature=0, max_tokens=12)
     assert (resume(smol, chat) == 1) == is_cached
     assert chat.tree[1:] == [message]

@@ -22,7 +22,8 @@ class EchoEngine(CroppableCache):
     """Its logits are the tokens that it holds."""
 
     def __init__(self, tokens):
-        self.tokens, self.steps = list(tokens), []
+        self.tokens = list(tokens)
+        self.steps = []
 
     def rewind(self, mark):
         del self.tokens[mark.length :]

@@ -168,12 +168,11 @@ def test_a_selection_outlasts_the_text_that_arrives(scripted, gate):
 def test_the_draft_is_read_while_it_is_typed_unless_that_is_switched_off(scripted):
     app = scripted("ok")
     engine = app.model.engine
-    engine.can_crop = True
     app.type("Message", "walrus", enter=False)
-    app.until(lambda: engine.prompts and "walrus" in engine.last_prompt)
+    app.until(lambda: "walrus" in engine.cached_text)
     app.menu("Settings…")
     app.click("Read ahead while I type")
     app.click("Done")
     app.type("Message", "otter", enter=False)
     app.qtbot.wait(1000)  # only time can show that nothing happens
-    assert "otter" not in engine.last_prompt
+    assert "otter" not in engine.cached_text

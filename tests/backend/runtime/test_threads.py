@@ -1,24 +1,11 @@
 """One model, and callers on several threads."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from backend import Chat, Finished, FinishReason, Settings, Text
-from tests.support.scripted import ScriptedModel, answer
-
-
-class Pause(threading.Event):
-    """A step of a scripted engine that tells when it has been reached, and lasts until it is set."""
-
-    def __init__(self):
-        super().__init__()
-        self.reached = threading.Event()
-
-    def wait(self, timeout=None):
-        self.reached.set()
-        return super().wait(timeout)
+from tests.support.scripted import Pause, ScriptedModel, answer
 
 
 @pytest.mark.parametrize("is_continued", [False, True])

@@ -1,0 +1,191 @@
+"""The one reply loop. It takes a writer's pieces through the grammar and the stop rule, to events."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from backend.chat.events import Event, Finished, FinishReason, PromptProgress, Retracted
+from backend.errors import CaesuraError, brief
+from backend.generation.answer import AnswerStream
+from backend.generation.request import Continuation
+from backend.generation.writer import EndToken, Piece, Pieces, Writer
+from backend.stops.keyword import StopKeyword
+
+_log = logging.getLogger(__name__)
+
+
+class Generation:
+    """Iterating it does the work, and gives the events. The last is always `Finished`, even after a fault.
+
+    One thread at a time may iterate it. From its first event to its last it keeps other callers from a
+    local engine, so a caller that stops early must `close` it.
+    """
+
+    def __init__(self, writer: Writer, continuation: Continuation | None = None) -> None:
+        self.settings = writer.settings
+        self.ending: Finished | None = None
+        self._writer = writer
+        self._continuation = continuation or Continuation()
+        self._cancelled = threading.Event()
+        self._pieces = _pieces_unless_cancelled(writer, self._cancelled)
+        self._stops = _with_format_stops(writer.settings.keywords, writer.format_stops)
+        self._events: deque[Event] = deque()  # made, but not yet given to the caller
+        self._clock = _Clock()
+        self._answer: AnswerStream | None = None  # made in the first step, as a long list takes time
+
+    def cancel(self) -> None:
+        """Ends it after the step in progress, or while it waits for its turn. Safe from any thread."""
+        self._cancelled.set()
+
+    def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
+        """Replaces the keywords for all text not yet shown. Safe from any thread."""
+        self._stops = _with_format_stops(keywords, self._writer.format_stops)
+
+    def close(self) -> None:
+        """Ends it now, and drops its remaining events."""
+        self.cancel()
+        for _ in self:
+            pass
+
+    def __iter__(self) -> Iterator[Event]:
+        return self
+
+    def __next__(self) -> Event:
+        while not self._events:
+            if self.ending:
+                raise StopIteration
+            self._step()
+        return self._events.popleft()
+
+    def _step(self) -> None:
+        """Adds the next events, if there are any. A fault becomes the ending."""
+        is_first = self._answer is None
+        if self._answer is None:
+            self._clock.start()
+            self._answer = AnswerStream(self._writer.splitter(), self._stops)
+        answer = self._answer
+
+        try:
+            if is_first:
+                self._begin(answer)
+            elif answer.hit:
+                self._finish(answer, FinishReason.KEYWORD)
+            else:
+                self._take_from_writer(answer)
+        except Exception as failure:
+            answer.set_stops(())  # one of them may be what failed, and the held text must still come out
+            self._finish(answer, FinishReason.ERROR, _explain(failure))
+
+    def _begin(self, answer: AnswerStream) -> None:
+        self._emit(answer.resume(self._continuation.text, self._continuation.ending))
+
+    def _take_from_writer(self, answer: AnswerStream) -> None:
+        written = next(self._pieces, FinishReason.CANCELLED)
+        stops = self._stops
+        answer.set_stops(stops)
+        match written:
+            case Piece():
+                self._clock.count_token(written.arrived or time.perf_counter())
+                self._feed(answer, written, stops)
+            case PromptProgress():
+                self._emit([written])
+            case Retracted():
+                answer.start_over()
+                self._clock.forget_tokens()
+                self._emit([written])
+            case EndToken():
+                self._clock.count_token(time.perf_counter())
+                self._finish(answer, FinishReason.END_OF_TURN)
+            case FinishReason():
+                self._finish(answer, written)
+
+    def _feed(self, answer: AnswerStream, piece: Piece, stops: tuple[StopKeyword, ...]) -> None:
+        """`stops` are the keywords that the piece meets, for a subclass that keeps a record."""
+        self._emit(answer.feed(piece))
+
+    def _finish(self, answer: AnswerStream, reason: FinishReason, error: str | None = None) -> None:
+        self._pieces.close()  # this frees the engine, or hangs up on the server
+        self._emit(answer.finish())
+
+        writer = self._writer
+        earlier_ending = self._continuation.ending
+        self.ending = Finished(
+            reason=FinishReason.KEYWORD if answer.hit else reason,
+            hit=answer.hit,
+            after_hit=answer.after_hit,
+            taken_back=answer.taken_back,
+            passed=earlier_ending.keywords_hit if earlier_ending else (),
+            in_thought=answer.in_thought,
+            error=error,
+            prompt_tokens=writer.prompt_tokens,
+            reply_tokens=writer.reply_tokens,
+            dropped_messages=writer.dropped_messages,
+            first_token_seconds=self._clock.first_token_seconds(),
+            tokens_per_second=self._clock.tokens_per_second(),
+            engine=writer.engine_name,
+        )
+        self._emit([self.ending])
+
+    def _emit(self, events: Iterable[Event]) -> None:
+        self._events.extend(events)
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self._started = 0.0
+        self._token_times: set[float] = set()  # the pieces of one chunk from a server count once
+
+    def start(self) -> None:
+        self._started = time.perf_counter()
+
+    def count_token(self, arrived: float) -> None:
+        self._token_times.add(arrived)
+
+    def forget_tokens(self) -> None:
+        self._token_times.clear()
+
+    def first_token_seconds(self) -> float | None:
+        return min(self._token_times) - self._started if self._token_times else None
+
+    def tokens_per_second(self) -> float | None:
+        times = self._token_times
+        if len(times) < 2:
+            return None
+        return (len(times) - 1) / (max(times) - min(times))
+
+
+def _pieces_unless_cancelled(writer: Writer, cancelled: threading.Event) -> Pieces:
+    """A reply that is cancelled before it begins must send nothing to a server."""
+    if not cancelled.is_set():
+        yield from writer.write(cancelled)
+
+
+def _with_format_stops(
+    keywords: tuple[StopKeyword, ...], format_stops: tuple[StopKeyword, ...]
+) -> tuple[StopKeyword, ...]:
+    """The user's keywords, and those of the prompt's format for which the user has no version."""
+    kept = []
+    for format_stop in format_stops:
+        if not any(_replaces(keyword, format_stop) for keyword in keywords):
+            kept.append(format_stop)
+    return (*keywords, *kept)
+
+
+def _replaces(keyword: StopKeyword, format_stop: StopKeyword) -> bool:
+    """The format's "\\nUser:" would beat the user's "User:", whose options must be the ones that count."""
+    if not keyword.enabled:
+        return False
+    users_text = keyword.text.removeprefix("\n")
+    formats_text = format_stop.text.removeprefix("\n")
+    if keyword.match_case:
+        return users_text == formats_text
+    return users_text.lower() == formats_text.lower()
+
+
+def _explain(failure: Exception) -> str:
+    if isinstance(failure, CaesuraError):
+        return str(failure)
+    _log.error("The reply failed", exc_info=failure)
+    return f"The model failed while replying ({brief(failure)}); try again, or choose another model."

@@ -1,0 +1,82 @@
+"""What a model's tokenizer and chat template say about the text that goes in and comes out."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from backend.engines.protocol import shared_length
+from backend.errors import CaesuraError
+from backend.generation.formats import PlainFormat, PromptFormat, RawFormat, TemplateFormat
+from backend.generation.grammar import grammar_for
+from backend.generation.prompt import MessageTooLongError, Prompt, fit_prompt, render_prompt
+from backend.generation.request import Request, Turn
+from backend.generation.vocabulary import Vocabulary
+
+_OTHER_TEXT = "\ufffc"  # a placeholder character, with which no message is likely to begin or go on
+
+
+class ChatProcessor:
+    """`end_tokens` are those that the model's files name. The template may add one."""
+
+    def __init__(self, vocabulary: Vocabulary, end_tokens: frozenset[int], longest_context: int) -> None:
+        self.vocabulary = vocabulary
+        self.chat_template = str(vocabulary.tokenizer.chat_template or "")
+        self.grammar = grammar_for(self.chat_template, vocabulary.control.values())
+        self.end_tokens = end_tokens
+        self.reasons_by_default: bool | None = None  # None if the template has no switch for it
+        self._longest_context = longest_context
+        self._chat_format: PromptFormat = PlainFormat()
+
+        if self.chat_template:
+            template = TemplateFormat(vocabulary)
+            self._chat_format = template
+            self.reasons_by_default = template.reasons_by_default()
+            closing_token = template.closing_token()
+            if closing_token is not None:
+                self.end_tokens |= {closing_token}
+
+    def format_for(self, request: Request) -> PromptFormat:
+        return RawFormat() if request.raw else self._chat_format
+
+    def end_tokens_for(self, request: Request) -> frozenset[int]:
+        return self.end_tokens.union(request.settings.stop_tokens)
+
+    def prompt_for(self, request: Request, reserved: int = 0) -> Prompt:
+        """`reserved` tokens of the context are taken by a reply that is being continued."""
+        context_length = request.settings.context_length or self._longest_context
+        try:
+            return fit_prompt(request, context_length - reserved, self.format_for(request), self.vocabulary)
+        except MessageTooLongError as cause:
+            if reserved:
+                message = "The reply fills the context; send a new message"
+            else:
+                message = f"{cause}; shorten it"
+            if context_length < self._longest_context:
+                message += " or raise the context length"
+            raise CaesuraError(f"{message}.") from None
+
+    def branch_points(
+        self, request: Request, prompt: Prompt, as_cached: Sequence[int], is_draft: bool = False
+    ) -> list[int]:
+        """The lengths at which later prompts of the conversation will depart from this one.
+
+        Templates differ in where that is, and some rewrite earlier turns. So this makes such prompts and
+        compares them. The lengths count in `as_cached`, the prompt as the cache spells it.
+        """
+        *earlier, last = request.turns[prompt.dropped_messages :]
+        edited = [*earlier, Turn("user", _OTHER_TEXT)]
+        next_turn = [*earlier, last, Turn("assistant", _OTHER_TEXT), Turn("user", _OTHER_TEXT)]
+        later_conversations = [edited, next_turn]
+        if is_draft:
+            later_conversations.append([*earlier, Turn("user", last.content + _OTHER_TEXT)])
+
+        lengths = [len(prompt.tokens) - 1]  # Retry reads the last token again, for its logits
+        for turns in later_conversations:
+            later_request = replace(request, turns=tuple(turns))
+            with suppress(CaesuraError):  # a prompt that the template refuses will never be read
+                later = render_prompt(later_request, 0, self.format_for(request), self.vocabulary)
+                lengths.append(shared_length(prompt.tokens[:-1], later.tokens))
+
+        # Other spellings are in the model's earlier replies, so they shift all of these lengths alike.
+        shift = len(as_cached) - len(prompt.tokens)
+        return [length + shift for length in lengths]

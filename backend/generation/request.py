@@ -1,0 +1,68 @@
+"""What a reply is made from, as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from backend.chat.events import Finished
+from backend.chat.message import Message, Role
+from backend.chat.settings import Settings
+
+
+class Turn(NamedTuple):
+    role: Role
+    content: str
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """What a reply has said so far, and how it ended."""
+
+    text: str = ""
+    reasoning: str = ""
+    ending: Finished | None = None
+
+    @classmethod
+    def of(cls, message: Message) -> "Continuation":
+        return cls(message.text, message.reasoning, message.ending)
+
+    def as_message(self) -> Message:
+        return Message(role="assistant", text=self.text, reasoning=self.reasoning, ending=self.ending)
+
+    @property
+    def full_text(self) -> str:
+        """The text, with what a stop keyword cut off."""
+        return self.as_message().full_text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Everything that decides a reply."""
+
+    turns: tuple[Turn, ...]  # the last one is the user's
+    settings: Settings
+    raw: bool = False  # the prompt is the text of the turns, without a chat template
+    continuation: Continuation | None = None  # the reply to go on with, in place of a new one
+    # How many turns the last prompt left out. Leaving out the same ones again keeps the cache in use.
+    dropped_before: int = 0
+    # Requests with the same key belong to one conversation, and share a cache slot.
+    cache_key: str = ""
+
+
+def request_for(
+    history: Sequence[Message],
+    settings: Settings,
+    cache_key: str,
+    raw: bool = False,
+    continued: Message | None = None,
+) -> Request:
+    """The request for a reply to these messages. It shares nothing with them that can be edited."""
+    endings = [message.ending for message in history if message.ending]
+    return Request(
+        turns=tuple(Turn(message.role, message.content) for message in history),
+        settings=settings,
+        raw=raw,
+        continuation=Continuation.of(continued) if continued else None,
+        dropped_before=endings[-1].dropped_messages if endings else 0,
+        cache_key=cache_key,
+    )

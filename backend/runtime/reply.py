@@ -1,0 +1,61 @@
+"""A generation whose events fill in a message of a chat."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from backend.chat.events import Event
+from backend.chat.message import Message
+from backend.generation.generation import Generation
+from backend.stops.keyword import StopKeyword, as_keywords
+
+
+class Reply:
+    """Iterate it for events. They also fill in `message`, which is already part of the chat."""
+
+    def __init__(self, generation: Generation, message: Message) -> None:
+        self.message = message
+        self._generation = generation
+        self._step_lock = threading.Lock()  # held by whichever thread is working out the next event
+        self._unread: deque[Event] = deque()  # already in `message`, but not yet given to the caller
+        message.settings = generation.settings
+        message.ending = None
+
+    def cancel(self) -> None:
+        """Ends the reply after the step in progress. Safe from any thread."""
+        self._generation.cancel()
+
+    def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:
+        """Replaces the keywords for all text not yet shown. Safe from any thread."""
+        settings = replace(self._generation.settings, stops=as_keywords(stops))
+        self.message.settings = settings
+        self._generation.set_stops(settings.keywords)
+
+    def close(self) -> None:
+        """For a caller that stops iterating: cancels, and gives `message` its held text and its ending."""
+        self.end_now()
+        with self._step_lock:
+            self._unread.clear()
+
+    def end_now(self) -> None:
+        """Cancels, waits for a step that another thread is taking, and completes `message`.
+
+        The reply does not use the engine again. Whoever iterates it still gets its last events.
+        """
+        self.cancel()
+        with self._step_lock:
+            for event in self._generation:
+                self.message.apply(event)
+                self._unread.append(event)
+
+    def __iter__(self) -> Iterator[Event]:
+        return self
+
+    def __next__(self) -> Event:
+        with self._step_lock:
+            if self._unread:
+                return self._unread.popleft()
+            event = next(self._generation)
+            self.message.apply(event)
+            return event
