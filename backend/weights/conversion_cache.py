@@ -16,11 +16,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.weights.converted_files import converted_path
+from backend.weights.converted_files import conversions_of, converted_path
 
 Bytes = NDArray[np.uint8]
 # Gives the converted bytes in order, in pieces whose lengths are multiples of 8.
 Converter = Callable[[], Iterator[Bytes]]
+
+# It is part of a file's name. Raise it with any change to the bytes that a format or the CPU engine's layout
+# gives, or the files of an older release would be misread.
+_VERSION = "v2"
 
 MAX_BYTES = 20_000_000_000  # of all files together
 _DISK_TO_LEAVE = 2_000_000_000
@@ -36,9 +40,9 @@ def load_converted(sources: list[Path], layout_key: str, size: int, convert: Con
     path = converted_path(sources[0], _revision(sources, layout_key))
     try:
         weights = _map_if_intact(path, size)
-        if weights is None and _make_room(path.parent, size):
-            _write(path, convert)
-            weights = _map_if_intact(path, size)
+        if weights is None:
+            _remove_other_versions(sources[0])
+            weights = _convert_into_file(path, size, convert)
     except OSError:
         weights = None
     return _convert_into_memory(size, convert) if weights is None else weights
@@ -50,7 +54,16 @@ def _revision(sources: list[Path], layout_key: str) -> str:
     for path in sources:
         stat = path.stat()
         files.append((str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-    return hashlib.sha256(repr((layout_key, files)).encode()).hexdigest()[:32]
+    digest = hashlib.sha256(repr((layout_key, files)).encode()).hexdigest()[:32]
+    return f"{_VERSION}-{digest}"
+
+
+def _remove_other_versions(source: Path) -> None:
+    """This release cannot read them, and they would double the room that the model takes."""
+    for path in conversions_of(source):
+        if f"-{_VERSION}-" not in path.name:
+            with suppress(OSError):  # Windows refuses while another process has it mapped
+                path.unlink()
 
 
 def _checksum(data: Bytes) -> int:
@@ -68,6 +81,14 @@ def _map_if_intact(path: Path, size: int) -> Bytes | None:
     weights = mapped[:size]
     stored_checksum = int(mapped[size:].view(np.uint64)[0])
     return weights if _checksum(weights) == stored_checksum else None
+
+
+def _convert_into_file(path: Path, size: int, convert: Converter) -> Bytes | None:
+    """None if there is no room for it."""
+    if not _make_room(path.parent, size):
+        return None
+    _write(path, convert)
+    return _map_if_intact(path, size)
 
 
 def _make_room(folder: Path, size: int) -> bool:

@@ -17,8 +17,12 @@ def converted_path(source: Path, revision: str) -> Path:
     return weights_folder() / f"{source_hash}-{revision}.weights"
 
 
+def conversions_of(source: Path) -> list[Path]:
+    any_revision = converted_path(source, "*").name
+    return list(weights_folder().glob(any_revision))
+
+
 def remove_converted(sources: Iterable[Path]) -> None:
     for source in sources:
-        any_revision = converted_path(source, "*").name
-        for path in weights_folder().glob(any_revision):
+        for path in conversions_of(source):
             path.unlink(missing_ok=True)

@@ -1,7 +1,8 @@
 """All of a model's weights as one run of bytes, in the form that the kernels read.
 
 They stand in the order of the forward pass. A matrix is in its format's panels, and a vector in float32.
-Each part of either is padded to whole panels.
+Each part of either is padded to whole panels. Any change to these bytes needs a new version in
+`backend.weights.conversion_cache`.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,9 +18,6 @@ from backend.weights.conversion_cache import Bytes
 from backend.weights.formats.format import Formats
 from backend.weights.memory import bytes_of
 from backend.weights.panels import LANES, SLAB_ELEMENTS
-
-# Raise it with any change to these bytes, or the converted files of an older release would be misread.
-_LAYOUT_VERSION = 2
 
 
 class Layout:
@@ -37,7 +35,7 @@ class Layout:
     def key(self) -> str:
         """All that decides the bytes, apart from the checkpoint."""
         format_names = [self.formats[matrix].name for matrix in self._architecture.matrices()]
-        return repr((_LAYOUT_VERSION, list(self.offsets), format_names))
+        return repr((list(self.offsets), format_names))
 
     def convert(self, checkpoint: Checkpoint, report: Callable[[int, int], None]) -> Iterator[Bytes]:
         """The bytes, a slab at a time. `report` is told how many weights are done, out of how many."""

@@ -9,6 +9,7 @@ import pytest
 from backend.engines.cpu.kernels.compiler import kernel_folder
 from backend.weights import conversion_cache
 from backend.weights.checkpoint import Checkpoint
+from backend.weights.converted_files import converted_path
 from tests.support.models import load_engine, save_tiny_model
 
 
@@ -50,6 +51,17 @@ def test_a_new_revision_is_converted_again(cache, tmp_path):
     save_tiny_model(tmp_path / "model", spoil=lambda network: network.lm_head.weight.neg_())
     os.utime(tmp_path / "model/model.safetensors", ns=(stat.st_atime_ns, stat.st_mtime_ns))
     np.testing.assert_allclose(logits(tmp_path / "model"), -before)
+
+
+def test_a_file_of_the_first_layout_is_replaced_and_another_format_stays(cache, tiny_folder):
+    cache.mkdir()
+    outdated = converted_path(tiny_folder / "model.safetensors", "0123456789abcdef" * 2)
+    outdated.write_bytes(bytes(64))
+    logits(tiny_folder)
+    assert not outdated.exists()
+
+    load_engine(tiny_folder, int8=False, fast=True)
+    assert len(list(cache.iterdir())) == 2
 
 
 def test_the_file_used_longest_ago_goes_first(cache, tmp_path, monkeypatch):
