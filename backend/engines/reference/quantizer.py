@@ -16,6 +16,8 @@ _METHOD = "caesura_int8"
 
 @register_quantization_config(_METHOD)
 class Int8Config(QuantizationConfigMixin):
+    """Given to `from_pretrained` as `quantization_config`, it makes the network load in int8."""
+
     def __init__(self, **_ignored: Any) -> None:
         self.quant_method = _METHOD
 
@@ -25,16 +27,20 @@ class _Pack(ConversionOps):
         converted = {}
         for name, value in tensors.items():
             tensor = value[0] if isinstance(value, list) else value
-            if layer := _int8_layer_of(model, name):
-                tensor = tensor.T if layer.stored_transposed else tensor
-                if tensor.shape != (layer.rows, layer.columns):
-                    raise ValueError(f"{name} does not have the shape that config.json describes")
-                tensor = pack(tensor)
-            converted[name] = tensor
+            layer = _int8_layer_of(model, name)
+            converted[name] = tensor if layer is None else _pack_for(layer, name, tensor)
         return converted
 
 
+def _pack_for(layer: Int8Layer, name: str, stored: Tensor) -> Tensor:
+    weight = stored.T if layer.stored_transposed else stored
+    if weight.shape != (layer.rows, layer.columns):
+        raise ValueError(f"{name} does not have the shape that config.json describes")
+    return pack(weight)
+
+
 def _int8_layer_of(network: Any, parameter: str) -> Int8Layer | None:
+    """The int8 layer whose weight is the parameter of that name."""
     path, _, leaf = parameter.rpartition(".")
     module = network.get_submodule(path)
     return module if leaf == "weight" and isinstance(module, Int8Layer) else None
