@@ -1,0 +1,97 @@
+"""Finds out what a network's cache can do, by trying it on a few tokens. No config says so reliably."""
+
+import logging
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import DynamicCache
+
+from backend.engines.protocol import Logits
+from backend.engines.reference.cache_copy import CacheCopy
+from backend.engines.reference.reader import CacheUse, Reader, cache_keyword
+from backend.errors import NotEnoughMemoryError
+
+_log = logging.getLogger(__name__)
+
+_PROBE = (3, 4, 5, 6, 7, 8)
+_PROBE_STEPS = ((0, 3), (3, 5), (5, 6))  # a prompt, a later message, and a token of the reply
+_KEY_VALUE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}
+
+# Errors in the logits, as a share of their spread. A mishandled cache is mostly off by far more.
+_TOLERANCE_IN_16_BITS = 0.15
+_TOLERANCE_IN_32_BITS = 0.01
+_NEGLIGIBLE_ERROR = 1e-4
+_CLEAR_IMPROVEMENT = 10  # times
+
+
+def best_cache_use(network: Any, device: torch.device) -> CacheUse:
+    """The best way of caching under which a prompt read in parts gives the logits of one read at once."""
+    expected = Reader(network, device, CacheUse.NONE).read([], _PROBE)
+
+    def error_under(use: CacheUse) -> float:
+        return _error_in_steps(Reader(network, device, use), expected)
+
+    for use in _candidates(network):
+        error = error_under(use)
+        if error > _tolerance(network) or math.isnan(error):
+            continue
+        # Some networks forget their state when given several tokens at once. So short a prompt barely
+        # shows that, but reading token by token then comes out much better.
+        may_forget = use is CacheUse.APPEND_ONLY and error > _NEGLIGIBLE_ERROR
+        if may_forget and error_under(CacheUse.TOKEN_BY_TOKEN) < error / _CLEAR_IMPROVEMENT:
+            return CacheUse.TOKEN_BY_TOKEN
+        return use
+    return CacheUse.NONE
+
+
+def can_return_to_a_copy(network: Any, device: torch.device, use: CacheUse) -> bool:
+    """Not if the network keeps a part of its state outside the cache, such as in its layers."""
+    reader = Reader(network, device, use)
+    start = _PROBE[:3]
+    next_token = _PROBE[3:4]
+    try:
+        reader.read([], start)
+        copy = CacheCopy.for_mark(reader.cache)
+        expected = reader.read(start, next_token)
+        reader.cache = copy.restore(reader.cache)
+        found = reader.read(start, next_token)
+    except NotEnoughMemoryError:
+        raise
+    except Exception:
+        _log.debug("This model's cache cannot be copied", exc_info=True)
+        return False
+    return np.array_equal(found, expected)
+
+
+def _candidates(network: Any) -> list[CacheUse]:
+    """Best first."""
+    if not cache_keyword(network):
+        return []
+    recurrent = [CacheUse.APPEND_ONLY, CacheUse.TOKEN_BY_TOKEN]
+    layer_classes = {type(layer).__name__ for layer in DynamicCache(config=network.config).layers}
+    is_stateful = getattr(network, "_is_stateful", False)
+    if layer_classes <= _KEY_VALUE_LAYERS and not is_stateful:
+        return [CacheUse.CROPPABLE, *recurrent]
+    return recurrent
+
+
+def _tolerance(network: Any) -> float:
+    """It asks the config, because in int8 a network may have no float weights whose type would tell."""
+    in_16_bits = network.config.dtype in (torch.float16, torch.bfloat16)
+    return _TOLERANCE_IN_16_BITS if in_16_bits else _TOLERANCE_IN_32_BITS
+
+
+def _error_in_steps(reader: Reader, expected: Logits) -> float:
+    """Infinite if the network fails with the reader's kind of cache."""
+    try:
+        for start, stop in _PROBE_STEPS:
+            found = reader.read(_PROBE[:start], _PROBE[start:stop])
+    except NotEnoughMemoryError:
+        raise
+    except Exception:
+        _log.debug("%s does not suit this model", reader.cache_use, exc_info=True)
+        return math.inf
+    spread = float(expected.std()) or 1
+    return float(abs(found - expected).mean()) / spread
