@@ -29,4 +29,5 @@ class RopeTable:
         """[position][cosines, sines][pair]"""
         positions = np.arange(first_position, first_position + count, dtype=np.float32)
         angles = positions[:, None] * self._frequencies
-        return np.concatenate([np.cos(angles), np.sin(angles)], -1) * self._scales
+        table: NDArray[np.float32] = np.concatenate([np.cos(angles), np.sin(angles)], -1)
+        return table * self._scales

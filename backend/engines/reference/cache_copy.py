@@ -99,5 +99,5 @@ def _members_of(value: Any) -> Collection[Any]:
     if isinstance(value, list | tuple):
         return value
     if hasattr(value, "__dict__") and not isinstance(value, type):
-        return vars(value).values()
+        return _members_of(vars(value))
     return ()
