@@ -36,16 +36,15 @@ RECURRENT = {"lfm2", "mamba"}
 def test_reading_in_steps_and_editing_matches_transformers(tmp_path, monkeypatch, kind, number_format):
     monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: number_format == "bfloat16")
     folder = save_tiny_model(tmp_path, kind, **ARCHITECTURES[kind])
-    engine, expected = load_engine(folder, number_format == "int8"), true_logits(folder, TOKENS)
+    engine = load_engine(folder, number_format == "int8")
+    expected = true_logits(folder, TOKENS)
     tolerance = 0.001 if number_format == "float32" else 0.06
     for end in (11, 12, 30, 31):
         assert relative_error(engine.extend(TOKENS[len(engine.tokens) : end]), expected[end - 1]) < tolerance
     edited = [*TOKENS[:20], 7, 8]
     assert keep_common_prefix(engine, edited) == (0 if kind in RECURRENT else 20)
-    assert (
-        relative_error(engine.extend(edited[len(engine.tokens) :]), true_logits(folder, edited)[-1])
-        < tolerance
-    )
+    found = engine.extend(edited[len(engine.tokens) :])
+    assert relative_error(found, true_logits(folder, edited)[-1]) < tolerance
 
 
 def test_running_out_of_memory_leaves_the_engine_usable(tmp_path, monkeypatch):
