@@ -48,8 +48,10 @@ def test_the_wheel_opens_the_window_and_chats(tmp_path, tiny_folder):
     )
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", source)
     shutil.rmtree(source)
-    venv.create(environment := tmp_path / "my apps", symlinks=True)
-    python, packages = environment / "bin/python", next(environment.glob("lib/*/site-packages"))
+    environment = tmp_path / "my apps"
+    venv.create(environment, symlinks=True)
+    python = environment / "bin/python"
+    packages = next(environment.glob("lib/*/site-packages"))
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl"))
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
@@ -58,7 +60,8 @@ def test_the_wheel_opens_the_window_and_chats(tmp_path, tiny_folder):
     }
     module, has_icon, entry = run(python, "-c", OPEN_THE_WINDOW).splitlines()
     assert (Path(module).is_relative_to(packages), has_icon) == (True, "True")
-    (launcher := configparser.RawConfigParser()).read(entry)
+    launcher = configparser.RawConfigParser()
+    launcher.read(entry)
     assert shlex.split(launcher["Desktop Entry"]["Exec"]) == [str(python), "-P", "-m", "gui"]
     reply = run(
         environment / "bin/caesura-cli", "ask", "Hi", "--model", tiny_folder, "--max-tokens", "3", "--json"

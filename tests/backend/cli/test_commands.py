@@ -87,9 +87,8 @@ def test_bench(cli, tiny_folder):
 
 
 def test_stops_prints_and_converts_a_list(cli, tmp_path):
-    (source := tmp_path / "Modelfile").write_text(
-        'FROM x\nPARAMETER stop "終"\nPARAMETER stop TWO\n', "utf-8"
-    )
+    source = tmp_path / "Modelfile"
+    source.write_text('FROM x\nPARAMETER stop "終"\nPARAMETER stop TWO\n', "utf-8")
     assert cli("stops", source) == (None, '["終", "TWO"]\n', "")
     cli("stops", source, "--to", "OpenAI", "-o", tmp_path / "body.json")
     assert (
@@ -102,9 +101,8 @@ def test_convert_import_list_and_export(cli, tmp_path):
     lines = [
         {"conversations": [{"from": "Human", "value": text}, {"from": "gpt", "value": "ok"}]} for text in "aA"
     ]
-    (source := tmp_path / "share.txt").write_text(
-        f"{json.dumps(lines[0])}\n{{broken\n{json.dumps(lines[1])}\n"
-    )
+    source = tmp_path / "share.txt"
+    source.write_text(f"{json.dumps(lines[0])}\n{{broken\n{json.dumps(lines[1])}\n")
     _, out, err = cli("convert", source, "--to", "jsonl")
     assert [json.loads(line)["messages"][0] for line in out.splitlines()] == [
         {"role": "user", "content": text} for text in "aA"
@@ -115,16 +113,19 @@ def test_convert_import_list_and_export(cli, tmp_path):
         "Imported 0 chats. You already had 2 chats.\n",
     ]
     assert cli("export", cli("list")[1][:8], "--to", "text")[1].count("Title:") == 1
-    (folder := tmp_path / "out").mkdir()
+    folder = tmp_path / "out"
+    folder.mkdir()
     cli("export", "--to", "md", "-o", folder)
     assert sorted(path.name.lower() for path in folder.iterdir()) == ["a (2).md", "a.md"]
     assert_plain_sentence(cli("export", "nothing")[2].strip(), "No chat")
-    assert cli("ask", "Hi", "--history", source, model=(model := ScriptedModel("x")))[0] == 0
+    model = ScriptedModel("x")
+    assert cli("ask", "Hi", "--history", source, model=model)[0] == 0
     assert "ok<|im_end|>" in model.engine.last_prompt
 
 
 def test_a_list_in_quotes_loses_them_unless_asked(cli, tmp_path):
-    (path := tmp_path / "stops.txt").write_text('"one"\n"two"\n')
+    path = tmp_path / "stops.txt"
+    path.write_text('"one"\n"two"\n')
     _, out, err = cli("stops", path)
     assert json.loads(out) == ["one", "two"] and "--keep-quotes" in err
     assert json.loads(cli("stops", path, "--keep-quotes")[1]) == ['"one"', '"two"']

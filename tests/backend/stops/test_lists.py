@@ -100,7 +100,8 @@ def test_every_format_reads_back_or_says_what_it_left_out(tmp_path_factory, name
     path, keywords = tmp_path_factory.getbasetemp() / "exported", tuple(map(StopKeyword, ["first", *texts]))
     text, loss = write_stop_list(keywords, name)
     path.write_text(text, "utf-8")
-    assert set(found := read_stop_file(path).keywords) <= set(keywords)
+    found = read_stop_file(path).keywords
+    assert set(found) <= set(keywords)
     assert (found == keywords) != bool(loss)
     assert not loss or name == "ollama"
 
