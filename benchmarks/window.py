@@ -9,7 +9,7 @@ import sys
 from benchmarks.common import parse_arguments
 from benchmarks.in_window import run_in_qt, temporary_home, until, until_reply_ends
 from gui.state.app import AppState
-from gui.state.models.model import Choice
+from gui.state.models.choice import Choice
 from gui.views.window import MainWindow
 from gui.worker import Worker
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from backend.catalog.locate import QUICK_START_MODEL
+from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.events import FinishReason
 from backend.cli import exit_status, transcripts
 from backend.cli.bench import as_text, measure

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from backend.catalog.locate import QUICK_START_MODEL
+from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.chat import Chat
 from backend.chat.message import Attachment, new_id
 from backend.chat.settings import Settings, Strength
