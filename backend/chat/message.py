@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import InitVar, dataclass, field
 from datetime import UTC, datetime
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Literal
 
 from backend.chat.events import Event, Finished, FinishReason, Reasoning, Retracted, Text
 from backend.chat.parts import (
@@ -107,7 +107,7 @@ class Message(_MessageFields):
 
     @text.setter
     def text(self, text: str) -> None:
-        self.parts = with_text(self.parts, TextPart, text)
+        self.parts = with_text(self._parts_so_far(), TextPart, text)
 
     @property
     def reasoning(self) -> str:
@@ -115,7 +115,7 @@ class Message(_MessageFields):
 
     @reasoning.setter
     def reasoning(self, reasoning: str) -> None:
-        self.parts = with_text(self.parts, ReasoningPart, reasoning)
+        self.parts = with_text(self._parts_so_far(), ReasoningPart, reasoning)
 
     @property
     def attachments(self) -> tuple[Attachment, ...]:
@@ -123,7 +123,11 @@ class Message(_MessageFields):
 
     @attachments.setter
     def attachments(self, attachments: tuple[Attachment, ...]) -> None:
-        self.parts = with_attachments(self.parts, tuple(attachments))
+        self.parts = with_attachments(self._parts_so_far(), tuple(attachments))
+
+    def _parts_so_far(self) -> Parts:
+        """A dataclass that extends this one, and a pickle from an earlier release, set only the views."""
+        return getattr(self, "parts", ())
 
     @property
     def content(self) -> str:
@@ -175,10 +179,3 @@ class Message(_MessageFields):
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={getattr(self, name)!r}" for name in STATE)
         return f"Message({values})"
-
-    def __setstate__(self, state: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
-        """For `pickle` and `copy`. A pickle from an earlier release has the views, and no `parts`."""
-        added_by_subclass, slots = state
-        self.parts = ()
-        for name, value in (slots | (added_by_subclass or {})).items():
-            setattr(self, name, value)

@@ -103,9 +103,11 @@ def with_text(parts: Parts, kind: WrittenKind, text: str) -> Parts:
     The parts with which `text` still begins are kept, and the next one takes the rest. So adding to the end
     of the text, or cutting it short, moves no words across a tool call.
     """
+    if text == joined_text(parts, kind):
+        return parts
     places = [place for place, part in enumerate(parts) if type(part) is kind]
     if not places:
-        return _with_first(parts, kind(text)) if text else parts
+        return _with_first(parts, kind(text))
 
     changed: list[Part] = []
     rest = text

@@ -188,30 +188,33 @@ class NewerStoreError(CaesuraError):
 
 
 def migrate(database: sqlite3.Connection, back_up: Callable[[int], None] | None = None) -> None:
-    """Takes the steps that the store has not had, each in one transaction.
+    """Takes the steps that the store has not had.
 
-    Before the first, `back_up` is called with the store's version, unless the store is new.
+    They share one transaction, so that after a failure the release that wrote the store can still open it.
+    First, `back_up` is called with the store's version, unless the store is new.
     """
-    version = _version(database)
-    if version > len(MIGRATIONS):
-        raise NewerStoreError("Your chats were saved by a newer Caesura; update Caesura to open them.")
-    if back_up and 0 < version < len(MIGRATIONS):
+    version = _known_version(database)
+    if version == len(MIGRATIONS):
+        return
+    if back_up and version > 0:
         back_up(version)
-    while _version(database) < len(MIGRATIONS):
-        with transaction(database):
-            _take_next_step(database)
-
-
-def _take_next_step(database: sqlite3.Connection) -> None:
-    # Read again under the lock, as another process may have taken the step while this one waited.
-    version = _version(database)
-    if version < len(MIGRATIONS):
-        MIGRATIONS[version](database)
-        database.execute(f"PRAGMA user_version = {version + 1}")
+    with transaction(database):
+        # Read again under the lock, as another process may have taken steps while this one waited.
+        for step in MIGRATIONS[_known_version(database) :]:
+            step(database)
+        database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
 def is_up_to_date(database: sqlite3.Connection) -> bool:
     return _version(database) == len(MIGRATIONS)
+
+
+def _known_version(database: sqlite3.Connection) -> int:
+    """Refuses a store from a newer release."""
+    version = _version(database)
+    if version > len(MIGRATIONS):
+        raise NewerStoreError("Your chats were saved by a newer Caesura; update Caesura to open them.")
+    return version
 
 
 def _version(database: sqlite3.Connection) -> int:

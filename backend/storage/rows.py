@@ -74,21 +74,21 @@ def details_of(message: Message) -> MessageDetails:
 def message_from(
     details: MessageDetails, text: str, settings: Settings | None, blobs: Mapping[str, bytes]
 ) -> Message:
+    # Not through the constructor, whose keyword arguments would make a long chat a tenth slower to open.
+    message = Message.__new__(Message)
+    message.id = details.id
+    message.parent_id = details.parent_id
+    message.role = details.role
+    message.created = details.created
+    message.model = details.model
+    message.settings = settings
+    message.raw = details.raw
+    message.ending = details.ending
     if details.parts:
-        parts = parts_from(details.parts, blobs)
+        message.parts = parts_from(details.parts, blobs)
     else:
-        parts = plain_parts(text, details.reasoning, details.attachments)
-    return Message(
-        id=details.id,
-        parent_id=details.parent_id,
-        role=details.role,
-        parts=parts,
-        created=details.created,
-        model=details.model,
-        settings=settings,
-        raw=details.raw,
-        ending=details.ending,
-    )
+        message.parts = plain_parts(text, details.reasoning, details.attachments)
+    return message
 
 
 def records_of(parts: Parts) -> tuple[PartRecord, ...]:

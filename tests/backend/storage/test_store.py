@@ -77,8 +77,9 @@ def test_a_failed_migration_changes_nothing(monkeypatch):
         raise OSError
 
     steps = len(migrations.MIGRATIONS)
-    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, half_done])
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
+        migrations.migrate(database)
+        monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, half_done])
         with pytest.raises(OSError):
             migrations.migrate(database)
         assert database.execute("PRAGMA user_version").fetchone() == (steps,)
