@@ -6,20 +6,23 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from backend.chat.chat import Chat
+from backend.chat.chat import Chat, copy_of
 from backend.chat.message import Message
-from backend.errors import CaesuraError, brief
+from backend.chat.parts import Image, ToolCall, ToolResult
+from backend.errors import CaesuraError, CancelledError, brief
 from backend.files import read_first_bytes
 from backend.storage.store import Store
 from backend.transcripts.builder import digest
 from backend.transcripts.reading import TranscriptReader
-from backend.transcripts.report import Report
+from backend.transcripts.report import Report, counted
 
-# Writes are short, with reading between them, so that the window can save meanwhile.
+_SQLITE_SIGNATURE = b"SQLite format 3"
+# Chats are stored in batches of about this size. That keeps each write short, so the window can save between.
 _BATCH_CHARACTERS = 100_000
+_ROW_CHARACTERS = 500  # what a chat or a message counts as, beside its text
 _PROGRESS_SECONDS = 0.2
 
 
@@ -29,52 +32,61 @@ class StoreReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.report = Report()
-        self.share_done = 0.0
+        self.share_done = 0.0  # from 0 to 1
         self.preferences: dict[str, object] = {}
 
     def __iter__(self) -> Iterator[Chat]:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                for part in (self.path, Path(f"{self.path}-wal")):
-                    if part.exists():
-                        shutil.copyfile(part, Path(folder, part.name))
-            except OSError as error:
-                raise CaesuraError(
-                    f"{self.path.name} could not be copied ({brief(error)}); make room."
-                ) from error
-            with closing(Store(Path(folder, self.path.name))) as store:
-                summaries = store.summaries()[::-1]
-                self.preferences = store.preferences()
-                for done, summary in enumerate(summaries):
-                    self.share_done = done / len(summaries)
-                    try:
-                        yield from filter(None, [store.load(summary.id)])
-                    except CaesuraError:
-                        self.report.add_problem(f"“{summary.title}”", "it is damaged")
+        with tempfile.TemporaryDirectory() as folder, closing(Store(self._copy_into(Path(folder)))) as store:
+            self.preferences = store.preferences()
+            oldest_first = store.summaries()[::-1]
+            for done, summary in enumerate(oldest_first):
+                self.share_done = done / len(oldest_first)
+                try:
+                    chat = store.load(summary.id)
+                except CaesuraError:
+                    self.report.add_problem(f"“{summary.title}”", "it is damaged")
+                    continue
+                if chat:
+                    yield chat
+
+    def _copy_into(self, folder: Path) -> Path:
+        """With its write-ahead log, which may hold the latest messages."""
+        log = Path(f"{self.path}-wal")
+        try:
+            for file in (self.path, log):
+                if file.exists():
+                    shutil.copyfile(file, folder / file.name)
+        except OSError as error:
+            raise CaesuraError(
+                f"{self.path.name} could not be copied ({brief(error)}); make room."
+            ) from error
+        return folder / self.path.name
 
 
 def reader_for(path: Path) -> TranscriptReader | StoreReader:
-    is_store = path.is_file() and read_first_bytes(path, 15) == b"SQLite format 3"
-    return StoreReader(path) if is_store else TranscriptReader(path)
+    # A pipe is not looked into, since it can be read only once.
+    if path.is_file() and read_first_bytes(path, len(_SQLITE_SIGNATURE)) == _SQLITE_SIGNATURE:
+        return StoreReader(path)
+    return TranscriptReader(path)
 
 
 @dataclass
 class Outcome:
     added: int = 0
     extended: list[str] = field(default_factory=list)  # chats that were here, and gained messages
-    known: int = 0
+    known: int = 0  # chats that were here already, with all their messages
     latest_id: str | None = None
     notes: list[str] = field(default_factory=list)
     error: str = ""  # what ended it early; the chats before that are kept
 
     @property
     def summary(self) -> str:
-        def chats(count: int) -> str:
-            return f"{count:,} chat{'s' * (count != 1)}"
-
-        parts = [f"Imported {chats(self.added)}."]
-        parts += [f"Added new messages to {chats(len(self.extended))}."] * bool(self.extended)
-        return " ".join(parts + [f"You already had {chats(self.known)}."] * bool(self.known))
+        sentences = [f"Imported {counted(self.added, 'chats')}."]
+        if self.extended:
+            sentences.append(f"Added new messages to {counted(len(self.extended), 'chats')}.")
+        if self.known:
+            sentences.append(f"You already had {counted(self.known, 'chats')}.")
+        return " ".join(sentences)
 
 
 def import_files(
@@ -83,64 +95,86 @@ def import_files(
     on_progress: Callable[[float], None] = lambda _: None,
     cancel: threading.Event | None = None,
 ) -> Outcome:
-    outcome = Outcome()
-    errors = []
-    next_report = 0.0
-    for done, path in enumerate(paths):
-        try:
-            reader = reader_for(path)
+    """A file that fails does not hold up the next. `on_progress` is given the share done, from 0 to 1."""
+    return _Import(store, paths, on_progress, cancel or threading.Event()).run()
+
+
+class _Import:
+    def __init__(
+        self, store: Store, paths: list[Path], on_progress: Callable[[float], None], cancel: threading.Event
+    ) -> None:
+        self._store = store
+        self._paths = paths
+        self._on_progress = on_progress
+        self._cancel = cancel
+        self._outcome = Outcome()
+        self._next_progress_time = 0.0
+
+    def run(self) -> Outcome:
+        errors = []
+        for files_done, path in enumerate(self._paths):
             try:
-                for batch in _batches(iter(reader)):
-                    _store_batch(store, batch, outcome)
-                    if cancel and cancel.is_set():
-                        outcome.notes.insert(0, "The rest was cancelled; import the file again to go on.")
-                        return outcome
-                    if time.monotonic() > next_report:
-                        next_report = time.monotonic() + _PROGRESS_SECONDS
-                        on_progress((done + reader.share_done) / len(paths))
-            finally:
-                for line in reader.report.sentences():
-                    needs_name = len(paths) > 1 and not line.startswith(f"{path.name} ")
-                    outcome.notes.append(f"{path.name}: {line}" if needs_name else line)
-            if isinstance(reader, StoreReader):
-                for key in reader.preferences.keys() - store.preferences().keys():
-                    store.set_preference(key, reader.preferences[key])
-        except CaesuraError as error:
-            errors.append(str(error))
-            outcome.error = "\n".join(errors)
-    return outcome
+                self._import_file(path, files_done)
+            except CaesuraError as error:
+                errors.append(str(error))
+            except CancelledError:
+                self._outcome.notes.insert(0, "The rest was cancelled; import the file again to go on.")
+                break
+        self._outcome.error = "\n".join(errors)
+        return self._outcome
 
+    def _import_file(self, path: Path, files_done: int) -> None:
+        reader = reader_for(path)
+        try:
+            for batch in _batches(iter(reader)):
+                with self._store.writing():
+                    for chat in batch:
+                        self._store_chat(chat)
+                if self._cancel.is_set():
+                    raise CancelledError
+                self._report_progress(files_done + reader.share_done)
+        finally:
+            self._add_notes(path, reader.report)
+        if isinstance(reader, StoreReader):
+            self._add_missing_preferences(reader.preferences)
 
-def merge(chat: Chat, other: Chat) -> list[Message]:
-    """Adds what `other` has beyond `chat`, and changes nothing that is there. Gives the messages added."""
-    known = {message.id: message for message in chat.tree}
-    added = []
-    renamed: dict[str | None, str] = {}
-    for message in other.tree:
-        ours = known.get(message.id)
-        if ours and not ours.text.startswith(message.text):
-            renamed[message.id] = digest(message.id, message.text)  # it becomes another version
-        parent_id = renamed.get(message.parent_id, message.parent_id)
-        message = replace(message, id=renamed.get(message.id, message.id), parent_id=parent_id)
-        if message.id not in known:
-            known[message.id] = message
-            added.append(message)
-    chat.tree = [*chat.tree, *added]
-    if added and other.updated >= chat.updated:
-        chat.current_id = renamed.get(other.current_id, other.current_id)
-        chat.updated = other.updated
-    return added
+    def _store_chat(self, chat: Chat) -> None:
+        stored = self._store.load(chat.id)
+        if stored is None:
+            self._store.save(chat)
+            self._outcome.added += 1
+        elif added := merge(stored, chat):
+            self._store.save(stored, added, only_messages=True)
+            self._outcome.extended.append(chat.id)
+        else:
+            self._outcome.known += 1
+        self._outcome.latest_id = chat.id
+
+    def _report_progress(self, files_done: float) -> None:
+        if time.monotonic() > self._next_progress_time:
+            self._next_progress_time = time.monotonic() + _PROGRESS_SECONDS
+            self._on_progress(files_done / len(self._paths))
+
+    def _add_notes(self, path: Path, report: Report) -> None:
+        """With several files, each note says which one it is about."""
+        for sentence in report.sentences():
+            needs_name = len(self._paths) > 1 and not sentence.startswith(f"{path.name} ")
+            self._outcome.notes.append(f"{path.name}: {sentence}" if needs_name else sentence)
+
+    def _add_missing_preferences(self, preferences: dict[str, object]) -> None:
+        for key in preferences.keys() - self._store.preferences().keys():
+            self._store.set_preference(key, preferences[key])
 
 
 def _batches(chats: Iterator[Chat]) -> Iterator[list[Chat]]:
+    """If reading fails, the chats that came before are given first, and then the error."""
     batch: list[Chat] = []
     size = 0
     try:
         for chat in chats:
             batch.append(chat)
-            if (
-                size := size + sum(len(message.text) + 500 for message in chat.tree) + 500
-            ) > _BATCH_CHARACTERS:
+            size += _ROW_CHARACTERS + sum(_ROW_CHARACTERS + len(message.text) for message in chat.tree)
+            if size > _BATCH_CHARACTERS:
                 yield batch
                 batch = []
                 size = 0
@@ -150,15 +184,37 @@ def _batches(chats: Iterator[Chat]) -> Iterator[list[Chat]]:
     yield batch
 
 
-def _store_batch(store: Store, batch: list[Chat], outcome: Outcome) -> None:
-    with store.writing():
-        for chat in batch:
-            if (stored := store.load(chat.id)) is None:
-                store.save(chat)
-                outcome.added += 1
-            elif added := merge(stored, chat):
-                store.save(stored, added, only_messages=True)
-                outcome.extended.append(chat.id)
-            else:
-                outcome.known += 1
-            outcome.latest_id = chat.id
+def merge(chat: Chat, other: Chat) -> list[Message]:
+    """Adds what `other` has beyond `chat`, and changes nothing that is there. Gives the messages added.
+
+    A message that says more or something else in `other` is added under a new id, as another version.
+    """
+    known = {message.id: message for message in chat.tree}
+    new_ids: dict[str | None, str] = {}
+    added = []
+    for theirs in other.tree:
+        ours = known.get(theirs.id)
+        if ours and not _holds_all_of(ours, theirs):
+            new_ids[theirs.id] = digest(theirs.id, theirs.text, *_images_and_tool_parts(theirs))
+        message = copy_of(theirs)
+        message.id = new_ids.get(theirs.id, theirs.id)
+        message.parent_id = new_ids.get(theirs.parent_id, theirs.parent_id)
+        if message.id not in known:
+            known[message.id] = message
+            added.append(message)
+
+    chat.tree = [*chat.tree, *added]
+    if added and other.updated >= chat.updated:
+        chat.current_id = new_ids.get(other.current_id, other.current_id)
+        chat.updated = other.updated
+    return added
+
+
+def _holds_all_of(ours: Message, theirs: Message) -> bool:
+    """Ours may go on further, if it was continued after the other was saved."""
+    has_their_text = ours.text.startswith(theirs.text)
+    return has_their_text and all(part in ours.parts for part in _images_and_tool_parts(theirs))
+
+
+def _images_and_tool_parts(message: Message) -> list[Image | ToolCall | ToolResult]:
+    return [part for part in message.parts if isinstance(part, Image | ToolCall | ToolResult)]

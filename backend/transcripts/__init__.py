@@ -1,1 +1,1 @@
-"""Chats as files: one module for each format (docs/saving.md)."""
+"""Chats as files (docs/transcripts.md). Each format is one module, and `table.py` lists them."""

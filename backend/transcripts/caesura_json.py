@@ -7,7 +7,7 @@ reader serves both.
 import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -15,13 +15,14 @@ from backend.chat.chat import Chat
 from backend.chat.events import Finished
 from backend.chat.fields import fields_of
 from backend.chat.message import Message, Role, now
-from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Image, Part, Parts, plain_parts
+from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Part, Parts, plain_parts
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 from backend.transcripts.builder import digest
+from backend.transcripts.format import Format, Writer
 from backend.transcripts.values import Record, word
 
-_FORMAT = "caesura-chats"
+_FORMAT_NAME = "caesura-chats"
 _VERSION = 2
 _MOST_VERSION_DIGITS = 9  # `int` refuses a very long number
 
@@ -29,7 +30,7 @@ T = TypeVar("T")
 
 
 def write(chats: Iterable[Chat]) -> Iterator[str]:
-    yield f'{{\n"format": "{_FORMAT}",\n"version": {_VERSION},\n"chats": [\n'
+    yield f'{{\n"format": "{_FORMAT_NAME}",\n"version": {_VERSION},\n"chats": [\n'
     separator = ""
     for chat in chats:
         yield separator + json.dumps(msgspec.to_builtins(_chat_record(chat)), ensure_ascii=False, indent=2)
@@ -41,7 +42,6 @@ def _chat_record(chat: Chat) -> Record:
     """Replies name their settings by a place in `reply_settings`, since most share them."""
     reply_settings = list(dict.fromkeys(message.settings for message in chat.tree if message.settings))
     return fields_of(chat) | {
-        "draft_attachments": [_draft_part_record(part) for part in chat.draft_attachments],
         "tree": [_message_record(message, reply_settings) for message in chat.tree],
         "reply_settings": reply_settings,
     }
@@ -59,11 +59,6 @@ def _message_record(message: Message, reply_settings: list[Settings]) -> Record:
 
 def _part_record(part: Part) -> Record:
     return {"type": KIND_NAMES[type(part)], **fields_of(part)}
-
-
-def _draft_part_record(part: Part) -> Record:
-    """A document needs no `type` here."""
-    return fields_of(part) if isinstance(part, Attachment) else _part_record(part)
 
 
 class _MessageRecord(msgspec.Struct, kw_only=True):
@@ -89,14 +84,14 @@ class _ChatRecord(msgspec.Struct, kw_only=True):
     settings: Settings = msgspec.field(default_factory=Settings)
     pinned: bool = False
     draft: str = ""
-    draft_attachments: list[Record] = []
+    draft_attachments: tuple[Attachment, ...] = ()
     current_id: str | None = None
     tree: list[_MessageRecord] = []
     reply_settings: list[Settings] = []
 
 
 def matches(document: Record) -> bool:
-    return word(document.get("format")) == _FORMAT
+    return word(document.get("format")) == _FORMAT_NAME
 
 
 def chats_in(document: Record, source: str) -> list[Any]:
@@ -143,9 +138,6 @@ def _without_nulls(record: Record) -> Record:
 
 def _chat_from(record: _ChatRecord) -> Chat:
     tree = [_message_from(message, record.reply_settings) for message in record.tree]
-    draft_parts = tuple(_part_from({"type": "document"} | part) for part in record.draft_attachments)
-    if not all(isinstance(part, Attachment | Image) for part in draft_parts):
-        raise ValueError("a draft can hold only documents and images")
     current_id = record.current_id
     if current_id is None and tree:
         current_id = tree[-1].id
@@ -157,7 +149,7 @@ def _chat_from(record: _ChatRecord) -> Chat:
         settings=record.settings,
         pinned=record.pinned,
         draft=record.draft,
-        draft_attachments=cast(tuple[Attachment, ...], draft_parts),
+        draft_attachments=record.draft_attachments,
         current_id=current_id,
         tree=tree,
     )
@@ -218,3 +210,15 @@ def _check_nothing_was_skipped(given: Any, understood: Any) -> None:
     elif isinstance(given, list) and isinstance(understood, list | tuple):
         for given_item, understood_item in zip(given, understood, strict=True):
             _check_nothing_was_skipped(given_item, understood_item)
+
+
+# It has no `RecordReader`, since its chats need no builder. `reading.py` tries it before all of those.
+FORMAT = Format(
+    writer=Writer(
+        suffix="json",
+        label="Caesura JSON, with everything",
+        write=write,
+        other_names=("caesura",),
+        is_one_file=True,
+    )
+)

@@ -7,114 +7,188 @@ first mistake, and lose every record after it.
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, TextIO
 
-from backend.transcripts.limits import MAX_DEPTH, MAX_RECORD_CHARACTERS, nested_too_deeply, record_too_large
+from backend.transcripts.limits import MAX_DEPTH, MAX_RECORD_CHARACTERS, check_record_size, nested_too_deeply
 
 MIXED_ENCODINGS = "it is not in the encoding that the file starts in"
-_CHUNK = 1 << 20
-_TO_NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])?', re.DOTALL)
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_OUR_LIST = re.compile(r'\s*\{(?=[^\[]*"caesura-chats")(?=[^\[]*"version")([^\[{]*)"chats"\s*:\s*(?=\[)')
 
-Entry = tuple[str, Any]  # a place, and what is there or the `ValueError` that says why not
+_CHUNK = 1 << 20  # characters, as is the next
+_LONGEST_FIRST_LINE = 8 * _CHUNK
+# Passes over whole strings. It finds no bracket if the text ends first, or ends inside a string.
+_TO_NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+(?P<bracket>[\[\]{}])?', re.DOTALL)
+# What the error handler "surrogateescape" makes of a byte that is not valid in the encoding.
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+# The start of our own export, up to its list of chats.
+_OUR_HEADER = re.compile(
+    r'\s*\{(?=[^\[]*"caesura-chats")(?=[^\[]*"version")(?P<fields>[^\[{]*)"chats"\s*:\s*\['
+)
+_FIRST_KEY = re.compile(r'\{\s*(?P<key>"\w+")')
+
+# A place, such as "line 3", and what is there: parsed JSON, or the `ValueError` that says why not.
+Entry = tuple[str, Any]
 
 
 def entries(open_text: Callable[[], TextIO]) -> Iterator[Entry]:
-    """Our own list of chats comes as one small document for each chat."""
     with open_text() as file:
-        one_a_line = _has_one_a_line(file)
+        is_json_lines = _is_json_lines(file)
     with open_text() as file:
-        if one_a_line:
-            yield from _lines(file)
-            return
-        start = file.read(_CHUNK).lstrip()
-        if ours := _OUR_LIST.match(start):
-            for place, text in _split(start[ours.end() + 1 :], file, in_list=True):
-                yield place, _parsed(f'{{{ours[1]}"chats": [{text}]}}') if isinstance(text, str) else text
+        if is_json_lines:
+            yield from _entries_by_line(file)
         else:
-            for place, text in _split(start.removeprefix("["), file, in_list=start.startswith("[")):
-                yield place, _parsed(text) if isinstance(text, str) else text
+            yield from _entries_by_brackets(file)
 
 
-def _has_one_a_line(file: TextIO) -> bool:
-    lines = (line for line in iter(lambda: file.readline(8 * _CHUNK), "") if line.strip())
-    first = next(lines, "")
-    if not first.endswith("\n") or first.rstrip().endswith(("[", "{")) or not (second := next(lines, "")):
+def _is_json_lines(file: TextIO) -> bool:
+    """Goes by the first two lines, since one of them may be damaged."""
+    lines = (line for line in _lines_of(file, _LONGEST_FIRST_LINE) if line.strip())
+    first_two = list(islice(lines, 2))
+    if len(first_two) < 2:
         return False
-    return any(
-        isinstance(_parsed(line), dict | list) for line in (first, second)
-    ) and not first.rstrip().endswith(",")
+    first = first_two[0]
+    if not first.endswith("\n") or first.rstrip().endswith(("[", "{", ",")):
+        return False
+    return any(isinstance(_parsed(line), dict | list) for line in first_two)
 
 
-def _lines(file: TextIO) -> Iterator[Entry]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_CHARACTERS + 1), ""), 1):
-        if len(line) > MAX_RECORD_CHARACTERS:
-            raise record_too_large()
+def _lines_of(file: TextIO, longest: int) -> Iterator[str]:
+    """A line that is longer comes in pieces."""
+    while line := file.readline(longest):
+        yield line
+
+
+def _entries_by_line(file: TextIO) -> Iterator[Entry]:
+    for number, line in enumerate(_lines_of(file, MAX_RECORD_CHARACTERS + 1), 1):
+        check_record_size(len(line))
         if line.strip():
+            # Files that were joined end to end can have a byte order mark on any line.
             yield f"line {number:,}", _parsed(line.lstrip("\ufeff"))
 
 
-def _split(text: str, file: TextIO, in_list: bool) -> Iterator[tuple[str, str | ValueError]]:
-    return ((f"record {n:,}", record) for n, record in enumerate(_records(text, file, in_list), 1))
+def _entries_by_brackets(file: TextIO) -> Iterator[Entry]:
+    """Our own export may be too large to hold, so it comes as one small export for each of its chats."""
+    start = file.read(_CHUNK).lstrip()
+    our_header = _OUR_HEADER.match(start)
+    if our_header:
+        splitter = _Splitter(start[our_header.end() :], file, in_list=True)
+    else:
+        splitter = _Splitter(start.removeprefix("["), file, in_list=start.startswith("["))
+
+    for number, record in enumerate(splitter.records(), 1):
+        place = f"record {number:,}"
+        if isinstance(record, ValueError):
+            yield place, record
+        elif our_header:
+            yield place, _parsed("{" + our_header["fields"] + '"chats": [' + record + "]}")
+        else:
+            yield place, _parsed(record)
 
 
-def _records(text: str, file: TextIO, in_list: bool) -> Iterator[str | ValueError]:
-    start = position = depth = 0
-    while True:
-        found = _TO_NEXT_BRACKET.match(text, position)
-        assert found
-        position = found.end()
-        bracket = found[1]
-        if bracket is None:
-            text, position, start = (text[start:], position - start, 0) if depth else (text[position:], 0, 0)
-            if len(text) > MAX_RECORD_CHARACTERS:
-                raise record_too_large()
-            if not (more := file.read(max(_CHUNK, len(text) - position))):
-                break
-            text += more
-        elif bracket in "[{":
-            start = start if depth else position - 1
-            depth = depth + 1
-            if depth > MAX_DEPTH:
-                raise nested_too_deeply()
-        elif depth == 1 and text[start] + bracket == "{]" and (later := _records_after(text[start:position])):
-            depth = 0
-            in_list = False
-            yield ValueError("it is not closed")
-            yield from later
-        elif depth:
-            if not (depth := depth - 1):
-                yield text[start:position]
-        elif bracket == "]":
-            in_list = False
-    if depth and (later := _records_after(text[start:])):
-        yield ValueError("it is not closed")
-        yield from later
-    elif depth or in_list:
-        yield ValueError("the file breaks off here" + ", or this record is never closed" * bool(depth))
+class _Splitter:
+    """Finds the outermost objects and lists in `text` and in the rest of `file`."""
 
+    def __init__(self, text: str, file: TextIO, in_list: bool) -> None:
+        self._text = text
+        self._file = file
+        self._in_list = in_list  # a list around the records has yet to be closed
+        self._position = 0
+        self._record_start = 0
+        self._depth = 0  # 0 between records
 
-def _records_after(broken: str) -> list[str]:
-    """Those of the outermost lines that open with the same key as the broken record."""
-    if not (key := re.match(r'\{\s*("\w+")', broken)):
+    def records(self) -> Iterator[str | ValueError]:
+        """The text of each record, or an error in the place of one whose end is missing."""
+        while bracket := self._next_bracket():
+            if bracket in "[{":
+                self._open()
+            elif self._depth > 1:
+                self._depth -= 1
+            elif self._depth == 1:
+                yield from self._close_record(bracket)
+            elif bracket == "]":
+                self._in_list = False
+        yield from self._at_end_of_file()
+
+    def _next_bracket(self) -> str:
+        """Gives "" at the end of the file."""
+        while True:
+            found = _TO_NEXT_BRACKET.match(self._text, self._position)
+            assert found  # the pattern also matches no text at all
+            self._position = found.end()
+            if found["bracket"]:
+                return found["bracket"]
+            if not self._read_more():
+                return ""
+
+    def _read_more(self) -> bool:
+        done_with = self._record_start if self._depth else self._position
+        self._text = self._text[done_with:]
+        self._position -= done_with
+        self._record_start = 0
+        check_record_size(len(self._text))
+
+        # A string that is cut off is scanned again from its start. Doubling it keeps that from adding up.
+        open_string_length = len(self._text) - self._position
+        more = self._file.read(max(_CHUNK, open_string_length))
+        self._text += more
+        return bool(more)
+
+    def _open(self) -> None:
+        if self._depth == 0:
+            self._record_start = self._position - 1
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise nested_too_deeply()
+
+    def _close_record(self, bracket: str) -> list[str | ValueError]:
+        self._depth = 0
+        record = self._text[self._record_start : self._position]
+        # A record that lacks its "}" runs on to the "]" at the end of the list.
+        ran_to_end_of_list = record.startswith("{") and bracket == "]"
+        rescued = _rescue_from(record) if ran_to_end_of_list else []
+        if not rescued:
+            return [record]
+        self._in_list = False
+        return rescued
+
+    def _at_end_of_file(self) -> list[str | ValueError]:
+        if self._depth:
+            rescued = _rescue_from(self._text[self._record_start :])
+            return rescued or [ValueError("the file breaks off here, or this record is never closed")]
+        if self._in_list:
+            return [ValueError("the file breaks off here")]
         return []
-    openings = list(re.finditer(rf"\n([ \t]*)(?=\{{\s*{key[1]})", broken))
-    margin = min((len(opening[1]) for opening in openings), default=0)
-    starts = [opening.end() for opening in openings if len(opening[1]) == margin]
-    return [
-        broken[start : broken.rfind("}", start, end) + 1] for start, end in pairwise([*starts, len(broken)])
-    ]
+
+
+def _rescue_from(unclosed: str) -> list[str | ValueError]:
+    """An error for a record that is not closed, and then the records that it swallowed. Empty if none.
+
+    Those start on the least indented of the lines that open with the same key as it does.
+    """
+    first_key = _FIRST_KEY.match(unclosed)
+    if not first_key:
+        return []
+    openings = list(re.finditer(rf"\n(?P<indent>[ \t]*)(?=\{{\s*{first_key['key']})", unclosed))
+    if not openings:
+        return []
+
+    least_indent = min(len(opening["indent"]) for opening in openings)
+    starts = [opening.end() for opening in openings if len(opening["indent"]) == least_indent]
+    rescued: list[str | ValueError] = [ValueError("it is not closed")]
+    for start, next_start in pairwise([*starts, len(unclosed)]):
+        end = unclosed.rfind("}", start, next_start) + 1
+        rescued.append(unclosed[start:end])
+    return rescued
 
 
 def _parsed(text: str) -> Any:
+    """Gives a `ValueError`, and does not raise it, so that the caller goes on to the next record."""
     if not text.isascii() and _STRAY_BYTE.search(text):
         return ValueError(MIXED_ENCODINGS)
-    with suppress(RecursionError):
-        try:
-            return json.loads(text, strict=False)
-        except ValueError as error:
-            return ValueError(f"it is not valid JSON ({getattr(error, 'msg', error)})")
-    raise nested_too_deeply()
+    try:
+        return json.loads(text, strict=False)
+    except RecursionError:
+        raise nested_too_deeply() from None
+    except ValueError as error:
+        cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+        return ValueError(f"it is not valid JSON ({cause})")

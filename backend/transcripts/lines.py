@@ -3,53 +3,51 @@
 from collections.abc import Iterator
 from typing import Any
 
-from backend.transcripts.apps import llama_cpp, message_lists, sillytavern
+from backend.transcripts.format import LineReader
 from backend.transcripts.json_records import Entry
-from backend.transcripts.limits import MAX_RECORD_CHARACTERS, record_too_large
+from backend.transcripts.limits import check_record_size
+from backend.transcripts.table import LINE_READERS
 from backend.transcripts.values import Record
 
 
 def with_lines_gathered(entries: Iterator[Entry]) -> Iterator[Entry]:
     """Gives the lines of each chat as one record, and every other entry as it is."""
-    chat: _Lines | None = None
+    chat: _ChatLines | None = None
     for place, record in entries:
-        if not _is_line(record):
+        reader = _reader_of(record)
+        if reader is None:
             yield place, record
             continue
-        if chat and _begins_another(record, chat.lines[-1]):
+        if chat and not chat.goes_on_with(record, reader):
             yield chat.entry()
             chat = None
-        chat = chat or _Lines(place)
+        if chat is None:
+            chat = _ChatLines(place, reader)
         chat.add(record)
     if chat:
         yield chat.entry()
 
 
-def _is_line(record: Any) -> bool:
-    return isinstance(record, dict) and (
-        llama_cpp.is_line(record) or sillytavern.is_line(record) or message_lists.is_message(record)
-    )
+def _reader_of(record: Any) -> LineReader | None:
+    if not isinstance(record, dict):
+        return None
+    return next((reader for reader in LINE_READERS if reader.is_line(record)), None)
 
 
-def _begins_another(line: Record, previous: Record) -> bool:
-    if llama_cpp.is_line(line) or llama_cpp.is_line(previous):
-        return not llama_cpp.continues(line, previous)
-    return sillytavern.is_header(line)
-
-
-class _Lines:
-    def __init__(self, place: str) -> None:
-        self.lines: list[Record] = []
+class _ChatLines:
+    def __init__(self, place: str, reader: LineReader) -> None:
         self._place = place
+        self._reader = reader
+        self._lines: list[Record] = []
         self._size = 0
+
+    def goes_on_with(self, line: Record, reader: LineReader) -> bool:
+        return reader is self._reader and reader.continues(line, self._lines[-1])
 
     def add(self, line: Record) -> None:
         self._size += len(str(line))
-        if self._size > MAX_RECORD_CHARACTERS:
-            raise record_too_large()
-        self.lines.append(line)
+        check_record_size(self._size)
+        self._lines.append(line)
 
     def entry(self) -> Entry:
-        is_session = llama_cpp.is_line(self.lines[0])
-        record = llama_cpp.from_lines(self.lines) if is_session else {"messages": self.lines}
-        return f"the chat from {self._place}", record
+        return f"the chat from {self._place}", self._reader.as_record(self._lines)

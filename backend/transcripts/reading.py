@@ -13,31 +13,31 @@ from backend.chat.chat import Chat
 from backend.errors import CaesuraError, brief
 from backend.files import decode, unreadable
 from backend.transcripts import caesura_json, json_records
-from backend.transcripts.apps import (
-    chatgpt,
-    claude,
-    deepseek,
-    librechat,
-    llama_cpp,
-    lm_studio,
-    message_lists,
-    open_webui,
-    sillytavern,
-)
+from backend.transcripts.apps import claude
 from backend.transcripts.builder import ChatBuilder
-from backend.transcripts.documents import html, markdown, plain_text, sections
+from backend.transcripts.documents.sections import builders_from
+from backend.transcripts.format import DocumentReader, RecordReader
 from backend.transcripts.limits import LimitError, nested_too_deeply
 from backend.transcripts.lines import with_lines_gathered
 from backend.transcripts.report import Report
 from backend.transcripts.sources import Source, sources_in
+from backend.transcripts.table import DOCUMENT_READERS, RECORD_READERS
+from backend.transcripts.values import Record
 
-# The first that matches reads a record. DeepSeek's has the outline of ChatGPT's.
-_APPS = (deepseek, chatgpt, claude, open_webui, llama_cpp, librechat, lm_studio, sillytavern, message_lists)
-_WRAPPERS = ("chats", "conversations", "data", "items")
-_KNOWN = "choose a Caesura transcript, or an export from ChatGPT, Claude or another chat app"
-# zipfile raises the last two for an unknown way of packing, and for a password.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError)
+# The keys under which an object may hold a list of chats.
+_WRAPPER_KEYS = ("chats", "conversations", "data", "items")
+_ADVICE = "choose a Caesura transcript, or an export from ChatGPT, Claude or another chat app"
+_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    NotImplementedError,  # for an unknown way of packing
+    RuntimeError,  # for a password
+    UnicodeError,  # for a member's name
+)
 _SAMPLE_BYTES = 4_000_000
+_WIDEST_CODE_UNIT = 4  # bytes, in UTF-32
 
 
 class TranscriptReader:
@@ -46,9 +46,9 @@ class TranscriptReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.report = Report()
-        self.share_done = 0.0
+        self.share_done = 0.0  # from 0 to 1
         self._member = ""  # the name in the zip of the file that is being read
-        self._to_download: list[str] = []
+        self._to_download: list[str] = []  # the zips that a manifest of Claude's links to
 
     def __iter__(self) -> Iterator[Chat]:
         name = self.path.name
@@ -63,7 +63,7 @@ class TranscriptReader:
             raise CaesuraError(
                 f"{name} {limit}, which is past the limit; split it or export it again."
             ) from error
-        except (*_ZIP_ERRORS, UnicodeError) as error:  # the last for a member's name
+        except _ZIP_ERRORS as error:
             raise CaesuraError(
                 f"{name} could not be unpacked ({brief(error)}); download it again."
             ) from error
@@ -82,7 +82,7 @@ class TranscriptReader:
         if self.path.is_file() and not self.path.stat().st_size:
             return CaesuraError(f"{name} holds no chat, as it is empty; export or download it again.")
         why = f" ({self.report.problems[0]})" if self.report.problems else ""
-        return CaesuraError(f"{name} holds no chat that Caesura can read{why}; {_KNOWN}.")
+        return CaesuraError(f"{name} holds no chat that Caesura can read{why}; {_ADVICE}.")
 
     def _from_source(self, source: Source) -> Iterator[Chat]:
         self._member = source.name
@@ -98,62 +98,54 @@ class TranscriptReader:
             self.report.add_problem(source.name, "it holds no chat")
 
     def _decoded_chats(self, source: Source) -> Iterator[Chat]:
-        with source.open() as file:
-            sample = decode(_sample_of(file), source.name or self.path.name)
-        # What follows a sample in ASCII is taken as UTF-8, whose byte order mark is no part of the text.
-        encoding = "utf_8_sig" if sample.encoding in ("ascii", "utf_8") else sample.encoding
+        text = _SourceText(source, source.name or self.path.name)
+        is_json = text.start.startswith(("[", "{"))
+        chats = self._from_json(text) if is_json else self._from_document(text)
 
-        def open_text(errors: str) -> TextIO:
-            nonlocal file
-            file = source.open()
-            return io.TextIOWrapper(file, encoding, errors)
-
-        start = sample.text.lstrip()
-        if start.startswith(("[", "{")):
-            # A stray byte costs only the record that holds it.
-            chats = self._from_entries(json_records.entries(partial(open_text, "surrogateescape")))
-        else:
-            document = html if start.startswith("<") else markdown if start.startswith("#") else plain_text
-            chats = self._from_document(document.read, partial(open_text, "strict"))
-        note = sample.note
-        for chat in chats:
-            if note:  # only for a file that gives a chat
-                self.report.encoding_notes.append(note)
-                note = ""
-            share_read = 1 if file.closed else file.tell() / max(1, source.size)
-            self.share_done = source.start + source.share * share_read
+        for number, chat in enumerate(chats):
+            if number == 0 and text.encoding_note:  # a file that gives no chat needs no note
+                self.report.encoding_notes.append(text.encoding_note)
+            self.share_done = source.start + source.share * text.share_read
             yield chat
 
-    def _from_document(
-        self, read: Callable[[TextIO], Iterator[sections.Section]], open_text: Callable[[], TextIO]
-    ) -> Iterator[Chat]:
-        with open_text() as text:
-            for number, builder in enumerate(sections.builders_from(read(text)), 1):
-                yield from self._guarded(f"chat {number:,}", partial(self._built, builder))
+    def _from_document(self, text: "_SourceText") -> Iterator[Chat]:
+        reader = _document_reader_for(text.start)
+        with text.open(errors="strict") as file:
+            for number, builder in enumerate(builders_from(reader.read(file)), 1):
+                yield from self._unless_damaged(f"chat {number:,}", partial(self._built, builder))
 
-    def _from_entries(self, entries: Iterator[json_records.Entry]) -> Iterator[Chat]:
-        for place, record in with_lines_gathered(entries):
-            yield from self._from_record(place, record)
+    def _from_json(self, text: "_SourceText") -> Iterator[Chat]:
+        # With this handler, a stray byte costs only the record that holds it.
+        entries = json_records.entries(partial(text.open, errors="surrogateescape"))
+        for place, value in with_lines_gathered(entries):
+            yield from self._from_value(place, value)
 
-    def _from_record(self, place: str, record: Any) -> Iterator[Chat]:
-        record = {"messages": record} if isinstance(record, list) else record
-        if not isinstance(record, dict):
-            self._skip(place, record if isinstance(record, ValueError) else "it is no chat")
-        elif caesura_json.matches(record):
-            for plain in caesura_json.chats_in(record, self.path.name):
-                yield from self._guarded(place, partial(caesura_json.read_chat, plain))
-        elif app := next((app for app in _APPS if app.matches(record)), None):
-            yield from self._guarded(place, partial(self._read_with, app.read, record))
-        elif inner := next((record[key] for key in _WRAPPERS if isinstance(record.get(key), list)), None):
-            for number, item in enumerate(inner, 1):
-                yield from self._from_record(f"record {number:,}", item)
+    def _from_value(self, place: str, value: Any) -> Iterator[Chat]:
+        if isinstance(value, ValueError):
+            self._skip(place, value)
+        elif isinstance(value, list):
+            yield from self._from_record(place, {"messages": value})
+        elif isinstance(value, dict):
+            yield from self._from_record(place, value)
+        else:
+            self._skip(place, "it is no chat")
+
+    def _from_record(self, place: str, record: Record) -> Iterator[Chat]:
+        if caesura_json.matches(record):
+            for chat in caesura_json.chats_in(record, self.path.name):
+                yield from self._unless_damaged(place, partial(caesura_json.read_chat, chat))
+        elif reader := _record_reader_for(record):
+            yield from self._unless_damaged(place, partial(self._read_with, reader, record))
+        elif wrapped := _wrapped_list(record):
+            for number, value in enumerate(wrapped, 1):
+                yield from self._from_value(f"record {number:,}", value)
         else:
             self._to_download = claude.files_to_download(record) or self._to_download
             self._skip(place, "it has no messages")
 
-    def _read_with(self, read: Callable[[Any, ChatBuilder], None], record: dict[str, Any]) -> Chat:
+    def _read_with(self, reader: RecordReader, record: Record) -> Chat:
         builder = ChatBuilder()
-        read(record, builder)
+        reader.read(record, builder)
         return self._built(builder)
 
     def _built(self, builder: ChatBuilder) -> Chat:
@@ -161,7 +153,8 @@ class TranscriptReader:
         self.report.left_out += builder.left_out
         return chat
 
-    def _guarded(self, place: str, read: Callable[[], Chat]) -> Iterator[Chat]:
+    def _unless_damaged(self, place: str, read: Callable[[], Chat]) -> Iterator[Chat]:
+        """Gives the one chat, or reports why there is none."""
         try:
             chat = read()
         except ValueError as error:
@@ -173,12 +166,58 @@ class TranscriptReader:
         self.report.add_problem(f"{self._member}, {place}" if self._member else place, cause)
 
 
+def _record_reader_for(record: Record) -> RecordReader | None:
+    return next((reader for reader in RECORD_READERS if reader.matches(record)), None)
+
+
+def _document_reader_for(start: str) -> DocumentReader:
+    """Plain text can start with anything, so there always is one."""
+    fitting = [reader for reader in DOCUMENT_READERS if start.startswith(reader.starts_with)]
+    return max(fitting, key=lambda reader: len(reader.starts_with))
+
+
+def _wrapped_list(record: Record) -> list[Any]:
+    for key in _WRAPPER_KEYS:
+        value = record.get(key)
+        if isinstance(value, list):
+            return value
+    return []
+
+
+class _SourceText:
+    """A source as text, in the encoding that its start is in."""
+
+    def __init__(self, source: Source, name: str) -> None:
+        self._source = source
+        with source.open() as self._file:
+            sample = decode(_sample_of(self._file), name)
+        self.start = sample.text.lstrip()
+        self.encoding_note = sample.note
+        # What follows a sample in ASCII is taken as UTF-8, whose byte order mark is no part of the text.
+        self._encoding = "utf_8_sig" if sample.encoding in ("ascii", "utf_8") else sample.encoding
+
+    def open(self, errors: str) -> TextIO:
+        self._file = self._source.open()
+        return io.TextIOWrapper(self._file, self._encoding, errors)
+
+    @property
+    def share_read(self) -> float:
+        if self._file.closed:
+            return 1
+        return self._file.tell() / max(1, self._source.size)
+
+
 def _sample_of(file: IO[bytes]) -> bytes:
     """The start of a file that may be too large to hold, without a character that is cut in two."""
     data = file.read(_SAMPLE_BYTES)
+    is_whole_file = len(data) < _SAMPLE_BYTES
     is_broken_off_json = data.lstrip().startswith((b"[", b"{")) and not data[-1:].isascii()
-    if len(data) < _SAMPLE_BYTES and not is_broken_off_json:
+    if is_whole_file and not is_broken_off_json:
         return data
-    # In every encoding, a character ends with four aligned bytes that are all below 128.
-    ends = (end for end in range(len(data) // 4 * 4, 0, -4) if data[end - 4 : end].isascii())
-    return data[: next(ends, len(data))]
+
+    # In every encoding, a character ends after four aligned bytes that are all below 128.
+    aligned_length = len(data) - len(data) % _WIDEST_CODE_UNIT
+    for end in range(aligned_length, 0, -_WIDEST_CODE_UNIT):
+        if data[end - _WIDEST_CODE_UNIT : end].isascii():
+            return data[:end]
+    return data

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 _MOST_NAMED = 20
+_LONGEST_CAUSE = 200  # characters
 
 
 @dataclass
@@ -11,29 +12,42 @@ class Report:
     """What could not be brought along, and which encodings were guessed."""
 
     left_out: Counter[str] = field(default_factory=Counter)  # by a noun in the plural
-    problems: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # only the first few of `problem_count`
     problem_count: int = 0
     encoding_notes: list[str] = field(default_factory=list)
 
     def add_problem(self, place: str, cause: object) -> None:
         self.problem_count += 1
         if len(self.problems) < _MOST_NAMED:
-            self.problems.append(f"{place}: {str(cause)[:200]}")
+            self.problems.append(f"{place}: {str(cause)[:_LONGEST_CAUSE]}")
 
     def sentences(self) -> list[str]:
-        lines = self.encoding_notes[:_MOST_NAMED]
-        if unnamed := len(self.encoding_notes) - len(lines):
-            lines.append(f"The encoding of {unnamed:,} more was guessed too.")
+        return [*self._about_encodings(), *self._about_left_out(), *self._about_problems()]
+
+    def _about_encodings(self) -> list[str]:
+        sentences = self.encoding_notes[:_MOST_NAMED]
+        unnamed = len(self.encoding_notes) - len(sentences)
+        if unnamed:
+            sentences.append(f"The encoding of {unnamed:,} more was guessed too.")
+        return sentences
+
+    def _about_left_out(self) -> list[str]:
+        nouns = [noun for noun, count in self.left_out.items() if count]
+        if not nouns:
+            return []
         # Citations are many and matter least, so they come last.
-        kinds = sorted(+self.left_out, key=lambda kind: kind == "citations")
-        if kinds:
-            counts = (_counted(self.left_out[kind], kind) for kind in kinds)
-            lines.append(f"Left out: {', '.join(counts)}.")
-        lines += [f"Skipped {problem}." for problem in self.problems]
-        if unnamed := self.problem_count - len(self.problems):
-            lines.append(f"Skipped {unnamed:,} more.")
-        return lines
+        nouns.sort(key=lambda noun: noun == "citations")
+        counts = ", ".join(counted(self.left_out[noun], noun) for noun in nouns)
+        return [f"Left out: {counts}."]
+
+    def _about_problems(self) -> list[str]:
+        sentences = [f"Skipped {problem}." for problem in self.problems]
+        unnamed = self.problem_count - len(self.problems)
+        if unnamed:
+            sentences.append(f"Skipped {unnamed:,} more.")
+        return sentences
 
 
-def _counted(count: int, plural: str) -> str:
-    return f"{count:,} {plural if count > 1 else plural.removesuffix('s')}"
+def counted(count: int, plural: str) -> str:
+    noun = plural.removesuffix("s") if count == 1 else plural
+    return f"{count:,} {noun}"

@@ -11,20 +11,24 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from backend.files import MEGABYTE
 from backend.transcripts.limits import (
     MAX_BYTES,
     MAX_PACKING_RATIO,
     MAX_RECORD_CHARACTERS,
     LimitError,
-    record_too_large,
+    check_file_size,
+    check_record_size,
 )
 from backend.transcripts.report import Report
+from backend.transcripts.table import DOCUMENT_READERS
 
-_ZIP = b"PK\x03\x04"
+_ZIP_SIGNATURE = b"PK\x03\x04"
 # A service's export has its chats in these, beside the account's other data. OpenAI's privacy portal
 # wraps the usual zip in another.
 _SERVICE_EXPORT = re.compile(r"conversations(-\d+)?\.json|conversations[-_].*\.zip", re.IGNORECASE)
-_TRANSCRIPT_SUFFIXES = (".json", ".jsonl", ".md", ".markdown", ".txt", ".html", ".htm")
+_DOCUMENT_SUFFIXES = [suffix for reader in DOCUMENT_READERS for suffix in reader.suffixes]
+_TRANSCRIPT_SUFFIXES = (".json", ".jsonl", *_DOCUMENT_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,10 @@ def sources_in(path: Path, report: Report) -> Iterator[Source]:
     """Each can be opened only until the next is asked for."""
     chosen = _chosen_file(path)
     with chosen.open() as file:
-        if file.read(len(_ZIP)) == _ZIP:
+        if file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE:
             yield from _Unpacker(chosen.size, report).sources(file, chosen)
             return
-    if chosen.size > MAX_BYTES:
-        raise LimitError(f"is over {MAX_BYTES // 10**9} GB")
+    check_file_size(chosen.size)
     yield chosen
 
 
@@ -54,8 +57,7 @@ def _chosen_file(path: Path) -> Source:
         if file.seekable():
             return Source("", lambda: path.open("rb"), path.stat().st_size)
         piped = file.read(MAX_RECORD_CHARACTERS + 1)  # a pipe can be read only once
-    if len(piped) > MAX_RECORD_CHARACTERS:
-        raise record_too_large()
+    check_record_size(len(piped))
     return Source("", partial(io.BytesIO, piped), len(piped))
 
 
@@ -63,20 +65,26 @@ class _Unpacker:
     """Holds a zip and the zips in it to one limit together."""
 
     def __init__(self, packed_size: int, report: Report) -> None:
-        self._limit = min(MAX_BYTES, max(MAX_RECORD_CHARACTERS, MAX_PACKING_RATIO * packed_size))
+        # A small zip may unpack to the size of one chat, however tightly it is packed.
+        plausible_size = max(MAX_RECORD_CHARACTERS, MAX_PACKING_RATIO * packed_size)
+        self._limit = min(plausible_size, MAX_BYTES)
         self._report = report
         self._transcript_bytes = 0
         self._zip_bytes = 0
 
     def sources(self, file: IO[bytes], outer: Source) -> Iterator[Source]:
+        is_outermost = not outer.name
         with zipfile.ZipFile(file) as archive:
-            members = self._wanted(archive, with_zips=not outer.name)
+            members = self._wanted(archive, with_zips=is_outermost)
             self._check_size(members)
             for place, member in enumerate(members):
                 share = outer.share / len(members)
-                name = f"{outer.name}/{member.filename}" if outer.name else member.filename
                 source = Source(
-                    name, partial(archive.open, member), member.file_size, outer.start + place * share, share
+                    name=member.filename if is_outermost else f"{outer.name}/{member.filename}",
+                    open=partial(archive.open, member),
+                    size=member.file_size,
+                    start=outer.start + place * share,
+                    share=share,
                 )
                 if _suffix(member) == ".zip":
                     yield from self._inner_sources(source)
@@ -84,7 +92,7 @@ class _Unpacker:
                     yield source
 
     def _inner_sources(self, inner: Source) -> Iterator[Source]:
-        """Through a copy, since a packed member is unpacked from its start for every step back."""
+        """Reads a zip inside the zip from a copy, since every seek back would unpack it from its start."""
         with tempfile.TemporaryFile() as copy:
             with inner.open() as member:
                 shutil.copyfileobj(member, copy)
@@ -95,10 +103,11 @@ class _Unpacker:
 
     def _wanted(self, archive: zipfile.ZipFile, with_zips: bool) -> list[zipfile.ZipInfo]:
         suffixes = (*_TRANSCRIPT_SUFFIXES, ".zip") if with_zips else _TRANSCRIPT_SUFFIXES
-        files = [m for m in archive.infolist() if not m.is_dir() and not _name(m).startswith(".")]
+        files = [member for member in archive.infolist() if _is_visible_file(member)]
         readable = [member for member in files if _suffix(member) in suffixes]
-        if exported := [member for member in readable if _SERVICE_EXPORT.fullmatch(_name(member))]:
-            return exported
+        service_export = [member for member in readable if _SERVICE_EXPORT.fullmatch(_name(member))]
+        if service_export:
+            return service_export
         self._report.left_out["files"] += len(files) - len(readable)
         return readable
 
@@ -107,11 +116,15 @@ class _Unpacker:
         self._transcript_bytes += sum(member.file_size for member in members if _suffix(member) != ".zip")
         size = max(self._zip_bytes, self._transcript_bytes)
         if size > self._limit:
-            raise LimitError(f"unpacks to {size / 1e6:,.0f} MB")
+            raise LimitError(f"unpacks to {size / MEGABYTE:,.0f} MB")
+
+
+def _is_visible_file(member: zipfile.ZipInfo) -> bool:
+    return not member.is_dir() and not _name(member).startswith(".")
 
 
 def _name(member: zipfile.ZipInfo) -> str:
-    """Some Windows programs part folders with a backslash."""
+    """Some Windows programs separate folders with a backslash."""
     return PurePosixPath(member.filename.replace("\\", "/")).name
 
 

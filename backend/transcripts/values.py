@@ -1,57 +1,18 @@
-"""Reads the values that chat exports have in common, in the many ways that they are written."""
+"""Reads plain values from JSON that other programs wrote, in which any field may be of any type."""
 
-import re
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
-from backend.chat.message import Attachment
-from backend.files import well_formed
-from backend.transcripts.builder import ChatBuilder, Turn
-
 Record = dict[str, Any]
-_OTHER_TIME_FORMATS = ("%B %d, %Y %I:%M%p", "%B %d, %Y %I:%M %p", "%Y/%m/%d %H:%M:%S")
-_SILLYTAVERN_TIME = re.compile(r"(\d{4})-(\d\d?)-(\d\d?) ?@(\d\d?)h ?(\d\d?)m ?(\d\d?)s.*")
-_THOUGHTS = ("thinking", "reasoning", "think")
-# What a service adds for its model, and never shows as part of the chat.
-_UNSEEN = ("token_budget", "injected_prompt_block")
-# What to call a part that is not text, by the first of these words in its type.
-_LEFT_OUT = {
-    "image": "images",
-    "audio": "recordings",
-    "video": "recordings",
-    "result": "tool results",
-    "output": "tool results",
-    "tool": "tool calls",
-    "call": "tool calls",
-    "function": "tool calls",
-    "code_interpreter": "tool calls",
-    "file": "files",
-    "document": "files",
-}
 
-
-def moment(value: Any) -> datetime | None:
-    """From seconds, milliseconds or finer, or from ISO 8601. Without a zone, it is local time."""
-    with suppress(ValueError, TypeError, OverflowError, OSError):
-        seconds = float(value)
-        while 1e11 < seconds < 1e21:
-            seconds /= 1000
-        return _if_plausible(datetime.fromtimestamp(seconds, UTC))
-    text = _SILLYTAVERN_TIME.sub(r"\1/\2/\3 \4:\5:\6", str(value).strip()[:80])
-    for form in (None, *_OTHER_TIME_FORMATS) if isinstance(value, str) else ():
-        with suppress(ValueError, OverflowError, OSError):
-            parsed = datetime.strptime(text, form) if form else datetime.fromisoformat(text.upper())
-            return _if_plausible(parsed.astimezone(UTC))
-    return None
-
-
-def _if_plausible(when: datetime) -> datetime | None:
-    return when if 1971 <= when.year <= 2999 else None
+_MOST_INDEX_DIGITS = 9
 
 
 def first_of(record: Record, *keys: str) -> Any:
-    return next((record[key] for key in keys if record.get(key) not in (None, "")), None)
+    """The first of these fields that is neither absent, null nor an empty text."""
+    for key in keys:
+        if record.get(key) not in (None, ""):
+            return record[key]
+    return None
 
 
 def text_of(value: Any) -> str:
@@ -69,71 +30,41 @@ def is_true(value: Any) -> bool:
     return word(value) in ("true", "1")
 
 
-def table(value: Any) -> Record:
+def record_of(value: Any) -> Record:
+    """Anything but an object counts as an empty one."""
     return value if isinstance(value, dict) else {}
 
 
-def records(value: Any) -> list[Record]:
-    listed = [item for item in value if item is not None] if isinstance(value, list) else None
-    if value and (listed is None or not all(isinstance(item, dict) for item in listed)):
+def list_of(value: Any) -> list[Any]:
+    """Anything but a list counts as an empty one."""
+    return value if isinstance(value, list) else []
+
+
+def first_record_of(value: Any) -> Record:
+    """The object that a list starts with, by which a format can be told."""
+    items = list_of(value)
+    return record_of(items[0]) if items else {}
+
+
+def records_of(value: Any) -> list[Record]:
+    """The objects in a list, without its nulls. Anything else is refused, as words might be lost with it."""
+    if not value:
+        return []
+    if not isinstance(value, list) or not all(isinstance(item, dict | None) for item in value):
         raise ValueError("a field that should be a list of objects is not")
-    return listed or []
+    return [item for item in value if item is not None]
 
 
 def count_of(value: Any) -> int:
     """How many things a field holds, be it a list, one thing or none."""
-    return len(value) if isinstance(value, list) else int(bool(value))
-
-
-def attachment(name: Any, text: Any) -> Attachment:
-    return Attachment(well_formed(text_of(name)) or "pasted text", well_formed(text_of(text)))
-
-
-def kind_of_file(media_type: Any) -> str:
-    """What to count a file as when it is left out."""
-    if "image" in word(media_type):
-        return "images"
-    return "recordings" if word(media_type).startswith(("audio", "video")) else "files"
-
-
-def add_file(turn: Turn, name: Any, text: Any, media_type: Any, builder: ChatBuilder) -> None:
-    """Attaches a file whose text is in the export, and counts any other."""
-    if isinstance(text, str) and text.strip():
-        turn.attachments.append(attachment(name, text))
-    else:
-        builder.left_out[kind_of_file(media_type)] += 1
-
-
-def fill_from_parts(turn: Turn, content: Any, builder: ChatBuilder) -> Turn:
-    """Takes text, null, or a list of parts. Parts that are not text are counted as left out."""
-    texts = [turn.text]
-    thoughts = [turn.reasoning]
-    for part in content if isinstance(content, list) else [content]:
-        if not isinstance(part, dict):
-            texts.append(text_of(part))
-            continue
-        kind = word(first_of(part, "type", "content_type"))
-        text = first_of(part, "text", "refusal")
-        if kind in _THOUGHTS or is_true(part.get("thought")):
-            thought = first_of(part, "thinking", "think", "text", "content") or part.get("summary")
-            thoughts.append(fill_from_parts(Turn(), _unwrapped(thought), builder).text)
-        elif text is not None:
-            texts.append(text_of(_unwrapped(text)))
-        elif not kind.endswith("text") and kind not in _UNSEEN:
-            kind += word(part.get("fileType"))
-            names = (name for clue, name in _LEFT_OUT.items() if clue in kind)
-            builder.left_out[next(names, "other items")] += 1
-    turn.text = "\n\n".join(filter(None, texts))
-    turn.reasoning = "\n\n".join(filter(None, thoughts))
-    return turn
-
-
-def _unwrapped(text: Any) -> Any:
-    """Jan and LibreChat follow OpenAI's Assistants API, which puts text in an object."""
-    return text["value"] if isinstance(text, dict) and "value" in text else text
+    if isinstance(value, list):
+        return len(value)
+    return 1 if value else 0
 
 
 def index_of(value: object) -> int:
-    """Some programs write 1 as 1.0 or "1"."""
-    whole = str(value).strip().partition(".")[0]
-    return int(whole) if whole.isdecimal() and len(whole) < 10 else 0
+    """Some programs write 1 as 1.0 or "1". What is no index counts as 0."""
+    digits = str(value).strip().partition(".")[0]
+    if digits.isdecimal() and len(digits) <= _MOST_INDEX_DIGITS:
+        return int(digits)
+    return 0

@@ -1,1 +1,1 @@
-"""Other apps' exports. Each app's module has `matches(record)` and `read(record, builder)`."""
+"""Other apps' exports, one module an app. Each reads a JSON record into a `ChatBuilder`."""

@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from typing import Any
 
-from backend.transcripts.values import table
+from backend.transcripts.values import record_of
 
-# A reply that was stopped can end inside one.
-_MARKER = re.compile("\ue200(\\w+)\ue202([^\ue200\ue201]*+)(?:\ue201|\\Z)")
+# The closing character may be missing, since a reply that was stopped can end inside a marker.
+_MARKER = re.compile("\ue200(?P<kind>\\w+)\ue202(?P<arguments>[^\ue200\ue201]*+)(?:\ue201|\\Z)")
 _SEPARATOR = "\ue202"
 _CITED_PASSAGE_MARKS = re.compile("[\ue203\ue204\ue206]")
-# Their arguments are ids that mean nothing outside ChatGPT.
+# What to count the markers as whose arguments are ids, which mean nothing outside ChatGPT.
 _REFERENCES = {
     "cite": "citations",
     "filecite": "citations",
@@ -25,9 +25,9 @@ def without_markers(text: str, left_out: Counter[str]) -> str:
     """Keeps the words that a marker shows, and counts the markers that show none."""
 
     def replacement(marker: re.Match[str]) -> str:
-        words = _words_of(marker[1], marker[2].split(_SEPARATOR))
+        words = _words_of(marker["kind"], marker["arguments"].split(_SEPARATOR))
         if not words:
-            left_out[_REFERENCES.get(marker[1], "other items")] += 1
+            left_out[_REFERENCES.get(marker["kind"], "other items")] += 1
         return words
 
     return _CITED_PASSAGE_MARKS.sub("", _MARKER.sub(replacement, text))
@@ -54,8 +54,9 @@ def _name_in(entity: Any) -> str:
 
 
 def _formula_in(widgets: Any) -> str:
-    for kind, widget in table(widgets).items():
-        if kind.startswith("math") and isinstance(formula := table(widget).get("content"), str):
+    for kind, widget in record_of(widgets).items():
+        formula = record_of(widget).get("content")
+        if kind.startswith("math") and isinstance(formula, str):
             return rf"\({formula}\)"
     return ""
 

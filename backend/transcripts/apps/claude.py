@@ -2,19 +2,24 @@
 
 import re
 
+from backend.transcripts.apps.content import (
+    attachment,
+    fill_from_parts,
+)
 from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.format import Format, RecordReader
+from backend.transcripts.times import moment
 from backend.transcripts.values import (
     Record,
-    attachment,
     count_of,
-    fill_from_parts,
-    moment,
-    records,
-    table,
+    list_of,
+    record_of,
+    records_of,
     text_of,
 )
 
 _CHATS_ZIP = re.compile(r"conversations[\w-]{0,40}\.zip")
+_MOST_ZIPS_NAMED = 10
 
 
 def matches(record: Record) -> bool:
@@ -23,9 +28,8 @@ def matches(record: Record) -> bool:
 
 def files_to_download(record: Record) -> list[str]:
     """Newer exports begin with a manifest, which has no chats but links to the zips that do."""
-    listed = record.get("data_files")
-    names = [str(table(file).get("filename")) for file in listed] if isinstance(listed, list) else []
-    return [name for name in names if _CHATS_ZIP.fullmatch(name)][:10]
+    names = [str(record_of(file).get("filename")) for file in list_of(record.get("data_files"))]
+    return [name for name in names if _CHATS_ZIP.fullmatch(name)][:_MOST_ZIPS_NAMED]
 
 
 def read(record: Record, builder: ChatBuilder) -> None:
@@ -34,25 +38,30 @@ def read(record: Record, builder: ChatBuilder) -> None:
     builder.created = moment(record.get("created_at"))
     builder.updated = moment(record.get("updated_at"))
     builder.current = record.get("current_leaf_message_uuid")
-    previous = None
-    for place, message in enumerate(records(record["chat_messages"])):
-        turn = Turn(
-            message.get("sender"),
-            created=moment(message.get("created_at")),
-            model=text_of(record.get("model")),
-        )
-        fill_from_parts(turn, message.get("content"), builder)
-        for part in message["content"] if isinstance(message.get("content"), list) else ():
-            builder.left_out["citations"] += count_of(table(part).get("citations"))
-        # `text` repeats the parts, with the reasoning and with stand-ins for tools.
-        turn.text = turn.text or ("" if turn.reasoning else text_of(message.get("text")))
-        files = records(message.get("attachments"))
-        turn.attachments = [
-            attachment(file.get("file_name"), file.get("extracted_content")) for file in files
-        ]
-        names = {file.name for file in turn.attachments}
-        builder.left_out["files"] += sum(
-            str(file.get("file_name")) not in names for file in records(message.get("files"))
-        )
-        builder.add(key := message.get("uuid") or place, message.get("parent_message_uuid") or previous, turn)
-        previous = key
+
+    previous_key = None
+    for place, message in enumerate(records_of(record["chat_messages"])):
+        key = message.get("uuid") or place
+        parent = message.get("parent_message_uuid") or previous_key
+        builder.add(key, parent, _turn(message, text_of(record.get("model")), builder))
+        previous_key = key
+
+
+def _turn(message: Record, model: str, builder: ChatBuilder) -> Turn:
+    turn = Turn(message.get("sender"), created=moment(message.get("created_at")), model=model)
+    fill_from_parts(turn, message.get("content"), builder)
+    for part in list_of(message.get("content")):
+        builder.left_out["citations"] += count_of(record_of(part).get("citations"))
+    # `text` is the second choice, as it mixes the answer with the reasoning and with stand-ins for tools.
+    if not turn.text and not turn.reasoning:
+        turn.text = text_of(message.get("text"))
+
+    for file in records_of(message.get("attachments")):
+        turn.attachments.append(attachment(file.get("file_name"), file.get("extracted_content")))
+    attached_names = {file.name for file in turn.attachments}
+    listed_names = [str(file.get("file_name")) for file in records_of(message.get("files"))]
+    builder.left_out["files"] += sum(name not in attached_names for name in listed_names)
+    return turn
+
+
+FORMAT = Format(records=RecordReader(matches, read))

@@ -7,37 +7,45 @@ then a line for each message.
 import json
 from contextlib import suppress
 
-from backend.transcripts.builder import ChatBuilder, Turn
-from backend.transcripts.values import (
-    Record,
+from backend.transcripts.apps.content import (
     attachment,
     fill_from_parts,
+    leave_out_file,
+)
+from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.format import Format, LineReader, RecordReader
+from backend.transcripts.times import moment
+from backend.transcripts.values import (
+    Record,
     first_of,
     is_true,
-    kind_of_file,
-    moment,
-    records,
-    table,
+    record_of,
+    records_of,
     text_of,
     word,
 )
 
 
 def is_line(record: Record) -> bool:
-    return _is_session(record) or (
-        word(record.get("type")) == "message" and bool(table(record.get("message")))
-    )
+    is_message = word(record.get("type")) == "message" and bool(record_of(record.get("message")))
+    return is_message or _is_session(record)
+
+
+def _is_session(record: Record) -> bool:
+    return word(record.get("type")) == "session" and "messages" not in record
 
 
 def continues(line: Record, previous: Record) -> bool:
     """A message also names its chat, so a damaged session line does not join two chats."""
-    if not is_line(line) or not is_line(previous) or _is_session(line):
+    if _is_session(line):
         return False
-    return _is_session(previous) or line["message"].get("convId") == previous["message"].get("convId")
+    if _is_session(previous):
+        return True
+    return bool(line["message"].get("convId") == previous["message"].get("convId"))
 
 
-def from_lines(lines: list[Record]) -> Record:
-    """In the older form."""
+def as_record(lines: list[Record]) -> Record:
+    """Puts the lines of one chat in the older form."""
     messages = [line["message"] for line in lines if not _is_session(line)]
     chat = lines[0] if _is_session(lines[0]) else {"id": messages[0].get("convId")}
     return {"conv": chat, "messages": messages}
@@ -48,31 +56,41 @@ def matches(record: Record) -> bool:
 
 
 def read(record: Record, builder: ChatBuilder) -> None:
-    chat = table(record.get("conv")) or record
+    chat = record_of(record.get("conv")) or record
     builder.source_id = text_of(chat.get("id"))
     builder.title = text_of(chat.get("name"))
     builder.pinned = is_true(chat.get("pinned"))
     builder.updated = moment(chat.get("lastModified"))
     builder.current = chat.get("currNode")
-    for message in records(record["messages"]):
+
+    for message in records_of(record["messages"]):
         builder.add(message.get("id"), message.get("parent"), _turn(message, builder))
 
 
-def _is_session(record: Record) -> bool:
-    return word(record.get("type")) == "session" and "messages" not in record
-
-
 def _turn(message: Record, builder: ChatBuilder) -> Turn:
-    turn = Turn(message.get("role"), created=moment(message.get("timestamp")))
-    turn.model = text_of(message.get("model"))
-    turn.reasoning = text_of(first_of(message, "reasoningContent", "thinking"))
+    turn = Turn(
+        role=message.get("role"),
+        reasoning=text_of(first_of(message, "reasoningContent", "thinking")),
+        created=moment(message.get("timestamp")),
+        model=text_of(message.get("model")),
+    )
     fill_from_parts(turn, message.get("content"), builder)
-    for extra in records(message.get("extra")):
-        if extra.get("content"):
-            turn.attachments.append(attachment(extra.get("name"), extra["content"]))
+
+    for file in records_of(message.get("extra")):
+        if file.get("content"):
+            turn.attachments.append(attachment(file.get("name"), file["content"]))
         else:
-            builder.left_out[kind_of_file(extra.get("type"))] += 1
+            leave_out_file(file.get("type"), builder)
+
     calls = message.get("toolCalls") or []
-    with suppress(ValueError, TypeError):  # the older form has the list as a string of JSON
-        builder.left_out["tool calls"] += len(json.loads(calls) if isinstance(calls, str) else calls)
+    with suppress(ValueError, TypeError):
+        if isinstance(calls, str):  # the older form has the list as a string of JSON
+            calls = json.loads(calls)
+        builder.left_out["tool calls"] += len(calls)
     return turn
+
+
+FORMAT = Format(
+    records=RecordReader(matches, read),
+    lines=LineReader(is_line=is_line, continues=continues, as_record=as_record),
+)

@@ -1,47 +1,68 @@
 """LM Studio's .conversation.json: a list in which each message has versions, and a reply has steps."""
 
+from backend.transcripts.apps.content import fill_from_parts
 from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.format import Format, RecordReader
+from backend.transcripts.times import moment
 from backend.transcripts.values import (
     Record,
-    fill_from_parts,
+    first_record_of,
     index_of,
     is_true,
-    moment,
-    records,
-    table,
+    record_of,
+    records_of,
     text_of,
 )
 
 
 def matches(record: Record) -> bool:
-    messages = record.get("messages")
-    return isinstance(messages, list) and any("versions" in table(message) for message in messages[:1])
+    return "versions" in first_record_of(record.get("messages"))
 
 
 def read(record: Record, builder: ChatBuilder) -> None:
     builder.title = text_of(record.get("name"))
     builder.pinned = is_true(record.get("pinned"))
     builder.created = moment(record.get("createdAt"))
-    builder.source_id = f"LM Studio {builder.created}" if builder.created else ""
-    fields = records(table(record.get("perChatPredictionConfig")).get("fields"))
-    own = (field.get("value") for field in fields if field.get("key") == "llm.prediction.systemPrompt")
-    builder.append(Turn("system", text_of(next(own, None) or record.get("systemPrompt"))))
-    for message in records(record["messages"]):
-        versions = [_turn(version, builder) for version in records(message.get("versions"))]
+    if builder.created:  # a chat has no id, so its time stands in for one
+        builder.source_id = f"LM Studio {builder.created}"
+
+    system_prompt = _system_prompt_setting(record) or record.get("systemPrompt")
+    builder.append(Turn("system", text_of(system_prompt)))
+    for message in records_of(record["messages"]):
+        versions = [_turn(version, builder) for version in records_of(message.get("versions"))]
         builder.append(*versions, chosen=index_of(message.get("currentlySelected")))
 
 
+def _system_prompt_setting(record: Record) -> object:
+    settings = record_of(record.get("perChatPredictionConfig"))
+    for setting in records_of(settings.get("fields")):
+        if setting.get("key") == "llm.prediction.systemPrompt":
+            return setting.get("value")
+    return None
+
+
 def _turn(version: Record, builder: ChatBuilder) -> Turn:
-    turn = Turn(version.get("role"), model=text_of(table(version.get("senderInfo")).get("senderName")))
+    sender = record_of(version.get("senderInfo"))
+    turn = Turn(version.get("role"), model=text_of(sender.get("senderName")))
     fill_from_parts(turn, version.get("content"), builder)
-    for step in records(version.get("steps")):
+    for step in records_of(version.get("steps")):
         if step.get("type") == "contentBlock":
-            is_thought = table(step.get("style")).get("type") == "thinking"
-            content = step.get("content")
-            fill_from_parts(
-                turn, {"type": "thinking", "content": content} if is_thought else content, builder
-            )
-            # A step is named after the moment at which it began.
-            turn.created = turn.created or moment(text_of(step.get("stepIdentifier")).partition("-")[0])
-    turn.text, turn.reasoning = turn.text.lstrip("\n"), turn.reasoning.strip()
+            _add_step(turn, step, builder)
+    turn.text = turn.text.lstrip("\n")
+    turn.reasoning = turn.reasoning.strip()
     return turn
+
+
+def _add_step(turn: Turn, step: Record, builder: ChatBuilder) -> None:
+    content = step.get("content")
+    if record_of(step.get("style")).get("type") == "thinking":
+        content = {"type": "thinking", "content": content}
+    fill_from_parts(turn, content, builder)
+
+    if turn.created is None:
+        # A step's identifier starts with the time at which it began.
+        began = text_of(step.get("stepIdentifier")).partition("-")[0]
+        turn.created = moment(began)
+
+
+FORMAT = Format(records=RecordReader(matches, read))

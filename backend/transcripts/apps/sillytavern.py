@@ -1,67 +1,87 @@
-"""SillyTavern's JSONL: a header, then a message a line. Its swipes become versions."""
+"""SillyTavern's JSONL: a header, then a message a line, whose text is `mes`. Its swipes become versions."""
 
+from backend.transcripts.apps.content import leave_out_file
 from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.format import Format, LineReader, RecordReader
+from backend.transcripts.times import moment
 from backend.transcripts.values import (
     Record,
     count_of,
+    first_record_of,
     index_of,
     is_true,
-    kind_of_file,
-    moment,
-    records,
-    table,
+    list_of,
+    record_of,
+    records_of,
     text_of,
 )
 
 
 def is_line(record: Record) -> bool:
-    return "mes" in record or is_header(record)
+    return "mes" in record or _is_header(record)
 
 
-def is_header(record: Record) -> bool:
-    names_both = {"user_name", "character_name"} <= record.keys()
-    return "mes" not in record and ("chat_metadata" in record or names_both)
+def _is_header(record: Record) -> bool:
+    names_both_speakers = {"user_name", "character_name"} <= record.keys()
+    return "mes" not in record and ("chat_metadata" in record or names_both_speakers)
 
 
 def matches(record: Record) -> bool:
-    messages = record.get("messages")
-    return isinstance(messages, list) and any(is_line(table(message)) for message in messages[:1])
+    return is_line(first_record_of(record.get("messages")))
 
 
 def read(record: Record, builder: ChatBuilder) -> None:
-    for line in records(record["messages"]):
+    for line in records_of(record["messages"]):
+        extra = record_of(line.get("extra"))
+        # A message that the user has only hidden is also marked so, but has neither of the extras below.
+        is_system = is_true(line.get("is_system"))
         if "mes" not in line:
-            builder.created = moment(line.get("create_date"))
-            name = text_of(line.get("character_name"))
-            builder.title = "" if name == "unused" else name
-        elif is_true(line.get("is_system")) and (calls := table(line.get("extra")).get("tool_invocations")):
-            builder.left_out["tool calls"] += count_of(calls)
-        elif is_true(line.get("is_system")) and table(line.get("extra")).get("type"):
-            builder.left_out["system notes"] += 1  # without a type, it is a message that was only hidden
+            _read_header(line, builder)
+        elif is_system and extra.get("tool_invocations"):
+            builder.left_out["tool calls"] += count_of(extra["tool_invocations"])
+        elif is_system and extra.get("type"):
+            builder.left_out["system notes"] += 1
         else:
-            versions, chosen = _versions(line, builder)
-            builder.append(*versions, chosen=chosen)
-            if not builder.title and not is_true(line.get("is_user")):
-                builder.title = text_of(line.get("name"))
+            _count_files(extra, builder)
+            _read_message(line, builder)
 
 
-def _versions(line: Record, builder: ChatBuilder) -> tuple[list[Turn], int]:
-    def turn(text: object, about: Record) -> Turn:
-        extra = table(about.get("extra"))
-        created = moment(about.get("send_date")) or moment(line.get("send_date"))
-        role = "user" if is_true(line.get("is_user")) else "assistant"
-        return Turn(
-            role, text_of(text), text_of(extra.get("reasoning")), created, text_of(extra.get("model"))
-        )
+def _read_header(line: Record, builder: ChatBuilder) -> None:
+    builder.created = moment(line.get("create_date"))
+    character = text_of(line.get("character_name"))
+    builder.title = "" if character == "unused" else character
 
-    _count_files(table(line.get("extra")), builder)
-    swipes, details = (
-        value if isinstance(value := line.get(key), list) else [] for key in ("swipes", "swipe_info")
+
+def _read_message(line: Record, builder: ChatBuilder) -> None:
+    swipe_details = list_of(line.get("swipe_info"))
+    versions = []
+    for place, text in enumerate(list_of(line.get("swipes"))):
+        details = record_of(swipe_details[place]) if place < len(swipe_details) else {}
+        versions.append(_turn(line, text, details))
+
+    # `mes` takes the place of the chosen swipe, since an edit may have changed only that.
+    shown = _turn(line, line["mes"], details=line)
+    if versions:
+        chosen = min(index_of(line.get("swipe_id")), len(versions) - 1)
+        versions[chosen] = shown
+        builder.append(*versions, chosen=chosen)
+    else:
+        builder.append(shown)
+
+    if not builder.title and not is_true(line.get("is_user")):
+        builder.title = text_of(line.get("name"))
+
+
+def _turn(line: Record, text: object, details: Record) -> Turn:
+    """One version of the line's message."""
+    extra = record_of(details.get("extra"))
+    return Turn(
+        role="user" if is_true(line.get("is_user")) else "assistant",
+        text=text_of(text),
+        reasoning=text_of(extra.get("reasoning")),
+        created=moment(details.get("send_date")) or moment(line.get("send_date")),
+        model=text_of(extra.get("model")),
     )
-    versions = [turn(text, table(details[n]) if n < len(details) else {}) for n, text in enumerate(swipes)]
-    chosen = max(0, min(index_of(line.get("swipe_id")), len(versions) - 1))
-    versions[chosen : chosen + 1] = [turn(line["mes"], line)]  # an edit may have changed only `mes`
-    return versions, chosen
 
 
 def _count_files(extra: Record, builder: ChatBuilder) -> None:
@@ -69,5 +89,15 @@ def _count_files(extra: Record, builder: ChatBuilder) -> None:
     builder.left_out["images"] += count_of(extra.get("image_swipes") or extra.get("image"))
     builder.left_out["recordings"] += count_of(extra.get("video"))
     builder.left_out["files"] += count_of(extra.get("files") or extra.get("file"))
-    for media in records(extra.get("media")):
-        builder.left_out[kind_of_file(media.get("type") or "image")] += 1
+    for media in records_of(extra.get("media")):
+        leave_out_file(media.get("type") or "image", builder)
+
+
+FORMAT = Format(
+    records=RecordReader(matches, read),
+    lines=LineReader(
+        is_line=is_line,
+        continues=lambda line, _previous: not _is_header(line),
+        as_record=lambda lines: {"messages": lines},
+    ),
+)

@@ -10,7 +10,9 @@ from typing import TextIO
 import resources
 from backend.chat.chat import Chat
 from backend.markdown import to_html
-from backend.transcripts.documents.sections import KINDS, Section, lines_of, sections_of
+from backend.transcripts.documents.body import lines_of
+from backend.transcripts.documents.sections import KINDS, SHOWN_ONLY, VERBATIM_KINDS, Section, sections_of_all
+from backend.transcripts.format import DocumentReader, Format, Writer
 
 _HEAD = """<!DOCTYPE html>
 <html><head><meta charset="utf-8">
@@ -19,48 +21,66 @@ _HEAD = """<!DOCTYPE html>
 <title>{title}</title>
 <style>{style}</style></head><body>
 """
+# Each element also carries its section as JSON. That is what is read back, and not the rendered text.
 _SOURCE = re.compile(r'<(?:h1|section|details) data-source="([^"]*)"')
+_FOLDED_KINDS = ("reasoning", *VERBATIM_KINDS)
+_MARKDOWN_KINDS = ("assistant", "reasoning")
+_ALL_KINDS = ("title", *KINDS, *SHOWN_ONLY)
 
 
 def write(chats: Iterable[Chat]) -> Iterator[str]:
-    sections = (section for chat in chats for section in sections_of(chat))
-    first = next(sections, Section("title", "No chats"))
-    yield _HEAD.format(title=escape(first.text), style=(resources.FOLDER / "page.css").read_text("utf-8"))
-    for section in chain([first], sections):
-        # Each element also carries its Markdown, for reading back.
-        source = f'data-source="{escape(json.dumps(section))}"'
-        heading = heading_of(section)
-        body = body_of(section)
-        if section.kind == "title":
-            yield f"<h1 {source}>{escape(section.text)}</h1>\n"
-        elif section.kind in ("reasoning", "file"):
-            yield f"<details {source}><summary>{heading}</summary>\n{body}</details>\n"
-        else:
-            yield f'<section {source} class="{section.kind}"><h2>{heading}</h2>\n{body}</section>\n'
+    sections = sections_of_all(chats)
+    first_title = next(sections, Section("title", "No chats"))
+    style = (resources.FOLDER / "page.css").read_text("utf-8")
+    yield _HEAD.format(title=escape(first_title.text), style=style)
+    for section in chain([first_title], sections):
+        yield _element_of(section)
     yield "</body></html>\n"
 
 
+def _element_of(section: Section) -> str:
+    source = f'data-source="{escape(json.dumps(section))}"'
+    if section.kind == "title":
+        return f"<h1 {source}>{escape(section.text)}</h1>\n"
+    heading = heading_of(section)
+    body = body_of(section)
+    if section.kind in _FOLDED_KINDS:
+        return f"<details {source}><summary>{heading}</summary>\n{body}</details>\n"
+    return f'<section {source} class="{section.kind}"><h2>{heading}</h2>\n{body}</section>\n'
+
+
 def heading_of(section: Section) -> str:
-    return f"{section.kind.title()} <small>{escape(section.note)}</small>"
+    return f"{section.kind.capitalize()} <small>{escape(section.note)}</small>"
 
 
 def body_of(section: Section) -> str:
-    if section.kind in ("assistant", "reasoning"):
+    if section.kind in _MARKDOWN_KINDS:
         return f'<div dir="auto">{to_html(section.text)}</div>'
-    tag = "pre" if section.kind == "file" else "p"
+    tag = "pre" if section.kind in VERBATIM_KINDS else "p"
     return f'<{tag} dir="auto" style="white-space: pre-wrap">{escape(section.text)}</{tag}>'
 
 
 def read(file: TextIO) -> Iterator[Section]:
     for line in lines_of(file):
         for source in _SOURCE.findall(line):
-            try:
-                fields = json.loads(unescape(source))
-            except (ValueError, RecursionError):
-                continue
-            if (
-                isinstance(fields, list)
-                and [*map(type, fields)] == [str] * 3
-                and fields[0] in (*KINDS, "title")
-            ):
-                yield Section(*fields)
+            section = _section_from(source)
+            if section:
+                yield section
+
+
+def _section_from(source: str) -> Section | None:
+    """Gives `None` for an attribute that we did not write."""
+    try:
+        fields = json.loads(unescape(source))
+    except (ValueError, RecursionError):
+        return None
+    match fields:
+        case [str(kind), str(text), str(note)] if kind in _ALL_KINDS:
+            return Section(kind, text, note)
+    return None
+
+
+FORMAT = Format(
+    writer=Writer(suffix="html", label="Web page", write=write, other_names=("htm",)),
+    document=DocumentReader(starts_with="<", suffixes=(".html", ".htm"), read=read),
+)

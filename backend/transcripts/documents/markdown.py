@@ -1,102 +1,117 @@
-"""Markdown. A message keeps its own, inside a quote, where it cannot pose as a turn or leave a fence open."""
+"""Markdown. Each message is a quote, in which it cannot pose as another turn or leave a code fence open."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from markdown_it import MarkdownIt
-
 from backend.chat.chat import Chat
-from backend.chat.parts import fence_for
-from backend.transcripts.documents.sections import KINDS, Body, Section, is_note, lines_of, sections_of
+from backend.files import normalize_line_ends
+from backend.transcripts.documents.body import Body, lines_of
+from backend.transcripts.documents.markdown_quoting import MARGIN, original_of, quoted, quoted_verbatim
+from backend.transcripts.documents.sections import (
+    KINDS,
+    SHOWN_ONLY,
+    VERBATIM_KINDS,
+    Section,
+    is_note,
+    sections_of_all,
+)
+from backend.transcripts.format import DocumentReader, Format, Writer
 
-_PARSER = MarkdownIt("commonmark").enable("table")
-_WITHOUT_HTML = MarkdownIt("commonmark", {"html": False}).disable("inline")
-_CODE_SPAN = r"(?<!`)(?P<ticks>`+)(?!`).{1,1000}?(?<!`)(?P=ticks)(?!`)"
-_MARKUP = r"<(?=[A-Za-z/!?])|!(?=\[)"
-_TO_ESCAPE = re.compile(rf"\\.|{_CODE_SPAN}|(?P<markup>{_MARKUP})")
-_ESCAPED = re.compile(rf"\\(?P<markup>{_MARKUP})|\\.|{_CODE_SPAN}")
-_VERBATIM = re.compile(r"(`{3,})verbatim\n(.*)\n\1", re.DOTALL)
-_HEADING = re.compile(rf"#+ +({'|'.join(KINDS)}):?\s*", re.IGNORECASE | re.ASCII)
-_NOTE = re.compile(r"\*((?:\\.|[^\\*])+)\*\s*")
+_HEADING = re.compile(rf"#+ +(?P<kind>{'|'.join(KINDS)}):?\s*", re.IGNORECASE | re.ASCII)
+_SHOWN_ONLY_HEADING = re.compile(rf"## (?P<kind>{'|'.join(map(str.capitalize, SHOWN_ONLY))})\s*")
+_ITALIC_LINE = re.compile(r"\*(?P<text>(?:\\.|[^\\*])+)\*\s*")
+_SPECIAL_CHARACTER = re.compile(r"[\\`*_\[\]<>#&~|$]")
+_ESCAPED_CHARACTER = re.compile(r"\\([^\w\s]|_)")
+# Markdown does not show this after a heading. It keeps a title such as "User" from reading back as a speaker.
+_CLOSING_HASH = " #"
 
 
 def write(chats: Iterable[Chat]) -> Iterator[str]:
-    for kind, text, note in (section for chat in chats for section in sections_of(chat)):
-        if kind == "title":
-            is_speaker = _HEADING.fullmatch(f"# {text}")
-            yield f"# {_literal(text)}{' #' if is_speaker else ''}\n\n"
+    for section in sections_of_all(chats):
+        if section.kind == "title":
+            yield _written_title(section.text)
         else:
-            body = _quoted(re.sub(r"\r\n?", "\n", text), verbatim=kind == "file")
-            yield f"## {kind.title()}\n\n" + (f"*{_literal(note)}*\n\n" if note else "") + f"{body}\n\n"
+            yield _written_section(section)
+
+
+def _written_title(title: str) -> str:
+    heading = f"# {_escaped(title)}"
+    if _HEADING.fullmatch(heading):
+        heading += _CLOSING_HASH
+    return f"{heading}\n\n"
+
+
+def _written_section(section: Section) -> str:
+    blocks = [f"## {section.kind.capitalize()}"]
+    if section.note:
+        blocks.append(f"*{_escaped(section.note)}*")
+    text = normalize_line_ends(section.text)
+    blocks.append(quoted_verbatim(text) if section.kind in VERBATIM_KINDS else quoted(text))
+    return "\n\n".join(blocks) + "\n\n"
 
 
 def read(file: TextIO) -> Iterator[Section]:
-    kind = ""
-    note = ""
-    body = Body("> ")
-    is_empty = True
+    section = _OpenSection("")
     for line in lines_of(file):
-        if (heading := _HEADING.fullmatch(line)) or (line.startswith("# ") and not (kind and body.is_typed)):
-            if kind or not is_empty:
-                yield Section(kind, _unquoted(body.text), note)
-            kind = heading[1].lower() if heading else ""
-            note = ""
-            body = Body("> ")
-            is_empty = True
-            if not heading:
-                yield Section("title", _unescaped(line[2:].strip().removesuffix(" #")))
-        elif (
-            is_empty and not note and (found := _NOTE.fullmatch(line)) and is_note(kind, _unescaped(found[1]))
-        ):
-            note = _unescaped(found[1])
+        heading = _HEADING.fullmatch(line)
+        if not heading and not section.is_typed_message:
+            heading = _SHOWN_ONLY_HEADING.fullmatch(line)
+
+        if heading:
+            yield from section.close()
+            section = _OpenSection(heading["kind"].lower())
+        elif line.startswith("# ") and not section.is_typed_message:
+            yield from section.close()
+            title = line.removeprefix("# ").strip().removesuffix(_CLOSING_HASH)
+            yield Section("title", _unescaped(title))
+            section = _OpenSection("")
         else:
-            body.add(line if line.strip() else "")
-            is_empty &= not line.strip()
-    if kind or not is_empty:
-        yield Section(kind, _unquoted(body.text), note)
+            section.add(line)
+    yield from section.close()
 
 
-def _literal(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>#&~|$]", r"\\\g<0>", text)
+class _OpenSection:
+    """The section that is being read."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._note = ""
+        self._body = Body(MARGIN)
+
+    @property
+    def is_typed_message(self) -> bool:
+        """Such a message is not in a quote, so its own headings must not be taken for ours."""
+        return bool(self._kind) and self._body.is_typed
+
+    def add(self, line: str) -> None:
+        if self._body.is_empty and not self._note:
+            self._note = self._note_in(line)
+            if self._note:
+                return
+        self._body.add(line if line.strip() else "")
+
+    def _note_in(self, line: str) -> str:
+        italic = _ITALIC_LINE.fullmatch(line)
+        if not italic:
+            return ""
+        text = _unescaped(italic["text"])
+        return text if is_note(self._kind, text) else ""
+
+    def close(self) -> Iterator[Section]:
+        if self._kind or not self._body.is_empty:
+            yield Section(self._kind, original_of(self._body.text), self._note)
+
+
+def _escaped(text: str) -> str:
+    return _SPECIAL_CHARACTER.sub(r"\\\g<0>", text)
 
 
 def _unescaped(text: str) -> str:
-    return re.sub(r"\\([^\w\s]|_)", r"\1", text)
+    return _ESCAPED_CHARACTER.sub(r"\1", text)
 
 
-def _quoted(text: str, verbatim: bool) -> str:
-    """HTML and images become text. Where that is not certain or reversible, a fence holds it all."""
-    escaped = _outside_code(text, _TO_ESCAPE, lambda markup: f"\\{markup}")
-    if verbatim or _unquoted(escaped) != text or _has_active_markup(_quote(escaped)):
-        escaped = f"{fence_for(text)}verbatim\n{text}\n{fence_for(text)}"
-    return _quote(escaped)
-
-
-def _unquoted(text: str) -> str:
-    fenced = _VERBATIM.fullmatch(text)
-    return fenced[2] if fenced else _outside_code(text, _ESCAPED, str)
-
-
-def _quote(text: str) -> str:
-    return "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
-
-
-def _outside_code(text: str, pattern: re.Pattern[str], change: Callable[[str], str]) -> str:
-    if not re.search(_MARKUP, text):
-        return text
-    blocks = (block for block in _WITHOUT_HTML.parse(text) if block.type in ("fence", "code_block"))
-    code = {number for block in blocks if block.map for number in range(*block.map)}
-    return "\n".join(
-        line
-        if number in code
-        else pattern.sub(lambda found: change(found["markup"]) if found["markup"] else found[0], line)
-        for number, line in enumerate(text.split("\n"))
-    )
-
-
-def _has_active_markup(markdown: str) -> bool:
-    if not re.search(_MARKUP, markdown):
-        return False
-    tokens = [token for block in _PARSER.parse(markdown) for token in (block, *(block.children or ()))]
-    return any(token.type in ("html_block", "html_inline", "image") for token in tokens)
+FORMAT = Format(
+    writer=Writer(suffix="md", label="Markdown", write=write, other_names=("markdown",)),
+    document=DocumentReader(starts_with="#", suffixes=(".md", ".markdown"), read=read),
+)

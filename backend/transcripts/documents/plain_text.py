@@ -2,47 +2,87 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from backend.chat.chat import Chat
-from backend.transcripts.documents.sections import KINDS, Body, Section, lines_of, sections_of
+from backend.files import normalize_line_ends
+from backend.transcripts.documents.body import Body, lines_of
+from backend.transcripts.documents.sections import KINDS, SHOWN_ONLY, Section, sections_of_all
+from backend.transcripts.format import DocumentReader, Format, Writer
 
 _MARGIN = "  "
-_HEADING = re.compile(rf"(title|{'|'.join(KINDS)})(?: \((.*)\):\s*|: ?(.*))", re.IGNORECASE | re.ASCII)
+# "User (a note):", or "User: the first line" as people type it.
+_HEADING = re.compile(
+    rf"(?P<kind>title|{'|'.join(KINDS)})(?: \((?P<note>.*)\):\s*|: ?(?P<first_line>.*))",
+    re.IGNORECASE | re.ASCII,
+)
+_SHOWN_ONLY_HEADING = re.compile(rf"(?P<kind>{'|'.join(map(str.capitalize, SHOWN_ONLY))})(?: \(.*\))?:\s*")
+
+
+class _Heading(NamedTuple):
+    kind: str
+    note: str = ""
+    first_line: str = ""
 
 
 def write(chats: Iterable[Chat]) -> Iterator[str]:
-    for kind, text, note in (section for chat in chats for section in sections_of(chat)):
+    for kind, text, note in sections_of_all(chats):
         if kind == "title":
             yield f"Title: {text}\n\n"
-        else:
-            body = "".join(f"{_MARGIN}{line}\n" for line in re.split(r"\r\n?|\n", text))
-            yield f"{kind.title()}{f' ({note})' if note else ''}:\n{body}\n"
+            continue
+        heading = f"{kind.capitalize()} ({note})" if note else kind.capitalize()
+        lines = normalize_line_ends(text).split("\n")
+        body = "".join(f"{_MARGIN}{line}\n" for line in lines)
+        yield f"{heading}:\n{body}\n"
 
 
 def read(file: TextIO) -> Iterator[Section]:
     """Text that does not start with a heading is no transcript."""
-    heading = None
-    body = Body(_MARGIN)
-    for line in lines_of(file):
-        found = _HEADING.fullmatch(line)
-        is_typed = heading and heading[1].lower() != "title" and body.is_typed
-        if found and not (is_typed and found[1].lower() == "title"):
-            if heading:
-                yield from _sections(heading, body)
-            heading = found
-            body = Body(_MARGIN)
-            body.add((found[3] or "").strip())
-        elif heading:
+    lines = lines_of(file)
+    first_line = next((line for line in lines if line.strip()), "")
+    heading = _heading_in(first_line)
+    if heading is None:
+        return
+
+    body = _body_under(heading)
+    for line in lines:
+        next_heading = _heading_in(line)
+        # In a message that was typed without a margin, only the kinds that people type begin a new section.
+        in_typed_message = heading.kind != "title" and body.is_typed
+        if next_heading and (next_heading.kind in KINDS or not in_typed_message):
+            yield from _sections(heading, body)
+            heading = next_heading
+            body = _body_under(heading)
+        else:
             body.add(line)
-        elif line.strip():
-            return
-    if heading:
-        yield from _sections(heading, body)
+    yield from _sections(heading, body)
 
 
-def _sections(heading: re.Match[str], body: Body) -> list[Section]:
-    if (kind := heading[1].lower()) != "title":
-        return [Section(kind, body.text, heading[2] or "")]
-    title, _, rest = body.text.partition("\n")
-    return [Section(kind, title), *([Section("", rest)] if rest else [])]
+def _heading_in(line: str) -> _Heading | None:
+    if found := _HEADING.fullmatch(line):
+        return _Heading(found["kind"].lower(), found["note"] or "", found["first_line"] or "")
+    if found := _SHOWN_ONLY_HEADING.fullmatch(line):
+        return _Heading(found["kind"].lower())
+    return None
+
+
+def _body_under(heading: _Heading) -> Body:
+    body = Body(_MARGIN)
+    body.add(heading.first_line.strip())
+    return body
+
+
+def _sections(heading: _Heading, body: Body) -> Iterator[Section]:
+    if heading.kind != "title":
+        yield Section(heading.kind, body.text, heading.note)
+        return
+    title, _, preface = body.text.partition("\n")
+    yield Section("title", title)
+    if preface:
+        yield Section("", preface)
+
+
+FORMAT = Format(
+    writer=Writer(suffix="txt", label="Plain text", write=write, other_names=("text",)),
+    document=DocumentReader(starts_with="", suffixes=(".txt",), read=read),
+)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 
 from backend import Chat
-from backend.chat.message import Attachment
+from backend.chat.parts import Attachment
 from backend.storage import backups, checkpoints, migrations
 from backend.storage.store import Store
 from backend.transcripts.reading import TranscriptReader

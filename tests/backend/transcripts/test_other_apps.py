@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from backend import CaesuraError
 from backend.transcripts import json_records, limits, reading
-from backend.transcripts.values import moment
+from backend.transcripts.times import moment
 from tests.support.errors import refused
 
 SECONDS = 1_700_000_000

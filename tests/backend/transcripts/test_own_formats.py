@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from backend import Chat, Settings
-from backend.chat.message import Attachment
+from backend.chat.parts import Attachment
 from backend.transcripts.documents.sections import sections_of
 from backend.transcripts.writing import FORMATS, file_stem, save, save_each
 from tests.support.chats import chats

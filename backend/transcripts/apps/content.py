@@ -1,0 +1,91 @@
+"""Reads what many apps' messages have in common: a list of typed parts, and attached files."""
+
+from typing import Any
+
+from backend.chat.parts import Attachment
+from backend.files import well_formed
+from backend.transcripts.builder import ChatBuilder, Turn, paragraphs
+from backend.transcripts.values import Record, first_of, is_true, text_of, word
+
+_REASONING_TYPES = ("thinking", "reasoning", "think")
+# What a service adds for its model, and never shows as part of the chat.
+_UNSEEN_TYPES = ("token_budget", "injected_prompt_block")
+# What to count a part that is not text as, by the first of these words that is in its type.
+_NOUNS_BY_CLUE = {
+    "image": "images",
+    "audio": "recordings",
+    "video": "recordings",
+    "result": "tool results",
+    "output": "tool results",
+    "tool": "tool calls",
+    "call": "tool calls",
+    "function": "tool calls",
+    "code_interpreter": "tool calls",
+    "file": "files",
+    "document": "files",
+}
+
+
+def fill_from_parts(turn: Turn, content: Any, builder: ChatBuilder) -> None:
+    """Adds text, null, or a list of parts to the turn. Parts that are not text are counted as left out."""
+    texts = [turn.text]
+    thoughts = [turn.reasoning]
+    parts = content if isinstance(content, list) else [content]
+    for part in parts:
+        if not isinstance(part, dict):
+            texts.append(text_of(part))
+            continue
+        part_type = word(first_of(part, "type", "content_type"))
+        text = first_of(part, "text", "refusal")
+        if part_type in _REASONING_TYPES or is_true(part.get("thought")):
+            thought = first_of(part, "thinking", "think", "text", "content") or part.get("summary")
+            thoughts.append(text_of_parts(_unwrapped(thought), builder))
+        elif text is not None:
+            texts.append(text_of(_unwrapped(text)))
+        elif not part_type.endswith("text") and part_type not in _UNSEEN_TYPES:
+            builder.left_out[_noun_for(part, part_type)] += 1
+    turn.text = paragraphs(*texts)
+    turn.reasoning = paragraphs(*thoughts)
+
+
+def text_of_parts(content: Any, builder: ChatBuilder) -> str:
+    turn = Turn()
+    fill_from_parts(turn, content, builder)
+    return turn.text
+
+
+def _unwrapped(text: Any) -> Any:
+    """Jan and LibreChat follow OpenAI's Assistants API, which puts text in an object."""
+    if isinstance(text, dict) and "value" in text:
+        return text["value"]
+    return text
+
+
+def _noun_for(part: Record, part_type: str) -> str:
+    clues = part_type + word(part.get("fileType"))  # LM Studio's images have the type "file"
+    for clue, noun in _NOUNS_BY_CLUE.items():
+        if clue in clues:
+            return noun
+    return "other items"
+
+
+def attachment(name: Any, text: Any) -> Attachment:
+    return Attachment(well_formed(text_of(name)) or "pasted text", well_formed(text_of(text)))
+
+
+def add_file(turn: Turn, name: Any, text: Any, media_type: Any, builder: ChatBuilder) -> None:
+    """Attaches a file whose text is in the export, and counts any other as left out."""
+    if isinstance(text, str) and text.strip():
+        turn.attachments.append(attachment(name, text))
+    else:
+        leave_out_file(media_type, builder)
+
+
+def leave_out_file(media_type: Any, builder: ChatBuilder) -> None:
+    media_type = word(media_type)
+    if "image" in media_type:
+        builder.left_out["images"] += 1
+    elif media_type.startswith(("audio", "video")):
+        builder.left_out["recordings"] += 1
+    else:
+        builder.left_out["files"] += 1
