@@ -1,9 +1,11 @@
 """Chats with every field in use."""
 
+from datetime import UTC, datetime
+
 from hypothesis import strategies as st
 
-from backend import Chat, Finished, FinishReason, Settings, StopKeyword
-from backend.chat.message import Attachment
+from backend import Chat, Finished, FinishReason, Message, Settings, StopKeyword
+from backend.chat.parts import Attachment, Image, ReasoningPart, TextPart, ToolCall, ToolResult
 from backend.stops.keyword import StopHit
 
 _KEYWORDS = st.builds(StopKeyword, st.text(min_size=1).map("k".__add__), st.booleans(), enabled=st.booleans())
@@ -21,6 +23,15 @@ _ENDINGS = st.builds(
     reason=st.sampled_from(FinishReason),
     hit=st.none() | st.builds(StopHit, _KEYWORDS, st.text()),
     tokens_per_second=st.none() | st.floats(0, 1e3),
+)
+# Large parts come from a small set, so that messages often share one.
+PARTS = st.one_of(
+    st.builds(TextPart, st.text()),
+    st.builds(ReasoningPart, st.text()),
+    st.builds(Attachment, st.text(), st.sampled_from(["", "same", "größe\0🦊"])),
+    st.builds(Image, st.text(), st.just("image/png"), st.sampled_from([b"", b"same", b"\x89PNG\0\xff"])),
+    st.builds(ToolCall, st.text(), st.text(), st.text()),
+    st.builds(ToolResult, st.text(), st.text(), st.text(), st.booleans()),
 )
 
 
@@ -41,4 +52,44 @@ def chats(draw):
             message.reasoning = draw(st.text())
             message.settings = draw(_SETTINGS)
             message.ending = draw(st.none() | _ENDINGS)
+    return chat
+
+
+@st.composite
+def chats_with_any_parts(draw):
+    """Messages of any role, with parts of any kind in any order."""
+    chat = draw(chats())
+    for message in chat.tree:
+        message.role = draw(st.sampled_from(["user", "assistant", "tool"]))
+        message.parts = tuple(draw(st.lists(PARTS, max_size=5)))
+    return chat
+
+
+def chat_with_every_part():
+    """It is the same at every call. The fixtures in tests/backend/released/schema-4 hold it."""
+    when = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)
+    question = (
+        Attachment("route.txt", "Tromsø to Bodø"),
+        Image("sky.png", "image/png", b"\x89PNG\r\n\x1a\n"),
+        TextPart("Will it rain?"),
+    )
+    calls = (
+        ReasoningPart("I need a forecast."),
+        TextPart("Let me look."),
+        ToolCall("1", "forecast", '{"city": "Tromsø"}'),
+        TextPart("And at the other end."),
+        ToolCall("2", "forecast", '{"city": "Bod'),
+    )
+    results = (
+        ToolResult("1", "forecast", "<b>Rain</b> all day"),
+        ToolResult("2", "forecast", "Invalid arguments", is_error=True),
+    )
+    turns = [("user", question), ("assistant", calls), ("tool", results), ("assistant", (TextPart("Yes."),))]
+
+    chat = Chat(id="parts", title="Weather", created=when, updated=when)
+    chat.draft_attachments = (Attachment("copy.txt", "Tromsø to Bodø"),)
+    for number, (role, parts) in enumerate(turns):
+        message = Message(id=str(number), parent_id=chat.current_id, role=role, parts=parts, created=when)
+        chat.tree.append(message)
+        chat.current_id = message.id
     return chat
