@@ -109,14 +109,17 @@ class TokenWriter:
         tokens = [*self._cached_prompt, *self.prompt.reply_start, *self.tokens]
         marks = []
         if needs_marks(engine):
-            marks = self._processor.branch_points(self._request, self.prompt, self._cached_prompt)
-            marks.append(len(tokens) - 1)  # for a rewind to here
+            marks = [*self._branch_points, len(tokens) - 1]  # the last is for a rewind to here
 
         cached = keep_common_prefix(engine, tokens)
         unread = len(tokens) - cached
         for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
             yield PromptProgress(position - cached, unread, self.dropped_messages)
         yield PromptProgress(unread, unread, self.dropped_messages)
+
+    @cached_property
+    def _branch_points(self) -> list[int]:
+        return self._processor.branch_points(self._request, self.prompt, self._cached_prompt)
 
     def _decode(self, engine: Engine, decoder: Decoder, cancelled: threading.Event) -> Pieces:
         rules, detokenizer = self._catch_up()

@@ -13,7 +13,6 @@ from urllib.parse import urlsplit
 
 from backend.configuration.secrets import checked_secret, secret_for
 from backend.errors import CaesuraError, WayOut, brief
-from backend.remote.address import base_address as base_address
 from backend.remote.address import is_loopback
 from backend.remote.chunks import Chunk
 from backend.remote.event_stream import EventStream, json_or_text
