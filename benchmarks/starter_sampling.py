@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from backend import Chat, Model, Settings, load_model
-from backend.catalog.locate import QUICK_START_MODEL
+from backend.catalog.names import QUICK_START_MODEL
 from backend.loading.defaults import recommended_settings
 
 # Each with a pattern that a right answer holds.
@@ -40,7 +40,11 @@ def report(model: Model, label: str, sampling: Settings, seeds: int) -> None:
     for question, pattern in _FACTS.items():
         texts = answers(model, question, sampling, seeds)
         right += sum(bool(re.search(pattern, text, re.IGNORECASE)) for text in texts)
-    distinct = sum(len(set(answers(model, request, sampling, seeds))) for request in _OPEN_REQUESTS)
+
+    distinct = 0
+    for request in _OPEN_REQUESTS:
+        distinct += len(set(answers(model, request, sampling, seeds)))
+
     print(
         f"{label}: {right} of {len(_FACTS) * seeds} right, "
         f"{distinct} of {len(_OPEN_REQUESTS) * seeds} open replies distinct",

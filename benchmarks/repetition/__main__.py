@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from backend import Chat, Settings
-from backend.catalog.locate import QUICK_START_MODEL
+from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.message import Role
 from backend.runtime.local_model import LocalModel
 from benchmarks.common import load
@@ -29,36 +29,74 @@ ARMS: dict[str, dict[str, Any]] = {
 }
 MODES = {"greedy": Settings(temperature=0, max_tokens=160), "sampled": Settings(max_tokens=160)}
 _ROLES: tuple[Role, Role] = ("user", "assistant")
+_COPY_TOKENS = 96
 _load = cache(load)
 
 
 def tasks_of(file: str, half: str, most: int | None = None) -> Iterator[tuple[str, Task]]:
-    for kind, tasks in tomllib.loads(Path(__file__).with_name(file).read_text("utf-8")).items():
-        for index in range(half == "report", len(tasks), 2)[:most]:
+    """Each with its name. Of each kind, the tasks go to the two halves in turn."""
+    kinds = tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))
+    first = 1 if half == "report" else 0
+    for kind, tasks in kinds.items():
+        for index in range(first, len(tasks), 2)[:most]:
             yield f"{kind} {index + 1}", tasks[index]
 
 
 def run_task(model_name: str, arm: str, mode: str, task: Task) -> list[str]:
     parts = _load(model_name)
-    model = LocalModel(
-        replace(parts, engine=DryEngine(parts.engine, parts.vocabulary)) if arm == "dry" else parts
-    )
+    if arm == "dry":
+        parts = replace(parts, engine=DryEngine(parts.engine, parts.vocabulary))
+    model = LocalModel(parts)
     chat = Chat(settings=replace(MODES[mode], system_prompt=task.get("system", ""), **ARMS[arm]))
-    asked = task["turns"]
-    if "wanted" in task:
-        *given, last = asked
-        for role, text in zip(cycle(_ROLES), given):
+
+    questions = task["turns"]
+    is_copy_task = "wanted" in task  # then all turns but the last are given, the assistant's too
+    if is_copy_task:
+        for role, text in zip(cycle(_ROLES), questions[:-1]):
             chat.add(role, text)
-        asked = [last]
-        chat.settings = replace(chat.settings, max_tokens=96)
+        questions = questions[-1:]
+        chat.settings = replace(chat.settings, max_tokens=_COPY_TOKENS)
+
     replies = []
-    for seed, text in enumerate(asked):
+    for seed, question in enumerate(questions):
         chat.settings = replace(chat.settings, seed=seed)
-        list(reply := model.reply(chat, text))
-        if reply.message.ending and reply.message.ending.error:
-            raise RuntimeError(reply.message.ending.error)
-        replies.append(reply.message.text)
+        list(model.reply(chat, question))
+        message = chat.messages[-1]
+        if message.ending and message.ending.error:
+            raise RuntimeError(message.ending.error)
+        replies.append(message.text)
     return replies
+
+
+class ReplyFile:
+    """Runs a task only if the file does not hold its replies yet."""
+
+    def __init__(self, path: Path, model_name: str) -> None:
+        self._path = path
+        self._model_name = model_name
+        self._replies: dict[str, list[str]] = json.loads(path.read_text()) if path.exists() else {}
+
+    def replies_to(self, arm: str, mode: str, name: str, task: Task) -> list[str]:
+        key = f"{self._model_name} | {mode} | {arm} | {name}"
+        if key not in self._replies:
+            self._replies[key] = run_task(self._model_name, arm, mode, task)
+            self._path.write_text(json.dumps(self._replies, indent=1))
+        return self._replies[key]
+
+
+def report(file: ReplyFile, arm: str, mode: str, arguments: argparse.Namespace, dictionary: set[str]) -> None:
+    copies = list(tasks_of("copies.toml", arguments.half))
+    failed = []
+    for name, task in copies:
+        (reply,) = file.replies_to(arm, mode, name, task)
+        if task["wanted"] not in reply:
+            failed.append(name)
+
+    conversations = tasks_of("conversations.toml", arguments.half, arguments.most)
+    figures = measure([file.replies_to(arm, mode, name, task) for name, task in conversations], dictionary)
+    row = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+    print(f"{mode}, {arm}: {row}, copies {len(copies) - len(failed)} of {len(copies)}", flush=True)
+    print(f"  not copied: {', '.join(failed)}", flush=True)
 
 
 def main() -> None:
@@ -66,31 +104,17 @@ def main() -> None:
     parser.add_argument("replies", type=Path, help="a JSON file; tasks that it already holds are not rerun")
     parser.add_argument("--model", default=QUICK_START_MODEL)
     parser.add_argument("--half", choices=("tune", "report"), default="report")
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS)[:4])
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=["off", "classic", "dry", "ours"])
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
     parser.add_argument("--most", type=int, help="conversations of each kind")
     parser.add_argument("--words", type=Path, default=Path("/usr/share/dict/american-english-large"))
     arguments = parser.parse_args()
+
     dictionary = set(arguments.words.read_text("utf-8").lower().split())
-    done = json.loads(arguments.replies.read_text()) if arguments.replies.exists() else {}
-
-    def replies_to(arm: str, mode: str, name: str, task: Task) -> list[str]:
-        if (key := f"{arguments.model} | {mode} | {arm} | {name}") not in done:
-            done[key] = run_task(arguments.model, arm, mode, task)
-            arguments.replies.write_text(json.dumps(done, indent=1))
-        return list(done[key])
-
+    file = ReplyFile(arguments.replies, arguments.model)
     for mode in arguments.modes:
         for arm in arguments.arms:
-            copies = list(tasks_of("copies.toml", arguments.half))
-            failed = [
-                name for name, task in copies if task["wanted"] not in replies_to(arm, mode, name, task)[0]
-            ]
-            conversations = tasks_of("conversations.toml", arguments.half, arguments.most)
-            figures = measure([replies_to(arm, mode, *named) for named in conversations], dictionary)
-            row = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
-            print(f"{mode}, {arm}: {row}, copies {len(copies) - len(failed)} of {len(copies)}", flush=True)
-            print(f"  not copied: {', '.join(failed)}", flush=True)
+            report(file, arm, mode, arguments, dictionary)
 
 
 if __name__ == "__main__":

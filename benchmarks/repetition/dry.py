@@ -9,7 +9,7 @@ _MULTIPLIER = 0.8
 _BASE = 1.75
 _ALLOWED_LENGTH = 2
 _LONGEST_MATCH = 50
-_BREAKERS = '\n:"*'
+_BREAKERS = frozenset('\n:"*')  # a token with one of these ends a run
 
 
 class DryEngine:
@@ -23,9 +23,8 @@ class DryEngine:
         self.can_crop = engine.can_crop
         self.keeps_marks = engine.keeps_marks
         self.tokens = engine.tokens
-        self._breakers = {
-            token for token, piece in enumerate(vocabulary.pieces) if any(mark in piece for mark in _BREAKERS)
-        }
+        pieces = enumerate(vocabulary.pieces)
+        self._breakers = {token for token, piece in pieces if not _BREAKERS.isdisjoint(piece)}
 
     def mark(self) -> Mark:
         return self._engine.mark()
@@ -41,8 +40,12 @@ class DryEngine:
         logits = self._engine.extend(tokens)
         longest: dict[int, int] = {}
         for place, token in enumerate(self.tokens):
-            if token not in self._breakers and (length := self._match_before(place)) >= _ALLOWED_LENGTH:
+            if token in self._breakers:
+                continue
+            length = self._match_before(place)
+            if length >= _ALLOWED_LENGTH:
                 longest[token] = max(length, longest.get(token, 0))
+
         for token, length in longest.items():
             logits[token] -= _MULTIPLIER * _BASE ** (length - _ALLOWED_LENGTH)
         return logits

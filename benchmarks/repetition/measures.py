@@ -8,6 +8,9 @@ from benchmarks.common import Figures
 
 Words = tuple[str, ...]
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
+_SHORTEST_SENTENCE = 4  # words
+_LOOP_WORDS = 8
+_LOOP_ROUNDS = 3
 
 
 def _words(text: str) -> Words:
@@ -20,11 +23,13 @@ def _runs(text: str, size: int = 4) -> list[Words]:
 
 
 def _sentences(text: str) -> list[Words]:
-    return [words for sentence in re.split(r"[.!?\n]", text) if len(words := _words(sentence)) >= 4]
+    sentences = [_words(sentence) for sentence in re.split(r"[.!?\n]", text)]
+    return [words for words in sentences if len(words) >= _SHORTEST_SENTENCE]
 
 
 def _share_seen_before(conversations: list[list[str]], split: Callable[[str], list[Words]]) -> float:
-    repeated = total = 0
+    repeated = 0
+    total = 0
     for replies in conversations:
         seen = set(split(replies[0]))
         for reply in replies[1:]:
@@ -36,7 +41,7 @@ def _share_seen_before(conversations: list[list[str]], split: Callable[[str], li
 
 
 def loops(reply: str) -> bool:
-    return max(Counter(_runs(reply, 8)).values(), default=0) >= 3
+    return max(Counter(_runs(reply, _LOOP_WORDS)).values(), default=0) >= _LOOP_ROUNDS
 
 
 def non_words(reply: str, dictionary: set[str]) -> list[str]:
@@ -48,10 +53,11 @@ def non_words(reply: str, dictionary: set[str]) -> list[str]:
 def measure(conversations: list[list[str]], dictionary: set[str]) -> Figures:
     replies = [reply for conversation in conversations for reply in conversation]
     words = sum(len(_words(reply)) for reply in replies)
+    misspelled = sum(len(non_words(reply, dictionary)) for reply in replies)
     return {
         "4-grams %": 100 * _share_seen_before(conversations, _runs),
         "sentences %": 100 * _share_seen_before(conversations, _sentences),
         "loops": sum(map(loops, replies)),
         "words a reply": words / len(replies),
-        "non-words %": 100 * sum(len(non_words(reply, dictionary)) for reply in replies) / words,
+        "non-words %": 100 * misspelled / words,
     }
