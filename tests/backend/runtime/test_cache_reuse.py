@@ -6,7 +6,8 @@ from functools import partial
 
 import pytest
 
-from backend import Chat, PromptProgress, Settings
+from backend import Chat, PromptProgress, Settings, load_model
+from tests.support.kinds import save_kind
 from tests.support.scripted import Pause, ScriptedEngine, ScriptedModel, answer
 from tests.support.tokenizers import CHATML, byte_tokenizer
 
@@ -140,6 +141,22 @@ def test_a_return_to_another_chat_reads_only_the_new_turn(scripted):
         assert read_for(model, model.reply(chat, "And?")) == size(model, next_turn("And?"))
     for chat in chats:
         assert read_for(model, model.reply(chat)) == 1
+
+
+@pytest.mark.parametrize("kind", ["lfm2", "qwen3_5_text"])
+def test_a_real_recurrent_cache_serves_retry_continue_and_a_return(kind, tmp_path):
+    model = load_model(save_kind(tmp_path, kind), int8=False)
+    assert not model.scheduler.engine.can_crop
+
+    def unread(reply):
+        return {event.total for event in reply if isinstance(event, PromptProgress)}
+
+    chat = Chat(settings=Settings(temperature=0, max_tokens=6))
+    first = answer(model, "walrus " * 10, chat).text
+    assert unread(model.resume(chat)) == {1}
+    answer(model, "Hi", max_tokens=2)
+    assert unread(model.reply(chat)) == {1}
+    assert chat.messages[-1].text == first
 
 
 class WrongDrafts(ScriptedEngine):
