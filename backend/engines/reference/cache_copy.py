@@ -64,6 +64,12 @@ def cache_size(cache: Any) -> int:
     return sum(tensor.nbytes for tensor in _tensors_in(cache, seen=set()))
 
 
+def recurrent_states(cache: Any) -> list[Tensor]:
+    """Those of the cache's layers. The short history that a convolution keeps is not among them."""
+    by_layer = [getattr(layer, "recurrent_states", None) for layer in getattr(cache, "layers", ())]
+    return list(_tensors_in(by_layer, seen=set()))
+
+
 def _copy_with(cache: Any, replacements: dict[int, Any]) -> Any:
     """A deep copy, in which each object whose id is in `replacements` is replaced instead of copied."""
     return deepcopy(cache, memo=replacements)

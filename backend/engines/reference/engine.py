@@ -9,7 +9,7 @@ import torch
 from backend.engines.protocol import Logits, Mark, SavedCache
 from backend.engines.reference.cache_copy import CacheCopy, cache_size
 from backend.engines.reference.marks import Marks, forget_excess, size_of
-from backend.engines.reference.probing import best_cache_use, can_return_to_a_copy
+from backend.engines.reference.probing import best_cache_use, suits_marks
 from backend.engines.reference.reader import CacheUse, Reader, reporting_lack_of_memory
 from backend.errors import NotEnoughMemoryError
 
@@ -33,7 +33,7 @@ class ReferenceEngine:
         self._reader = Reader(network, device, use)
         self.can_crop = use is CacheUse.CROPPABLE
         # A network that goes token by token gets no marks: all that follows one would be read that slowly.
-        self._copies_for_marks = use is CacheUse.APPEND_ONLY and can_return_to_a_copy(network, device, use)
+        self._copies_for_marks = use is CacheUse.APPEND_ONLY and suits_marks(network, device)
         self.keeps_marks = self.can_crop or self._copies_for_marks
 
     def extend(self, tokens: Sequence[int]) -> Logits:

@@ -9,14 +9,17 @@ import torch
 from transformers import DynamicCache
 
 from backend.engines.protocol import Logits
-from backend.engines.reference.cache_copy import CacheCopy
+from backend.engines.reference.cache_copy import CacheCopy, recurrent_states
 from backend.engines.reference.reader import CacheUse, Reader, cache_keyword
 from backend.errors import NotEnoughMemoryError
 
 _log = logging.getLogger(__name__)
 
-_PROBE = (3, 4, 5, 6, 7, 8)
+_START = (3, 4, 5)
+_REST = (6, 7, 8)
+_PROBE = _START + _REST
 _PROBE_STEPS = ((0, 3), (3, 5), (5, 6))  # a prompt, a later message, and a token of the reply
+_DISTURBANCE = 100  # far more than rounding could swallow
 _KEY_VALUE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}
 
 # Errors in the logits, as a share of their spread. A mishandled cache is mostly off by far more.
@@ -46,23 +49,43 @@ def best_cache_use(network: Any, device: torch.device) -> CacheUse:
     return CacheUse.NONE
 
 
-def can_return_to_a_copy(network: Any, device: torch.device, use: CacheUse) -> bool:
-    """Not if the network keeps a part of its state outside the cache, such as in its layers."""
-    reader = Reader(network, device, use)
-    start = _PROBE[:3]
-    next_token = _PROBE[3:4]
+def suits_marks(network: Any, device: torch.device) -> bool:
+    """Whether a network with an `APPEND_ONLY` cache can stop at a mark, and return to it later."""
+    reader = Reader(network, device, CacheUse.APPEND_ONLY)
     try:
-        reader.read([], start)
+        reader.read([], _START)
         copy = CacheCopy.for_mark(reader.cache)
-        expected = reader.read(start, next_token)
-        reader.cache = copy.restore(reader.cache)
-        found = reader.read(start, next_token)
+        return _copy_holds_all_state(reader, copy) and _state_reaches_a_longer_step(reader, copy)
     except NotEnoughMemoryError:
         raise
     except Exception:
         _log.debug("This model's cache cannot be copied", exc_info=True)
         return False
-    return np.array_equal(found, expected)
+
+
+def _copy_holds_all_state(reader: Reader, copy: CacheCopy) -> bool:
+    """Not if the network keeps a part of its state outside the cache, such as in its layers."""
+    expected = reader.read(_START, _REST[:1])
+    reader.cache = copy.restore(reader.cache)
+    return np.array_equal(reader.read(_START, _REST[:1]), expected)
+
+
+@torch.inference_mode()
+def _state_reaches_a_longer_step(reader: Reader, copy: CacheCopy) -> bool:
+    """A mark cuts a prompt in two, so the second part must start from the state that the first has left.
+
+    In 16 bits, rounding can hide from `best_cache_use` that it does not. So this changes the state on
+    purpose, and sees whether the logits notice.
+    """
+    if not recurrent_states(reader.cache):
+        return True
+    reader.cache = copy.restore(reader.cache)
+    undisturbed = reader.read(_START, _REST)
+
+    reader.cache = copy.restore(reader.cache)
+    for state in recurrent_states(reader.cache):
+        state.add_(_DISTURBANCE)
+    return not np.array_equal(reader.read(_START, _REST), undisturbed)
 
 
 def _candidates(network: Any) -> list[CacheUse]:

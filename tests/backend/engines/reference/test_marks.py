@@ -5,7 +5,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, DynamicCache
 
 from backend.engines.protocol import CacheSaver, Mark, keep_common_prefix
 from backend.engines.reference import marks
-from backend.engines.reference.cache_copy import CacheCopy, cache_size
+from backend.engines.reference.cache_copy import CacheCopy, cache_size, recurrent_states
 from backend.engines.reference.engine import ReferenceEngine
 from backend.engines.reference.reader import cache_keyword
 from tests.support.errors import refused
@@ -123,6 +123,22 @@ def test_a_network_with_a_state_outside_its_cache_gets_no_marks():
 
     engine.restore_cache(engine.save_cache())
     assert engine.tokens == []
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_network_that_forgets_its_state_between_the_parts_of_a_prompt_gets_no_marks(dtype):
+    torch.manual_seed(0)
+    config = AutoConfig.for_model("mamba", vocab_size=267, hidden_size=72, num_hidden_layers=2)
+    network = AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+
+    def forget(_module, _inputs, arguments):
+        """As this family does by itself in some releases of transformers."""
+        if arguments["input_ids"].shape[1] > 1:
+            for state in recurrent_states(arguments[cache_keyword(network)]):
+                state.zero_()
+
+    network.register_forward_pre_hook(forget, with_kwargs=True)
+    assert not start(network).keeps_marks
 
 
 def test_running_out_of_memory_costs_only_the_mark_or_the_cache(monkeypatch):
