@@ -1,18 +1,25 @@
 """The middle of the window: the transcript, or a welcome, above the composer."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from gui.state.app import AppState
 from gui.views.composer.composer import Composer
 from gui.views.composer.notices import NoticeList
 from gui.views.menus.launchers import Launchers
 from gui.views.models.card import ModelCard
-from gui.views.transcript.find_bar import FindBar
 from gui.views.widgets import STRETCH, Deferred, app_logo, centered, column, frame, label
+
+if TYPE_CHECKING:
+    from gui.views.transcript.find_bar import FindBar
 
 
 class ChatPage(QWidget):
+    """The transcript and the find bar are imported and made when needed, which keeps the launch short."""
+
     def __init__(self, state: AppState, dialogs: Launchers) -> None:
         super().__init__()
         self._state = state
@@ -20,20 +27,30 @@ class ChatPage(QWidget):
         self._welcome = _make_welcome()
         self._model_card = ModelCard(state, open_manager=dialogs.models, ask_for_token=dialogs.hub_token)
         self.composer = Composer(state)
-        self.find_bar = FindBar(state)
-        self.setLayout(self._make_layout())
+        self._column = self._make_layout()
+        self.setLayout(self._column)
         self.setFocusProxy(self.composer)
 
-        self.find_bar.closed.connect(self.setFocus)
         state.chats.opened.connect(self._refresh)
         state.chats.branch_changed.connect(self._refresh)
         self._model_card.refresh()
         self._refresh()
 
-    def _make_layout(self) -> QLayout:
+    def open_find_bar(self) -> None:
+        self._find_bar.open()
+
+    @cached_property
+    def _find_bar(self) -> "FindBar":
+        from gui.views.transcript.find_bar import FindBar
+
+        find_bar = FindBar(self._state)
+        find_bar.closed.connect(self.setFocus)
+        self._column.insertWidget(0, find_bar)
+        return find_bar
+
+    def _make_layout(self) -> QBoxLayout:
         lower_part = frame(column(self._model_card, NoticeList(self._state.notices), self.composer))
         layout = column(
-            self.find_bar,
             self._transcript,
             self._welcome,
             centered(lower_part, margins=(24, 8, 24, 16)),

@@ -120,7 +120,7 @@ class MainWindow(QMainWindow):
         sidebar = self._sidebar
         for command in (commands.new_chat, commands.new_temporary, commands.write):
             command.triggered.connect(lambda: page.setFocus())
-        commands.find.triggered.connect(page.find_bar.open)
+        commands.find.triggered.connect(page.open_find_bar)
         commands.attach.triggered.connect(page.composer.ask_for_files)
 
         _connect_in_panel(commands.add_keyword, commands.show_controls, self._controls.focus_content)

@@ -7,7 +7,6 @@ from gui.state.preferences.flags import ENTER_SENDS
 from gui.views.composer.attachments import DraftAttachments
 from gui.views.composer.context_gauge import ContextGauge
 from gui.views.composer.message_box import MessageBox
-from gui.views.dialogs.files import choose_files_to_open
 from gui.views.widgets import (
     STRETCH,
     Button,
@@ -35,6 +34,8 @@ class Composer(QFrame):
         self._show_model()
 
     def ask_for_files(self) -> None:
+        from gui.views.dialogs.files import choose_files_to_open  # not needed at launch
+
         choose_files_to_open(self._state.preferences, self, "Attach files", self._state.draft.attach)
 
     def _make_footer(self) -> QLayout:

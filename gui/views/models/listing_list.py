@@ -10,8 +10,8 @@ from backend.catalog.fit import Fit, Machine
 from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.listing import Listing
 from gui.theme import theme
-from gui.views.widgets import plain_tooltip, small_font, styled
-from gui.views.widgets.rows import RowIndex, paint_row_background, scroll_smoothly
+from gui.views.widgets import plain_tooltip, scroll_smoothly, small_font, styled
+from gui.views.widgets.rows import RowIndex, paint_row_background
 
 _PADDING = 8  # above and below a row's text
 _LEAST_GAP = 16  # between the left and the right text of a line

@@ -8,8 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem, QMenu
 
 from gui.state.chats.chats import UNTITLED, Chats
-from gui.views.widgets import add_action, plain_tooltip, small_font
-from gui.views.widgets.rows import scroll_smoothly
+from gui.views.widgets import add_action, plain_tooltip, scroll_smoothly, small_font
 
 CHAT_ID = Qt.ItemDataRole.UserRole  # the role under which an item holds its chat's id
 _CHATS_A_PAGE = 60

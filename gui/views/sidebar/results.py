@@ -8,9 +8,9 @@ from backend.storage.search import Hit, spans_of
 from gui.state.chats.chats import UNTITLED
 from gui.state.chats.search import Search
 from gui.theme import theme
-from gui.views.widgets import small_font
+from gui.views.widgets import scroll_smoothly, small_font
 from gui.views.widgets.marks import marked, qt_length
-from gui.views.widgets.rows import RowIndex, paint_row_background, scroll_smoothly
+from gui.views.widgets.rows import RowIndex, paint_row_background
 
 _SNIPPET_LINES = 2
 _PADDING = 7  # above and below a row's text

@@ -33,6 +33,7 @@ from gui.views.widgets.layout import (
     has_focus_within,
     row,
     rule,
+    scroll_smoothly,
     styled,
 )
 from gui.views.widgets.menus import add_action, literal, one_time_menu, show_menu
@@ -73,6 +74,7 @@ __all__ = [
     "progress_bar",
     "row",
     "rule",
+    "scroll_smoothly",
     "show_in_editor",
     "show_menu",
     "show_progress",

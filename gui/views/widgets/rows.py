@@ -1,16 +1,10 @@
 """What lists share whose rows are painted by hand."""
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QListWidget, QStyle, QStyleOptionViewItem
 
 RowIndex = QModelIndex | QPersistentModelIndex
-
-
-def scroll_smoothly(rows: QListWidget) -> None:
-    """Makes a list scroll by the pixel, and only up and down."""
-    rows.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    rows.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
 
 
 def paint_row_background(rows: QListWidget, painter: QPainter, option: QStyleOptionViewItem) -> None:
