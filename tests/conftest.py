@@ -85,7 +85,7 @@ def hub(tiny_folder, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def smol_gguf(tmp_path_factory):
-    from backend.catalog.locate import locate
+    from backend.loading.locate import locate
     from backend.progress import Reporter
     from tests.support.gguf_files import save_as_gguf
     from tests.support.models import SMOL

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
-from typing import Any
 
 from backend.catalog.judgement.outlook import Outlook
 from backend.refusal import CannotRunError
@@ -101,12 +100,3 @@ def _nvidia_memory() -> int:
     with suppress(ValueError):
         return sum(int(line) * _MEBIBYTE for line in nvidia_report("memory.total").splitlines())
     return 0
-
-
-def __getattr__(name: str) -> Any:
-    """For the names that are moving to `backend.catalog.starters`."""
-    if name not in ("Starter", "recommended", "starter_models"):
-        raise AttributeError(name)
-    from backend.catalog import starters
-
-    return getattr(starters, name)

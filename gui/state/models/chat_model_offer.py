@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from backend import CaesuraError, Chat
-from backend.catalog.locate import is_on_server
+from backend.catalog.names import is_on_server
 from backend.chat.chat import latest_first
 from backend.configuration.models_file import read_library
 from gui.state.chats.chats import Chats

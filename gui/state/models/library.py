@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from backend.catalog.fit import Fit, Machine, starter_models
+from backend.catalog.fit import Fit, Machine
 from backend.catalog.installed import has_models
 from backend.catalog.listing import MAY_FIT, Listing
+from backend.catalog.starters import starter_models
 from backend.configuration.models_file import changing_library
 from gui.state.latest_job import LatestJob
 from gui.state.models import lookups

@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from backend import CaesuraError
-from backend.catalog.fit import Machine, Starter, recommended, starter_models, this_machine
+from backend.catalog.finding import find_on_disk
+from backend.catalog.fit import Machine, this_machine
 from backend.catalog.installed import models_on_disk
 from backend.catalog.listing import Listing
-from backend.catalog.locate import canonical_name, find_on_disk, is_on_server
+from backend.catalog.names import canonical_name, is_on_server
+from backend.catalog.starters import Starter, recommended, starter_models
 from gui.state.models.devices import CPU
 from gui.state.models.labels import short_name
 

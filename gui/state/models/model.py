@@ -8,9 +8,11 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from backend.catalog.locate import canonical_name, find_on_disk, is_on_server, locate
+from backend.catalog.finding import find_on_disk
+from backend.catalog.names import canonical_name, is_on_server
 from backend.errors import CaesuraError, DeviceError, WayOut
 from backend.loading.info import ModelInfo
+from backend.loading.locate import locate
 from backend.progress import LoadProgress, Reporter
 from gui.state.models.chat_templates import save_template
 from gui.state.models.choice import Choice, Failure

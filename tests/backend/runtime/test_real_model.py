@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from backend import Chat, PromptProgress, Settings, load_model
-from backend.catalog.locate import find_on_disk
+from backend.catalog.finding import find_on_disk
 from tests.support.models import SMOL, load_engine, true_logits
 from tests.support.scripted import answer
 

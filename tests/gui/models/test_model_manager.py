@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from backend import load_model
+from backend.catalog.finding import find_on_disk
 from backend.catalog.fit import Machine
-from backend.catalog.locate import find_on_disk
 from backend.configuration.models_file import changing_library
 from gui.state.models import lookups
 from tests.support.servers import DROP

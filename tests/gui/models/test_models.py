@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from backend.catalog.fit import Starter
-from backend.catalog.locate import locate
+from backend.catalog.starters import Starter
+from backend.loading.locate import locate
 from backend.progress import Reporter
 from gui.views.models import card as model_card
 from tests.support.errors import assert_plain_sentence
