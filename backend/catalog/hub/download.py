@@ -57,7 +57,7 @@ class BeforeWeights(Protocol):
         """`is_certain` is False if the files leave a doubt. Long work must keep calling `on_waiting`."""
 
 
-def download(name: str, report: Reporter, before_weights: BeforeWeights) -> Path:
+def download(name: str, report: Reporter, before_weights: BeforeWeights | None = None) -> Path:
     """Gives the model's folder, or its GGUF file."""
     progress = _Progress(report)
     progress.repeat()
@@ -92,7 +92,7 @@ class _Download:
         summary: dict[str, Any],
         hub: Hub,
         progress: _Progress,
-        before_weights: BeforeWeights,
+        before_weights: BeforeWeights | None,
     ) -> None:
         self._name = name
         self._summary = summary
@@ -172,7 +172,8 @@ class _Download:
             and has_usual_tokenizer
             and confirm_tokenizer(self._snapshot, config, self._name)
         )
-        self._before_weights(self._snapshot, is_certain, self._progress.repeat)
+        if self._before_weights:
+            self._before_weights(self._snapshot, is_certain, self._progress.repeat)
         self._fetch_weights(weights)
 
     def _weight_names(self) -> list[str]:
