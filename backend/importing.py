@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backend.chat.chat import Chat, copy_of
+from backend.chat.chat import Chat
 from backend.chat.message import Message
 from backend.chat.parts import Image, ToolCall, ToolResult
 from backend.errors import CaesuraError, CancelledError, brief
@@ -196,7 +196,7 @@ def merge(chat: Chat, other: Chat) -> list[Message]:
         ours = known.get(theirs.id)
         if ours and not _holds_all_of(ours, theirs):
             new_ids[theirs.id] = digest(theirs.id, theirs.text, *_images_and_tool_parts(theirs))
-        message = copy_of(theirs)
+        message = theirs.duplicate()
         message.id = new_ids.get(theirs.id, theirs.id)
         message.parent_id = new_ids.get(theirs.parent_id, theirs.parent_id)
         if message.id not in known:

@@ -94,23 +94,8 @@ def latest_first(chat: Chat) -> Iterator[Message]:
 def snapshot(chat: Chat) -> Chat:
     """A copy for another thread, which shares nothing that can be edited with the original."""
     duplicate = copy(chat)
-    duplicate.tree = [copy_of(message) for message in chat.tree]
+    duplicate.tree = [message.duplicate() for message in chat.tree]
     return duplicate
-
-
-def copy_of(message: Message) -> Message:
-    """Several times as quick as `copy` or `replace`, which matters while the window waits for a long chat."""
-    return Message(
-        id=message.id,
-        parent_id=message.parent_id,
-        role=message.role,
-        parts=message.parts,
-        created=message.created,
-        model=message.model,
-        settings=message.settings,
-        raw=message.raw,
-        ending=message.ending,
-    )
 
 
 def title_from(text: str) -> str:

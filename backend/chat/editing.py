@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from backend.chat.chat import Chat, copy_of
+from backend.chat.chat import Chat
 from backend.chat.message import Message, new_id, now
 from backend.files import well_formed
 
@@ -28,7 +28,7 @@ def fork(chat: Chat, last: Message) -> Chat:
 
 
 def _append_copies(chat: Chat, messages: list[Message]) -> list[Message]:
-    copies = [copy_of(message) for message in messages]
+    copies = [message.duplicate() for message in messages]
     for copy in copies:
         copy.id = new_id()
         copy.parent_id = chat.current_id

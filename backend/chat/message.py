@@ -13,8 +13,7 @@ from backend.chat.parts import (
     Parts,
     ReasoningPart,
     TextPart,
-    attachments_in,
-    joined_text,
+    plain_parts,
     with_attachments,
     with_text,
     with_text_added,
@@ -66,8 +65,9 @@ class Message(_MessageFields):
     A reply also records its `model` and `settings`, and gets an `ending` unless it is cut off.
     """
 
-    __slots__ = ("parts",)
-    parts: Parts
+    # The views are read far more often than the parts change, so their values are kept beside the parts.
+    # `_parts` may be empty where those values say it all, which spares a long chat from building any.
+    __slots__ = ("_attachments", "_parts", "_reasoning", "_text")
 
     def __init__(
         self,
@@ -88,12 +88,12 @@ class Message(_MessageFields):
         self.id = new_id() if id is None else id
         self.parent_id = parent_id
         self.role = role
-        self.parts = parts
         self.created = now() if created is None else created
         self.model = model
         self.settings = settings
         self.raw = raw
         self.ending = ending
+        self.parts = parts
         if text is not None:
             self.text = text
         if reasoning is not None:
@@ -102,8 +102,33 @@ class Message(_MessageFields):
             self.attachments = tuple(attachments)
 
     @property
+    def parts(self) -> Parts:
+        return self._parts or plain_parts(self._text, self._reasoning, self._attachments)
+
+    @parts.setter
+    def parts(self, parts: Parts) -> None:
+        self._parts = parts
+        self._text = ""
+        self._reasoning = ""
+        self._attachments: tuple[Attachment, ...] = ()
+        for part in parts:
+            if type(part) is TextPart:
+                self._text += part.text
+            elif type(part) is ReasoningPart:
+                self._reasoning += part.text
+            elif type(part) is Attachment:
+                self._attachments += (part,)
+
+    def set_plain_parts(self, text: str, reasoning: str, attachments: tuple[Attachment, ...]) -> None:
+        """The same as assigning `plain_parts` of these to `parts`, but several times as quick."""
+        self._parts = ()
+        self._text = text
+        self._reasoning = reasoning
+        self._attachments = attachments
+
+    @property
     def text(self) -> str:
-        return joined_text(self.parts, TextPart)
+        return self._text
 
     @text.setter
     def text(self, text: str) -> None:
@@ -111,7 +136,7 @@ class Message(_MessageFields):
 
     @property
     def reasoning(self) -> str:
-        return joined_text(self.parts, ReasoningPart)
+        return self._reasoning
 
     @reasoning.setter
     def reasoning(self, reasoning: str) -> None:
@@ -119,7 +144,7 @@ class Message(_MessageFields):
 
     @property
     def attachments(self) -> tuple[Attachment, ...]:
-        return attachments_in(self.parts)
+        return self._attachments
 
     @attachments.setter
     def attachments(self, attachments: tuple[Attachment, ...]) -> None:
@@ -132,11 +157,10 @@ class Message(_MessageFields):
     @property
     def content(self) -> str:
         """What the model is given: the documents, and then the text."""
-        attachments = self.attachments
-        if not attachments:
-            return self.text
-        quoted = [attachment.quoted for attachment in attachments]
-        return "\n\n".join([*quoted, self.text]).rstrip()
+        if not self._attachments:
+            return self._text
+        quoted = [attachment.quoted for attachment in self._attachments]
+        return "\n\n".join([*quoted, self._text]).rstrip()
 
     @property
     def is_unfinished(self) -> bool:
@@ -169,6 +193,23 @@ class Message(_MessageFields):
                 text = self.text
                 self.text = text[: len(text) - event.taken_back]
                 self.ending = event
+
+    def duplicate(self) -> "Message":
+        """Several times as quick as `copy` or `replace`. The window waits while a whole chat is copied."""
+        twin = Message.__new__(Message)
+        twin.id = self.id
+        twin.parent_id = self.parent_id
+        twin.role = self.role
+        twin.created = self.created
+        twin.model = self.model
+        twin.settings = self.settings
+        twin.raw = self.raw
+        twin.ending = self.ending
+        twin._parts = self._parts
+        twin._text = self._text
+        twin._reasoning = self._reasoning
+        twin._attachments = self._attachments
+        return twin
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Message):

@@ -89,21 +89,13 @@ def plain_parts(text: str, reasoning: str = "", attachments: tuple[Attachment, .
     return parts
 
 
-def joined_text(parts: Parts, kind: WrittenKind) -> str:
-    text = ""
-    for part in parts:
-        if type(part) is kind:
-            text += part.text
-    return text
-
-
 def with_text(parts: Parts, kind: WrittenKind, text: str) -> Parts:
     """Makes the parts of one kind add up to `text`, and leaves the other parts where they are.
 
     The parts with which `text` still begins are kept, and the next one takes the rest. So adding to the end
     of the text, or cutting it short, moves no words across a tool call.
     """
-    if text == joined_text(parts, kind):
+    if text == "".join(part.text for part in parts if type(part) is kind):
         return parts
     places = [place for place, part in enumerate(parts) if type(part) is kind]
     if not places:
@@ -147,15 +139,7 @@ def with_text_added(parts: Parts, kind: WrittenKind, piece: str) -> Parts:
 
 def with_attachments(parts: Parts, attachments: tuple[Attachment, ...]) -> Parts:
     """Replaces the documents. New ones go first, which is where the model is given them."""
-    if attachments == attachments_in(parts):
+    if attachments == tuple(part for part in parts if isinstance(part, Attachment)):
         return parts
     others = [part for part in parts if not isinstance(part, Attachment)]
     return (*attachments, *others)
-
-
-def attachments_in(parts: Parts) -> tuple[Attachment, ...]:
-    attachments: tuple[Attachment, ...] = ()
-    for part in parts:
-        if type(part) is Attachment:
-            attachments += (part,)
-    return attachments

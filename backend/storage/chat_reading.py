@@ -59,13 +59,15 @@ def _messages(
     query = "SELECT details, text, settings_digest FROM messages WHERE chat_id = ? ORDER BY position"
     messages = []
     seen: set[str | None] = {None}
+    previous_id = None
     is_in_order = True
     for details, text, settings_digest in database.execute(query, [chat_id]):
         message = message_from(decode_message_details(details), text, settings.get(settings_digest), contents)
         messages.append(message)
         # A message that Undo brought back is stored after its children.
-        if message.parent_id not in seen:
+        if message.parent_id != previous_id and message.parent_id not in seen:
             is_in_order = False
+        previous_id = message.id
         seen.add(message.id)
     return messages if is_in_order else parents_first(messages)
 

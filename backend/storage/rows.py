@@ -87,7 +87,7 @@ def message_from(
     if details.parts:
         message.parts = parts_from(details.parts, blobs)
     else:
-        message.parts = plain_parts(text, details.reasoning, details.attachments)
+        message.set_plain_parts(text, details.reasoning, details.attachments)
     return message
 
 

@@ -5,6 +5,7 @@ from backend import Chat, Message, Settings
 from backend.chat.chat import snapshot
 from backend.chat.fields import fields_of
 from backend.chat.message import STATE
+from backend.chat.parts import ToolCall
 from backend.chat.settings import RANGES
 from tests.support.chats import chats
 from tests.support.errors import refused
@@ -65,7 +66,7 @@ def test_a_snapshot_takes_every_field_of_a_message():
     views = {"text", "reasoning", "attachments"}
     names = {"parts", *fields_of(Message(role="user"))} - views
     assert names == set(STATE)  # which is what equality compares
-    message = Message(**{name: object() for name in names})
+    message = Message(**{name: object() for name in names} | {"parts": (ToolCall("1", "search", "{}"),)})
     chat = Chat()
     chat.tree.append(message)
     assert snapshot(chat).tree == [message]

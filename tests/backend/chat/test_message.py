@@ -56,8 +56,25 @@ def test_assigning_to_a_view_changes_only_the_parts_of_its_kind(message, assignm
 
 @given(MESSAGES)
 def test_every_way_of_copying_keeps_the_parts(message):
-    for duplicate in (replace, copy.copy, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))):
+    for duplicate in (
+        Message.duplicate,
+        replace,
+        copy.copy,
+        copy.deepcopy,
+        lambda it: pickle.loads(pickle.dumps(it)),
+    ):
         assert duplicate(message) == message
+
+
+def test_parts_that_are_built_late_are_like_any_others():
+    message = Message(role="assistant", parts=(CALL,))
+    message.set_plain_parts("Yes", "Hm", (FILE,))
+    assert message.parts == (FILE, ReasoningPart("Hm"), TextPart("Yes"))
+    assert message.duplicate() == pickle.loads(pickle.dumps(message)) == message
+    message.apply(Text("."))
+    assert (message.text, message.reasoning, message.attachments) == ("Yes.", "Hm", (FILE,))
+    message.parts = ()
+    assert (message.parts, message.text) == ((), "")
 
 
 def test_equality_goes_by_the_parts_too():
