@@ -10,7 +10,8 @@ from typer import Option
 
 from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.chat import Chat
-from backend.chat.message import Attachment, new_id
+from backend.chat.message import new_id
+from backend.chat.parts import Attachment
 from backend.chat.settings import Settings, Strength
 from backend.cli.notes import note
 from backend.cli.paths import expanded_path, expanded_paths

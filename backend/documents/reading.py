@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from backend.chat.message import Attachment
+from backend.chat.parts import Attachment
 from backend.documents import other_formats, plain_text
 from backend.documents.limits import MAX_DOCUMENT_MEGABYTES
 from backend.documents.notes import Extract

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat
 from backend.chat.chat import snapshot
-from backend.chat.message import Attachment
+from backend.chat.parts import Attachment
 from backend.loading.defaults import settings_in_effect
 from gui.state.chats.chats import Chats
 from gui.state.latest_job import LatestJob

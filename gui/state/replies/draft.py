@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat, Message
-from backend.chat.message import Attachment
+from backend.chat.parts import Attachment
 from gui.state.chats.chats import Chats
 from gui.state.files.file_work import FileWork
 from gui.state.notices import Notice, Notices

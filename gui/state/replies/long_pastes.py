@@ -3,7 +3,7 @@
 from functools import partial
 
 from backend import Chat
-from backend.chat.message import Attachment
+from backend.chat.parts import Attachment
 from backend.files import normalize_line_ends, well_formed
 from gui.state.chats.chats import Chats
 from gui.state.notices import Notice, Notices

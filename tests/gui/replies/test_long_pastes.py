@@ -4,7 +4,7 @@ import random
 import pytest
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from backend.chat.message import Attachment
+from backend.chat.parts import Attachment
 from gui.rendering.long_lines import LONGEST_LINE
 from tests.support.window import stored_chats
 
