@@ -8,10 +8,12 @@ _ERROR_ICON = 0x10
 
 
 def main() -> None:
-    gc.disable()  # until the window shows: starting makes many objects and next to no garbage
+    # The launch makes many objects and next to no garbage. `app` collects again once the window shows.
+    gc.disable()
     try:
         from gui import app
     except (ImportError, OSError) as error:
+        # On Windows, Qt cannot be imported without Microsoft's C++ runtime.
         from backend.windows_runtime import runtime_advice
 
         advice = runtime_advice(error)

@@ -21,60 +21,86 @@ from gui.views.dialogs.common import open_in_desktop
 from gui.views.window import MainWindow
 from gui.worker import Worker
 
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+# Drawing a frame takes the GIL many times. By default it would wait 5 ms for each while the worker computes.
+_GIL_SWITCH_SECONDS = 0.0002
+_FIRST_PAINT_SECONDS = 0.05
+_BACKUP_DELAY_SECONDS = 5
+
 
 def main() -> None:
+    if _lacks_a_display():
+        sys.exit("There is no display, so the window cannot open; run caesura-cli chat instead.")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        sys.exit("There is no display, so the window cannot open; run caesura-cli chat instead.")
-    # A frame takes the GIL many times, and would wait 5 ms for each while another thread computes.
-    sys.setswitchinterval(0.0002)
-    application = QApplication(sys.argv)
-    application.setApplicationName("Caesura")
-    application.setDesktopFileName("caesura")
-    # Otherwise closing the window would stop the loop before the chats are saved.
-    application.setQuitOnLastWindowClosed(False)
+    sys.setswitchinterval(_GIL_SWITCH_SECONDS)
+
+    application = _make_application()
     instance = SingleInstance()
     if not instance.claim():
         print("Caesura is already open.", file=sys.stderr)
         return
+
     start_logging()
-    loop = qasync.QEventLoop(application)
-    asyncio.set_event_loop(loop)
-    running = loop.create_task(_run(instance))
-    running.add_done_callback(lambda _: loop.stop())
-    loop.run_forever()
-    if running.done():
-        running.result()
+    _run_until_closed(application, instance)
     logging.shutdown()
     # Everything is saved. A thread may still be inside native code, which a normal exit would
     # wait for or crash in.
     os._exit(0)
 
 
-async def _run(instance: SingleInstance) -> None:
+def _lacks_a_display() -> bool:
+    return sys.platform == "linux" and not any(os.getenv(name) for name in _DISPLAY_VARIABLES)
+
+
+def _make_application() -> QApplication:
+    application = QApplication(sys.argv)
+    application.setApplicationName("Caesura")
+    application.setDesktopFileName("caesura")
+    # Otherwise closing the window would stop the loop before the chats are saved.
+    application.setQuitOnLastWindowClosed(False)
+    return application
+
+
+def _run_until_closed(application: QApplication, instance: SingleInstance) -> None:
+    """Quitting from the dock, or logging out, stops the loop while the task is still waiting.
+
+    `run_until_complete` would take that for an error.
+    """
+    loop = qasync.QEventLoop(application)
+    asyncio.set_event_loop(loop)
+    task = loop.create_task(_show_window(instance))
+    task.add_done_callback(lambda _: loop.stop())
+    loop.run_forever()
+    if task.done():
+        task.result()  # raises whatever kept the window from opening
+
+
+async def _show_window(instance: SingleInstance) -> None:
     loop = asyncio.get_running_loop()
     state = AppState(Worker(loop))
-    report_unexpected_errors(loop, lambda error: _show_error(state, error))
+    report_unexpected_errors(loop, partial(_show_error, state))
     window = MainWindow(state)
     instance.launched_again.connect(window.come_forward)
+
     closed = asyncio.Event()
     window.closed.connect(closed.set)
-    # Quitting from the dock, or logging out, stops the loop without letting this coroutine finish.
+    # Not after the wait below, since the loop may be stopped before this coroutine can go on.
     window.closed.connect(state.shut_down)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(NotImplementedError):  # Windows
-            loop.add_signal_handler(number, window.close)
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows has no such handlers
+            loop.add_signal_handler(signal_number, window.close)
+
     window.show()
-    loop.call_later(0.05, gc.enable)
-    loop.call_later(0.05, state.model.restore)  # after the first paint: importing torch holds the GIL
-    loop.call_later(5, state.recovery.back_up_if_due)
+    loop.call_later(_FIRST_PAINT_SECONDS, gc.enable)  # the entry point has switched it off for the launch
+    # Loading a model imports torch, which holds the GIL for long enough to delay the first paint.
+    loop.call_later(_FIRST_PAINT_SECONDS, state.model.restore)
+    loop.call_later(_BACKUP_DELAY_SECONDS, state.recovery.back_up_if_due)
     await closed.wait()
 
 
 def _show_error(state: AppState, error: BaseException) -> None:
     text = f"Something went wrong ({brief(error)}); if it happens again, restart Caesura."
     show_log = partial(open_in_desktop, log_path())
-    state.notices.show(
-        Notice("unexpected", text, is_error=True, action_label="Show the log", action=show_log)
-    )
+    notice = Notice("unexpected", text, is_error=True, action_label="Show the log", action=show_log)
+    state.notices.show(notice)

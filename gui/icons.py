@@ -7,38 +7,58 @@ import json
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPainter, QPixmap
 
-_SIZES = (16, 18)
+_SIZES = (16, 18)  # in logical pixels
 
 
-@cache
-def _font() -> tuple[str, dict[str, str]]:
-    package = find_spec("qtawesome")
-    assert package and package.origin
-    fonts = Path(package.origin).parent / "fonts"
-    font_id = QFontDatabase.addApplicationFont(str(next(fonts.glob("materialdesignicons6*.ttf"))))
-    codes = json.loads(next(fonts.glob("materialdesignicons6*.json")).read_bytes())
-    return QFontDatabase.applicationFontFamilies(font_id)[0], codes
+class _IconFont(NamedTuple):
+    family: str
+    code_points: dict[str, str]  # in hexadecimal, by the icon's name
 
 
 @cache
 def glyph_icon(name: str, color: str, disabled_color: str) -> QIcon:
-    (family, codes), icon = _font(), QIcon()
-    for ratio in {screen.devicePixelRatio() for screen in QGuiApplication.screens()}:
+    """Drawn in each size for each screen, so that Qt never has to scale it."""
+    icon = QIcon()
+    pixel_ratios = {screen.devicePixelRatio() for screen in QGuiApplication.screens()}
+    for pixel_ratio in pixel_ratios:
         for size in _SIZES:
-            for mode, shade in ((QIcon.Mode.Normal, color), (QIcon.Mode.Disabled, disabled_color)):
-                picture = QPixmap(round(size * ratio), round(size * ratio))
-                font = QFont(family)
-                picture.fill(Qt.GlobalColor.transparent)
-                font.setPixelSize(picture.width())
-                font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
-                with QPainter(picture) as painter:
-                    painter.setFont(font)
-                    painter.setPen(QColor(shade))
-                    painter.drawText(picture.rect(), Qt.AlignmentFlag.AlignCenter, chr(int(codes[name], 16)))
-                picture.setDevicePixelRatio(ratio)
-                icon.addPixmap(picture, mode)
+            icon.addPixmap(_draw(name, color, size, pixel_ratio), QIcon.Mode.Normal)
+            icon.addPixmap(_draw(name, disabled_color, size, pixel_ratio), QIcon.Mode.Disabled)
     return icon
+
+
+def _draw(name: str, color: str, size: int, pixel_ratio: float) -> QPixmap:
+    icon_font = _icon_font()
+    glyph = chr(int(icon_font.code_points[name], 16))
+    pixels = round(size * pixel_ratio)
+
+    font = QFont(icon_font.family)
+    font.setPixelSize(pixels)
+    font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
+
+    picture = QPixmap(pixels, pixels)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setFont(font)
+        painter.setPen(QColor(color))
+        painter.drawText(picture.rect(), Qt.AlignmentFlag.AlignCenter, glyph)
+    picture.setDevicePixelRatio(pixel_ratio)
+    return picture
+
+
+@cache
+def _icon_font() -> _IconFont:
+    package = find_spec("qtawesome")
+    assert package and package.origin
+    folder = Path(package.origin).parent / "fonts"
+    font_file = next(folder.glob("materialdesignicons6*.ttf"))
+    names_file = next(folder.glob("materialdesignicons6*.json"))
+
+    font_id = QFontDatabase.addApplicationFont(str(font_file))
+    family = QFontDatabase.applicationFontFamilies(font_id)[0]
+    return _IconFont(family, json.loads(names_file.read_bytes()))

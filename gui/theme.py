@@ -15,6 +15,14 @@ MODES = ("system", "light", "dark")
 ZOOMS = range(70, 201, 10)  # percent
 USUAL_ZOOM = 100
 
+_SMALLEST_FONT_POINTS = 10
+# Sizes of text, as multiples of the application's font.
+_READING_SCALE = 1.1
+_TITLE_SCALE = 1.7
+_SMALL_SCALE = 0.9
+
+_FORCED_SCHEMES = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Colors:
@@ -90,28 +98,33 @@ DARK = Colors(
 
 
 class Theme(QObject):
-    changed = Signal()
+    """The application's look. There is one, which `theme()` gives."""
+
+    changed = Signal()  # the colours or the zoom
 
     def __init__(self, application: QApplication) -> None:
         super().__init__(application)
         self._application = application
         self.mode = "system"
-        self.zoom = 100
+        self.zoom = USUAL_ZOOM
         self.colors = LIGHT
+
         application.setStyle("Fusion")
         font = application.font()
-        font.setPointSizeF(max(font.pointSizeF(), 10))
+        font.setPointSizeF(max(font.pointSizeF(), _SMALLEST_FONT_POINTS))
         application.setFont(font)
         application.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))
+
         application.styleHints().colorSchemeChanged.connect(self._apply)
         self._apply()
 
     def set_mode(self, mode: str) -> None:
-        if mode in MODES and mode != self.mode:
-            self.mode = mode
-            schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
-            self._application.styleHints().setColorScheme(schemes.get(mode, Qt.ColorScheme.Unknown))
-            self._apply()
+        if mode not in MODES or mode == self.mode:
+            return
+        self.mode = mode
+        scheme = _FORCED_SCHEMES.get(mode, Qt.ColorScheme.Unknown)  # with Unknown, Qt follows the system
+        self._application.styleHints().setColorScheme(scheme)
+        self._apply()
 
     def icon(self, name: str, color: str = "muted") -> QIcon:
         """An icon in one of the named colours."""
@@ -119,25 +132,28 @@ class Theme(QObject):
 
     def set_zoom(self, percent: int) -> None:
         """Scales the text of messages."""
-        if (percent := min(max(percent, ZOOMS[0]), ZOOMS[-1])) != self.zoom:
+        percent = min(max(percent, ZOOMS[0]), ZOOMS[-1])
+        if percent != self.zoom:
             self.zoom = percent
             self.changed.emit()
 
-    def reading_font(self, scale: float = 1.1) -> QFont:
+    def reading_font(self, scale: float = _READING_SCALE) -> QFont:
+        """The font of messages, at the user's zoom."""
         font = self._application.font()
         font.setPointSizeF(font.pointSizeF() * scale * self.zoom / 100)
         return font
 
     def _apply(self) -> None:
-        system_is_dark = self._application.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        self.colors = DARK if self.mode == "dark" or (self.mode == "system" and system_is_dark) else LIGHT
-        size = self._application.font().pointSizeF()
-        sheet = Template((resources.FOLDER / "style.qss").read_text(encoding="utf-8"))
+        self.colors = DARK if self._is_dark() else LIGHT
+        font_points = self._application.font().pointSizeF()
         self._application.setPalette(_palette(self.colors))
-        self._application.setStyleSheet(
-            sheet.substitute(asdict(self.colors), title_size=round(size * 1.7), small_size=round(size * 0.9))
-        )
+        self._application.setStyleSheet(_style_sheet(self.colors, font_points))
         self.changed.emit()
+
+    def _is_dark(self) -> bool:
+        if self.mode == "system":
+            return self._application.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        return self.mode == "dark"
 
 
 @cache
@@ -147,18 +163,34 @@ def theme() -> Theme:
     return Theme(application)
 
 
+def _style_sheet(colors: Colors, font_points: float) -> str:
+    template = Template((resources.FOLDER / "style.qss").read_text(encoding="utf-8"))
+    return template.substitute(
+        asdict(colors),
+        title_size=round(font_points * _TITLE_SCALE),
+        small_size=round(font_points * _SMALL_SCALE),
+    )
+
+
 def _palette(colors: Colors) -> QPalette:
-    role = QPalette.ColorRole
-    palette = QPalette(QColor(colors.raised), QColor(colors.surface))
-    for color, roles in (
-        (colors.text, (role.WindowText, role.Text, role.ButtonText, role.ToolTipText)),
-        (colors.field, (role.Base, role.ToolTipBase)),
-        (colors.panel, (role.AlternateBase,)),
-        (colors.muted, (role.PlaceholderText,)),
-        (colors.accent, (role.Highlight, role.Accent)),
-        (colors.on_accent, (role.HighlightedText,)),
-        (colors.accent_text, (role.Link,)),
-    ):
-        for each in roles:
-            palette.setColor(each, QColor(color))
+    """For what Qt draws without the style sheet."""
+    color_by_role = {
+        QPalette.ColorRole.WindowText: colors.text,
+        QPalette.ColorRole.Text: colors.text,
+        QPalette.ColorRole.ButtonText: colors.text,
+        QPalette.ColorRole.ToolTipText: colors.text,
+        QPalette.ColorRole.Base: colors.field,
+        QPalette.ColorRole.ToolTipBase: colors.field,
+        QPalette.ColorRole.AlternateBase: colors.panel,
+        QPalette.ColorRole.PlaceholderText: colors.muted,
+        QPalette.ColorRole.Highlight: colors.accent,
+        QPalette.ColorRole.Accent: colors.accent,
+        QPalette.ColorRole.HighlightedText: colors.on_accent,
+        QPalette.ColorRole.Link: colors.accent_text,
+    }
+    button_color = QColor(colors.raised)
+    window_color = QColor(colors.surface)
+    palette = QPalette(button_color, window_color)  # Qt works out the other roles from these two
+    for role, color in color_by_role.items():
+        palette.setColor(role, QColor(color))
     return palette

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
 
 from backend.files import data_folder
 
@@ -29,18 +30,24 @@ def start_logging() -> None:
             log_path(), maxBytes=_MOST_BYTES, backupCount=_OLDER_FILES, encoding="utf-8"
         )
         logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    qInstallMessageHandler(lambda kind, _, text: None if kind == QtMsgType.QtDebugMsg else _log.warning(text))
+    qInstallMessageHandler(_log_qt_message)
+
+
+def _log_qt_message(kind: QtMsgType, _context: QMessageLogContext, text: str) -> None:
+    if kind != QtMsgType.QtDebugMsg:
+        _log.warning(text)
 
 
 def report_unexpected_errors(loop: asyncio.AbstractEventLoop, show: Callable[[BaseException], None]) -> None:
-    """From Qt's slots, from tasks and from any thread. `show` is called on the loop."""
+    """Logs what is raised in Qt's slots, in tasks and on any thread, and calls `show` on the loop."""
 
     def report(error: BaseException | None) -> None:
         _log.error("Unexpected error", exc_info=error)
         loop.call_soon_threadsafe(show, error or Exception())
 
+    def report_from_loop(_loop: asyncio.AbstractEventLoop, details: dict[str, Any]) -> None:
+        report(details.get("exception") or Exception(details["message"]))
+
     sys.excepthook = lambda _kind, error, _traceback: report(error)
     threading.excepthook = lambda failure: report(failure.exc_value)
-    loop.set_exception_handler(
-        lambda _, details: report(details.get("exception") or Exception(details["message"]))
-    )
+    loop.set_exception_handler(report_from_loop)

@@ -17,53 +17,65 @@ _ARGUMENTS = ("-P", "-m", "gui")
 
 
 def add_to_launcher() -> Path:
-    """Gives what it made. Deleting that removes the entry."""
-    add = {"win32": _start_menu_link, "darwin": _application_bundle}.get(sys.platform, _desktop_file)
+    """Gives the file or folder that it made. Deleting that removes the entry."""
+    adders = {"win32": _add_start_menu_link, "darwin": _add_application_bundle}
+    add = adders.get(sys.platform, _add_desktop_file)
     with writing_errors(Path.home()):
         return add()
 
 
-def _desktop_file() -> Path:
-    shared = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-    entry = shared / "applications" / "caesura.desktop"
-    icon = shared / "icons/hicolor/scalable/apps/caesura.svg"
-    for path in (entry, icon):
-        path.parent.mkdir(parents=True, exist_ok=True)
+def _add_desktop_file() -> Path:
+    data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    entry = data_home / "applications" / "caesura.desktop"
+    icon = data_home / "icons/hicolor/scalable/apps/caesura.svg"
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    icon.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(resources.FOLDER / "icon.svg", icon)
-    # Once for the command's quotes, and once for the file's own strings.
-    python = re.sub(r'["`$\\]', r"\\\g<0>", sys.executable).replace("\\", "\\\\").replace("%", "%%")
-    fields = {
-        "Type": "Application",
-        "Name": "Caesura",
-        "Comment": "Chat with a language model on this computer",
-        "Exec": f'"{python}" {" ".join(_ARGUMENTS)}',
-        "Icon": "caesura",
-        "Categories": "Utility;",
-        "StartupWMClass": "Caesura",
-    }
-    write_text(entry, "[Desktop Entry]\n" + "".join(f"{key}={value}\n" for key, value in fields.items()))
+
+    command = " ".join([_quoted_for_desktop_file(sys.executable), *_ARGUMENTS])
+    lines = [
+        "[Desktop Entry]",
+        "Type=Application",
+        "Name=Caesura",
+        "Comment=Chat with a language model on this computer",
+        f"Exec={command}",
+        "Icon=caesura",
+        "Categories=Utility;",
+        "StartupWMClass=Caesura",
+    ]
+    write_text(entry, "\n".join(lines) + "\n")
     return entry
 
 
-def _application_bundle() -> Path:
+def _quoted_for_desktop_file(argument: str) -> str:
+    """The desktop unescapes an `Exec` line twice: as a string of the file, and then as a command."""
+    for_command = re.sub(r'["`$\\]', r"\\\g<0>", argument)
+    for_command = for_command.replace("%", "%%")  # a single one would start a placeholder, such as %f
+    for_file = for_command.replace("\\", "\\\\")
+    return f'"{for_file}"'
+
+
+def _add_application_bundle() -> Path:
     bundle = Path.home() / "Applications" / "Caesura.app"
     script = bundle / "Contents" / "MacOS" / "caesura"
     script.parent.mkdir(parents=True, exist_ok=True)
-    write_text(script, f"#!/bin/sh\nexec {shlex.join([sys.executable, *_ARGUMENTS])}\n")
+    command = shlex.join([sys.executable, *_ARGUMENTS])
+    write_text(script, f"#!/bin/sh\nexec {command}\n")
     script.chmod(0o755)
+
     details = {"CFBundleName": "Caesura", "CFBundleExecutable": script.name, "CFBundlePackageType": "APPL"}
     write_text(bundle / "Contents" / "Info.plist", plistlib.dumps(details).decode())
     return bundle
 
 
-def _start_menu_link() -> Path:
+def _add_start_menu_link() -> Path:
     from PySide6.QtCore import QFile, QStandardPaths
 
-    link = Path(
-        QStandardPaths.writableLocation(QStandardPaths.StandardLocation.ApplicationsLocation), "Caesura.lnk"
-    )
+    start_menu = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.ApplicationsLocation)
+    link = Path(start_menu, "Caesura.lnk")
     program = Path(sys.executable).with_name("caesura.exe")
     link.unlink(missing_ok=True)
-    if not (program.is_file() and QFile.link(str(program), str(link))):
+    is_linked = program.is_file() and QFile.link(str(program), str(link))
+    if not is_linked:
         raise CaesuraError("The Start menu entry could not be made; make a shortcut to caesura.exe yourself.")
     return link

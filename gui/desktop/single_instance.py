@@ -1,37 +1,61 @@
 """One window for each data folder, since two would write over each other's chats."""
 
 import hashlib
+from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, Signal
 from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
 from backend.files import data_folder
 
+_CONNECT_MS = 1000
+
 
 class SingleInstance(QObject):
+    """The first launch holds a lock file and listens on a local socket. A later one connects, and exits."""
+
     launched_again = Signal()
 
     def claim(self) -> bool:
         """If another window has the folder, asks it to come forward and gives False."""
         folder = data_folder().absolute()
-        name = f"caesura-{hashlib.sha256(bytes(folder)).hexdigest()[:16]}"
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError:
-            return True  # opening the store will explain this
+            return True  # the window opens, and explains why it cannot save
+
+        if self._is_locked_by_another(folder):
+            _call_first_instance(_socket_name(folder))
+            return False
+        self._listen(_socket_name(folder))
+        return True
+
+    def _is_locked_by_another(self, folder: Path) -> bool:
+        """Takes the lock if it is free. One that cannot be written, as on a full disk, is nobody's."""
         self._lock = QLockFile(str(folder / "window.lock"))
         self._lock.setStaleLockTime(0)  # only the death of its process frees the lock
-        if not self._lock.tryLock(0) and self._lock.error() == QLockFile.LockError.LockFailedError:
-            socket = QLocalSocket()
-            socket.connectToServer(name)
-            socket.waitForConnected(1000)
+        if self._lock.tryLock(0):
             return False
+        return self._lock.error() == QLockFile.LockError.LockFailedError
+
+    def _listen(self, socket_name: str) -> None:
         self._server = QLocalServer(self)
         self._server.newConnection.connect(self._on_connection)
-        QLocalServer.removeServer(name)
-        self._server.listen(name)
-        return True
+        QLocalServer.removeServer(socket_name)  # a crash leaves its socket behind
+        self._server.listen(socket_name)
 
     def _on_connection(self) -> None:
         self._server.nextPendingConnection().deleteLater()
         self.launched_again.emit()
+
+
+def _socket_name(folder: Path) -> str:
+    digest = hashlib.sha256(bytes(folder)).hexdigest()
+    return f"caesura-{digest[:16]}"
+
+
+def _call_first_instance(socket_name: str) -> None:
+    """The connection itself is the message."""
+    socket = QLocalSocket()
+    socket.connectToServer(socket_name)
+    socket.waitForConnected(_CONNECT_MS)
