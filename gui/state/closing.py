@@ -42,7 +42,8 @@ class ClosingGuard:
         if self._edits.in_progress:
             text = "A message is still being edited; save it, or close the window again to drop the edit."
             yield Notice("editing", text, is_error=True)
-        if doing := self._files.long_work:
+        doing = self._files.long_work
+        if doing:
             text = f"Caesura is still {doing}; wait for that, or close the window again to stop it."
             yield Notice("working", text, is_error=True)
 

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 from PySide6.QtCore import QObject, QSignalBlocker, Signal
 
 from backend import Chat, Message, Settings
+from backend.chat.chat import one_line
 from backend.storage.store import ChatSummary
 from gui.state.chats.chat_list import ChatList, ListedChat
 from gui.state.chats.defaults import settings_for_new_chats
@@ -44,6 +45,7 @@ class Chats(QObject):
         self._temporary: dict[str, Chat] = {}
         # A reply or a file may still be on its way to a deleted chat, and must not bring it back.
         self._deleted: WeakValueDictionary[str, Chat] = WeakValueDictionary()
+
         self._list = ChatList(saver, self._in_memory, self._temporary)
         self.reload_list()
         last_open = self.find(self._preferences.get(_OPEN_CHAT_KEY, ""))
@@ -107,7 +109,7 @@ class Chats(QObject):
         if not title.strip():
             self._notices.say_why_not("A chat's name cannot be empty.")
         elif chat := self.find(chat_id):
-            chat.title = " ".join(title.split())
+            chat.title = one_line(title)
             self.record(chat)
         self.list_changed.emit()  # also after a refusal, since the list shows what was typed
 
@@ -163,8 +165,9 @@ class Chats(QObject):
         self.current = chat
         self._in_memory[chat.id] = chat
         self._notices.enter_chat(chat.id)
-        if previous is not chat and previous.id in self.summaries and self._is_blank(previous):
-            self._remove([previous])
+        has_left_a_listed_chat = previous is not chat and previous.id in self.summaries
+        if has_left_a_listed_chat and self._is_blank(previous):
+            self._remove([previous])  # as when something was typed in a new chat, and deleted again
         if not self.is_temporary(chat.id):
             self._preferences.set(_OPEN_CHAT_KEY, chat.id)
         self.opened.emit()
@@ -215,6 +218,7 @@ class Chats(QObject):
         if not chats:
             self._notices.say_why_not("This chat is empty, so there is nothing to delete.")
             return
+
         self.collect_edits.emit()
         temporary = {chat.id: chat for chat in chats if self.is_temporary(chat.id)}
         for chat in chats:
@@ -223,6 +227,7 @@ class Chats(QObject):
         self._remove(chats)
         if self.current.id in chat_ids:
             self._show(self._neighbour_of(self.current) or self._blank())
+
         what = f"“{chats[0].title or UNTITLED}”" if len(chats) == 1 else f"{len(chats):,} chats"
         undo = partial(self._bring_back, chats, temporary)
         self._notices.show(deletion_notice(f"deleted {chats[0].id}", f"Deleted {what}.", undo))

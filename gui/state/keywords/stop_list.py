@@ -57,9 +57,11 @@ class StopList:
     def hits(self) -> Counter[str]:
         """How often each keyword has stopped a reply of this chat, by its text."""
         hits: Counter[str] = Counter()
-        if self.keywords:
-            endings = (message.ending for message in self._chats.current.tree if message.ending)
-            hits.update(text for ending in endings for text in ending.keywords_hit)
+        if not self.keywords:
+            return hits  # which spares going through a long chat
+        for message in self._chats.current.tree:
+            if message.ending and message.ending.keywords_hit:
+                hits.update(message.ending.keywords_hit)
         return hits
 
     def add(self, keyword: StopKeyword) -> None:

@@ -78,8 +78,10 @@ class ModelLibrary(QObject):
     def best_of(self, listings: list[Listing]) -> Listing | None:
         """Of models on disk, the one to offer: the first that is sure to fit, or else one that may."""
         # Those used before come first, and then the starters, which are known to chat well.
-        preferred = [*self._model.recent, *(starter.name for starter in reversed(starter_models()))]
-        usable = lookups.with_names_first(list(filter(lookups.is_usable, listings)), preferred)
+        starter_names = [starter.name for starter in reversed(starter_models())]
+        usable = [listing for listing in listings if lookups.is_usable(listing)]
+        usable = lookups.with_names_first(usable, self._model.recent + starter_names)
+
         for verdicts in (_SURE_TO_FIT, _WORTH_A_TRY):
             for listing in usable:
                 if listing.verdict(self.machine) in verdicts:
@@ -125,7 +127,12 @@ class ModelLibrary(QObject):
 
     def list_starters(self, note: str = "") -> None:
         device = self._model.device
-        self._list(lambda: _Found(lookups.starter_listings(lookups.machine_for(device)), note))
+
+        def rank_starters() -> _Found:
+            machine = lookups.machine_for(device)
+            return _Found(lookups.starter_listings(machine), note)
+
+        self._list(rank_starters)
 
     def search(self, query: str) -> None:
         def ask_the_hub() -> _Found:

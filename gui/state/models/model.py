@@ -231,7 +231,8 @@ class ModelState(QObject):
         self.info = None
         self._enter(Phase.LOADING)
         self._device_at_load = self.device
-        return await self._worker.load(name, int8, partial(self._on_progress, cancel), cancel, self.device)
+        on_progress = partial(self._on_progress, cancel)
+        return await self._worker.load(name, int8, on_progress, cancel, self.device)
 
     def _on_progress(self, cancel: threading.Event, progress: LoadProgress) -> None:
         if cancel.is_set():  # a late report from a switch that has been given up
@@ -244,7 +245,8 @@ class ModelState(QObject):
 
     def _remember(self, loaded: Choice) -> None:
         self._last_loaded = loaded
-        recent = [loaded.name, *(name for name in self.recent if name != loaded.name)]
+        others = [name for name in self.recent if name != loaded.name]
+        recent = [loaded.name, *others]
         self._preferences.set(_RECENT_KEY, recent[:_MOST_RECENT_MODELS])
         self._preferences.set(_INT8_KEY, loaded.int8)
 

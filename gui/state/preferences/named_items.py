@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from backend.chat.chat import one_line
 from gui.state.notices import Notice, Notices
 from gui.state.preferences.preferences import Preferences
 
@@ -22,7 +23,7 @@ class NamedItems:
         return dict(self._preferences.get(self._key, {}))
 
     def put(self, name: str, value: object) -> None:
-        name = " ".join(name.split())
+        name = one_line(name)
         if name:
             verb = "Replaced" if name in self.items else "Saved"
             self._change(name, value, f"{verb} the {self._noun} “{name}”.")

@@ -145,10 +145,10 @@ class Replies(QObject):
 
     def _on_worker_done(self, active: ActiveReply, done: asyncio.Future[None]) -> None:
         """An error here is a refusal to begin. A reply that fails later says so in its `Finished`."""
-        if error := done.exception():
+        refusal = done.exception()
+        if refusal:
             self._take_back(active)
-            chat = active.chat
-            self._notices.show(Notice(_refusal_topic(chat), _explain(error), is_error=True, chat_id=chat.id))
+            self._notices.show(_refusal_notice(active.chat, refusal))
         self._send_waiting_drafts()
 
     def _take_back(self, active: ActiveReply) -> None:
@@ -292,7 +292,9 @@ def _refusal_topic(chat: Chat) -> str:
     return f"refused in {chat.id}"
 
 
-def _explain(refusal: BaseException) -> str:
+def _refusal_notice(chat: Chat, refusal: BaseException) -> Notice:
     if isinstance(refusal, CaesuraError):
-        return str(refusal)
-    return f"The message could not be sent ({brief(refusal)}); try again, or choose another model."
+        text = str(refusal)
+    else:
+        text = f"The message could not be sent ({brief(refusal)}); try again, or choose another model."
+    return Notice(_refusal_topic(chat), text, is_error=True, chat_id=chat.id)
