@@ -148,8 +148,6 @@ class Worker:
         threading.Thread(target=self._run, args=(work, future), daemon=True).start()
         return future
 
-    elsewhere = run_in_background
-
     def stop(self, timeout: float) -> None:
         """Waits briefly for the work in hand, and delivers what it has produced."""
         self._interruptions += 1

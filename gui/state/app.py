@@ -59,9 +59,6 @@ class AppState:
         self.model_library = ModelLibrary(worker, self.model, self.notices)
         self.hub_token = HubToken(worker, self.model, self.notices)
         self._model_offer = ChatModelOffer(self.chats, self.model, self.notices)
-        self.model_library.set_hub_token = self.hub_token.set
-        self.model_library.token_changed = self.hub_token.changed
-        self.model_library.set_template = self.model.set_template
 
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
         self.replies.finished.connect(self._model_offer.withdraw)
@@ -69,7 +66,6 @@ class AppState:
         self.draft = Draft(self.chats, self._files, self.notices)
         self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
         self.meter = ContextMeter(worker, self.chats, self.model, self.replies, self.draft)
-        self.draft.meter = self.meter
         self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.preferences)
         self.inspector = Inspector(
             worker, self.chats, self.model, self.replies, self.preferences, self.notices

@@ -27,8 +27,6 @@ class Failure:
     def retry_may_help(self) -> bool:
         return self.way_out is WayOut.TRY_AGAIN
 
-    trying_again_may_help = retry_may_help
-
     @property
     def int8_may_help(self) -> bool:
         return self.way_out is WayOut.USE_INT8

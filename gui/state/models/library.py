@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -36,9 +36,6 @@ class ModelLibrary(QObject):
     found = Signal(list, str)  # the list that was asked for last, and a note or an error
     machine_known = Signal()
     download_known = Signal(str)  # the hub id that loading would download, or ""
-    set_hub_token: Any
-    token_changed: Any
-    set_template: Any
 
     def __init__(self, worker: Worker, model: ModelState, notices: Notices) -> None:
         super().__init__()

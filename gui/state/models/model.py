@@ -18,7 +18,6 @@ from gui.state.models.chat_templates import save_template
 from gui.state.models.choice import Choice, Failure
 from gui.state.models.devices import AUTOMATIC, CPU
 from gui.state.models.download_pace import DownloadPace
-from gui.state.models.labels import describe_placement, short_name  # noqa: F401
 from gui.state.notices import Notice, Notices
 from gui.state.preferences.preferences import Preferences
 from gui.worker import Worker

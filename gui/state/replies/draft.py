@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -41,12 +40,6 @@ class Draft(QObject):
     """The open chat's draft. Its text is set through `Chats.set_draft`."""
 
     files_changed = Signal()
-    meter: Any
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("measured", "history_tokens", "file_tokens", "context_length", "own_tokens"):
-            return getattr(self.meter, name.replace("own", "draft"))
-        raise AttributeError(name)
 
     def __init__(self, chats: Chats, files: FileWork, notices: Notices) -> None:
         super().__init__()

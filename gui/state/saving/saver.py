@@ -40,10 +40,6 @@ class Saver(QObject):
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.flush)
         self.preferences.changed.connect(self._on_preference_changed)
-        self.set_preference = self.preferences.set
-        self.flag = self.preferences.flag
-        self.watch = self.preferences.watch
-        self.preference_changed = self.preferences.changed
         if self.history.problem:
             self._show_failure(self.history.problem)
 

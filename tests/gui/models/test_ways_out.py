@@ -5,7 +5,7 @@ import shutil
 import pytest
 from PySide6.QtWidgets import QAbstractButton
 
-from backend import load_model
+from backend import CaesuraError, load_model
 from tests.support import faulty_gpus
 
 MAIN = "primary"
@@ -34,7 +34,7 @@ def load_without_int8(app, folder):
 
 
 def leave_free_memory(monkeypatch, size):
-    monkeypatch.setattr("backend.loading.placement.free_memory", lambda _: int(size))
+    monkeypatch.setattr("backend.loading.hardware.free_memory", lambda _: int(size))
 
 
 @pytest.fixture
@@ -141,3 +141,12 @@ def test_memory_that_runs_out_during_the_load(launch, tiny_folder, monkeypatch):
     app = launch()
     load_without_int8(app, tiny_folder)
     assert buttons_for(app, "Memory ran out while loading") == USE_INT8
+
+
+def test_the_wording_of_an_error_chooses_no_button(launch, tiny_folder):
+    def refuse(*_, **__):
+        raise CaesuraError("The access token is for int8; try again.")
+
+    app = launch(refuse)
+    app.load(tiny_folder)
+    assert buttons_for(app, "is for int8") == CHOOSE_ANOTHER
