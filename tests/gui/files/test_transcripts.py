@@ -73,10 +73,15 @@ def test_an_export_brings_back_what_was_deleted_and_overwrites_nothing(scripted,
 
 
 def test_an_import_can_be_cancelled_and_chatting_goes_on_meanwhile(scripted, tmp_path, monkeypatch):
-    gate, store_batch = threading.Event(), importing._store_batch
-    monkeypatch.setattr(
-        importing, "_store_batch", lambda *arguments: (store_batch(*arguments), gate.wait(60))
-    )
+    gate = threading.Event()
+    batches = importing._batches
+
+    def pause_after_each_batch(chats):
+        for batch in batches(chats):
+            yield batch
+            gate.wait(60)
+
+    monkeypatch.setattr(importing, "_batches", pause_after_each_batch)
     app = scripted("ok")
     app.choose_file(
         "Open transcripts…", write_chats(tmp_path / "big.json", *([f"chat {n}"] for n in range(1000)))
