@@ -47,6 +47,11 @@ FAMILIES = {
             "logits_scaling": 4.0,
         },
     ),
+    "seed-oss": ("seed_oss", {"head_dim": 16}),
+    "seed-oss, other biases": (
+        "seed_oss",
+        {"head_dim": 16, "attention_bias": False, "attention_out_bias": True, "mlp_bias": True},
+    ),
     "gemma": ("gemma", {"head_dim": 16}),
     "gemma2": (
         "gemma2",

@@ -14,6 +14,7 @@ _MODULES = (
     "phi3",
     "qwen2",
     "qwen3",
+    "seed_oss",
     "smollm3",
 )
 

@@ -18,7 +18,7 @@ from tests.support.tokenizers import _wrap, byte_tokenizer
 
 GEMMA = {"head_dim": 16, "query_pre_attn_scalar": 16, "sliding_window": 37}
 KINDS = {
-    **{name: FAMILIES[name] for name in ("llama 2", "llama 3", "smollm", "granite", "gemma")},
+    **{name: FAMILIES[name] for name in ("llama 2", "llama 3", "smollm", "granite", "seed-oss", "gemma")},
     "qwen2": ("qwen2", {}),
     "qwen3": ("qwen3", {"head_dim": 32}),
     "phi3": ("phi3", {}),
