@@ -1,4 +1,7 @@
-"""One row in a list of models, and how it is filled in from a model's files."""
+"""One row in a list of models, and how it is filled in from a model's files.
+
+The window imports this as it starts. The judges bring every family's file, so they are imported when used.
+"""
 
 import re
 from collections.abc import Callable
@@ -9,8 +12,6 @@ from pathlib import Path
 
 from backend.catalog.fit import Fit, Machine
 from backend.catalog.judgement.configs import text_config
-from backend.catalog.judgement.folders import judge_folder
-from backend.catalog.judgement.gguf_files import judge_gguf
 from backend.catalog.judgement.limits import is_count
 from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.starters import starter_models
@@ -81,6 +82,8 @@ def describe_gguf(file: Path, name: str) -> Listing:
 @lru_cache(maxsize=512)
 def _describe_gguf_once(file: Path, name: str, size: int, _last_change: int) -> Listing:
     """The time is a parameter only so that a changed file is not answered from the cache."""
+    from backend.catalog.judgement.gguf_files import judge_gguf
+
     listing = Listing(name, file.stem, disk_bytes=size)
     try:
         header = read_header(file)
@@ -93,6 +96,8 @@ def _describe_gguf_once(file: Path, name: str, size: int, _last_change: int) -> 
 
 def describe_folder(folder: Path, name: str) -> Listing | None:
     """None for what was never meant to chat: caches also hold encoders, image models and lone configs."""
+    from backend.catalog.judgement.folders import judge_folder
+
     config = read_json(folder / "config.json", name)
     weights = [folder / file for file in weight_files(folder, name)]
     heads = config.get("architectures")

@@ -1,12 +1,17 @@
 """What a load is given, and what it gives back. The window uses these, so they need no torch."""
 
+from __future__ import annotations
+
 import gc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from backend.chat.settings import Settings
-from backend.engines.protocol import Engine
-from backend.generation.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from backend.engines.protocol import Engine
+    from backend.generation.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

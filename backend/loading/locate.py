@@ -4,12 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from backend.catalog.finding import find_on_disk
-from backend.catalog.judgement.on_disk import judge
 from backend.progress import Reporter
 
 
 def locate(name: str, report: Reporter) -> Path:
     """Downloads the model if it is not on disk yet, and refuses one that will not load."""
+    from backend.catalog.judgement.on_disk import judge  # kept out of the window's start-up
+
     path = find_on_disk(name) or _download(name, report)
     judge(path, name)
     return path

@@ -1,5 +1,7 @@
 """What every loaded model does, whether it runs here or on a server."""
 
+from __future__ import annotations
+
 import os
 import threading
 import warnings
@@ -7,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from backend.chat.chat import Chat
 from backend.chat.message import Message
@@ -14,12 +17,14 @@ from backend.chat.parts import Attachment
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 from backend.files import well_formed
-from backend.generation.generation import Generation
-from backend.generation.inspection import Inspection
 from backend.generation.request import Request, request_for
 from backend.loading.defaults import settings_in_effect
 from backend.loading.info import ModelInfo
 from backend.runtime.reply import Reply
+
+if TYPE_CHECKING:  # the window starts sooner without the reply loop
+    from backend.generation.generation import Generation
+    from backend.generation.inspection import Inspection
 
 FileToAttach = str | os.PathLike[str] | Attachment
 

@@ -1,14 +1,19 @@
 """A generation whose events fill in a message of a chat."""
 
+from __future__ import annotations
+
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from backend.chat.events import Event
 from backend.chat.message import Message
-from backend.generation.generation import Generation
 from backend.stops.keyword import StopKeyword, as_keywords
+
+if TYPE_CHECKING:
+    from backend.generation.generation import Generation
 
 
 class Reply:

@@ -4,14 +4,18 @@ There are three answers, each as exact as what is known of the model allows: fro
 formats, from its transformers network and config, and from nothing but its number of parameters.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from __future__ import annotations
 
-from backend.architectures.architecture import Architecture
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
 from backend.architectures.tensors import Matrix, Weight
 from backend.weights.formats.floats import FLOAT32, FloatFormat
 from backend.weights.formats.format import Format, Formats
 from backend.weights.panels import whole_panels
+
+if TYPE_CHECKING:
+    from backend.architectures.architecture import Architecture
 
 _WEIGHTS_SHARE = 0.9  # of the free memory; the rest is for the work of a step, and for other programs
 _CONTEXT_STEP = 512  # tokens

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import Matrix
 
 if TYPE_CHECKING:
     import torch
     from torch import Tensor
+
+    from backend.architectures.architecture import Architecture
 
 
 @dataclass(frozen=True)

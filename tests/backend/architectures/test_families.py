@@ -1,11 +1,15 @@
 """A family's file against transformers' own model of that family. The engines' tests compare the logits."""
 
+import ast
+from pathlib import Path
+
 import gguf
 import numpy as np
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+import backend
 from backend.architectures.architecture import UnsupportedModelError
 from backend.architectures.describe import SIZE_FIELDS, describe, outline
 from backend.architectures.families import FAMILIES, GGUF_FAMILIES
@@ -26,6 +30,17 @@ def shapes_in_transformers(config):
 
 def test_every_family_has_a_tiny_model_for_the_engines_tests():
     assert {kind for kind, _ in tiny.FAMILIES.values()} == FAMILIES.keys()
+
+
+def test_no_other_code_names_a_family():
+    names = FAMILIES.keys() | GGUF_FAMILIES.keys()
+    package = Path(backend.__file__).parent
+    naming = set()
+    for path in package.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Constant) and node.value in names:
+                naming.add(path.relative_to(package).parts[0])
+    assert naming == {"architectures"}
 
 
 @pytest.mark.parametrize("case", tiny.FAMILIES)
