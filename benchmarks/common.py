@@ -9,6 +9,7 @@ from pathlib import Path
 
 from backend.catalog.names import QUICK_START_MODEL
 from backend.loading.info import LoadedParts, LoadOptions
+from backend.loading.load import load_local
 from backend.loading.locate import locate
 from backend.progress import Reporter
 
@@ -30,9 +31,6 @@ def folder_of(name: str) -> Path:
 
 
 def load(name: str, int8: bool = True, allow_fast: bool = True) -> LoadedParts:
-    # Imported only now, so that the window's benchmarks, which load no model, run without torch.
-    from backend.loading.load import load_local
-
     return load_local(name, LoadOptions("cpu", int8, allow_fast), Reporter())
 
 
