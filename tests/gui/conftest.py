@@ -21,12 +21,14 @@ def loop(qapp):
 @pytest.fixture
 def launch(qtbot, loop):
     """Starts the app on the test's own data folder. Starting it again closes it first."""
-    running, errors = [], []
+    running = []
+    errors = []
     loop.set_exception_handler(lambda _, details: errors.append(details))
 
     def close():
         for app in running:
             left_open = [dialog for dialog in app.window.findChildren(QDialog) if dialog.isVisible()]
+            # The first close may be refused with a warning of what would be lost.
             assert app.window.isHidden() or app.window.close() or app.window.close()
             app.window.deleteLater()
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -40,18 +40,14 @@ class Driver:
         self.state.model.restore()
 
     def all(self, name, kind=QWidget):
-        """Top to bottom."""
+        """The visible widgets with this name or caption, top to bottom."""
         QApplication.processEvents()
-        found = [
-            widget
-            for widget in self.window.findChildren(kind)
-            if widget.isVisible()
-            and name
-            in (widget.accessibleName(), isinstance(widget, QAbstractButton) and widget.text().strip())
-        ]
+        widgets = self.window.findChildren(kind)
+        found = [widget for widget in widgets if widget.isVisible() and _is_called(widget, name)]
         return sorted(found, key=lambda widget: widget.mapToGlobal(QPoint()).y())
 
     def find(self, name):
+        """Waits for such a widget, and gives the lowest."""
         self.until(lambda: self.all(name))
         return self.all(name)[-1]
 
@@ -68,13 +64,16 @@ class Driver:
         if text.isascii():
             self.qtbot.keyClicks(field, text)
         else:  # Qt's test keyboard has only ASCII keys
-            (typed := QInputMethodEvent()).setCommitString(text)
+            typed = QInputMethodEvent()
+            typed.setCommitString(text)
             QApplication.sendEvent(field, typed)
         if enter:
             self.qtbot.keyClick(field, Qt.Key.Key_Return)
 
     def menu(self, text):
-        [a for a in self.window.findChildren(QAction) if a.text().replace("&", "") == text][-1].trigger()
+        actions = self.window.findChildren(QAction)
+        matching = [action for action in actions if action.text().replace("&", "") == text]
+        matching[-1].trigger()
 
     def pick(self, button, text):
         """From the menu that a button opens."""
@@ -84,7 +83,10 @@ class Driver:
             menu.close()
 
     def choose_file(self, command, path, button=None):
-        self.pick(button, command) if button else self.menu(command)
+        if button:
+            self.pick(button, command)
+        else:
+            self.menu(command)
         self.answer_file_dialog(path)
 
     def export(self, format_name, path, scope=None):
@@ -111,6 +113,7 @@ class Driver:
         self.finish()
 
     def finish(self):
+        """Waits for the reply to end."""
         self.until(lambda: self.all("Send"))
 
     def until(self, condition):
@@ -121,6 +124,7 @@ class Driver:
         return [label.text() for label in self.window.findChildren(QLabel) if label.isVisible()]
 
     def see(self, text):
+        """Waits for a label that holds the text, and gives all that it says."""
         self.until(lambda: any(text in label for label in self.labels()))
         return next(label for label in self.labels() if text in label)
 
@@ -132,12 +136,20 @@ class Driver:
 
     def titles(self):
         chats = self.find("Chats")
-        return [item.text() for item in map(chats.item, range(chats.count())) if item.data(CHAT_ID)]
+        rows = [chats.item(row) for row in range(chats.count())]
+        return [row.text() for row in rows if row.data(CHAT_ID)]  # the other rows are headings
 
     def open_chat(self, title, modifier=Qt.KeyboardModifier.NoModifier):
         chats = self.find("Chats")
-        place = chats.visualItemRect(chats.findItems(title, Qt.MatchFlag.MatchExactly)[0]).center()
+        row = chats.findItems(title, Qt.MatchFlag.MatchExactly)[0]
+        place = chats.visualItemRect(row).center()
         self.qtbot.mouseClick(chats.viewport(), Qt.MouseButton.LeftButton, modifier, place)
+
+
+def _is_called(widget, name):
+    if widget.accessibleName() == name:
+        return True
+    return isinstance(widget, QAbstractButton) and widget.text().strip() == name
 
 
 def stored_chats():
