@@ -45,6 +45,9 @@ def best_cache_use(network: Any, device: torch.device) -> CacheUse:
         may_forget = use is CacheUse.APPEND_ONLY and error > _NEGLIGIBLE_ERROR
         if may_forget and error_under(CacheUse.TOKEN_BY_TOKEN) < error / _CLEAR_IMPROVEMENT:
             return CacheUse.TOKEN_BY_TOKEN
+        # In 16 bits, rounding can hide even that.
+        if use is CacheUse.APPEND_ONLY and _ignores_its_state(network, device):
+            return CacheUse.TOKEN_BY_TOKEN
         return use
     return CacheUse.NONE
 
@@ -55,7 +58,7 @@ def suits_marks(network: Any, device: torch.device) -> bool:
     try:
         reader.read([], _START)
         copy = CacheCopy.for_mark(reader.cache)
-        return _copy_holds_all_state(reader, copy) and _state_reaches_a_longer_step(reader, copy)
+        return _copy_holds_all_state(reader, copy)
     except NotEnoughMemoryError:
         raise
     except Exception:
@@ -71,21 +74,19 @@ def _copy_holds_all_state(reader: Reader, copy: CacheCopy) -> bool:
 
 
 @torch.inference_mode()
-def _state_reaches_a_longer_step(reader: Reader, copy: CacheCopy) -> bool:
-    """A mark cuts a prompt in two, so the second part must start from the state that the first has left.
-
-    In 16 bits, rounding can hide from `best_cache_use` that it does not. So this changes the state on
-    purpose, and sees whether the logits notice.
-    """
+def _ignores_its_state(network: Any, device: torch.device) -> bool:
+    """Whether a step of several tokens gives the same logits after its recurrent state was spoiled."""
+    reader = Reader(network, device, CacheUse.APPEND_ONLY)
+    reader.read([], _START)
     if not recurrent_states(reader.cache):
-        return True
-    reader.cache = copy.restore(reader.cache)
+        return False
     undisturbed = reader.read(_START, _REST)
 
-    reader.cache = copy.restore(reader.cache)
+    reader.clear()
+    reader.read([], _START)
     for state in recurrent_states(reader.cache):
         state.add_(_DISTURBANCE)
-    return not np.array_equal(reader.read(_START, _REST), undisturbed)
+    return np.array_equal(reader.read(_START, _REST), undisturbed)
 
 
 def _candidates(network: Any) -> list[CacheUse]:

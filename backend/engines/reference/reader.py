@@ -84,9 +84,7 @@ class Reader:
             arguments[self._cache_keyword] = self.cache
 
         output = self._network(input_ids=token_ids, **arguments)
-        if self.cache_use in (
-            CacheUse.APPEND_ONLY,
-            CacheUse.TOKEN_BY_TOKEN,
-        ):  # the network makes these itself
+        makes_its_own_cache = self.cache_use in (CacheUse.APPEND_ONLY, CacheUse.TOKEN_BY_TOKEN)
+        if makes_its_own_cache:
             self.cache = output[self._cache_keyword]
         return output.logits[0, -1].float().cpu().numpy()  # type: ignore[no-any-return]

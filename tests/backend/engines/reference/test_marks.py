@@ -126,7 +126,7 @@ def test_a_network_with_a_state_outside_its_cache_gets_no_marks():
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_a_network_that_forgets_its_state_between_the_parts_of_a_prompt_gets_no_marks(dtype):
+def test_a_network_that_forgets_its_state_in_longer_steps_reads_token_by_token_without_marks(dtype):
     torch.manual_seed(0)
     config = AutoConfig.for_model("mamba", vocab_size=267, hidden_size=72, num_hidden_layers=2)
     network = AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
@@ -138,7 +138,15 @@ def test_a_network_that_forgets_its_state_between_the_parts_of_a_prompt_gets_no_
                 state.zero_()
 
     network.register_forward_pre_hook(forget, with_kwargs=True)
-    assert not start(network).keeps_marks
+    engine = start(network)
+    assert not engine.keeps_marks
+
+    engine.extend([3, 4, 5])
+    at_once = engine.extend([6, 7, 8])
+    engine.rewind(engine.nearest_mark(0))
+    engine.extend([3, 4, 5])
+    one_by_one = [engine.extend([token]) for token in (6, 7, 8)]
+    assert (at_once == one_by_one[-1]).all()
 
 
 def test_running_out_of_memory_costs_only_the_mark_or_the_cache(monkeypatch):
