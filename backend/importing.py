@@ -157,8 +157,8 @@ class _Import:
 
     def _add_notes(self, path: Path, report: Report) -> None:
         """With several files, each note says which one it is about."""
-        for sentence in report.sentences():
-            needs_name = len(self._paths) > 1 and not sentence.startswith(f"{path.name} ")
+        for sentence, named_file in report.notes():
+            needs_name = len(self._paths) > 1 and named_file != path.name
             self._outcome.notes.append(f"{path.name}: {sentence}" if needs_name else sentence)
 
     def _add_missing_preferences(self, preferences: dict[str, object]) -> None:

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from backend.chat.chat import Chat
 from backend.transcripts.builder import ChatBuilder
-from backend.transcripts.documents.sections import Section
+from backend.transcripts.sections import Section
 from backend.transcripts.values import Record
 
 

@@ -15,11 +15,11 @@ from backend.files import decode, unreadable
 from backend.transcripts import caesura_json, json_records
 from backend.transcripts.apps import claude
 from backend.transcripts.builder import ChatBuilder
-from backend.transcripts.documents.sections import builders_from
 from backend.transcripts.format import DocumentReader, RecordReader
 from backend.transcripts.limits import LimitError, nested_too_deeply
 from backend.transcripts.lines import with_lines_gathered
-from backend.transcripts.report import Report
+from backend.transcripts.report import Note, Report
+from backend.transcripts.sections import builders_from
 from backend.transcripts.sources import Source, sources_in
 from backend.transcripts.table import DOCUMENT_READERS, RECORD_READERS
 from backend.transcripts.values import Record
@@ -98,13 +98,14 @@ class TranscriptReader:
             self.report.add_problem(source.name, "it holds no chat")
 
     def _decoded_chats(self, source: Source) -> Iterator[Chat]:
-        text = _SourceText(source, source.name or self.path.name)
+        name = source.name or self.path.name
+        text = _SourceText(source, name)
         is_json = text.start.startswith(("[", "{"))
         chats = self._from_json(text) if is_json else self._from_document(text)
 
         for number, chat in enumerate(chats):
             if number == 0 and text.encoding_note:  # a file that gives no chat needs no note
-                self.report.encoding_notes.append(text.encoding_note)
+                self.report.encoding_notes.append(Note(text.encoding_note, name))
             self.share_done = source.start + source.share * text.share_read
             yield chat
 

@@ -2,9 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 _MOST_NAMED = 20
 _LONGEST_CAUSE = 200  # characters
+
+
+class Note(NamedTuple):
+    sentence: str
+    named_file: str = ""  # the file that the sentence names, if it names one
 
 
 @dataclass
@@ -14,7 +20,7 @@ class Report:
     left_out: Counter[str] = field(default_factory=Counter)  # by a noun in the plural
     problems: list[str] = field(default_factory=list)  # only the first few of `problem_count`
     problem_count: int = 0
-    encoding_notes: list[str] = field(default_factory=list)
+    encoding_notes: list[Note] = field(default_factory=list)
 
     def add_problem(self, place: str, cause: object) -> None:
         self.problem_count += 1
@@ -22,14 +28,18 @@ class Report:
             self.problems.append(f"{place}: {str(cause)[:_LONGEST_CAUSE]}")
 
     def sentences(self) -> list[str]:
-        return [*self._about_encodings(), *self._about_left_out(), *self._about_problems()]
+        return [note.sentence for note in self.notes()]
 
-    def _about_encodings(self) -> list[str]:
-        sentences = self.encoding_notes[:_MOST_NAMED]
-        unnamed = len(self.encoding_notes) - len(sentences)
+    def notes(self) -> list[Note]:
+        losses = [*self._about_left_out(), *self._about_problems()]
+        return [*self._about_encodings(), *map(Note, losses)]
+
+    def _about_encodings(self) -> list[Note]:
+        notes = self.encoding_notes[:_MOST_NAMED]
+        unnamed = len(self.encoding_notes) - len(notes)
         if unnamed:
-            sentences.append(f"The encoding of {unnamed:,} more was guessed too.")
-        return sentences
+            notes.append(Note(f"The encoding of {unnamed:,} more was guessed too."))
+        return notes
 
     def _about_left_out(self) -> list[str]:
         nouns = [noun for noun, count in self.left_out.items() if count]

@@ -9,7 +9,7 @@ from PySide6.QtGui import QPageLayout, QPdfWriter, QTextCursor, QTextDocument
 from backend import Chat
 from backend.files import write_bytes
 from backend.transcripts.documents.html import body_of, heading_of
-from backend.transcripts.documents.sections import sections_of
+from backend.transcripts.sections import sections_of
 from gui.rendering.html_parts import parts_of
 
 _STYLE = """

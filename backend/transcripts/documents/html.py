@@ -11,8 +11,8 @@ import resources
 from backend.chat.chat import Chat
 from backend.markdown import to_html
 from backend.transcripts.documents.body import lines_of
-from backend.transcripts.documents.sections import KINDS, SHOWN_ONLY, VERBATIM_KINDS, Section, sections_of_all
 from backend.transcripts.format import DocumentReader, Format, Writer
+from backend.transcripts.sections import KINDS, SHOWN_ONLY, VERBATIM_KINDS, Section, sections_of_all
 
 _HEAD = """<!DOCTYPE html>
 <html><head><meta charset="utf-8">

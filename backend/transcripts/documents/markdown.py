@@ -8,7 +8,8 @@ from backend.chat.chat import Chat
 from backend.files import normalize_line_ends
 from backend.transcripts.documents.body import Body, lines_of
 from backend.transcripts.documents.markdown_quoting import MARGIN, original_of, quoted, quoted_verbatim
-from backend.transcripts.documents.sections import (
+from backend.transcripts.format import DocumentReader, Format, Writer
+from backend.transcripts.sections import (
     KINDS,
     SHOWN_ONLY,
     VERBATIM_KINDS,
@@ -16,7 +17,6 @@ from backend.transcripts.documents.sections import (
     is_note,
     sections_of_all,
 )
-from backend.transcripts.format import DocumentReader, Format, Writer
 
 _HEADING = re.compile(rf"#+ +(?P<kind>{'|'.join(KINDS)}):?\s*", re.IGNORECASE | re.ASCII)
 _SHOWN_ONLY_HEADING = re.compile(rf"## (?P<kind>{'|'.join(map(str.capitalize, SHOWN_ONLY))})\s*")

@@ -7,8 +7,8 @@ from typing import NamedTuple, TextIO
 from backend.chat.chat import Chat
 from backend.files import normalize_line_ends
 from backend.transcripts.documents.body import Body, lines_of
-from backend.transcripts.documents.sections import KINDS, SHOWN_ONLY, Section, sections_of_all
 from backend.transcripts.format import DocumentReader, Format, Writer
+from backend.transcripts.sections import KINDS, SHOWN_ONLY, Section, sections_of_all
 
 _MARGIN = "  "
 # "User (a note):", or "User: the first line" as people type it.

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from backend import Chat, Settings
 from backend.chat.parts import Attachment
-from backend.transcripts.documents.sections import sections_of
+from backend.transcripts.sections import sections_of
 from backend.transcripts.writing import FORMATS, file_stem, save, save_each
 from tests.support.chats import chats
 from tests.support.errors import refused
