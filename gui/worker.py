@@ -1,19 +1,23 @@
 """The one thread that owns the model. Commands go in; results come back on the window's loop."""
 
+from __future__ import annotations
+
 import asyncio
 import gc
 import queue
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from backend import Chat, Model, Reply, StopKeyword, load_model
 from backend.chat.events import Event
-from backend.generation.inspection import Inspection
 from backend.loading.info import ModelInfo
 from backend.progress import LoadProgress
 from gui.mailbox import Mailbox
+
+if TYPE_CHECKING:
+    from backend.generation.inspection import Inspection
 
 T = TypeVar("T")
 Command = Callable[[], None]

@@ -1,13 +1,15 @@
 """Token probabilities of a reply, the prompt behind it, and branches from other tokens."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat, Finished, FinishReason, Message
 from backend.chat.chat import snapshot
-from backend.generation.inspection import Candidate, Inspection
 from gui.state.chats.chats import Chats
 from gui.state.models.model import ModelState
 from gui.state.notices import Notice, Notices
@@ -15,6 +17,9 @@ from gui.state.preferences.flags import INSPECTOR
 from gui.state.preferences.preferences import Preferences
 from gui.state.replies.replies import Replies
 from gui.worker import Worker
+
+if TYPE_CHECKING:
+    from backend.generation.inspection import Candidate, Inspection
 
 
 class Inspector(QObject):
