@@ -120,9 +120,27 @@ def _store_large_parts_by_hash(database: sqlite3.Connection) -> None:
     for (chat_id,) in database.execute("SELECT chat_id FROM draft_attachments").fetchall():
         _move_documents_of_draft(database, chat_id)
     database.execute("DROP TABLE draft_attachments")
+    _guard_documents_from_earlier_releases(database)
 
 
-# What JSON that is damaged raises below. Such a row is left as it is, and does not keep the store shut.
+def _guard_documents_from_earlier_releases(database: sqlite3.Connection) -> None:
+    """An earlier release that is open during the upgrade cannot see parts, and would save rows without them.
+
+    Only such a release writes an empty list of attachments.
+    """
+    for table, new_key, old_key in (
+        ("messages", "parts", "attachments"),
+        ("chats", "draft_parts", "draft_attachments"),
+    ):
+        database.execute(
+            f"""CREATE TRIGGER keep_{new_key} BEFORE UPDATE OF details ON {table}
+            WHEN instr(new.details, '"{old_key}":[]') AND instr(old.details, '"{new_key}":')
+            BEGIN SELECT RAISE(ABORT, 'a newer Caesura has upgraded the store'); END"""
+        )
+
+
+# What damaged JSON raises below. It must not keep the store shut. So such a message is left as it is, and
+# the files of such a draft stay only in the backup that is made before the upgrade.
 _DAMAGED_JSON = (ValueError, KeyError, TypeError, AttributeError)
 
 

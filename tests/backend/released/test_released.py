@@ -143,6 +143,22 @@ def test_the_backup_before_an_upgrade_is_of_the_old_schema(copy_of):
         assert_holds(store, contents_of("schema-2/chats.db"))
 
 
+@pytest.mark.parametrize("table", ["messages", "chats"])
+def test_the_release_cannot_drop_documents_if_it_is_open_during_the_upgrade(copy_of, table):
+    path = copy_of("schema-2/chats.db")
+    key = "attachments" if table == "messages" else "draft_attachments"
+    with closing(sqlite3.connect(path)) as release:
+        query = f"""SELECT rowid, details FROM {table} WHERE instr(details, '"{key}":[{{')"""
+        [(row, details), *_] = release.execute(query).fetchall()
+        Store(path).close()
+
+        as_it_now_reads = json.dumps(json.loads(details) | {key: []}, separators=(",", ":"))
+        with pytest.raises(sqlite3.IntegrityError, match="newer Caesura"), release:
+            release.execute(f"UPDATE {table} SET details = ? WHERE rowid = ?", [as_it_now_reads, row])
+    with closing(Store(path)) as store:
+        assert_holds(store, contents_of("schema-2/chats.db"))
+
+
 def test_a_damaged_message_costs_only_its_chat(copy_of):
     path = copy_of("schema-2/chats.db")
     damaged, *others = contents_of("schema-2/chats.db")["chats"]
