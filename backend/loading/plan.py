@@ -93,7 +93,7 @@ def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placeme
     return LoadPlan(
         device=placement.device,
         engine=EngineKind.CPU,
-        prompt_step=hardware.cpu_prompt_step(needed // bytes_per_parameter(matrix_format)),
+        prompt_step=hardware.cpu_prompt_step(round(needed / bytes_per_parameter(matrix_format))),
         matrix_format=matrix_format,
         formats=formats,
         float_format=torch.float32 if placement.int8 else torch.bfloat16,

@@ -90,12 +90,12 @@ def largest_share(text_config: Any, float_format: FloatFormat, all_bytes: int) -
 
 
 def estimated_weight_bytes(parameters: int, format: Format) -> int:
-    return parameters * bytes_per_parameter(format)
+    return round(parameters * bytes_per_parameter(format))
 
 
-def bytes_per_parameter(format: Format) -> int:
-    """Without the small share that scales and padding take."""
-    return format.row_bytes(_USUAL_COLUMNS) // _USUAL_COLUMNS
+def bytes_per_parameter(format: Format) -> float:
+    """Rounded, so that a single scale for a whole row does not count."""
+    return round(format.row_bytes(_USUAL_COLUMNS) / _USUAL_COLUMNS, 2)
 
 
 def estimated_working_bytes(parameters: int) -> float:
