@@ -71,6 +71,11 @@ def invalid_logits() -> CaesuraError:
     )
 
 
+def lacks_memory(error: BaseException) -> bool:
+    """Whether an error, ours or another library's, means that memory ran out."""
+    return isinstance(error, NotEnoughMemoryError) or is_out_of_memory(error)
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether another library's error means that memory ran out."""
     if isinstance(error, MemoryError):

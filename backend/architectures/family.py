@@ -13,7 +13,7 @@ class GgufHeader(Protocol):
     @property
     def tensors(self) -> Container[str]: ...
 
-    def own(self, key: str, default: Any = None) -> Any:
+    def architecture_field(self, key: str, default: Any = None) -> Any:
         """A field of the metadata, named without the family's prefix."""
 
 
@@ -43,7 +43,7 @@ class Family:
     tensor_fields: Config
     other_fields: frozenset[str] = frozenset()  # what else `build` understands
     gguf: GgufConvention | None = None
-    overflows_float16: bool = False  # its activations are known to
+    overflows_float16: bool = False  # whether its activations are known to grow too large for float16
     # What transformers demands of the family's config.
     heads_must_divide_hidden_size: bool = False  # even beside a `head_dim`
     only_rope_kinds: tuple[str, ...] | None = None

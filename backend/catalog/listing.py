@@ -90,7 +90,9 @@ def _describe_gguf_once(file: Path, name: str, size: int, _last_change: int) -> 
     except CannotRunError as error:
         return _refused(listing, error)
     licence = header.metadata.get("general.license.name") or header.metadata.get("general.license", "")
-    listing = replace(listing, context=_count(header.own("context_length")), licence=quoted(licence))
+    listing = replace(
+        listing, context=_count(header.architecture_field("context_length")), licence=quoted(licence)
+    )
     return judged(listing, lambda: judge_gguf(header, name))
 
 

@@ -5,7 +5,7 @@ from typing import Protocol, cast
 
 from backend.chat.settings import Settings
 from backend.engines.protocol import DeviceSampler, DraftChecker, Engine, Logits, Penalty
-from backend.generation.sampling import Sampler, lower
+from backend.generation.sampling import Sampler, apply_penalty
 from backend.generation.speculation import Speculator
 
 
@@ -46,7 +46,7 @@ class HostDecoder:
 
     def choose(self, penalties: Sequence[Penalty]) -> int:
         for penalty in penalties:
-            lower(self._logits, penalty)
+            apply_penalty(self._logits, penalty)
         return self.sampler(self._logits)
 
 

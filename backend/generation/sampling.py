@@ -91,8 +91,8 @@ def _best_tokens(logits: Logits, count: int) -> list[int]:
     return best_first
 
 
-def lower(logits: Logits, penalty: Penalty) -> None:
-    """Applies a penalty in place."""
+def apply_penalty(logits: Logits, penalty: Penalty) -> None:
+    """Changes `logits` in place."""
     for token, amount in penalty.amounts.items():
         if token < len(logits):  # a tokenizer can have more tokens than the model's output layer
             logit = logits.item(token)

@@ -17,7 +17,8 @@ from backend.generation.request import Request
 from backend.generation.respelling import tokens_to_read
 from backend.generation.vocabulary import PARTIAL_CHARACTER, Vocabulary
 
-_READ_AHEAD_STEPS = 6  # to one of a reply's, so that Send hardly waits for one
+# Send has to wait for the step in progress. So reading ahead cuts a usual step of a prompt into this many.
+_READ_AHEAD_STEPS = 6
 _SCORED_A_STEP = 24  # tokens
 _ALTERNATIVES = 6
 _PROMPT_END = 100  # characters, enough to hold a tag that opens the reasoning

@@ -105,7 +105,7 @@ class TokenWriter:
         yield from self._decode(engine, decoder, cancelled)
 
     def _read(self, engine: Engine, decoder: Decoder) -> Iterator[PromptProgress]:
-        """Brings the cache up to the prompt and the reply so far. It yields before each step, and at last."""
+        """Reads the prompt and the reply so far. It reports progress before each step and at the end."""
         tokens = [*self._cached_prompt, *self.prompt.reply_start, *self.tokens]
         marks = []
         if needs_marks(engine):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from backend.errors import DeviceError, NotEnoughMemoryError, brief, is_out_of_memory
+from backend.errors import DeviceError, brief, lacks_memory
 from backend.torch_setup import mending_command, newer_driver_needed, nvidia_report, torch_build
 
 CPU = torch.device("cpu")
@@ -88,7 +88,7 @@ def diagnose(error: BaseException) -> GpuProblem:
         return GpuProblem(
             "Another program has the GPU to itself", "close that program and load the model again."
         )
-    if isinstance(error, NotEnoughMemoryError) or is_out_of_memory(error):
+    if lacks_memory(error):
         return GpuProblem(
             "The GPU has too little free memory", "close programs that use it, or take a smaller model."
         )

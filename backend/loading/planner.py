@@ -7,7 +7,7 @@ for the CPU, unless the user asked for that GPU.
 import logging
 
 from backend.architectures.architecture import UnsupportedModelError
-from backend.errors import NotEnoughMemoryError, is_out_of_memory
+from backend.errors import NotEnoughMemoryError, lacks_memory
 from backend.loading.describe import ModelDescription
 from backend.loading.devices import GpuProblem, UnusableGpuError, choose_device, diagnose
 from backend.loading.guards import release_memory_after
@@ -69,7 +69,6 @@ class Planner:
         was_on_gpu = self._placement is not None and self._placement.device.type != "cpu"
         if not (was_on_gpu and isinstance(error, RuntimeError | NotEnoughMemoryError)):
             return None
-        ran_out_of_memory = isinstance(error, NotEnoughMemoryError) or is_out_of_memory(error)
-        if ran_out_of_memory and not self._is_automatic:
+        if lacks_memory(error) and not self._is_automatic:
             return None  # its own sentence offers int8, which keeps the model on the chosen GPU
         return diagnose(error)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import psutil
 
 from backend.engines.protocol import CacheSaver, SavedCache, shared_length
-from backend.errors import NotEnoughMemoryError, is_out_of_memory
+from backend.errors import lacks_memory
 
 MOST_SLOTS = 4
 MOST_BYTES = 4 << 30
@@ -15,7 +15,7 @@ _SHARE_OF_SPARE_MEMORY = 0.5
 _log = logging.getLogger(__name__)
 
 
-class CacheUse(NamedTuple):
+class SlotRequest(NamedTuple):
     """What a caller is about to do with the cache."""
 
     key: str  # names the conversation
@@ -33,19 +33,19 @@ class CacheSlots:
         self._saved: dict[str, SavedCache] = {}  # by key, the least recently used first
         self._key_in_engine: str | None = None
 
-    def prepare(self, engine: CacheSaver, use: CacheUse) -> None:
+    def prepare(self, engine: CacheSaver, slot: SlotRequest) -> None:
         """Sets the engine's cache aside if it is another conversation's, and brings back this one's."""
         leaving = self._key_in_engine
-        self._key_in_engine = use.key
-        returning = self._saved.pop(use.key, None)
+        self._key_in_engine = slot.key
+        returning = self._saved.pop(slot.key, None)
 
-        if leaving is not None and leaving != use.key and engine.tokens:
-            self._save(engine, leaving, use)
-        if returning and _saves_reading(returning, engine, use.prompt):
+        if leaving is not None and leaving != slot.key and engine.tokens:
+            self._save(engine, leaving, slot)
+        if returning and _saves_reading(returning, engine, slot.prompt):
             self._restore(engine, returning)
         if self._saved:  # other programs may have taken memory since the last time
             newest = next(reversed(self._saved.values()))
-            self._trim(MOST_SLOTS, self._budget(newest.size / len(newest.tokens), use))
+            self._trim(MOST_SLOTS, self._budget(newest.size / len(newest.tokens), slot))
 
     def clear(self) -> bool:
         """Tells whether that freed any memory."""
@@ -53,9 +53,9 @@ class CacheSlots:
         self._saved.clear()
         return had_slots
 
-    def _save(self, engine: CacheSaver, key: str, use: CacheUse) -> None:
+    def _save(self, engine: CacheSaver, key: str, slot: SlotRequest) -> None:
         size = engine.saved_cache_size()
-        budget = self._budget(size / len(engine.tokens), use)
+        budget = self._budget(size / len(engine.tokens), slot)
         if size > budget:
             return
 
@@ -79,10 +79,10 @@ class CacheSlots:
         _log.info("Memory is short, so the caches of other chats are dropped")
         self.clear()
 
-    def _budget(self, bytes_per_token: float, use: CacheUse) -> float:
+    def _budget(self, bytes_per_token: float, slot: SlotRequest) -> float:
         """The bytes that all slots may take: a share of what would be left with the context full."""
         without_slots = int(psutil.virtual_memory().available) + self._size()
-        spare = without_slots - bytes_per_token * use.context_length
+        spare = without_slots - bytes_per_token * slot.context_length
         return min(MOST_BYTES, spare * _SHARE_OF_SPARE_MEMORY)
 
     def _trim(self, most_slots: int, most_bytes: float) -> None:
@@ -92,10 +92,6 @@ class CacheSlots:
 
     def _size(self) -> int:
         return sum(saved.size for saved in self._saved.values())
-
-
-def lacks_memory(error: Exception) -> bool:
-    return isinstance(error, NotEnoughMemoryError) or is_out_of_memory(error)
 
 
 def _saves_reading(saved: SavedCache, engine: CacheSaver, prompt: list[int]) -> bool:

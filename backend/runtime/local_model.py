@@ -1,5 +1,6 @@
 """A model that runs on this computer."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -20,7 +21,7 @@ from backend.generation.respelling import spelled_as_cached
 from backend.generation.side_work import read_ahead, score_reply
 from backend.generation.token_writer import TokenWriter
 from backend.loading.info import LoadedParts, ModelInfo
-from backend.runtime.cache_slots import CacheUse
+from backend.runtime.cache_slots import SlotRequest
 from backend.runtime.model import Model
 from backend.runtime.scheduler import Scheduler
 
@@ -32,7 +33,8 @@ class LocalModel(Model):
         self._vocabulary = parts.vocabulary
         self._processor = ChatProcessor(parts.vocabulary, parts.end_tokens, parts.info.max_context_length)
         self._release_memory = parts.release_memory
-        self._last_generation: LocalGeneration | None = None
+        # Weak, so that a generation whose caller drops it midway gives the engine back.
+        self._last_generation: weakref.ref[LocalGeneration] | None = None
         super().__init__(_with_tokenizer_facts(parts.info, self._processor))
 
     def generate(self, request: Request) -> LocalGeneration:
@@ -42,18 +44,17 @@ class LocalModel(Model):
             request,
             prompt,
             self._processor,
-            schedule=partial(self.scheduler.run, _cache_use(request, prompt)),
+            schedule=partial(self.scheduler.run, _slot_request(request, prompt)),
             engine_name=self._engine.name,
             speculate=self.speculate,
         )
         generation = LocalGeneration(writer, request.continuation)
-        self._last_generation = generation
+        self._last_generation = weakref.ref(generation)
         return generation
 
     def unload(self) -> None:
         super().unload()
         self.scheduler.close()
-        self._last_generation = None
         self._release_memory()
 
     def read_ahead(self, chat: Chat) -> Iterator[None]:
@@ -67,7 +68,7 @@ class LocalModel(Model):
             prompt = self._prompt_for(request)
             self._cancel_last_reply()
             work = partial(read_ahead, request, prompt, self._processor)
-            yield from self.scheduler.run_between_others(_cache_use(request, prompt), work)
+            yield from self.scheduler.run_between_others(_slot_request(request, prompt), work)
 
     def count_tokens(self, text: str) -> int:
         return len(self._vocabulary.encode(self._vocabulary.as_text(well_formed(text))))
@@ -79,6 +80,7 @@ class LocalModel(Model):
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:
         message = chat.messages[-1]
         tokens = self._processor.prompt_for(self._request_of_last_reply(chat)).tokens
+        # The prompt is not stored, so it is made again. The same model and length suggest the same prompt.
         is_same_model = message.model == self.info.name
         is_same_length = message.ending is None or message.ending.prompt_tokens == len(tokens)
         return self._vocabulary.decode(tokens), is_same_model and is_same_length
@@ -88,7 +90,7 @@ class LocalModel(Model):
         request = self._request_of_last_reply(chat)
         prompt = self._prompt_for(request)
         work = partial(score_reply, request, prompt, self._processor)
-        return self.scheduler.run_between_others(_cache_use(request, prompt), work)
+        return self.scheduler.run_between_others(_slot_request(request, prompt), work)
 
     @property
     def _engine(self) -> Engine:
@@ -111,7 +113,7 @@ class LocalModel(Model):
 
     def _with_reply_start(self, prompt: Prompt, reply: Continuation, raw: bool) -> Prompt:
         """Prefers the tokens that the model wrote, which are in the cache. Encoding may give others."""
-        last = self._last_generation
+        last = self._last_generation() if self._last_generation else None
         if last and last.ending and last.prompt.text == prompt.text:
             written = last.so_far()
             if written.full_text == reply.full_text and written.reasoning == reply.reasoning:
@@ -124,8 +126,8 @@ class LocalModel(Model):
         return max(len(prompt.tokens), len(respelled)) + len(prompt.reply_start) < context_length
 
 
-def _cache_use(request: Request, prompt: Prompt) -> CacheUse:
-    return CacheUse(
+def _slot_request(request: Request, prompt: Prompt) -> SlotRequest:
+    return SlotRequest(
         key=request.cache_key,
         prompt=prompt.tokens + prompt.reply_start,
         context_length=request.settings.context_length or 0,

@@ -62,6 +62,11 @@ class Model(ABC):
 
         with self._start_lock:
             generation = self.generate(request_for(history, chat.settings, chat.id, raw))
+            if self._is_writing_one_of(history):
+                # Only now that the message is accepted may that reply be cancelled. It then gives up the
+                # text that it held back, which belongs in the prompt.
+                self._cancel_last_reply()
+                generation = self.generate(request_for(history, chat.settings, chat.id, raw))
             if text is None:
                 chat.current_id = history[-1].id
             else:
@@ -134,6 +139,10 @@ class Model(ABC):
         message.raw = raw
         self._last_reply = Reply(generation, message)
         return self._last_reply
+
+    def _is_writing_one_of(self, messages: list[Message]) -> bool:
+        last = self._last_reply.message if self._last_reply else None
+        return last is not None and last.is_unfinished and any(message is last for message in messages)
 
     def _cancel_last_reply(self) -> None:
         if self._last_reply:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from backend.engines.protocol import CacheSaver, Engine
-from backend.errors import CaesuraError
-from backend.runtime.cache_slots import CacheSlots, CacheUse, lacks_memory
+from backend.errors import CaesuraError, lacks_memory
+from backend.runtime.cache_slots import CacheSlots, SlotRequest
 
 _TICK_SECONDS = 0.05  # how often a caller that waits looks whether it has been cancelled
 
@@ -47,23 +47,23 @@ class Scheduler:
         """How many have the engine or wait for it."""
         return len(self._queue)
 
-    def run(self, use: CacheUse, work: Work[T], cancelled: threading.Event) -> Generator[T, None, None]:
+    def run(self, slot: SlotRequest, work: Work[T], cancelled: threading.Event) -> Generator[T, None, None]:
         """Does all of `work` in one turn, which lasts until this ends or is closed.
 
         It gives nothing if `cancelled` is set before the turn comes.
         """
         with self._turn(cancelled):
             if not cancelled.is_set():
-                yield from self._with_cache(use, work)
+                yield from self._with_cache(slot, work)
 
-    def run_between_others(self, use: CacheUse, work: Work[T]) -> Generator[T, None, None]:
+    def run_between_others(self, slot: SlotRequest, work: Work[T]) -> Generator[T, None, None]:
         """Takes a turn for each step of `work`, so its caller can drop it at any time and hold up no one.
 
         It ends early once someone else has had a turn, as the cache is then no longer what the work left.
         """
         cancelled = threading.Event()
         last_turn = None
-        with closing(self._with_cache(use, work)) as steps:
+        with closing(self._with_cache(slot, work)) as steps:
             while True:
                 with self._turn(cancelled):
                     was_interrupted = last_turn is not None and self._turns_taken != last_turn + 1
@@ -101,10 +101,10 @@ class Scheduler:
                 self._queue.remove(ticket)
                 self._queue_changed.notify_all()
 
-    def _with_cache(self, use: CacheUse, work: Work[T]) -> Generator[T, None, None]:
+    def _with_cache(self, slot: SlotRequest, work: Work[T]) -> Generator[T, None, None]:
         engine = self.engine
         if isinstance(engine, CacheSaver):
-            self._slots.prepare(engine, use)
+            self._slots.prepare(engine, slot)
 
         try:
             yield from work(engine)

@@ -62,9 +62,9 @@ def gguf_fields(header: GgufHeader, config: Config, layers_of_27b: int = _LAYERS
         query_scalar = config["hidden_size"] // config["num_attention_heads"]
     return {
         "query_pre_attn_scalar": query_scalar,
-        "sliding_window": header.own("attention.sliding_window") or None,
-        "attn_logit_softcapping": header.own("attn_logit_softcapping") or None,
-        "final_logit_softcapping": header.own("final_logit_softcapping") or None,
+        "sliding_window": header.architecture_field("attention.sliding_window") or None,
+        "attn_logit_softcapping": header.architecture_field("attn_logit_softcapping") or None,
+        "final_logit_softcapping": header.architecture_field("final_logit_softcapping") or None,
     }
 
 

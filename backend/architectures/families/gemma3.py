@@ -27,7 +27,10 @@ def _layer(build: LayerBuilder) -> Layer:
 
 
 def _gguf_fields(header: GgufHeader, config: Config) -> Config:
-    sliding_rope = {"rope_type": "default", "rope_theta": header.own("rope.freq_base_swa", 10_000.0)}
+    sliding_rope = {
+        "rope_type": "default",
+        "rope_theta": header.architecture_field("rope.freq_base_swa", 10_000.0),
+    }
     return {
         **gemma2.gguf_fields(header, config, _LAYERS_OF_27B),
         "rope_parameters": {FULL_ATTENTION: config["rope_parameters"], SLIDING_ATTENTION: sliding_rope},

@@ -31,10 +31,10 @@ def _layer(build: LayerBuilder) -> Layer:
 def _gguf_fields(header: GgufHeader, config: Config) -> Config:
     return {
         **llama.gguf_fields(header, config),
-        "embedding_multiplier": header.own("embedding_scale", 1.0),
-        "residual_multiplier": header.own("residual_scale", 1.0),
-        "attention_multiplier": header.own("attention.scale"),
-        "logits_scaling": header.own("logit_scale", 1.0),
+        "embedding_multiplier": header.architecture_field("embedding_scale", 1.0),
+        "residual_multiplier": header.architecture_field("residual_scale", 1.0),
+        "attention_multiplier": header.architecture_field("attention.scale"),
+        "logits_scaling": header.architecture_field("logit_scale", 1.0),
     }
 
 

@@ -20,10 +20,12 @@ def _layer(build: LayerBuilder) -> Layer:
 
 
 def _gguf_fields(header: GgufHeader, config: Config) -> Config:
-    trained_context = header.own("rope.scaling.original_context_length", header.own("context_length"))
+    trained_context = header.architecture_field(
+        "rope.scaling.original_context_length", header.architecture_field("context_length")
+    )
     return {
         "original_max_position_embeddings": trained_context,
-        "sliding_window": header.own("attention.sliding_window") or None,
+        "sliding_window": header.architecture_field("attention.sliding_window") or None,
     }
 
 

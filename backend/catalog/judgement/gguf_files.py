@@ -39,14 +39,16 @@ def check_architecture(architecture: str, name: str) -> None:
 def check_metadata(header: Header, name: str) -> None:
     """What the start of a model's first file can tell."""
     check_architecture(header.architecture, name)
-    if header.own("expert_count"):
+    if header.architecture_field("expert_count"):
         raise _unsupported_kind(name, "mixture-of-experts")
 
     _check_fields(header, name)
     sizes = config_sizes(header)
     check_sizes(sizes, name)
-    if header.own("rope.dimension_count", 0) > sizes["head_dim"]:
-        raise impossible_value(name, "rope.dimension_count", header.own("rope.dimension_count"))
+    if header.architecture_field("rope.dimension_count", 0) > sizes["head_dim"]:
+        raise impossible_value(
+            name, "rope.dimension_count", header.architecture_field("rope.dimension_count")
+        )
 
     check_tokenizer(header, name)
     _check_quantisations(header, name)
@@ -113,20 +115,22 @@ def check_tokenizer(header: Header, name: str) -> None:
 
 def _check_fields(header: Header, name: str) -> None:
     def unreadable(field: str) -> CannotRunError:
-        return _unreadable_field(name, f"{header.architecture}.{field}", header.own(field) is None)
+        return _unreadable_field(
+            name, f"{header.architecture}.{field}", header.architecture_field(field) is None
+        )
 
     for field in _NEEDED_COUNTS:
-        if not is_count(header.own(field)):
+        if not is_count(header.architecture_field(field)):
             raise unreadable(field)
     for field in _OPTIONAL_COUNTS:
-        if not is_count(header.own(field, 1)):
+        if not is_count(header.architecture_field(field, 1)):
             raise unreadable(field)
 
     needed_floats = ["attention.layer_norm_rms_epsilon", *convention_of(header).required_floats]
-    if header.own("rope.scaling.type") in ("linear", "yarn"):
+    if header.architecture_field("rope.scaling.type") in ("linear", "yarn"):
         needed_floats.append("rope.scaling.factor")
     for field in needed_floats:
-        if not isinstance(header.own(field), float):
+        if not isinstance(header.architecture_field(field), float):
             raise unreadable(field)
 
 

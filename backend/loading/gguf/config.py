@@ -15,7 +15,7 @@ _USUAL_ROPE_THETA = 10_000.0
 def read_config(header: Header, name: str) -> Any:
     check_metadata(header, name)
     fields = shape_config(header)
-    fields["rms_norm_eps"] = header.own("attention.layer_norm_rms_epsilon")
+    fields["rms_norm_eps"] = header.architecture_field("attention.layer_norm_rms_epsilon")
     fields["rope_parameters"] = _rope(header, fields["head_dim"])
     # The family's default tokens would be those of another vocabulary.
     fields |= {"pad_token_id": None, "bos_token_id": None, "eos_token_id": None}
@@ -40,23 +40,25 @@ def generation_config(header: Header) -> dict[str, Any]:
 
 
 def _rope(header: Header, head_size: int) -> dict[str, Any]:
-    rope = {"rope_theta": header.own("rope.freq_base", _USUAL_ROPE_THETA)}
-    rotated_size = header.own("rope.dimension_count", head_size)
+    rope = {"rope_theta": header.architecture_field("rope.freq_base", _USUAL_ROPE_THETA)}
+    rotated_size = header.architecture_field("rope.dimension_count", head_size)
     if rotated_size != head_size:
         rope["partial_rotary_factor"] = rotated_size / head_size
     return rope | _rope_scaling(header)
 
 
 def _rope_scaling(header: Header) -> dict[str, Any]:
-    original_context = header.own("rope.scaling.original_context_length")
+    original_context = header.architecture_field("rope.scaling.original_context_length")
     # Llama 3's scaling is stored as a divisor for each frequency, which holds for the whole context.
     if "rope_freqs.weight" in header.tensors:
-        return _longrope(header, header.tensors["rope_freqs.weight"], header.own("context_length"))
+        return _longrope(
+            header, header.tensors["rope_freqs.weight"], header.architecture_field("context_length")
+        )
     if "rope_factors_short.weight" in header.tensors:
         return _longrope(header, header.tensors["rope_factors_short.weight"], original_context)
 
-    kind = header.own("rope.scaling.type")
-    factor = header.own("rope.scaling.factor")
+    kind = header.architecture_field("rope.scaling.type")
+    factor = header.architecture_field("rope.scaling.factor")
     if kind == "linear":
         return {"rope_type": kind, "factor": factor}
     if kind == "yarn":
@@ -71,7 +73,7 @@ def _longrope(header: Header, divisors: TensorPlace, context_length: int | None)
         "rope_type": "longrope",
         "original_max_position_embeddings": context_length,
         "factor": 1.0,
-        "attention_factor": header.own("rope.scaling.attn_factor", 1.0),
+        "attention_factor": header.architecture_field("rope.scaling.attn_factor", 1.0),
         "short_factor": factors,
         "long_factor": factors,
     }

@@ -50,7 +50,7 @@ class Header:
     def parameters(self) -> int:
         return sum(math.prod(tensor.shape) for tensor in self.tensors.values())
 
-    def own(self, key: str, default: Any = None) -> Any:
+    def architecture_field(self, key: str, default: Any = None) -> Any:
         """A field of the metadata, named without the architecture's prefix."""
         return self.metadata.get(f"{self.architecture}.{key}", default)
 

@@ -22,16 +22,16 @@ def convention_of(header: Header) -> GgufConvention:
 
 def config_sizes(header: Header) -> dict[str, Any]:
     """The sizes that the metadata states, which can be read before the list of tensors."""
-    hidden_size = header.own("embedding_length")
-    heads = header.own("attention.head_count")
+    hidden_size = header.architecture_field("embedding_length")
+    heads = header.architecture_field("attention.head_count")
     return {
         "hidden_size": hidden_size,
-        "intermediate_size": header.own("feed_forward_length"),
-        "num_hidden_layers": header.own("block_count"),
+        "intermediate_size": header.architecture_field("feed_forward_length"),
+        "num_hidden_layers": header.architecture_field("block_count"),
         "num_attention_heads": heads,
-        "num_key_value_heads": header.own("attention.head_count_kv", heads),
-        "head_dim": header.own("attention.key_length", hidden_size // heads),
-        "max_position_embeddings": header.own("context_length"),
+        "num_key_value_heads": header.architecture_field("attention.head_count_kv", heads),
+        "head_dim": header.architecture_field("attention.key_length", hidden_size // heads),
+        "max_position_embeddings": header.architecture_field("context_length"),
     }
 
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from backend import Chat, Message
-from backend.generation.repetition.marks import repeated_spans
+from backend.generation.repetition.highlights import repeated_spans
 
 _COMPARED_REPLIES = 50
 _COMPARED_CHARACTERS = 50_000  # of the reply, and of the earlier ones together

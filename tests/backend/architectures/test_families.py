@@ -51,6 +51,13 @@ def test_the_tensors_are_those_of_transformers(case):
 
 
 @pytest.mark.parametrize("kind", FAMILIES)
+def test_a_family_lists_each_field_that_transformers_gives_it(kind, monkeypatch):
+    """`describe` lets the fields of other families pass, which must not hide one that this family forgot."""
+    monkeypatch.setattr("backend.architectures.describe.FAMILIES", {kind: FAMILIES[kind]})
+    assert describe(tiny_config(kind).to_dict()).layers
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
 def test_an_outline_has_the_defaults_of_transformers(kind):
     """Also with each switch turned over, one at a time."""
     family = FAMILIES[kind]

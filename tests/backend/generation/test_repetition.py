@@ -4,8 +4,8 @@ from transformers import AutoTokenizer
 
 from backend import Chat, Settings
 from backend.generation.repetition.guard import RepetitionGuard
-from backend.generation.repetition.marks import repeated_spans
-from backend.generation.sampling import lower
+from backend.generation.repetition.highlights import repeated_spans
+from backend.generation.sampling import apply_penalty
 from backend.generation.vocabulary import Vocabulary
 from tests.support.models import SMOL
 from tests.support.scripted import answer
@@ -24,7 +24,7 @@ def penalties(vocabulary, text, replies=(), user=(), strength="normal"):
     guard, met = RepetitionGuard(vocabulary, list(replies), list(user), strength), []
     for token in vocabulary.encode(text):
         logits = np.zeros(len(vocabulary.pieces), np.float32)
-        lower(logits, guard.penalty())
+        apply_penalty(logits, guard.penalty())
         assert not logits[list(vocabulary.special)].any()
         met.append(round(-float(logits[token]), 2))
         guard.accept(token)

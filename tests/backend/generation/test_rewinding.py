@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from backend import Chat, Finished, Message, Retracted, Settings, StopKeyword, Text
 from backend.generation.request import Continuation, Request, Turn
-from backend.generation.sampling import Sampler, lower
+from backend.generation.sampling import Sampler, apply_penalty
 from tests.support.scripted import ScriptedEngine, ScriptedModel, answer
 
 
@@ -41,7 +41,7 @@ class SamplingEngine(BabblingEngine):
 
     def sample(self, penalties, draw):
         for penalty in penalties:
-            lower(self.kept, penalty)
+            apply_penalty(self.kept, penalty)
         sampler = Sampler(Settings())
         sampler.next_draw = lambda: draw
         return sampler(self.kept)

@@ -4,7 +4,7 @@ import torch
 from transformers import MinPLogitsWarper, TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
 from backend import Settings
-from backend.generation.sampling import ClassicPenalties, Sampler, lower
+from backend.generation.sampling import ClassicPenalties, Sampler, apply_penalty
 from backend.loading.defaults import recommended_settings
 
 LOGITS = np.random.default_rng(0).normal(0, 2, 20).astype(np.float32)
@@ -41,7 +41,7 @@ def test_classic_penalties(penalize_prompt, first):
     penalties, logits = ClassicPenalties(settings, [0, 3], special={3}), np.array([4, 4, -4, 4], np.float32)
     for token in (1, 1, 2, 3):
         penalties.accept(token)
-    lower(logits, penalties.penalty())
+    apply_penalty(logits, penalties.penalty())
     assert logits.tolist() == [first, 0, -9.5, 4]
 
 

@@ -101,3 +101,24 @@ def test_unloading_cancels_every_caller(pool):
     assert events.result(60)[-1].reason == list(first)[-1].reason == "cancelled"
     with refused("has been unloaded"):
         ask(model)
+
+
+def test_a_generation_that_is_dropped_midway_gives_the_engine_back():
+    model = ScriptedModel("first", "second")
+    generation = running(model)
+    assert model.scheduler.callers == 1
+    del generation
+    assert model.scheduler.callers == 0
+
+
+def test_the_next_prompt_has_the_text_that_a_cancelled_reply_held_back():
+    model = ScriptedModel("zzz!", "Yes")
+    chat = Chat(settings=Settings(stops=["zz?"]))
+    first = model.reply(chat, "Hi")
+    while not first.message.text:
+        next(first)
+    assert first.message.text == "z"  # the other two may yet begin the keyword
+
+    list(model.reply(chat, "Sure?"))
+    assert first.message.text == "zzz"
+    assert "zzz" in model.engine.last_prompt

@@ -7,7 +7,7 @@ import torch
 from backend import Settings
 from backend.engines.gpu.sampling import sample
 from backend.engines.protocol import Penalty
-from backend.generation.sampling import Sampler, lower
+from backend.generation.sampling import Sampler, apply_penalty
 from tests.support.errors import refused
 from tests.support.gpu import DEVICE
 
@@ -42,7 +42,7 @@ def assert_same_draws(settings, penalties):
     for logits in random.normal(0, 2, (5, 400)).astype(np.float32):
         found = sample(torch.tensor(logits, device=DEVICE), penalties, device.next_draw())
         for penalty in penalties:
-            lower(logits, penalty)
+            apply_penalty(logits, penalty)
         assert found == host(logits), (settings, penalties)
 
 
