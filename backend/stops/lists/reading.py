@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,13 @@ from backend.errors import CaesuraError, InvalidSettingError
 from backend.files import normalize_line_ends, read_decoded
 from backend.stops.keyword import StopKeyword, check_count, distinct_keywords
 from backend.stops.lists import app_settings, modelfile, quoted
+from backend.stops.lists.entries import keyword_from
 from backend.stops.notation import from_editable, unescape
 
 MAX_MEGABYTES = 5
 # A file of these kinds is not read as one keyword a line: it would give a list of nonsense.
 _OTHER_DOCUMENTS = {".md", ".yaml", ".yml", ".toml", ".ini", ".html", ".xml", ".py", ".js", ".jinja", ".log"}
-_OPTIONS = {field.name for field in fields(StopKeyword)} - {"text"}
 _OLLAMA_SHOW_LINE = r'(?m)^[ \t]*stop[ \t]{2,}"(.*)"[ \t]*$'  # as `ollama show` prints a stop string
-_LONGEST_ENTRY_SHOWN = 60
 
 
 @dataclass(frozen=True)
@@ -129,17 +128,3 @@ def _python_list(text: str) -> list[str] | None:
         if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
             return list(value)
     return None
-
-
-def keyword_from(entry: Any) -> StopKeyword:
-    """Takes a string, or an object with `text` and any of a keyword's options."""
-    if isinstance(entry, str):
-        return StopKeyword(entry)
-    if isinstance(entry, dict) and isinstance(entry.get("text"), str):
-        options = {name: value for name, value in entry.items() if name != "text" and value is not None}
-        if options.keys() <= _OPTIONS and all(value in (True, False) for value in options.values()):
-            return StopKeyword(entry["text"], **options)
-    shown = json.dumps(entry, ensure_ascii=False)[:_LONGEST_ENTRY_SHOWN]
-    raise InvalidSettingError(
-        f"{shown} is not a keyword, so this holds no stop list; give strings in quotes."
-    )

@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from backend.errors import CaesuraError
 from backend.stops.keyword import StopKeyword
 from backend.stops.lists import modelfile
 from backend.stops.lists.app_settings import LM_STUDIO_KEY
+from backend.stops.lists.entries import as_plain_data
 from backend.stops.lists.reading import parse_stop_list
 from backend.stops.notation import ESCAPED_SYMBOLS, editable
 
@@ -81,11 +81,6 @@ FORMATS = {
     "sillytavern": ListFormat("SillyTavern stopping strings", "stopping-strings.json", _sillytavern),
     "transformers": ListFormat("generation_config.json", "generation_config.json", _transformers),
 }
-
-
-def as_plain_data(keywords: Sequence[StopKeyword]) -> list[Any]:
-    """A string for a keyword without options, and an object for any other."""
-    return [keyword.text if keyword == StopKeyword(keyword.text) else asdict(keyword) for keyword in keywords]
 
 
 def write_stop_list(keywords: Sequence[StopKeyword], format_name: str) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from backend import Settings
 from backend.chat.fields import last_by_identity
-from backend.stops.lists.reading import keyword_from
+from backend.stops.lists.entries import keyword_from
 from gui.state.preferences.preferences import Preferences
 
 DEFAULT_STOPS_KEY = "default_stops"

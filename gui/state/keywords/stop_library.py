@@ -1,16 +1,18 @@
 """Stop lists beyond the open chat: presets, the user's own, the default for new chats, and files."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import resources
 from backend import CaesuraError, Chat, StopKeyword
 from backend.files import write_text
 from backend.stops.folding import fold
-from backend.stops.lists.reading import StopFile, keyword_from, read_stop_file
-from backend.stops.lists.writing import as_plain_data, write_stop_list
+from backend.stops.lists.entries import as_plain_data, keyword_from
 from gui.state.chats.chats import Chats
 from gui.state.chats.defaults import DEFAULT_STOPS_KEY
 from gui.state.files.file_work import FILE_TOPIC, ChooseAgain, FileWork
@@ -18,6 +20,9 @@ from gui.state.keywords.stop_list import KEYWORD_TOPIC, StopList
 from gui.state.notices import Notice, Notices
 from gui.state.preferences.named_items import NamedItems
 from gui.state.preferences.preferences import Preferences
+
+if TYPE_CHECKING:  # the readers and writers of files are imported when one is used
+    from backend.stops.lists.reading import StopFile
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,8 @@ class StopLibrary:
         keywords = self._stops.keywords
 
         def write() -> str:
+            from backend.stops.lists.writing import write_stop_list
+
             text, what_was_lost = write_stop_list(keywords, format_name)
             write_text(path, text)
             return what_was_lost
@@ -113,6 +120,8 @@ class StopLibrary:
 
 
 def _read(path: Path, keep_quotes: bool = False) -> StopFile:
+    from backend.stops.lists.reading import read_stop_file
+
     file = read_stop_file(path, keep_quotes)
     # `fold` caches its results. Filling the cache here spares the window's thread that work.
     for keyword in file.keywords:

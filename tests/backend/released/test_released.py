@@ -14,7 +14,7 @@ import pytest
 from backend import Settings
 from backend.configuration.models_file import read_library
 from backend.importing import import_files
-from backend.stops.lists.reading import keyword_from
+from backend.stops.lists.entries import keyword_from
 from backend.storage import backups, migrations
 from backend.storage.store import Store
 from backend.transcripts.reading import TranscriptReader

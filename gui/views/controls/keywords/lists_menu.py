@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from backend.stops.lists.writing import FORMATS
 from gui.state.app import AppState
 from gui.views.controls.deletion_menu import DeletionMenu
 from gui.views.dialogs.common import ask_for_name
@@ -21,8 +20,6 @@ class ListsMenu(QMenu):
         self._owner = parent
         self._deletions = DeletionMenu("Delete a saved list", self._library.saved, self)
         self._exports = QMenu("Export as", self)
-        for format_name, list_format in FORMATS.items():
-            add_action(self._exports, f"{list_format.label}…", partial(self._ask_to_export, format_name))
         self.aboutToShow.connect(self._fill)
 
     def _fill(self) -> None:
@@ -39,8 +36,17 @@ class ListsMenu(QMenu):
         self.addSeparator()
 
         add_action(self, "Import keywords…", self._ask_to_import)
+        self._fill_exports()
         self.addMenu(self._exports).setEnabled(has_keywords)
         add_action(self, "Remove all keywords", partial(stops.replace_all, ()), enabled=has_keywords)
+
+    def _fill_exports(self) -> None:
+        from backend.stops.lists.writing import FORMATS  # not needed until the menu opens
+
+        self._exports.clear()
+        for format_name, list_format in FORMATS.items():
+            export = partial(self._ask_to_export, format_name, list_format.file_name)
+            add_action(self._exports, f"{list_format.label}…", export)
 
     def _add_lists(self, lists: dict[str, list[object]]) -> None:
         for name, entries in lists.items():
@@ -68,9 +74,9 @@ class ListsMenu(QMenu):
 
         choose_file_to_open(self._state.preferences, self._owner, "Import keywords", read)
 
-    def _ask_to_export(self, format_name: str) -> None:
+    def _ask_to_export(self, format_name: str, file_name: str) -> None:
         def write(path: Path) -> None:
-            self._library.export_file(path, format_name, partial(self._ask_to_export, format_name))
+            choose_again = partial(self._ask_to_export, format_name, file_name)
+            self._library.export_file(path, format_name, choose_again)
 
-        file_name = FORMATS[format_name].file_name
         choose_file_to_save(self._state.preferences, self._owner, "Export keywords", file_name, write)
