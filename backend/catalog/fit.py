@@ -1,14 +1,22 @@
-"""Whether a model would fit this computer, told before it is loaded and without torch."""
+"""Whether a model would fit this computer, told before it is loaded and without torch.
+
+The window imports this as it starts, but asks nothing until later. So the memory estimate, which brings the
+weight formats with it, is imported where it is used.
+"""
+
+from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
+from typing import TYPE_CHECKING
 
-from backend.catalog.judgement.outlook import Outlook
 from backend.refusal import CannotRunError
 from backend.torch_setup import nvidia_report
-from backend.weights.memory import estimated_working_bytes, room_for_weights
+
+if TYPE_CHECKING:
+    from backend.catalog.judgement.outlook import Outlook
 
 _DESKTOP_SHARE = 0.15  # of the memory, left to the desktop and other programs
 _MEBIBYTE = 1 << 20
@@ -32,6 +40,9 @@ class Machine:
     has_unmeasured_gpu: bool = False  # AMD's, whose memory only torch can tell
 
     def fit(self, parameters: int, shrinks_in_int8: bool = True) -> Fit:
+        from backend.catalog.judgement.outlook import Outlook
+        from backend.weights.memory import estimated_working_bytes
+
         outlook = Outlook(parameters, shrinks_in_int8)
         if outlook.least_bytes > self._most_for_weights:
             return Fit.NOT_AT_ALL
@@ -60,6 +71,8 @@ class Machine:
 
     @property
     def _cpu_room(self) -> float:
+        from backend.weights.memory import room_for_weights
+
         return min((1 - _DESKTOP_SHARE) * self.memory, room_for_weights(self.memory - self.taken))
 
     @property
@@ -68,6 +81,8 @@ class Machine:
 
     @property
     def _most_for_weights(self) -> int:
+        from backend.weights.memory import room_for_weights
+
         return room_for_weights(self.memory + self.gpu_memory)
 
 

@@ -3,22 +3,27 @@
 The window imports this as it starts. The judges bring every family's file, so they are imported when used.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from backend.catalog.fit import Fit, Machine
 from backend.catalog.judgement.configs import text_config
 from backend.catalog.judgement.limits import is_count
-from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.starters import starter_models
 from backend.errors import CaesuraError
 from backend.refusal import CannotRunError, NotAChatModelError, quoted
 from backend.weights.folder import read_json, weight_files
 from backend.weights.gguf.header import parts_of, read_header
+
+if TYPE_CHECKING:
+    from backend.catalog.judgement.outlook import Outlook
 
 MAY_FIT = "May fit: untested"
 _START_LENGTH = 4096  # characters

@@ -8,8 +8,8 @@ from typing import Any
 import resources
 from backend.catalog.fit import Fit, Machine
 from backend.chat.settings import Settings
-from backend.weights.formats.floats import BFLOAT16
-from backend.weights.memory import estimated_weight_bytes
+
+_FILE_BYTES_PER_PARAMETER = 2  # they are published with 16-bit weights
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,12 @@ class Starter:
     sampling: dict[str, Any] = field(default_factory=dict)  # from its card, where its files give none
 
     @property
+    def download_bytes(self) -> int:
+        return _FILE_BYTES_PER_PARAMETER * self.parameters
+
+    @property
     def download_gb(self) -> float:
-        return round(estimated_weight_bytes(self.parameters, BFLOAT16) / 1e9, 1)
+        return round(self.download_bytes / 1e9, 1)
 
 
 def starter_models() -> list[Starter]:

@@ -14,8 +14,6 @@ from backend.catalog.starters import Starter, recommended, starter_models
 from gui.state.models.devices import CPU
 from gui.state.models.labels import short_name
 
-_STARTER_BYTES_PER_PARAMETER = 2  # they are published with 16-bit weights
-
 
 def machine_for(device: str) -> Machine:
     """This computer's memory, without the GPU's for someone who has chosen the CPU."""
@@ -76,7 +74,7 @@ def _listing_of(starter: Starter, is_best: bool, is_downloaded: bool) -> Listing
         short_name(starter.name),
         source,
         starter.parameters,
-        disk_bytes=_STARTER_BYTES_PER_PARAMETER * starter.parameters,
+        disk_bytes=starter.download_bytes,
         context=starter.context,
         licence=starter.licence,
     )

@@ -34,8 +34,11 @@ def test_importing_the_backend_or_the_window_does_not_import_torch():
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
-def test_a_new_family_costs_the_windows_start_nothing():
-    check = "import sys, gui.app; assert 'backend.architectures.families' not in sys.modules"
+def test_a_new_family_or_weight_format_costs_the_windows_start_nothing():
+    check = (
+        "import sys, gui.app;"
+        "assert not {'backend.architectures', 'backend.weights.formats'} & set(sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
