@@ -4,7 +4,7 @@ import threading
 
 from backend import Settings
 from backend import documents as attachments
-from gui.state.keywords import stop_library as library
+from backend.stops.lists import reading
 from tests.support.window import stored_chats
 
 
@@ -153,8 +153,9 @@ def test_a_deleted_chat_can_be_imported_again(scripted, tmp_path):
 
 
 def test_keywords_from_a_slow_file_go_to_the_chat_that_asked_for_them(scripted, tmp_path, monkeypatch):
-    gate, read = threading.Event(), library.read_stop_file
-    monkeypatch.setattr(library, "read_stop_file", lambda *given: gate.wait(60) and read(*given))
+    gate = threading.Event()
+    read = reading.read_stop_file
+    monkeypatch.setattr(reading, "read_stop_file", lambda *given: gate.wait(60) and read(*given))
     (tmp_path / "stops.txt").write_text("END")
     app = scripted("ok")
     app.ask("first")
