@@ -200,6 +200,8 @@ def test_a_long_reply_is_wrapped_anew_with_its_selection_and_place(launch, qtbot
     view = app.find("Reply")
     transcript = app.find("Transcript")
     app.until(lambda: view.is_drawn and view.document().textWidth() == view.viewport().width())
+    # The transcript places the reply a frame later. Until then there is no place to keep.
+    app.until(lambda: view.visibleRegion().boundingRect().bottom() == view.height() - 1)
     view.setTextCursor(view.document().find("Paragraph 70"))
     for _ in range(4):
         qtbot.keyClick(transcript, Qt.Key.Key_PageUp)
