@@ -1,7 +1,7 @@
-"""The forward pass, written once, as a list of operations that an engine carries out in order.
+"""The operations of which a forward pass is made. `lowering` lists them, and an engine carries them out.
 
 Two values pass from one operation to the next, each with a row for every token: the *residual stream*, and
-the *result* of the operation before.
+the *result* of the operation before. A few operations leave a further value for a later one, and say so.
 
 An operation whose result goes into a product names that matrix in `feeds`. A weight format can want its
 inputs rotated or quantised, and an engine does that in the same kernel, while it has the row at hand.
@@ -9,8 +9,18 @@ inputs rotated or quantised, and an engine does that in the same kernel, while i
 
 from dataclasses import dataclass
 
-from backend.architectures.architecture import Architecture, Attention, DenseFeedForward, Linear, RmsNorm
-from backend.architectures.tensors import Matrix
+from backend.architectures.architecture import (
+    Attention,
+    DenseFeedForward,
+    Experts,
+    GatedDeltaNet,
+    Linear,
+    PerLayerEmbeddings,
+    RmsNorm,
+    SharedExpert,
+    ShortConvolution,
+)
+from backend.architectures.tensors import Matrix, Vector
 
 
 @dataclass(frozen=True)
@@ -27,14 +37,15 @@ class ResidualUpdate:
 
     norm: RmsNorm | None
     scale: float
+    stream_scale: Vector | None = None  # one number, by which the whole stream is multiplied afterwards
 
 
 @dataclass(frozen=True)
 class AddAndNormalize:
-    """Adds the result to the residual stream, and gives the stream through `norm`."""
+    """Adds the result to the residual stream, and gives the stream, through `norm` if there is one."""
 
-    update: ResidualUpdate | None  # None in the first layer, where there is nothing to add yet
-    norm: RmsNorm
+    update: ResidualUpdate | None  # None where there is nothing to add, as in the first layer
+    norm: RmsNorm | None
     feeds: Matrix
 
 
@@ -47,7 +58,8 @@ class Multiply:
 class StoreKeysAndValues:
     """Splits the result into queries, keys and values, and applies the head norms and RoPE.
 
-    The keys and values go into the cache, and the queries are the result.
+    The keys and values go into the cache, and the queries are the result. A layer that uses another's cache
+    has only queries. Output gates are left for `Attend`.
     """
 
     attention: Attention
@@ -69,10 +81,66 @@ class Attend:
 
 
 @dataclass(frozen=True)
+class ApplyDeltaRule:
+    """All of a `GatedDeltaNet` between its two products. It advances the layer's state by the tokens."""
+
+    delta_net: GatedDeltaNet
+    cache_layer: int
+    feeds: Matrix
+
+
+@dataclass(frozen=True)
+class Convolve:
+    """All of a `ShortConvolution` between its two products. Its state is the convolution's last inputs."""
+
+    convolution: ShortConvolution
+    cache_layer: int
+    feeds: Matrix
+
+
+@dataclass(frozen=True)
 class Activate:
     """Splits the result into gate and up, and gives activation(gate) * up."""
 
     feed_forward: DenseFeedForward
+    feeds: Matrix
+
+
+@dataclass(frozen=True)
+class MixExperts:
+    """Routes each token by the residual stream, and gives the weighted sum of its experts' outputs.
+
+    The experts' input is the result. The router works in float32.
+    """
+
+    experts: Experts
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """Leaves the result for `AddSharedExpert`."""
+
+
+@dataclass(frozen=True)
+class AddSharedExpert:
+    """Gives what was set aside plus the result, each through its norm if it has one."""
+
+    shared: SharedExpert
+
+
+@dataclass(frozen=True)
+class EmbedPerLayer:
+    """Leaves every layer's input for `GateLayerInput`. The result is the embeddings' projection."""
+
+    embeddings: PerLayerEmbeddings
+
+
+@dataclass(frozen=True)
+class GateLayerInput:
+    """Gives activation(result) * the input that `EmbedPerLayer` left for this layer."""
+
+    layer: int
+    activation: str
     feeds: Matrix
 
 
@@ -92,44 +160,13 @@ Operation = (
     | StoreKeysAndValues
     | KeepScoredTokens
     | Attend
+    | ApplyDeltaRule
+    | Convolve
     | Activate
+    | MixExperts
+    | SetAside
+    | AddSharedExpert
+    | EmbedPerLayer
+    | GateLayerInput
     | ComputeLogits
 )
-
-
-def lower(architecture: Architecture) -> list[Operation]:
-    """The operations of one forward pass."""
-    operations: list[Operation] = [Embed(architecture.embedding, architecture.embedding_scale)]
-    update = None  # each half of a layer leaves its result for the next norm to add
-
-    for index, layer in enumerate(architecture.layers):
-        is_last = index == len(architecture.layers) - 1
-        operations.append(AddAndNormalize(update, layer.mixer_norm, feeds=layer.mixer.qkv.weight))
-        operations += _attention(layer.mixer, index, is_last)
-        update = ResidualUpdate(layer.mixer_output_norm, layer.residual_scale)
-
-        feed_forward = layer.feed_forward
-        operations.append(AddAndNormalize(update, layer.feed_forward_norm, feeds=feed_forward.gate_up.weight))
-        operations += _feed_forward(feed_forward)
-        update = ResidualUpdate(layer.feed_forward_output_norm, layer.residual_scale)
-
-    operations.append(AddAndNormalize(update, architecture.final_norm, feeds=architecture.head))
-    operations.append(ComputeLogits(architecture.head, architecture.logit_scale, architecture.logit_cap))
-    return operations
-
-
-def _attention(attention: Attention, cache_layer: int, is_last: bool) -> list[Operation]:
-    operations: list[Operation] = [Multiply(attention.qkv), StoreKeysAndValues(attention, cache_layer)]
-    if is_last:  # every token has now left in the cache all that later tokens will need of it
-        operations.append(KeepScoredTokens())
-    operations.append(Attend(attention, cache_layer, feeds=attention.output.weight))
-    operations.append(Multiply(attention.output))
-    return operations
-
-
-def _feed_forward(feed_forward: DenseFeedForward) -> list[Operation]:
-    return [
-        Multiply(feed_forward.gate_up),
-        Activate(feed_forward, feeds=feed_forward.down.weight),
-        Multiply(feed_forward.down),
-    ]

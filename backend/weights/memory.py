@@ -40,7 +40,7 @@ def bytes_of(weight: Weight, formats: Formats, in_panels: bool) -> int:
 def stored_rows(weight: Weight, in_panels: bool) -> int:
     """The CPU engine pads each part of a weight to whole panels."""
     if in_panels:
-        return sum(whole_panels(part.rows) for part in weight.parts)
+        return sum(whole_panels(part.rows) for part in weight.parts) * (weight.experts or 1)
     return weight.rows
 
 

@@ -14,7 +14,7 @@ from backend.engines.cpu.kernels.threads import parallel_lock, shortest_sleep, s
 from backend.engines.cpu.program import Program
 from backend.engines.cpu.weights import CpuWeights
 from backend.engines.cpu.workspace import Workspace, aligned_zeros
-from backend.engines.operations import lower
+from backend.engines.lowering import lower
 from backend.engines.protocol import CroppableCache, Logits, Mark, SavedCache
 from backend.engines.token_range import check_tokens
 from backend.weights.memory import stored_rows

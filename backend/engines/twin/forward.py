@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from backend.architectures.architecture import Architecture, Rope
+from backend.engines.lowering import lower
 from backend.engines.operations import (
     Activate,
     AddAndNormalize,
@@ -17,7 +18,6 @@ from backend.engines.operations import (
     Multiply,
     Operation,
     StoreKeysAndValues,
-    lower,
 )
 from backend.engines.rope import rope_frequencies
 from backend.engines.twin.operations import TorchOperations

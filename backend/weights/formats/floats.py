@@ -18,6 +18,10 @@ class FloatFormat:
     name: str  # as torch names the type
     number_bytes: int
 
+    @property
+    def unquantised(self) -> FloatFormat:
+        return self
+
     def stored_columns(self, columns: int) -> int:
         return columns
 

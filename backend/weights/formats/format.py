@@ -39,6 +39,10 @@ class Format(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def unquantised(self) -> Format:
+        """The format of the matrices that stay floats, in a model whose others are in this one."""
+
     def stored_columns(self, columns: int) -> int:
         """The length of a row with its padding."""
 
@@ -68,4 +72,6 @@ Formats = Mapping[Matrix, Format]
 
 
 def same_format(architecture: Architecture, format: Format) -> Formats:
-    return dict.fromkeys(architecture.matrices(), format)
+    return {
+        matrix: format.unquantised if matrix.stays_float else format for matrix in architecture.matrices()
+    }

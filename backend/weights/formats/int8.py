@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from backend.weights.formats.floats import BFLOAT16, FloatFormat
 from backend.weights.formats.format import EncodedRows
 from backend.weights.panels import BLOCK, LANES, SCALE_BYTES, slab_rows, whole_blocks, whole_panels
 
@@ -29,6 +30,10 @@ _SMALLEST_SCALE = 1e-30  # so that a row of zeros is not divided by zero
 @dataclass(frozen=True)
 class Int8Format:
     name: str = "int8"
+
+    @property
+    def unquantised(self) -> FloatFormat:
+        return BFLOAT16
 
     def stored_columns(self, columns: int) -> int:
         return whole_blocks(columns)
