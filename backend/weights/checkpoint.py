@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any, Protocol
 
+import torch
 from safetensors import safe_open
 from torch import Tensor
 
 from backend.architectures.architecture import Architecture, UnsupportedModelError
 from backend.architectures.builders import HEAD
-from backend.architectures.tensors import Matrix, Shape, Weight
+from backend.architectures.tensors import EXPERT, NO_TENSOR, Matrix, Part, Shape, Weight
 from backend.weights.panels import slab_rows
 
 _HEAD = HEAD.weight.safetensors
@@ -53,15 +55,48 @@ class Checkpoint:
             raise _not_as_described(_HEAD)
 
     def slabs(self, weight: Weight, elements: int) -> Iterator[Tensor]:
-        """The weight's rows, about `elements` numbers at a time. Only a part's last slab ends mid-panel."""
+        """The weight's rows, about `elements` numbers at a time: expert by expert, and in each part by part.
+
+        Only a part's last slab ends mid-panel. A vector comes as it is stored, without its offset and scale.
+        """
         columns = weight.columns if isinstance(weight, Matrix) else 1
-        for part in weight.parts:
-            tensor = self._read(part.tensor.safetensors)
-            rows = tensor[part.first_row : part.first_row + part.rows]
-            yield from rows.split(slab_rows(columns, elements))
+        step = slab_rows(columns, elements)
+        experts = [None] if weight.experts is None else range(weight.experts)
+        for expert, part in product(experts, weight.parts):
+            if part.tensor == NO_TENSOR:
+                shape = (part.rows, columns) if isinstance(weight, Matrix) else (part.rows,)
+                yield from torch.zeros(shape).split(step)
+                continue
+            tensor = self._tensor_of(part, expert)
+            for first in range(0, part.rows, step):
+                yield _rows_of(part, tensor, first, min(first + step, part.rows))
+
+    def _tensor_of(self, part: Part, expert: int | None) -> Tensor:
+        """With its rows along the first axis."""
+        name = part.tensor.safetensors
+        tensor = self._read(name.replace(EXPERT, str(expert)))
+        if expert is not None and EXPERT not in name:
+            tensor = tensor[expert]
+        return tensor.T if part.transposed else tensor
 
     def _read(self, name: str) -> Tensor:
         return self._file_of[name].read(name)
+
+
+def _rows_of(part: Part, tensor: Tensor, first: int, end: int) -> Tensor:
+    """The part's rows from `first` up to `end`."""
+    if part.interleaving:
+        run, period = part.interleaving
+        wanted = torch.arange(first, end)
+        places = part.first_row + wanted // run * period + wanted % run
+        span = tensor[int(places[0]) : int(places[-1]) + 1]
+        rows = span[places - places[0]]
+    else:
+        rows = tensor[part.first_row + first : part.first_row + end]
+
+    if part.tap:
+        rows = rows[:, 0, part.tap.position]
+    return rows.contiguous()
 
 
 def _not_as_described(tensor: str) -> UnsupportedModelError:

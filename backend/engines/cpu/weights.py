@@ -1,8 +1,8 @@
 """All of a model's weights as one run of bytes, in the form that the kernels read.
 
 They stand in the order of the forward pass. A matrix is in its format's panels, and a vector in float32.
-Each part of either is padded to whole panels. Any change to these bytes needs a new version in
-`backend.weights.conversion_cache`.
+Each part of either is padded to whole panels, and so is each part of each expert. Any change to these bytes
+needs a new version in `backend.weights.conversion_cache`.
 """
 
 from collections.abc import Callable, Iterator
@@ -49,7 +49,7 @@ class Layout:
         if isinstance(weight, Matrix):
             return self.formats[weight].pack_panels(slab)
         missing_rows = -len(slab) % LANES
-        return pad(slab.float() + weight.offset, (0, missing_rows))
+        return pad((slab.float() + weight.offset) * weight.scale, (0, missing_rows))
 
 
 @dataclass(frozen=True)
