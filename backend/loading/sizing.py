@@ -4,6 +4,7 @@ That answers from the model's architecture. A model without one is first counted
 """
 
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import torch
@@ -63,7 +64,7 @@ def needs_on_gpu(model: ModelDescription, device: torch.device) -> memory.Needs:
     return memory.Needs(
         floats=float_bytes,
         int8=int8_bytes,
-        cache=context_length * _cache_bytes_per_token(model, floats.number_bytes),
+        cache=_cache_bytes(model, floats.number_bytes, hardware.LONGEST_GPU_STEP, context_length),
         largest_share=memory.largest_share(model.text_config, floats, float_bytes),
     )
 
@@ -81,13 +82,17 @@ def _stays_quantised_on(gpu: torch.device, model: ModelDescription) -> bool:
     return stays_quantised(model.quantisation)
 
 
-def default_context(model: ModelDescription, number_bytes: int, free_bytes: int) -> int:
+def default_context(model: ModelDescription, prompt_step: int, number_bytes: int, free_bytes: int) -> int:
     """As long as the model and the memory allow, for a cache whose numbers take `number_bytes` each."""
-    fitting = memory.context_that_fits(_cache_bytes_per_token(model, number_bytes), free_bytes)
-    return min(model.longest_context, _LONGEST_DEFAULT_CONTEXT, fitting)
+    longest = min(model.longest_context, _LONGEST_DEFAULT_CONTEXT)
+    bytes_at = partial(_cache_bytes, model, number_bytes, prompt_step)
+    return memory.context_that_fits(bytes_at, free_bytes, longest)
 
 
-def _cache_bytes_per_token(model: ModelDescription, number_bytes: int) -> int:
-    if model.architecture is None:
-        return memory.estimated_cache_bytes_per_token(model.text_config, number_bytes)
-    return memory.cache_bytes_per_token(model.architecture, number_bytes)
+def _cache_bytes(model: ModelDescription, number_bytes: int, prompt_step: int, length: int) -> int:
+    """With its marks."""
+    architecture = model.architecture
+    if architecture is None:
+        return length * memory.estimated_cache_bytes_per_token(model.text_config, number_bytes)
+    marks = memory.marks_bytes(architecture, length, number_bytes)
+    return marks + memory.cache_bytes(architecture, length, number_bytes, prompt_step)

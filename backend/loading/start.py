@@ -3,7 +3,7 @@
 As in `read`, each engine is imported only if it is used.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -116,4 +116,6 @@ def _context_length(model: ModelDescription, plan: LoadPlan, cache_type: torch.d
     """The default, from the memory that the weights have left free."""
     gpus = [torch.device("cuda", key) for key in plan.memory_caps or () if isinstance(key, int)]
     free_bytes = sum(hardware.free_memory(device) for device in gpus or [plan.device])
-    return default_context(model, cache_type.itemsize, free_bytes)
+    if plan.engine is EngineKind.REFERENCE:
+        model = replace(model, architecture=None)  # that engine's cache grows in every layer
+    return default_context(model, plan.prompt_step, cache_type.itemsize, free_bytes)

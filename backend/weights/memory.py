@@ -4,18 +4,20 @@ There are three answers, each as exact as what is known of the model allows: fro
 formats, from its transformers network and config, and from nothing but its number of parameters.
 """
 
-from __future__ import annotations
-
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from backend.architectures.tensors import Matrix, Weight
+from backend.architectures.architecture import Architecture, Attention, GatedDeltaNet, Mixer, ShortConvolution
+from backend.architectures.tensors import Matrix, Vector, Weight
 from backend.weights.formats.floats import FLOAT32, FloatFormat
 from backend.weights.formats.format import Format, Formats
 from backend.weights.panels import whole_panels
 
-if TYPE_CHECKING:
-    from backend.architectures.architecture import Architecture
+# A cache that cannot be cropped keeps copies of itself to go back to. An engine keeps no more than this.
+MOST_MARKS = 4
+MOST_MARK_BYTES = 512 << 20
 
 _WEIGHTS_SHARE = 0.9  # of the free memory; the rest is for the work of a step, and for other programs
 _CONTEXT_STEP = 512  # tokens
@@ -44,9 +46,57 @@ def stored_rows(weight: Weight, in_panels: bool) -> int:
     return weight.rows
 
 
+def cache_bytes(architecture: Architecture, length: int, number_bytes: int, step: int) -> int:
+    """With `length` tokens read, at most `step` of them at a time.
+
+    The first token of a step still sees a whole window, so a sliding layer holds a window and a step.
+    """
+    total = state_bytes(architecture)
+    for attention in _with_own_cache(architecture):
+        positions = length if attention.window is None else min(length, attention.window + step)
+        total += positions * _attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
+    return total
+
+
 def cache_bytes_per_token(architecture: Architecture, number_bytes: int) -> int:
-    mixers = (layer.mixer for layer in architecture.layers)
-    return sum(_attention_cache_bytes(mixer.kv_heads, mixer.head_size, number_bytes) for mixer in mixers)
+    attentions = _with_own_cache(architecture)
+    return sum(_attention_cache_bytes(each.kv_heads, each.head_size, number_bytes) for each in attentions)
+
+
+def state_bytes(architecture: Architecture) -> int:
+    """Of the recurrent layers. It does not depend on the length."""
+    return sum(_state_numbers(layer.mixer) for layer in architecture.layers) * FLOAT32.number_bytes
+
+
+def marks_bytes(architecture: Architecture, length: int, number_bytes: int) -> int:
+    """The most that marks take. Each copies what later tokens overwrite: the states, and full windows."""
+    one_mark = state_bytes(architecture)
+    for attention in _with_own_cache(architecture):
+        if attention.window is not None and attention.window < length:
+            position_bytes = _attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
+            one_mark += attention.window * position_bytes
+    return min(MOST_MARKS * one_mark, MOST_MARK_BYTES)
+
+
+def _with_own_cache(architecture: Architecture) -> Iterator[Attention]:
+    for layer in architecture.layers:
+        if isinstance(layer.mixer, Attention) and layer.mixer.cache_of is None:
+            yield layer.mixer
+
+
+def _state_numbers(mixer: Mixer) -> int:
+    match mixer:
+        case Attention():
+            return 0
+        case ShortConvolution():
+            return _history_numbers(mixer.taps)
+        case GatedDeltaNet():
+            return mixer.value_heads * mixer.key_size * mixer.value_size + _history_numbers(mixer.taps)
+
+
+def _history_numbers(taps: tuple[Vector, ...]) -> int:
+    """A convolution keeps an input for each tap but the present token's."""
+    return sum(tap.rows for tap in taps[:-1])
 
 
 def _attention_cache_bytes(kv_heads: int, head_size: int, number_bytes: int) -> int:
@@ -126,7 +176,11 @@ def room_for_weights(free_bytes: int) -> int:
     return int(_WEIGHTS_SHARE * free_bytes)
 
 
-def context_that_fits(bytes_per_token: int, free_bytes: int) -> int:
-    """A round number of tokens whose cache takes at most half of the free memory, but never none."""
-    tokens = free_bytes // 2 // max(1, bytes_per_token)
-    return max(_CONTEXT_STEP, tokens - tokens % _CONTEXT_STEP)
+def context_that_fits(bytes_at: Callable[[int], int], free_bytes: int, longest: int) -> int:
+    """The most tokens whose cache takes at most half of the free memory, but never none.
+
+    `bytes_at` gives the cache's size for a length. The answer is `longest`, or else a round number.
+    """
+    lengths = [*range(_CONTEXT_STEP, longest, _CONTEXT_STEP), longest]
+    fitting = bisect_right(lengths, free_bytes // 2, key=bytes_at)
+    return lengths[max(0, fitting - 1)]

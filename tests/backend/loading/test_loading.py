@@ -148,5 +148,5 @@ def test_the_default_context_fits_memory(has_architecture):
     config = AutoConfig.for_model("llama", max_position_embeddings=131_072)  # 0.5 MiB of cache a token
     architecture = describe(config.to_dict()) if has_architecture else None
     model = ModelDescription("it", None, config, architecture)
-    assert sizing.default_context(model, 2, 4 << 30) == 4096
-    assert sizing.default_context(model, 2, 1 << 40) == 32_768
+    assert sizing.default_context(model, 240, 2, 4 << 30) == 4096
+    assert sizing.default_context(model, 240, 2, 1 << 40) == 32_768
