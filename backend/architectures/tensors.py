@@ -72,6 +72,7 @@ class Matrix:
     columns: int
     experts: int | None = None
     stays_float: bool = False  # it is small, and its rounding would do much harm, so it is never quantised
+    stored_format: str | None = None  # a quantised format that the checkpoint holds it in, and that it keeps
 
     @property
     def rows_per_expert(self) -> int:
