@@ -2,6 +2,7 @@
 
 from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import multiply, prepare_input, read_row
+from backend.engines.cpu.kernels.formats.inputs import step_inputs
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
 from backend.engines.cpu.kernels.records import Activation, MatrixRecord, Stage, Step
 from backend.engines.cpu.kernels.tile import WIDEST_TILE
@@ -75,7 +76,7 @@ def multiply_panels(step: Step, stage: Stage, task: int, first_token: int) -> No
         out_stride = step.buffers.result_stride
         out = at(floats(step.buffers.results), first_token * out_stride + first_output)
 
-    multiply(step, stage.matrix, first_token, first_panel, panels, out, out_stride)
+    multiply(stage.matrix, step_inputs(step, first_token), first_panel, panels, out, out_stride)
 
     if stage.bias:
         bias = at(floats(stage.bias), first_output)

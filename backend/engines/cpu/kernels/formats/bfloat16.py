@@ -6,8 +6,9 @@ Numba has no bfloat16, so the weights are read as int16. They are the upper half
 from typing import Any
 
 from backend.engines.cpu.kernels.compiler import inlined, kernel
+from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES, Inputs, row_address
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, from_bits, int16s
-from backend.engines.cpu.kernels.records import MatrixRecord, Step
+from backend.engines.cpu.kernels.records import MatrixRecord
 from backend.engines.cpu.kernels.tile import bfloat16_panels
 from backend.engines.cpu.kernels.vectors import f32
 from backend.weights.panels import LANES
@@ -23,27 +24,21 @@ def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
 
 
 @kernel
-def prepare_input(step: Step, matrix: MatrixRecord, token: int, values: Pointer) -> None:
-    inputs = at(floats(step.buffers.inputs), token * step.buffers.input_stride)
+def prepare_input(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: int) -> None:
+    prepared = floats(row_address(inputs, row))
     for column in range(matrix.columns):
-        inputs[column] = values[column]
+        prepared[column] = values[column]
 
 
 @inlined
 def multiply(
-    step: Step,
-    matrix: MatrixRecord,
-    first_token: int,
-    first_panel: int,
-    panels: int,
-    out: Pointer,
-    out_stride: int,
+    matrix: MatrixRecord, inputs: Inputs, first_panel: int, panels: int, out: Pointer, out_stride: int
 ) -> None:
-    tokens = step.tokens - first_token
-    panel_stride = LANES * matrix.columns
+    columns = matrix.columns
+    panel_stride = LANES * columns
     weights = at(int16s(matrix.weights), first_panel * panel_stride)
-    input_stride = step.buffers.input_stride
-    inputs = at(floats(step.buffers.inputs), first_token * input_stride)
+    values = floats(inputs.values)
+    input_stride = inputs.stride // FLOAT_BYTES
     bfloat16_panels(
-        tokens, panels, weights, panel_stride, inputs, input_stride, matrix.columns, out, out_stride
+        inputs.rows, panels, weights, panel_stride, values, input_stride, columns, out, out_stride
     )

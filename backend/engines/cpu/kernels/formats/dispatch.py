@@ -1,12 +1,15 @@
 """The one place where the kernels choose by a matrix's format.
 
-To add a format, give it a code, and a branch in each of the three functions.
+To add a format, give it a code, and a branch in each function that has one for int8.
 """
 
 from typing import Any
 
-from backend.engines.cpu.kernels.compiler import inlined, kernel
+import numpy as np
+
+from backend.engines.cpu.kernels.compiler import inlined, kernel, shared
 from backend.engines.cpu.kernels.formats import bfloat16, int8
+from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES, Inputs, step_inputs
 from backend.engines.cpu.kernels.pointers import Pointer
 from backend.engines.cpu.kernels.records import MatrixRecord, Step
 
@@ -28,29 +31,36 @@ def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
 
 
 @kernel
-def prepare_input(step: Step, matrix: MatrixRecord, token: int, values: Pointer) -> None:
-    """Makes the floats in `values` one token's input to the product with `matrix`.
+def prepare_row(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: int) -> None:
+    """Makes the floats in `values` one row of the inputs to a product with `matrix`.
 
     `values` has room for twice the stored columns, and may be overwritten.
     """
     if matrix.format == _INT8:
-        int8.prepare_input(step, matrix, token, values)
+        int8.prepare_input(matrix, values, inputs, row)
     else:
-        bfloat16.prepare_input(step, matrix, token, values)
+        bfloat16.prepare_input(matrix, values, inputs, row)
+
+
+@inlined
+def prepare_input(step: Step, matrix: MatrixRecord, token: int, values: Pointer) -> None:
+    """`prepare_row` for one of the step's tokens."""
+    prepare_row(matrix, values, step_inputs(step, np.intp(0)), token)
+
+
+@shared
+def input_bytes(matrix: MatrixRecord) -> int:
+    """How long a prepared row is."""
+    number_bytes = int8.INPUT_BYTES if matrix.format == _INT8 else FLOAT_BYTES
+    return matrix.stored_columns * number_bytes
 
 
 @inlined
 def multiply(
-    step: Step,
-    matrix: MatrixRecord,
-    first_token: int,
-    first_panel: int,
-    panels: int,
-    out: Pointer,
-    out_stride: int,
+    matrix: MatrixRecord, inputs: Inputs, first_panel: int, panels: int, out: Pointer, out_stride: int
 ) -> None:
-    """Multiplies the prepared inputs from `first_token` on by some panels, into a row of `out` for each."""
+    """Multiplies the inputs by some panels, into a row of `out` for each."""
     if matrix.format == _INT8:
-        int8.multiply(step, matrix, first_token, first_panel, panels, out, out_stride)
+        int8.multiply(matrix, inputs, first_panel, panels, out, out_stride)
     else:
-        bfloat16.multiply(step, matrix, first_token, first_panel, panels, out, out_stride)
+        bfloat16.multiply(matrix, inputs, first_panel, panels, out, out_stride)

@@ -10,12 +10,14 @@ import numpy as np
 from numba import prange
 
 from backend.engines.cpu.kernels.compiler import entry_point, inlined, kernel
+from backend.engines.cpu.kernels.formats.inputs import Inputs, row_address
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int8s, int16s
-from backend.engines.cpu.kernels.records import MatrixRecord, Step
+from backend.engines.cpu.kernels.records import MatrixRecord
 from backend.engines.cpu.kernels.tile import int8_panels
 from backend.engines.cpu.kernels.vectors import LARGEST_INT16, SMALLEST_SCALE, f32, largest_magnitude
 from backend.weights.panels import BLOCK, LANES, SCALE_BYTES
 
+INPUT_BYTES = 2  # an int16
 # `_rotate` leaves out this factor of the Hadamard matrix, and its callers fold it into a scale.
 _ROTATION_SCALE = BLOCK**-0.5
 # While a token's quantised inputs add up to less in magnitude, no int32 sum overflows, whatever the weights.
@@ -109,30 +111,21 @@ def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
 
 
 @kernel
-def prepare_input(step: Step, matrix: MatrixRecord, token: int, values: Pointer) -> None:
-    inputs = at(int16s(step.buffers.inputs), token * step.buffers.input_stride)
-    floats(step.buffers.input_scales)[token] = _quantize(
-        values, matrix.columns, matrix.stored_columns, inputs
-    )
+def prepare_input(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: int) -> None:
+    quantized = int16s(row_address(inputs, row))
+    floats(inputs.scales)[row] = _quantize(values, matrix.columns, matrix.stored_columns, quantized)
 
 
 @inlined
 def multiply(
-    step: Step,
-    matrix: MatrixRecord,
-    first_token: int,
-    first_panel: int,
-    panels: int,
-    out: Pointer,
-    out_stride: int,
+    matrix: MatrixRecord, inputs: Inputs, first_panel: int, panels: int, out: Pointer, out_stride: int
 ) -> None:
-    tokens = step.tokens - first_token
     columns = matrix.stored_columns
     weights = at(int8s(matrix.weights), first_panel * _panel_bytes(columns))
-    input_stride = step.buffers.input_stride
-    inputs = at(int16s(step.buffers.inputs), first_token * input_stride)
-    scales = at(floats(step.buffers.input_scales), first_token)
-    _multiply_quantized(tokens, panels, weights, inputs, input_stride, scales, columns, out, out_stride)
+    values = int16s(inputs.values)
+    input_stride = inputs.stride // INPUT_BYTES
+    scales = floats(inputs.scales)
+    _multiply_quantized(inputs.rows, panels, weights, values, input_stride, scales, columns, out, out_stride)
 
 
 @entry_point(parallel=True)
