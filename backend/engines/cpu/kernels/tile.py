@@ -27,10 +27,10 @@ WIDEST_TILE = 4  # in panels
 # How many 16-lane sums fit the registers beside the weights. AVX-512 has 32 registers that hold one each.
 _MOST_SUMS = 24 if "avx512bw" in cpu_features() else 6
 _PREFETCH_BYTES = 1024
-_FLOATS = ir.VectorType(F32, LANES)
-_INTEGERS = ir.VectorType(I32, LANES)
+FLOATS = ir.VectorType(F32, LANES)
+INTEGERS = ir.VectorType(I32, LANES)
 _INT16S = ir.VectorType(I16, LANES)
-_INT16_PAIRS = ir.VectorType(I16, 2 * LANES)
+INT16_PAIRS = ir.VectorType(I16, 2 * LANES)
 
 
 class Operands(NamedTuple):
@@ -45,22 +45,22 @@ class Operands(NamedTuple):
     out_stride: Value
 
 
-def _pick_lanes(builder: Builder, indices: Sequence[int], vector: Value, second: Value = None) -> Value:
+def pick_lanes(builder: Builder, indices: Sequence[int], vector: Value, second: Value = None) -> Value:
     """The indices run through `vector`, and on through `second`."""
     order = ir.Constant(ir.VectorType(I32, len(indices)), list(indices))
     return builder.shuffle_vector(vector, second or vector, order)
 
 
-def _load(builder: Builder, pointer: Value, kind: Any) -> Value:
+def load(builder: Builder, pointer: Value, kind: Any) -> Value:
     return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
 
 
-def _broadcast(builder: Builder, scalar: Value) -> Value:
+def broadcast(builder: Builder, scalar: Value) -> Value:
     single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, 1), None), scalar, I32(0))
-    return _pick_lanes(builder, [0] * LANES, single)
+    return pick_lanes(builder, [0] * LANES, single)
 
 
-def _prefetch_ahead(builder: Builder, pointer: Value) -> None:
+def prefetch_ahead(builder: Builder, pointer: Value) -> None:
     ahead = builder.gep(builder.bitcast(pointer, I8.as_pointer()), [I64(_PREFETCH_BYTES)])
     for_reading = I32(0)
     into_every_level = I32(3)
@@ -68,29 +68,29 @@ def _prefetch_ahead(builder: Builder, pointer: Value) -> None:
     call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, for_reading, into_every_level, as_data)
 
 
-def _pair_sums(builder: Builder, left: Value, right: Value) -> Value:
+def pair_sums(builder: Builder, left: Value, right: Value) -> Value:
     """left[2i] * right[2i] + left[2i + 1] * right[2i + 1], from int16 to int32."""
     # Where the CPU has VNNI, LLVM fuses the x86 instructions with the addition that follows.
     if "avx512bw" in cpu_features():
-        return call_llvm(builder, "llvm.x86.avx512.pmaddw.d.512", _INTEGERS, left, right)
+        return call_llvm(builder, "llvm.x86.avx512.pmaddw.d.512", INTEGERS, left, right)
     if "avx2" in cpu_features():
         low = _avx2_pair_sums(builder, left, right, range(LANES))
         high = _avx2_pair_sums(builder, left, right, range(LANES, 2 * LANES))
-        return _pick_lanes(builder, range(LANES), low, high)
+        return pick_lanes(builder, range(LANES), low, high)
     even = _widened_products(builder, left, right, range(0, 2 * LANES, 2))
     odd = _widened_products(builder, left, right, range(1, 2 * LANES, 2))
     return builder.add(even, odd)
 
 
 def _avx2_pair_sums(builder: Builder, left: Value, right: Value, lanes: range) -> Value:
-    left_half = _pick_lanes(builder, lanes, left)
-    right_half = _pick_lanes(builder, lanes, right)
+    left_half = pick_lanes(builder, lanes, left)
+    right_half = pick_lanes(builder, lanes, right)
     return call_llvm(builder, "llvm.x86.avx2.pmadd.wd", ir.VectorType(I32, LANES // 2), left_half, right_half)
 
 
 def _widened_products(builder: Builder, left: Value, right: Value, lanes: range) -> Value:
-    wide_left = builder.sext(_pick_lanes(builder, lanes, left), _INTEGERS)
-    wide_right = builder.sext(_pick_lanes(builder, lanes, right), _INTEGERS)
+    wide_left = builder.sext(pick_lanes(builder, lanes, left), INTEGERS)
+    wide_right = builder.sext(pick_lanes(builder, lanes, right), INTEGERS)
     return builder.mul(wide_left, wide_right)
 
 
@@ -114,37 +114,37 @@ class Arithmetic(Protocol):
 class Int8Arithmetic:
     """A turn takes two columns: 16 pairs of int8 weights, and a pair of int16 inputs."""
 
-    sum_type = _INTEGERS
+    sum_type = INTEGERS
     columns = 2
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
-        return builder.sext(_load(builder, pointer, ir.VectorType(I8, 2 * LANES)), _INT16_PAIRS)
+        return builder.sext(load(builder, pointer, ir.VectorType(I8, 2 * LANES)), INT16_PAIRS)
 
     def load_inputs(self, builder: Builder, pointer: Value) -> Value:
-        pair = _load(builder, pointer, I32)
-        return builder.bitcast(_broadcast(builder, pair), _INT16_PAIRS)
+        pair = load(builder, pointer, I32)
+        return builder.bitcast(broadcast(builder, pair), INT16_PAIRS)
 
     def add_product(self, builder: Builder, total: Value, weights: Value, inputs: Value) -> Value:
-        return builder.add(total, _pair_sums(builder, weights, inputs))
+        return builder.add(total, pair_sums(builder, weights, inputs))
 
     def as_floats(self, builder: Builder, total: Value) -> Value:
-        return builder.sitofp(total, _FLOATS)
+        return builder.sitofp(total, FLOATS)
 
 
 class _Int16Arithmetic:
     """A turn takes one column: 16 int16 numbers from the cache, and a float input."""
 
-    sum_type = _FLOATS
+    sum_type = FLOATS
     columns = 1
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
-        return builder.sitofp(_load(builder, pointer, _INT16S), _FLOATS)
+        return builder.sitofp(load(builder, pointer, _INT16S), FLOATS)
 
     def load_inputs(self, builder: Builder, pointer: Value) -> Value:
-        return _broadcast(builder, builder.load(pointer))
+        return broadcast(builder, builder.load(pointer))
 
     def add_product(self, builder: Builder, total: Value, weights: Value, inputs: Value) -> Value:
-        return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, weights, inputs, total)
+        return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, weights, inputs, total)
 
     def as_floats(self, builder: Builder, total: Value) -> Value:
         return total
@@ -154,11 +154,11 @@ class _Bfloat16Arithmetic(_Int16Arithmetic):
     """bfloat16 is the upper half of a float32, so any CPU can widen it with a shift."""
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
-        widened = builder.zext(_load(builder, pointer, _INT16S), _INTEGERS)
-        return builder.bitcast(builder.shl(widened, ir.Constant(_INTEGERS, [16] * LANES)), _FLOATS)
+        widened = builder.zext(load(builder, pointer, _INT16S), INTEGERS)
+        return builder.bitcast(builder.shl(widened, ir.Constant(INTEGERS, [16] * LANES)), FLOATS)
 
 
-def _spaced(builder: Builder, first: Value, stride: Value, count: int) -> list[Value]:
+def spaced(builder: Builder, first: Value, stride: Value, count: int) -> list[Value]:
     """`count` pointers, `stride` elements apart."""
     return [builder.gep(first, [builder.mul(stride, I64(index))]) for index in range(count)]
 
@@ -167,24 +167,24 @@ def emit_tile(builder: Builder, arithmetic: Arithmetic, rows: int, panels: int, 
     # A variable for each row and panel, which LLVM turns into a register.
     zero = ir.Constant(arithmetic.sum_type, None)
     sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(panels)] for _ in range(rows)]
-    panel_starts = _spaced(builder, operands.weights, operands.panel_stride, panels)
-    input_starts = _spaced(builder, operands.inputs, operands.input_stride, rows)
+    panel_starts = spaced(builder, operands.weights, operands.panel_stride, panels)
+    input_starts = spaced(builder, operands.inputs, operands.input_stride, rows)
 
     with cgutils.for_range_slice(builder, I64(0), operands.columns, I64(arithmetic.columns)) as (column, _):
         pointers = [builder.gep(start, [builder.mul(column, I64(LANES))]) for start in panel_starts]
         for pointer in pointers:
-            _prefetch_ahead(builder, pointer)
+            prefetch_ahead(builder, pointer)
         panel_weights = [arithmetic.load_weights(builder, pointer) for pointer in pointers]
         for input_start, row_sums in zip(input_starts, sums, strict=True):
             inputs = arithmetic.load_inputs(builder, builder.gep(input_start, [column]))
             for weights, total in zip(panel_weights, row_sums, strict=True):
                 builder.store(arithmetic.add_product(builder, builder.load(total), weights, inputs), total)
 
-    out_starts = _spaced(builder, operands.out, operands.out_stride, rows)
+    out_starts = spaced(builder, operands.out, operands.out_stride, rows)
     for out_start, row_sums in zip(out_starts, sums, strict=True):
-        for pointer, total in zip(_spaced(builder, out_start, I64(LANES), panels), row_sums, strict=True):
+        for pointer, total in zip(spaced(builder, out_start, I64(LANES), panels), row_sums, strict=True):
             result = arithmetic.as_floats(builder, builder.load(total))
-            builder.store(result, builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
+            builder.store(result, builder.bitcast(pointer, FLOATS.as_pointer()), align=4)
 
 
 def _tile_widths(rows: int) -> list[int]:
@@ -222,7 +222,7 @@ def _strip_of(arithmetic: Arithmetic) -> Any:
     return strip
 
 
-def _product_of(arithmetic: Arithmetic) -> Any:
+def product_of(arithmetic: Arithmetic) -> Any:
     strip = _strip_of(arithmetic)
 
     def product(
@@ -258,6 +258,6 @@ def _product_of(arithmetic: Arithmetic) -> Any:
     return kernel(product)
 
 
-int8_panels = _product_of(Int8Arithmetic())
-int16_panels = _product_of(_Int16Arithmetic())
-bfloat16_panels = _product_of(_Bfloat16Arithmetic())
+int8_panels = product_of(Int8Arithmetic())
+int16_panels = product_of(_Int16Arithmetic())
+bfloat16_panels = product_of(_Bfloat16Arithmetic())
