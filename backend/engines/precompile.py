@@ -4,9 +4,8 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
-EntryPoint = Literal["forward", "int8_product"]
+EntryPoint = str  # "forward", "int8_product", or the name of an extension of the CPU kernels
 _PROJECT_ROOT = Path(__file__).parents[2]
 
 

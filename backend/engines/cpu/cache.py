@@ -1,61 +1,55 @@
-"""The memory of the key-value cache, which grows a page at a time. `kernels.pages` has a page's layout."""
+"""All that the engine keeps of the tokens it has read: keys and values, a recurrent state, and marks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.engines.cpu.kernels.pages import PAGE
-from backend.engines.cpu.kernels.records import Address
-from backend.engines.cpu.workspace import aligned_zeros
-from backend.errors import out_of_memory_in_reply
+from backend.engines.cpu.cache_layout import Group
+from backend.engines.cpu.paged_cache import PagedCache, Pages, allocate, copy_of
+from backend.engines.protocol import CroppableCache, Mark, SavedCache
 
-Page = NDArray[np.uint8]
+State = NDArray[np.uint8]  # of all recurrent layers; empty if the model has none
 
 
-class PagedCache:
-    def __init__(self, page_bytes: int) -> None:
-        self._page_bytes = page_bytes
-        self._pages: list[Page] = []
-        self._page_table = np.zeros(0, np.int64)
-        self.page_table_address: Address = 0
+class _Contents(NamedTuple):
+    pages: list[Pages]
+    state: State
+
+
+class CpuCache(CroppableCache):
+    def __init__(self, groups: Sequence[Group], state_bytes: int) -> None:
+        self.tokens: list[int] = []
+        self._pages = PagedCache([group._replace(window=None) for group in groups])
+        self._state = allocate(state_bytes)
 
     @property
-    def size(self) -> int:
-        """The bytes that it holds now."""
-        return len(self._pages) * self._page_bytes
+    def cache_bytes(self) -> int:
+        return self._pages.size
 
-    def size_for(self, length: int) -> int:
-        return _pages_for(length) * self._page_bytes
+    def rewind(self, mark: Mark) -> None:
+        if mark.length == 0:
+            self._state[:] = 0
+        del self.tokens[mark.length :]
+        self._pages.shrink(mark.length)
 
-    def grow(self, length: int) -> None:
-        """Makes room for `length` positions."""
-        while len(self._pages) * PAGE < length:
-            self.use_pages([*self._pages, self._new_page()])
+    def saved_cache_size(self) -> int:
+        return self._pages.size_up_to(len(self.tokens))
 
-    def shrink(self, length: int) -> None:
-        """Keeps a spare page, so that going back and forth over a page's end allocates nothing."""
-        current_page = length // PAGE
-        del self._pages[current_page + 2 :]
+    def save_cache(self) -> SavedCache:
+        contents = _Contents(self._pages.copy_pages(len(self.tokens)), copy_of(self._state))
+        return SavedCache(tuple(self.tokens), self.saved_cache_size(), contents)
 
-    def copy_pages(self, length: int) -> list[Page]:
-        """Copies of the pages that hold the first `length` positions."""
-        copies = []
-        for page in self._pages[: _pages_for(length)]:
-            copy = self._new_page()
-            copy[:] = page
-            copies.append(copy)
-        return copies
+    def restore_cache(self, saved: SavedCache) -> None:
+        contents = cast(_Contents, saved.contents)
+        self._pages.use_pages(contents.pages)
+        self._state = contents.state
+        self.tokens = list(saved.tokens)
 
-    def use_pages(self, pages: list[Page]) -> None:
-        self._page_table = np.array([page.ctypes.data for page in pages], np.int64)
-        self.page_table_address = self._page_table.ctypes.data
-        self._pages = pages
-
-    def _new_page(self) -> Page:
-        try:
-            return aligned_zeros(self._page_bytes, np.uint8)
-        except MemoryError as error:
-            raise out_of_memory_in_reply() from error
-
-
-def _pages_for(length: int) -> int:
-    return (length + PAGE - 1) // PAGE
+    @contextmanager
+    def _adding(self, tokens: Sequence[int]) -> Iterator[None]:
+        self._pages.grow(len(self.tokens), len(self.tokens) + len(tokens), [])
+        yield
+        self.tokens += tokens

@@ -19,6 +19,12 @@ def start_compiling(entry_point: EntryPoint) -> subprocess.Popen[bytes] | None:
     return None if ready_marker(entry_point).exists() else start_child(entry_point)
 
 
+def wait_for_compile(entry_point: EntryPoint, keep_waiting: Callable[[], None]) -> None:
+    child = start_compiling(entry_point)
+    while child and not _has_ended(child):
+        keep_waiting()
+
+
 def once_compiled(entry_point: EntryPoint, first_use: Callable[[], T], keep_waiting: Callable[[], None]) -> T:
     """Waits for the kernel, and then calls `first_use`, which reads it from the kernel cache.
 
@@ -28,9 +34,7 @@ def once_compiled(entry_point: EntryPoint, first_use: Callable[[], T], keep_wait
     from backend.engines.cpu.kernels.compiler import kernel_folder
     from backend.engines.cpu.kernels.threads import start_threads
 
-    child = start_compiling(entry_point)
-    while child and not _has_ended(child):
-        keep_waiting()
+    wait_for_compile(entry_point, keep_waiting)
     start_threads()
     try:
         return first_use()

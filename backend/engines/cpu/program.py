@@ -1,71 +1,88 @@
 """Translates the operations of a forward pass, one at a time, into the stages that the kernels run."""
 
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import assert_never
+from typing import Any
 
-from backend.architectures.architecture import Attention, RmsNorm
-from backend.architectures.tensors import Matrix, Vector
-from backend.engines.cpu.kernels.formats.dispatch import FORMAT_CODES
-from backend.engines.cpu.kernels.pages import head_bytes
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.architectures.architecture import Architecture, Attention, PerLayerEmbeddings, SharedExpert
+from backend.engines.cpu.cache_layout import CacheLayout
+from backend.engines.cpu.kernels.extension import Extension
 from backend.engines.cpu.kernels.records import (
-    Activation,
-    Address,
+    ActivationRecord,
     AttentionRecord,
-    MatrixRecord,
-    NormRecord,
+    ExtensionRecord,
+    LayerInputsRecord,
     Stage,
     Work,
 )
+from backend.engines.cpu.plan import Plan, PlanContext
+from backend.engines.cpu.record_maker import ACTIVATIONS, RecordMaker, part_starts
 from backend.engines.cpu.rope_table import RopeTable
 from backend.engines.cpu.weights import CpuWeights
+from backend.engines.lowering import lower
 from backend.engines.operations import (
     Activate,
     AddAndNormalize,
+    AddSharedExpert,
     Attend,
     ComputeLogits,
     Embed,
+    EmbedPerLayer,
+    GateLayerInput,
     KeepScoredTokens,
     Multiply,
     Operation,
+    SetAside,
     StoreKeysAndValues,
 )
-from backend.weights.memory import stored_rows
-from backend.weights.panels import LANES, whole_panels
+from backend.weights.panels import whole_panels
 
-_ACTIVATIONS = {"silu": Activation.SILU, "gelu_pytorch_tanh": Activation.GELU_TANH}
+# The kinds of operation whose kernels are not part of `forward`.
+_EXTENSIONS: dict[type, Extension] = {}
+
+
+def extensions_for(architecture: Architecture) -> set[str]:
+    """The names of those that the model needs."""
+    kinds = {type(operation) for operation in lower(architecture)}
+    return {extension.name for kind, extension in _EXTENSIONS.items() if kind in kinds}
 
 
 class Program:
     """The stages, and what the engine must provide around them."""
 
     logits: ComputeLogits  # its product is the last stage, and the engine applies its scale and cap
+    _layer_inputs: LayerInputsRecord
 
-    def __init__(self, operations: Sequence[Operation], weights: CpuWeights) -> None:
-        self._weights = weights  # the stages point into them
-        stores = [operation for operation in operations if isinstance(operation, StoreKeysAndValues)]
-        self.rope_table = RopeTable(store.attention.rope for store in stores if store.attention.rope)
-
-        self.page_bytes = 0
-        self._cache_offsets: dict[int, int] = {}
-        for store in stores:
-            self._cache_offsets[store.cache_layer] = self.page_bytes
-            self.page_bytes += store.attention.kv_heads * head_bytes(store.attention.head_size)
+    def __init__(
+        self, operations: Sequence[Operation], weights: CpuWeights, most_tokens: int, threads: int
+    ) -> None:
+        self._records = RecordMaker(weights)  # it keeps the weights alive, into which the stages point
+        self._most_tokens = most_tokens
+        self._threads = threads
+        attends = [operation for operation in operations if isinstance(operation, Attend)]
+        self.rope_table = RopeTable(attend.attention.rope for attend in attends if attend.attention.rope)
+        self.cache_layout = CacheLayout(attends)
 
         self.stages: list[Stage] = []
+        self.plans: list[Plan] = []
+        self.state_floats = 0
+        self._extension_records: list[NDArray[Any]] = []  # the stages point at these too
         self._only_scored = False
         for operation in operations:
             self._translate(operation)
 
     def _translate(self, operation: Operation) -> None:
+        records = self._records
         match operation:
             case Embed(table, scale):
-                self._add(Stage(Work.EMBED, matrix=self._matrix(table), scale=scale))
+                self._add(Stage(Work.EMBED, matrix=records.matrix(table), scale=scale))
             case AddAndNormalize():
                 self._add(self._add_and_normalize(operation))
             case Multiply(linear):
-                bias = self._address(linear.bias)
-                self._add(Stage(Work.MULTIPLY, matrix=self._matrix(linear.weight), bias=bias))
+                bias = records.vector(linear.bias)
+                self._add(Stage(Work.MULTIPLY, matrix=records.matrix(linear.weight), bias=bias))
             case StoreKeysAndValues(attention, cache_layer):
                 record = self._attention(attention, cache_layer)
                 self._add(Stage(Work.STORE_KEYS_AND_VALUES, attention=record))
@@ -74,38 +91,103 @@ class Program:
             case Attend(attention, cache_layer, feeds):
                 record = self._attention(attention, cache_layer)
                 self._add(Stage(Work.ATTEND, attention=record))
-                self._add(Stage(Work.MERGE_ATTENTION, attention=record, matrix=self._matrix(feeds)))
+                self._add(Stage(Work.MERGE_ATTENTION, attention=record, matrix=records.matrix(feeds)))
             case Activate():
                 self._add(self._activate(operation))
+            case SetAside():
+                self._add(Stage(Work.SET_ASIDE))
+            case AddSharedExpert(shared):
+                self._add(self._add_shared_expert(shared))
+            case EmbedPerLayer(embeddings):
+                stage = self._embed_per_layer(embeddings)
+                self._layer_inputs = stage.layer_inputs
+                self._add(stage)
+            case GateLayerInput():
+                self._add(self._gate_layer_input(operation))
             case ComputeLogits(head):
-                self._add(Stage(Work.MULTIPLY, matrix=self._matrix(head), writes_logits=True))
+                self._add(Stage(Work.MULTIPLY, matrix=records.matrix(head), writes_logits=True))
                 self.logits = operation
             case _:
-                assert_never(operation)
+                raise NotImplementedError(type(operation).__name__)
 
     def _add(self, stage: Stage) -> None:
         self.stages.append(stage._replace(only_scored=self._only_scored))
 
+    def _context(self) -> PlanContext:
+        return PlanContext(self._records, self._most_tokens, self._threads, state_offset=self.state_floats)
+
+    def _extend(self, plan: Plan) -> None:
+        self.plans.append(plan)
+        self.state_floats += whole_panels(plan.state_floats)  # so that each state starts on a cache line
+        for record in plan.records:
+            struct = np.array([record], plan.kernels.struct)
+            self._extension_records.append(struct)
+            extension = ExtensionRecord(*plan.kernels.addresses(), record=struct.ctypes.data)
+            self._add(Stage(Work.EXTENSION, extension=extension))
+
     def _add_and_normalize(self, operation: AddAndNormalize) -> Stage:
-        matrix = self._matrix(operation.feeds)
-        stage = Stage(Work.ADD_AND_NORMALIZE, matrix=matrix, norm=self._norm(operation.norm))
+        records = self._records
+        matrix = records.matrix(operation.feeds)
+        stage = Stage(Work.ADD_AND_NORMALIZE, matrix=matrix, norm=records.norm(operation.norm))
         update = operation.update
         if update is None:
             return stage
-        return stage._replace(adds_result=True, result_norm=self._norm(update.norm), scale=update.scale)
+        return stage._replace(
+            adds_result=True,
+            result_norm=records.norm(update.norm),
+            scale=update.scale,
+            stream_scale=records.vector(update.stream_scale),
+        )
 
     def _activate(self, operation: Activate) -> Stage:
-        _, up_start = _part_starts(operation.feed_forward.gate_up.weight)
+        feed_forward = operation.feed_forward
+        starts = part_starts(feed_forward.gate_up.weight)
         return Stage(
             Work.ACTIVATE,
-            matrix=self._matrix(operation.feeds),
-            activation=_ACTIVATIONS[operation.feed_forward.activation],
-            up_start=up_start,
+            matrix=self._records.matrix(operation.feeds),
+            activation=self._records.activation(feed_forward),
+            up_start=starts[1],
+            output_gate_at=starts[-1] if feed_forward.has_output_gate else 0,
+        )
+
+    def _add_shared_expert(self, shared: SharedExpert) -> Stage:
+        return Stage(
+            Work.ADD_SHARED_EXPERT,
+            norm=self._records.norm(shared.output_norm),
+            result_norm=self._records.norm(shared.experts_output_norm),
+        )
+
+    def _embed_per_layer(self, embeddings: PerLayerEmbeddings) -> Stage:
+        layer_inputs = LayerInputsRecord(
+            size=embeddings.size,
+            layers=embeddings.table.columns // embeddings.size,
+            projection_scale=embeddings.projection_scale,
+            table_scale=embeddings.table_scale,
+        )
+        return Stage(
+            Work.EMBED_PER_LAYER,
+            matrix=self._records.matrix(embeddings.table),
+            norm=self._records.norm(embeddings.norm),
+            scale=embeddings.scale,
+            layer_inputs=layer_inputs,
+        )
+
+    def _gate_layer_input(self, operation: GateLayerInput) -> Stage:
+        return Stage(
+            Work.GATE_LAYER_INPUT,
+            matrix=self._records.matrix(operation.feeds),
+            activation=ActivationRecord(ACTIVATIONS[operation.activation]),
+            layer_inputs=self._layer_inputs,
+            layer=operation.layer,
         )
 
     def _attention(self, attention: Attention, cache_layer: int) -> AttentionRecord:
-        _, key_start, value_start = _part_starts(attention.qkv.weight)
+        records = self._records
+        starts = part_starts(attention.qkv.weight)
+        has_keys = attention.cache_of is None
+        place = self.cache_layout.places[cache_layer]
         rope = attention.rope
+        growth = attention.query_growth
         return AttentionRecord(
             heads=attention.heads,
             kv_heads=attention.kv_heads,
@@ -113,33 +195,17 @@ class Program:
             window=attention.window or 0,
             scale=attention.scale,
             score_cap=attention.score_cap or 0,
-            cache_offset=self._cache_offsets[cache_layer],
-            key_start=key_start,
-            value_start=value_start,
+            page_table=place.group,
+            cache_offset=place.offset,
+            key_start=starts[1] if has_keys else 0,
+            value_start=starts[2] if has_keys else 0,
+            gate_start=starts[-1] if attention.has_output_gate else 0,
             rope_start=self.rope_table.starts[rope] if rope else 0,
             rope_pairs=rope.size // 2 if rope else 0,
-            query_norm=self._norm(attention.query_norm),
-            key_norm=self._norm(attention.key_norm),
+            query_norm=records.norm(attention.query_norm),
+            key_norm=records.norm(attention.key_norm),
+            value_norm=records.norm(attention.value_norm),
+            growth_rate=growth.rate if growth else 0,
+            growth_period=growth.period if growth else 0,
+            sinks=records.vector(attention.sinks),
         )
-
-    def _matrix(self, matrix: Matrix) -> MatrixRecord:
-        format = self._weights.layout.formats[matrix]
-        return MatrixRecord(
-            format=FORMAT_CODES[format.name],
-            weights=self._weights.address(matrix),
-            panels=stored_rows(matrix, in_panels=True) // LANES,
-            columns=matrix.columns,
-            stored_columns=format.stored_columns(matrix.columns),
-        )
-
-    def _norm(self, norm: RmsNorm | None) -> NormRecord:
-        return NormRecord(self._weights.address(norm.weight), norm.epsilon) if norm else NormRecord()
-
-    def _address(self, vector: Vector | None) -> Address:
-        return self._weights.address(vector) if vector else 0
-
-
-def _part_starts(matrix: Matrix) -> list[int]:
-    """The column of a product's result at which each part of the matrix starts."""
-    padded_rows = [whole_panels(part.rows) for part in matrix.parts]
-    return list(accumulate(padded_rows[:-1], initial=0))

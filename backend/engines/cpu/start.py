@@ -6,8 +6,9 @@ from pathlib import Path
 
 from backend.architectures.architecture import Architecture
 from backend.engines.cpu.engine import CpuEngine
-from backend.engines.cpu.kernel_loading import once_compiled, start_compiling
+from backend.engines.cpu.kernel_loading import once_compiled, start_compiling, wait_for_compile
 from backend.engines.cpu.kernels.threads import half_the_threads
+from backend.engines.cpu.program import extensions_for
 from backend.engines.cpu.weights import CpuWeights, Layout
 from backend.engines.protocol import Mark
 from backend.weights.checkpoint import Checkpoint
@@ -22,12 +23,13 @@ def read_weights(
     sources: list[Path],
     report: Callable[[int, int], None],
 ) -> CpuWeights:
-    """Maps the converted weights, or converts them while a child process compiles the kernels.
+    """Maps the converted weights, or converts them while child processes compile the kernels.
 
     `checkpoint` must have passed its `check`. `sources` are its files, by which the conversion cache knows
     it. `report` is told how many weights are done, out of how many.
     """
-    start_compiling("forward")
+    for entry_point in ("forward", *extensions_for(architecture)):
+        start_compiling(entry_point)
     layout = Layout(architecture, formats)
     with half_the_threads():
         memory = load_converted(
@@ -40,13 +42,17 @@ def start_engine(
     architecture: Architecture, weights: CpuWeights, prompt_step: int, report_compiling: Callable[[], None]
 ) -> CpuEngine:
     """`report_compiling` is called again and again while the kernels compile, and may raise to give up."""
-    engine = CpuEngine(architecture, weights, prompt_step)
-    once_compiled("forward", partial(_warm_up, engine), report_compiling)
-    return engine
+    for extension in extensions_for(architecture):
+        wait_for_compile(extension, report_compiling)
+    return once_compiled(
+        "forward", partial(_warm_engine, architecture, weights, prompt_step), report_compiling
+    )
 
 
-def _warm_up(engine: CpuEngine) -> None:
+def _warm_engine(architecture: Architecture, weights: CpuWeights, prompt_step: int) -> CpuEngine:
     """Reads the kernels in now, not during the first reply."""
+    engine = CpuEngine(architecture, weights, prompt_step)
     logits = engine.extend([0])
     engine.rewind(Mark(0))
     engine.best_tokens(logits, 1)
+    return engine

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from backend.engines.cpu.kernels.attention import attention_scratch_size, most_splits, partial_sum_size
 from backend.engines.cpu.kernels.records import Address, AttentionRecord, Buffers, Stage, Work
+from backend.engines.cpu.plan import Plan
 from backend.weights.panels import LANES, whole_panels
 
 _CACHE_LINE = 64  # bytes
@@ -28,22 +29,31 @@ def aligned_zeros(count: int, dtype: DTypeLike) -> NDArray[Any]:
 class Workspace:
     """Keeps alive the arrays that `buffers` points at."""
 
-    def __init__(self, stages: Sequence[Stage], most_tokens: int, threads: int) -> None:
+    def __init__(
+        self, stages: Sequence[Stage], plans: Sequence[Plan], most_tokens: int, threads: int
+    ) -> None:
         self._arrays: list[NDArray[np.float32]] = []
         products = [stage for stage in stages if stage.work == Work.MULTIPLY]
         attentions = [stage.attention for stage in stages if stage.work == Work.ATTEND]
         hidden_size = max(stage.matrix.columns for stage in stages if stage.work == Work.EMBED)
         widest_input = whole_panels(max(stage.matrix.stored_columns for stage in stages))
         widest_result = max(stage.matrix.panels * LANES for stage in products if not stage.writes_logits)
-        widest_queries = max(attention.heads * attention.head_size for attention in attentions)
-        largest_head = max(attention.head_size for attention in attentions)
+        widest_queries = max((attention.heads * attention.head_size for attention in attentions), default=0)
+        largest_head = max((attention.head_size for attention in attentions), default=0)
+        all_layer_inputs = max(stage.layer_inputs.layers * stage.layer_inputs.size for stage in stages)
+        sets_aside = any(stage.work == Work.SET_ASIDE for stage in stages)
 
         input_stride = widest_input + _INPUT_ROW_GAP
         result_stride = widest_result + _RESULT_ROW_GAP
         # A format's kernels may use twice the length of a row.
-        scratch_stride = max(2 * widest_input, attention_scratch_size(largest_head))
+        scratch_sizes = [2 * widest_input, attention_scratch_size(largest_head)]
+        scratch_sizes += [plan.scratch_floats for plan in plans]
+        scratch_stride = whole_panels(max(scratch_sizes))
         self.buffers = Buffers(
+            hidden_size=hidden_size,
             residual=self._floats(most_tokens * hidden_size),
+            set_aside=self._floats(most_tokens * hidden_size if sets_aside else 0),
+            layer_inputs=self._floats(most_tokens * all_layer_inputs),
             inputs=self._floats(most_tokens * input_stride),  # no format's inputs are wider than a float
             input_stride=input_stride,
             input_scales=self._floats(most_tokens),
@@ -51,6 +61,7 @@ class Workspace:
             result_stride=result_stride,
             queries=self._floats(most_tokens * widest_queries),
             partial_sums=self._floats(_partial_sums_size(attentions, most_tokens, threads)),
+            work=self._floats(max((plan.work_floats for plan in plans), default=0)),
             scratch=self._floats(threads * scratch_stride),
             scratch_stride=scratch_stride,
         )
@@ -64,8 +75,9 @@ class Workspace:
 def _partial_sums_size(attentions: Sequence[AttentionRecord], most_tokens: int, threads: int) -> int:
     """Fewer tokens get more splits, so the longest step need not be the one that takes the most room."""
     shapes = {(attention.heads, attention.kv_heads, attention.head_size) for attention in attentions}
-    return max(
+    sizes = (
         most_splits(tokens, heads, kv_heads, threads) * tokens * heads * partial_sum_size(head_size)
         for heads, kv_heads, head_size in shapes
         for tokens in range(1, most_tokens + 1)
     )
+    return max(sizes, default=0)

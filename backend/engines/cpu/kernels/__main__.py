@@ -1,6 +1,7 @@
-"""Compiles the entry point named on the command line, by calling it with no work to do."""
+"""Compiles the entry point or the extension that is named on the command line."""
 
 import sys
+from importlib import import_module
 
 import numpy as np
 
@@ -21,9 +22,17 @@ def _compile_int8_product() -> None:
     int8_product(np.zeros((0, BLOCK), np.float32), np.zeros((0, BLOCK + SCALE_BYTES), np.int8))
 
 
-_COMPILERS = {"forward": _compile_forward, "int8_product": _compile_int8_product}
+def _compile(name: str) -> None:
+    """An entry point is compiled by calling it with no work to do."""
+    if name == "forward":
+        _compile_forward()
+    elif name == "int8_product":
+        _compile_int8_product()
+    else:
+        import_module(f"{__package__}.{name}").KERNELS.addresses()
+
 
 entry_point = sys.argv[1]
 if not ready_marker(entry_point).exists():
-    _COMPILERS[entry_point]()
+    _compile(entry_point)
     ready_marker(entry_point).touch()

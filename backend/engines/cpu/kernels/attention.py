@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from backend.engines.cpu.kernels.activation import sigmoid
 from backend.engines.cpu.kernels.compiler import inlined, kernel, shared
 from backend.engines.cpu.kernels.formats.dispatch import prepare_input
 from backend.engines.cpu.kernels.pages import PAGE, head_block, store
@@ -81,13 +82,18 @@ def _normalize_and_rotate(
 
 
 @kernel
-def store_keys_and_values(step: Step, attention: AttentionRecord, task: int) -> None:
-    """For one token and key-value head: caches the key and the value, and gathers the group's queries."""
-    token = task // attention.kv_heads
+def store_keys_and_values(step: Step, attention: AttentionRecord, task: int, first_token: int) -> None:
+    """For one token and key-value head: gathers the group's queries, and caches the key and the value."""
+    token = first_token + task // attention.kv_heads
+    position = step.position + token
     kv_head = task % attention.kv_heads
     head_size = attention.head_size
     group = attention.heads // attention.kv_heads
     result = at(floats(step.buffers.results), token * step.buffers.result_stride)
+
+    scale = attention.scale
+    if attention.growth_period:
+        scale *= f32(1) + attention.growth_rate * np.log(f32(1 + position // attention.growth_period))
 
     first_row = (kv_head * step.tokens + token) * group
     for member in range(group):
@@ -95,12 +101,15 @@ def store_keys_and_values(step: Step, attention: AttentionRecord, task: int) -> 
         _normalize_and_rotate(step, attention, query, attention.query_norm, token)
         gathered = at(floats(step.buffers.queries), (first_row + member) * head_size)
         for i in range(head_size):
-            gathered[i] = query[i] * attention.scale
+            gathered[i] = query[i] * scale
 
-    key = at(result, attention.key_start + kv_head * head_size)
-    value = at(result, attention.value_start + kv_head * head_size)
-    _normalize_and_rotate(step, attention, key, attention.key_norm, token)
-    store(step, attention, kv_head, step.position + token, key, value)
+    if attention.key_start:  # a layer that uses another's cache has no keys and values
+        key = at(result, attention.key_start + kv_head * head_size)
+        value = at(result, attention.value_start + kv_head * head_size)
+        _normalize_and_rotate(step, attention, key, attention.key_norm, token)
+        if attention.value_norm.weights:
+            rms_norm(value, head_size, attention.value_norm)
+        store(step, attention, kv_head, position, key, value)
 
 
 @kernel
@@ -258,12 +267,13 @@ def merge_attention(step: Step, stage: Stage, token: int, scratch: Pointer) -> N
     for head in range(attention.heads):
         row = (head // group * step.tokens + token) * group + head % group
         partial_sums = at(floats(step.buffers.partial_sums), row * sum_size)
-        peak = f32(_NO_SCORE)
+        sink = floats(attention.sinks)[head] if attention.sinks else f32(_NO_SCORE)
+        peak = sink
         for split in range(splits):
             peak = max(peak, partial_sums[split * split_stride + peak_at])
 
         merged = at(scratch, head * head_size)
-        total = f32(0)
+        total = exp(sink - peak) if attention.sinks else f32(0)
         for i in range(head_size):
             merged[i] = 0
         for split in range(splits):
@@ -275,4 +285,8 @@ def merge_attention(step: Step, stage: Stage, token: int, scratch: Pointer) -> N
         for i in range(head_size):
             merged[i] /= total
 
+    if attention.gate_start:
+        gates = at(floats(step.buffers.results), token * step.buffers.result_stride + attention.gate_start)
+        for i in range(attention.heads * head_size):
+            scratch[i] *= sigmoid(gates[i])
     prepare_input(step, stage.matrix, token, scratch)

@@ -1,7 +1,8 @@
 """How kernels are compiled, and where the results are kept."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +23,8 @@ _ARITHMETIC = {
 }
 # No wrappers for calls from Python or C, and no reference counting. All three would only cost time.
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+# Files and folders here whose names start so belong to one extension, and no other kernel calls into them.
+_EXTENSION_PREFIXES = ("expert", "recurrent")
 
 
 @cache
@@ -35,17 +38,35 @@ def cpu_features() -> frozenset[str]:
 
 @cache
 def kernel_folder() -> Path:
-    """Named after all the sources, since Numba misses a change in a file that a kernel calls into."""
-    digest = hashlib.sha256(repr((__file__, numba.__version__, sorted(cpu_features()))).encode())
-    digest.update(binding.get_host_cpu_name().encode())
-    for source in [*sorted(Path(__file__).parent.rglob("*.py")), Path(panels.__file__)]:
-        digest.update(source.read_bytes())
-    return cache_folder() / "kernels" / digest.hexdigest()[:16]
+    """Named after all shared sources, since Numba misses a change in a file that a kernel calls into."""
+    of_extensions = {source for name in _EXTENSION_PREFIXES for source in _sources(name)}
+    sources = [source for source in _sources("") if source not in of_extensions]
+    setting = (__file__, numba.__version__, sorted(cpu_features()), binding.get_host_cpu_name())
+    return cache_folder() / "kernels" / _digest([*sources, Path(panels.__file__)], repr(setting))
+
+
+@cache
+def _folder_of(entry_point_name: str) -> Path:
+    """An extension has a folder of its own, so that a change to it leaves the other kernels compiled."""
+    for prefix in _EXTENSION_PREFIXES:
+        if entry_point_name.startswith(prefix):
+            return kernel_folder() / _digest(_sources(prefix), prefix)
+    return kernel_folder()
+
+
+def _sources(prefix: str) -> list[Path]:
+    root = Path(__file__).parent
+    return sorted(path for path in root.rglob("*.py") if path.relative_to(root).parts[0].startswith(prefix))
+
+
+def _digest(sources: list[Path], setting: str) -> str:
+    contents = b"".join(source.read_bytes() for source in sources)
+    return hashlib.sha256(setting.encode() + contents).hexdigest()[:16]
 
 
 def ready_marker(entry_point_name: str) -> Path:
     """An empty file that exists once the entry point is in the cache."""
-    return kernel_folder() / f"{entry_point_name}.ready"
+    return _folder_of(entry_point_name) / f"{entry_point_name}.ready"
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -72,15 +93,27 @@ def entry_point(parallel: bool = False) -> Callable[[Callable[..., Any]], Any]:
     """A kernel that Python calls. It is cached on disk together with the kernels that it uses."""
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
-        # Numba takes the folder from a global setting, which other users of Numba must find unchanged.
-        previous = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(kernel_folder())
-        try:
+        with _caching_in(kernel_folder()):
             return numba.njit(function, nogil=True, cache=True, parallel=parallel, **_ARITHMETIC)
-        finally:
-            numba.config.CACHE_DIR = previous
 
     return compile_lazily
+
+
+def c_function(extension_name: str, function: Callable[..., Any], signature: Any) -> Any:
+    """Compiles a kernel that is called by its `address`, or reads it from the disk."""
+    with _caching_in(_folder_of(extension_name)):
+        return numba.cfunc(signature, cache=True, _nrt=False, **_ARITHMETIC)(function)
+
+
+@contextmanager
+def _caching_in(folder: Path) -> Iterator[None]:
+    """Numba takes the folder from a global setting, which other users of Numba must find unchanged."""
+    previous = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = previous
 
 
 shared(panels.whole_panels)

@@ -17,6 +17,7 @@ from backend.engines.cpu.kernels.attention import (
     store_keys_and_values,
 )
 from backend.engines.cpu.kernels.compiler import entry_point, inlined, kernel
+from backend.engines.cpu.kernels.extension import count_extension_tasks, do_extension_task
 from backend.engines.cpu.kernels.pointers import (
     Pointer,
     at,
@@ -30,9 +31,13 @@ from backend.engines.cpu.kernels.records import Stage, Step, Work
 from backend.engines.cpu.kernels.stages import (
     activate,
     add_and_normalize,
+    add_shared_expert,
     count_product_tasks,
     embed,
+    embed_per_layer,
+    gate_layer_input,
     multiply_panels,
+    set_aside,
 )
 
 # Each stage counts the tasks that are claimed and those that are done. The two int64 counters have a cache
@@ -49,7 +54,9 @@ def _count_tasks(step: Step, stage: Stage, first_token: int) -> Any:
     if stage.work == Work.ATTEND.value:
         return count_attention_tasks(step, stage.attention, first_token)
     if stage.work == Work.STORE_KEYS_AND_VALUES.value:
-        return step.tokens * stage.attention.kv_heads
+        return (step.tokens - first_token) * stage.attention.kv_heads
+    if stage.work == Work.EXTENSION.value:
+        return count_extension_tasks(step, stage.extension, first_token)
     return step.tokens - first_token
 
 
@@ -61,13 +68,23 @@ def _do_task(step: Step, stage: Stage, task: int, first_token: int, scratch: Poi
     elif stage.work == Work.ADD_AND_NORMALIZE.value:
         add_and_normalize(step, stage, token, scratch)
     elif stage.work == Work.STORE_KEYS_AND_VALUES.value:
-        store_keys_and_values(step, stage.attention, task)
+        store_keys_and_values(step, stage.attention, task, first_token)
     elif stage.work == Work.ATTEND.value:
         attend(step, stage.attention, task, first_token, scratch)
     elif stage.work == Work.MERGE_ATTENTION.value:
         merge_attention(step, stage, token, scratch)
     elif stage.work == Work.ACTIVATE.value:
         activate(step, stage, token, scratch)
+    elif stage.work == Work.EXTENSION.value:
+        do_extension_task(step, stage.extension, task, first_token, scratch)
+    elif stage.work == Work.SET_ASIDE.value:
+        set_aside(step, token)
+    elif stage.work == Work.ADD_SHARED_EXPERT.value:
+        add_shared_expert(step, stage, token)
+    elif stage.work == Work.GATE_LAYER_INPUT.value:
+        gate_layer_input(step, stage, token, scratch)
+    elif stage.work == Work.EMBED_PER_LAYER.value:
+        embed_per_layer(step, stage, token, scratch)
     elif stage.work == Work.EMBED.value:
         embed(step, stage, token, scratch)
 
@@ -80,7 +97,7 @@ def _wait_until_done(step: Step, done: Pointer, tasks: int) -> None:
         if spins < _SPINS_BEFORE_SLEEP:
             pause()
         else:  # the thread that we wait for has probably lost its core, so offer it this one
-            call_address(step.threads.sleep, step.threads.sleep_argument)
+            call_address(step.threads.sleep, (np.int32(step.threads.sleep_argument),))
 
 
 @kernel

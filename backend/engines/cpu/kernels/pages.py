@@ -3,7 +3,7 @@
 They are int16, with a scale for each vector. That takes the memory of float16, is more exact, cannot
 overflow, and needs no special instructions.
 
-A page holds 128 positions. It has a block for each key-value head of each layer, and a block is:
+A page holds 128 positions. It has a block for each key-value head of its layers, and a block is:
 
     keys          int16    [panel of 16 positions][dimension][16]
     values        int16    [panel of 16 dimensions][position][16]
@@ -39,7 +39,8 @@ def head_bytes(head_size: int) -> int:
 def head_block(step: Step, attention: AttentionRecord, kv_head: int, page: int) -> Any:
     """Gives pointers to the keys, the values, the key scales and the value scales."""
     head_size = attention.head_size
-    keys = int16s(int64s(step.pages)[page] + attention.cache_offset + kv_head * head_bytes(head_size))
+    pages = int64s(int64s(step.page_tables)[attention.page_table])
+    keys = int16s(pages[page] + attention.cache_offset + kv_head * head_bytes(head_size))
     values = at(keys, PAGE * head_size)
     key_scales = floats(at(values, PAGE * whole_panels(head_size)))
     return keys, values, key_scales, at(key_scales, PAGE)

@@ -101,12 +101,22 @@ def pause(_typing: Any) -> Any:
     return types.void(), generate
 
 
-@intrinsic
-def call_address(_typing: Any, _function: Any, _argument: Any) -> Any:
-    """Calls a C function of one int. A ctypes object here would keep the kernel from being cached."""
+def _caller_of(result: Any) -> Any:
+    @intrinsic
+    def call(_typing: Any, _function: Any, given: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            values = cgutils.unpack_tuple(builder, arguments[1])
+            result_type = ir.VoidType() if result == types.void else context.get_value_type(result)
+            kind = ir.FunctionType(result_type, [value.type for value in values])
+            returned = builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), values)
+            return None if result == types.void else returned
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [I32])
-        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [arguments[1]])
+        return result(types.int64, given), generate
 
-    return types.void(types.int64, types.int32), generate
+    return call
+
+
+# Each calls the C function at an address, with a tuple of arguments. A record is passed as its address.
+# A ctypes object in their place would keep the kernel from being cached.
+call_address = _caller_of(types.void)
+call_address_for_int = _caller_of(types.intp)

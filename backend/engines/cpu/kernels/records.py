@@ -22,11 +22,23 @@ class Work(IntEnum):
     ATTEND = 4
     MERGE_ATTENTION = 5
     ACTIVATE = 6
+    SET_ASIDE = 7
+    ADD_SHARED_EXPERT = 8
+    EMBED_PER_LAYER = 9
+    GATE_LAYER_INPUT = 10
+    EXTENSION = 11
 
 
 class Activation(IntEnum):
     SILU = 0
     GELU_TANH = 1
+    CLAMPED = 2
+
+
+class ActivationRecord(NamedTuple):
+    kind: int = 0
+    slope: float = 0  # these two are for CLAMPED
+    limit: float = 0
 
 
 class MatrixRecord(NamedTuple):
@@ -49,13 +61,34 @@ class AttentionRecord(NamedTuple):
     window: int = 0  # 0 for full attention
     scale: float = 0
     score_cap: float = 0  # 0 for none
-    cache_offset: int = 0  # where this layer's bytes start in each page of the cache
-    key_start: int = 0  # the column of the result at which the keys start, after the queries
+    page_table: int = 0  # which of `Step.page_tables` lists this layer's pages
+    cache_offset: int = 0  # where this layer's bytes start in each of them
+    key_start: int = 0  # the column of the result at which the keys start, after the queries; 0 for none
     value_start: int = 0
+    gate_start: int = 0  # 0 without output gates
     rope_start: int = 0  # where this layer's pairs start in a row of `Step.rope_table`
     rope_pairs: int = 0  # how many pairs of dimensions are rotated; 0 without RoPE
     query_norm: NormRecord = NormRecord()
     key_norm: NormRecord = NormRecord()
+    value_norm: NormRecord = NormRecord()
+    growth_rate: float = 0  # of the queries
+    growth_period: int = 0  # 0 if they do not grow
+    sinks: Address = 0
+
+
+class LayerInputsRecord(NamedTuple):
+    size: int = 0  # of one layer's input
+    layers: int = 0
+    projection_scale: float = 1
+    table_scale: float = 1
+
+
+class ExtensionRecord(NamedTuple):
+    """See `extension`."""
+
+    count_tasks: Address = 0
+    do_task: Address = 0
+    record: Address = 0  # of the extension's own kind
 
 
 class Stage(NamedTuple):
@@ -63,24 +96,42 @@ class Stage(NamedTuple):
 
     work: int
     only_scored: int = False  # it is needed only for the tokens whose logits are wanted
-    # EMBED and MULTIPLY read this matrix. The stages before a product prepare their result for it.
+    # The embeddings and MULTIPLY read this matrix. The stages before a product prepare their result for it.
     matrix: MatrixRecord = MatrixRecord()
 
     # MULTIPLY
     bias: Address = 0
     writes_logits: int = False
 
-    # ACTIVATE
-    activation: int = 0
-    up_start: int = 0  # the column of the result at which the up projection starts, after the gate
+    # ACTIVATE and GATE_LAYER_INPUT
+    activation: ActivationRecord = ActivationRecord()
 
-    # EMBED and ADD_AND_NORMALIZE
-    scale: float = 1  # of what goes into the residual stream
+    # ACTIVATE
+    up_start: int = 0  # the column of the result at which the up projection starts, after the gate
+    output_gate_at: int = 0  # the column of the output gate; 0 for none
+
+    # EMBED, EMBED_PER_LAYER and ADD_AND_NORMALIZE
+    scale: float = 1  # of what goes into the residual stream, or into the layers' inputs
 
     # ADD_AND_NORMALIZE
     adds_result: int = False
+    stream_scale: Address = 0
+
+    # ADD_AND_NORMALIZE and ADD_SHARED_EXPERT
     result_norm: NormRecord = NormRecord()
+
+    # Of the residual stream in ADD_AND_NORMALIZE, of what was set aside in ADD_SHARED_EXPERT, and of each
+    # layer's part of the result in EMBED_PER_LAYER
     norm: NormRecord = NormRecord()
+
+    # EMBED_PER_LAYER and GATE_LAYER_INPUT
+    layer_inputs: LayerInputsRecord = LayerInputsRecord()
+
+    # GATE_LAYER_INPUT
+    layer: int = 0
+
+    # EXTENSION
+    extension: ExtensionRecord = ExtensionRecord()
 
     # STORE_KEYS_AND_VALUES, ATTEND and MERGE_ATTENTION
     attention: AttentionRecord = AttentionRecord()
@@ -89,7 +140,10 @@ class Stage(NamedTuple):
 class Buffers(NamedTuple):
     """The working memory. It is float32 unless said otherwise, and a stride counts elements, not bytes."""
 
-    residual: Address  # [token][hidden size]
+    hidden_size: int
+    residual: Address  # [token][hidden_size]
+    set_aside: Address  # [token][hidden_size]
+    layer_inputs: Address  # [token][layer][size of a layer's input]
     inputs: Address  # [token][input_stride], for the next product, in the type that its format wants
     input_stride: int
     input_scales: Address  # [token], where the format quantises its inputs
@@ -97,6 +151,7 @@ class Buffers(NamedTuple):
     result_stride: int
     queries: Address  # [key-value head][token][query head in the group][head size]
     partial_sums: Address  # see `attention`
+    work: Address  # an extension's own, from an operation's first stage to its last
     scratch: Address  # [thread][scratch_stride]
     scratch_stride: int
 
@@ -114,7 +169,8 @@ class Step(NamedTuple):
     scored: int  # how many of them get logits, from the end
     position: int  # of the first one, which is the length of the cache so far
     token_ids: Address  # int64 [token]
-    pages: Address  # int64 [page], the address of each page of the cache
+    page_tables: Address  # int64 [table], the address of each. A table holds the address of each page.
+    state: Address  # of all recurrent layers
     rope_table: Address  # [token][cosines, sines][rope_table_pairs]
     rope_table_pairs: int
     logits: Address  # [scored token][rows of the head, in whole panels]
@@ -122,14 +178,14 @@ class Step(NamedTuple):
     threads: Threads
 
 
-def _struct_of(kind: Any) -> np.dtype[Any]:
+def struct_of(kind: Any) -> np.dtype[Any]:
     if kind is int:
         return np.dtype(np.int64)
     if kind is float:
         return np.dtype(np.float32)
-    fields = [(name, _struct_of(field_kind)) for name, field_kind in get_type_hints(kind).items()]
+    fields = [(name, struct_of(field_kind)) for name, field_kind in get_type_hints(kind).items()]
     return np.dtype(fields, align=True)
 
 
-STAGE = _struct_of(Stage)
-STEP = _struct_of(Step)
+STAGE = struct_of(Stage)
+STEP = struct_of(Step)

@@ -1,22 +1,24 @@
 """The stages of a forward pass other than attention. Each call does one task."""
 
+from backend.engines.cpu.kernels.activation import activate_row, sigmoid
 from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import multiply, prepare_input, read_row
 from backend.engines.cpu.kernels.formats.inputs import step_inputs
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
-from backend.engines.cpu.kernels.records import Activation, MatrixRecord, Stage, Step
+from backend.engines.cpu.kernels.records import LayerInputsRecord, MatrixRecord, Stage, Step
 from backend.engines.cpu.kernels.tile import WIDEST_TILE
-from backend.engines.cpu.kernels.vectors import exp, f32, rms_norm
+from backend.engines.cpu.kernels.vectors import f32, rms_norm
 from backend.weights.panels import LANES
 
-# The tanh form of GELU is x * sigmoid(a * x + b * x³), with a = 2 * sqrt(2 / pi) and b = 0.044715 * a.
-_GELU_LINEAR = 1.5957691
-_GELU_CUBIC = 0.07135482
+
+@kernel
+def _result_of(step: Step, token: int) -> Pointer:
+    return at(floats(step.buffers.results), token * step.buffers.result_stride)
 
 
 @kernel
 def embed(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
-    hidden_size = stage.matrix.columns
+    hidden_size = step.buffers.hidden_size
     row_scale = read_row(stage.matrix, int64s(step.token_ids)[token], scratch)
     scale = stage.scale * row_scale
     residual = at(floats(step.buffers.residual), token * hidden_size)
@@ -27,34 +29,87 @@ def embed(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
 @kernel
 def add_and_normalize(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
     """Adds the last result to the residual stream, and hands the normalised stream to the next product."""
-    hidden_size = stage.matrix.columns
+    hidden_size = step.buffers.hidden_size
     residual = at(floats(step.buffers.residual), token * hidden_size)
     if stage.adds_result:
-        result = at(floats(step.buffers.results), token * step.buffers.result_stride)
+        result = _result_of(step, token)
         if stage.result_norm.weights:
             rms_norm(result, hidden_size, stage.result_norm)
         scale = stage.scale
         for i in range(hidden_size):
             residual[i] += result[i] * scale
 
+    stream_scale = floats(stage.stream_scale)[0] if stage.stream_scale else f32(1)
     for i in range(hidden_size):
+        residual[i] *= stream_scale
         scratch[i] = residual[i]
-    rms_norm(scratch, hidden_size, stage.norm)
+    if stage.norm.weights:
+        rms_norm(scratch, hidden_size, stage.norm)
     prepare_input(step, stage.matrix, token, scratch)
 
 
 @kernel
 def activate(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
     """Hands activation(gate) * up to the next product."""
-    gate = at(floats(step.buffers.results), token * step.buffers.result_stride)
-    up = at(gate, stage.up_start)
-    # SiLU is x * sigmoid(x), so one loop serves both activations.
-    is_gelu = stage.activation == Activation.GELU_TANH.value
-    linear = f32(_GELU_LINEAR) if is_gelu else f32(1)
-    cubic = f32(_GELU_CUBIC) if is_gelu else f32(0)
-    for i in range(stage.matrix.columns):
-        x = gate[i]
-        scratch[i] = x * up[i] / (f32(1) + exp(-x * (linear + cubic * x * x)))
+    size = stage.matrix.columns
+    result = _result_of(step, token)
+    activate_row(stage.activation, result, at(result, stage.up_start), size, scratch)
+    if stage.output_gate_at:
+        output_gate = sigmoid(result[stage.output_gate_at])
+        for i in range(size):
+            scratch[i] *= output_gate
+    prepare_input(step, stage.matrix, token, scratch)
+
+
+@kernel
+def set_aside(step: Step, token: int) -> None:
+    result = _result_of(step, token)
+    aside = at(floats(step.buffers.set_aside), token * step.buffers.hidden_size)
+    for i in range(step.buffers.hidden_size):
+        aside[i] = result[i]
+
+
+@kernel
+def add_shared_expert(step: Step, stage: Stage, token: int) -> None:
+    """Adds what was set aside to the result."""
+    hidden_size = step.buffers.hidden_size
+    result = _result_of(step, token)
+    aside = at(floats(step.buffers.set_aside), token * hidden_size)
+    if stage.result_norm.weights:
+        rms_norm(result, hidden_size, stage.result_norm)
+    if stage.norm.weights:
+        rms_norm(aside, hidden_size, stage.norm)
+    for i in range(hidden_size):
+        result[i] += aside[i]
+
+
+@kernel
+def _layer_input_of(step: Step, inputs: LayerInputsRecord, token: int, layer: int) -> Pointer:
+    return at(floats(step.buffers.layer_inputs), (token * inputs.layers + layer) * inputs.size)
+
+
+@kernel
+def embed_per_layer(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
+    """Joins the result with the token's row of the table, and leaves each layer's part as its input."""
+    inputs = stage.layer_inputs
+    size = inputs.size
+    row_scale = read_row(stage.matrix, int64s(step.token_ids)[token], scratch) * inputs.table_scale
+    for layer in range(inputs.layers):
+        projected = at(_result_of(step, token), layer * size)
+        row = at(scratch, layer * size)
+        layer_input = _layer_input_of(step, inputs, token, layer)
+        for i in range(size):
+            projected[i] *= inputs.projection_scale
+        rms_norm(projected, size, stage.norm)
+        for i in range(size):
+            layer_input[i] = (projected[i] + row[i] * row_scale) * stage.scale
+
+
+@kernel
+def gate_layer_input(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
+    """Hands activation(result) * the layer's input to the next product."""
+    layer_input = _layer_input_of(step, stage.layer_inputs, token, stage.layer)
+    activate_row(stage.activation, _result_of(step, token), layer_input, stage.layer_inputs.size, scratch)
     prepare_input(step, stage.matrix, token, scratch)
 
 

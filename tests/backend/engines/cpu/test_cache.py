@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from backend.engines.cpu import cache
+from backend.engines.cpu import paged_cache
 from backend.engines.protocol import CacheSaver, Mark
 from tests.support.errors import refused
 from tests.support.models import load_engine
@@ -49,8 +49,9 @@ def test_a_saved_cache_gives_the_logits_of_a_cold_start(engine, length, pages):
     size = engine.saved_cache_size()
     saved = engine.save_cache()
     assert saved.tokens == tuple(TOKENS[:length])
-    assert len(saved.contents) == pages
-    assert saved.size == size == sum(page.nbytes for page in saved.contents)
+    (saved_pages,) = saved.contents.pages
+    assert len(saved_pages) == pages
+    assert saved.size == size == sum(page.nbytes for page in saved_pages.values())
     np.testing.assert_array_equal(engine.extend(ENDING), expected)  # saving left the cache as it was
 
     engine.rewind(Mark(0))
@@ -66,7 +67,7 @@ def test_running_out_of_memory_leaves_the_cache_as_it_was(engine, monkeypatch):
 
     expected = cold_logits(engine, 100)
     engine.rewind(engine.nearest_mark(100))
-    monkeypatch.setattr(cache, "aligned_zeros", no_memory)
+    monkeypatch.setattr(paged_cache, "aligned_zeros", no_memory)
     with refused("Memory ran out"):
         engine.save_cache()
     with refused("Memory ran out"):
