@@ -1,21 +1,23 @@
 """The parts that most families share, under the tensor names that Llama made usual."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from backend.architectures.architecture import (
     Architecture,
     Attention,
     DenseFeedForward,
+    FeedForward,
     Layer,
     Linear,
+    Mixer,
     RmsNorm,
     Rope,
     UnsupportedModelError,
 )
 from backend.architectures.family import Config
-from backend.architectures.tensors import Matrix, Part, TensorName, Vector
+from backend.architectures.tensors import Matrix, Part, Tap, TensorName, Vector
 
 EMBEDDING = TensorName("model.embed_tokens", "token_embd")
 HEAD = TensorName("lm_head", "output")
@@ -24,12 +26,27 @@ FINAL_NORM = TensorName("model.norm", "output_norm")
 FULL_ATTENTION = "full_attention"
 SLIDING_ATTENTION = "sliding_attention"
 
+_LONGEST_KERNEL = 64  # published convolutions span 3 to 7 tokens
+
+
+class Projections(NamedTuple):
+    """What safetensors files call the three modules of a feed-forward."""
+
+    gate: str
+    up: str
+    down: str
+
+
+NAMED_PROJECTIONS = Projections("gate_proj", "up_proj", "down_proj")
+NUMBERED_PROJECTIONS = Projections("w1", "w3", "w2")
+
 
 def decoder(
     config: Config,
     build_layer: Callable[["LayerBuilder"], Layer],
     *,
     norm_offset: float = 0,
+    final_norm: TensorName = FINAL_NORM,
     embedding_scale: float = 1,
     logit_scale: float = 1,
     logit_cap: float | None = None,
@@ -43,11 +60,20 @@ def decoder(
         embedding=embedding,
         embedding_scale=embedding_scale,
         layers=tuple(map(build_layer, builders)),
-        final_norm=_norm(config, FINAL_NORM, hidden_size, norm_offset),
+        final_norm=rms_norm(config, final_norm, hidden_size, norm_offset),
         head=embedding if config.get("tie_word_embeddings") else own_head,
         logit_scale=logit_scale,
         logit_cap=logit_cap,
     )
+
+
+def with_layer_pattern(config: Config, usual_type: str, period: int) -> Config:
+    """Where a stored config lists no `layer_types`, the last of every `period` layers has full attention."""
+    if config.get("layer_types"):
+        return config
+    numbers = range(1, config["num_hidden_layers"] + 1)
+    layer_types = [usual_type if number % max(1, period) else FULL_ATTENTION for number in numbers]
+    return {**config, "layer_types": layer_types}
 
 
 @dataclass(frozen=True)
@@ -66,21 +92,39 @@ class LayerBuilder:
     @property
     def layer_type(self) -> str:
         layer_types = self.config.get("layer_types")
-        return str(layer_types[self.index]) if layer_types else FULL_ATTENTION
+        if not layer_types:
+            return FULL_ATTENTION
+        if self.index >= len(layer_types):
+            raise UnsupportedModelError("its config does not give the type of every layer")
+        return str(layer_types[self.index])
 
     def module(self, safetensors: str, gguf: str) -> TensorName:
         return TensorName(f"model.layers.{self.index}", f"blk.{self.index}").child(safetensors, gguf)
 
     def norm(self, safetensors: str, gguf: str, size: int | None = None) -> RmsNorm:
         size = self.config["hidden_size"] if size is None else size
-        return _norm(self.config, self.module(safetensors, gguf), size, self.norm_offset)
+        return rms_norm(self.config, self.module(safetensors, gguf), size, self.norm_offset)
 
-    def layer(self, mixer: Attention, feed_forward: DenseFeedForward, residual_scale: float = 1) -> Layer:
+    def vector(self, safetensors: str, gguf: str, size: int, scale: float = 1) -> Vector:
+        """Unlike a module, it is named by its whole tensor."""
+        return Vector((Part(self.module(safetensors, gguf), size),), scale=scale)
+
+    def feed_forward_norm(self, gguf: str = "ffn_norm") -> RmsNorm:
+        return self.norm("post_attention_layernorm", gguf)
+
+    def layer(
+        self,
+        mixer: Mixer,
+        feed_forward: FeedForward,
+        *,
+        feed_forward_norm: RmsNorm | None = None,
+        residual_scale: float = 1,
+    ) -> Layer:
         """With a norm before each half, and none after."""
         return Layer(
             mixer_norm=self.norm("input_layernorm", "attn_norm"),
             mixer=mixer,
-            feed_forward_norm=self.norm("post_attention_layernorm", "ffn_norm"),
+            feed_forward_norm=feed_forward_norm or self.feed_forward_norm(),
             feed_forward=feed_forward,
             residual_scale=residual_scale,
         )
@@ -103,16 +147,18 @@ class LayerBuilder:
     def rope(self, *, by_layer_type: bool = False, may_be_partial: bool = False) -> Rope:
         parameters: dict[str, Any] = self.config.get("rope_parameters") or {}
         if by_layer_type:
-            parameters = parameters.get(self.layer_type, {})
+            parameters = parameters.get(self.layer_type) or {}
+        parameters = dict(parameters)
         kind = parameters.get("rope_type", "default")
-        rotated_share = parameters.get("partial_rotary_factor") or 1
+        # This kind pairs dimensions across the whole head, and leaves some pairs still by their frequencies.
+        rotated_share = 1 if kind == "proportional" else parameters.pop("partial_rotary_factor", None) or 1
         if rotated_share != 1 and not may_be_partial:
             raise UnsupportedModelError(f"of its {kind} position encoding")
         return Rope(
             kind=kind,
             size=int(self.head_size * rotated_share),
             max_positions=self.config.get("max_position_embeddings", 0),
-            parameters={name: value for name, value in parameters.items() if name != "partial_rotary_factor"},
+            parameters=parameters,
         )
 
     def attention(
@@ -146,36 +192,46 @@ class LayerBuilder:
             rope=rope,
             scale=scale or max(1, head_size) ** -0.5,
             score_cap=score_cap,
-            qkv=_linear(qkv_rows, hidden_size, qkv_bias, fused_as),
+            qkv=linear(qkv_rows, hidden_size, qkv_bias, fused_as),
             query_norm=self.norm("self_attn.q_norm", "attn_q_norm", head_size) if head_norms else None,
             key_norm=self.norm("self_attn.k_norm", "attn_k_norm", head_size) if head_norms else None,
-            output=_linear(output_rows, heads * head_size, output_bias),
+            output=linear(output_rows, heads * head_size, output_bias),
         )
 
     def feed_forward(
-        self, *, bias: bool = False, activation_field: str = "hidden_act", fused_as: TensorName | None = None
+        self,
+        *,
+        size: int | None = None,
+        inside: str = "mlp",
+        names: Projections = NAMED_PROJECTIONS,
+        gguf_suffix: str = "",
+        bias: bool = False,
+        activation_field: str = "hidden_act",
+        fused_as: TensorName | None = None,
     ) -> DenseFeedForward:
         """`fused_as` names the one module that holds gate and up, if they are stored together."""
         hidden_size = self.config["hidden_size"]
-        size = self.config["intermediate_size"]
-        gate_up_rows = {
-            self.module("mlp.gate_proj", "ffn_gate"): size,
-            self.module("mlp.up_proj", "ffn_up"): size,
-        }
+        size = self.config["intermediate_size"] if size is None else size
+        gate = self.module(f"{inside}.{names.gate}", f"ffn_gate{gguf_suffix}")
+        up = self.module(f"{inside}.{names.up}", f"ffn_up{gguf_suffix}")
+        down = self.module(f"{inside}.{names.down}", f"ffn_down{gguf_suffix}")
         return DenseFeedForward(
             size=size,
             activation=self.config.get(activation_field, "silu"),
-            gate_up=_linear(gate_up_rows, hidden_size, bias, fused_as),
-            down=_linear({self.module("mlp.down_proj", "ffn_down"): hidden_size}, size, bias),
+            gate_up=linear({gate: size, up: size}, hidden_size, bias, fused_as),
+            down=linear({down: hidden_size}, size, bias),
         )
 
 
-def _norm(config: Config, module: TensorName, size: int, offset: float) -> RmsNorm:
+def rms_norm(config: Config, module: TensorName, size: int, offset: float = 0) -> RmsNorm:
     return RmsNorm(Vector((Part(module.weight, size),), offset), config.get("rms_norm_eps", 0))
 
 
-def _linear(
-    rows_of_module: dict[TensorName, int], columns: int, has_bias: bool, fused_as: TensorName | None = None
+def linear(
+    rows_of_module: dict[TensorName, int],
+    columns: int,
+    has_bias: bool = False,
+    fused_as: TensorName | None = None,
 ) -> Linear:
     """Stacks modules that take the same input."""
     weight_parts = []
@@ -189,3 +245,21 @@ def _linear(
             first_row += rows
     bias = Vector(tuple(bias_parts)) if has_bias else None
     return Linear(Matrix(tuple(weight_parts), columns), bias)
+
+
+def consecutive_parts(tensor: TensorName, sizes: Iterable[int], tap: Tap | None = None) -> tuple[Part, ...]:
+    """Cuts a tensor's rows into parts of these sizes."""
+    parts = []
+    first_row = 0
+    for rows in sizes:
+        parts.append(Part(tensor, rows, first_row, tap=tap))
+        first_row += rows
+    return tuple(parts)
+
+
+def convolution_taps(tensor: TensorName, sizes: Sequence[int], kernel_size: int) -> tuple[Vector, ...]:
+    """A vector for each position of the kernel, whose channels are in parts of these sizes."""
+    if not 1 <= kernel_size <= _LONGEST_KERNEL:
+        raise UnsupportedModelError(f"its convolution spans {kernel_size} tokens")
+    taps = (Tap(position, kernel_size) for position in range(kernel_size))
+    return tuple(Vector(consecutive_parts(tensor, sizes, tap)) for tap in taps)

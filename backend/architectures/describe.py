@@ -1,124 +1,78 @@
-"""Turns a config into an `Architecture`, or says why the model needs the reference engine."""
+"""Turns a config into an `Architecture`, or says why the model needs the reference engine.
 
-from backend.architectures.architecture import Architecture, Attention, UnsupportedModelError
+Each function takes a model's whole config, and finds the text model in one that also sees or hears.
+`stores_head` says whether the checkpoint holds an output head, which such a config can leave open.
+"""
+
+import math
+
+from backend.architectures.architecture import Architecture, UnsupportedModelError
+from backend.architectures.checks import check_architecture, sizes_disagree
 from backend.architectures.families import FAMILIES
-from backend.architectures.family import Config, Family
-
-SIZE_FIELDS = (
-    "vocab_size",
-    "hidden_size",
-    "intermediate_size",
-    "num_hidden_layers",
-    "num_attention_heads",
-    "num_key_value_heads",
-)
-# Read by the shared builders, or turned by transformers into a field that is.
-_SHARED_FIELDS = {
-    *SIZE_FIELDS,
-    "model_type",
-    "head_dim",
-    "hidden_act",
-    "rms_norm_eps",
-    "tie_word_embeddings",
-    "layer_types",
-    "sliding_window",
-    "max_position_embeddings",
-    "original_max_position_embeddings",
-    "rope_parameters",
-    "rope_scaling",
-    "rope_theta",
-    "partial_rotary_factor",
-}
-# Bookkeeping, options for training, and leftovers of other programs that transformers never reads.
-_FIELDS_WITHOUT_EFFECT = {
-    "_name_or_path",
-    "architectures",
-    "auto_map",
-    "cache_implementation",
-    "chunk_size_feed_forward",
-    "dtype",
-    "full_attn_mod",
-    "id2label",
-    "initializer_range",
-    "interpolate_factor",
-    "is_llama_config",
-    "label2id",
-    "max_sequence_length",
-    "name_or_path",
-    "pretraining_tp",
-    "problem_type",
-    "return_dict",
-    "sliding_window_size",
-    "torch_dtype",
-    "transformers.js_config",
-    "transformers_version",
-    "use_cache",
-}
-_PREFIXES_WITHOUT_EFFECT = ("output_", "unsloth_")
-_SUFFIXES_WITHOUT_EFFECT = ("_token_id", "_dropout", "_pdrop")
-
-# What the engines' operations can compute.
-_ACTIVATIONS = ("silu", "gelu_pytorch_tanh")
-_ROPE_KINDS = ("default", "linear", "llama3", "yarn", "longrope")
+from backend.architectures.family import SIZE_FIELDS, Config, Family
+from backend.architectures.fields import check_fields
+from backend.architectures.wrappers import text_model_config
 
 
-def describe(config: Config) -> Architecture:
+def family_of(config: Config) -> Family | None:
+    return FAMILIES.get(str(text_model_config(config).get("model_type")))
+
+
+def describe(config: Config, *, stores_head: bool | None = None) -> Architecture:
     """For a config that transformers has completed, as `to_dict` gives it. Raises `UnsupportedModelError`."""
-    family = FAMILIES.get(config["model_type"])
+    config = text_model_config(config, stores_head)
+    family = family_of(config)
     if family is None:
-        raise UnsupportedModelError(f"{config['model_type']} is not a Llama-like model")
-    _check_fields(config)
-    if min(config[size] for size in SIZE_FIELDS) < 1:
-        raise _sizes_disagree()
+        raise UnsupportedModelError(f"Caesura has no fast engine for its kind ({config['model_type']})")
+    check_fields(family, config)
+    if not _states_its_sizes(family, config):
+        raise sizes_disagree()
 
-    architecture = family.build(config)
-    for layer in architecture.layers:
-        if layer.feed_forward.activation not in _ACTIVATIONS:
-            raise UnsupportedModelError(f"its activation is {layer.feed_forward.activation}")
-        _check_attention(layer.mixer)
+    architecture = family.build({**family.tensor_fields, **config})
+    check_architecture(architecture)
     return architecture
 
 
-def outline(family: Family, config: Config) -> Architecture:
-    """The architecture as far as its tensors go, from a config as it is stored. It is not fit to run.
+def can_outline(family: Family, config: Config) -> bool:
+    """Whether a stored config states the family's sizes, and its other fields have the right types."""
+    config = text_model_config(config)
+    fields = _outline_defaults(family).items()
+    has_right_types = all(_may_replace(default, config.get(name)) for name, default in fields)
+    return has_right_types and _states_its_sizes(family, config)
 
-    It needs no transformers, so a list of models can ask for it. The config must state all `SIZE_FIELDS`.
+
+def outline(family: Family, config: Config, *, stores_head: bool | None = None) -> Architecture:
+    """The architecture as far as its tensors and caches go, from a stored config that `can_outline`.
+
+    It is not fit to run. It needs no transformers, so a list of models can ask for it. Raises
+    `UnsupportedModelError` where the values make no model of the family.
     """
-    fields = {size: config[size] for size in SIZE_FIELDS}
-    for name, default in {"head_dim": None, **family.tensor_fields}.items():
+    config = text_model_config(config, stores_head)
+    fields = {size: config[size] for size in family.sizes}
+    for name, default in _outline_defaults(family).items():
         fields[name] = default if config.get(name) is None else config[name]
     return family.build(fields)
 
 
-def _check_fields(config: Config) -> None:
-    """An unknown field may switch on something that the engines would silently leave out."""
-    known = _SHARED_FIELDS | _FIELDS_WITHOUT_EFFECT
-    # Configs are often copied from another family's. transformers ignores such fields, and so can we.
-    for family in FAMILIES.values():
-        known |= family.tensor_fields.keys() | family.other_fields
-
-    for name, value in config.items():
-        is_off = value is None or value is False
-        is_harmless = name.startswith(_PREFIXES_WITHOUT_EFFECT) or name.endswith(_SUFFIXES_WITHOUT_EFFECT)
-        if not (is_off or is_harmless or name in known):
-            raise UnsupportedModelError(f"its config has the field {name}")
+def _outline_defaults(family: Family) -> Config:
+    return {"head_dim": None, **family.tensor_fields}
 
 
-def _check_attention(attention: Attention) -> None:
-    """The kernels check no bounds, so sizes must agree before they see them."""
-    if attention.window is not None and attention.window < 1:
-        raise UnsupportedModelError("its sliding window has no size")
-    if attention.head_size < 1 or attention.heads % attention.kv_heads:
-        raise _sizes_disagree()
-
-    rope = attention.rope
-    if rope is None:
-        return
-    if rope.kind not in _ROPE_KINDS or rope.size % 2:
-        raise UnsupportedModelError(f"of its {rope.kind} position encoding")
-    if not 0 <= rope.size <= attention.head_size:
-        raise _sizes_disagree()
+def _states_its_sizes(family: Family, config: Config) -> bool:
+    stated = (name for name in (*SIZE_FIELDS, "head_dim") if config.get(name) is not None)
+    return all(_is_size(config.get(name)) for name in (*family.sizes, *stated))
 
 
-def _sizes_disagree() -> UnsupportedModelError:
-    return UnsupportedModelError("the sizes in its config do not fit together")
+def _is_size(value: object) -> bool:
+    return type(value) is int and value > 0
+
+
+def _may_replace(default: object, value: object) -> bool:
+    """A default of None stands for a size that may be left out."""
+    if value is None or isinstance(default, bool):
+        return True
+    if default is None:
+        return _is_size(value)
+    if isinstance(default, float):
+        return isinstance(value, int | float) and math.isfinite(value)
+    return type(value) is type(default)

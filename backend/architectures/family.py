@@ -8,6 +8,16 @@ from backend.architectures.architecture import Architecture
 
 Config = Mapping[str, Any]  # the fields of a transformers config
 
+# The sizes that every family has, and those of a family that also has a dense feed-forward of the usual kind.
+DECODER_SIZES = (
+    "vocab_size",
+    "hidden_size",
+    "num_hidden_layers",
+    "num_attention_heads",
+    "num_key_value_heads",
+)
+SIZE_FIELDS = (*DECODER_SIZES, "intermediate_size")
+
 
 class GgufHeader(Protocol):
     @property
@@ -38,10 +48,12 @@ class GgufConvention:
 class Family:
     model_type: str  # as in config.json
     build: Callable[[Config], Architecture]
-    # The fields beyond the sizes that decide which tensors there are, with transformers' defaults.
+    sizes: tuple[str, ...] = SIZE_FIELDS  # those that a stored config has to state
+    # The other fields that decide the tensors and the caches, with transformers' defaults.
     # `build` must manage with the sizes and these alone, so that a model can be judged without torch.
     tensor_fields: Config
     other_fields: frozenset[str] = frozenset()  # what else `build` understands
+    unread_fields: frozenset[str] = frozenset()  # published configs have them, and they change no logit
     gguf: GgufConvention | None = None
     overflows_float16: bool = False  # whether its activations are known to grow too large for float16
     # What transformers demands of the family's config.

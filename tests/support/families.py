@@ -2,6 +2,26 @@
 
 MIXED = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 37}
 SHORT = {"original_max_position_embeddings": 64, "rope_theta": 500.0}
+_EXPERTS = {"num_local_experts": 7, "num_experts_per_tok": 3}
+_QWEN_EXPERTS = {"num_experts": 7, "num_experts_per_tok": 3, "moe_intermediate_size": 40}
+_SHARED_EXPERT = {"shared_expert_intermediate_size": 56}
+_GRANITE = {
+    "embedding_multiplier": 3.0,
+    "residual_multiplier": 0.4,
+    "attention_multiplier": 0.2,
+    "logits_scaling": 4.0,
+}
+_DELTA_NET = {
+    "head_dim": 24,
+    "layer_types": ["linear_attention", "full_attention"],
+    "linear_key_head_dim": 20,
+    "linear_value_head_dim": 28,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 6,
+}
+_GEMMA_4 = MIXED | {"head_dim": 16, "global_head_dim": 24, "final_logit_softcapping": 3.0}
+_GEMMA_4_LARGE = _GEMMA_4 | {"attention_k_eq_v": True, "num_global_key_value_heads": 1}
+_LFM = {"layer_types": ["conv", "full_attention"]}
 FAMILIES = {
     "llama 2": (
         "llama",
@@ -38,15 +58,7 @@ FAMILIES = {
             },
         },
     ),
-    "granite": (
-        "granite",
-        {
-            "embedding_multiplier": 3.0,
-            "residual_multiplier": 0.4,
-            "attention_multiplier": 0.2,
-            "logits_scaling": 4.0,
-        },
-    ),
+    "granite": ("granite", _GRANITE),
     "seed-oss": ("seed_oss", {"head_dim": 16}),
     "seed-oss, other biases": (
         "seed_oss",
@@ -64,4 +76,92 @@ FAMILIES = {
         },
     ),
     "gemma3": ("gemma3_text", MIXED | {"head_dim": 16, "query_pre_attn_scalar": 9}),
+    "gemma4, E": (
+        "gemma4_text",
+        _GEMMA_4
+        | {
+            "num_hidden_layers": 5,
+            "layer_types": ["sliding_attention", *MIXED["layer_types"] * 2],
+            "num_kv_shared_layers": 2,
+            "use_double_wide_mlp": True,
+            "hidden_size_per_layer_input": 20,
+            "vocab_size_per_layer_input": 267,
+        },
+    ),
+    "gemma4, dense": ("gemma4_text", _GEMMA_4_LARGE | {"hidden_size_per_layer_input": 0}),
+    "gemma4, experts": (
+        "gemma4_text",
+        _GEMMA_4_LARGE
+        | {
+            "hidden_size_per_layer_input": 0,
+            "enable_moe_block": True,
+            "num_experts": 7,
+            "top_k_experts": 3,
+            "moe_intermediate_size": 40,
+        },
+    ),
+    "gemma4, unified": ("gemma4_unified_text", _GEMMA_4_LARGE | {"attention_bias": True}),
+    "gpt-oss": (
+        "gpt_oss",
+        MIXED
+        | _EXPERTS
+        | {
+            "head_dim": 16,
+            "swiglu_limit": 1.0,
+            "rope_parameters": SHORT | {"rope_type": "yarn", "factor": 8.0, "truncate": False},
+        },
+    ),
+    "granite moe": ("granitemoe", _GRANITE | _EXPERTS),
+    "lfm2": ("lfm2", _LFM | {"block_multiple_of": 24, "block_ffn_dim_multiplier": 1.2}),
+    "lfm2, ending in a convolution with biases": (
+        "lfm2",
+        {
+            "layer_types": ["full_attention", "conv"],
+            "conv_bias": True,
+            "conv_L_cache": 4,
+            "block_auto_adjust_ff_dim": False,
+        },
+    ),
+    "lfm2 moe": ("lfm2_moe", _LFM | _QWEN_EXPERTS | {"num_dense_layers": 1, "routed_scaling_factor": 1.5}),
+    "ministral": ("ministral", MIXED | {"head_dim": 16}),
+    "ministral3": (
+        "ministral3",
+        {
+            "head_dim": 16,
+            "rope_parameters": SHORT
+            | {"rope_type": "yarn", "factor": 8.0, "mscale": 1.0, "mscale_all_dim": 1.0}
+            | {"llama_4_scaling_beta": 0.3},
+        },
+    ),
+    "mixtral": ("mixtral", _EXPERTS | {"sliding_window": 37}),
+    "qwen2 moe": ("qwen2_moe", _QWEN_EXPERTS | _SHARED_EXPERT | {"decoder_sparse_step": 2}),
+    "qwen3 moe": ("qwen3_moe", _QWEN_EXPERTS | {"head_dim": 22, "norm_topk_prob": True}),
+    "qwen3-next": ("qwen3_next", _DELTA_NET | _QWEN_EXPERTS | _SHARED_EXPERT | {"mlp_only_layers": [1]}),
+    "qwen3.5": ("qwen3_5_text", _DELTA_NET),
+    "qwen3.5, ending in a DeltaNet": (
+        "qwen3_5_text",
+        _DELTA_NET
+        | {
+            "layer_types": ["full_attention", "linear_attention"],
+            "attention_bias": True,
+            "linear_num_value_heads": 2,
+            "linear_conv_kernel_dim": 3,
+        },
+    ),
+    "qwen3.5 moe": ("qwen3_5_moe_text", _DELTA_NET | _QWEN_EXPERTS | _SHARED_EXPERT),
+}
+
+_THREE_AXES = {"rope_parameters": {"rope_type": "default", "rope_theta": 500.0, "mrope_section": [4, 2, 2]}}
+# Models that also see. The changes are to the config of the text model inside.
+WRAPPED = {
+    "gemma3": ("gemma3", FAMILIES["gemma3"][1]),
+    "gemma4": ("gemma4", FAMILIES["gemma4, E"][1]),
+    "gemma4, unified": ("gemma4_unified", _GEMMA_4_LARGE),
+    "lfm2-vl": ("lfm2_vl", FAMILIES["lfm2"][1]),
+    "mistral small 3": ("mistral3", {"head_dim": 16}),
+    "ministral3": ("mistral3", FAMILIES["ministral3"][1] | {"model_type": "ministral3"}),
+    "qwen3-vl": ("qwen3_vl", _THREE_AXES | {"head_dim": 16}),
+    "qwen3-vl moe": ("qwen3_vl_moe", _THREE_AXES | _QWEN_EXPERTS | {"head_dim": 16}),
+    "qwen3.5": ("qwen3_5", _DELTA_NET),
+    "qwen3.5 moe": ("qwen3_5_moe", FAMILIES["qwen3.5 moe"][1]),
 }

@@ -4,7 +4,7 @@ from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.family import Config, Family, GgufConvention
 
-TENSOR_FIELDS = {"tie_word_embeddings": True, "head_dim": 256, "attention_bias": False}
+TENSOR_FIELDS: dict[str, object] = {"tie_word_embeddings": True, "head_dim": 256, "attention_bias": False}
 
 
 def _build(config: Config) -> Architecture:

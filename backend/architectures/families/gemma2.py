@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from backend.architectures.architecture import Architecture, Attention, Layer
-from backend.architectures.builders import LayerBuilder, decoder
+from backend.architectures.builders import SLIDING_ATTENTION, LayerBuilder, decoder, with_layer_pattern
 from backend.architectures.families import gemma
 from backend.architectures.family import Config, Family, GgufConvention, GgufHeader
 
+TENSOR_FIELDS = gemma.TENSOR_FIELDS | {"layer_types": [], "sliding_window": 4096}
 OTHER_FIELDS = frozenset(
     {"hidden_activation", "query_pre_attn_scalar", "attn_logit_softcapping", "final_logit_softcapping"}
 )
@@ -14,7 +15,7 @@ _LAYERS_OF_27B = 46
 
 
 def _build(config: Config) -> Architecture:
-    return gemma_decoder(config, _layer)
+    return gemma_decoder(with_layer_pattern(config, SLIDING_ATTENTION, period=2), _layer)
 
 
 def gemma_decoder(config: Config, build_layer: Callable[[LayerBuilder], Layer]) -> Architecture:
@@ -71,7 +72,7 @@ def gguf_fields(header: GgufHeader, config: Config, layers_of_27b: int = _LAYERS
 FAMILY = Family(
     model_type="gemma2",
     build=_build,
-    tensor_fields=gemma.TENSOR_FIELDS,
+    tensor_fields=TENSOR_FIELDS,
     other_fields=OTHER_FIELDS,
     gguf=GgufConvention(name="gemma2", config_fields=gguf_fields),
     overflows_float16=True,

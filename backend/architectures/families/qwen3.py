@@ -1,6 +1,6 @@
 """Qwen3: each query and key head is normalised, and the later layers may slide."""
 
-from backend.architectures.architecture import Architecture, Layer
+from backend.architectures.architecture import Architecture, Attention, Layer
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.family import Config, Family, GgufConvention
 
@@ -10,14 +10,17 @@ def _build(config: Config) -> Architecture:
 
 
 def _layer(build: LayerBuilder) -> Layer:
-    attention = build.attention(
-        window=build.window_by_layer_type(),
+    return build.layer(attention(build, build.window_by_layer_type()), build.feed_forward())
+
+
+def attention(build: LayerBuilder, window: int | None) -> Attention:
+    return build.attention(
+        window=window,
         rope=build.rope(),
         qkv_bias=build.config["attention_bias"],
         output_bias=build.config["attention_bias"],
         head_norms=True,
     )
-    return build.layer(attention, build.feed_forward())
 
 
 FAMILY = Family(

@@ -17,12 +17,9 @@ def _layer(build: LayerBuilder) -> Layer:
         qkv_bias=config["attention_bias"],
         output_bias=config["attention_out_bias"],
     )
-    return Layer(
-        mixer_norm=build.norm("input_layernorm", "attn_norm"),
-        mixer=attention,
-        # In GGUF files most families call this one ffn_norm.
-        feed_forward_norm=build.norm("post_attention_layernorm", "post_attention_norm"),
-        feed_forward=build.feed_forward(bias=config["mlp_bias"]),
+    feed_forward = build.feed_forward(bias=config["mlp_bias"])
+    return build.layer(
+        attention, feed_forward, feed_forward_norm=build.feed_forward_norm("post_attention_norm")
     )
 
 

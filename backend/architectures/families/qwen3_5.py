@@ -1,0 +1,140 @@
+"""Qwen3.5 and 3.6: most layers are gated DeltaNets, and the rest have attention with a gate on its output."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from backend.architectures.architecture import (
+    Architecture,
+    Attention,
+    FeedForward,
+    GatedDeltaNet,
+    Layer,
+    Linear,
+    RmsNorm,
+    UnsupportedModelError,
+)
+from backend.architectures.builders import (
+    FULL_ATTENTION,
+    LayerBuilder,
+    consecutive_parts,
+    convolution_taps,
+    decoder,
+    linear,
+    rms_norm,
+    with_layer_pattern,
+)
+from backend.architectures.family import Config, Family
+from backend.architectures.tensors import Interleaving, Matrix, Part, Vector
+
+TENSOR_FIELDS: dict[str, object] = {
+    "tie_word_embeddings": False,
+    "head_dim": 256,
+    "attention_bias": False,
+    "layer_types": [],
+    "full_attention_interval": 4,
+    "linear_conv_kernel_dim": 4,
+    "linear_key_head_dim": 128,
+    "linear_value_head_dim": 128,
+    "linear_num_key_heads": 16,
+    "linear_num_value_heads": 32,
+}
+# The last two are of a layer that guesses further tokens, which is not run.
+UNREAD_FIELDS = frozenset(
+    {"attn_output_gate", "mamba_ssm_dtype", "mtp_num_hidden_layers", "mtp_use_dedicated_embeddings"}
+)
+_LINEAR_ATTENTION = "linear_attention"
+
+
+def _build(config: Config) -> Architecture:
+    return hybrid_decoder(config, _layer)
+
+
+def hybrid_decoder(config: Config, build_layer: Callable[[LayerBuilder], Layer]) -> Architecture:
+    config = with_layer_pattern(config, _LINEAR_ATTENTION, config["full_attention_interval"])
+    return decoder(config, build_layer, norm_offset=1)
+
+
+def _layer(build: LayerBuilder) -> Layer:
+    return hybrid_layer(build, build.feed_forward(), projection_parts(build))
+
+
+def hybrid_layer(build: LayerBuilder, feed_forward: FeedForward, projection: tuple[Part, ...]) -> Layer:
+    """`projection` is where a DeltaNet in this layer would find its six parts."""
+    is_linear = build.layer_type == _LINEAR_ATTENTION
+    mixer = _delta_net(build, projection) if is_linear else _gated_attention(build)
+    return build.layer(mixer, feed_forward, feed_forward_norm=feed_forward_norm(build))
+
+
+def feed_forward_norm(build: LayerBuilder) -> RmsNorm:
+    return build.feed_forward_norm("post_attention_norm")
+
+
+def projection_parts(build: LayerBuilder) -> tuple[Part, ...]:
+    keys, values = delta_net_widths(build.config)
+    value_heads = build.config["linear_num_value_heads"]
+    return (
+        *consecutive_parts(build.module("linear_attn.in_proj_qkv", "attn_qkv").weight, (keys, keys, values)),
+        Part(build.module("linear_attn.in_proj_z", "attn_gate").weight, values),
+        Part(build.module("linear_attn.in_proj_b", "ssm_beta").weight, value_heads),
+        Part(build.module("linear_attn.in_proj_a", "ssm_alpha").weight, value_heads),
+    )
+
+
+def delta_net_widths(config: Config) -> tuple[int, int]:
+    """Of all key heads together, and of all value heads."""
+    keys = config["linear_num_key_heads"] * config["linear_key_head_dim"]
+    values = config["linear_num_value_heads"] * config["linear_value_head_dim"]
+    return keys, values
+
+
+def _delta_net(build: LayerBuilder, projection: tuple[Part, ...]) -> GatedDeltaNet:
+    config = build.config
+    if config.get("hidden_act", "silu") != "silu":  # it also follows the convolution
+        raise UnsupportedModelError(f"its activation is {config['hidden_act']}")
+
+    keys, values = delta_net_widths(config)
+    value_heads = config["linear_num_value_heads"]
+    value_size = config["linear_value_head_dim"]
+    kernel = build.module("linear_attn.conv1d", "ssm_conv1d").weight
+    return GatedDeltaNet(
+        key_heads=config["linear_num_key_heads"],
+        value_heads=value_heads,
+        key_size=config["linear_key_head_dim"],
+        value_size=value_size,
+        projection=Linear(Matrix(projection, config["hidden_size"])),
+        taps=convolution_taps(kernel, (keys, keys, values), config["linear_conv_kernel_dim"]),
+        log_decay_rate=build.vector("linear_attn.A_log", "ssm_a", value_heads),
+        time_step_bias=build.vector("linear_attn.dt_bias", "ssm_dt.bias", value_heads),
+        # Unlike the family's other norms, it multiplies by its weight as stored.
+        norm=rms_norm(config, build.module("linear_attn.norm", "ssm_norm"), value_size),
+        output=linear({build.module("linear_attn.out_proj", "ssm_out"): config["hidden_size"]}, values),
+    )
+
+
+def _gated_attention(build: LayerBuilder) -> Attention:
+    has_bias = build.config["attention_bias"]
+    if build.layer_type != FULL_ATTENTION:
+        raise UnsupportedModelError(f"it has {build.layer_type} layers")
+    plain = build.attention(
+        window=None,
+        rope=build.rope(may_be_partial=True),
+        qkv_bias=has_bias,
+        output_bias=has_bias,
+        head_norms=True,
+    )
+    weight = replace(plain.qkv.weight, parts=_with_gates(plain.qkv.weight.parts, plain.head_size))
+    bias = Vector(_with_gates(plain.qkv.bias.parts, plain.head_size)) if plain.qkv.bias else None
+    return replace(plain, qkv=Linear(weight, bias), has_output_gate=True)
+
+
+def _with_gates(parts: tuple[Part, ...], head_size: int) -> tuple[Part, ...]:
+    """In the tensor of the queries, each head's rows are followed by those of its gates."""
+    queries, keys, values = parts
+    queries = replace(queries, interleaving=Interleaving(run=head_size, period=2 * head_size))
+    gates = replace(queries, first_row=head_size)
+    return queries, keys, values, gates
+
+
+FAMILY = Family(
+    model_type="qwen3_5_text", build=_build, tensor_fields=TENSOR_FIELDS, unread_fields=UNREAD_FIELDS
+)
