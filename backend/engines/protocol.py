@@ -50,7 +50,8 @@ class Engine(Protocol):
     """Turns tokens into logits, and keeps a cache of what it has read.
 
     Attention's keys and values can be cut off at any length. A recurrent state cannot: it can only go
-    back to a copy that was made earlier. So a caller marks the lengths that it may want to return to,
+    back to a copy that was made earlier. A sliding window is in between: it can be cut off near its end,
+    and needs a copy to go back further. So a caller marks the lengths that it may want to return to,
     and asks for the nearest mark instead of assuming one.
     """
 
@@ -63,8 +64,12 @@ class Engine(Protocol):
     def extend(self, tokens: Sequence[int]) -> Logits:
         """Adds tokens to the cache and gives the logits after the last, which the caller may change."""
 
-    def mark(self) -> Mark:
-        """Marks the present length. An engine may forget some marks, to bound their memory."""
+    def mark(self, length: int | None = None, passing: bool = False) -> Mark:
+        """Marks the present length, or one within the slack of the last step.
+
+        An engine may forget some marks, to bound their memory. A `passing` mark is needed only for a
+        moment, so of those it keeps just the last two, and many of them do not push out the others.
+        """
 
     def nearest_mark(self, length: int) -> Mark:
         """The last mark at or before `length`. The empty cache and the present length always count."""
@@ -77,11 +82,12 @@ class CroppableCache:
     """The marks of an engine whose cache holds only keys and values, where they cost nothing."""
 
     can_crop = True
+    slack = 0
     keeps_marks = True
     tokens: list[int]
 
-    def mark(self) -> Mark:
-        return Mark(len(self.tokens))
+    def mark(self, length: int | None = None, passing: bool = False) -> Mark:
+        return Mark(len(self.tokens) if length is None else length)
 
     def nearest_mark(self, length: int) -> Mark:
         return Mark(min(length, len(self.tokens)))
