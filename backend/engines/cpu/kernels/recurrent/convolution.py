@@ -1,0 +1,67 @@
+"""The causal convolution that both mixers use, and the two stages of the short convolution."""
+
+from backend.engines.cpu.kernels.compiler import kernel
+from backend.engines.cpu.kernels.formats.dispatch import prepare_input
+from backend.engines.cpu.kernels.pointers import Pointer, at, floats
+from backend.engines.cpu.kernels.records import Step
+from backend.engines.cpu.kernels.recurrent.records import ConvolutionRecord, RecurrentRecord
+
+_CHANNELS_A_TASK = 128
+
+
+@kernel
+def result_of(step: Step, token: int) -> Pointer:
+    return at(floats(step.buffers.results), token * step.buffers.result_stride)
+
+
+@kernel
+def convolve(
+    step: Step, convolution: ConvolutionRecord, token: int, first_channel: int, count: int, values: Pointer
+) -> None:
+    """Adds a token's `values`, of some channels, to the history, and replaces them with the convolution."""
+    history = at(floats(step.state), convolution.history_offset + first_channel)
+    position = step.position + token
+    newest = at(history, position % convolution.tap_count * convolution.channels)
+    for i in range(count):
+        newest[i] = values[i]
+        values[i] = 0
+
+    for tap in range(convolution.tap_count):
+        # The oldest input is in the row that the next token will take.
+        inputs = at(history, (position + 1 + tap) % convolution.tap_count * convolution.channels)
+        weights = at(floats(convolution.taps), tap * convolution.channels + first_channel)
+        for i in range(count):
+            values[i] += inputs[i] * weights[i]
+
+    if convolution.bias:
+        bias = at(floats(convolution.bias), first_channel)
+        for i in range(count):
+            values[i] += bias[i]
+
+
+@kernel
+def count_channel_tasks(convolution: ConvolutionRecord) -> int:
+    return (convolution.channels + _CHANNELS_A_TASK - 1) // _CHANNELS_A_TASK
+
+
+@kernel
+def convolve_gated(step: Step, record: RecurrentRecord, task: int) -> None:
+    """Replaces the values of some channels with convolution(input gate * values)."""
+    first_channel = task * _CHANNELS_A_TASK
+    count = min(_CHANNELS_A_TASK, record.convolution.channels - first_channel)
+    for token in range(step.tokens):
+        input_gates = at(result_of(step, token), first_channel)
+        values = at(input_gates, record.value_start)
+        for i in range(count):
+            values[i] *= input_gates[i]
+        convolve(step, record.convolution, token, first_channel, count, values)
+
+
+@kernel
+def gate_channels(step: Step, record: RecurrentRecord, token: int, scratch: Pointer) -> None:
+    result = result_of(step, token)
+    outputs = at(result, record.value_start)
+    gates = at(result, record.gate_start)
+    for i in range(record.feeds.columns):
+        scratch[i] = outputs[i] * gates[i]
+    prepare_input(step, record.feeds, token, scratch)

@@ -1,0 +1,134 @@
+"""The three stages of gated DeltaNet: prepare the heads, apply the delta rule, and gate the outputs."""
+
+from typing import Any
+
+import numpy as np
+
+from backend.engines.cpu.kernels.activation import sigmoid
+from backend.engines.cpu.kernels.compiler import kernel
+from backend.engines.cpu.kernels.formats.dispatch import prepare_input
+from backend.engines.cpu.kernels.pointers import Pointer, at, floats
+from backend.engines.cpu.kernels.records import Step
+from backend.engines.cpu.kernels.recurrent.convolution import convolve, result_of
+from backend.engines.cpu.kernels.recurrent.records import DeltaNetRecord, RecurrentRecord
+from backend.engines.cpu.kernels.vectors import f32, rms_norm
+
+_VALUES_A_TASK = 32  # few enough that their part of the state stays in the first-level cache
+_LENGTH_EPSILON = 1e-6  # is added to the squared length of a query or a key
+# A part of the state that gets nothing new would decay into denormal numbers, on which some processors are
+# a hundred times slower. So every factor is at least this, and a product of three is still normal.
+_TINY = 1e-12
+
+
+@kernel
+def _at_least_tiny(x: Any) -> Any:
+    return f32(_TINY) if abs(x) < f32(_TINY) else x
+
+
+@kernel
+def _convolve_head(step: Step, record: RecurrentRecord, token: int, start: int, size: int) -> Pointer:
+    head = at(result_of(step, token), start)
+    convolve(step, record.convolution, token, start, size, head)
+    for i in range(size):
+        head[i] *= sigmoid(head[i])  # SiLU
+    return head
+
+
+@kernel
+def _prepare_query_or_key(step: Step, record: RecurrentRecord, start: int, length: Any) -> None:
+    size = record.delta_net.key_size
+    for token in range(step.tokens):
+        head = _convolve_head(step, record, token, start, size)
+        squares = f32(0)
+        for i in range(size):
+            squares += head[i] * head[i]
+        factor = length / np.sqrt(squares + f32(_LENGTH_EPSILON))
+        for i in range(size):
+            head[i] = _at_least_tiny(head[i] * factor)
+
+
+@kernel
+def _prepare_value(step: Step, record: RecurrentRecord, head: int) -> None:
+    """Also takes the head's strength through the sigmoid, and replaces its time step with the decay."""
+    delta_net = record.delta_net
+    start = record.value_start + head * delta_net.value_size
+    # The error of a decay adds up over all tokens, so these are libm's exact functions.
+    decay_rate = np.exp(floats(delta_net.log_decay_rate)[head])
+    time_step_bias = floats(delta_net.time_step_bias)[head]
+    for token in range(step.tokens):
+        _convolve_head(step, record, token, start, delta_net.value_size)
+        strengths = at(result_of(step, token), delta_net.strength_start)
+        strengths[head] = sigmoid(strengths[head])
+        time_steps = at(result_of(step, token), delta_net.time_step_start)
+        softplus = np.logaddexp(f32(0), time_steps[head] + time_step_bias)
+        time_steps[head] = _at_least_tiny(np.exp(-decay_rate * softplus))
+
+
+@kernel
+def prepare_head(step: Step, record: RecurrentRecord, task: int) -> None:
+    """The tasks are the heads of the queries, then those of the keys, and then those of the values."""
+    key_heads = record.delta_net.key_heads
+    key_size = record.delta_net.key_size
+    if task < key_heads:
+        _prepare_query_or_key(step, record, task * key_size, f32(1) / np.sqrt(f32(key_size)))
+    elif task < 2 * key_heads:
+        _prepare_query_or_key(
+            step, record, record.delta_net.key_start + (task - key_heads) * key_size, f32(1)
+        )
+    else:
+        _prepare_value(step, record, task - 2 * key_heads)
+
+
+@kernel
+def _tasks_per_head(delta_net: DeltaNetRecord) -> int:
+    return (delta_net.value_size + _VALUES_A_TASK - 1) // _VALUES_A_TASK
+
+
+@kernel
+def count_state_tasks(delta_net: DeltaNetRecord) -> Any:
+    return delta_net.value_heads * _tasks_per_head(delta_net)
+
+
+@kernel
+def apply_delta_rule(step: Step, record: RecurrentRecord, task: int) -> None:
+    """Replaces some of a head's values with its outputs. Each value has a row of the state to itself."""
+    delta_net = record.delta_net
+    key_size = delta_net.key_size
+    head = task // _tasks_per_head(delta_net)
+    key_head = head // (delta_net.value_heads // delta_net.key_heads)
+    first_value = task % _tasks_per_head(delta_net) * _VALUES_A_TASK
+    stop_value = min(first_value + _VALUES_A_TASK, delta_net.value_size)
+    state = at(floats(step.state), delta_net.state_offset + head * delta_net.value_size * key_size)
+
+    for token in range(step.tokens):
+        result = result_of(step, token)
+        query = at(result, key_head * key_size)
+        key = at(query, delta_net.key_start)
+        values = at(result, record.value_start + head * delta_net.value_size)
+        strength = result[delta_net.strength_start + head]
+        decay = result[delta_net.time_step_start + head]
+        for value in range(first_value, stop_value):
+            row = at(state, value * key_size)
+            recalled = f32(0)
+            for i in range(key_size):
+                recalled += row[i] * key[i]
+            correction = _at_least_tiny((values[value] - decay * recalled) * strength)
+            output = f32(0)
+            for i in range(key_size):
+                updated = decay * row[i] + correction * key[i]
+                row[i] = updated
+                output += updated * query[i]
+            values[value] = output
+
+
+@kernel
+def gate_heads(step: Step, record: RecurrentRecord, token: int, scratch: Pointer) -> None:
+    delta_net = record.delta_net
+    result = result_of(step, token)
+    outputs = at(result, record.value_start)
+    gates = at(result, record.gate_start)
+    for head in range(delta_net.value_heads):
+        rms_norm(at(outputs, head * delta_net.value_size), delta_net.value_size, delta_net.norm)
+    for i in range(record.feeds.columns):
+        scratch[i] = outputs[i] * gates[i] * sigmoid(gates[i])
+    prepare_input(step, record.feeds, token, scratch)
