@@ -3,34 +3,32 @@
 from typing import NamedTuple
 
 from backend.engines.cpu.kernels.compiler import kernel
-from backend.engines.cpu.kernels.records import Address, Step
+from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int8s
+from backend.engines.cpu.kernels.records import Step
 
 FLOAT_BYTES = 4
 
 
 class Inputs(NamedTuple):
     rows: int
-    values: Address  # of the first row
+    values: Pointer  # to the first row's bytes
     stride: int  # in bytes, since each format has its own type
-    scales: Address  # float32 [row], where the format quantises its inputs
+    scales: Pointer  # float32 [row], where the format quantises its inputs
 
 
 @kernel
-def row_address(inputs: Inputs, row: int) -> Address:
-    return inputs.values + row * inputs.stride
+def row_address(inputs: Inputs, row: int) -> Pointer:
+    return at(inputs.values, row * inputs.stride)
 
 
 @kernel
 def some_rows(inputs: Inputs, first: int, stop: int) -> Inputs:
-    scales = inputs.scales + first * FLOAT_BYTES
-    return Inputs(stop - first, row_address(inputs, first), inputs.stride, scales)
+    return Inputs(stop - first, row_address(inputs, first), inputs.stride, at(inputs.scales, first))
 
 
 @kernel
 def step_inputs(step: Step, first_token: int) -> Inputs:
     """A row for each token from `first_token` on."""
-    buffers = step.buffers
-    every_token = Inputs(
-        step.tokens, buffers.inputs, buffers.input_stride * FLOAT_BYTES, buffers.input_scales
-    )
+    stride = step.buffers.input_stride * FLOAT_BYTES
+    every_token = Inputs(step.tokens, int8s(step.buffers.inputs), stride, floats(step.buffers.input_scales))
     return some_rows(every_token, first_token, step.tokens)

@@ -113,7 +113,7 @@ def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
 @kernel
 def prepare_input(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: int) -> None:
     quantized = int16s(row_address(inputs, row))
-    floats(inputs.scales)[row] = _quantize(values, matrix.columns, matrix.stored_columns, quantized)
+    inputs.scales[row] = _quantize(values, matrix.columns, matrix.stored_columns, quantized)
 
 
 @inlined
@@ -124,7 +124,7 @@ def multiply(
     weights = at(int8s(matrix.weights), first_panel * _panel_bytes(columns))
     values = int16s(inputs.values)
     input_stride = inputs.stride // INPUT_BYTES
-    scales = floats(inputs.scales)
+    scales = inputs.scales
     _multiply_quantized(inputs.rows, panels, weights, values, input_stride, scales, columns, out, out_stride)
 
 

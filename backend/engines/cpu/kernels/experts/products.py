@@ -1,0 +1,115 @@
+"""From the tokens' inputs, through their experts, to the weighted sums."""
+
+from typing import Any
+
+from backend.engines.cpu.kernels.activation import activate_row
+from backend.engines.cpu.kernels.compiler import inlined, kernel, shared
+from backend.engines.cpu.kernels.experts.records import ExpertsRecord, LinearRecord
+from backend.engines.cpu.kernels.formats.dispatch import input_bytes, multiply, prepare_row
+from backend.engines.cpu.kernels.formats.inputs import Inputs, row_address, some_rows, step_inputs
+from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int8s, int64s
+from backend.engines.cpu.kernels.records import Step
+from backend.engines.cpu.kernels.tile import WIDEST_TILE
+from backend.weights.panels import LANES
+
+
+@shared
+def most_groups(experts: int, per_token: int, tokens: int) -> int:
+    return min(experts, tokens * per_token)
+
+
+@kernel
+def count_tiles(linear: LinearRecord) -> int:
+    """How many tiles stand side by side in one expert's product."""
+    return (linear.panels + WIDEST_TILE - 1) // WIDEST_TILE
+
+
+@inlined
+def multiply_tile(
+    linear: LinearRecord, expert: int, tile: int, inputs: Inputs, out: Pointer, out_stride: int
+) -> None:
+    """Fills one tile's columns of `out`, in a row for each row of the inputs."""
+    own_panel = tile * WIDEST_TILE
+    panels = min(WIDEST_TILE, linear.panels - own_panel)
+    first_panel = expert * linear.panels + own_panel
+    tile_out = at(out, own_panel * LANES)
+    multiply(linear.matrix, inputs, first_panel, panels, tile_out, out_stride)
+
+    if linear.bias:
+        bias = at(floats(linear.bias), first_panel * LANES)
+        for row in range(inputs.rows):
+            sums = at(tile_out, row * out_stride)
+            for i in range(panels * LANES):
+                sums[i] += bias[i]
+
+
+@kernel
+def _slot_inputs(step: Step, record: ExpertsRecord) -> Inputs:
+    values = int8s(step.buffers.work + record.arrays.inputs)
+    scales = floats(step.buffers.work + record.arrays.input_scales)
+    return Inputs(step.tokens * record.per_token, values, record.input_stride, scales)
+
+
+@kernel
+def _slot_results(step: Step, record: ExpertsRecord, slot: int) -> Pointer:
+    return at(floats(step.buffers.work + record.arrays.results), slot * record.result_stride)
+
+
+@kernel
+def gather_inputs(step: Step, record: ExpertsRecord, token: int) -> None:
+    """Copies the token's prepared input to each of its slots."""
+    source = step_inputs(step, token)
+    target = _slot_inputs(step, record)
+    size = input_bytes(record.gate_up.matrix)
+    slots = at(int64s(step.buffers.work + record.arrays.slots), token * record.per_token)
+    for rank in range(record.per_token):
+        slot = slots[rank]
+        target.scales[slot] = source.scales[0]
+        target_bytes = row_address(target, slot)
+        for i in range(size):
+            target_bytes[i] = source.values[i]
+
+
+@kernel
+def count_group_tasks(record: ExpertsRecord, linear: LinearRecord, tokens: int) -> Any:
+    return most_groups(record.experts, record.per_token, tokens) * count_tiles(linear)
+
+
+@inlined
+def multiply_group(step: Step, record: ExpertsRecord, linear: LinearRecord, task: int, tokens: int) -> None:
+    """A few panels of one expert's matrix, times the inputs of its group."""
+    # Groups differ much in size. Neighbouring tasks are of different groups, so that any long run of tasks,
+    # as a thread claims them, is about the same amount of work.
+    groups = most_groups(record.experts, record.per_token, tokens)
+    group = task % groups
+    tile = task // groups
+
+    starts = int64s(step.buffers.work + record.arrays.group_starts)
+    inputs = some_rows(_slot_inputs(step, record), starts[group], starts[group + 1])
+    if inputs.rows:
+        expert = int64s(step.buffers.work + record.arrays.group_experts)[group]
+        out = _slot_results(step, record, starts[group])
+        multiply_tile(linear, expert, tile, inputs, out, record.result_stride)
+
+
+@kernel
+def activate_slot(step: Step, record: ExpertsRecord, slot: int, scratch: Pointer) -> None:
+    gate = _slot_results(step, record, slot)
+    down = record.down.matrix
+    activate_row(record.activation, gate, at(gate, record.up_start), down.columns, scratch)
+    prepare_row(down, scratch, _slot_inputs(step, record), slot)
+
+
+@kernel
+def mix_results(step: Step, record: ExpertsRecord, token: int) -> None:
+    hidden_size = record.gate_up.matrix.columns
+    total = at(floats(step.buffers.results), token * step.buffers.result_stride)
+    for i in range(hidden_size):
+        total[i] = 0
+
+    for choice in range(token * record.per_token, (token + 1) * record.per_token):
+        weight = floats(step.buffers.work + record.arrays.weights)[choice]
+        slot = int64s(step.buffers.work + record.arrays.slots)[choice]
+        result = _slot_results(step, record, slot)
+        for i in range(hidden_size):
+            total[i] += weight * result[i]
