@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from pydoc_data.topics import topics
 
 from backend.catalog.names import QUICK_START_MODEL
 from backend.loading.info import LoadedParts, LoadOptions
@@ -17,13 +18,20 @@ Figures = dict[str, float]  # what one run measured, by name
 Arms = dict[str, Callable[[], Figures]]  # the things that are compared, by name, each with its way to run
 
 
-def parse_arguments(description: str | None, peers: tuple[str, ...] = ()) -> argparse.Namespace:
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--model", default=QUICK_START_MODEL)
     parser.add_argument("--runs", type=int, default=3)
-    if peers:
-        parser.add_argument("--peer", choices=peers, default=peers[0])
-    return parser.parse_args()
+    return parser
+
+
+def parse_arguments(description: str | None) -> argparse.Namespace:
+    return argument_parser(description).parse_args()
+
+
+def prose(*topic_names: str) -> str:
+    """From Python's reference manual, which every Python brings along."""
+    return " ".join(word for name in topic_names for word in topics[name].split())
 
 
 def folder_of(name: str) -> Path:

@@ -1,7 +1,7 @@
 """llama.cpp in Q8_0, converted from the same safetensors. It needs llama-cpp-python and gguf."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,17 @@ from safetensors import safe_open
 from backend.engines.protocol import Logits, Mark
 from backend.files import cache_folder
 
+_KINDS = {"llama": gguf.MODEL_ARCH.LLAMA, "granitemoe": gguf.MODEL_ARCH.GRANITE_MOE}
 _CONTEXT_LENGTH = 2304  # room for the longest prompt of the speed benchmark, and its reply
 
 
 def q8_file(folder: Path) -> Path:
-    """Converts a model once. It must be a Llama with plain RoPE in one file, such as SmolLM2."""
+    """Converts a model once. It must have plain RoPE and be in one file, like SmolLM2 and Granite MoE."""
     target = cache_folder() / "benchmarks" / f"{folder.name}.q8_0.gguf"
     if target.exists():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
-    unquantized = target.with_suffix(".f32")
+    unquantized = target.with_suffix(".unquantized")
     _write_gguf(folder, unquantized)
 
     options = llama_cpp.llama_model_quantize_default_params()
@@ -38,8 +39,10 @@ def q8_file(folder: Path) -> Path:
 
 def _write_gguf(folder: Path, target: Path) -> None:
     config = json.loads((folder / "config.json").read_bytes())
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[_KINDS[config["model_type"]]])
     _add_settings(writer, config)
+    if config["model_type"] == "granitemoe":
+        _add_granite_moe_settings(writer, config)
     _add_tensors(writer, config, folder / "model.safetensors")
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -60,18 +63,44 @@ def _add_settings(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_tokenizer_model("none")  # it is given token ids
 
 
+def _add_granite_moe_settings(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_expert_count(config["num_local_experts"])
+    writer.add_expert_used_count(config["num_experts_per_tok"])
+    writer.add_embedding_scale(config["embedding_multiplier"])
+    writer.add_attention_scale(config["attention_multiplier"])
+    writer.add_residual_scale(config["residual_multiplier"])
+    writer.add_logit_scale(config["logits_scaling"])
+
+
 def _add_tensors(writer: gguf.GGUFWriter, config: dict[str, Any], weights: Path) -> None:
-    gguf_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for name, tensor in _gguf_tensors(config, weights):
+        # llama.cpp's own converter keeps norms and routers in float32, and its quantiser leaves them so.
+        if tensor.dtype != torch.bfloat16 or tensor.ndim == 1 or "ffn_gate_inp" in name:
+            writer.add_tensor(name, tensor.float().numpy())
+        else:
+            as_bytes = tensor.contiguous().view(torch.uint8).numpy()
+            writer.add_tensor(name, as_bytes, raw_dtype=gguf.GGMLQuantizationType.BF16)
+
+
+def _gguf_tensors(config: dict[str, Any], weights: Path) -> Iterator[tuple[str, torch.Tensor]]:
+    gguf_names = gguf.get_tensor_name_map(_KINDS[config["model_type"]], config["num_hidden_layers"])
     rotated_heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     with safe_open(weights, "pt") as file:
         for name in file.keys():  # noqa: SIM118
-            tensor = file.get_tensor(name).float()
+            tensor = file.get_tensor(name)
             module = name.split(".")[-2]
             if module in rotated_heads:
                 # llama.cpp rotates neighbouring dimensions, where transformers pairs the two halves.
                 halves = tensor.unflatten(0, (rotated_heads[module], 2, -1))
                 tensor = halves.transpose(1, 2).reshape(tensor.shape)
-            writer.add_tensor(gguf_names.get_name(name, try_suffixes=(".weight",)), tensor.numpy())
+
+            if module == "input_linear":  # each expert's gate, and then its up projection
+                layer = name.split(".")[2]
+                gates, ups = tensor.chunk(2, dim=1)
+                yield f"blk.{layer}.ffn_gate_exps.weight", gates
+                yield f"blk.{layer}.ffn_up_exps.weight", ups
+            else:
+                yield gguf_names.get_name(name, try_suffixes=(".weight",)), tensor
 
 
 class LlamaCpp:

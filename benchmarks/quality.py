@@ -2,7 +2,6 @@
 
 import inspect
 import textwrap
-from pydoc_data.topics import topics
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from backend import Chat, Settings
 from backend.engines.protocol import Mark
 from backend.loading.info import LoadedParts
 from backend.runtime.local_model import LocalModel
-from benchmarks.common import folder_of, load, parse_arguments
+from benchmarks.common import folder_of, load, parse_arguments, prose
 from benchmarks.llama_cpp_peer import LlamaCpp
 
 TOKENS = 768
@@ -34,10 +33,9 @@ def texts(parts: LoadedParts) -> dict[str, list[int]]:
     for question in QUESTIONS:
         list(model.reply(chat, question))
 
-    prose = " ".join(topics["objects"].split())
     code = inspect.getsource(textwrap.TextWrapper._wrap_chunks)
     return {
-        "prose": parts.vocabulary.encode(prose)[:TOKENS],
+        "prose": parts.vocabulary.encode(prose("objects"))[:TOKENS],
         "code": parts.vocabulary.encode(code)[:TOKENS],
         "chat": parts.engine.tokens[:TOKENS],
     }

@@ -5,48 +5,57 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import AutoModelForCausalLM
 
 from backend.engines.protocol import Mark
-from benchmarks.common import Arms, Figures, folder_of, interleaved, load, parse_arguments, seconds
+from backend.loading.info import LoadedParts
+from benchmarks.common import Arms, Figures, argument_parser, folder_of, interleaved, load, prose, seconds
 from benchmarks.llama_cpp_peer import LlamaCpp
 from benchmarks.plain_read import PlainRead
 
-PROMPT = np.random.default_rng(0).integers(100, 30_000, 2048).tolist()
 # In tokens.
 SHORT_PROMPT = 16
+PROMPT = 512
+LONG_PROMPT = 2048
 DECODED = 48
 DECODED_BY_GENERATE = 16  # fewer, as it is much slower
 
+Measure = Callable[[Any, list[int]], Figures]  # takes an engine, and the tokens of a text
 
-def decode(engine: Any) -> float:
-    """Tokens a second, going on from whatever the cache holds."""
+
+def text_for(parts: LoadedParts) -> list[int]:
+    """Real text, since the text decides how evenly a prompt is spread over the experts."""
+    return parts.vocabulary.encode(prose("objects", "execmodel"))[:LONG_PROMPT]
+
+
+def decode(engine: Any, text: list[int]) -> float:
+    """Tokens a second, going on from whatever the cache holds. Every engine is given the same tokens."""
 
     def write() -> None:
-        token = PROMPT[0]
-        for _ in range(DECODED):
-            token = int(engine.extend([token]).argmax())
+        for token in text[SHORT_PROMPT : SHORT_PROMPT + DECODED]:
+            engine.extend([token]).argmax()
 
     return DECODED / seconds(write)
 
 
-def short_decode(engine: Any) -> Figures:
+def short_decode(engine: Any, text: list[int]) -> Figures:
     engine.rewind(Mark(0))
-    engine.extend(PROMPT[:SHORT_PROMPT])
-    return {"decode": decode(engine)}
+    engine.extend(text[:SHORT_PROMPT])
+    return {"decode": decode(engine, text)}
 
 
-def long_prompt(engine: Any) -> Figures:
+def prefill(engine: Any, text: list[int]) -> float:
     engine.rewind(Mark(0))
-    first = seconds(lambda: engine.extend(PROMPT[:512]))
-    rest = seconds(lambda: engine.extend(PROMPT[512:]))
-    return {
-        "prefill 512": 512 / first,
-        "prefill 2048": 2048 / (first + rest),
-        "decode after 2048": decode(engine),
-    }
+    return len(text) / seconds(lambda: engine.extend(text))
+
+
+def short_prefill(engine: Any, text: list[int]) -> Figures:
+    return {f"prefill {PROMPT}": prefill(engine, text[:PROMPT])}
+
+
+def long_prompt(engine: Any, text: list[int]) -> Figures:
+    return {f"prefill {len(text)}": prefill(engine, text), f"decode after {len(text)}": decode(engine, text)}
 
 
 class _Clock:
@@ -62,9 +71,9 @@ class _Clock:
         pass
 
 
-def generate(network: Any) -> Figures:
+def generate(network: Any, text: list[int]) -> Figures:
     clock = _Clock()
-    prompt = torch.tensor([PROMPT[:SHORT_PROMPT]])
+    prompt = torch.tensor([text[:SHORT_PROMPT]])
     count = DECODED_BY_GENERATE + 1  # the first token comes from the prefill
     network.generate(prompt, min_new_tokens=count, max_new_tokens=count, streamer=clock)
     _prompt_time, first_token_time, *_, last_token_time = clock.times
@@ -76,8 +85,8 @@ def show(figures: dict[str, Figures]) -> None:
         print(f"  {arm:28}", "  ".join(f"{key} {value:.1f}" for key, value in found.items()), flush=True)
 
 
-def arms_of(engines: dict[str, Any], measure: Callable[[Any], Figures]) -> Arms:
-    return {name: partial(measure, engine) for name, engine in engines.items()}
+def arms_of(engines: dict[str, Any], measure: Measure, text: list[int]) -> Arms:
+    return {name: partial(measure, engine, text) for name, engine in engines.items()}
 
 
 def decode_speeds(arms: Arms, runs: int) -> dict[str, Figures]:
@@ -85,19 +94,21 @@ def decode_speeds(arms: Arms, runs: int) -> dict[str, Figures]:
     return interleaved(arms, 2 * runs - 1)
 
 
-def beside_llama_cpp(name: str, runs: int) -> None:
+def beside_llama_cpp(name: str, runs: int, prompts: list[Measure]) -> None:
     ours = load(name)
+    text = text_for(ours)
     peers = {
         "llama.cpp": LlamaCpp(folder_of(name), flash_attention=False),
         "llama.cpp, flash attention": LlamaCpp(folder_of(name), flash_attention=True),
     }
     engines = {"Caesura int8": ours.engine, **peers}
 
-    arms = arms_of(engines, short_decode)
+    arms = arms_of(engines, short_decode, text)
     arms["plain read"] = PlainRead(ours.info.weight_bytes)
     figures = decode_speeds(arms, runs)
-    for arm, found in interleaved(arms_of(engines, long_prompt), runs).items():
-        figures[arm] |= found
+    for measure in prompts:
+        for arm, found in interleaved(arms_of(engines, measure, text), runs).items():
+            figures[arm] |= found
     show(figures)
 
     our_figures = figures["Caesura int8"]
@@ -112,15 +123,17 @@ def beside_llama_cpp(name: str, runs: int) -> None:
 
 
 def beside_generate(name: str, runs: int) -> None:
+    ours = load(name)
+    text = text_for(ours)
     engines = {
-        "Caesura int8": load(name).engine,
+        "Caesura int8": ours.engine,
         "Caesura bfloat16": load(name, int8=False).engine,
         "reference engine, int8": load(name, allow_fast=False).engine,
     }
-    arms = arms_of(engines, short_decode)
+    arms = arms_of(engines, short_decode, text)
     for dtype in (torch.float32, torch.bfloat16):
         network = AutoModelForCausalLM.from_pretrained(folder_of(name), dtype=dtype)
-        arms[f"generate, {dtype}"] = partial(generate, network)
+        arms[f"generate, {dtype}"] = partial(generate, network, text)
     figures = decode_speeds(arms, runs)
     show(figures)
 
@@ -130,13 +143,17 @@ def beside_generate(name: str, runs: int) -> None:
 
 
 def main() -> None:
-    arguments = parse_arguments(__doc__, peers=("llama.cpp", "generate"))
+    parser = argument_parser(__doc__)
+    parser.add_argument("--peer", choices=("llama.cpp", "generate"), default="llama.cpp")
+    parser.add_argument("--short", action="store_true", help=f"leave out the prompt of {LONG_PROMPT} tokens")
+    arguments = parser.parse_args()
     print(f"{arguments.model}, {torch.get_num_threads()} threads, tokens a second")
     # One peer at a time, because all the copies of a large model do not fit in memory together.
     if arguments.peer == "generate":
         beside_generate(arguments.model, arguments.runs)
     else:
-        beside_llama_cpp(arguments.model, arguments.runs)
+        prompts: list[Measure] = [short_prefill] if arguments.short else [short_prefill, long_prompt]
+        beside_llama_cpp(arguments.model, arguments.runs, prompts)
 
 
 if __name__ == "__main__":

@@ -22,12 +22,13 @@ class DryEngine:
         self.prompt_step = engine.prompt_step
         self.can_crop = engine.can_crop
         self.keeps_marks = engine.keeps_marks
+        self.slack = engine.slack
         self.tokens = engine.tokens
         pieces = enumerate(vocabulary.pieces)
         self._breakers = {token for token, piece in pieces if not _BREAKERS.isdisjoint(piece)}
 
-    def mark(self) -> Mark:
-        return self._engine.mark()
+    def mark(self, length: int | None = None, passing: bool = False) -> Mark:
+        return self._engine.mark(length, passing)
 
     def nearest_mark(self, length: int) -> Mark:
         return self._engine.nearest_mark(length)
