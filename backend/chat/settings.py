@@ -11,6 +11,8 @@ from backend.stops.keyword import StopKeyword, as_keywords
 
 Strength = Literal["gentle", "normal", "strong"]
 STRENGTHS: tuple[Strength, ...] = get_args(Strength)
+Effort = Literal["low", "medium", "high"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
 _THOUSANDS_COMMA = re.compile(r",(?=\d{3}\b)")
 
 
@@ -73,6 +75,7 @@ class Settings:
     reduce_repetition: bool = False
     repetition_strength: Strength = "normal"
     reasoning: bool | None = None
+    reasoning_effort: Effort | None = None
     temperature: float | None = None
     top_k: int | None = None
     top_p: float | None = None
@@ -96,12 +99,22 @@ class Settings:
         object.__setattr__(self, "stop_tokens", tuple(self.stop_tokens or ()))
         for switch in ("reduce_repetition", "penalize_prompt"):
             object.__setattr__(self, switch, bool(getattr(self, switch)))
+        if isinstance(self.reasoning, int):  # templates test it with `is false`, which 0 is not
+            object.__setattr__(self, "reasoning", bool(self.reasoning))
         object.__setattr__(self, "repetition_strength", self.repetition_strength or "normal")
 
     def _check(self) -> None:
         if self.repetition_strength not in STRENGTHS:
             raise InvalidSettingError(
                 f"The strength cannot be {self.repetition_strength}; choose gentle, normal or strong."
+            )
+        if self.reasoning not in (None, True, False):
+            raise InvalidSettingError(
+                f"Reasoning cannot be {self.reasoning!r}; give True or False, or set reasoning_effort."
+            )
+        if self.reasoning_effort not in (None, *EFFORTS):
+            raise InvalidSettingError(
+                f"The reasoning effort cannot be {self.reasoning_effort}; choose low, medium or high."
             )
         for token in self.stop_tokens:
             TOKEN_ID.check(token)

@@ -208,7 +208,7 @@ def test_what_a_newer_version_wrote_is_refused_untouched(copy_of):
     with closing(sqlite3.connect(newer_store)) as database:
         database.execute(f"PRAGMA user_version = {len(migrations.MIGRATIONS) + 1}")
     newer_export = copy_of("schema-4/export.json")
-    newer_export.write_bytes(newer_export.read_bytes().replace(b'"version": 2', b'"version": 3'))
+    newer_export.write_bytes(newer_export.read_bytes().replace(b'"version": 2', b'"version": 4'))
     before = {path: path.read_bytes() for path in newer_store.parent.iterdir()}
 
     for frozen in (False, True):
