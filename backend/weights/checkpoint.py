@@ -1,128 +1,160 @@
-"""Reads the weights of an `Architecture` from a model's files."""
+"""Reads the weights of an `Architecture` from a model's files, without ever holding a large tensor whole."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TypeVar
 
 import torch
-from safetensors import safe_open
 from torch import Tensor
 
 from backend.architectures.architecture import Architecture, UnsupportedModelError
 from backend.architectures.builders import HEAD
-from backend.architectures.tensors import EXPERT, NO_TENSOR, Matrix, Part, Shape, Weight
-from backend.weights.panels import slab_rows
+from backend.architectures.tensors import EXPERT, NO_TENSOR, Matrix, Part, Weight, stored_shapes
+from backend.weights.formats.format import EncodedRows, Format
+from backend.weights.panels import SLAB_ELEMENTS, slab_rows
+from backend.weights.safetensors_files import SafetensorsFiles
+from backend.weights.spelling import as_stored, expected_shapes, is_spare, text_tensors
+from backend.weights.tensor_file import LazyTensor, QuantisedTensor, RowIndex, TensorFile
 
-_HEAD = HEAD.weight.safetensors
-# A checkpoint may hold these although the model does not read them.
-_SPARE_TENSORS = (_HEAD, "rotary_emb.inv_freq")
-_FLOAT_TYPES = ("BF16", "F16", "F32")
+Rows = TypeVar("Rows", Tensor, EncodedRows)
+_CPU = torch.device("cpu")
 
 
-class TensorFile(Protocol):
-    """Tensors under transformers' names, whatever the file itself calls them."""
+@dataclass(frozen=True)
+class _StoredPart:
+    """A part of a weight, or of one of its experts, with the tensor that holds it."""
 
-    def names(self) -> list[str]: ...
+    part: Part
+    tensor: LazyTensor
+    expert: int | None = None  # set if the tensor stacks the experts
 
-    def float_shape(self, name: str) -> Shape | None:
-        """None if the tensor cannot be read as floats."""
+    def floats(self, step: int) -> Iterator[Tensor]:
+        tap = self.part.tap
+        for rows in self.slabs(self.tensor.__getitem__, step):
+            yield (rows[:, 0, tap.position] if tap else rows).contiguous()
 
-    def read(self, name: str) -> Tensor: ...
+    def slabs(self, read: Callable[[RowIndex], Rows], step: int) -> Iterator[Rows]:
+        """The part's rows, `step` at a time."""
+        for first in range(0, self.part.rows, step):
+            places = self._places(first, min(first + step, self.part.rows))
+            span = slice(int(places[0]), int(places[-1]) + 1)
+            rows = read(span if self.expert is None else (self.expert, span))
+            yield rows[places - span.start] if self.part.interleaving else rows
+
+    def _places(self, first: int, end: int) -> Tensor:
+        """Which rows of the tensor these rows of the part are."""
+        rows = torch.arange(first, end, device=_CPU)
+        if self.part.interleaving:
+            run, period = self.part.interleaving
+            rows = rows // run * period + rows % run
+        return self.part.first_row + rows
 
 
 class Checkpoint:
     def __init__(self, files: Sequence[TensorFile]) -> None:
-        self._file_of = {name: file for file in files for name in file.names()}
+        self._places = text_tensors({name: (file, name) for file in files for name in file.names()})
+        self._shapes = {name: file.float_shape(stored) for name, (file, stored) in self._places.items()}
 
     def check(self, architecture: Architecture) -> None:
-        """The files must hold the model's tensors as floats, and no others that matter. It reads headers."""
-        expected = architecture.tensor_shapes()
+        """The files must hold the model's tensors, and no others that matter. It reads only headers."""
+        expected = expected_shapes(architecture, self._shapes)
         for name, shape in expected.items():
-            if name not in self._file_of or self._file_of[name].float_shape(name) != shape:
+            if name in self._shapes and self._shapes[name] is None:
+                raise UnsupportedModelError(f"its tensor {name} is in a format that the fast engines lack")
+            if self._shapes.get(name) != shape:
                 raise _not_as_described(name)
-        for name in sorted(self._file_of.keys() - expected.keys()):
-            if not name.endswith(_SPARE_TENSORS):
+        for name in sorted(self._shapes.keys() - expected.keys()):
+            if not is_spare(name, architecture):
+                raise _not_as_described(name)
+        for matrix in architecture.matrices():
+            if matrix.stored_format:
+                self._check_stored_format(matrix)
+
+    def _check_stored_format(self, matrix: Matrix) -> None:
+        """Rounding floats to such a format would spoil them."""
+        for name in stored_shapes([as_stored(matrix, self._shapes)]):
+            tensor = self._read(name)
+            if not (isinstance(tensor, QuantisedTensor) and tensor.format.name == matrix.stored_format):
                 raise _not_as_described(name)
 
     def check_tied_head(self, architecture: Architecture) -> None:
         """Some tied models store the tensor twice. Where the two differ, transformers unties them."""
-        if not architecture.has_tied_head or _HEAD not in self._file_of:
+        name = HEAD.weight.safetensors
+        if not architecture.has_tied_head or name not in self._shapes:
             return
-        embedding = self._read(architecture.embedding.parts[0].tensor.safetensors)
-        if not self._read(_HEAD).equal(embedding):
-            raise _not_as_described(_HEAD)
+        embedding = architecture.embedding
+        if self._shapes[name] != (embedding.rows, embedding.columns):
+            raise _not_as_described(name)
+
+        head = Matrix((Part(HEAD.weight, embedding.rows),), embedding.columns)
+        if not all(map(torch.equal, self.slabs(head, SLAB_ELEMENTS), self.slabs(embedding, SLAB_ELEMENTS))):
+            raise _not_as_described(name)
 
     def slabs(self, weight: Weight, elements: int) -> Iterator[Tensor]:
         """The weight's rows, about `elements` numbers at a time: expert by expert, and in each part by part.
 
         Only a part's last slab ends mid-panel. A vector comes as it is stored, without its offset and scale.
         """
-        columns = weight.columns if isinstance(weight, Matrix) else 1
-        step = slab_rows(columns, elements)
-        experts = [None] if weight.experts is None else range(weight.experts)
-        for expert, part in product(experts, weight.parts):
-            if part.tensor == NO_TENSOR:
-                shape = (part.rows, columns) if isinstance(weight, Matrix) else (part.rows,)
-                yield from torch.zeros(shape).split(step)
-                continue
-            tensor = self._tensor_of(part, expert)
-            for first in range(0, part.rows, step):
-                yield _rows_of(part, tensor, first, min(first + step, part.rows))
+        step = slab_rows(weight.columns if isinstance(weight, Matrix) else 1, elements)
+        for stored in self._stored_parts(weight):
+            yield from stored.floats(step)
 
-    def _tensor_of(self, part: Part, expert: int | None) -> Tensor:
-        """With its rows along the first axis."""
+    def encoded_slabs(
+        self, matrix: Matrix, format: Format, elements: int, device: torch.device = _CPU
+    ) -> Iterator[EncodedRows]:
+        """The same slabs in a format. What the files hold in that format is passed on as it is."""
+        step = slab_rows(matrix.columns, elements)
+        for stored in self._stored_parts(matrix):
+            tensor = stored.tensor
+            if isinstance(tensor, QuantisedTensor) and tensor.format == format:
+                yield from (rows.to(device) for rows in stored.slabs(tensor.encoded, step))
+            else:
+                yield from (format.encode(rows.to(device)) for rows in stored.floats(step))
+
+    def _stored_parts(self, weight: Weight) -> Iterator[_StoredPart]:
+        experts = [None] if weight.experts is None else range(weight.experts)
+        for expert, part in product(experts, as_stored(weight, self._shapes).parts):
+            if part.tensor == NO_TENSOR:
+                row_shape = (weight.columns,) if isinstance(weight, Matrix) else ()
+                yield _StoredPart(part, torch.zeros(part.rows, *row_shape, device=_CPU))
+            else:
+                yield self._stored_part(part, expert)
+
+    def _stored_part(self, part: Part, expert: int | None) -> _StoredPart:
         name = part.tensor.safetensors
         tensor = self._read(name.replace(EXPERT, str(expert)))
-        if expert is not None and EXPERT not in name:
-            tensor = tensor[expert]
-        return tensor.T if part.transposed else tensor
+        if EXPERT in name:
+            expert = None
+        if not part.transposed:
+            return _StoredPart(part, tensor, expert)
+        # Each of its rows runs through the whole stored matrix.
+        matrix = tensor[:] if expert is None else tensor[expert, :]
+        return _StoredPart(part, matrix.T)
 
-    def _read(self, name: str) -> Tensor:
-        return self._file_of[name].read(name)
-
-
-def _rows_of(part: Part, tensor: Tensor, first: int, end: int) -> Tensor:
-    """The part's rows from `first` up to `end`."""
-    if part.interleaving:
-        run, period = part.interleaving
-        wanted = torch.arange(first, end)
-        places = part.first_row + wanted // run * period + wanted % run
-        span = tensor[int(places[0]) : int(places[-1]) + 1]
-        rows = span[places - places[0]]
-    else:
-        rows = tensor[part.first_row + first : part.first_row + end]
-
-    if part.tap:
-        rows = rows[:, 0, part.tap.position]
-    return rows.contiguous()
+    def _read(self, name: str) -> LazyTensor:
+        file, stored_name = self._places[name]
+        return file.read(stored_name)
 
 
 def _not_as_described(tensor: str) -> UnsupportedModelError:
     return UnsupportedModelError(f"its tensor {tensor} is not as its config describes")
 
 
-class _SafetensorsFile:
-    def __init__(self, opened: Any) -> None:
-        self._opened = opened
-
-    def names(self) -> list[str]:
-        return list(self._opened.keys())
-
-    def float_shape(self, name: str) -> Shape | None:
-        stored = self._opened.get_slice(name)
-        return tuple(stored.get_shape()) if stored.get_dtype() in _FLOAT_TYPES else None
-
-    def read(self, name: str) -> Tensor:
-        return self._opened.get_tensor(name)  # type: ignore[no-any-return]
-
-
 @contextmanager
-def open_safetensors(paths: list[Path]) -> Iterator[Checkpoint]:
+def open_safetensors(paths: list[Path], fp8_block: Sequence[int] | None = None) -> Iterator[Checkpoint]:
+    """`fp8_block` is the config's `weight_block_size`: the rows and columns that share a scale."""
     if any(path.suffix != ".safetensors" for path in paths):
         raise UnsupportedModelError("its weights are not in safetensors files")
-    with ExitStack() as stack:
-        # Read, not mapped: mapped pages would count as our memory until the whole file is closed.
-        opened = [stack.enter_context(safe_open(path, "pt", backend="pread")) for path in paths]
-        yield Checkpoint([_SafetensorsFile(file) for file in opened])
+    yield Checkpoint([SafetensorsFiles(paths, _checked_block(fp8_block))])
+
+
+def _checked_block(block: object) -> tuple[int, int] | None:
+    match block:
+        case None:
+            return None
+        case [int(rows), int(columns)] if rows > 0 and columns > 0:
+            return rows, columns
+    raise UnsupportedModelError("the weight_block_size in its config is not two sizes")

@@ -27,6 +27,7 @@ _LFS_POINTER = b"version https://git-lfs"
 class StoredTensor(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
+    start: int  # where its bytes begin in the file
 
 
 def read_json(path: Path, name: str) -> dict[str, Any]:
@@ -107,11 +108,12 @@ def check_is_whole(path: Path, name: str) -> None:
 def stored_tensors(path: Path, name: str) -> dict[str, StoredTensor]:
     """From a safetensors header. The library's own reader would import an array package."""
     header, data_bytes = _read_header(path, name)
+    data_start = _LENGTH_BYTES + len(header)
     try:
         entries = json.loads(header)
         entries.pop("__metadata__", None)
         data_end = max((entry["data_offsets"][1] for entry in entries.values()), default=0)
-        tensors = {key: _stored_tensor(entry) for key, entry in entries.items()}
+        tensors = {key: _stored_tensor(entry, data_start) for key, entry in entries.items()}
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise _broken(path, name) from error
     if data_end != data_bytes:
@@ -136,9 +138,9 @@ def _read_header(path: Path, name: str) -> tuple[bytes, int]:
         return file.read(header_bytes), data_bytes
 
 
-def _stored_tensor(entry: dict[str, Any]) -> StoredTensor:
+def _stored_tensor(entry: dict[str, Any], data_start: int) -> StoredTensor:
     shape = tuple(int(size) for size in entry["shape"])
-    return StoredTensor(shape, str(entry["dtype"]))
+    return StoredTensor(shape, str(entry["dtype"]), data_start + int(entry["data_offsets"][0]))
 
 
 def _broken(path: Path, name: str) -> CannotRunError:

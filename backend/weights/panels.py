@@ -9,6 +9,21 @@ BLOCK = 64  # columns in a block
 SCALE_BYTES = 4  # a row's scale is a float32
 SLAB_ELEMENTS = 1 << 20  # bounds the float copies that a conversion makes
 
+# What the MXFP4 format and its kernels must agree on.
+MXFP4_BLOCK = 32  # columns that share a scale
+MXFP4_BLOCK_BYTES = MXFP4_BLOCK // 2  # of a row's codes
+MXFP4_GROUP = 8  # columns whose codes stand together in a panel
+MXFP4_MAGNITUDES = (
+    0.0,
+    0.5,
+    1.0,
+    1.5,
+    2.0,
+    3.0,
+    4.0,
+    6.0,
+)  # by a code's low three bits; the next is the sign
+
 
 def whole_panels(rows: int) -> int:
     return (rows + LANES - 1) // LANES * LANES

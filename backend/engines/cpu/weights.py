@@ -41,15 +41,18 @@ class Layout:
         """The bytes, a slab at a time. `report` is told how many weights are done, out of how many."""
         checkpoint.check_tied_head(self._architecture)
         for done, weight in enumerate(self.offsets):
-            for slab in checkpoint.slabs(weight, SLAB_ELEMENTS):
+            for slab in self._converted_slabs(checkpoint, weight):
                 report(done, len(self.offsets))
-                yield self._convert_slab(slab, weight).view(torch.uint8).flatten().numpy()
+                yield slab.view(torch.uint8).flatten().numpy()
 
-    def _convert_slab(self, slab: torch.Tensor, weight: Weight) -> torch.Tensor:
+    def _converted_slabs(self, checkpoint: Checkpoint, weight: Weight) -> Iterator[torch.Tensor]:
         if isinstance(weight, Matrix):
-            return self.formats[weight].pack_panels(slab)
-        missing_rows = -len(slab) % LANES
-        return pad((slab.float() + weight.offset) * weight.scale, (0, missing_rows))
+            format = self.formats[weight]
+            yield from map(format.pack_panels, checkpoint.encoded_slabs(weight, format, SLAB_ELEMENTS))
+            return
+        for slab in checkpoint.slabs(weight, SLAB_ELEMENTS):
+            numbers = (slab.float() + weight.offset) * weight.scale
+            yield pad(numbers, (0, -len(slab) % LANES))
 
 
 @dataclass(frozen=True)

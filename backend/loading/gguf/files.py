@@ -34,6 +34,6 @@ class GgufFiles:
 
     def read_network(self, config: Any, **options: Any) -> Any:
         tensors = GgufTensors(self._header)
-        weights = {name: tensors.read(name) for name in tensors.names()}
+        weights = {name: tensors.read(name)[:] for name in tensors.names()}
         network_class = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
         return network_class.from_pretrained(None, config=deepcopy(config), state_dict=weights, **options)

@@ -49,13 +49,10 @@ class FloatFormat:
 
         return linear(prepared, rows.values.to(prepared.dtype))
 
-    def pack_panels(self, rows: Tensor) -> Tensor:
+    def pack_panels(self, rows: EncodedRows) -> Tensor:
         """[panel, column, row in the panel]"""
-        from torch.nn.functional import pad
-
-        missing_rows = -len(rows) % LANES
-        padded = pad(self.encode(rows).values, (0, 0, 0, missing_rows))
-        return padded.reshape(-1, LANES, rows.shape[1]).transpose(1, 2).contiguous()
+        values = rows.in_whole_panels().values
+        return values.reshape(-1, LANES, values.shape[1]).transpose(1, 2).contiguous()
 
 
 BFLOAT16 = FloatFormat("bfloat16", 2)

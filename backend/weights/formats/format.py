@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from backend.architectures.tensors import Matrix
+from backend.weights.panels import LANES
 
 if TYPE_CHECKING:
     import torch
@@ -22,15 +23,32 @@ class EncodedRows:
     values: Tensor
     scales: Tensor | None = None
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     def __getitem__(self, rows: slice | Tensor) -> EncodedRows:
-        scales = None if self.scales is None else self.scales[rows]
-        return EncodedRows(self.values[rows], scales)
+        return self._map(lambda tensor: tensor[rows])
 
     def __setitem__(self, rows: slice, source: EncodedRows) -> None:
         self.values[rows] = source.values
         if self.scales is not None:
             assert source.scales is not None
             self.scales[rows] = source.scales
+
+    def to(self, device: torch.device) -> EncodedRows:
+        return self._map(lambda tensor: tensor.to(device))
+
+    def in_whole_panels(self) -> EncodedRows:
+        """Padded with rows of zeros."""
+        import torch
+
+        missing = -len(self) % LANES
+        if not missing:
+            return self
+        return self._map(lambda tensor: torch.cat([tensor, tensor.new_zeros(missing, *tensor.shape[1:])]))
+
+    def _map(self, change: Callable[[Tensor], Tensor]) -> EncodedRows:
+        return EncodedRows(change(self.values), None if self.scales is None else change(self.scales))
 
 
 class Format(Protocol):
@@ -64,8 +82,8 @@ class Format(Protocol):
     def multiply(self, prepared: Tensor, rows: EncodedRows) -> Tensor:
         """Gives [tokens, rows], in the float format of `prepared`."""
 
-    def pack_panels(self, rows: Tensor) -> Tensor:
-        """Converts floats [rows, columns] to the order in which CPU kernels read them (see `panels`)."""
+    def pack_panels(self, rows: EncodedRows) -> Tensor:
+        """Puts rows into the order in which CPU kernels read them (see `panels`)."""
 
 
 Formats = Mapping[Matrix, Format]

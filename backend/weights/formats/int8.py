@@ -67,8 +67,16 @@ class Int8Format:
         torch.mul(rows.values, rows.scales[:, None], out=unpacked)
         return torch.nn.functional.linear(prepared, unpacked)
 
-    def pack_panels(self, rows: Tensor) -> Tensor:
-        return pack(rows)
+    def pack_panels(self, rows: EncodedRows) -> Tensor:
+        import torch
+
+        padded = rows.in_whole_panels()
+        assert padded.scales is not None
+        panels = len(padded) // LANES
+        pairs = padded.values.view(torch.int16).view(panels, LANES, -1).transpose(1, 2)
+        value_bytes = pairs.reshape(panels, -1).view(torch.int8)
+        scale_bytes = padded.scales.view(panels, LANES).view(torch.int8)
+        return torch.cat([value_bytes, scale_bytes], 1).view(len(padded), -1)
 
 
 INT8 = Int8Format()
@@ -116,17 +124,8 @@ def pack(weight: Tensor) -> Tensor:
     packed = torch.empty(packed_shape(*weight.shape), dtype=torch.int8, device=weight.device)
     step = slab_rows(weight.shape[1])
     for first_row in range(0, len(weight), step):
-        slab = weight[first_row : first_row + step]
-        missing_rows = -len(slab) % LANES
-        values, scales = _quantize(torch.nn.functional.pad(slab, (0, 0, 0, missing_rows)))
-
-        panel_count = len(values) // LANES
-        panel_values = values.view(panel_count, LANES, -1, 2).transpose(1, 2).flatten(1)
-        panel_scales = scales.view(panel_count, LANES).view(torch.int8)  # as their bytes
-        value_bytes = panel_values.shape[1]
-        panels = packed[first_row : first_row + step].view(panel_count, -1)
-        panels[:, :value_bytes] = panel_values
-        panels[:, value_bytes:] = panel_scales
+        rows = slice(first_row, first_row + step)
+        packed[rows] = INT8.pack_panels(INT8.encode(weight[rows]))
     return packed
 
 
