@@ -35,6 +35,11 @@ class PagedCache:
         """The bytes that it holds now."""
         return sum(len(group.pages) * group.page_bytes for group in self._groups)
 
+    @property
+    def bytes_per_token(self) -> float:
+        """Of the layers that never let go of a page."""
+        return sum(group.page_bytes for group in self._groups if not group.window) / PAGE
+
     def size_up_to(self, length: int) -> int:
         return sum(len(group.pages_up_to(length)) * group.page_bytes for group in self._groups)
 

@@ -1,13 +1,15 @@
 """Translates the operations of a forward pass, one at a time, into the stages that the kernels run."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from backend.architectures.architecture import Architecture, Attention, PerLayerEmbeddings, SharedExpert
 from backend.engines.cpu.cache_layout import CacheLayout
+from backend.engines.cpu.experts import plan_experts
+from backend.engines.cpu.kernels import experts, recurrent
 from backend.engines.cpu.kernels.extension import Extension
 from backend.engines.cpu.kernels.records import (
     ActivationRecord,
@@ -19,6 +21,7 @@ from backend.engines.cpu.kernels.records import (
 )
 from backend.engines.cpu.plan import Plan, PlanContext
 from backend.engines.cpu.record_maker import ACTIVATIONS, RecordMaker, part_starts
+from backend.engines.cpu.recurrent import plan_convolution, plan_delta_rule
 from backend.engines.cpu.rope_table import RopeTable
 from backend.engines.cpu.weights import CpuWeights
 from backend.engines.lowering import lower
@@ -26,12 +29,15 @@ from backend.engines.operations import (
     Activate,
     AddAndNormalize,
     AddSharedExpert,
+    ApplyDeltaRule,
     Attend,
     ComputeLogits,
+    Convolve,
     Embed,
     EmbedPerLayer,
     GateLayerInput,
     KeepScoredTokens,
+    MixExperts,
     Multiply,
     Operation,
     SetAside,
@@ -40,7 +46,11 @@ from backend.engines.operations import (
 from backend.weights.panels import whole_panels
 
 # The kinds of operation whose kernels are not part of `forward`.
-_EXTENSIONS: dict[type, Extension] = {}
+_EXTENSIONS: dict[type, Extension] = {
+    MixExperts: experts.KERNELS,
+    ApplyDeltaRule: recurrent.KERNELS,
+    Convolve: recurrent.KERNELS,
+}
 
 
 def extensions_for(architecture: Architecture) -> set[str]:
@@ -92,8 +102,14 @@ class Program:
                 record = self._attention(attention, cache_layer)
                 self._add(Stage(Work.ATTEND, attention=record))
                 self._add(Stage(Work.MERGE_ATTENTION, attention=record, matrix=records.matrix(feeds)))
+            case ApplyDeltaRule():
+                self._extend(plan_delta_rule(operation, self._context()))
+            case Convolve():
+                self._extend(plan_convolution(operation, self._context()))
             case Activate():
                 self._add(self._activate(operation))
+            case MixExperts():
+                self._extend(plan_experts(operation, self._context()))
             case SetAside():
                 self._add(Stage(Work.SET_ASIDE))
             case AddSharedExpert(shared):
@@ -108,7 +124,7 @@ class Program:
                 self._add(Stage(Work.MULTIPLY, matrix=records.matrix(head), writes_logits=True))
                 self.logits = operation
             case _:
-                raise NotImplementedError(type(operation).__name__)
+                assert_never(operation)
 
     def _add(self, stage: Stage) -> None:
         self.stages.append(stage._replace(only_scored=self._only_scored))
