@@ -36,6 +36,7 @@ class Interleaving(NamedTuple):
 
     run: int  # rows of the part that stand together
     period: int  # rows of the tensor from the start of one run to that of the next
+    order: tuple[int, ...] | None = None  # where each row of a run stands in it, if not one after another
 
 
 class Tap(NamedTuple):

@@ -40,7 +40,7 @@ class _StoredPart:
         """The part's rows, `step` at a time."""
         for first in range(0, self.part.rows, step):
             places = self._places(first, min(first + step, self.part.rows))
-            span = slice(int(places[0]), int(places[-1]) + 1)
+            span = slice(int(places.min()), int(places.max()) + 1)
             rows = read(span if self.expert is None else (self.expert, span))
             yield rows[places - span.start] if self.part.interleaving else rows
 
@@ -48,8 +48,9 @@ class _StoredPart:
         """Which rows of the tensor these rows of the part are."""
         rows = torch.arange(first, end, device=_CPU)
         if self.part.interleaving:
-            run, period = self.part.interleaving
-            rows = rows // run * period + rows % run
+            run, period, order = self.part.interleaving
+            places_in_run = torch.tensor(order or range(run), device=_CPU)
+            rows = rows // run * period + places_in_run[rows % run]
         return self.part.first_row + rows
 
 

@@ -34,6 +34,14 @@ WEIGHTS = {
         Matrix((Part(A, 21, 2, Interleaving(3, 5)), Part(A, 14, 0, Interleaving(2, 5))), 6),
         lambda t: torch.cat([half.flatten(0, 1) for half in t["a"].view(7, 5, 6).split([2, 3], 1)[::-1]]),
     ),
+    "runs in another order": (
+        Matrix((Part(A, 42, 0, Interleaving(6, 6, (0, 2, 4, 1, 3, 5))),), 6),
+        lambda t: t["a"].view(7, 3, 2, 6).transpose(1, 2).flatten(0, 2),
+    ),
+    "repeated rows": (
+        Matrix((Part(A, 35, 0, Interleaving(5, 1, (0,) * 5)),), 6),
+        lambda t: t["a"].repeat_interleave(5, 0),
+    ),
     "experts apart": (
         Matrix((Part(APART, 19),), 6, experts=3),
         lambda t: torch.cat([t[f"experts.{expert}.weight"] for expert in range(3)]),
