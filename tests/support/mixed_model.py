@@ -65,7 +65,8 @@ def mixed_architecture():
 
 def mixed_formats(architecture, float_format=BFLOAT16):
     """A cycle of three over four matrices a layer, so that each role occurs in both formats."""
-    return dict(zip(architecture.matrices(), cycle([INT8, float_format, float_format]), strict=False))
+    formats = zip(architecture.matrices(), cycle([INT8, float_format, float_format]), strict=False)
+    return {matrix: float_format if matrix.stays_float else format for matrix, format in formats}
 
 
 class _TensorsInMemory:

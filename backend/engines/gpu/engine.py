@@ -2,25 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import cast
 
 import torch
 from torch import Tensor
 
 from backend.engines.gpu import graphs
+from backend.engines.gpu.cache import DeviceCache, HostCopy
 from backend.engines.gpu.sampling import sample, upload
-from backend.engines.protocol import CroppableCache, Draw, Logits, Mark, Penalty, SavedCache
+from backend.engines.marks import Marks
+from backend.engines.protocol import Draw, Logits, Mark, Penalty, SavedCache
 from backend.engines.token_range import check_tokens
 from backend.engines.twin.forward import ForwardPass
 from backend.errors import is_out_of_memory, out_of_memory_in_reply
-from backend.weights.memory import cache_bytes_per_token
 
 _CACHE_GROWTH = 4096  # the spare positions that a cache gets when it has to grow
 _SHORTEST_SPAN = 256
 
 
-class CudaEngine(CroppableCache):
+class CudaEngine:
+    """An `Engine` that is also a `DeviceSampler` and a `CacheSaver`."""
+
     name = "cuda"
+    keeps_marks = True
 
     @torch.inference_mode()
     def __init__(self, forward_pass: ForwardPass, capacity: int, prompt_step: int) -> None:
@@ -31,8 +36,15 @@ class CudaEngine(CroppableCache):
         self._capacity = capacity
         self._device = forward_pass.device
         self._vocabulary_size = forward_pass.architecture.vocabulary_size
-        self._caches = forward_pass.empty_caches(capacity)  # one for each layer, and zero past `tokens`
+        self._cache = DeviceCache(forward_pass, capacity, prompt_step)
         self._replays: dict[int | None, graphs.Step] = {}  # by span
+        self.can_crop = not self._cache.overwrites
+        self.slack = 0 if self._cache.is_recurrent else prompt_step
+
+        # A mark is copied only when a step is about to overwrite what it needs. Until then it waits here,
+        # with whether it is a passing one. In a chat that never fills a ring, nothing is copied.
+        self._waiting_marks: dict[int, bool] = {}
+        self._marks: Marks[HostCopy] = Marks()
 
         # A graph holds addresses, so the inputs and the result of a step always pass through these two.
         # Token and position each have a row of 16 bytes, the alignment for which kernels are compiled.
@@ -49,45 +61,73 @@ class CudaEngine(CroppableCache):
         with self._on_device():
             self._make_room(len(self.tokens) + len(tokens))
             for first in range(0, len(tokens), self.prompt_step):
-                step = tokens[first : first + self.prompt_step]
-                if replay and len(step) == 1:
-                    self._replay(step[0])
-                else:
-                    self._read(step)
-                self.tokens += step
+                self._run_step(tokens[first : first + self.prompt_step], replay)
 
     def sample(self, penalties: Sequence[Penalty], draw: Draw) -> int:
         with self._on_device():
             return sample(self._logits, penalties, draw)
 
+    def mark(self, length: int | None = None, passing: bool = False) -> Mark:
+        length = len(self.tokens) if length is None else length
+        if self._cache.overwrites and self._cache.can_crop_to(length):
+            self._waiting_marks[length] = passing and self._waiting_marks.get(length, True)
+        return Mark(length)
+
+    def nearest_mark(self, length: int) -> Mark:
+        length = min(length, len(self.tokens))
+        return Mark(length if self._cache.can_crop_to(length) else self._marks.nearest(length))
+
     @torch.inference_mode()
     def rewind(self, mark: Mark) -> None:
-        if mark.length >= len(self.tokens):
-            return
-        # Attention without Triton gives unused positions a weight of 0, and 0 times NaN is NaN.
-        # So what is dropped is also cleared, or one broken reply would spoil all that follow.
-        for cache in self._caches:
-            cache[mark.length : len(self.tokens)].zero_()
-        del self.tokens[mark.length :]
+        length = self.nearest_mark(mark.length).length
+        if self._cache.can_crop_to(length):
+            self._cache.crop(length)
+        else:
+            self._cache.restore(self._marks[length])
+        del self.tokens[length:]
+        self._marks.drop_after(length)
+        self._waiting_marks = {at: passing for at, passing in self._waiting_marks.items() if at <= length}
 
     def saved_cache_size(self) -> int:
-        number_bytes = self.forward_pass.operations.dtype.itemsize
-        return len(self.tokens) * cache_bytes_per_token(self.forward_pass.architecture, number_bytes)
+        return self._cache.whole_copy_size() + self._marks.size + self._waiting_marks_size()
 
     @torch.inference_mode()
     def save_cache(self) -> SavedCache:
-        """The copy goes to host memory, because the load has planned no room for it on the GPU."""
-        copies = [cache[: len(self.tokens)].to("cpu", copy=True) for cache in self._caches]
-        return SavedCache(tuple(self.tokens), self.saved_cache_size(), copies)
+        self._copy_waiting_marks(before=len(self.tokens) + 1)
+        contents = (self._cache.copy_whole(), self._marks.copy())
+        return SavedCache(tuple(self.tokens), self.saved_cache_size(), contents)
 
     def restore_cache(self, saved: SavedCache) -> None:
-        """Copies into the engine's own tensors, whose addresses the graphs hold."""
+        whole, marks = cast(tuple[HostCopy, Marks[HostCopy]], saved.contents)
         self.rewind(Mark(0))
         with self._on_device():
-            self._make_room(len(saved.tokens))
-            for cache_layer, copy in enumerate(cast(list[Tensor], saved.contents)):
-                self._caches[cache_layer][: len(copy)].copy_(copy)
+            self._make_room(whole.length)
+            self._cache.restore(whole)
+        self._marks = marks
         self.tokens += saved.tokens
+
+    def _waiting_marks_size(self) -> int:
+        uncopied = [length for length in self._waiting_marks if length and length not in self._marks]
+        return sum(self._cache.mark_copy_size(length) for length in uncopied)
+
+    def _copy_waiting_marks(self, before: int) -> None:
+        for length in sorted(self._waiting_marks):
+            if length < before:
+                passing = self._waiting_marks.pop(length)
+                self._marks.add(length, partial(self._cache.copy_for_mark, length), passing)
+
+    def _run_step(self, tokens: Sequence[int], replay: bool) -> None:
+        self._copy_waiting_marks(before=self._cache.shortest_crop_after(len(tokens)))
+        self._cache.begin_step(len(tokens))
+        try:
+            if replay and len(tokens) == 1:
+                self._replay(tokens[0])
+            else:
+                self._read(tokens)
+        except Exception:  # some layers have taken the step, and others have not
+            self.rewind(Mark(len(self.tokens)))
+            raise
+        self.tokens += tokens
 
     def _read(self, tokens: Sequence[int]) -> None:
         end = len(self.tokens) + len(tokens)
@@ -118,32 +158,31 @@ class CudaEngine(CroppableCache):
     def _capture(self, span: int | None) -> graphs.Step:
         tokens = self._token_and_position[0, :1]
         positions = self._token_and_position[1, :1]
-        return graphs.capture(lambda: self._forward(tokens, positions, span))
+        # A capture runs the step. Writing a token's keys twice does no harm, but advancing a state does.
+        recurrent = self._cache.tensors.recurrent
+        before_capture = recurrent.clone()
+        replay = graphs.capture(lambda: self._forward(tokens, positions, span))
+        recurrent.copy_(before_capture)
+        return replay
 
     def _forward(self, tokens: Tensor, positions: Tensor, span: int | None) -> None:
-        caches = [cache[:span] for cache in self._caches]
+        caches = self._cache.tensors.first_slots(span)
         self._logits.copy_(self.forward_pass.run(tokens, positions, caches)[0])
 
     def _make_room(self, length: int) -> None:
-        if not self._caches:  # they were dropped when memory ran out
-            self._caches = self.forward_pass.empty_caches(self._capacity)
-        if length <= len(self._caches[-1]):
+        """For a chat whose context is longer than the default, or after the cache was dropped."""
+        if length <= self._cache.capacity:
             return
+        self._replays.clear()  # they hold the old addresses
+        self._cache.resize(self._capacity if length <= self._capacity else length + _CACHE_GROWTH)
 
-        # The chat's context is longer than the default. The layers grow one by one, so that only one of
-        # them is ever held twice. The graphs hold the old addresses, and have to be captured anew.
-        self._replays.clear()
-        for cache_layer, cache in enumerate(self._caches):
-            missing = max(0, length + _CACHE_GROWTH - len(cache))
-            addition = self.forward_pass.empty_cache(cache_layer, missing)
-            self._caches[cache_layer] = torch.cat([cache, addition])
-
-    def _drop_grown_caches(self) -> None:
-        """Caches that grew until memory ran out would keep the GPU full, and fail every later reply too."""
-        if self._caches and len(self._caches[0]) > self._capacity:
+    @torch.inference_mode()
+    def _drop_grown_cache(self) -> None:
+        """A cache that grew until memory ran out would keep the GPU full, and fail every later reply too."""
+        if self._cache.capacity != self._capacity:
             self._replays.clear()
-            self._caches.clear()
-            self.tokens.clear()
+            self.rewind(Mark(0))
+            self._cache.resize(0)
 
     @contextmanager
     def _on_device(self) -> Iterator[None]:
@@ -154,5 +193,5 @@ class CudaEngine(CroppableCache):
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
-            self._drop_grown_caches()
+            self._drop_grown_cache()
             raise out_of_memory_in_reply() from error

@@ -1,25 +1,32 @@
 """The loop that carries out a model's list of operations on tensors."""
 
-from collections.abc import Sequence
 from typing import assert_never
 
 import torch
 from torch import Tensor
 
-from backend.architectures.architecture import Architecture, Rope
+from backend.architectures.architecture import Architecture, Attention, Rope
 from backend.engines.lowering import lower
 from backend.engines.operations import (
     Activate,
     AddAndNormalize,
+    AddSharedExpert,
+    ApplyDeltaRule,
     Attend,
     ComputeLogits,
+    Convolve,
     Embed,
+    EmbedPerLayer,
+    GateLayerInput,
     KeepScoredTokens,
+    MixExperts,
     Multiply,
     Operation,
+    SetAside,
     StoreKeysAndValues,
 )
 from backend.engines.rope import rope_frequencies
+from backend.engines.twin.caches import Caches, empty_caches
 from backend.engines.twin.operations import TorchOperations
 
 
@@ -32,20 +39,14 @@ class ForwardPass:
         self.device = operations.weights.device
         self._lowered = _with_all_tokens_in_every_layer(lower(architecture))
 
-        attentions = [layer.mixer for layer in architecture.layers]
+        attentions = [layer.mixer for layer in architecture.layers if isinstance(layer.mixer, Attention)]
         distinct_ropes = dict.fromkeys(attention.rope for attention in attentions)
         self._ropes = {rope: _RopeOnDevice(rope, self.device) for rope in distinct_ropes if rope is not None}
 
-    def empty_cache(self, cache_layer: int, length: int) -> Tensor:
-        """Zeros as [position, key or value, key head, head size]."""
-        attention = self.architecture.layers[cache_layer].mixer
-        shape = (length, 2, attention.kv_heads, attention.head_size)
-        return torch.zeros(shape, dtype=self.operations.dtype, device=self.device)
+    def empty_caches(self, length: int, ring_slack: int | None = None) -> Caches:
+        return empty_caches(self.architecture, length, self.operations.dtype, self.device, ring_slack)
 
-    def empty_caches(self, length: int) -> list[Tensor]:
-        return [self.empty_cache(cache_layer, length) for cache_layer in range(len(self.architecture.layers))]
-
-    def run(self, tokens: Tensor, positions: Tensor, caches: Sequence[Tensor], scored: int = 1) -> Tensor:
+    def run(self, tokens: Tensor, positions: Tensor, caches: Caches, scored: int = 1) -> Tensor:
         """Adds the tokens to the caches, and gives the logits after each of the last `scored` of them."""
         operations = self.operations
         rope_tables = {rope: on_device.table(positions) for rope, on_device in self._ropes.items()}
@@ -61,15 +62,33 @@ class ForwardPass:
                     result = operations.multiply(linear, result)
                 case StoreKeysAndValues(attention, cache_layer):
                     rope_table = rope_tables[attention.rope] if attention.rope else None
-                    cache = caches[cache_layer]
-                    result = operations.store_keys_and_values(operation, result, positions, rope_table, cache)
+                    cache = caches.keys_and_values[cache_layer]
+                    qkv = result
+                    result = operations.store_keys_and_values(operation, qkv, positions, rope_table, cache)
                 case KeepScoredTokens():
                     residual = _last_rows(residual, scored)
                     result = _last_rows(result, scored)
                 case Attend(cache_layer=cache_layer):
-                    result = operations.attend(operation, result, positions, caches[cache_layer])
+                    cache = caches.keys_and_values[cache_layer]
+                    result = operations.attend(operation, result, positions, cache, qkv)
+                case ApplyDeltaRule(cache_layer=cache_layer):
+                    history = caches.histories[cache_layer]
+                    state = caches.delta_states[cache_layer]
+                    result = operations.apply_delta_rule(operation, result, history, state)
+                case Convolve(cache_layer=cache_layer):
+                    result = operations.convolve(operation, result, caches.histories[cache_layer])
                 case Activate():
                     result = operations.activate(operation, result)
+                case MixExperts():
+                    result = operations.mix_experts(operation, residual, result)
+                case SetAside():
+                    set_aside = result
+                case AddSharedExpert():
+                    result = operations.add_shared_expert(operation, set_aside, result)
+                case EmbedPerLayer():
+                    layer_inputs = operations.embed_per_layer(operation, tokens, result)
+                case GateLayerInput():
+                    result = operations.gate_layer_input(operation, result, layer_inputs)
                 case ComputeLogits():
                     result = operations.compute_logits(operation, result)
                 case _:
@@ -78,7 +97,7 @@ class ForwardPass:
 
 
 def _with_all_tokens_in_every_layer(lowered: list[Operation]) -> list[Operation]:
-    """Moves `KeepScoredTokens` from within the last layer to just after it.
+    """Moves `KeepScoredTokens` from within the layers to just after the last.
 
     On a GPU, one token has other kernels than many, and they round differently. This way, all layers of a
     step use the same ones. It also keeps the oracle free of a shortcut that it has to check.

@@ -3,7 +3,7 @@
 The residual stream is float32. All other activations, and the cache, are in `dtype`. An operation that
 feeds a matrix gives its result *prepared*, which means as that matrix's format wants its inputs.
 
-No operation reads a tensor's value on the host, so all of them can be captured in a CUDA graph.
+For a single token, no operation reads a tensor's value on the host, so all can be captured in a CUDA graph.
 """
 
 from collections.abc import Callable
@@ -11,18 +11,26 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn.functional import gelu, silu
+from torch.nn.functional import gelu, silu, softplus
 
-from backend.architectures.architecture import Attention, Linear, RmsNorm
+from backend.architectures.architecture import DenseFeedForward, Experts, Linear, RmsNorm
 from backend.architectures.tensors import Matrix
 from backend.engines.operations import (
     Activate,
     AddAndNormalize,
+    AddSharedExpert,
+    ApplyDeltaRule,
     Attend,
     ComputeLogits,
+    Convolve,
     Embed,
+    EmbedPerLayer,
+    GateLayerInput,
+    MixExperts,
     StoreKeysAndValues,
 )
+from backend.engines.twin.attention import apply_rope, attend, grow_queries, soft_cap
+from backend.engines.twin.recurrent import convolve, delta_rule, unit_length
 from backend.engines.twin.weights import Weights
 from backend.weights.formats.format import EncodedRows, Format
 
@@ -55,6 +63,8 @@ class TorchOperations:
         update = operation.update
         if update is not None:
             residual.add_(self._normalize(result.float(), update.norm), alpha=update.scale)
+            if update.stream_scale is not None:
+                residual.mul_(self.weights.vectors[update.stream_scale])
         return self._prepare(self._normalize(residual, operation.norm), operation.feeds)
 
     def multiply(self, linear: Linear, inputs: Tensor) -> Tensor:
@@ -72,32 +82,146 @@ class TorchOperations:
         rope_table: Tensor | None,
         cache: Tensor,
     ) -> Tensor:
-        """Writes to `cache` at `positions`, and gives the queries as [tokens, heads, head size]."""
+        """Writes to the slots of `positions`, and gives the queries as [tokens, heads, head size]."""
         attention = operation.attention
         heads = qkv.float().view(len(qkv), -1, attention.head_size)
-        queries, keys, values = heads.split([attention.heads, attention.kv_heads, attention.kv_heads], 1)
-        queries = _apply_rope(self._normalize(queries, attention.query_norm), rope_table)
-        keys = _apply_rope(self._normalize(keys, attention.key_norm), rope_table)
-        cache.index_copy_(0, positions, torch.stack([keys, values], 1).to(self.dtype))
-        return queries.to(self.dtype)
+        if attention.cache_of is None:
+            keys_and_values = heads[:, attention.heads : attention.heads + 2 * attention.kv_heads]
+            keys, values = keys_and_values.chunk(2, 1)
+            keys = apply_rope(self._normalize(keys, attention.key_norm), rope_table)
+            values = self._normalize(values, attention.value_norm)
+            cache.index_copy_(0, positions % len(cache), torch.stack([keys, values], 1).to(self.dtype))
 
-    def attend(self, operation: Attend, queries: Tensor, positions: Tensor, cache: Tensor) -> Tensor:
-        """The unused part of `cache` is masked, but it must be finite: a weight of 0 times NaN is NaN."""
+        queries = apply_rope(self._normalize(heads[:, : attention.heads], attention.query_norm), rope_table)
+        return grow_queries(queries, positions, attention.query_growth).to(self.dtype)
+
+    def attend(
+        self, operation: Attend, queries: Tensor, positions: Tensor, cache: Tensor, qkv: Tensor | None = None
+    ) -> Tensor:
+        """`qkv` is the product that the queries came from. Output gates are its last columns.
+
+        The unused part of `cache` is masked, but it must be finite: a weight of 0 times NaN is NaN.
+        """
         attention = operation.attention
+        sinks = self.weights.vectors[attention.sinks] if attention.sinks else None
         tokens_at_once = max(1, _SCORE_ELEMENTS // attention.heads // len(cache))
         batches = zip(queries.split(tokens_at_once), positions.split(tokens_at_once), strict=True)
-        outputs = [_attend(attention, *batch, cache) for batch in batches]
-        return self._prepare(torch.cat(outputs), operation.feeds)
+        outputs = torch.cat([attend(attention, *batch, cache, sinks) for batch in batches])
+        if attention.has_output_gate:
+            assert qkv is not None
+            outputs = outputs * qkv[:, -outputs.shape[1] :].float().sigmoid()
+        return self._prepare(outputs, operation.feeds)
+
+    def apply_delta_rule(
+        self, operation: ApplyDeltaRule, projected: Tensor, history: Tensor, state: Tensor
+    ) -> Tensor:
+        """Advances `history` and `state` in place."""
+        net = operation.delta_net
+        vectors = self.weights.vectors
+        key_width = net.key_heads * net.key_size
+        value_width = net.value_heads * net.value_size
+        widths = [2 * key_width + value_width, value_width, net.value_heads, net.value_heads]
+        qkv, gates, strengths, time_steps = projected.float().split(widths, 1)
+
+        convolved = silu(convolve(qkv, [vectors[tap] for tap in net.taps], history))
+        queries, keys, values = convolved.split([key_width, key_width, value_width], 1)
+        group_size = net.value_heads // net.key_heads
+        queries = unit_length(queries.unflatten(1, (net.key_heads, -1))) * net.key_size**-0.5
+        keys = unit_length(keys.unflatten(1, (net.key_heads, -1)))
+        decay_rates = vectors[net.log_decay_rate].exp()
+        outputs = delta_rule(
+            queries=queries.repeat_interleave(group_size, 1),
+            keys=keys.repeat_interleave(group_size, 1),
+            values=values.unflatten(1, (net.value_heads, -1)),
+            decays=(-decay_rates * softplus(time_steps + vectors[net.time_step_bias])).exp(),
+            strengths=strengths.sigmoid(),
+            state=state,
+        )
+        return self._prepare(self._normalize(outputs, net.norm).flatten(1) * silu(gates), operation.feeds)
+
+    def convolve(self, operation: Convolve, projected: Tensor, history: Tensor) -> Tensor:
+        """Advances `history` in place."""
+        convolution = operation.convolution
+        input_gates, output_gates, values = projected.float().chunk(3, 1)
+        taps = [self.weights.vectors[tap] for tap in convolution.taps]
+        convolved = convolve(input_gates * values, taps, history)
+        if convolution.bias is not None:
+            convolved += self.weights.vectors[convolution.bias]
+        return self._prepare(output_gates * convolved, operation.feeds)
 
     def activate(self, operation: Activate, gate_up: Tensor) -> Tensor:
-        activation = _ACTIVATIONS[operation.feed_forward.activation]
-        gate, up = gate_up.float().chunk(2, 1)
-        return self._prepare(activation(gate) * up, operation.feeds)
+        return self._prepare(_activate(operation.feed_forward, gate_up.float()), operation.feeds)
+
+    def mix_experts(self, operation: MixExperts, residual: Tensor, inputs: Tensor) -> Tensor:
+        """From the residual stream and prepared inputs to [tokens, hidden size]."""
+        experts = operation.experts
+        chosen, weights = self.route(experts, residual)
+        mixed = torch.zeros_like(residual)
+        if len(inputs) == 1:
+            for expert, weight in zip(chosen[0], weights[0], strict=True):
+                mixed += self._run_expert(experts.feed_forward, expert, inputs) * weight
+        else:
+            for expert in chosen.unique():
+                tokens, ranks = (chosen == expert).nonzero(as_tuple=True)
+                outputs = self._run_expert(experts.feed_forward, expert, inputs[tokens])
+                mixed[tokens] += outputs * weights[tokens, ranks, None]
+        return mixed.to(self.dtype)
+
+    def route(self, experts: Experts, residual: Tensor) -> tuple[Tensor, Tensor]:
+        """Each token's experts and their weights, both as [tokens, experts per token]."""
+        router = experts.router
+        vectors = self.weights.vectors
+        matrix = router.linear.weight
+        format = self.weights.formats[matrix]
+        inputs = format.prepare_inputs(self._normalize(residual, router.norm))
+        logits = format.multiply(inputs, self.weights.matrices[matrix])
+        if router.linear.bias is not None:
+            logits += vectors[router.linear.bias]
+
+        scores = logits.softmax(1) if router.scoring == "softmax" else logits.sigmoid()
+        preferences = scores + vectors[router.selection_bias] if router.selection_bias else scores
+        chosen = preferences.topk(experts.per_token).indices
+        weights = scores.gather(1, chosen)
+        if router.normalizes:
+            weights = weights / weights.sum(1, keepdim=True)
+        if router.expert_scales is not None:
+            weights = weights * vectors[router.expert_scales][chosen]
+        return chosen, weights * router.scale
+
+    def add_shared_expert(self, operation: AddSharedExpert, set_aside: Tensor, mixed: Tensor) -> Tensor:
+        shared = operation.shared
+        of_shared = self._normalize(set_aside.float(), shared.output_norm)
+        of_experts = self._normalize(mixed.float(), shared.experts_output_norm)
+        return (of_shared + of_experts).to(self.dtype)
+
+    def embed_per_layer(self, operation: EmbedPerLayer, tokens: Tensor, projected: Tensor) -> Tensor:
+        """Gives float32 [tokens, layers, size]."""
+        embeddings = operation.embeddings
+        by_layer = (len(tokens), -1, embeddings.size)
+        looked_up = self.embed(Embed(embeddings.table, embeddings.table_scale), tokens).view(by_layer)
+        scaled = projected.float().view(by_layer) * embeddings.projection_scale
+        return (self._normalize(scaled, embeddings.norm) + looked_up) * embeddings.scale
+
+    def gate_layer_input(self, operation: GateLayerInput, gates: Tensor, layer_inputs: Tensor) -> Tensor:
+        activated = _ACTIVATIONS[operation.activation](gates.float())
+        return self._prepare(activated * layer_inputs[:, operation.layer], operation.feeds)
 
     def compute_logits(self, operation: ComputeLogits, inputs: Tensor) -> Tensor:
         """Gives float32 [tokens, vocabulary size]."""
         logits = self.multiply(Linear(operation.head), inputs).float() * operation.scale
-        return _soft_cap(logits, operation.cap)
+        return soft_cap(logits, operation.cap)
+
+    def _run_expert(self, feed_forward: DenseFeedForward, expert: Tensor, inputs: Tensor) -> Tensor:
+        gate_up = self._multiply_by_expert(feed_forward.gate_up, expert, inputs)
+        activated = self._prepare(_activate(feed_forward, gate_up), feed_forward.down.weight)
+        return self._multiply_by_expert(feed_forward.down, expert, activated)
+
+    def _multiply_by_expert(self, linear: Linear, expert: Tensor, inputs: Tensor) -> Tensor:
+        """`expert` is a number on the device. The outputs are float32."""
+        matrix = linear.weight
+        rows = expert * matrix.rows_per_expert + torch.arange(matrix.rows_per_expert, device=expert.device)
+        outputs = self.weights.formats[matrix].multiply(inputs, self.weights.matrices[matrix][rows]).float()
+        return outputs + self.weights.vectors[linear.bias][rows] if linear.bias else outputs
 
     def _product(self, matrix: Matrix, inputs: Tensor) -> Tensor:
         format = self.weights.formats[matrix]
@@ -124,34 +248,15 @@ class TorchOperations:
         return self.weights.formats[feeds].prepare_inputs(values).to(self.dtype)
 
 
-def _apply_rope(heads: Tensor, rope_table: Tensor | None) -> Tensor:
-    """`heads` is [tokens, heads, head size]. A row of the table has a token's cosines, then its sines."""
-    if rope_table is None:
-        return heads
-    cosines, sines = rope_table[:, None].chunk(2, -1)
-    pairs = cosines.shape[-1]
-    first, second, unrotated = heads.split([pairs, pairs, heads.shape[-1] - 2 * pairs], -1)
-    rotated_first = first * cosines - second * sines
-    rotated_second = second * cosines + first * sines
-    return torch.cat([rotated_first, rotated_second, unrotated], -1)
-
-
-def _attend(attention: Attention, queries: Tensor, positions: Tensor, cache: Tensor) -> Tensor:
-    """In the subscripts, t is a token, k a key head, g a head of its group, s a cached position."""
-    keys = cache[:, 0]
-    values = cache[:, 1]
-    grouped_queries = (queries.float() * attention.scale).unflatten(1, (attention.kv_heads, -1))
-    # In float32: some models' keys have a large part in common, and 16 bits would lose their differences.
-    scores = torch.einsum("tkgd,skd->kgts", grouped_queries, keys.float())
-    scores = _soft_cap(scores, attention.score_cap)
-
-    distances = positions[:, None] - torch.arange(len(cache), device=cache.device)
-    window = attention.window or len(cache)
-    scores.masked_fill_((distances < 0) | (distances >= window), -torch.inf)
-
-    probabilities = scores.softmax(-1).to(values.dtype)
-    return torch.einsum("kgts,skd->tkgd", probabilities, values).flatten(1)
-
-
-def _soft_cap(values: Tensor, cap: float | None) -> Tensor:
-    return (values / cap).tanh() * cap if cap else values
+def _activate(feed_forward: DenseFeedForward, gate_up: Tensor) -> Tensor:
+    size = feed_forward.size
+    gate = gate_up[:, :size]
+    up = gate_up[:, size : 2 * size]
+    clamping = feed_forward.clamping
+    if clamping is None:
+        activated = _ACTIVATIONS[feed_forward.activation](gate) * up
+    else:
+        gate = gate.clamp(max=clamping.limit)
+        up = up.clamp(-clamping.limit, clamping.limit)
+        activated = gate * (clamping.slope * gate).sigmoid() * (up + 1)
+    return activated * gate_up[:, -1:].sigmoid() if feed_forward.has_output_gate else activated

@@ -55,4 +55,4 @@ def _read_matrix(matrix: Matrix, format: Format, checkpoint: Checkpoint, device:
 
 def _read_vector(vector: Vector, checkpoint: Checkpoint, device: torch.device) -> Tensor:
     slabs = [slab.float() for slab in checkpoint.slabs(vector, _SLAB_ELEMENTS)]
-    return (torch.cat(slabs) + vector.offset).to(device)
+    return ((torch.cat(slabs) + vector.offset) * vector.scale).to(device)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from backend.engines.gpu import cache
 from backend.engines.operations import Attend
 from backend.engines.protocol import CacheSaver, Mark, keep_common_prefix
 from backend.engines.twin import operations, weights
@@ -43,7 +44,7 @@ def test_a_step_touches_nothing_on_the_host(tiny_folder, build, int8):
     """Meta tensors have no values to read, and refuse to be mixed with the CPU's."""
     engine = build(tiny_folder, torch.bfloat16, int8, device="meta")
     token = torch.zeros(1, dtype=torch.int64, device="meta")
-    caches = [torch.zeros(256, 2, 2, 12, dtype=torch.bfloat16, device="meta")] * 2
+    caches = engine.forward_pass.empty_caches(256)
     assert engine.forward_pass.run(token, token, caches).shape == (1, 267)
 
 
@@ -86,16 +87,18 @@ def test_running_out_of_memory_keeps_what_was_read(tiny_folder, build, monkeypat
 def test_a_cache_that_cannot_grow_goes_back_to_its_first_size(tiny_folder, build, monkeypatch):
     engine = build(tiny_folder, torch.float32, capacity=64)
     expected = engine.extend(TOKENS[:20])
-    grants = iter([engine.forward_pass.empty_cache])  # there is memory for one layer
+    grants = iter([cache._resized])  # there is memory for one layer
 
-    def no_memory(*_):
-        raise torch.OutOfMemoryError("CUDA out of memory.")
+    def no_memory(old, slots):
+        if slots:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return old[:0]
 
     with monkeypatch.context() as patch, refused("Memory ran out"):
-        patch.setattr(engine.forward_pass, "empty_cache", lambda *size: next(grants, no_memory)(*size))
+        patch.setattr(cache, "_resized", lambda *arguments: next(grants, no_memory)(*arguments))
         engine.extend(TOKENS[20:])
     assert relative_error(engine.extend(TOKENS[len(engine.tokens) : 20]), expected) < 1e-4
-    assert [len(cache) for cache in engine._caches] == [64, 64]
+    assert [len(layer) for layer in engine._cache.tensors.keys_and_values.values()] == [64, 64]
 
 
 def test_a_restored_cache_goes_on_as_if_it_had_never_left(tiny_folder, build):
@@ -105,15 +108,16 @@ def test_a_restored_cache_goes_on_as_if_it_had_never_left(tiny_folder, build):
     size = engine.saved_cache_size()
     saved = engine.save_cache()
     assert engine.tokens == list(saved.tokens) == TOKENS[:30]
-    assert size == saved.size == sum(copy.nbytes for copy in saved.contents)
-    assert {copy.device.type for copy in saved.contents} == {"cpu"}
+    copies = saved.contents[0].keys_and_values.values()
+    assert size == saved.size == sum(copy.nbytes for copy in copies)
+    assert {copy.device.type for copy in copies} == {"cpu"}
     expected = engine.extend([7])  # this captures the graph that the restored cache must serve
 
     engine.rewind(Mark(0))
     engine.extend(TOKENS[100:200])
     engine.restore_cache(saved)
     assert engine.tokens == TOKENS[:30]
-    assert not any(cache[30:].any() for cache in engine._caches)
+    assert not any(layer[30:].any() for layer in engine._cache.tensors.keys_and_values.values())
     assert np.array_equal(engine.extend([7]), expected)
 
 
@@ -137,16 +141,16 @@ def test_a_cache_that_had_grown_is_restored_after_it_was_dropped(tiny_folder, bu
 def test_keys_that_share_a_large_part_keep_their_differences(tiny_folder, build):
     torch.manual_seed(0)
     queries = torch.randn(1, 6, 12).bfloat16()
-    cache = torch.randn(50, 2, 2, 12).bfloat16()
+    keys_and_values = torch.randn(50, 2, 2, 12).bfloat16()
     queries[..., 0] = 40
-    cache[:, 0, :, 0] = 128
+    keys_and_values[:, 0, :, 0] = 128
 
     def attend_in(dtype):
-        forward_pass = build(tiny_folder, dtype).forward_pass
+        forward_pass = build(tiny_folder, dtype, device="cpu").forward_pass
         attention = forward_pass.architecture.layers[0].mixer
         operation = Attend(attention, cache_layer=0, feeds=attention.output.weight)
         return forward_pass.operations.attend(
-            operation, queries.to(dtype), torch.tensor([49]), cache.to(dtype)
+            operation, queries.to(dtype), torch.tensor([49]), keys_and_values.to(dtype)
         )
 
     found = attend_in(torch.bfloat16)
