@@ -99,9 +99,9 @@ def entry_point(parallel: bool = False) -> Callable[[Callable[..., Any]], Any]:
     return compile_lazily
 
 
-def c_function(extension_name: str, function: Callable[..., Any], signature: Any) -> Any:
+def c_function(entry_point_name: str, function: Callable[..., Any], signature: Any) -> Any:
     """Compiles a kernel that is called by its `address`, or reads it from the disk."""
-    with _caching_in(_folder_of(extension_name)):
+    with _caching_in(_folder_of(entry_point_name)):
         return numba.cfunc(signature, cache=True, _nrt=False, **_ARITHMETIC)(function)
 
 

@@ -5,10 +5,11 @@ done, not when all threads have arrived. So a thread that starts late, or loses 
 nobody up unless it is in the middle of a task.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import prange
+from numba import from_dtype, prange, types
 
 from backend.engines.cpu.kernels.attention import (
     attend,
@@ -16,7 +17,7 @@ from backend.engines.cpu.kernels.attention import (
     merge_attention,
     store_keys_and_values,
 )
-from backend.engines.cpu.kernels.compiler import entry_point, inlined, kernel
+from backend.engines.cpu.kernels.compiler import c_function, entry_point, inlined, kernel
 from backend.engines.cpu.kernels.extension import count_extension_tasks, do_extension_task
 from backend.engines.cpu.kernels.pointers import (
     Pointer,
@@ -26,8 +27,9 @@ from backend.engines.cpu.kernels.pointers import (
     call_address,
     floats,
     pause,
+    record_at,
 )
-from backend.engines.cpu.kernels.records import Stage, Step, Work
+from backend.engines.cpu.kernels.records import STAGE, STEP, Address, Stage, Step, Work
 from backend.engines.cpu.kernels.stages import (
     activate,
     add_and_normalize,
@@ -100,7 +102,7 @@ def _wait_until_done(step: Step, done: Pointer, tasks: int) -> None:
             call_address(step.threads.sleep, (np.int32(step.threads.sleep_argument),))
 
 
-@kernel
+@inlined
 def _run_stage(step: Step, stage: Stage, counters: Pointer, scratch: Pointer) -> None:
     first_token = step.tokens - step.scored if stage.only_scored else 0
     tasks = _count_tasks(step, stage, first_token)
@@ -117,16 +119,27 @@ def _run_stage(step: Step, stage: Stage, counters: Pointer, scratch: Pointer) ->
     _wait_until_done(step, done, tasks)
 
 
-@kernel
-def _run_stages(steps: Any, stages: Any, counters: Any, thread: int) -> None:
-    step = steps[0]
+def _run_stages(step: Step, first_stage: Stage, stage_count: int, counters: Pointer, thread: int) -> None:
     scratch = at(floats(step.buffers.scratch), thread * step.buffers.scratch_stride)
-    for index in range(len(stages)):
-        _run_stage(step, stages[index], at(counters, index * COUNTERS_PER_STAGE), scratch)
+    for index in range(stage_count):
+        _run_stage(step, record_at(first_stage, index), at(counters, index * COUNTERS_PER_STAGE), scratch)
+
+
+@cache
+def _compiled_run_stages() -> Any:
+    """It is called by address. Linked into the parallel loop, all kernels would be optimised thrice more."""
+    counters = types.CPointer(types.int64)
+    signature = types.void(from_dtype(STEP), from_dtype(STAGE), types.intp, counters, types.intp)
+    return c_function("forward", _run_stages, signature)
 
 
 @entry_point(parallel=True)
+def _on_each_thread(run_stages: Address, steps: Any, stages: Any, counters: Any, threads: int) -> None:
+    for unsigned_thread in prange(threads):
+        thread = np.intp(unsigned_thread)
+        call_address(run_stages, (steps[0], stages[0], len(stages), at(counters, 0), thread))
+
+
 def forward(steps: Any, stages: Any, counters: Any, threads: int) -> None:
     """`steps` is an array of one `Step`, `stages` an array of `Stage`s, and `counters` must be zero."""
-    for thread in prange(threads):
-        _run_stages(steps, stages, counters, np.intp(thread))  # prange counts unsigned
+    _on_each_thread(_compiled_run_stages().address, steps, stages, counters, threads)

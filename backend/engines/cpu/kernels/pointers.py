@@ -39,6 +39,16 @@ def at(_typing: Any, array: Any, index: Any) -> Any:
     return types.CPointer(array.dtype)(array, types.intp), generate
 
 
+@intrinsic
+def record_at(_typing: Any, first: Any, _index: Any) -> Any:
+    """An element of the array of records that starts with `first`."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])  # Numba holds a record as a pointer to its bytes
+
+    return first(first, types.intp), generate
+
+
 def _pointer_to(element: Any) -> Any:
     @intrinsic
     def cast(_typing: Any, place: Any) -> Any:
