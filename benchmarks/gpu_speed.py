@@ -22,8 +22,9 @@ from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.local_model import LocalModel
 from backend.weights import memory
 from backend.weights.checkpoint import Checkpoint
+from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import BFLOAT16
-from backend.weights.formats.format import Format, Formats, same_format
+from backend.weights.formats.format import Format, Formats
 from backend.weights.formats.int8 import INT8
 from benchmarks.common import Figures, interleaved, seconds
 
@@ -171,7 +172,7 @@ def _our_arm(network: Any, format: Format) -> Arm:
     """The CUDA engine, through the whole reply loop."""
     device = network.device
     architecture = describe(network.config.to_dict())
-    formats = same_format(architecture, format)
+    formats = formats_for(architecture, format)
     checkpoint = Checkpoint([_PeerTensors(network)])
     weights = read_weights(architecture, formats, checkpoint, device, lambda done, total: None)
     started = start_engine(architecture, weights, torch.bfloat16, _CONTEXT, hardware.gpu_prompt_step(device))

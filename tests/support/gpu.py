@@ -11,8 +11,8 @@ from transformers import AutoConfig
 from backend.architectures.describe import describe
 from backend.engines.gpu import read_weights
 from backend.weights.checkpoint import open_safetensors
+from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import float_format_of
-from backend.weights.formats.format import same_format
 from backend.weights.formats.int8 import INT8
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -23,7 +23,7 @@ needs_apple_gpu = pytest.mark.skipif(not torch.backends.mps.is_available(), reas
 def read_model(folder, device, dtype, int8):
     """Its architecture and its weights."""
     architecture = describe(AutoConfig.from_pretrained(folder).to_dict())
-    formats = same_format(architecture, INT8 if int8 else float_format_of(dtype))
+    formats = formats_for(architecture, INT8 if int8 else float_format_of(dtype))
     with open_safetensors([folder / "model.safetensors"]) as checkpoint:
         weights = read_weights(architecture, formats, checkpoint, torch.device(device), lambda *_: None)
     return architecture, weights

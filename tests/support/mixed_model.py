@@ -83,11 +83,19 @@ class _TensorsInMemory:
         return self._tensors[name]
 
 
-def random_checkpoint(architecture):
-    """Its numbers are exact in bfloat16. A norm's weights lie around 1, and all others around 0."""
+def checkpoint_of(tensors):
+    return Checkpoint([_TensorsInMemory(tensors)])
+
+
+def random_tensors(architecture):
+    """Their numbers are exact in bfloat16. A norm's weights lie around 1, and all others around 0."""
     generator = torch.Generator().manual_seed(0)
     tensors = {}
     for name, shape in architecture.tensor_shapes().items():
         centre = 1 if name.endswith("norm.weight") else 0
         tensors[name] = (centre + 0.1 * torch.randn(shape, generator=generator)).bfloat16()
-    return Checkpoint([_TensorsInMemory(tensors)])
+    return tensors
+
+
+def random_checkpoint(architecture):
+    return checkpoint_of(random_tensors(architecture))

@@ -1,4 +1,4 @@
-"""The cache on the GPU: how it grows, how far back it can be cut, and its copies in host memory."""
+"""The cache on the GPU: how it grows, how far back it can be cut, and its copies."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,10 +9,12 @@ from torch import Tensor
 from backend.engines.twin.caches import Caches, caching_layers, slot_count
 from backend.engines.twin.forward import ForwardPass
 
+_HOST = torch.device("cpu")
+
 
 @dataclass(frozen=True)
-class HostCopy:
-    """A part of the cache as it was at `length`. It is in host memory, as a load plans no room on the GPU."""
+class CacheCopy:
+    """A part of the cache as it was at `length`."""
 
     length: int
     keys_and_values: dict[int, Tensor]  # by layer: the last positions before `length`, in order
@@ -21,6 +23,10 @@ class HostCopy:
     @property
     def size(self) -> int:
         return self.recurrent.nbytes + sum(rows.nbytes for rows in self.keys_and_values.values())
+
+    def on_host(self) -> "CacheCopy":
+        keys_and_values = {layer: rows.cpu() for layer, rows in self.keys_and_values.items()}
+        return CacheCopy(self.length, keys_and_values, self.recurrent.cpu())
 
 
 class DeviceCache:
@@ -44,6 +50,11 @@ class DeviceCache:
     def overwrites(self) -> bool:
         """Whether reading a token can destroy what an earlier length needs."""
         return self.is_recurrent or bool(self._windows)
+
+    @property
+    def bytes_per_token(self) -> int:
+        """What a token adds for good, which is only in the layers that do not slide."""
+        return sum(self._position_bytes(layer) for layer in self._layers.keys() - self._windows.keys())
 
     def can_crop_to(self, length: int) -> bool:
         return length == 0 or length >= self._shortest_crop
@@ -76,12 +87,16 @@ class DeviceCache:
             self.tensors.recurrent.zero_()
             self._shortest_crop = 0
 
-    def copy_for_mark(self, length: int) -> HostCopy:
-        """Only what later tokens overwrite. It must still be possible to crop to `length`."""
-        return self._copy(self._windows, length)
+    def copy_for_mark(self, length: int, passing: bool) -> CacheCopy:
+        """Only what later tokens overwrite. It must still be possible to crop to `length`.
 
-    def copy_whole(self) -> HostCopy:
-        return self._copy(self._layers, self.length)
+        A load plans no room on the GPU for copies, so they go to host memory. The two passing marks are the
+        exception: they are made all through a reply, which the way to the host would slow.
+        """
+        return self._copy(self._windows, length, self._forward_pass.device if passing else _HOST)
+
+    def copy_whole(self) -> CacheCopy:
+        return self._copy(self._layers, self.length, _HOST)
 
     def mark_copy_size(self, length: int) -> int:
         return self._copy_size(self._windows, length)
@@ -89,7 +104,7 @@ class DeviceCache:
     def whole_copy_size(self) -> int:
         return self._copy_size(self._layers, self.length)
 
-    def restore(self, copy: HostCopy) -> None:
+    def restore(self, copy: CacheCopy) -> None:
         """A mark's copy needs the cache to hold the same tokens up to its length."""
         self.crop(min(self.length, copy.length))
         for layer, rows in copy.keys_and_values.items():
@@ -120,20 +135,23 @@ class DeviceCache:
         """How many of the positions before `length` the token there sees."""
         return min(length, self._windows[layer] - 1) if layer in self._windows else length
 
+    def _position_bytes(self, layer: int) -> int:
+        cache = self.tensors.keys_and_values[layer]
+        return cache.stride(0) * cache.itemsize
+
     def _copy_size(self, layers: Iterable[int], length: int) -> int:
         size = self.tensors.recurrent.nbytes
         for layer in layers:
-            cache = self.tensors.keys_and_values[layer]
-            size += self._positions_seen(layer, length) * cache.stride(0) * cache.itemsize
+            size += self._positions_seen(layer, length) * self._position_bytes(layer)
         return size
 
-    def _copy(self, layers: Iterable[int], length: int) -> HostCopy:
+    def _copy(self, layers: Iterable[int], length: int, device: torch.device) -> CacheCopy:
         keys_and_values = {}
         for layer in layers:
             start = length - self._positions_seen(layer, length)
             pieces = _slots_of(start, length, self.tensors.keys_and_values[layer])
-            keys_and_values[layer] = torch.cat([piece.cpu() for piece in pieces])
-        return HostCopy(length, keys_and_values, self.tensors.recurrent.to("cpu", copy=True))
+            keys_and_values[layer] = torch.cat([piece.to(device) for piece in pieces])
+        return CacheCopy(length, keys_and_values, self.tensors.recurrent.to(device, copy=True))
 
 
 def _resized(cache: Tensor, slots: int) -> Tensor:

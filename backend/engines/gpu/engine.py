@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from backend.engines.gpu import graphs
-from backend.engines.gpu.cache import DeviceCache, HostCopy
+from backend.engines.gpu.cache import CacheCopy, DeviceCache
 from backend.engines.gpu.sampling import sample, upload
 from backend.engines.marks import Marks
 from backend.engines.protocol import Draw, Logits, Mark, Penalty, SavedCache
@@ -40,11 +40,12 @@ class CudaEngine:
         self._replays: dict[int | None, graphs.Step] = {}  # by span
         self.can_crop = not self._cache.overwrites
         self.slack = 0 if self._cache.is_recurrent else prompt_step
+        self.bytes_per_token: float = self._cache.bytes_per_token
 
         # A mark is copied only when a step is about to overwrite what it needs. Until then it waits here,
         # with whether it is a passing one. In a chat that never fills a ring, nothing is copied.
         self._waiting_marks: dict[int, bool] = {}
-        self._marks: Marks[HostCopy] = Marks()
+        self._marks: Marks[CacheCopy] = Marks()
 
         # A graph holds addresses, so the inputs and the result of a step always pass through these two.
         # Token and position each have a row of 16 bytes, the alignment for which kernels are compiled.
@@ -69,7 +70,7 @@ class CudaEngine:
 
     def mark(self, length: int | None = None, passing: bool = False) -> Mark:
         length = len(self.tokens) if length is None else length
-        if self._cache.overwrites and self._cache.can_crop_to(length):
+        if length in self._marks or (self._cache.overwrites and self._cache.can_crop_to(length)):
             self._waiting_marks[length] = passing and self._waiting_marks.get(length, True)
         return Mark(length)
 
@@ -94,11 +95,11 @@ class CudaEngine:
     @torch.inference_mode()
     def save_cache(self) -> SavedCache:
         self._copy_waiting_marks(before=len(self.tokens) + 1)
-        contents = (self._cache.copy_whole(), self._marks.copy())
+        contents = (self._cache.copy_whole(), self._marks.copy(CacheCopy.on_host))
         return SavedCache(tuple(self.tokens), self.saved_cache_size(), contents)
 
     def restore_cache(self, saved: SavedCache) -> None:
-        whole, marks = cast(tuple[HostCopy, Marks[HostCopy]], saved.contents)
+        whole, marks = cast(tuple[CacheCopy, Marks[CacheCopy]], saved.contents)
         self.rewind(Mark(0))
         with self._on_device():
             self._make_room(whole.length)
@@ -114,7 +115,7 @@ class CudaEngine:
         for length in sorted(self._waiting_marks):
             if length < before:
                 passing = self._waiting_marks.pop(length)
-                self._marks.add(length, partial(self._cache.copy_for_mark, length), passing)
+                self._marks.add(length, partial(self._cache.copy_for_mark, length, passing), passing)
 
     def _run_step(self, tokens: Sequence[int], replay: bool) -> None:
         self._copy_waiting_marks(before=self._cache.shortest_crop_after(len(tokens)))

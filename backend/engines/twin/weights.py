@@ -46,9 +46,9 @@ def read_weights(
 def _read_matrix(matrix: Matrix, format: Format, checkpoint: Checkpoint, device: torch.device) -> EncodedRows:
     stored = format.empty(matrix.rows, matrix.columns, device)
     first_row = 0
-    for slab in checkpoint.slabs(matrix, _SLAB_ELEMENTS):
+    for slab in checkpoint.encoded_slabs(matrix, format, _SLAB_ELEMENTS, device):
         end_row = first_row + len(slab)
-        stored[first_row:end_row] = format.encode(slab.to(device))
+        stored[first_row:end_row] = slab
         first_row = end_row
     return stored
 
