@@ -1,7 +1,7 @@
 """All that the engine keeps of the tokens it has read: keys and values, a recurrent state, and marks."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -9,11 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.engines.cpu.cache_layout import Group
+from backend.engines.cpu.kernels.records import Address
 from backend.engines.cpu.paged_cache import SLACK, PagedCache, Pages, allocate, copy_of
 from backend.engines.marks import Marks
 from backend.engines.protocol import Mark, SavedCache
+from backend.errors import NotEnoughMemoryError
 
 State = NDArray[np.uint8]  # of all recurrent layers; empty if the model has none
+
+
+class Addresses(NamedTuple):
+    """The fields of a `Step` that point into the cache."""
+
+    page_tables: Address
+    state: Address
+    state_copies: Address
 
 
 class _Marked(NamedTuple):
@@ -31,7 +41,7 @@ class _Contents(NamedTuple):
 
 
 class CpuCache:
-    """The part of an `Engine` and a `CacheSaver` that needs no kernel."""
+    """The part of an `Engine`, a `CacheSaver` and a `MidStepMarker` that needs no kernel."""
 
     keeps_marks = True
 
@@ -40,6 +50,7 @@ class CpuCache:
         self._pages = PagedCache(groups)
         self._state = allocate(state_bytes)
         self._marks: Marks[_Marked] = Marks()
+        self._wanted_marks: dict[int, bool] = {}  # for each length in the next step, whether it is passing
         self._is_recurrent = state_bytes > 0
         self.bytes_per_token = self._pages.bytes_per_token
         self.can_crop = not (self._is_recurrent or self._pages.slides)
@@ -52,8 +63,12 @@ class CpuCache:
     def mark(self, length: int | None = None, passing: bool = False) -> Mark:
         mark = self.nearest_mark(len(self.tokens) if length is None else length)
         if not self.can_crop:
-            self._marks.add(mark.length, partial(self._copy_for_mark, mark.length), passing)
+            self._marks.add(mark.length, lambda: self._marked(mark.length, copy_of(self._state)), passing)
         return mark
+
+    def mark_in_next_step(self, length: int, passing: bool = False) -> None:
+        if not self.can_crop:
+            self._wanted_marks[length] = passing
 
     def nearest_mark(self, length: int) -> Mark:
         if length >= len(self.tokens):
@@ -87,19 +102,41 @@ class CpuCache:
         self.tokens = list(saved.tokens)
 
     @contextmanager
-    def _adding(self, tokens: Sequence[int]) -> Iterator[None]:
-        """Makes room for a step, which runs within."""
+    def _adding(self, tokens: Sequence[int]) -> Iterator[Addresses]:
+        """Makes room for a step, which runs within, and then makes the marks that were wanted inside it."""
         length = len(self.tokens)
-        self._pages.grow(length, length + len(tokens), [marked.length for marked in self._marks.states()])
-        self.tokens += tokens
+        new_length = length + len(tokens)
+        wanted = {
+            mark: passing for mark, passing in self._wanted_marks.items() if length < mark <= new_length
+        }
+        self._wanted_marks = {}
+        self._pages.grow(length, new_length, [marked.length for marked in self._marks.states()])
+
+        states = self._allocate_states(sorted(wanted))
+        state_copies = np.zeros(len(tokens), np.int64)
+        for mark, state in states.items():
+            state_copies[mark - length - 1] = state.ctypes.data
+
         try:
-            yield
+            self.tokens += tokens
+            yield Addresses(self._pages.tables_address, self._state.ctypes.data, state_copies.ctypes.data)
         except BaseException:  # such as Ctrl+C; nothing tells whether the state has moved on
             self.rewind(Mark(length))
             raise
 
-    def _copy_for_mark(self, length: int) -> _Marked:
-        return _Marked(length, copy_of(self._state), self._state.nbytes + self._pages.size_of_windows(length))
+        for mark, state in states.items():
+            self._marks.add(mark, partial(self._marked, mark, state), wanted[mark])
+
+    def _allocate_states(self, lengths: Sequence[int]) -> dict[int, State]:
+        """As many as the memory allows. A mark only saves time, so the step goes on without the others."""
+        states = {}
+        with suppress(NotEnoughMemoryError):
+            for length in lengths:
+                states[length] = allocate(self._state.nbytes)
+        return states
+
+    def _marked(self, length: int, state: State) -> _Marked:
+        return _Marked(length, state, state.nbytes + self._pages.size_of_windows(length))
 
     def _size_of_states(self) -> int:
         return self._state.nbytes + sum(marked.state.nbytes for marked in self._marks.states())

@@ -21,7 +21,7 @@ from backend.weights.memory import stored_rows
 
 
 class CpuEngine(CpuCache):
-    """An `Engine` that is also a `DraftChecker`, a `Ranker` and a `CacheSaver`."""
+    """An `Engine` that is also a `DraftChecker`, a `Ranker`, a `CacheSaver` and a `MidStepMarker`."""
 
     name = "cpu"
 
@@ -61,21 +61,22 @@ class CpuEngine(CpuCache):
         token_ids = np.array(tokens, np.int64)
         rope_table = self._program.rope_table.rows(position, len(tokens))
         logits = np.empty((scored, self._padded_vocabulary_size), np.float32)
-        step = Step(
-            tokens=len(tokens),
-            scored=scored,
-            position=position,
-            token_ids=token_ids.ctypes.data,
-            page_tables=self._pages.page_tables_address,
-            state=self._state.ctypes.data,
-            rope_table=rope_table.ctypes.data,
-            rope_table_pairs=self._program.rope_table.pairs,
-            logits=logits.ctypes.data,
-            buffers=self._workspace.buffers,
-            threads=self._threads,
-        )
         self._counters.fill(0)
-        with self._adding(tokens), parallel_lock:
+        with self._adding(tokens) as cache, parallel_lock:
+            step = Step(
+                tokens=len(tokens),
+                scored=scored,
+                position=position,
+                token_ids=token_ids.ctypes.data,
+                page_tables=cache.page_tables,
+                state=cache.state,
+                state_copies=cache.state_copies,
+                rope_table=rope_table.ctypes.data,
+                rope_table_pairs=self._program.rope_table.pairs,
+                logits=logits.ctypes.data,
+                buffers=self._workspace.buffers,
+                threads=self._threads,
+            )
             forward(np.array([step], STEP), self._stages, self._counters, self._threads.size)
         return self._scale_and_cap(logits[:, : self._vocabulary_size])
 

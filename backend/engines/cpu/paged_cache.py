@@ -24,7 +24,7 @@ class PagedCache:
         self._groups = [_GroupPages(group) for group in groups]
         self._sliding = [group for group in self._groups if group.window]
         self._page_tables = np.zeros(len(groups), np.int64)
-        self.page_tables_address: Address = self._page_tables.ctypes.data
+        self.tables_address: Address = self._page_tables.ctypes.data
 
     @property
     def slides(self) -> bool:

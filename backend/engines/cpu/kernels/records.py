@@ -171,6 +171,7 @@ class Step(NamedTuple):
     token_ids: Address  # int64 [token]
     page_tables: Address  # int64 [table], the address of each. A table holds the address of each page.
     state: Address  # of all recurrent layers
+    state_copies: Address  # int64 [token], the address to which the state after that token is copied, or 0
     rope_table: Address  # [token][cosines, sines][rope_table_pairs]
     rope_table_pairs: int
     logits: Address  # [scored token][rows of the head, in whole panels]
