@@ -29,6 +29,7 @@ class ModelInfo:
     float_format: str
     engine: str
     weight_bytes: int
+    active_weight_bytes: int = 0  # those that one token reads, which with experts is only a part
     context_length: int  # the default, which fits the memory that was free after loading
     max_context_length: int
     defaults: Settings  # its `reasoning` is None unless the chat template has a switch for that

@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 import torch
 
-from backend.architectures.architecture import Architecture
+from backend.architectures.architecture import Architecture, Experts
 from backend.catalog.judgement.quantised import stays_quantised
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
@@ -19,7 +19,7 @@ from backend.refusal import too_large
 from backend.weights.formats.floats import BFLOAT16, float_format_of
 from backend.weights.formats.format import Format, Formats, same_format
 from backend.weights.formats.int8 import INT8
-from backend.weights.memory import WeightCounts, bytes_per_parameter, weight_bytes
+from backend.weights.memory import WeightCounts, bytes_read_per_token, products_per_token, weight_bytes
 
 
 class EngineKind(Enum):
@@ -42,6 +42,7 @@ class LoadPlan:
     float_format: torch.dtype  # of the numbers that are not int8
 
     weight_bytes: int | None = None  # the reference engine's are counted once they are read
+    active_weight_bytes: int | None = None
     memory_caps: MemoryCaps | None = None  # set if the model is spread over several devices
 
     notes: tuple[str, ...] = ()  # both as in `ModelInfo`
@@ -93,13 +94,21 @@ def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placeme
     return LoadPlan(
         device=placement.device,
         engine=EngineKind.CPU,
-        prompt_step=hardware.cpu_prompt_step(round(needed / bytes_per_parameter(matrix_format))),
+        prompt_step=_cpu_engine_step(architecture),
         matrix_format=matrix_format,
         formats=formats,
         float_format=torch.float32 if placement.int8 else torch.bfloat16,
         weight_bytes=needed,
+        active_weight_bytes=bytes_read_per_token(architecture, formats),
         notice=placement.notice,
     )
+
+
+def _cpu_engine_step(architecture: Architecture) -> int:
+    """An expert's weights are read once a step for only a few of its tokens, so experts get longer steps."""
+    step = hardware.cpu_prompt_step(products_per_token(architecture))
+    has_experts = any(isinstance(layer.feed_forward, Experts) for layer in architecture.layers)
+    return 2 * step if has_experts else step
 
 
 def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
@@ -115,6 +124,7 @@ def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placem
         formats=formats,
         float_format=dtype,
         weight_bytes=weight_bytes(architecture, formats, in_panels=False),
+        active_weight_bytes=bytes_read_per_token(architecture, formats),
         notice=placement.notice,
     )
 

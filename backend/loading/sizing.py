@@ -94,5 +94,5 @@ def _cache_bytes(model: ModelDescription, number_bytes: int, prompt_step: int, l
     architecture = model.architecture
     if architecture is None:
         return length * memory.estimated_cache_bytes_per_token(model.text_config, number_bytes)
-    marks = memory.marks_bytes(architecture, length, number_bytes)
+    marks = memory.marks_bytes(architecture, length, number_bytes, prompt_step)
     return marks + memory.cache_bytes(architecture, length, number_bytes, prompt_step)

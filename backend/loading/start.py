@@ -44,13 +44,15 @@ def start(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporte
         getattr(model.text_config, "eos_token_id", None),
         vocabulary.tokenizer.eos_token_id,
     )
+    weight_bytes = plan.weight_bytes or _bytes_of(weights)
     info = ModelInfo(
         name=model.name,
         device=str(plan.device),
         int8=plan.matrix_format == INT8,
         float_format=float_format_of(plan.float_format).name,
         engine=running.engine.name,
-        weight_bytes=_bytes_of(weights) if plan.weight_bytes is None else plan.weight_bytes,
+        weight_bytes=weight_bytes,
+        active_weight_bytes=plan.active_weight_bytes or weight_bytes,
         context_length=running.context_length,
         max_context_length=model.longest_context,
         defaults=recommended_settings(generation_config),

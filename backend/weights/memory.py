@@ -9,15 +9,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from backend.architectures.architecture import Architecture, Attention, GatedDeltaNet, Mixer, ShortConvolution
+from backend.architectures.architecture import (
+    Architecture,
+    Attention,
+    Experts,
+    GatedDeltaNet,
+    Mixer,
+    ShortConvolution,
+)
 from backend.architectures.tensors import Matrix, Vector, Weight
 from backend.weights.formats.floats import FLOAT32, FloatFormat
 from backend.weights.formats.format import Format, Formats
 from backend.weights.panels import whole_panels
 
 # A cache that cannot be cropped keeps copies of itself to go back to. An engine keeps no more than this.
-MOST_MARKS = 4
+MOST_MARKS = 8
 MOST_MARK_BYTES = 512 << 20
+FEWEST_MARKS = 3  # are kept whatever their size, or a large model would read its whole chat on every turn
 
 _WEIGHTS_SHARE = 0.9  # of the free memory; the rest is for the work of a step, and for other programs
 _CONTEXT_STEP = 512  # tokens
@@ -46,6 +54,32 @@ def stored_rows(weight: Weight, in_panels: bool) -> int:
     return weight.rows
 
 
+def bytes_read_per_token(architecture: Architecture, formats: Formats) -> int:
+    """The weights that one token passes through. They set the speed, as all of them set the memory."""
+    shares = _shares_read(architecture)
+    sizes = {weight: bytes_of(weight, formats, in_panels=False) for weight in architecture.weights()}
+    return round(sum(size * shares.get(weight, 1) for weight, size in sizes.items()))
+
+
+def products_per_token(architecture: Architecture) -> int:
+    shares = _shares_read(architecture)
+    return round(sum(each.rows * each.columns * shares.get(each, 1) for each in architecture.matrices()))
+
+
+def _shares_read(architecture: Architecture) -> dict[Weight, float]:
+    """For the weights that a token does not read whole. Its one row of a table is too small to count."""
+    shares: dict[Weight, float] = {}
+    if not architecture.has_tied_head:
+        shares[architecture.embedding] = 0
+    if architecture.per_layer_embeddings:
+        shares[architecture.per_layer_embeddings.table] = 0
+    for layer in architecture.layers:
+        experts = layer.feed_forward
+        if isinstance(experts, Experts):
+            shares |= dict.fromkeys(experts.feed_forward.weights(), experts.per_token / experts.count)
+    return shares
+
+
 def cache_bytes(architecture: Architecture, length: int, number_bytes: int, step: int) -> int:
     """With `length` tokens read, at most `step` of them at a time.
 
@@ -68,14 +102,20 @@ def state_bytes(architecture: Architecture) -> int:
     return sum(_state_numbers(layer.mixer) for layer in architecture.layers) * FLOAT32.number_bytes
 
 
-def marks_bytes(architecture: Architecture, length: int, number_bytes: int) -> int:
-    """The most that marks take. Each copies what later tokens overwrite: the states, and full windows."""
-    one_mark = state_bytes(architecture)
+def marks_bytes(architecture: Architecture, length: int, number_bytes: int, step: int) -> int:
+    """The most that marks take. Each keeps what later tokens overwrite: the states, and the windows."""
+    states = state_bytes(architecture)
+    windows = 0
+    left_behind = 0  # marks share their windows, so together they keep no position twice
     for attention in _with_own_cache(architecture):
-        if attention.window is not None and attention.window < length:
+        if attention.window is not None:
             position_bytes = _attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
-            one_mark += attention.window * position_bytes
-    return min(MOST_MARKS * one_mark, MOST_MARK_BYTES)
+            windows += min(length, attention.window) * position_bytes
+            left_behind += max(0, length - attention.window - step) * position_bytes
+
+    within_budget = MOST_MARK_BYTES // max(1, states + windows)
+    count = max(FEWEST_MARKS, min(within_budget, MOST_MARKS))
+    return count * states + min(count * windows, left_behind)
 
 
 def _with_own_cache(architecture: Architecture) -> Iterator[Attention]:

@@ -64,6 +64,11 @@ def cache_size(cache: Any) -> int:
     return sum(tensor.nbytes for tensor in _tensors_in(cache, seen=set()))
 
 
+def growing_size(cache: Any) -> int:
+    """The bytes of the part that grows with every token."""
+    return sum(tensor.nbytes for tensor in _growing_tensors(cache).values())
+
+
 def recurrent_states(cache: Any) -> list[Tensor]:
     """Those of the cache's layers. The short history that a convolution keeps is not among them."""
     by_layer = [getattr(layer, "recurrent_states", None) for layer in getattr(cache, "layers", ())]

@@ -1,33 +1,33 @@
 """The engine for any transformers causal model, and the truth that faster engines are tested against."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
 
+from backend.engines.marks import Marks
 from backend.engines.protocol import Logits, Mark, SavedCache
-from backend.engines.reference.cache_copy import CacheCopy, cache_size
-from backend.engines.reference.marks import Marks, forget_excess, size_of
+from backend.engines.reference.cache_copy import CacheCopy, cache_size, growing_size
 from backend.engines.reference.probing import best_cache_use, suits_marks
 from backend.engines.reference.reader import CacheUse, Reader, reporting_lack_of_memory
-from backend.errors import NotEnoughMemoryError
 
 
 class _SavedContents(NamedTuple):
     cache: CacheCopy
-    marks: Marks
+    marks: Marks[CacheCopy]
 
 
 class ReferenceEngine:
     """An `Engine` that is also a `CacheSaver`. If it keeps no marks, a saved cache comes back empty."""
 
     name = "reference"
+    slack = 0
 
     def __init__(self, network: Any, device: torch.device, prompt_step: int) -> None:
         self.prompt_step = prompt_step
         self.tokens: list[int] = []
-        self._marks: Marks = {}
+        self._marks: Marks[CacheCopy] = Marks()
 
         use = best_cache_use(network, device)
         self._reader = Reader(network, device, use)
@@ -42,19 +42,21 @@ class ReferenceEngine:
         self.tokens += tokens
         return logits
 
-    def mark(self) -> Mark:
-        length = len(self.tokens)
-        if self._copies_for_marks and length > 0 and length not in self._marks:
-            # A mark only saves time, so the reply goes on if there is no memory for it.
-            with suppress(NotEnoughMemoryError), reporting_lack_of_memory():
-                self._marks[length] = CacheCopy.for_mark(self._reader.cache)
-            forget_excess(self._marks)
+    def mark(self, length: int | None = None, passing: bool = False) -> Mark:
+        if length is None:
+            length = len(self.tokens)
+        if self._copies_for_marks:
+            self._marks.add(length, self._copy_for_mark, passing)
         return Mark(length)
+
+    def _copy_for_mark(self) -> CacheCopy:
+        with reporting_lack_of_memory():
+            return CacheCopy.for_mark(self._reader.cache)
 
     def nearest_mark(self, length: int) -> Mark:
         if self.can_crop or length >= len(self.tokens):
             return Mark(min(length, len(self.tokens)))
-        return Mark(max((marked for marked in self._marks if marked <= length), default=0))
+        return Mark(self._marks.nearest(length))
 
     def rewind(self, mark: Mark) -> None:
         """If the mark has been forgotten, it goes back to the one before."""
@@ -72,18 +74,22 @@ class ReferenceEngine:
             else:
                 self._reader.cache = self._marks[length].restore(self._reader.cache)
         del self.tokens[length:]
-        self._marks = {marked: copy for marked, copy in self._marks.items() if marked <= length}
+        self._marks.drop_after(length)
+
+    @property
+    def bytes_per_token(self) -> float:
+        return growing_size(self._reader.cache) / max(1, len(self.tokens))
 
     def saved_cache_size(self) -> int:
         if not self.keeps_marks:
             return 0
-        return cache_size(self._reader.cache) + size_of(self._marks)
+        return cache_size(self._reader.cache) + self._marks.size
 
     def save_cache(self) -> SavedCache:
         contents = None
         if self.keeps_marks:
             with reporting_lack_of_memory():
-                contents = _SavedContents(CacheCopy.whole(self._reader.cache), dict(self._marks))
+                contents = _SavedContents(CacheCopy.whole(self._reader.cache), self._marks.copy())
         return SavedCache(tuple(self.tokens), self.saved_cache_size(), contents)
 
     def restore_cache(self, saved: SavedCache) -> None:
@@ -91,7 +97,7 @@ class ReferenceEngine:
         if isinstance(saved.contents, _SavedContents):
             with self._changing_the_cache():
                 self._reader.cache = saved.contents.cache.restore()
-            self._marks = saved.contents.marks
+            self._marks = saved.contents.marks.copy()
             self.tokens = list(saved.tokens)
 
     @contextmanager
@@ -106,5 +112,5 @@ class ReferenceEngine:
 
     def _clear(self) -> None:
         self.tokens = []
-        self._marks = {}
+        self._marks = Marks()
         self._reader.clear()

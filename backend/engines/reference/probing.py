@@ -20,7 +20,8 @@ _REST = (6, 7, 8)
 _PROBE = _START + _REST
 _PROBE_STEPS = ((0, 3), (3, 5), (5, 6))  # a prompt, a later message, and a token of the reply
 _DISTURBANCE = 100  # far more than rounding could swallow
-_KEY_VALUE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}
+# The last stands for a layer that keeps nothing, such as one that uses another's keys and values.
+_KEY_VALUE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer", "DummyLayer"}
 
 # Errors in the logits, as a share of their spread. A mishandled cache is mostly off by far more.
 _TOLERANCE_IN_16_BITS = 0.15
