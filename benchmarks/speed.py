@@ -11,7 +11,6 @@ from transformers import AutoModelForCausalLM
 from backend.engines.protocol import Mark
 from backend.loading.info import LoadedParts
 from benchmarks.common import Arms, Figures, argument_parser, folder_of, interleaved, load, prose, seconds
-from benchmarks.llama_cpp_peer import LlamaCpp
 from benchmarks.plain_read import PlainRead
 
 # In tokens.
@@ -95,6 +94,8 @@ def decode_speeds(arms: Arms, runs: int) -> dict[str, Figures]:
 
 
 def beside_llama_cpp(name: str, runs: int, prompts: list[Measure]) -> None:
+    from benchmarks.llama_cpp_peer import LlamaCpp  # it has to be compiled, and only this peer needs it
+
     ours = load(name)
     text = text_for(ours)
     peers = {
@@ -104,7 +105,7 @@ def beside_llama_cpp(name: str, runs: int, prompts: list[Measure]) -> None:
     engines = {"Caesura int8": ours.engine, **peers}
 
     arms = arms_of(engines, short_decode, text)
-    arms["plain read"] = PlainRead(ours.info.weight_bytes)
+    arms["plain read"] = PlainRead(ours.info.active_weight_bytes)
     figures = decode_speeds(arms, runs)
     for measure in prompts:
         for arm, found in interleaved(arms_of(engines, measure, text), runs).items():
@@ -116,7 +117,7 @@ def beside_llama_cpp(name: str, runs: int, prompts: list[Measure]) -> None:
         best_of_peers = max(figures[peer][figure] for peer in peers)
         print(f"{figure}: {value / best_of_peers:.2f} times llama.cpp")
 
-    gigabytes = ours.info.weight_bytes / 1e9
+    gigabytes = ours.info.active_weight_bytes / 1e9
     bandwidth = our_figures["decode"] * gigabytes
     limit = figures["plain read"]["decode"] * gigabytes
     print(f"decode: {bandwidth:.1f} GB/s, {bandwidth / limit:.0%} of {limit:.1f} GB/s")
