@@ -54,7 +54,7 @@ class Part:
     rows: int
     first_row: int = 0
     interleaving: Interleaving | None = None
-    transposed: bool = False  # the tensor holds a matrix as [columns, rows]
+    transposed: bool = False  # the tensor holds a matrix as [columns, rows], or a vector as [1, rows]
     tap: Tap | None = None
 
 
@@ -135,6 +135,8 @@ def _shapes_up_to(part: Part, weight: Weight) -> dict[str, Shape]:
         shape = (rows, 1, part.tap.kernel_size)
     elif isinstance(weight, Matrix):
         shape = (weight.columns, rows) if part.transposed else (rows, weight.columns)
+    elif part.transposed:
+        shape = (1, rows)
 
     name = part.tensor.safetensors
     if weight.experts is None:

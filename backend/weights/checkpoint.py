@@ -122,9 +122,9 @@ class Checkpoint:
                 row_shape = (weight.columns,) if isinstance(weight, Matrix) else ()
                 yield _StoredPart(part, torch.zeros(part.rows, *row_shape, device=_CPU))
             else:
-                yield self._stored_part(part, expert)
+                yield self._stored_part(weight, part, expert)
 
-    def _stored_part(self, part: Part, expert: int | None) -> _StoredPart:
+    def _stored_part(self, weight: Weight, part: Part, expert: int | None) -> _StoredPart:
         name = part.tensor.safetensors
         tensor = self._read(name.replace(EXPERT, str(expert)))
         if EXPERT in name:
@@ -132,8 +132,8 @@ class Checkpoint:
         if not part.transposed:
             return _StoredPart(part, tensor, expert)
         # Each of its rows runs through the whole stored matrix.
-        matrix = tensor[:] if expert is None else tensor[expert, :]
-        return _StoredPart(part, matrix.T)
+        whole = tensor[:] if expert is None else tensor[expert, :]
+        return _StoredPart(part, whole.T if isinstance(weight, Matrix) else whole[0])
 
     def _read(self, name: str) -> LazyTensor:
         file, stored_name = self._places[name]

@@ -58,6 +58,7 @@ WEIGHTS = {
         Vector((Part(A, 19, 0, EVERY_OTHER), Part(A, 19, 1, EVERY_OTHER)), experts=3),
         lambda t: torch.cat([t["a"][:, ::2], t["a"][:, 1::2]], 1).flatten(),
     ),
+    "a vector stored as a row": (Vector((Part(A, 19, transposed=True),)), lambda t: t["a"][0]),
     "a tap": (
         Vector((Part(A, 20, tap=Tap(2, 4)), Part(A, 17, 20, tap=Tap(2, 4)))),
         lambda t: t["a"][:, 0, 2],
