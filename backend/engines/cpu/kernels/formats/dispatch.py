@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from backend.engines.cpu.kernels.compiler import inlined, kernel, shared
-from backend.engines.cpu.kernels.formats import bfloat16, int8
+from backend.engines.cpu.kernels.formats import bfloat16, int8, mxfp4
 from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES, Inputs, step_inputs
 from backend.engines.cpu.kernels.pointers import Pointer
 from backend.engines.cpu.kernels.records import MatrixRecord, Step
 
 _BFLOAT16 = 0
 _INT8 = 1
+_MXFP4 = 2
 # By `Format.name`. The code goes into `MatrixRecord.format`.
-FORMAT_CODES = {"bfloat16": _BFLOAT16, "int8": _INT8}
+FORMAT_CODES = {"bfloat16": _BFLOAT16, "int8": _INT8, "mxfp4": _MXFP4}
 
 
 @kernel
@@ -27,6 +28,8 @@ def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
     """
     if matrix.format == _INT8:
         return int8.read_row(matrix, row, out)
+    if matrix.format == _MXFP4:
+        return mxfp4.read_row(matrix, row, out)
     return bfloat16.read_row(matrix, row, out)
 
 
@@ -38,6 +41,8 @@ def prepare_row(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: int)
     """
     if matrix.format == _INT8:
         int8.prepare_input(matrix, values, inputs, row)
+    elif matrix.format == _MXFP4:
+        mxfp4.prepare_input(matrix, values, inputs, row)
     else:
         bfloat16.prepare_input(matrix, values, inputs, row)
 
@@ -51,8 +56,11 @@ def prepare_input(step: Step, matrix: MatrixRecord, token: int, values: Pointer)
 @shared
 def input_bytes(matrix: MatrixRecord) -> int:
     """How long a prepared row is."""
-    number_bytes = int8.INPUT_BYTES if matrix.format == _INT8 else FLOAT_BYTES
-    return matrix.stored_columns * number_bytes
+    if matrix.format == _INT8:
+        return matrix.stored_columns * int8.INPUT_BYTES
+    if matrix.format == _MXFP4:
+        return matrix.stored_columns * mxfp4.INPUT_BYTES
+    return matrix.stored_columns * FLOAT_BYTES
 
 
 @inlined
@@ -62,5 +70,7 @@ def multiply(
     """Multiplies the inputs by some panels, into a row of `out` for each."""
     if matrix.format == _INT8:
         int8.multiply(matrix, inputs, first_panel, panels, out, out_stride)
+    elif matrix.format == _MXFP4:
+        mxfp4.multiply(matrix, inputs, first_panel, panels, out, out_stride)
     else:
         bfloat16.multiply(matrix, inputs, first_panel, panels, out, out_stride)
