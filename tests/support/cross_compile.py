@@ -6,6 +6,7 @@ It runs real forward passes on meta tensors, so each kernel gets the arguments t
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from tempfile import NamedTemporaryFile
 from types import SimpleNamespace
 
@@ -13,47 +14,77 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from backend.architectures.builders import decoder
-from backend.architectures.describe import describe
-from backend.architectures.families.gemma2 import layer_with_four_norms
+from backend.architectures.architecture import Clamping, LayerInput, QueryGrowth, SharedExpert
 from backend.engines.gpu.fused import FusedOperations
 from backend.engines.twin.forward import ForwardPass
 from backend.engines.twin.weights import Weights
 from backend.weights.formats.floats import BFLOAT16
 from backend.weights.formats.format import same_format
 from backend.weights.formats.int8 import INT8
+from backend.weights.formats.mxfp4 import MXFP4
+from tests.support.modern_model import Maker, modern_architecture
 
 GAMING_CARD_SHARED_MEMORY = 99 * 1024
-LLAMA_8B = {
-    "model_type": "llama",
-    "vocab_size": 128_256,
-    "hidden_size": 4096,
-    "intermediate_size": 14_336,
-    "num_hidden_layers": 2,  # the first has no update to add to the residual stream
-    "num_attention_heads": 32,
-    "num_key_value_heads": 8,
-    "rms_norm_eps": 1e-5,
-    "rope_parameters": {"rope_theta": 500_000.0},
-    "attention_bias": False,
-    "mlp_bias": False,
-}
+KERNEL_COUNT = 23
+GELU = "gelu_pytorch_tanh"
 
 
-def with_every_option():
-    def layer(build):
-        attention = build.attention(
-            window=1024, rope=build.rope(), qkv_bias=True, output_bias=True, head_norms=True, score_cap=50.0
-        )
-        return layer_with_four_norms(build, attention)
-
-    changes = {"head_dim": 256, "hidden_activation": "gelu_pytorch_tanh", "tie_word_embeddings": True}
-    return decoder(LLAMA_8B | changes, layer)
+def dense_model():
+    """In the sizes of Llama 3.1 8B."""
+    make = Maker(hidden=4096)
+    attention = make.attention(32, 8, 128, query_norm=None, key_norm=None)
+    return make.model([make.layer(attention, make.dense(14_336))])
 
 
-def run_on_meta(architecture, format):
+def hybrid_model():
+    """In the sizes of Qwen3-Next, and with a convolution."""
+    make = Maker(hidden=2048)
+    shared = SharedExpert(norm=make.norm(), feed_forward=make.dense(512, has_output_gate=True))
+    experts = make.experts(512, 10, size=512, shared=shared)
+    mixers = [make.delta_net(16, 32, 128, 128), make.convolution(bias=False)]
+    return make.model([make.layer(mixer, experts) for mixer in mixers])
+
+
+def model_with_clamped_experts():
+    """In the sizes of gpt-oss-20b."""
+    make = Maker(hidden=2880)
+    attention = make.attention(64, 8, 64, window=128, sinks=make.vector(64))
+    clamping = Clamping(slope=1.702, limit=7)
+    experts = make.experts(32, 4, 2880, make.router(32, bias=True), bias=True, clamping=clamping)
+    return make.model([make.layer(attention, experts)])
+
+
+def model_with_wide_heads():
+    """In the sizes of Gemma 4, and with every option that the others leave out."""
+    make = Maker(hidden=2816)
+    growth = QueryGrowth(rate=0.1, period=8192)
+    sliding = make.attention(16, 8, 256, window=1024, score_cap=50.0, has_output_gate=True)
+    full = make.attention(16, 2, 512, value_norm=make.norm(512), query_growth=growth)
+    router = make.router(
+        128, scoring="sigmoid", selection_bias=make.vector(128), expert_scales=make.vector(128)
+    )
+    layer_input = LayerInput(
+        activation=GELU, gate=make.linear([256]), projection=make.linear([make.hidden], 256), norm=make.norm()
+    )
+    layers = [
+        make.layer(sliding, make.dense(2112, GELU), layer_input=layer_input, stream_scale=make.vector(1)),
+        make.layer(full, make.experts(128, 8, 704, router, activation=GELU)),
+    ]
+    embeddings = replace(
+        modern_architecture().per_layer_embeddings,
+        size=256,
+        table=make.linear([1000], 512).weight,
+        projection=make.linear([512]),
+        norm=make.norm(256),
+    )
+    return make.model(layers, per_layer_embeddings=embeddings)
+
+
+def run_on_meta(architecture, format, experts_format=None):
     meta = torch.device("meta")
-    formats = same_format(architecture, format)
-    matrices = {matrix: format.empty(matrix.rows, matrix.columns, meta) for matrix in formats}
+    formats = dict(same_format(architecture, format))
+    formats |= {matrix: experts_format for matrix in formats if matrix.experts and experts_format}
+    matrices = {matrix: formats[matrix].empty(matrix.rows, matrix.columns, meta) for matrix in formats}
     vectors = {
         weight: torch.empty(weight.rows, device=meta)
         for weight in architecture.weights()
@@ -82,8 +113,10 @@ def compile_all(capability):
             get_current_target=lambda: GPUTarget("cuda", capability, 32),
         )
     )
-    run_on_meta(describe(LLAMA_8B), INT8)
-    run_on_meta(with_every_option(), BFLOAT16)
+    run_on_meta(dense_model(), INT8)
+    run_on_meta(hybrid_model(), INT8)
+    run_on_meta(model_with_clamped_experts(), BFLOAT16, experts_format=MXFP4)
+    run_on_meta(model_with_wide_heads(), BFLOAT16)
     return compiled
 
 
@@ -99,7 +132,7 @@ def spilled_bytes(kernel):
 
 if __name__ == "__main__":
     kernels = compile_all(int(sys.argv[1]))
-    assert len({kernel.name for kernel in kernels}) == 8
+    assert len({kernel.name for kernel in kernels}) == KERNEL_COUNT
     for kernel in kernels:
         assert kernel.metadata.shared <= GAMING_CARD_SHARED_MEMORY, (kernel.name, kernel.metadata.shared)
         assert not spilled_bytes(kernel), f"{kernel.name} has too few registers"

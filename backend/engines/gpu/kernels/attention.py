@@ -1,6 +1,8 @@
 """Kernels that fill a layer's cache and attend over it.
 
-A cache is [position, key or value, KV_HEADS, HEAD_SIZE]. Each key head serves a GROUP of query heads.
+A cache is [slot, key or value, KV_HEADS, HEAD_SIZE]. Each key head serves a GROUP of query heads.
+
+The cache of a layer with a WINDOW is a ring: position p lies in slot p % `slot_count`. Others never wrap.
 """
 
 import triton
@@ -26,17 +28,24 @@ def _norm_factors(
     return tl.where(is_normalized, inverse_rms(heads, epsilon, HEAD_SIZE) * norm_weights, 1.0)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["slot_count"])
 def store_keys_and_values(
-    qkv: tl.tensor,  # [tokens, query heads, then key heads, then value heads, HEAD_SIZE]
+    qkv: tl.tensor,  # [tokens, QKV_WIDTH]: query heads, then any key heads, value heads and gates
     positions: tl.tensor,  # [tokens]
     rope_table: tl.tensor,  # [tokens, cosines or sines, ROPE_PAIRS], or None
     query_norm: tl.tensor,  # [HEAD_SIZE], or None
     query_epsilon: tl.tensor,
     key_norm: tl.tensor,  # [HEAD_SIZE], or None
     key_epsilon: tl.tensor,
+    value_norm: tl.tensor,  # [HEAD_SIZE], or None
+    value_epsilon: tl.tensor,
     queries: tl.tensor,  # out: [tokens, query heads, HEAD_SIZE]
-    cache: tl.tensor,
+    cache: tl.tensor,  # or None, if there are only queries
+    slot_count: tl.tensor,
+    QKV_WIDTH: tl.constexpr,
+    WINDOW: tl.constexpr,  # 0 for none
+    GROWTH_RATE: tl.constexpr,
+    GROWTH_PERIOD: tl.constexpr,  # 0 for no growth
     ROPE_PAIRS: tl.constexpr,
     ROWS: tl.constexpr,
     KV_HEADS: tl.constexpr,
@@ -52,10 +61,11 @@ def store_keys_and_values(
     is_query = rows < GROUP
     is_key = rows == GROUP
     is_value = rows == GROUP + 1
-    in_tile = (rows < GROUP + 2) & (columns < HEAD_SIZE)
+    in_tile = (rows < (GROUP if cache is None else GROUP + 2)) & (columns < HEAD_SIZE)
+    position = tl.load(positions + token).to(tl.int32)
 
     head_indices = tl.where(is_query, kv_head * GROUP + rows, rows * KV_HEADS + kv_head)
-    head_pointers = qkv + (token * KV_HEADS * (GROUP + 2) + head_indices) * HEAD_SIZE
+    head_pointers = qkv + token * QKV_WIDTH + head_indices * HEAD_SIZE
     projected = tl.load(head_pointers + columns, in_tile, 0.0).to(tl.float32)
     # RoPE mixes each column with its partner, so the heads are loaded a second time, in the partners' order.
     partner_columns = tl.where(columns < ROPE_PAIRS, columns + ROPE_PAIRS, columns - ROPE_PAIRS)
@@ -75,15 +85,22 @@ def store_keys_and_values(
         sines = tl.load(cosine_pointers + ROPE_PAIRS, is_rotated, 0.0)
         heads = heads * cosines + partners * tl.where(columns < ROPE_PAIRS, -sines, sines)
     heads = tl.where(is_value, projected, heads)  # values have no position encoding
+    if value_norm is not None:
+        heads *= _norm_factors(projected, is_value, value_norm, value_epsilon, columns, HEAD_SIZE)
+    if GROWTH_PERIOD:
+        growth = 1 + GROWTH_RATE * tl.log(1 + (position // GROWTH_PERIOD).to(tl.float32))
+        heads *= tl.where(is_query, growth, 1.0)
 
     query_rows = token * KV_HEADS * GROUP + head_indices
     tl.store(queries + query_rows * HEAD_SIZE + columns, heads, in_tile & is_query)
-    key_or_value = rows - GROUP
-    cache_rows = (tl.load(positions + token) * 2 + key_or_value) * KV_HEADS + kv_head
-    tl.store(cache + cache_rows * HEAD_SIZE + columns, heads, in_tile & (rows >= GROUP))
+    if cache is not None:
+        slot = position % slot_count if WINDOW else position
+        key_or_value = rows - GROUP
+        cache_rows = (slot.to(tl.int64) * 2 + key_or_value) * KV_HEADS + kv_head
+        tl.store(cache + cache_rows * HEAD_SIZE + columns, heads, in_tile & (rows >= GROUP))
 
 
-@triton.jit(do_not_specialize=["token_count"])
+@triton.jit(do_not_specialize=["token_count", "slot_count"])
 def attend(
     queries: tl.tensor,  # [tokens, query heads, HEAD_SIZE]
     positions: tl.tensor,  # [tokens]
@@ -91,6 +108,7 @@ def attend(
     split_outputs: tl.tensor,  # out: [tokens, query heads, SPLITS, HEAD_SIZE]
     log_sum_exps: tl.tensor,  # out: [tokens, query heads, SPLITS]
     token_count: tl.tensor,
+    slot_count: tl.tensor,
     scale: tl.tensor,
     SCORE_CAP: tl.constexpr,  # 0 for none
     WINDOW: tl.constexpr,  # 0 for none
@@ -132,7 +150,11 @@ def attend(
     weighted_values = tl.zeros((ROWS, BLOCK), tl.float32)
     for first_key in range(start, end, KEYS):
         key_positions = first_key + tl.arange(0, KEYS)
-        cache_rows = key_positions.to(tl.int64)[:, None] * 2 * KV_HEADS + kv_head
+        slots = key_positions
+        if WINDOW:  # the keys in use go round the ring at most once, so one division serves them all
+            slots = first_key % slot_count + tl.arange(0, KEYS)
+            slots = tl.where(slots < slot_count, slots, slots - slot_count)
+        cache_rows = slots.to(tl.int64)[:, None] * 2 * KV_HEADS + kv_head
         key_pointers = cache + cache_rows * HEAD_SIZE + columns
         in_use = (key_positions[:, None] < end) & in_head
         keys = tl.load(key_pointers, in_use, 0.0)  # [KEYS, BLOCK]
@@ -166,7 +188,10 @@ def attend(
 def merge_splits(
     split_outputs: tl.tensor,  # [tokens, HEADS, SPLITS, HEAD_SIZE]
     log_sum_exps: tl.tensor,  # [tokens, HEADS, SPLITS]
+    sinks: tl.tensor,  # [HEADS], or None
+    qkv: tl.tensor,  # [tokens, QKV_WIDTH], whose last columns are the output gates; or None
     out: tl.tensor,  # [tokens, OUT_WIDTH]
+    QKV_WIDTH: tl.constexpr,
     HEADS: tl.constexpr,
     HEAD_SIZE: tl.constexpr,
     SPLITS: tl.constexpr,
@@ -177,12 +202,20 @@ def merge_splits(
     """Weighs each split by its share of the softmax. One program for each token and BLOCK of columns."""
     token = tl.program_id(0)
     columns = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
-    in_row = (columns < HEADS * HEAD_SIZE)[None, :]
-    heads = token * HEADS + columns // HEAD_SIZE
-    split_rows = heads[None, :] * SPLITS + tl.arange(0, SPLITS)[:, None]  # [SPLITS, BLOCK]
+    in_row = columns < HEADS * HEAD_SIZE
+    heads = columns // HEAD_SIZE
+    split_rows = (token * HEADS + heads[None, :]) * SPLITS + tl.arange(0, SPLITS)[:, None]  # [SPLITS, BLOCK]
 
-    log_shares = tl.load(log_sum_exps + split_rows, in_row, 0.0)
-    shares = tl.exp(log_shares - tl.max(log_shares, 0, keep_dims=True))
-    outputs = tl.load(split_outputs + split_rows * HEAD_SIZE + (columns % HEAD_SIZE)[None, :], in_row, 0.0)
-    merged = tl.sum(outputs * shares, 0) / tl.sum(shares, 0)
+    log_shares = tl.load(log_sum_exps + split_rows, in_row[None, :], 0.0)
+    max_log_share = tl.max(log_shares, 0)
+    shares = tl.exp(log_shares - max_log_share[None, :])
+    total = tl.sum(shares, 0)
+    if sinks is not None:
+        total += tl.exp(tl.load(sinks + heads, in_row, 0.0) - max_log_share)
+
+    output_pointers = split_outputs + split_rows * HEAD_SIZE + (columns % HEAD_SIZE)[None, :]
+    merged = tl.sum(tl.load(output_pointers, in_row[None, :], 0.0) * shares, 0) / total
+    if qkv is not None:
+        gates = qkv + (token + 1) * QKV_WIDTH - HEADS * HEAD_SIZE
+        merged *= tl.sigmoid(tl.load(gates + columns, in_row, 0.0).to(tl.float32))
     store_prepared(out, token, columns, merged, OUT_WIDTH, ROTATE)

@@ -1,60 +1,93 @@
 """Each Triton kernel against its torch twin: on the GPU, or else in Triton's interpreter."""
 
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 import pytest
 import torch
-from transformers import AutoConfig
 
-from backend.architectures.architecture import Linear, RmsNorm
-from backend.architectures.describe import describe
-from backend.architectures.tensors import Matrix, Part, TensorName, Vector
-from backend.engines.operations import Activate, AddAndNormalize, Attend, ResidualUpdate, StoreKeysAndValues
+from backend.architectures.architecture import Clamping, Linear, QueryGrowth, RmsNorm, SharedExpert
+from backend.architectures.tensors import Matrix
+from backend.engines.operations import (
+    Activate,
+    AddAndNormalize,
+    AddSharedExpert,
+    ApplyDeltaRule,
+    Attend,
+    Convolve,
+    EmbedPerLayer,
+    GateLayerInput,
+    MixExperts,
+    ResidualUpdate,
+    StoreKeysAndValues,
+)
 from backend.engines.twin.operations import TorchOperations
 from backend.engines.twin.weights import Weights
 from backend.weights.formats.floats import float_format_of
 from backend.weights.formats.format import EncodedRows
 from backend.weights.formats.int8 import INT8
+from backend.weights.formats.mxfp4 import MXFP4
 from tests.support.families import FAMILIES
-from tests.support.gpu import DEVICE
-from tests.support.models import ODD_SIZES, relative_error, save_tiny_model, true_logits
+from tests.support.gpu import DEVICE, needs_gpu
+from tests.support.models import relative_error, save_tiny_model, true_logits
+from tests.support.modern_model import Maker, modern_architecture
 
 FusedOperations = pytest.importorskip("backend.engines.gpu.fused").FusedOperations
 int8_kernels = pytest.importorskip("backend.engines.gpu.kernels.int8")
 DTYPE = torch.float16 if DEVICE == "cpu" else torch.bfloat16  # the interpreter has no bfloat16
-LAYER = describe(AutoConfig.for_model("llama", **ODD_SIZES).to_dict()).layers[0]
+FLOATS = float_format_of(DTYPE)
+CLAMPING = Clamping(slope=1.702, limit=1.5)
 
-in_each_format = pytest.mark.parametrize("format", [float_format_of(DTYPE), INT8], ids=["floats", "int8"])
+in_each_format = pytest.mark.parametrize("format", [FLOATS, INT8], ids=["floats", "int8"])
+in_each_format_of_experts = pytest.mark.parametrize(
+    "format", [FLOATS, INT8, MXFP4], ids=["floats", "int8", "mxfp4"]
+)
+
+
+def on_gpu(*values):
+    """A case in the sizes of a published model, for which the interpreter is too slow."""
+    return pytest.param(*values, marks=needs_gpu)
 
 
 class Twins:
     """The kernels and their twin, over random weights that a test makes up as it needs them."""
 
     def __init__(self):
-        self._weights = Weights(torch.device(DEVICE), {}, {}, {})
-        self._numbers = count()
-        self.fused = FusedOperations(self._weights, DTYPE)
-        self.plain = TorchOperations(self._weights, DTYPE)
+        self.weights = Weights(torch.device(DEVICE), {}, {}, {})
+        self.make = Maker()
+        self.fused = FusedOperations(self.weights, DTYPE)
+        self.plain = TorchOperations(self.weights, DTYPE)
+
+    def fill(self, part, format=FLOATS):
+        """Gives numbers to all weights of a part of a model."""
+        for weight in part.weights():
+            if isinstance(weight, Matrix):
+                self._fill_matrix(weight, FLOATS if weight.stays_float else format)
+            else:
+                self.weights.vectors[weight] = noise(weight.rows, dtype=torch.float32)
+        return part
 
     def matrix(self, format, columns, rows=1):
-        matrix = Matrix(self._parts(rows), columns)
-        self._weights.formats[matrix] = format
-        self._weights.matrices[matrix] = format.encode(noise(rows, columns))
-        return matrix
+        return self.fill(self.make.linear([rows], columns), format).weight
 
     def vector(self, size):
-        vector = Vector(self._parts(size))
-        self._weights.vectors[vector] = noise(size, dtype=torch.float32)
+        vector = self.make.vector(size)
+        self.weights.vectors[vector] = noise(size, dtype=torch.float32)
         return vector
 
     def norm(self, size, epsilon=1e-6):
         return RmsNorm(self.vector(size), epsilon)
 
-    def _parts(self, rows):
-        name = f"tensor {next(self._numbers)}"
-        return (Part(TensorName(name, name), rows),)
+    def attention(self, sizes, **options):
+        return self.make.attention(*sizes, **{"query_norm": None, "key_norm": None} | options)
+
+    def _fill_matrix(self, matrix, format):
+        rows = format.empty(matrix.rows, matrix.columns, DEVICE)
+        for first_row in range(0, matrix.rows, matrix.rows_per_expert):
+            numbers = noise(matrix.rows_per_expert, matrix.columns) * matrix.columns**-0.5
+            rows[first_row : first_row + len(numbers)] = format.encode(numbers)
+        self.weights.formats[matrix] = format
+        self.weights.matrices[matrix] = rows
 
 
 @pytest.fixture
@@ -64,12 +97,7 @@ def twins():
 
 
 def noise(*shape, dtype=DTYPE):
-    return torch.randn(*shape).to(DEVICE, dtype)
-
-
-def attention_of(sizes, **changes):
-    heads, kv_heads, head_size = sizes
-    return replace(LAYER.mixer, heads=heads, kv_heads=kv_heads, head_size=head_size, **changes)
+    return torch.randn(*shape, device=DEVICE).to(dtype)
 
 
 def assert_same(found, expected):
@@ -80,15 +108,18 @@ def assert_same(found, expected):
 @in_each_format
 @pytest.mark.parametrize(
     ("hidden", "kind"),
-    [(8, "plain"), (64, "first"), (72, "first"), (72, "normalized"), (1100, "plain"), (1100, "normalized")],
+    [(8, "plain"), (64, "first"), (72, "scaled"), (72, "normalized"), (1100, "plain"), (1100, "normalized")],
 )
-def test_add_and_normalize(twins, format, hidden, kind):
+@pytest.mark.parametrize("has_norm", [True, False])
+def test_add_and_normalize(twins, format, hidden, kind, has_norm):
     updates = {
         "first": None,
         "plain": ResidualUpdate(None, scale=0.5),
         "normalized": ResidualUpdate(twins.norm(hidden, epsilon=0.5), scale=0.5),
+        "scaled": ResidualUpdate(None, scale=0.5, stream_scale=twins.vector(1)),
     }
-    operation = AddAndNormalize(updates[kind], twins.norm(hidden), feeds=twins.matrix(format, hidden))
+    norm = twins.norm(hidden) if has_norm else None
+    operation = AddAndNormalize(updates[kind], norm, feeds=twins.matrix(format, hidden))
     result = noise(3, hidden)
     residual = noise(3, hidden, dtype=torch.float32)
     twins_residual = residual.clone()
@@ -99,14 +130,43 @@ def test_add_and_normalize(twins, format, hidden, kind):
 
 @in_each_format
 @pytest.mark.parametrize(
-    ("activation", "size"),
-    [("silu", 8), ("gelu_pytorch_tanh", 104), ("silu", 1024), ("silu", 1100), ("gelu_pytorch_tanh", 1100)],
+    ("size", "options"),
+    [
+        (8, {}),
+        (104, {"activation": "gelu_pytorch_tanh"}),
+        (1024, {}),
+        (1100, {"activation": "gelu_pytorch_tanh"}),
+        (1100, {"has_output_gate": True}),
+        (104, {"clamping": CLAMPING}),
+    ],
 )
-def test_activate(twins, format, activation, size):
-    feed_forward = replace(LAYER.feed_forward, activation=activation, size=size)
+def test_activate(twins, format, size, options):
+    feed_forward = twins.make.dense(size, **options)
     operation = Activate(feed_forward, feeds=twins.matrix(format, size))
-    gate_up = 3 * noise(2, 2 * size)
+    gate_up = 3 * noise(2, feed_forward.gate_up.weight.rows)
     assert_same(twins.fused.activate(operation, gate_up), twins.plain.activate(operation, gate_up))
+
+
+@pytest.mark.parametrize(("hidden", "has_norms"), [(72, False), (1100, True)])
+def test_add_shared_expert(twins, hidden, has_norms):
+    shared = SharedExpert(norm=twins.norm(hidden), feed_forward=twins.make.dense())
+    if has_norms:
+        shared = replace(shared, output_norm=twins.norm(hidden), experts_output_norm=twins.norm(hidden, 0.5))
+    arguments = (AddSharedExpert(shared), noise(3, hidden), noise(3, hidden))
+    assert_same(twins.fused.add_shared_expert(*arguments), twins.plain.add_shared_expert(*arguments))
+
+
+@in_each_format
+def test_per_layer_embeddings(twins, format):
+    embeddings = twins.fill(modern_architecture().per_layer_embeddings, format)
+    tokens = torch.tensor([5, 0, 266], device=DEVICE)
+    arguments = (EmbedPerLayer(embeddings), tokens, noise(3, embeddings.table.columns))
+    layer_inputs = twins.fused.embed_per_layer(*arguments)
+    torch.testing.assert_close(layer_inputs, twins.plain.embed_per_layer(*arguments))
+
+    feeds = twins.matrix(format, embeddings.size)
+    arguments = (GateLayerInput(4, "gelu_pytorch_tanh", feeds), noise(3, embeddings.size), layer_inputs)
+    assert_same(twins.fused.gate_layer_input(*arguments), twins.plain.gate_layer_input(*arguments))
 
 
 @pytest.mark.parametrize("tokens", [1, 2, 70, 129])
@@ -123,27 +183,29 @@ def test_every_int8_value_is_unpacked_exactly():
     assert int8_kernels.unpack(rows, DTYPE).equal(values.to(DTYPE))
 
 
-@pytest.mark.parametrize("sizes", [(6, 2, 12), (2, 2, 64), (7, 1, 80)])
+@pytest.mark.parametrize("sizes", [(6, 2, 12), (2, 2, 64), (7, 1, 80), on_gpu((16, 2, 512))])
 @pytest.mark.parametrize(
-    ("rope_size", "norms"),
+    ("rope_size", "norms", "options"),
     [
-        ("whole", []),
-        ("whole", ["query_norm", "key_norm"]),
-        (8, ["query_norm", "key_norm"]),
-        (None, []),
-        (None, ["key_norm"]),
+        ("whole", [], {}),
+        ("whole", ["query_norm", "key_norm", "value_norm"], {"window": 4}),
+        (8, ["query_norm", "key_norm"], {"has_output_gate": True}),
+        (8, ["query_norm"], {"cache_of": 0}),
+        (None, [], {"query_growth": QueryGrowth(rate=0.3, period=3)}),
+        (None, ["key_norm"], {}),
     ],
 )
-def test_store_keys_and_values(twins, sizes, rope_size, norms):
-    heads, kv_heads, head_size = sizes
-    epsilons = {"query_norm": 1e-6, "key_norm": 0.5}
-    attention = attention_of(sizes, **{name: twins.norm(head_size, epsilons[name]) for name in norms})
+def test_store_keys_and_values(twins, sizes, rope_size, norms, options):
+    _, kv_heads, head_size = sizes
+    epsilons = {"query_norm": 1e-6, "key_norm": 0.5, "value_norm": 2.0}
+    head_norms = {name: twins.norm(head_size, epsilons[name]) for name in norms}
+    attention = twins.attention(sizes, **head_norms, **options)
     operation = StoreKeysAndValues(attention, cache_layer=0)
-    qkv = noise(3, (heads + 2 * kv_heads) * head_size)
+    qkv = noise(3, attention.qkv.weight.rows)
     positions = torch.arange(5, 8, device=DEVICE)
     rope_size = head_size if rope_size == "whole" else rope_size
     rope_table = noise(3, rope_size, dtype=torch.float32) if rope_size else None
-    cache = noise(9, 2, kv_heads, head_size)
+    cache = noise(7 if attention.window else 9, 2, kv_heads, head_size)
     twins_cache = cache.clone()
     found = twins.fused.store_keys_and_values(operation, qkv, positions, rope_table, cache)
     assert_same(found, twins.plain.store_keys_and_values(operation, qkv, positions, rope_table, twins_cache))
@@ -158,14 +220,18 @@ def test_store_keys_and_values(twins, sizes, rope_size, norms):
         (1, 2100, None, None, (20, 1, 16)),  # several rounds in a split, and more heads than a tile has rows
         (1, 300, 130, None, (1, 1, 256)),
         (2, 2, None, None, (2, 2, 64)),
+        (3, 40, None, None, (2, 1, 512)),
         (50, 200, None, 2, (6, 2, 12)),
         (150, 170, 5, None, (1, 1, 32)),  # rows that see no key in a whole round
+        on_gpu(1, 5000, None, None, (16, 2, 512)),
+        on_gpu(700, 5000, None, None, (16, 2, 512)),
+        on_gpu(700, 5000, None, None, (16, 4, 256)),
     ],
 )
 @in_each_format
 def test_attention_reads_only_the_length_in_use(twins, tokens, length, window, cap, sizes, format):
     heads, kv_heads, head_size = sizes
-    attention = attention_of(sizes, window=window, score_cap=cap)
+    attention = twins.attention(sizes, window=window, score_cap=cap)
     operation = Attend(attention, cache_layer=0, feeds=twins.matrix(format, heads * head_size))
     queries = noise(tokens, heads, head_size)
     positions = torch.arange(length - tokens, length, device=DEVICE)
@@ -173,6 +239,158 @@ def test_attention_reads_only_the_length_in_use(twins, tokens, length, window, c
     cache[length:] = torch.nan
     expected = twins.plain.attend(operation, queries, positions, cache[:length])
     assert_same(twins.fused.attend(operation, queries, positions, cache), expected)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "length", "window", "slots", "sizes"),
+    [
+        (1, 3, 70, 71, (6, 2, 12)),
+        (1, 300, 70, 71, (6, 2, 12)),
+        (30, 430, 100, 130, (6, 2, 12)),
+        (4, 23, 3, 7, (2, 1, 32)),  # a ring that is shorter than a tile of keys
+        on_gpu(1, 9000, 128, 2176, (64, 8, 64)),
+        on_gpu(2048, 9000, 128, 2176, (64, 8, 64)),
+        on_gpu(512, 9000, 1024, 1536, (16, 8, 256)),
+    ],
+)
+@in_each_format
+def test_attention_in_a_ring_with_sinks_and_gates(twins, tokens, length, window, slots, sizes, format):
+    heads, kv_heads, head_size = sizes
+    attention = twins.attention(sizes, window=window, sinks=twins.vector(heads), has_output_gate=True)
+    twins.weights.vectors[attention.sinks] += 3  # or they would count for little beside so many keys
+    arguments = (
+        Attend(attention, cache_layer=0, feeds=twins.matrix(format, heads * head_size)),
+        noise(tokens, heads, head_size),
+        torch.arange(length - tokens, length, device=DEVICE),
+        noise(slots, 2, kv_heads, head_size),
+        noise(tokens, attention.qkv.weight.rows),
+    )
+    assert_same(twins.fused.attend(*arguments), twins.plain.attend(*arguments))
+
+
+@pytest.mark.parametrize("tokens", [1, 9])
+@pytest.mark.parametrize(
+    ("total", "per_token", "vectors", "options"),
+    [
+        (1, 1, [], {}),
+        (5, 5, [], {"normalizes": False}),
+        (7, 3, ["expert_scales"], {"bias": True}),
+        (20, 4, ["selection_bias"], {"scoring": "sigmoid", "scale": 2.5}),
+        on_gpu(512, 10, [], {}),
+    ],
+)
+def test_route(twins, tokens, total, per_token, vectors, options):
+    router = twins.make.router(total, **{name: twins.make.vector(total) for name in vectors}, **options)
+    experts = twins.make.experts(total, per_token, router=twins.fill(router))
+    residual = noise(tokens, twins.make.hidden, dtype=torch.float32)
+    chosen, shares = twins.fused.route(experts, residual)
+    expected_chosen, expected_shares = twins.plain.route(experts, residual)
+    assert chosen.tolist() == expected_chosen.tolist()
+    torch.testing.assert_close(shares, expected_shares)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter's NumPy warns of NaN
+def test_a_stream_that_has_overflowed_still_chooses_experts_that_exist(twins):
+    experts = twins.fill(twins.make.experts(5, 3))
+    chosen, _ = twins.fused.route(experts, torch.full((1, twins.make.hidden), torch.nan, device=DEVICE))
+    assert chosen.tolist() == [[0, 1, 2]]
+
+
+def assert_experts_are_mixed_alike(twins, experts, tokens):
+    operation = MixExperts(experts)
+    residual = noise(tokens, twins.make.hidden, dtype=torch.float32)
+    normalization = AddAndNormalize(None, None, feeds=experts.feed_forward.gate_up.weight)
+    inputs = twins.plain.add_and_normalize(normalization, noise(*residual.shape), None)
+    # Among thousands of choices, some are so close that the order of a sum decides them.
+    twins.plain.route = twins.fused.route
+    found = twins.fused.mix_experts(operation, residual, inputs)
+    assert_same(found, twins.plain.mix_experts(operation, residual, inputs))
+    if DEVICE != "cpu":
+        assert found.equal(twins.fused.mix_experts(operation, residual, inputs))
+
+
+@pytest.mark.parametrize(
+    ("tokens", "hidden", "total", "per_token", "size", "options"),
+    [
+        (1, 72, 5, 3, 40, {"bias": True, "clamping": CLAMPING}),
+        (2, 1100, 2, 1, 6, {}),  # several rounds along a row
+        (9, 136, 11, 1, 70, {"bias": True, "clamping": CLAMPING}),  # experts that no token chooses
+        *[on_gpu(tokens, 2048, 128, 8, 768, {}) for tokens in (1, 2048)],
+        *[on_gpu(tokens, 2880, 32, 4, 2880, {"bias": True, "clamping": CLAMPING}) for tokens in (3, 500)],
+        *[on_gpu(tokens, 2048, 512, 10, 512, {}) for tokens in (1, 300)],
+    ],
+)
+@in_each_format_of_experts
+def test_mix_experts(twins, format, tokens, hidden, total, per_token, size, options):
+    twins.make.hidden = hidden
+    experts = twins.fill(twins.make.experts(total, per_token, size, **options), format)
+    assert_experts_are_mixed_alike(twins, experts, tokens)
+
+
+def test_an_expert_can_have_more_tokens_than_a_tile(twins):
+    assert_experts_are_mixed_alike(twins, twins.fill(twins.make.experts(2, 2, size=8)), tokens=66)
+
+
+@needs_gpu
+@pytest.mark.parametrize("tokens", [1, 40])
+def test_an_expert_can_lie_past_the_reach_of_32_bits(twins, tokens):
+    twins.make.hidden = 4096
+    router = twins.make.router(72, bias=True)
+    experts = twins.fill(twins.make.experts(72, 2, size=4096, router=router), INT8)
+    twins.weights.vectors[router.linear.bias][-2:] += 20
+    assert experts.feed_forward.gate_up.weight.rows * 4096 > 2**31
+    assert_experts_are_mixed_alike(twins, experts, tokens)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "channels", "taps", "has_bias"),
+    [
+        (1, 72, 3, True),
+        (2, 300, 4, False),
+        (19, 72, 3, True),
+        (12, 8, 11, False),  # a history that is longer than the usual tile
+        on_gpu(1, 2048, 3, False),
+        on_gpu(2048, 2048, 3, False),
+    ],
+)
+@in_each_format
+def test_convolve(twins, format, tokens, channels, taps, has_bias):
+    convolution = twins.fill(twins.make.convolution(channels, taps, has_bias), format)
+    operation = Convolve(convolution, cache_layer=0, feeds=convolution.output.weight)
+    projected = noise(tokens, 3 * channels)
+    history = noise(taps - 1, channels, dtype=torch.float32)
+    twins_history = history.clone()
+    found = twins.fused.convolve(operation, projected, history)
+    assert_same(found, twins.plain.convolve(operation, projected, twins_history))
+    torch.testing.assert_close(history, twins_history)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "sizes"),
+    [
+        (1, (2, 6, 20, 12)),
+        (2, (1, 3, 8, 100)),  # a head that lies in two blocks of the output
+        (9, (2, 4, 20, 40)),
+        (33, (1, 3, 4, 8)),  # two chunks, and keys that are much alike
+        *[on_gpu(tokens, (16, 32, 128, 128)) for tokens in (1, 3, 2048)],
+    ],
+)
+@in_each_format
+def test_apply_delta_rule(twins, format, tokens, sizes):
+    net = twins.fill(twins.make.delta_net(*sizes), format)
+    twins.weights.vectors[net.log_decay_rate][0] = -6  # it remembers all of the step
+    twins.weights.vectors[net.time_step_bias][-1] = 100  # it forgets at once
+    operation = ApplyDeltaRule(net, cache_layer=0, feeds=net.output.weight)
+    projected = noise(tokens, net.projection.weight.rows)
+    history = noise(len(net.taps) - 1, net.taps[0].rows, dtype=torch.float32)
+    state = noise(net.value_heads, net.key_size, net.value_size, dtype=torch.float32)
+    twins_history = history.clone()
+    twins_state = state.clone()
+    found = twins.fused.apply_delta_rule(operation, projected, history, state)
+    assert_same(found, twins.plain.apply_delta_rule(operation, projected, twins_history, twins_state))
+    assert history.equal(twins_history)
+    rounding = 1e-4 if DEVICE == "cpu" else 1e-2  # tensor cores keep ten bits of a float32's fraction
+    torch.testing.assert_close(state, twins_state, rtol=rounding, atol=rounding)
 
 
 @pytest.mark.parametrize(("family", "int8"), [("gemma3", True), ("llama with biases", True), ("phi3", False)])

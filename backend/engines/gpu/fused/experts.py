@@ -1,0 +1,167 @@
+"""A mixture of experts: five launches for a few tokens, and some more for a prompt."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from triton import cdiv, next_power_of_2
+
+from backend.architectures.architecture import Experts, Linear, Router
+from backend.engines.gpu.fused.dense import COLUMNS_PER_WARP, FEW_TOKENS, ROW_BLOCK, FusedDense, whole_row
+from backend.engines.gpu.kernels import experts as kernels
+from backend.engines.gpu.kernels import routing
+from backend.engines.operations import Activate, AddAndNormalize, MixExperts
+
+_UNGROUPED_TILE_WEIGHTS = 4096
+_SUMMED_TILE_WEIGHTS = 2048  # of each expert, where one program sums all of a token's
+_FEWEST_UNGROUPED_COLUMNS = 32
+_MOST_UNGROUPED_COLUMNS = 1024
+_GROUPING_BLOCK = 2048  # choices
+_GROUP_TILE = {"CHOICES": 64, "ROWS": 128, "COLUMNS": 64, "num_warps": 4, "num_stages": 3}
+
+
+class _Groups(NamedTuple):
+    choices: Tensor  # [experts, tokens]; a row begins with the choices that fell on its expert
+    sizes: Tensor  # [experts]
+    choice_count: int
+
+
+class FusedExperts(FusedDense):
+    def mix_experts(self, operation: MixExperts, residual: Tensor, inputs: Tensor) -> Tensor:
+        feed_forward = operation.experts.feed_forward
+        activation = Activate(feed_forward, feeds=feed_forward.down.weight)
+        chosen, shares = self.route(operation.experts, residual)
+        if len(inputs) <= FEW_TOKENS:  # they seldom share an expert, so grouping them would save little
+            gate_up = self._multiply_each(feed_forward.gate_up, inputs, chosen, shares=None)
+            return self._multiply_each(feed_forward.down, self.activate(activation, gate_up), chosen, shares)
+
+        groups = _group_by_expert(chosen, operation.experts.count)
+        gate_up = self._multiply_groups(feed_forward.gate_up, inputs, groups)
+        outputs = self._multiply_groups(feed_forward.down, self.activate(activation, gate_up), groups)
+        return _sum_choices(outputs, shares)
+
+    def route(self, experts: Experts, residual: Tensor) -> tuple[Tensor, Tensor]:
+        router = experts.router
+        token_count = len(residual)
+        chosen = residual.new_empty(token_count, experts.per_token, dtype=torch.int32)
+        shares = residual.new_empty(token_count, experts.per_token)
+        routing.choose[(token_count,)](
+            logits=self._router_logits(router, residual),
+            bias=self._vector(router.linear.bias),
+            selection_bias=self._vector(router.selection_bias),
+            expert_scales=self._vector(router.expert_scales),
+            scale=float(router.scale),
+            chosen=chosen,
+            shares=shares,
+            SCORING=router.scoring,
+            NORMALIZES=router.normalizes,
+            EXPERTS=experts.count,
+            PER_TOKEN=experts.per_token,
+            BLOCK=next_power_of_2(experts.count),
+            num_warps=1,  # its many small reductions need no shared memory within one warp
+        )
+        return chosen, shares
+
+    def _router_logits(self, router: Router, residual: Tensor) -> Tensor:
+        """In float32, and without the bias."""
+        token_count, width = residual.shape
+        matrix = router.linear.weight
+        weights = self.weights.matrices[matrix].values
+        if token_count > FEW_TOKENS:
+            inputs = torch.empty_like(residual)
+            normalization = AddAndNormalize(update=None, norm=router.norm, feeds=matrix)
+            self._add_and_normalize_into(inputs, normalization, residual, result=None)
+            return torch.nn.functional.linear(inputs, weights.float())
+
+        norm, epsilon = self._norm_arguments(router.norm)
+        logits = residual.new_empty(token_count, matrix.rows)
+        routing.compute_logits[matrix.rows, token_count](
+            residual=residual,
+            norm=norm,
+            epsilon=epsilon,
+            weights=weights,
+            logits=logits,
+            EXPERTS=matrix.rows,
+            WIDTH=width,
+            **whole_row(width),
+        )
+        return logits
+
+    def _multiply_each(self, linear: Linear, inputs: Tensor, chosen: Tensor, shares: Tensor | None) -> Tensor:
+        """Gives a row for each choice or, with `shares`, each token's weighted sum of those."""
+        summed = 1 if shares is None else chosen.shape[1]
+        out = inputs.new_empty(chosen.numel() // summed, linear.weight.rows_per_expert)
+        tile = _ungrouped_tile(summed, width=inputs.shape[1])
+        kernels.multiply_each[cdiv(out.shape[1], tile["ROWS"]), len(out)](
+            chosen=chosen,
+            shares=shares,
+            out=out,
+            SUMMED=summed,
+            **self._product_arguments(linear, inputs, chosen.numel()),
+            **tile,
+        )
+        return out
+
+    def _multiply_groups(self, linear: Linear, inputs: Tensor, groups: _Groups) -> Tensor:
+        """Gives a row for each choice."""
+        expert_count, token_count = groups.choices.shape
+        out = inputs.new_empty(groups.choice_count, linear.weight.rows_per_expert)
+        # Each group that has any choices can end with a tile that is not full.
+        most_tiles = len(out) // _GROUP_TILE["CHOICES"] + min(expert_count, len(out))
+        kernels.multiply_groups[cdiv(out.shape[1], _GROUP_TILE["ROWS"]), most_tiles](
+            groups=groups.choices,
+            group_sizes=groups.sizes,
+            out=out,
+            token_count=token_count,
+            EXPERTS=expert_count,
+            EXPERTS_BLOCK=next_power_of_2(expert_count),
+            **self._product_arguments(linear, inputs, groups.choice_count),
+            **_GROUP_TILE,
+        )
+        return out
+
+    def _product_arguments(self, linear: Linear, inputs: Tensor, choice_count: int) -> dict[str, Any]:
+        rows = self.weights.matrices[linear.weight]
+        return {
+            "inputs": inputs,
+            "weights": rows.values,
+            "scales": rows.scales,
+            "bias": self._vector(linear.bias),
+            "ROW_COUNT": linear.weight.rows_per_expert,
+            "WIDTH": inputs.shape[1],
+            "CHOICES_PER_INPUT": choice_count // len(inputs),
+        }
+
+
+def _ungrouped_tile(summed: int, width: int) -> dict[str, int]:
+    columns = min(max(next_power_of_2(width), _FEWEST_UNGROUPED_COLUMNS), _MOST_UNGROUPED_COLUMNS)
+    weights = _UNGROUPED_TILE_WEIGHTS if summed == 1 else _SUMMED_TILE_WEIGHTS
+    return {"ROWS": weights // columns, "COLUMNS": columns, "num_warps": cdiv(columns, COLUMNS_PER_WARP)}
+
+
+def _group_by_expert(chosen: Tensor, expert_count: int) -> _Groups:
+    token_count, per_token = chosen.shape
+    groups = _Groups(
+        choices=chosen.new_empty(expert_count, token_count),
+        sizes=chosen.new_empty(expert_count),
+        choice_count=chosen.numel(),
+    )
+    routing.group_by_expert[(expert_count,)](
+        chosen=chosen,
+        groups=groups.choices,
+        group_sizes=groups.sizes,
+        token_count=token_count,
+        PER_TOKEN=per_token,
+        BLOCK=_GROUPING_BLOCK,
+    )
+    return groups
+
+
+def _sum_choices(outputs: Tensor, shares: Tensor) -> Tensor:
+    token_count, per_token = shares.shape
+    width = outputs.shape[1]
+    out = outputs.new_empty(token_count, width)
+    kernels.sum_choices[token_count, cdiv(width, ROW_BLOCK)](
+        outputs=outputs, shares=shares, out=out, WIDTH=width, PER_TOKEN=per_token, BLOCK=ROW_BLOCK
+    )
+    return out
