@@ -13,16 +13,17 @@ from pathlib import Path
 import psutil
 import torch
 
+from benchmarks.gpu_shapes import SHAPES
+
 ROOT = Path(__file__).parents[1]
 PART_SECONDS = 460  # with the start of this program, still under 8 minutes
 _TEST_FILES = sorted(ROOT.glob("tests/backend/engines/gpu/test_*.py"))
 TESTS = {path.stem.removeprefix("test_"): path for path in _TEST_FILES}  # each file is a part
-BENCHMARKS = ("1B", "8B")
 PASSED = "passed"
 
 
 def command_for(part: str, runs: int) -> list[str]:
-    if part in BENCHMARKS:
+    if part in SHAPES:
         return [sys.executable, "-u", "-m", "benchmarks.gpu_speed", part, "--runs", str(runs)]
     # Without Qt's plugin, its settings in pyproject.toml are unknown, which needs no warning.
     without_qt = ["-p", "no:pytest-qt", "-W", "ignore::pytest.PytestConfigWarning"]
@@ -49,7 +50,7 @@ def _kill_with_children(process_id: int) -> None:
 
 
 def main() -> int:
-    parts = [*TESTS, *BENCHMARKS]
+    parts = [*TESTS, *SHAPES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
     parser.add_argument("--runs", type=int, default=3, help="of each benchmark")

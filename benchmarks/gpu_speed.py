@@ -4,7 +4,6 @@ import argparse
 import inspect
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from typing import Any
 
 import torch
@@ -12,10 +11,10 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast, StaticCache
 
 from backend import Chat, Finished, Model, Settings
-from backend.architectures.architecture import Architecture
 from backend.architectures.describe import describe
 from backend.architectures.tensors import Shape
 from backend.engines.gpu import read_weights, start_engine
+from backend.engines.protocol import Engine, Mark
 from backend.generation.vocabulary import Vocabulary
 from backend.loading import hardware
 from backend.loading.info import LoadedParts, ModelInfo
@@ -24,9 +23,10 @@ from backend.weights import memory
 from backend.weights.checkpoint import Checkpoint
 from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import BFLOAT16
-from backend.weights.formats.format import Format, Formats
+from backend.weights.formats.format import Format
 from backend.weights.formats.int8 import INT8
 from benchmarks.common import Figures, interleaved, seconds
+from benchmarks.gpu_shapes import SHAPES, WITH_COMPILED_PEER
 
 PROMPT_TOKENS = 2048
 REPLY_TOKENS = 128
@@ -35,18 +35,7 @@ _COPIES = 10
 _WARM_UP_RUNS = 2
 _SHORT_PROMPT = 16
 _CONTEXT = 8192
-_LLAMA_3 = {"vocab_size": 128_256, "num_attention_heads": 32, "num_key_value_heads": 8}
-SHAPES = {
-    "1B": {
-        "hidden_size": 2048,
-        "intermediate_size": 8192,
-        "num_hidden_layers": 16,
-        "tie_word_embeddings": True,
-    },
-    "8B": {"hidden_size": 4096, "intermediate_size": 14_336, "num_hidden_layers": 32},
-}
-_first_tokens = count()  # each prompt starts differently, so that none finds the last one in the cache
-
+_CHECKED_TOKENS = 8
 
 Arm = Callable[[], Figures]  # one of the things that are compared; each call measures it once
 
@@ -63,18 +52,18 @@ def copy_bandwidth(device: torch.device) -> float:
     return 2 * _COPIES * COPY_BYTES / fastest
 
 
-def measure(shape: dict[str, Any], device: torch.device, runs: int) -> dict[str, Figures]:
-    config = AutoConfig.for_model(
-        "llama", max_position_embeddings=_CONTEXT, eos_token_id=None, **_LLAMA_3 | shape
-    )
+def measure(shape: dict[str, Any], device: torch.device, runs: int, compiles: bool) -> dict[str, Figures]:
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(max_position_embeddings=_CONTEXT, eos_token_id=None, **shape)
     with device:
         network = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
     arms = {
         "bfloat16": _our_arm(network, BFLOAT16),
         "int8": _our_arm(network, INT8),
         "eager": _eager_arm(network),
-        "compiled": _compiled_arm(network),
     }
+    if compiles:
+        arms["compiled"] = _compiled_arm(network)
     for name, arm in list(arms.items()):
         try:
             warm_up_seconds = sum(seconds(arm) for _ in range(_WARM_UP_RUNS))
@@ -194,25 +183,36 @@ def _our_arm(network: Any, format: Format) -> Arm:
     model = LocalModel(LoadedParts(info, started.engine, vocabulary, frozenset()))
     fixed_figures = {
         "weight bytes": info.weight_bytes,
-        "bytes read": _bytes_read_for_a_token(architecture, formats),
+        "bytes read": memory.bytes_read_per_token(architecture, formats),
         "compile seconds": started.compile_seconds,
         "capture seconds": started.capture_seconds,
+        "logit error": _logit_error(started.engine, network),
     }
-    return lambda: _our_speeds(model) | fixed_figures
+    return lambda: _our_speeds(model, architecture.vocabulary_size) | fixed_figures
 
 
-def _bytes_read_for_a_token(architecture: Architecture, formats: Formats) -> int:
-    """All weights but the embedding, of which one row is read, unless it is also the head."""
-    total = memory.weight_bytes(architecture, formats, in_panels=False)
-    if architecture.has_tied_head:
-        return total
-    return total - memory.bytes_of(architecture.embedding, formats, in_panels=False)
+def _logit_error(engine: Engine, network: Any) -> float:
+    """The mean difference from the peer's logits over their spread, for a prompt and a few single tokens."""
+    tokens = _random_tokens(network.config.vocab_size, PROMPT_TOKENS)
+    with torch.inference_mode():
+        inputs = torch.tensor([tokens], device=network.device)
+        expected = network(inputs, use_cache=False, logits_to_keep=_CHECKED_TOKENS).logits[0].float().cpu()
+
+    ends = range(PROMPT_TOKENS - _CHECKED_TOKENS + 1, PROMPT_TOKENS + 1)
+    found = torch.stack([torch.from_numpy(engine.extend(tokens[len(engine.tokens) : end])) for end in ends])
+    engine.rewind(Mark(0))
+    return float((found - expected).abs().mean() / expected.std())
 
 
-def _our_speeds(model: Model) -> Figures:
-    greedy = _reply(model, _SHORT_PROMPT)
-    sampled = _reply(model, _SHORT_PROMPT, temperature=0.7, top_k=40)
-    after_long_prompt = _reply(model, PROMPT_TOKENS)
+def _random_tokens(vocabulary_size: int, count: int) -> list[int]:
+    """With one token over and over, a prompt would reach only a few experts."""
+    return torch.randint(vocabulary_size, (count,)).tolist()
+
+
+def _our_speeds(model: Model, vocabulary_size: int) -> Figures:
+    greedy = _reply(model, _random_tokens(vocabulary_size, _SHORT_PROMPT))
+    sampled = _reply(model, _random_tokens(vocabulary_size, _SHORT_PROMPT), temperature=0.7, top_k=40)
+    after_long_prompt = _reply(model, _random_tokens(vocabulary_size, PROMPT_TOKENS))
     return {
         "decode": greedy.tokens_per_second or 0,
         "sampled decode": sampled.tokens_per_second or 0,
@@ -227,13 +227,12 @@ def _numbers_as_words(size: int) -> Vocabulary:
     return Vocabulary(PreTrainedTokenizerFast(tokenizer_object=tokenizer))
 
 
-def _reply(model: Model, prompt_tokens: int, **settings: Any) -> Finished:
+def _reply(model: Model, prompt: list[int], **settings: Any) -> Finished:
     # With a new id for each reply, the time would include setting the last chat's cache aside.
     chat = Chat(id="benchmark", settings=Settings(max_tokens=REPLY_TOKENS, **settings))
-    text = f"{next(_first_tokens)}" + " 7" * (prompt_tokens - 1)
-    *_, finished = model.reply(chat, text, raw=True)
+    *_, finished = model.reply(chat, " ".join(map(str, prompt)), raw=True)
     assert isinstance(finished, Finished), finished
-    assert finished.prompt_tokens == prompt_tokens, finished
+    assert finished.prompt_tokens == len(prompt), finished
     assert finished.reply_tokens == REPLY_TOKENS, finished
     return finished
 
@@ -244,7 +243,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     device = torch.device("cuda")
-    figures = measure(SHAPES[arguments.shape], device, arguments.runs)
+    figures = measure(SHAPES[arguments.shape], device, arguments.runs, arguments.shape in WITH_COMPILED_PEER)
     print(f"\n{arguments.shape}, tokens a second\n{report(figures, copy_bandwidth(device))}")
 
 

@@ -188,7 +188,8 @@ def test_the_benchmark_runs(monkeypatch):
     monkeypatch.setattr(gpu_speed, "REPLY_TOKENS", 4)
     monkeypatch.setattr(gpu_speed, "COPY_BYTES", 1024)
     shape = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 1, "vocab_size": 99}
-    figures = gpu_speed.measure(shape, torch.device(DEVICE), runs=1)
+    figures = gpu_speed.measure(gpu_speed.SHAPES["1B"] | shape, torch.device(DEVICE), runs=1, compiles=True)
+    assert figures["bfloat16"]["logit error"] < 0.02
     assert set(figures) == {"eager", "compiled", "bfloat16", "int8"}
     assert figures["int8"]["weight bytes"] < 0.6 * figures["bfloat16"]["weight bytes"]
     assert "of eager" in gpu_speed.report(figures, gpu_speed.copy_bandwidth(torch.device(DEVICE)))
