@@ -10,6 +10,7 @@ from backend.engines.gpu.kernels import int8
 from backend.weights.formats.floats import BFLOAT16, FLOAT16, FLOAT32
 from backend.weights.formats.format import EncodedRows, Format
 from backend.weights.formats.int8 import INT8
+from backend.weights.formats.mxfp4 import MXFP4
 
 # From prepared inputs, a matrix and its bias, to the outputs.
 Product = Callable[[Tensor, EncodedRows, Tensor | None], Tensor]
@@ -36,4 +37,5 @@ FORMAT_KERNELS: dict[Format, FormatKernels] = {
         multiply_few=int8.multiply_few,
         unpack=int8.unpack,
     ),
+    MXFP4: FormatKernels(),  # only experts have it, and their kernels read every format
 }

@@ -12,7 +12,7 @@ A row of `inputs` serves CHOICES_PER_INPUT choices: all of a token's in the firs
 import triton
 import triton.language as tl
 
-from backend.engines.gpu.kernels.int8 import _as_float
+from backend.engines.gpu.kernels.int8 import as_float
 
 _RUN = tl.constexpr(8)  # the weights that a thread holds side by side, in any format
 _MXFP4_BLOCK = tl.constexpr(32)
@@ -88,7 +88,7 @@ def _multiply_runs(
         )
     else:
         stored = tl.load(weights + rows * WIDTH + columns, in_row, 0, eviction_policy="evict_first")
-        values = _as_float(stored) if weights.dtype.element_ty == tl.int8 else stored.to(tl.float32)
+        values = as_float(stored) if weights.dtype.element_ty == tl.int8 else stored.to(tl.float32)
         factors = 1.0 if scales is None else tl.load(scales + rows)
     return tl.sum(tl.reshape(values * input_row, ROWS, RUNS, _RUN), 2) * factors
 

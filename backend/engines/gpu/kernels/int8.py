@@ -62,7 +62,7 @@ def unpack(rows: EncodedRows, dtype: torch.dtype) -> Tensor:
 
 
 @triton.jit
-def _as_float(weights: tl.tensor) -> tl.tensor:
+def as_float(weights: tl.tensor) -> tl.tensor:
     """Converts by two additions. On many GPUs, the instruction that converts is slower than the memory."""
     return (weights.to(tl.int32) + _MAGIC_BITS).to(tl.float32, bitcast=True) - _MAGIC_FLOAT
 
@@ -106,7 +106,7 @@ def _multiply_one(
     for first_column in range(0, width, COLUMNS):
         columns = first_column + _in_eights(COLUMNS)[None, :, :]
         in_row = columns < width
-        weight_tile = _as_float(tl.load(row_pointers + columns, in_row, 0, eviction_policy="evict_first"))
+        weight_tile = as_float(tl.load(row_pointers + columns, in_row, 0, eviction_policy="evict_first"))
         partial_sums += weight_tile * tl.load(inputs + columns, in_row, 0.0).to(tl.float32)
 
     sums = tl.sum(tl.sum(partial_sums, 2), 1)
@@ -156,5 +156,5 @@ def _unpack(
     columns = tl.program_id(1) * BLOCK + _in_eights(BLOCK)
     in_row = columns < width
     offsets = row * width + columns
-    values = _as_float(tl.load(weights + offsets, in_row, 0)) * tl.load(scales + row)
+    values = as_float(tl.load(weights + offsets, in_row, 0)) * tl.load(scales + row)
     tl.store(out + offsets, values, in_row)
