@@ -2,7 +2,7 @@
 
 from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import prepare_input
-from backend.engines.cpu.kernels.pointers import Pointer, at, floats
+from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
 from backend.engines.cpu.kernels.records import Step
 from backend.engines.cpu.kernels.recurrent.records import ConvolutionRecord, RecurrentRecord
 
@@ -15,11 +15,23 @@ def result_of(step: Step, token: int) -> Pointer:
 
 
 @kernel
+def copy_state_if_marked(step: Step, token: int, start: int, count: int) -> None:
+    """Where the length after `token` is to be marked, each task adds its floats to the mark's copy."""
+    copy_address = int64s(step.state_copies)[token]
+    if copy_address:
+        state = at(floats(step.state), start)
+        copy = at(floats(copy_address), start)
+        for i in range(count):
+            copy[i] = state[i]
+
+
+@kernel
 def convolve(
     step: Step, convolution: ConvolutionRecord, token: int, first_channel: int, count: int, values: Pointer
 ) -> None:
     """Adds a token's `values`, of some channels, to the history, and replaces them with the convolution."""
-    history = at(floats(step.state), convolution.history_offset + first_channel)
+    history_start = convolution.history_offset + first_channel
+    history = at(floats(step.state), history_start)
     position = step.position + token
     newest = at(history, position % convolution.tap_count * convolution.channels)
     for i in range(count):
@@ -32,6 +44,7 @@ def convolve(
         weights = at(floats(convolution.taps), tap * convolution.channels + first_channel)
         for i in range(count):
             values[i] += inputs[i] * weights[i]
+        copy_state_if_marked(step, token, history_start + tap * convolution.channels, count)
 
     if convolution.bias:
         bias = at(floats(convolution.bias), first_channel)

@@ -9,7 +9,7 @@ from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import prepare_input
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats
 from backend.engines.cpu.kernels.records import Step
-from backend.engines.cpu.kernels.recurrent.convolution import convolve, result_of
+from backend.engines.cpu.kernels.recurrent.convolution import convolve, copy_state_if_marked, result_of
 from backend.engines.cpu.kernels.recurrent.records import DeltaNetRecord, RecurrentRecord
 from backend.engines.cpu.kernels.vectors import f32, rms_norm
 
@@ -97,17 +97,19 @@ def apply_delta_rule(step: Step, record: RecurrentRecord, task: int) -> None:
     head = task // _tasks_per_head(delta_net)
     key_head = head // (delta_net.value_heads // delta_net.key_heads)
     first_value = task % _tasks_per_head(delta_net) * _VALUES_A_TASK
-    stop_value = min(first_value + _VALUES_A_TASK, delta_net.value_size)
-    state = at(floats(step.state), delta_net.state_offset + head * delta_net.value_size * key_size)
+    value_count = min(_VALUES_A_TASK, delta_net.value_size - first_value)
+    first_row = head * delta_net.value_size + first_value
+    state_start = delta_net.state_offset + first_row * key_size
+    state = at(floats(step.state), state_start)
 
     for token in range(step.tokens):
         result = result_of(step, token)
         query = at(result, key_head * key_size)
         key = at(query, delta_net.key_start)
-        values = at(result, record.value_start + head * delta_net.value_size)
+        values = at(result, record.value_start + first_row)
         strength = result[delta_net.strength_start + head]
         decay = result[delta_net.time_step_start + head]
-        for value in range(first_value, stop_value):
+        for value in range(value_count):
             row = at(state, value * key_size)
             recalled = f32(0)
             for i in range(key_size):
@@ -119,6 +121,7 @@ def apply_delta_rule(step: Step, record: RecurrentRecord, task: int) -> None:
                 row[i] = updated
                 output += updated * query[i]
             values[value] = output
+        copy_state_if_marked(step, token, state_start, value_count * key_size)
 
 
 @kernel
