@@ -5,12 +5,11 @@ from itertools import pairwise
 from typing import Generic, Protocol, TypeVar
 
 from backend.errors import lacks_memory
-from backend.weights.memory import MOST_MARK_BYTES, MOST_MARKS
+from backend.weights.memory import FEWEST_MARKS, MOST_MARK_BYTES, MOST_MARKS
 
-FEWEST_MARKS = 3
 _MOST_PASSING = 2
 # The last message and a draft after it have this many lasting marks. Those of earlier turns give way first.
-_LATEST_MARKS = 5
+_LATEST_MARKS = 7
 
 
 class _HasSize(Protocol):

@@ -58,6 +58,7 @@ class Engine(Protocol):
     name: str
     prompt_step: int  # how many prompt tokens to read between two chances to cancel
     can_crop: bool  # every length counts as marked
+    slack: int  # if it cannot crop: after a step, the lengths up to this far back count as marked for now
     keeps_marks: bool  # if not, `mark` does nothing, and going back means reading from the start
     tokens: list[int]  # what the cache holds
 
@@ -65,7 +66,7 @@ class Engine(Protocol):
         """Adds tokens to the cache and gives the logits after the last, which the caller may change."""
 
     def mark(self, length: int | None = None, passing: bool = False) -> Mark:
-        """Marks the present length, or one within the slack of the last step.
+        """Marks the present length, or an earlier one that counts as marked for now.
 
         An engine may forget some marks, to bound their memory. A `passing` mark is needed only for a
         moment, so of those it keeps just the last two, and many of them do not push out the others.
@@ -97,6 +98,10 @@ class CroppableCache:
 class CacheSaver(Engine, Protocol):
     """An engine whose cache can be set aside while it reads something else."""
 
+    @property
+    def bytes_per_token(self) -> float:
+        """What each token adds to the cache. A recurrent state and a full window do not grow."""
+
     def saved_cache_size(self) -> int:
         """The bytes that `save_cache` would take."""
 
@@ -105,6 +110,14 @@ class CacheSaver(Engine, Protocol):
 
     def restore_cache(self, saved: SavedCache) -> None:
         """Replaces the cache. The engine may take over what `saved` holds, so it serves only once."""
+
+
+@runtime_checkable
+class MidStepMarker(Engine, Protocol):
+    """An engine that can make a mark as it passes a length, so that no step has to end there."""
+
+    def mark_in_next_step(self, length: int, passing: bool = False) -> None:
+        """The next step must go beyond `length`, and have no more than `prompt_step` tokens."""
 
 
 @runtime_checkable
@@ -135,8 +148,13 @@ class Ranker(Protocol):
 
 
 def needs_marks(engine: Engine) -> bool:
-    """Whether it pays to end a step early for a mark."""
+    """Whether it pays to mark the lengths to which a later turn may go back."""
     return engine.keeps_marks and not engine.can_crop
+
+
+def needs_passing_marks(engine: Engine) -> bool:
+    """Whether going back even by a token or two takes a mark."""
+    return needs_marks(engine) and not engine.slack
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:

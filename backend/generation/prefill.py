@@ -1,29 +1,50 @@
 """Reads a prompt into the cache in steps, and leaves marks on the way."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
-from backend.engines.protocol import Engine
+from backend.engines.protocol import Engine, MidStepMarker
 
 Read = Callable[[Sequence[int]], object]
 
 
+@dataclass
+class WantedMarks:
+    lasting: set[int] = field(default_factory=set)
+    passing: set[int] = field(default_factory=set)
+
+    def between(self, first: int, last: int) -> list[int]:
+        return sorted(length for length in self.lasting | self.passing if first <= length <= last)
+
+    def is_passing(self, length: int) -> bool:
+        return length not in self.lasting
+
+
 def prefill(
-    engine: Engine, tokens: Sequence[int], read: Read, step: int, marks: Collection[int]
+    engine: Engine, tokens: Sequence[int], read: Read, step: int, marks: WantedMarks
 ) -> Iterator[int]:
     """Gives `read` the tokens that follow those in the cache, at most `step` at a time.
 
-    Before each step it yields the cache's length, and the caller may give up. A step also ends at each
-    of the lengths in `marks`, which is then marked.
+    Before each step it yields the cache's length, and the caller may give up. Each step reads all the
+    weights, so one ends early only for a mark that the engine has no other way to make.
     """
-    position = len(engine.tokens)
-    if position in marks:
-        engine.mark()
-
-    while position < len(tokens):
-        marks_ahead = [length for length in marks if length > position]
-        end = min(position + step, len(tokens), *marks_ahead)
+    _mark_within_reach(engine, marks, first=0)
+    while (position := len(engine.tokens)) < len(tokens):
         yield position
+        end = min(position + step, len(tokens))
+        marks_inside = marks.between(position + 1, end - 1)
+        if isinstance(engine, MidStepMarker):
+            for length in marks_inside:
+                engine.mark_in_next_step(length, marks.is_passing(length))
+        elif marks_inside:
+            end = min(end, marks_inside[0] + engine.slack)
+
         read(tokens[position:end])
-        position = end
-        if position in marks:
-            engine.mark()
+        _mark_within_reach(engine, marks, first=position + 1)
+
+
+def _mark_within_reach(engine: Engine, marks: WantedMarks, first: int) -> None:
+    """That is the present length, the engine's slack, and any passing marks, which can be made to last."""
+    for length in marks.between(first, len(engine.tokens)):
+        if engine.nearest_mark(length).length == length:
+            engine.mark(length, marks.is_passing(length))

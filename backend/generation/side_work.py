@@ -7,10 +7,11 @@ from collections.abc import Generator, Iterable, Sequence
 
 import numpy as np
 
-from backend.engines.protocol import DraftChecker, Engine, Logits, keep_common_prefix, needs_marks
+from backend.engines.protocol import DraftChecker, Engine, Logits, keep_common_prefix
+from backend.generation.branch_points import BranchPoints
 from backend.generation.detokenizer import Detokenizer
 from backend.generation.inspection import Candidate, Inspection, ScoredToken
-from backend.generation.prefill import prefill
+from backend.generation.prefill import WantedMarks, prefill
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.request import Request
@@ -29,7 +30,8 @@ def read_ahead(
 ) -> Generator[None, None, None]:
     """Reads all of the prompt but its last token, which the reply will need for its logits."""
     tokens = tokens_to_read(prompt, request.settings, engine.tokens, processor.vocabulary)
-    marks = processor.branch_points(request, prompt, tokens, is_draft=True) if needs_marks(engine) else []
+    keep_common_prefix(engine, tokens)
+    marks = BranchPoints(request, prompt, tokens, processor).to_mark(engine, is_draft=True)
     step = max(1, engine.prompt_step // _READ_AHEAD_STEPS)
     yield from _read_all_but_last(engine, tokens, step, marks)
 
@@ -40,7 +42,8 @@ def score_reply(
     """Scores the tokens of `prompt.reply_start`. The last thing that it yields is the result."""
     vocabulary = processor.vocabulary
     tokens = tokens_to_read(prompt, request.settings, engine.tokens, vocabulary)
-    marks = processor.branch_points(request, prompt, tokens) if needs_marks(engine) else []
+    keep_common_prefix(engine, tokens)
+    marks = BranchPoints(request, prompt, tokens, processor).to_mark(engine)
     yield from _read_all_but_last(engine, tokens, engine.prompt_step, marks)
 
     reply = prompt.reply_start
@@ -61,9 +64,8 @@ def score_reply(
 
 
 def _read_all_but_last(
-    engine: Engine, tokens: list[int], step: int, marks: list[int]
+    engine: Engine, tokens: list[int], step: int, marks: WantedMarks
 ) -> Generator[None, None, None]:
-    keep_common_prefix(engine, tokens)
     for _ in prefill(engine, tokens[:-1], engine.extend, step, marks):
         yield None
 

@@ -6,7 +6,7 @@ fast a reply comes, and its distribution only by rounding.
 
 from collections import deque
 
-from backend.engines.protocol import DraftChecker, Logits
+from backend.engines.protocol import DraftChecker, Logits, needs_passing_marks
 
 LONGEST_DRAFT = 11
 _NGRAM_SIZES = (4, 2)  # how many of the latest tokens to look for in the earlier text, the surer size first
@@ -126,8 +126,8 @@ class Speculator:
     def _check_draft_after(self, token: int) -> Logits:
         room = self._context_length - len(self._engine.tokens) - 1
         draft = self._guesser.draft(min(LONGEST_DRAFT, room))
-        if draft:
-            self._engine.mark()
+        if draft and needs_passing_marks(self._engine):
+            self._engine.mark(passing=True)
 
         rows = self._engine.extend_scoring_each([token, *draft])
         self._checked = deque(zip(draft, rows[1:], strict=True))

@@ -3,10 +3,13 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
+from typing import Literal
 
 from backend.chat.events import FinishReason, PromptProgress
-from backend.engines.protocol import Engine, keep_common_prefix, needs_marks
+from backend.engines.protocol import Engine, keep_common_prefix, needs_passing_marks
+from backend.generation.branch_points import BranchPoints
 from backend.generation.decoders import Decoder, decoder_for
 from backend.generation.detokenizer import Detokenizer
 from backend.generation.prefill import prefill
@@ -40,6 +43,7 @@ class TokenWriter:
         self.format_stops = processor.format_for(request).stops
         self.engine_name = engine_name
         self.prompt_tokens = len(prompt.tokens)
+        self.cached_tokens = 0  # those of the prompt that did not have to be read
         self.dropped_messages = prompt.dropped_messages
         self.tokens: list[int] = []  # those that follow `prompt.reply_start`
 
@@ -51,9 +55,12 @@ class TokenWriter:
         self._end_tokens = processor.end_tokens_for(request)
         self._reasoning_tags = {*processor.grammar.openings, *processor.grammar.closings}
         self._cached_prompt: list[int] = []  # the prompt in the cache, which may spell it in other tokens
+        self._cached_start: list[int] = []  # the same, followed by `prompt.reply_start`
         self._inserted: deque[int] = deque()
         self._is_rewound = False
-        self._is_mark_wanted = False
+        # Whether to mark the length before the latest token, and for how long.
+        self._wanted_mark: Literal["lasting", "passing"] | None = None
+        self._latest_text = ""
 
     @property
     def reply_tokens(self) -> int:
@@ -70,7 +77,12 @@ class TokenWriter:
         return self._schedule(partial(self._write, cancelled), cancelled)
 
     def mark(self) -> None:
-        self._is_mark_wanted = True
+        self._wanted_mark = "lasting"
+
+    def note_held(self, characters: int) -> None:
+        """Is told how much of the answer is held back. If that proves a keyword, the next prompt lacks it."""
+        if 0 < characters <= len(self._latest_text):
+            self._want_passing_mark()
 
     def rewind(self, length: int) -> None:
         if not 0 <= length <= len(self.tokens):
@@ -86,10 +98,17 @@ class TokenWriter:
     def _write(self, cancelled: threading.Event, engine: Engine) -> Pieces:
         """The scheduler calls it a second time if it has freed memory for a reply that ran out of it."""
         if not self._cached_prompt:
-            self._cached_prompt = tokens_to_read(self.prompt, self.settings, engine.tokens, self._vocabulary)
+            self._spell_as_cached(engine)
         yield from self._write_until_rewound(engine, cancelled)
         while self._is_rewound:
             yield from self._write_until_rewound(engine, cancelled)
+
+    def _spell_as_cached(self, engine: Engine) -> None:
+        self._cached_prompt = tokens_to_read(self.prompt, self.settings, engine.tokens, self._vocabulary)
+        self._cached_start = self._cached_prompt
+        if self.prompt.reply_start:
+            whole = replace(self.prompt, tokens=self._cached_prompt + self.prompt.reply_start, reply_start=[])
+            self._cached_start = tokens_to_read(whole, self.settings, engine.tokens, self._vocabulary)
 
     def _write_until_rewound(self, engine: Engine, cancelled: threading.Event) -> Pieces:
         is_first_pass = not (self.tokens or self._is_rewound)
@@ -97,29 +116,30 @@ class TokenWriter:
         decoder = decoder_for(engine, self.settings, self._speculate)
         decoder.sampler.skip_draws(len(self.tokens))
 
-        for progress in self._read(engine, decoder):
+        tokens = [*self._cached_start, *self.tokens]
+        cached = keep_common_prefix(engine, tokens)
+        if is_first_pass:
+            unread_of_prompt = max(0, len(self._cached_prompt) - cached)
+            self.cached_tokens = max(0, self.prompt_tokens - unread_of_prompt)
+
+        for progress in self._read(engine, decoder, tokens):
             if is_first_pass:
                 yield progress
             if cancelled.is_set():
                 return
         yield from self._decode(engine, decoder, cancelled)
 
-    def _read(self, engine: Engine, decoder: Decoder) -> Iterator[PromptProgress]:
+    def _read(self, engine: Engine, decoder: Decoder, tokens: list[int]) -> Iterator[PromptProgress]:
         """Reads the prompt and the reply so far. It reports progress before each step and at the end."""
-        tokens = [*self._cached_prompt, *self.prompt.reply_start, *self.tokens]
-        marks = []
-        if needs_marks(engine):
-            marks = [*self._branch_points, len(tokens) - 1]  # the last is for a rewind to here
+        marks = BranchPoints(self._request, self.prompt, self._cached_prompt, self._processor).to_mark(engine)
+        if needs_passing_marks(engine):
+            marks.passing.add(len(tokens) - 1)  # for a rewind to here
 
-        cached = keep_common_prefix(engine, tokens)
+        cached = len(engine.tokens)
         unread = len(tokens) - cached
         for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
             yield PromptProgress(position - cached, unread, self.dropped_messages)
         yield PromptProgress(unread, unread, self.dropped_messages)
-
-    @cached_property
-    def _branch_points(self) -> list[int]:
-        return self._processor.branch_points(self._request, self.prompt, self._cached_prompt)
 
     def _decode(self, engine: Engine, decoder: Decoder, cancelled: threading.Event) -> Pieces:
         rules, detokenizer = self._catch_up()
@@ -129,7 +149,9 @@ class TokenWriter:
                 yield EndToken()
                 return
             self.tokens.append(token)
-            yield self._piece(token, detokenizer)
+            piece = self._piece(token, detokenizer)
+            self._note_text(piece.text)
+            yield piece
 
             # The caller has had control, and may have marked, rewound or cancelled.
             if self._is_rewound:
@@ -139,18 +161,34 @@ class TokenWriter:
                 return
             if cancelled.is_set():
                 return
-            if self._is_mark_wanted:
-                self._is_mark_wanted = False
-                engine.mark()
+            self._mark_if_wanted(engine)
 
             decoder.advance(token)  # first, as a GPU works on it while the rules do
             for rule in rules:
                 rule.accept(token)
 
-            # Continue gets its logits by reading the reply's last token. A cache that cannot be cropped
+            # Continue gets its logits by reading the reply's last token. A cache that cannot step back
             # must not hold that token yet, so there one more is drawn after a cancel.
-            if cancelled.is_set() and not needs_marks(engine):
+            if cancelled.is_set() and not needs_passing_marks(engine):
                 return
+
+    def _note_text(self, text: str) -> None:
+        """If the reply ends in white space, many templates trim that from the next prompt."""
+        goes_on_with_space = text.isspace() and self._latest_text[-1:].isspace()
+        if text[-1:].isspace() and not goes_on_with_space:
+            self._want_passing_mark()
+        self._latest_text = text
+
+    def _want_passing_mark(self) -> None:
+        self._wanted_mark = self._wanted_mark or "passing"
+
+    def _mark_if_wanted(self, engine: Engine) -> None:
+        is_passing = self._wanted_mark == "passing"
+        if self._wanted_mark == "lasting" or (is_passing and needs_passing_marks(engine)):
+            # If the cache is ahead with guesses, the mark before those is the closest that can be had.
+            before_latest = engine.nearest_mark(len(self._cached_start) + len(self.tokens) - 1)
+            engine.mark(before_latest.length, is_passing)
+        self._wanted_mark = None
 
     def _catch_up(self) -> tuple[list[Rule], Detokenizer]:
         """The rules and a detokenizer, as they are after the reply so far."""
@@ -184,6 +222,6 @@ class TokenWriter:
     def _limit_reached(self) -> FinishReason | None:
         if len(self.tokens) == self.settings.max_tokens:
             return FinishReason.LENGTH
-        if len(self._cached_prompt) + self.reply_tokens == self.settings.context_length:
+        if len(self._cached_start) + len(self.tokens) == self.settings.context_length:
             return FinishReason.CONTEXT_FULL
         return None

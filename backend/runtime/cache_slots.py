@@ -44,8 +44,7 @@ class CacheSlots:
         if returning and _saves_reading(returning, engine, slot.prompt):
             self._restore(engine, returning)
         if self._saved:  # other programs may have taken memory since the last time
-            newest = next(reversed(self._saved.values()))
-            self._trim(MOST_SLOTS, self._budget(newest.size / len(newest.tokens), slot))
+            self._trim(MOST_SLOTS, self._budget(engine, slot))
 
     def clear(self) -> bool:
         """Tells whether that freed any memory."""
@@ -55,7 +54,7 @@ class CacheSlots:
 
     def _save(self, engine: CacheSaver, key: str, slot: SlotRequest) -> None:
         size = engine.saved_cache_size()
-        budget = self._budget(size / len(engine.tokens), slot)
+        budget = self._budget(engine, slot)
         if size > budget:
             return
 
@@ -79,10 +78,10 @@ class CacheSlots:
         _log.info("Memory is short, so the caches of other chats are dropped")
         self.clear()
 
-    def _budget(self, bytes_per_token: float, slot: SlotRequest) -> float:
+    def _budget(self, engine: CacheSaver, slot: SlotRequest) -> float:
         """The bytes that all slots may take: a share of what would be left with the context full."""
         without_slots = int(psutil.virtual_memory().available) + self._size()
-        spare = without_slots - bytes_per_token * slot.context_length
+        spare = without_slots - engine.bytes_per_token * slot.context_length
         return min(MOST_BYTES, spare * _SHARE_OF_SPARE_MEMORY)
 
     def _trim(self, most_slots: int, most_bytes: float) -> None:

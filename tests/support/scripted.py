@@ -22,8 +22,9 @@ class ScriptedEngine:
 
     name = "scripted"
     keeps_marks = True
+    slack = 0
     prompt_step = 1_000_000
-    bytes_a_token = 1000
+    bytes_per_token = 1000
 
     def __init__(self, vocabulary, scripts, can_crop=True):
         self.vocabulary = vocabulary
@@ -81,9 +82,11 @@ class ScriptedEngine:
             assert self.steps.pop(0).wait(60)
         return self.steps.pop(0) if self.steps else end_of_turn
 
-    def mark(self):
-        self.marks.add(len(self.tokens))
-        return Mark(len(self.tokens))
+    def mark(self, length=None, passing=False):
+        mark = Mark(len(self.tokens) if length is None else length)
+        assert self.nearest_mark(mark.length) == mark, f"{mark.length} is out of reach"
+        self.marks.add(mark.length)
+        return mark
 
     def nearest_mark(self, length):
         if self.can_crop or length >= len(self.tokens):
@@ -96,7 +99,7 @@ class ScriptedEngine:
         self.marks = {length for length in self.marks if length <= mark.length}
 
     def saved_cache_size(self):
-        return len(self.tokens) * self.bytes_a_token
+        return len(self.tokens) * self.bytes_per_token
 
     def save_cache(self):
         self.saves += 1

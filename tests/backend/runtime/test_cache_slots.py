@@ -60,7 +60,7 @@ def test_slots_are_bounded_in_bytes(model, monkeypatch):
 
 
 def test_nothing_is_copied_into_memory_that_a_full_context_needs(model, monkeypatch):
-    leave_available(monkeypatch, CONTEXT * model.engine.bytes_a_token)
+    leave_available(monkeypatch, CONTEXT * model.engine.bytes_per_token)
     chats_on(model, 3)
     assert model.engine.saves == 0
 

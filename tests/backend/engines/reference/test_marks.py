@@ -4,7 +4,6 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, DynamicCache
 
 from backend.engines.protocol import CacheSaver, Mark, keep_common_prefix
-from backend.engines.reference import marks
 from backend.engines.reference.cache_copy import CacheCopy, cache_size, recurrent_states
 from backend.engines.reference.engine import ReferenceEngine
 from backend.engines.reference.reader import cache_keyword
@@ -86,25 +85,17 @@ def test_a_copy_brings_back_what_has_left_a_sliding_window():
     assert read(copy.restore(cache), ENDING).equal(expected)
 
 
-def test_the_latest_marks_stay_and_those_that_save_the_most_reading():
+def test_a_rewind_to_a_forgotten_mark_goes_to_the_one_before():
     engine = start(tiny_network("lfm2"))
-    read_and_mark(engine, [20, 22, 40, 41, 42, 43])
+    read_and_mark(engine, [20])
+    for token in TOKENS[20:24]:
+        engine.extend([token])
+        engine.mark(passing=True)
     engine.extend(ENDING)
-    assert marked_lengths(engine) == [0, 20, 40, 42, 43]
+    assert marked_lengths(engine) == [0, 20, 23, 24]
 
     engine.rewind(Mark(22))
     assert engine.tokens == TOKENS[:20]
-
-
-def test_marks_keep_within_their_memory(monkeypatch):
-    engine = start(tiny_network("lfm2"))
-    engine.extend(TOKENS[:10])
-    unmarked_size = engine.saved_cache_size()
-    engine.mark()
-    monkeypatch.setattr(marks, "MOST_BYTES", engine.saved_cache_size() - unmarked_size)
-    read_and_mark(engine, [20, 50])
-    engine.extend(ENDING)
-    assert marked_lengths(engine) == [0, 50]
 
 
 def test_a_network_with_a_state_outside_its_cache_gets_no_marks():
