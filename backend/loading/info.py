@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from backend.chat.reasoning_choices import ReasoningChoices
 from backend.chat.settings import Settings
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class ModelInfo:
     context_length: int  # the default, which fits the memory that was free after loading
     max_context_length: int
     defaults: Settings  # its `reasoning` is None unless the chat template has a switch for that
+    reasoning: ReasoningChoices = field(default_factory=ReasoningChoices)
     notes: tuple[str, ...] = ()  # why it is slower than it could be, for the model's details
     notice: str = ""  # what the user should be told without asking
     chat_template: str = ""
