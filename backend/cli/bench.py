@@ -2,6 +2,8 @@
 
 import statistics
 import sys
+from bisect import bisect_left
+from itertools import cycle, islice
 from typing import Any
 
 import psutil
@@ -14,7 +16,14 @@ from backend.runtime.local_model import LocalModel
 from backend.runtime.model import Model
 
 _PROMPT_RUNS = 3
-_PROMPT_WORDS = 512
+_PROMPT_TOKENS = 512
+# Varied text, since one word over and over would go to the same few experts and be read too quickly.
+_PARAGRAPH = (
+    "The ferry left at dawn with forty crates of lemons, a piano and two vets. By noon the wind had turned, "
+    "so the captain checked her charts, cut the speed to 9 knots and asked the cook for soup. Nobody knew "
+    "why the radio played only opera. A student on deck solved equations, then wrote to his aunt about "
+    "glaciers, taxes and the price of wool. When night fell they saw the harbour lights, green and red."
+)
 _REPLY_TOKENS = 64
 _OPENINGS = (
     "The history of the river begins",
@@ -57,7 +66,7 @@ def measure(model: Model, load_seconds: float) -> dict[str, Any]:
         "load_seconds": load_seconds,
         "prefill_tokens_per_second": prefill,
         "decode_tokens_per_second": decode,
-        "decode_gigabytes_per_second": decode * info.weight_bytes / 1e9,
+        "decode_gigabytes_per_second": decode * info.active_weight_bytes / 1e9,
         "weight_bytes": info.weight_bytes,
         "peak_memory_bytes": peak_memory(),
         "notes": info.notes,
@@ -67,19 +76,25 @@ def measure(model: Model, load_seconds: float) -> dict[str, Any]:
 def as_text(result: dict[str, Any]) -> str:
     weight_gigabytes = result["weight_bytes"] / 1e9
     peak_gigabytes = result["peak_memory_bytes"] / 1e9
-    figures = _REPORT.format(**result, weight_gigabytes=weight_gigabytes, peak_gigabytes=peak_gigabytes)
-    return "\n".join([figures, *result["notes"]])
+    return _REPORT.format(**result, weight_gigabytes=weight_gigabytes, peak_gigabytes=peak_gigabytes)
 
 
 def _prefill_speed(model: Model) -> float:
-    word_count = min(_PROMPT_WORDS, model.info.context_length // 4)
+    text = _text_of_length(model, min(_PROMPT_TOKENS, model.info.context_length // 4))
     speeds = []
     for run in range(_PROMPT_RUNS):
         # Each prompt starts differently, so that none finds the last one in the cache.
-        ending = _run(model, str(run) + " a" * word_count, tokens=1)
+        ending = _run(model, f"{run} {text}", tokens=1)
         if ending.first_token_seconds:
             speeds.append(ending.prompt_tokens / ending.first_token_seconds)
     return _median(speeds, model)
+
+
+def _text_of_length(model: Model, tokens: int) -> str:
+    """The shortest run of the paragraph's words, repeated as needed, that has this many tokens."""
+    words = list(islice(cycle(_PARAGRAPH.split()), tokens))
+    count = bisect_left(range(tokens), tokens, key=lambda count: model.count_tokens(" ".join(words[:count])))
+    return " ".join(words[:count])
 
 
 def _decode_speed(model: Model) -> float:
