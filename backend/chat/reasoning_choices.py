@@ -1,11 +1,14 @@
 """What a model lets the user choose about its reasoning, and what a chat's settings come to for it."""
 
+import re
 from dataclasses import dataclass, replace
 
 from backend.chat.settings import Effort, Settings
 
 # The words by which a system prompt switches the reasoning of some models. With both, the first counts.
 SYSTEM_PROMPT_FLAGS = {False: "/no_think", True: "/think"}
+# As a word of its own, and not in "</think>" or "example.org/thinking".
+FLAG_WORD = re.compile(r"/(?:no_)?think(?![\w>])")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,21 +26,23 @@ class ReasoningChoices:
         """What a flag in the system prompt asks for, if the model reads those."""
         if self.reads_flags:
             for is_on, flag in SYSTEM_PROMPT_FLAGS.items():
-                if flag in system_prompt:
+                if flag in FLAG_WORD.findall(system_prompt):
                     return is_on
         return None
 
     def applied_to(self, settings: Settings) -> Settings:
         """The settings, with the switch and the effort as the model will have them."""
-        return replace(settings, reasoning=self._switch(settings), reasoning_effort=self._effort(settings))
+        reasoning = self.switch_for(settings)
+        effort = self.effort_for(settings)
+        return replace(settings, reasoning=reasoning, reasoning_effort=effort)
 
-    def _switch(self, settings: Settings) -> bool | None:
+    def switch_for(self, settings: Settings) -> bool | None:
         if settings.reasoning is not None:
             return settings.reasoning
         flagged = self.flagged_by(settings.system_prompt)
         return self.on_by_default if flagged is None else flagged
 
-    def _effort(self, settings: Settings) -> Effort | None:
+    def effort_for(self, settings: Settings) -> Effort | None:
         if settings.reasoning_effort in self.efforts:
             return settings.reasoning_effort
         always_reasons = self.default_effort is not None and not self.has_switch

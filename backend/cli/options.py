@@ -12,7 +12,7 @@ from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.chat import Chat
 from backend.chat.message import new_id
 from backend.chat.parts import Attachment
-from backend.chat.settings import Settings, Strength
+from backend.chat.settings import Effort, Settings, Strength
 from backend.cli.notes import note
 from backend.cli.paths import expanded_path, expanded_paths
 from backend.documents import read_attachment
@@ -61,6 +61,9 @@ class Options:
         Option(help="How hard --reduce-repetition steers."),
     ] = None
     reasoning: Annotated[bool | None, Option(help="Think first, where the template has a switch.")] = None
+    reasoning_effort: Annotated[
+        Effort | None, Option(help="How long to think, where the template has levels.")
+    ] = None
     system: Annotated[str | None, Option(help="The system prompt.")] = None
     history: Annotated[
         Path | None, Option(help="A transcript, in any format, to go on from.", callback=expanded_path)

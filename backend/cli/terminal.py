@@ -11,6 +11,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from backend.chat.endings import describe_dropped, describe_ending
 from backend.chat.events import Finished, Reasoning, Retracted, Text
+from backend.chat.message import Message
+from backend.chat.reasoning_choices import ReasoningChoices
 from backend.cli.notes import note
 from backend.cli.options import Options
 from backend.progress import LoadProgress
@@ -33,9 +35,24 @@ def load_with_progress(options: Options) -> Model:
 
     if model.info.repetition_note and options.reduce_repetition:
         note(f"Reduce repetition: {model.info.repetition_note}")
+    note(*_unmet_reasoning_options(options, model.info.reasoning))
+    note(*model.info.notes)
     if model.info.notice:
         note(model.info.notice)
     return model
+
+
+def _unmet_reasoning_options(options: Options, choices: ReasoningChoices) -> Iterator[str]:
+    effort = options.reasoning_effort
+    if effort and effort not in choices.efforts:
+        offered = f"only {' and '.join(choices.efforts)}" if choices.efforts else "no levels of"
+        yield f"This model has {offered} effort, so --reasoning-effort {effort} has no effect."
+    if options.reasoning is None or choices.has_switch:
+        return
+    if not choices.default_effort:
+        yield "This model has no reasoning switch, so it is left to the model whether it reasons."
+    elif not options.reasoning:
+        yield "This model always reasons; --no-reasoning only makes its lowest effort the default."
 
 
 def _progress_bar() -> Progress:
@@ -62,7 +79,7 @@ def show_reply(reply: Reply, as_json: bool, after_event: Callable[[], None] = la
     ending = reply.message.ending
     assert ending is not None
     if as_json:
-        print(_as_json(reply.message.text, ending), flush=True)
+        print(_as_json(reply.message, ending), flush=True)
     else:
         print(flush=True)
     _note_ending(ending, as_json)
@@ -102,9 +119,10 @@ def _note_ending(ending: Finished, as_json: bool) -> None:
         note(f"[{describe_ending(ending)}{speed}]")
 
 
-def _as_json(text: str, ending: Finished) -> str:
+def _as_json(message: Message, ending: Finished) -> str:
     fields = {
-        "text": text,
+        "text": message.text,
+        "reasoning": message.reasoning,
         "finish_reason": ending.reason,
         "keyword": ending.hit.keyword.text if ending.hit else None,
         "prompt_tokens": ending.prompt_tokens,

@@ -3,7 +3,7 @@
 A reply flows one way, and these files hold its steps:
 
     request.py          what is asked for
-    processor.py        the prompt
+    processor.py        the prompt, by the model's chat template
     token_writer.py     engine -> rules -> sampler -> detokenizer
     answer.py           output grammar -> stop matcher
     generation.py       the events

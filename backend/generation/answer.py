@@ -21,6 +21,7 @@ class AnswerStream:
         # When a reply is continued, the end of its text may be the start of a keyword. The matcher holds
         # those characters back, but the user has seen them, so they must not be shown a second time.
         self._held_but_shown = 0
+        self.held_characters = 0  # of the answer, which the matcher has been fed and has not released
 
     @property
     def hit(self) -> StopHit | None:
@@ -39,6 +40,16 @@ class AnswerStream:
     def in_thought(self) -> bool:
         return self._splitter is not None and self._splitter.in_thought
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether the grammar has found the end of the turn."""
+        return self._splitter is not None and self._splitter.has_ended
+
+    @property
+    def way_to_answer(self) -> str:
+        """The text that would close the reasoning in progress and begin the answer, if there is any."""
+        return self._splitter.grammar.after_reasoning if self._splitter and self.in_thought else ""
+
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
         if keywords is not self._keywords:
             self._keywords = keywords
@@ -50,7 +61,7 @@ class AnswerStream:
             # The keyword that hit is passed. The text after it is new to the matcher, and can hit in turn.
             dropped = ending.hit.dropped
             self._matcher.start_after(shown + dropped)
-            return self._events("", dropped + self._matcher.feed(ending.after_hit))
+            return self._events("", dropped + self._match(ending.after_hit))
 
         held = ""
         try:
@@ -58,7 +69,7 @@ class AnswerStream:
         finally:
             # A pattern that is too slow raises, and would leave shown text in the matcher.
             self._matcher.start_after(shown.removesuffix(held))
-        released = self._matcher.feed(held)
+        released = self._match(held)
         self._held_but_shown = len(held) - len(released)
         return []
 
@@ -67,6 +78,7 @@ class AnswerStream:
         self._splitter = ReasoningSplitter(trims_end=True)
         self._matcher.start_after("")
         self._held_but_shown = 0
+        self.held_characters = 0
 
     def feed(self, piece: Piece) -> Shown:
         if piece.kind == "special":
@@ -74,15 +86,22 @@ class AnswerStream:
         if piece.kind == "reasoning":
             return self._events(piece.text, "")
         reasoning, answer = self._splitter.feed(piece.text) if self._splitter else ("", piece.text)
-        return self._events(reasoning, self._matcher.feed(answer))
+        return self._events(reasoning, self._match(answer))
 
     def finish(self) -> Shown:
         """Gives what was held back, unless that completes a keyword."""
         reasoning, answer = self._splitter.finish() if self._splitter else ("", "")
         return self._events(reasoning, self._matcher.feed(answer) + self._matcher.finish())
 
+    def _match(self, answer: str) -> str:
+        released = self._matcher.feed(answer)
+        self.held_characters += len(answer) - len(released)
+        return released
+
     def _feed_special_token(self, spelling: str) -> Shown:
-        """A special token shows no text, but a keyword that spells it stops there."""
+        """A special token shows no text, but in the answer a keyword that spells it stops there."""
+        if self._splitter and not self._splitter.in_answer:
+            return []
         matching = [keyword for keyword in self._keywords if _spells(keyword, spelling)]
         if not matching:
             return []

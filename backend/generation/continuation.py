@@ -5,12 +5,14 @@ from dataclasses import replace
 from backend.engines.protocol import shared_length
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
-from backend.generation.request import Continuation
+from backend.generation.request import Continuation, Request
 
 
-def with_reply_start(prompt: Prompt, reply: Continuation, processor: ChatProcessor, raw: bool) -> Prompt:
+def with_reply_start(
+    prompt: Prompt, reply: Continuation, request: Request, processor: ChatProcessor
+) -> Prompt:
     vocabulary = processor.vocabulary
-    before_answer = "" if raw else _before_answer(prompt.text, reply, processor)
+    before_answer = "" if request.raw else _before_answer(prompt.text, reply, request, processor)
     tokens = vocabulary.encode_prompt(prompt.text + before_answer + vocabulary.as_text(reply.full_text))
 
     # The prompt's last token can merge with the reply's first.
@@ -18,20 +20,23 @@ def with_reply_start(prompt: Prompt, reply: Continuation, processor: ChatProcess
     return replace(prompt, tokens=tokens[:shared], reply_start=tokens[shared:])
 
 
-def _before_answer(prompt: str, reply: Continuation, processor: ChatProcessor) -> str:
-    """What the model wrote between the prompt and its answer, with the tags that were not stored."""
+def _before_answer(prompt: str, reply: Continuation, request: Request, processor: ChatProcessor) -> str:
+    """What the model wrote between the prompt and its answer, with the markers that were not stored."""
     opened = processor.grammar.opened_by(prompt)
+    grammar = opened or processor.grammar
     has_answer = bool(reply.full_text)
+    if not opened and grammar.is_closed_by(prompt):
+        return ""  # the switch is off by now, which leaves no place for the reasoning that was written
     if not opened and not reply.reasoning:
         # A base model writes a space after "Assistant:", which was dropped from its answer.
-        return " " if has_answer and prompt.endswith(":") else ""
+        space = " " if prompt.endswith(":") else ""
+        return space + grammar.before_lone_answer if has_answer else ""
 
-    tags = opened or processor.grammar.reasoning
     reasoning = processor.vocabulary.as_text(reply.reasoning)
     if not opened:
-        reasoning = f"{tags.opening}\n{reasoning}"
+        reasoning = grammar.before_reasoning + reasoning
 
     ended_after_reasoning = reply.ending is not None and not reply.ending.in_thought
-    if has_answer or ended_after_reasoning:
-        return f"{reasoning}{tags.closing}\n\n"
+    if has_answer or ended_after_reasoning or processor.is_switched_off(request):
+        return reasoning + grammar.after_reasoning
     return reasoning

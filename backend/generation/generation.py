@@ -29,6 +29,7 @@ class Generation:
         self._writer = writer
         self._continuation = continuation or Continuation()
         self._cancelled = threading.Event()
+        self._is_answer_wanted = threading.Event()
         self._pieces = _pieces_unless_cancelled(writer, self._cancelled)
         self._stops = _with_format_stops(writer.settings.keywords, writer.format_stops)
         self._events: deque[Event] = deque()  # made, but not yet given to the caller
@@ -42,6 +43,10 @@ class Generation:
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
         """Replaces the keywords for all text not yet shown. Safe from any thread."""
         self._stops = _with_format_stops(keywords, self._writer.format_stops)
+
+    def answer_now(self) -> None:
+        """Has a local model close its reasoning, now or as soon as it begins. Safe from any thread."""
+        self._is_answer_wanted.set()
 
     def close(self) -> None:
         """Ends it now, and drops its remaining events."""
@@ -72,6 +77,8 @@ class Generation:
                 self._begin(answer)
             elif answer.hit:
                 self._finish(answer, FinishReason.KEYWORD)
+            elif answer.has_ended:
+                self._finish(answer, FinishReason.END_OF_TURN)
             else:
                 self._take_from_writer(answer)
         except Exception as failure:

@@ -1,8 +1,22 @@
-"""The output grammar: how a model marks the parts of what it writes. `reasoning.py` parses by it."""
+"""An output grammar: how a model marks the parts of what it writes.
 
-from collections.abc import Collection
+It is a small state machine, whose markers lead from state to state. `known_grammars.py` holds the grammars,
+and `reasoning.py` parses by them. A new kind of part, such as a tool call, is a new value of `Part`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Part = Literal["reasoning", "answer"]
+
+# Every grammar has these two states.
+START = "start"
+OPENED = "opened"  # where a reply starts if its prompt has opened the reasoning
+# A marker that leads here ends the turn.
+END = "end"
 
 
 class Tags(NamedTuple):
@@ -10,49 +24,68 @@ class Tags(NamedTuple):
     closing: str
 
 
-_KNOWN_REASONING_TAGS = (
-    Tags("<think>", "</think>"),
-    Tags("<thinking>", "</thinking>"),
-    Tags("<thought>", "</thought>"),
-    Tags("<reasoning>", "</reasoning>"),
-    Tags("[THINK]", "[/THINK]"),
-)
+@dataclass(frozen=True)
+class Body:
+    """A state whose text belongs to `part`, up to the first of its markers. Without a part it is dropped."""
+
+    part: Part | None
+    markers: Mapping[str, str]  # each with the state that it leads to
 
 
 @dataclass(frozen=True)
+class Fork:
+    """A state that looks only at what comes next after white space: one of its markers, or other text."""
+
+    markers: Mapping[str, str]
+    otherwise: str  # the state that reads other text
+
+
+State = Body | Fork
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutputGrammar:
-    """`reasoning` is what Caesura writes for the model, and `accepted_reasoning` all that it reads.
+    states: Mapping[str, State]
+    reasoning: Tags  # the first marker of the reasoning, and the one that closes it
+    signs: tuple[str, ...]  # a chat template that spells all of these is of this grammar
 
-    It reads more than the model's own tags, since a system prompt can ask any model for others.
-    """
+    # What Caesura writes for the model, to have it go on with a reply or get to its answer.
+    before_reasoning: str
+    after_reasoning: str  # up to the answer
+    before_lone_answer: str = ""
 
-    reasoning: Tags
-    accepted_reasoning: tuple[Tags, ...] = _KNOWN_REASONING_TAGS
+    # Among a model's end tokens, these spellings must be, and these must not.
+    ends_turn: tuple[str, ...] = ()
+    does_not_end_turn: tuple[str, ...] = ()
+
+    # The other two depend on the model.
+    others: tuple[OutputGrammar, ...] = ()  # read too, as a system prompt can ask any model for other tags
+    token_markers: frozenset[str] = frozenset()  # the markers that are single tokens of its vocabulary
+
+    @property
+    def markers(self) -> set[str]:
+        return {marker for state in self.states.values() for marker in state.markers}
+
+    @property
+    def readable(self) -> tuple[OutputGrammar, ...]:
+        return (self, *self.others)
 
     @property
     def openings(self) -> tuple[str, ...]:
-        return tuple(tags.opening for tags in self.accepted_reasoning)
+        return tuple(grammar.reasoning.opening for grammar in self.readable)
 
     @property
     def closings(self) -> tuple[str, ...]:
-        return tuple(tags.closing for tags in self.accepted_reasoning)
+        return tuple(grammar.reasoning.closing for grammar in self.readable)
 
-    def opened_by(self, prompt: str) -> Tags | None:
-        """The tags with which a template has begun the reasoning for the model, if it has."""
+    def opened_by(self, prompt: str) -> OutputGrammar | None:
+        """The grammar in which a template has begun the reasoning for the model, if it has."""
         prompt = prompt.rstrip()
-        for tags in self.accepted_reasoning:
-            if prompt.endswith(tags.opening):
-                return tags
+        for grammar in self.readable:
+            if prompt.endswith(grammar.before_reasoning.rstrip()):
+                return grammar
         return None
 
-
-# For text whose template cannot be seen: a server's reply, or an imported chat.
-DEFAULT_GRAMMAR = OutputGrammar(reasoning=_KNOWN_REASONING_TAGS[0])
-
-
-def grammar_for(chat_template: str, control_tokens: Collection[str]) -> OutputGrammar:
-    """A model's own tags are those that its template spells, or else those that it has tokens for."""
-    in_template = [tags for tags in _KNOWN_REASONING_TAGS if tags.closing in chat_template]
-    in_vocabulary = [tags for tags in _KNOWN_REASONING_TAGS if tags.opening in control_tokens]
-    candidates = in_template or in_vocabulary
-    return OutputGrammar(reasoning=candidates[0]) if candidates else DEFAULT_GRAMMAR
+    def is_closed_by(self, prompt: str) -> bool:
+        """Whether a template has ended the reasoning for the model, so that the answer comes next."""
+        return prompt.rstrip().endswith((self.reasoning.closing, self.after_reasoning.rstrip()))

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from backend.generation.grammar import DEFAULT_GRAMMAR, OutputGrammar
-from backend.generation.reasoning import ReasoningSplitter
+from backend.generation.grammar import OutputGrammar
+from backend.generation.known_grammars import DEFAULT_GRAMMAR
+from backend.generation.reasoning import ReasoningSplitter, split_whole
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,9 @@ class Inspection:
 
     def start_of_branch(self, place: int, instead: Candidate) -> tuple[str, str]:
         """The reasoning and the answer up to another token in this place."""
-        text = "".join(token.chosen.text for token in self.tokens[:place])
+        pieces = [token.chosen.text for token in self.tokens[:place]]
         if not instead.ends_turn:
-            text += instead.text
+            pieces.append(instead.text)
         if self.prompt_end is None:
-            return "", text
-
-        splitter = ReasoningSplitter(self.prompt_end, grammar=self.grammar)
-        released = splitter.feed(text)
-        held = splitter.finish()
-        return released.reasoning + held.reasoning, released.answer + held.answer
+            return "", "".join(pieces)
+        return split_whole(ReasoningSplitter(self.prompt_end, grammar=self.grammar), pieces)

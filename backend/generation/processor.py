@@ -4,42 +4,62 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from backend.chat.reasoning_choices import ReasoningChoices
 from backend.engines.protocol import shared_length
 from backend.errors import CaesuraError
-from backend.generation.formats import PlainFormat, PromptFormat, RawFormat, TemplateFormat
-from backend.generation.grammar import grammar_for
+from backend.generation.detokenizer import Detokenizer
+from backend.generation.formats import PlainFormat, PromptFormat, RawFormat
+from backend.generation.known_grammars import grammar_for
 from backend.generation.prompt import MessageTooLongError, Prompt, fit_prompt, render_prompt
+from backend.generation.reasoning import ReasoningSplitter
 from backend.generation.request import Request, Turn
+from backend.generation.template import TemplateFormat
 from backend.generation.vocabulary import Vocabulary
 
 _OTHER_TEXT = "\ufffc"  # a placeholder character, with which no message is likely to begin or go on
 
 
 class ChatProcessor:
-    """`end_tokens` are those that the model's files name. The template may add one."""
+    """`end_tokens` are those that the model's files name. The template and the grammar have a say too."""
 
     def __init__(self, vocabulary: Vocabulary, end_tokens: frozenset[int], longest_context: int) -> None:
         self.vocabulary = vocabulary
-        self.chat_template = str(vocabulary.tokenizer.chat_template or "")
-        self.grammar = grammar_for(self.chat_template, vocabulary.control.values())
-        self.end_tokens = end_tokens
-        self.reasons_by_default: bool | None = None  # None if the template has no switch for it
+        self.grammar = grammar_for(vocabulary.chat_template, vocabulary.control.values())
+        self.reasoning_choices = ReasoningChoices()
         self._longest_context = longest_context
         self._chat_format: PromptFormat = PlainFormat()
 
-        if self.chat_template:
-            template = TemplateFormat(vocabulary)
+        if vocabulary.chat_template:
+            template = TemplateFormat(vocabulary, self.grammar)
             self._chat_format = template
-            self.reasons_by_default = template.reasons_by_default()
+            self.grammar = template.spaced_as_template(self.grammar)
+            self.reasoning_choices = template.switches.choices
             closing_token = template.closing_token()
             if closing_token is not None:
-                self.end_tokens |= {closing_token}
+                end_tokens |= {closing_token}
+
+        end_tokens |= vocabulary.control_tokens(self.grammar.ends_turn)
+        self.end_tokens = end_tokens - vocabulary.control_tokens(self.grammar.does_not_end_turn)
+        # Special or not, these reach the output grammar as text.
+        self.marker_tokens = vocabulary.control_tokens(self.grammar.token_markers)
 
     def format_for(self, request: Request) -> PromptFormat:
         return RawFormat() if request.raw else self._chat_format
 
     def end_tokens_for(self, request: Request) -> frozenset[int]:
         return self.end_tokens.union(request.settings.stop_tokens)
+
+    def is_switched_off(self, request: Request) -> bool:
+        """Whether the model has a reasoning switch, and this request has it off."""
+        return self.reasoning_choices.has_switch and request.settings.reasoning is False
+
+    def splitter_after(self, prompt: Prompt) -> ReasoningSplitter:
+        """A parser for what follows the prompt, and the start of the reply if that is being continued."""
+        hidden = self.vocabulary.special.keys() - self.marker_tokens
+        detokenizer = Detokenizer(self.vocabulary.decode, prompt.tokens)
+        splitter = ReasoningSplitter(prompt.text, grammar=self.grammar)
+        splitter.catch_up(detokenizer.feed(token) for token in prompt.reply_start if token not in hidden)
+        return splitter
 
     def prompt_for(self, request: Request, reserved: int = 0) -> Prompt:
         """`reserved` tokens of the context are taken by a reply that is being continued."""

@@ -34,7 +34,7 @@ def render_prompt(
     """The prompt for the turns from `first` on, however long it is."""
     system = _system_prompt(request, vocabulary)
     turns = alternating_turns(request.turns[first:], vocabulary.as_text)
-    text = prompt_format.render(system, turns, request.settings.reasoning)
+    text = prompt_format.render(system, turns, request.settings)
     return Prompt(text, vocabulary.encode_prompt(text), dropped_messages=first)
 
 

@@ -1,8 +1,13 @@
 """The streaming parser for an output grammar. It separates the reasoning from the answer."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from backend.generation.grammar import DEFAULT_GRAMMAR, OutputGrammar
+from backend.generation.grammar import END, OPENED, START, Body, Fork, OutputGrammar, Part, State
+from backend.generation.known_grammars import DEFAULT_GRAMMAR
+
+_BETWEEN_STRETCHES = "\n\n"  # where a model leaves a part and comes back to it
+_AFTER_THE_END = Body(None, {})
 
 
 class Split(NamedTuple):
@@ -11,7 +16,7 @@ class Split(NamedTuple):
 
 
 class ReasoningSplitter:
-    """Reasoning can only come first: a tag later in the answer is ordinary text.
+    """However a text is cut into pieces, the parts come out the same.
 
     White space before each part is dropped, and with `trims_end` also that after the reasoning. A local
     model needs the latter kept, since Continue must give it the very text that is in its cache.
@@ -21,74 +26,148 @@ class ReasoningSplitter:
         self, prompt: str = "", trims_end: bool = False, grammar: OutputGrammar = DEFAULT_GRAMMAR
     ) -> None:
         opened = grammar.opened_by(prompt)
-        self._grammar = grammar
+        self.grammar = opened or grammar  # the one that the reply is in, as far as it has shown
+        self._token_markers = grammar.token_markers
         self._trims_end = trims_end
-        self._closing = opened.closing if opened else None  # the tag that ends the reasoning in progress
-        self._may_open = opened is None
-        self._part_is_empty = True
-        self._held = ""  # what may yet turn out to be a tag, or the white space before one
+        self._state: State = self.grammar.states[OPENED if opened else START]
+        self._is_untouched = opened is None  # so it may yet turn out to be in another grammar
+        self._body_is_empty = True
+        self._parts_begun: set[Part] = set()
+        self._held = ""  # what may yet turn out to be a marker, or the white space before one
+        self._held_but_shown = 0  # characters of it, when a reply is continued
+        self._released: dict[Part, str] = {}
 
     @property
     def in_thought(self) -> bool:
-        return self._closing is not None
+        return self._body.part == "reasoning"
+
+    @property
+    def in_answer(self) -> bool:
+        """Whether ordinary text would now be a part of the answer."""
+        return self._body.part == "answer"
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether a marker has ended the turn."""
+        return self._state is _AFTER_THE_END
+
+    def catch_up(self, pieces: Iterable[str]) -> None:
+        """Reads a reply that is being continued. All of its text has been shown, even what is held now."""
+        for piece in pieces:
+            self.feed(piece)
+        self._held_but_shown = len(self._held)
 
     def feed(self, piece: str) -> Split:
         text = self._held + piece
         self._held = ""
-        if self._part_is_empty:
-            text = text.lstrip()
-
-        if self._may_open:
-            return self._feed_start(text)
-        if self._closing:
-            return self._feed_reasoning(text, self._closing)
-        return self._feed_answer(text)
+        while text:
+            state = self._state
+            text = self._choose(state, text) if isinstance(state, Fork) else self._read(state, text)
+        return self._take_released()
 
     def finish(self) -> Split:
         """Gives what was held back."""
-        held = self._held
+        self._release(self._body, self._held)
         self._held = ""
-        return Split(reasoning=held) if self.in_thought else Split(answer=held)
+        return self._take_released()
 
-    def _feed_start(self, text: str) -> Split:
-        for tags in self._grammar.accepted_reasoning:
-            if text.startswith(tags.opening):
-                self._may_open = False
-                self._closing = tags.closing
-                return self.feed(text.removeprefix(tags.opening))
+    @property
+    def _body(self) -> Body:
+        """The state that would read ordinary text."""
+        state = self._state
+        while isinstance(state, Fork):
+            state = self.grammar.states[state.otherwise]
+        return state
 
-        if any(opening.startswith(text) for opening in self._grammar.openings):
+    def _choose(self, fork: Fork, text: str) -> str:
+        """Takes one of the fork's ways if the text tells which. Gives the text that is left to read."""
+        text = text.lstrip()
+        for marker, state in fork.markers.items():
+            if text.startswith(marker):
+                self._pass_marker(state)
+                return text.removeprefix(marker)
+
+        others = self.grammar.others if self._is_untouched else ()
+        for other in others:
+            if text.startswith(other.reasoning.opening):
+                self.grammar = other
+                self._enter(START)
+                return text
+
+        awaited = [*fork.markers, *(other.reasoning.opening for other in others)]
+        if not text or any(marker.startswith(text) for marker in awaited):
             self._held = text
-            return Split()
+            return ""
+        self._enter(fork.otherwise)
+        return text
 
-        self._may_open = False
-        return self._feed_answer(text)
+    def _read(self, body: Body, text: str) -> str:
+        """Releases the text up to the body's first marker. Gives the text that is left to read."""
+        if self._body_is_empty:
+            text = text.lstrip()
 
-    def _feed_reasoning(self, text: str, closing: str) -> Split:
-        reasoning, is_closed, rest = text.partition(closing)
-        if is_closed:
-            self._closing = None
-            self._part_is_empty = True
-            return Split(self._trimmed(reasoning), self.feed(rest).answer)
+        found = [marker for marker in body.markers if marker in text]
+        if found:
+            marker = min(found, key=text.index)
+            content, _, rest = text.partition(marker)
+            self._release(body, self._trimmed(body, content))
+            self._pass_marker(body.markers[marker])
+            return rest
 
-        reasoning = self._trimmed(_before_unfinished_tag(text, closing))
-        self._held = text[len(reasoning) :]
-        if reasoning:
-            self._part_is_empty = False
-        return Split(reasoning)
+        content = self._trimmed(body, _before_unfinished_marker(text, self._may_come_in_pieces(body)))
+        self._release(body, content)
+        self._held = text[len(content) :]
+        return ""
 
-    def _feed_answer(self, text: str) -> Split:
-        if text:
-            self._part_is_empty = False
-        return Split("", text)
+    def _may_come_in_pieces(self, body: Body) -> Iterable[str]:
+        """An answer that spells a marker out, although the model has a token for it, is talking about it."""
+        if body.part == "answer":
+            return body.markers.keys() - self._token_markers
+        return body.markers
 
-    def _trimmed(self, reasoning: str) -> str:
-        return reasoning.rstrip() if self._trims_end else reasoning
+    def _trimmed(self, body: Body, content: str) -> str:
+        return content.rstrip() if self._trims_end and body.part == "reasoning" else content
+
+    def _pass_marker(self, state: str) -> None:
+        self._held_but_shown = 0
+        self._enter(state)
+
+    def _enter(self, state: str) -> None:
+        self._state = _AFTER_THE_END if state == END else self.grammar.states[state]
+        self._is_untouched = False
+        self._body_is_empty = True
+
+    def _release(self, body: Body, content: str) -> None:
+        if not content:
+            return
+        new_text = content[self._held_but_shown :]
+        self._held_but_shown = max(0, self._held_but_shown - len(content))
+
+        if body.part:
+            if self._body_is_empty and body.part in self._parts_begun:
+                new_text = _BETWEEN_STRETCHES + new_text
+            self._parts_begun.add(body.part)
+            self._released[body.part] = self._released.get(body.part, "") + new_text
+        self._body_is_empty = False
+
+    def _take_released(self) -> Split:
+        return Split(self._released.pop("reasoning", ""), self._released.pop("answer", ""))
 
 
-def _before_unfinished_tag(text: str, tag: str) -> str:
-    """The text, less an end that could be the start of `tag`."""
-    start = text.rfind(tag[0])
-    if start >= 0 and tag.startswith(text[start:]):
-        return text[:start]
-    return text
+def _before_unfinished_marker(text: str, markers: Iterable[str]) -> str:
+    """The text, less an end that could be the start of a marker."""
+    end = len(text)
+    for marker in markers:
+        for start in range(max(0, len(text) - len(marker) + 1), end):
+            if marker.startswith(text[start:]):
+                end = start
+                break
+    return text[:end]
+
+
+def split_whole(splitter: ReasoningSplitter, pieces: Iterable[str]) -> Split:
+    """The parts of a text to which no more will come."""
+    splits = [*map(splitter.feed, pieces), splitter.finish()]
+    reasoning = "".join(split.reasoning for split in splits)
+    answer = "".join(split.answer for split in splits)
+    return Split(reasoning, answer)

@@ -12,6 +12,7 @@ from backend.chat.settings import Settings
 class Turn(NamedTuple):
     role: Role
     content: str
+    reasoning: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def request_for(
     """The request for a reply to these messages. It shares nothing with them that can be edited."""
     endings = [message.ending for message in history if message.ending]
     return Request(
-        turns=tuple(Turn(message.role, message.content) for message in history),
+        turns=tuple(Turn(message.role, message.content, message.reasoning) for message in history),
         settings=settings,
         raw=raw,
         continuation=Continuation.of(continued) if continued else None,

@@ -1,10 +1,11 @@
-"""The rules that lower some tokens' logits before each draw."""
+"""The rules that change some tokens' logits before each draw."""
 
 from typing import Protocol
 
 from backend.engines.protocol import Penalty
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
+from backend.generation.reasoning_rule import ReasoningRule
 from backend.generation.repetition.guard import RepetitionGuard
 from backend.generation.request import Request
 from backend.generation.sampling import ClassicPenalties
@@ -32,7 +33,25 @@ def rules_for(request: Request, prompt: Prompt, processor: ChatProcessor) -> lis
         rules.append(ClassicPenalties(settings, prompt.tokens, spared))
     if settings.reduce_repetition:
         rules.append(_repetition_guard(request, prompt, processor))
+    if reasoning_rule := _reasoning_rule(request, prompt, processor):
+        rules.append(reasoning_rule)
     return rules
+
+
+def _reasoning_rule(request: Request, prompt: Prompt, processor: ChatProcessor) -> ReasoningRule | None:
+    """It needs a switch, a token that begins reasoning and nothing else, and a prompt that leaves it open."""
+    grammar = processor.grammar
+    opening = grammar.reasoning.opening
+    if request.raw or not processor.reasoning_choices.has_switch:
+        return None
+    if opening not in grammar.token_markers or grammar.before_lone_answer.startswith(opening):
+        return None
+
+    should_reason = not processor.is_switched_off(request)
+    if grammar.opened_by(prompt.text) or (should_reason and grammar.is_closed_by(prompt.text)):
+        return None
+    [opening_token] = processor.vocabulary.control_tokens([opening])
+    return ReasoningRule(opening_token, should_reason, processor.vocabulary)
 
 
 def _repetition_guard(request: Request, prompt: Prompt, processor: ChatProcessor) -> RepetitionGuard:

@@ -1,9 +1,11 @@
 """A tokenizer, as the rest of generation needs it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
+
+from backend.generation.known_grammars import ALL_MARKERS
 
 PARTIAL_CHARACTER = "\ufffd"  # what bytes decode to while they are not a whole character
 
@@ -12,6 +14,7 @@ PARTIAL_CHARACTER = "\ufffd"  # what bytes decode to while they are not a whole 
 _BREAK = "\ufdd0"
 _ZERO_WIDTH_SPACE = "\u200b"  # serves as the break where a tokenizer cannot be taught to remove one
 _LOOKS_LIKE_MARKUP = re.compile(r"<.+>|\[.+\]")
+_LOOKS_LIKE_HTML = re.compile(r"</?[a-z][a-z0-9]*>")
 _MATCHES_NOTHING = "(?!)"
 
 
@@ -19,10 +22,12 @@ class Vocabulary:
     """`special` has the tokens that the tokenizer flags as such, with their spellings.
 
     `control` adds those that look like markup, as some models do not flag their turn and reasoning tags.
+    Others have a token for `<div>` and its like only to save space, and those are ordinary text.
     """
 
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
+        self.chat_template = str(tokenizer.chat_template or "")
         self.longest_token = max(map(len, tokenizer.get_vocab()))  # in characters
 
         self.special: dict[int, str] = {}
@@ -30,7 +35,7 @@ class Vocabulary:
         for token, added in tokenizer.added_tokens_decoder.items():
             if added.special:
                 self.special[token] = added.content
-            elif _LOOKS_LIKE_MARKUP.fullmatch(added.content):
+            elif _is_markup(added.content, self.chat_template):
                 markup[token] = added.content
         self.control = self.special | markup
         self._control_start = _first_character_of_any(self.control.values())
@@ -44,9 +49,17 @@ class Vocabulary:
         self._bos: int | None = tokenizer.bos_token_id
         self._adds_bos = tokenizer.encode("a")[:1] == [self._bos]
 
+    def control_tokens(self, spellings: Collection[str]) -> frozenset[int]:
+        """The tokens for those of the spellings that have one."""
+        return frozenset(token for token, spelling in self.control.items() if spelling in spellings)
+
     def as_text(self, text: str) -> str:
         """Marks text so that `encode` finds no control token in it."""
-        return self._control_start.sub(lambda first: first[0] + self._break, text)
+        return self._control_start.sub(lambda first: self.broken_up(first[0]), text)
+
+    def broken_up(self, word: str) -> str:
+        """The word as the model will still read it, but as no search for it will find it."""
+        return word[0] + self._break + word[1:]
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
@@ -76,6 +89,12 @@ class Vocabulary:
             texts = [self.decode(row) for row in rows]
         start = len(self.decode(before))
         return [text[start:] for text in texts]
+
+
+def _is_markup(spelling: str, chat_template: str) -> bool:
+    if _LOOKS_LIKE_HTML.fullmatch(spelling):
+        return spelling in chat_template or spelling in ALL_MARKERS
+    return _LOOKS_LIKE_MARKUP.fullmatch(spelling) is not None
 
 
 def _first_character_of_any(spellings: Iterable[str]) -> re.Pattern[str]:

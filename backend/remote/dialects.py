@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from backend.chat.settings import Settings
+from backend.chat.reasoning_choices import ReasoningChoices
+from backend.chat.settings import EFFORTS, Settings
 from backend.generation.repetition.strength import STRENGTH_FACTORS
 
 _KNOWN_TO_EVERY_SERVER = ("temperature", "top_p", "seed", "frequency_penalty", "presence_penalty")
@@ -37,6 +38,8 @@ class Dialect:
     in_place_of_zero: Mapping[str, float] = dataclasses.field(default_factory=dict)
     # The fields that switch reasoning on and off.
     reasoning_switch: Mapping[bool, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+    # Whether the effort is a variable for the chat template, and not OpenAI's field.
+    effort_goes_to_template: bool = False
     # The fields that ask the server to go on with the last message, and not to start a new one.
     to_continue: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     chat_length_field: str = "max_tokens"
@@ -47,6 +50,11 @@ class Dialect:
     def repetition_note(self) -> str:
         return f"On this server it switches on {self.repetition.name}, which can also change links and code."
 
+    @property
+    def reasoning_choices(self) -> ReasoningChoices:
+        """What can be sent. A server does not say which of it a model heeds."""
+        return ReasoningChoices(on_by_default=True if self.reasoning_switch else None, efforts=EFFORTS)
+
     def fields(self, settings: Settings, raw: bool) -> dict[str, Any]:
         """The settings, as fields of a request's body."""
         fields = self._sampling_fields(settings, raw)
@@ -54,9 +62,18 @@ class Dialect:
             rule = self.repetition
             strength = STRENGTH_FACTORS[settings.repetition_strength]
             fields.setdefault(rule.field, round(rule.off + rule.step * strength, 3))
-        if settings.reasoning is not None and not raw:
-            fields |= self.reasoning_switch.get(settings.reasoning, {})
-        return fields
+        return fields if raw else fields | self._reasoning_fields(settings)
+
+    def _reasoning_fields(self, settings: Settings) -> dict[str, Any]:
+        fields = {} if settings.reasoning is None else dict(self.reasoning_switch.get(settings.reasoning, {}))
+        is_switched_off = settings.reasoning is False and bool(self.reasoning_switch)
+        if is_switched_off or not settings.reasoning_effort:
+            return fields
+
+        effort = {"reasoning_effort": settings.reasoning_effort}
+        if self.effort_goes_to_template:
+            return fields | {"chat_template_kwargs": fields.get("chat_template_kwargs", {}) | effort}
+        return fields | effort
 
     def _sampling_fields(self, settings: Settings, raw: bool) -> dict[str, Any]:
         field_names = {name: name for name in _KNOWN_TO_EVERY_SERVER} | dict(self.more_settings)
@@ -84,6 +101,7 @@ _LLAMA_CPP = Dialect(
     repetition=RepetitionRule("llama.cpp's DRY rule", "dry_multiplier", off=0, step=0.8),
     more_settings=_FILTERS | {"repetition_penalty": "repeat_penalty"},
     reasoning_switch=_TEMPLATE_SWITCH,
+    effort_goes_to_template=True,
     raw_needs_length=False,
 )
 # Ollama reasons unasked wherever the model can, and refuses a request for reasoning where the model cannot.

@@ -9,14 +9,14 @@ import re
 import time
 
 from backend.chat.events import Retracted
-from backend.generation.grammar import DEFAULT_GRAMMAR
+from backend.generation.known_grammars import DEFAULT_GRAMMAR, TAG_GRAMMARS
 from backend.generation.writer import Piece
 
 WAIT_SECONDS = 0.3
 _OPENINGS = DEFAULT_GRAMMAR.openings
-_OPENING_OF = {tags.closing: tags.opening for tags in DEFAULT_GRAMMAR.accepted_reasoning}
+_OPENING_OF = {grammar.reasoning.closing: grammar.reasoning.opening for grammar in TAG_GRAMMARS}
 _CLOSING = re.compile("|".join(map(re.escape, _OPENING_OF)))
-_LONGEST_TAG = max(map(len, _OPENING_OF))
+_LONGEST_TAG = max(map(len, [*_OPENINGS, *_OPENING_OF]))
 _SENTENCE_ENDS = tuple(".!?。！？")
 _ANSWER_START = re.compile(r"[\w#*]")  # a word, a heading or bold text
 

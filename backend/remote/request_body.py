@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from backend.files import well_formed
-from backend.generation.formats import Conversation, RawFormat, alternating_turns
-from backend.generation.request import Request
+from backend.generation.formats import RawFormat, alternating_turns
+from backend.generation.request import Request, Turn
 from backend.remote.dialects import Dialect
 
 Body = dict[str, Any]
@@ -52,17 +52,19 @@ class BodyBuilder:
         if not request.raw:
             return body | self._chat_fields(system, turns, written)
 
-        prompt = RawFormat().render(system, turns, reasoning=None) + written
+        prompt = RawFormat().render(system, turns, request.settings) + written
         if self.dialect.raw_needs_length:
             body.setdefault("max_tokens", self._room_after(prompt))
         return body | {"prompt": prompt}
 
-    def _chat_fields(self, system: str, turns: Conversation, written: str) -> Body:
+    def _chat_fields(self, system: str, turns: list[Turn], written: str) -> Body:
+        messages = [{"role": turn.role, "content": turn.content} for turn in turns]
         if system.strip():
-            turns = [{"role": "system", "content": system}, *turns]
+            messages.insert(0, {"role": "system", "content": system})
         if not written:
-            return {"messages": turns}
-        return {**self.dialect.to_continue, "messages": [*turns, {"role": "assistant", "content": written}]}
+            return {"messages": messages}
+        messages.append({"role": "assistant", "content": written})
+        return {**self.dialect.to_continue, "messages": messages}
 
     def _room_after(self, prompt: str) -> int:
         """Half of what seems to be left: the prompt's size is a guess, and asking for too much is refused."""

@@ -48,7 +48,7 @@ class LocalModel(Model):
             engine_name=self._engine.name,
             speculate=self.speculate,
         )
-        generation = LocalGeneration(writer, request.continuation)
+        generation = LocalGeneration(writer, self._vocabulary, request.continuation)
         self._last_generation = weakref.ref(generation)
         return generation
 
@@ -105,20 +105,22 @@ class LocalModel(Model):
         if request.continuation is None:
             return prompt
 
-        prompt = self._with_reply_start(prompt, request.continuation, request.raw)
+        prompt = self._with_reply_start(prompt, request.continuation, request)
         if self._has_room_to_go_on(prompt, request.settings.context_length or 0):
             return prompt
         shorter = self._processor.prompt_for(request, reserved=len(prompt.reply_start) + 1)
-        return self._with_reply_start(shorter, request.continuation, request.raw)
+        return self._with_reply_start(shorter, request.continuation, request)
 
-    def _with_reply_start(self, prompt: Prompt, reply: Continuation, raw: bool) -> Prompt:
+    def _with_reply_start(self, prompt: Prompt, reply: Continuation, request: Request) -> Prompt:
         """Prefers the tokens that the model wrote, which are in the cache. Encoding may give others."""
         last = self._last_generation() if self._last_generation else None
         if last and last.ending and last.prompt.text == prompt.text:
             written = last.so_far()
-            if written.full_text == reply.full_text and written.reasoning == reply.reasoning:
+            is_same_reply = written.full_text == reply.full_text and written.reasoning == reply.reasoning
+            must_stop_reasoning = last.ending.in_thought and self._processor.is_switched_off(request)
+            if is_same_reply and not must_stop_reasoning:
                 return replace(last.prompt, reply_start=last.prompt.reply_start + last.tokens)
-        return with_reply_start(prompt, reply, self._processor, raw)
+        return with_reply_start(prompt, reply, request, self._processor)
 
     def _has_room_to_go_on(self, prompt: Prompt, context_length: int) -> bool:
         cached = list(self._engine.tokens)  # a copy, as another caller may have the engine
@@ -136,13 +138,17 @@ def _slot_request(request: Request, prompt: Prompt) -> SlotRequest:
 
 def _with_tokenizer_facts(info: ModelInfo, processor: ChatProcessor) -> ModelInfo:
     vocabulary = processor.vocabulary
+    choices = processor.reasoning_choices
     # Some configs give -1 for "no end token".
     end_spellings = {token: vocabulary.decode([token]) for token in processor.end_tokens if token >= 0}
     return replace(
         info,
-        defaults=replace(info.defaults, reasoning=processor.reasons_by_default),
+        defaults=replace(
+            info.defaults, reasoning=choices.on_by_default, reasoning_effort=choices.default_effort
+        ),
+        reasoning=choices,
         end_tokens=processor.end_tokens,
         special_tokens=end_spellings | vocabulary.special,
-        chat_template=processor.chat_template,
+        chat_template=vocabulary.chat_template,
         vocabulary_size=len(vocabulary.tokenizer),
     )

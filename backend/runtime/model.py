@@ -118,7 +118,7 @@ class Model(ABC):
         """Scores the chat's last reply. It gives None after each short step, and then the result."""
 
     def _in_effect(self, settings: Settings) -> Settings:
-        return settings_in_effect(settings, self.info)
+        return settings_in_effect(self.info.reasoning.applied_to(settings), self.info)
 
     def _accepted(self, request: Request) -> Request:
         """The request with the model's defaults filled in. One that asks nothing is refused."""

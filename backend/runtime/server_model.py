@@ -46,7 +46,8 @@ class ServerModel(Model):
             weight_bytes=0,
             context_length=stated_context or _USUAL_CONTEXT,
             max_context_length=stated_context or LONGEST_CONTEXT,
-            defaults=Settings(reasoning=True if dialect.reasoning_switch else None),
+            defaults=Settings(reasoning=dialect.reasoning_choices.on_by_default),
+            reasoning=dialect.reasoning_choices,
             server=client.host,
             leaves_computer=not client.is_local,
             repetition_note=dialect.repetition_note,
@@ -82,8 +83,9 @@ class ServerModel(Model):
         )
 
     def _in_effect(self, settings: Settings) -> Settings:
-        """Until the user moves the reasoning switch, the server's own choice holds."""
-        return replace(super()._in_effect(settings), reasoning=settings.reasoning)
+        """Until the user chooses how it reasons, the server's own choice holds."""
+        in_effect = super()._in_effect(settings)
+        return replace(in_effect, reasoning=settings.reasoning, reasoning_effort=settings.reasoning_effort)
 
     def _opened_reasoning(self, request: Request) -> OpenedReasoning | None:
         """What looks out for reasoning without an opening tag, unless this reply can have none."""

@@ -13,7 +13,7 @@ from backend.chat.message import Message, now
 from backend.chat.parts import Attachment, plain_parts
 from backend.chat.settings import Settings
 from backend.files import well_formed
-from backend.generation.reasoning import ReasoningSplitter
+from backend.generation.reasoning import ReasoningSplitter, split_whole
 
 _SPELLINGS_OF_ROLES = {
     "user": ("user", "human"),
@@ -211,7 +211,7 @@ def _reply(message_id: str, turn: Turn, reasoning: str) -> Message:
 def _split_off_reasoning(text: str) -> tuple[str, str]:
     """Some apps leave a model's <think> block in the text. One that is never closed stays there."""
     splitter = ReasoningSplitter()
-    reasoning, answer = splitter.feed(text)
+    reasoning, answer = split_whole(splitter, [text])
     if not reasoning or splitter.in_thought:
         return "", text
     return reasoning.rstrip(), answer

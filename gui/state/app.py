@@ -24,6 +24,7 @@ from gui.state.replies.inspector import Inspector
 from gui.state.replies.long_pastes import LongPastes
 from gui.state.replies.message_edits import MessageEdits
 from gui.state.replies.read_ahead import ReadAhead
+from gui.state.replies.reasoning import ReasoningSettings
 from gui.state.replies.replies import Replies
 from gui.state.saving.saver import Saver
 from gui.worker import Worker
@@ -62,6 +63,7 @@ class AppState:
 
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
         self.replies.finished.connect(self._model_offer.withdraw)
+        self.reasoning = ReasoningSettings(self.chats, self.model, self.replies, self.preferences)
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
         self.draft = Draft(self.chats, self._files, self.notices)
         self.long_pastes = LongPastes(self.chats, self.draft, self.notices)

@@ -10,8 +10,8 @@ CHATML = (
 SPECIAL = ["<s>", "</s>", "<|im_start|>", "<|im_end|>", "<|tool|>", "<think>", "</think>"]
 
 
-def _wrap(tokenizer, template, adds_bos):
-    tokenizer.add_special_tokens(SPECIAL)
+def _wrap(tokenizer, template, adds_bos, special=SPECIAL):
+    tokenizer.add_special_tokens(special)
     if adds_bos:
         bos = [("<s>", tokenizer.token_to_id("<s>"))]
         tokenizer.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=bos)
@@ -20,13 +20,13 @@ def _wrap(tokenizer, template, adds_bos):
     )
 
 
-def byte_tokenizer(template=CHATML, adds_bos=False):
+def byte_tokenizer(template=CHATML, adds_bos=False, special=SPECIAL):
     """One token for each byte."""
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({symbol: index for index, symbol in enumerate(alphabet)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
-    return _wrap(tokenizer, template, adds_bos)
+    return _wrap(tokenizer, template, adds_bos, special)
 
 
 def sentencepiece_tokenizer(template=CHATML):

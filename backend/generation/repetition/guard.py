@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from backend.chat.settings import Strength
 from backend.engines.protocol import Penalty
-from backend.generation.grammar import DEFAULT_GRAMMAR, OutputGrammar
+from backend.generation.grammar import OutputGrammar
+from backend.generation.known_grammars import DEFAULT_GRAMMAR
 from backend.generation.repetition.loops import LoopDetector
 from backend.generation.repetition.phrases import Phrases, phrases_ending
 from backend.generation.repetition.requests import wanted_again

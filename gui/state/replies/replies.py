@@ -112,7 +112,7 @@ class Replies(QObject):
         chat = active.chat
         self.active = active
         active.message.model = info.name
-        active.message.settings = settings_in_effect(chat.settings, info)
+        active.message.settings = settings_in_effect(info.reasoning.applied_to(chat.settings), info)
         active.message.ending = None
 
         # The user's words are on disk before the model sees them.
@@ -226,6 +226,11 @@ class Replies(QObject):
             self._stop_waiting(self._chats.current)
         else:
             self._cancel_active()
+
+    def answer_now(self) -> None:
+        """Cuts short the reasoning of the open chat's reply, if one is being written."""
+        if self.active and self.active.chat is self._chats.current:
+            self.active.control.answer_now()
 
     def stop_all(self) -> None:
         self._waiting.clear()

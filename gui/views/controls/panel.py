@@ -7,7 +7,8 @@ from gui.state.app import AppState
 from gui.views.controls.keywords.editor import StopEditor
 from gui.views.controls.number_fields import NumberFields
 from gui.views.controls.penalties import Penalties
-from gui.views.controls.prompt import ReasoningSwitch, SystemPrompt
+from gui.views.controls.prompt import SystemPrompt
+from gui.views.controls.reasoning import ReasoningControls
 from gui.views.controls.repetition import RepetitionControls
 from gui.views.widgets import STRETCH, Fold, column, frame, rule
 
@@ -18,7 +19,7 @@ class ControlsPanel(QFrame):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         stop_editor = StopEditor(state)
-        reasoning = ReasoningSwitch(state)
+        reasoning = ReasoningControls(state)
         sampling = Fold("Sampling", NumberFields(state, _SAMPLING))
         penalties = Fold("Classic penalties", Penalties(state))
         content = column(

@@ -1,4 +1,4 @@
-"""The settings that go into the prompt: whether to reason, and the system prompt."""
+"""The system prompt, and the presets."""
 
 from PySide6.QtWidgets import QFrame
 
@@ -7,7 +7,6 @@ from gui.views.controls.presets_menu import PresetsMenu
 from gui.views.widgets import (
     STRETCH,
     MenuButton,
-    Switch,
     column,
     fit_to_lines,
     label,
@@ -16,29 +15,6 @@ from gui.views.widgets import (
     typed_text,
 )
 from gui.views.widgets.bounded_box import BoundedTextBox
-
-
-class ReasoningSwitch(QFrame):
-    """Shows only for a model whose reasoning can be switched."""
-
-    def __init__(self, state: AppState) -> None:
-        super().__init__()
-        self._chats = state.chats
-        self._model = state.model
-        self._switch = Switch("Reasoning first")
-        self.setLayout(row(label("Think before answering", "heading"), STRETCH, self._switch))
-
-        self._switch.clicked.connect(lambda is_on: self._chats.change_settings(reasoning=is_on))
-        self._model.changed.connect(self.refresh)
-        self._chats.opened.connect(self.refresh)
-        self._chats.settings_replaced.connect(self.refresh)
-
-    def refresh(self) -> None:
-        info = self._model.info
-        default = info.defaults.reasoning if info else None
-        chosen = self._chats.current.settings.reasoning
-        self.setVisible(default is not None)
-        self._switch.setChecked(bool(default if chosen is None else chosen))
 
 
 class SystemPrompt(QFrame):

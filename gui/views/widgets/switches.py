@@ -1,6 +1,6 @@
 """Controls that hold a choice: on or off, or one of a few."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -94,6 +94,11 @@ class Segments(QFrame):
             group.addButton(button)
             self._buttons[choice] = button
         self.setLayout(row(*self._buttons.values(), spacing=2, margins=2))
+
+    def offer(self, choices: Collection[str]) -> None:
+        """Hides all the others."""
+        for choice, button in self._buttons.items():
+            button.setVisible(choice in choices)
 
     def select(self, choice: str) -> None:
         """Shows a choice as the current one, without calling `choose`."""

@@ -13,6 +13,7 @@ from backend.transcripts.writing import save
 from tests.support.errors import assert_plain_sentence
 from tests.support.models import SMOL
 from tests.support.scripted import ScriptedModel
+from tests.support.templates import TEMPLATES
 
 
 def test_a_real_process_and_model():
@@ -25,6 +26,7 @@ def test_a_real_process_and_model():
     assert result.pop("engine")
     assert result == {
         "text": "The capital of France is ",
+        "reasoning": "",
         "finish_reason": "keyword",
         "keyword": "PARIS",
         "prompt_tokens": 37,
@@ -51,6 +53,24 @@ def test_chat_hands_control_back_and_is_saved(cli):
     assert_plain_sentence(err.strip(), "does not fit")
     with closing(Store.open_default()) as store:
         assert [m.text for m in store.load(store.summaries()[0].id).messages] == ["a", "One ", "b", "Two"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "in_prompt", "noted"),
+    [
+        ("gpt-oss", "--reasoning-effort high", "Reasoning: high", ""),
+        ("gpt-oss", "--no-reasoning", "Reasoning: low", "always reasons"),
+        ("gemma-4", "--reasoning", "<|think|>", ""),
+        ("qwen3", "--reasoning-effort low", "Hi", "no levels of effort"),
+        ("ministral-3", "--no-reasoning", "Hi", "no reasoning switch"),
+    ],
+)
+def test_a_reasoning_option_takes_effect_or_is_noted(cli, name, options, in_prompt, noted):
+    model = TEMPLATES[name].model(TEMPLATES[name].script())
+    status, out, err = cli("ask", "Hi", "--json", *options.split(), model=model)
+    assert (status, json.loads(out)["reasoning"], json.loads(out)["text"]) == (0, "Add them.", "Four.")
+    assert in_prompt in model.engine.last_prompt
+    assert noted in err and bool(err) == bool(noted)
 
 
 def test_an_error_in_mid_reply(cli):

@@ -35,6 +35,19 @@ def template_switch(on):
         ("library", "qwen3:8b", {"reasoning": True, "max_tokens": 9}, {"max_tokens": 9}),
         ("library", "qwen3:8b", {"reasoning": False}, {"reasoning_effort": "none"}),
         ("someone", "hf.co/someone/qwen3:Q8_0", {"reasoning": False}, {"reasoning_effort": "none"}),
+        (
+            "library",
+            "qwen3:8b",
+            {"reasoning": False, "reasoning_effort": "low"},
+            {"reasoning_effort": "none"},
+        ),
+        ("system", "large", {"reasoning": False, "reasoning_effort": "low"}, {"reasoning_effort": "low"}),
+        (
+            "llamacpp",
+            "large",
+            {"reasoning_effort": "high"},
+            {"chat_template_kwargs": {"reasoning_effort": "high"}},
+        ),
         ("system", "large", {"max_tokens": 9, "reasoning": False}, {"max_completion_tokens": 9}),
         ("someone", "someone/large", {"max_tokens": 9, "reasoning": False}, {"max_tokens": 9}),
     ],
@@ -80,6 +93,8 @@ def test_the_length_holds_on_a_server_that_ignores_the_newer_field(server):
     [
         [delta(content=[{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}]), "Yes"],
         [delta(content=[{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Yes"}])],
+        ["<|chan", "nel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|mes", "sage|>Yes"],
+        ["<|channel>thought\nHm.\n<chan", "nel|>Yes"],
         [delta(reasoning="Hm.", content=None), delta(refusal="Yes")],
         [b": waiting\n\nevent: ping\ndata: alive\n\n", delta(reasoning_content="Hm."), "Yes"],
         [b'\xef\xbb\xbfdata:{"choices":\rdata: [{"delta": {"reasoning": "Hm."}}]}\r\r', "Yes"],

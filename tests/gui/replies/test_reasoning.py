@@ -1,0 +1,90 @@
+"""The reasoning switch and the levels of effort, in the window."""
+
+import pytest
+
+from tests.support.scripted import Pause
+from tests.support.templates import TEMPLATES
+from tests.support.window import stored_chats
+
+SWITCH = "Reasoning first"
+
+
+@pytest.fixture
+def app_with(scripted):
+    def start(name, *scripts):
+        tokenizer = TEMPLATES[name].model("").engine.vocabulary.tokenizer
+        return scripted(*scripts, tokenizer=tokenizer)
+
+    return start
+
+
+def choices_shown(app):
+    return [name for name in (SWITCH, "Auto", "Low", "Medium", "High") if app.all(name)]
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("ministral-3", []),
+        ("qwen3", [SWITCH]),
+        ("gpt-oss", ["Low", "Medium", "High"]),
+        ("seed-oss", [SWITCH, "Low", "Medium", "High"]),
+    ],
+)
+def test_only_the_models_own_choices_are_shown(app_with, name, shown):
+    assert choices_shown(app_with(name, "")) == shown
+
+
+def test_an_effort_reaches_the_model_and_is_saved(app_with):
+    app = app_with("gpt-oss", TEMPLATES["gpt-oss"].script())
+    assert app.find("Medium").isChecked()
+    app.click("High")
+    app.ask("Hi")
+    assert "Reasoning: high" in app.model.engine.last_prompt
+    assert app.replies() == ["Four."]
+    assert stored_chats()[0].settings.reasoning_effort == "high"
+
+
+def test_off_hides_the_levels_and_holds_for_a_new_chat(app_with):
+    app = app_with("seed-oss", "Four.")
+    app.click(SWITCH)
+    assert choices_shown(app) == [SWITCH]
+    app.ask("Hi")
+    app.menu("New chat")
+    app.ask("Hi again")
+    assert not app.find(SWITCH).isChecked()
+    assert app.model.engine.last_prompt.endswith("</seed:think>")
+
+
+def test_the_switch_follows_a_flag_until_it_is_moved(app_with):
+    app = app_with("smollm3", "Four.")
+    app.type("System prompt", "Be brief /no_think", enter=False)
+    assert not app.find(SWITCH).isChecked()
+    app.click(SWITCH)
+    app.see("overrules /no_think")
+    app.ask("Hi")
+    assert "Reasoning Mode: /think" in app.model.engine.last_prompt
+
+
+def test_switching_off_in_mid_thought_gets_the_answer(app_with):
+    pause = Pause()
+    app = app_with("qwen3", ["<think>Hm", pause, "a" * 9])
+    app.type("Message", "Hi")
+    app.see("Thinking…")
+    app.until(pause.reached.is_set)
+    app.click(SWITCH)
+    pause.set()
+    app.finish()
+    reply = stored_chats()[0].messages[-1]
+    assert (reply.reasoning, set(reply.text)) == ("Hma", {"a"})
+
+
+def test_a_servers_effort_can_be_left_to_it(launch, server):
+    server.scripts += [["One"], ["Two"]]
+    app = launch()
+    app.load(server.name)
+    assert app.find("Auto").isChecked()
+    for level in ("Low", "Auto"):
+        app.click(level)
+        app.ask("Hi")
+    assert ["reasoning_effort" in str(body) for body in server.bodies] == [True, False]
