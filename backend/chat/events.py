@@ -51,6 +51,7 @@ class Finished:
     in_thought: bool = False  # it ended before its reasoning did
     error: str | None = None
     prompt_tokens: int = 0
+    cached_tokens: int = 0  # of the prompt's, those that were in the cache and so were not read again
     reply_tokens: int = 0
     dropped_messages: int = 0
     first_token_seconds: float | None = None

@@ -126,6 +126,7 @@ def _as_json(message: Message, ending: Finished) -> str:
         "finish_reason": ending.reason,
         "keyword": ending.hit.keyword.text if ending.hit else None,
         "prompt_tokens": ending.prompt_tokens,
+        "cached_tokens": ending.cached_tokens,
         "reply_tokens": ending.reply_tokens,
         "first_token_seconds": ending.first_token_seconds,
         "tokens_per_second": ending.tokens_per_second,

@@ -127,6 +127,7 @@ class Generation:
             in_thought=answer.in_thought,
             error=error,
             prompt_tokens=writer.prompt_tokens,
+            cached_tokens=writer.cached_tokens,
             reply_tokens=writer.reply_tokens,
             dropped_messages=writer.dropped_messages,
             first_token_seconds=self._clock.first_token_seconds(),

@@ -82,6 +82,7 @@ class LocalGeneration(Generation):
     def _feed(self, answer: AnswerStream, piece: Piece, stops: tuple[StopKeyword, ...]) -> None:
         self._fed.append((piece, stops))
         super()._feed(answer, piece, stops)
+        self._writer.note_held(answer.held_characters)
 
     def _emit(self, events: Iterable[Event]) -> None:
         for event in events:

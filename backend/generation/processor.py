@@ -1,22 +1,15 @@
 """What a model's tokenizer and chat template say about the text that goes in and comes out."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-
 from backend.chat.reasoning_choices import ReasoningChoices
-from backend.engines.protocol import shared_length
 from backend.errors import CaesuraError
 from backend.generation.detokenizer import Detokenizer
 from backend.generation.formats import PlainFormat, PromptFormat, RawFormat
 from backend.generation.known_grammars import grammar_for
-from backend.generation.prompt import MessageTooLongError, Prompt, fit_prompt, render_prompt
+from backend.generation.prompt import MessageTooLongError, Prompt, fit_prompt
 from backend.generation.reasoning import ReasoningSplitter
-from backend.generation.request import Request, Turn
+from backend.generation.request import Request
 from backend.generation.template import TemplateFormat
 from backend.generation.vocabulary import Vocabulary
-
-_OTHER_TEXT = "\ufffc"  # a placeholder character, with which no message is likely to begin or go on
 
 
 class ChatProcessor:
@@ -74,29 +67,3 @@ class ChatProcessor:
             if context_length < self._longest_context:
                 message += " or raise the context length"
             raise CaesuraError(f"{message}.") from None
-
-    def branch_points(
-        self, request: Request, prompt: Prompt, as_cached: Sequence[int], is_draft: bool = False
-    ) -> list[int]:
-        """The lengths at which later prompts of the conversation will depart from this one.
-
-        Templates differ in where that is, and some rewrite earlier turns. So this makes such prompts and
-        compares them. The lengths count in `as_cached`, the prompt as the cache spells it.
-        """
-        *earlier, last = request.turns[prompt.dropped_messages :]
-        edited = [*earlier, Turn("user", _OTHER_TEXT)]
-        next_turn = [*earlier, last, Turn("assistant", _OTHER_TEXT), Turn("user", _OTHER_TEXT)]
-        later_conversations = [edited, next_turn]
-        if is_draft:
-            later_conversations.append([*earlier, Turn("user", last.content + _OTHER_TEXT)])
-
-        lengths = [len(prompt.tokens) - 1]  # Retry reads the last token again, for its logits
-        for turns in later_conversations:
-            later_request = replace(request, turns=tuple(turns))
-            with suppress(CaesuraError):  # a prompt that the template refuses will never be read
-                later = render_prompt(later_request, 0, self.format_for(request), self.vocabulary)
-                lengths.append(shared_length(prompt.tokens[:-1], later.tokens))
-
-        # Other spellings are in the model's earlier replies, so they shift all of these lengths alike.
-        shift = len(as_cached) - len(prompt.tokens)
-        return [length + shift for length in lengths]

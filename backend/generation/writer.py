@@ -32,6 +32,7 @@ class Writer(Protocol):
     format_stops: tuple[StopKeyword, ...]  # the keywords that the prompt's format needs, beside the user's
     engine_name: str
     prompt_tokens: int
+    cached_tokens: int  # of the prompt's, those that were not read again
     dropped_messages: int
 
     @property

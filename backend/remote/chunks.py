@@ -14,6 +14,7 @@ class Chunk:
     pieces: list[Piece] = field(default_factory=list)
     finish_reason: str = ""
     prompt_tokens: int = 0  # the server's counts so far, if it gives them
+    cached_tokens: int = 0
     reply_tokens: int = 0
     is_last: bool = False  # the stream's end mark
 
@@ -24,6 +25,7 @@ def read_chunk(event: dict[str, Any]) -> Chunk:
     # A server that does not stream sends a "message" in place of a "delta".
     delta = choice.get("delta") or choice.get("message") or {}
     usage = event.get("usage") or {}
+    prompt_details = usage.get("prompt_tokens_details") or {}
     reasoning = delta.get("reasoning_content") or delta.get("reasoning")
     content = delta.get("content") or delta.get("refusal") or choice.get("text")
     arrived = time.perf_counter()
@@ -32,6 +34,7 @@ def read_chunk(event: dict[str, Any]) -> Chunk:
         pieces=pieces,
         finish_reason=str(choice.get("finish_reason") or ""),
         prompt_tokens=int(usage.get("prompt_tokens") or 0),
+        cached_tokens=int(prompt_details.get("cached_tokens") or 0),
         reply_tokens=int(usage.get("completion_tokens") or 0),
     )
 

@@ -30,6 +30,7 @@ class ServerWriter:
     ) -> None:
         self.settings = request.settings
         self.prompt_tokens = 0
+        self.cached_tokens = 0
         self.reply_tokens = 0
         self.dropped_messages = first_turn_that_fits(request)
         self._client = client
@@ -125,6 +126,7 @@ class ServerWriter:
             self.reply_tokens += 1
         if chunk.prompt_tokens:
             self.prompt_tokens = chunk.prompt_tokens
+            self.cached_tokens = chunk.cached_tokens
 
     def _check_ending(self, finish_reason: str, has_end_mark: bool) -> None:
         server = self._client.name

@@ -30,6 +30,7 @@ def test_a_real_process_and_model():
         "finish_reason": "keyword",
         "keyword": "PARIS",
         "prompt_tokens": 37,
+        "cached_tokens": 0,
         "reply_tokens": 7,
     }
 

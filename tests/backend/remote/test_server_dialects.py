@@ -60,6 +60,12 @@ def test_settings_are_spelled_as_the_server_wants(server, owner, model, settings
     assert {name: value for name, value in server.bodies[0].items() if name not in always} == sent
 
 
+def test_a_server_may_say_how_much_of_the_prompt_it_had_cached(server):
+    usage = {"prompt_tokens": 30, "prompt_tokens_details": {"cached_tokens": 21}}
+    ending = answer(server, ["a", {"choices": [], "usage": usage}]).ending
+    assert (ending.prompt_tokens, ending.cached_tokens) == (30, 21)
+
+
 @pytest.mark.parametrize(("owner", "is_shown"), [("vllm", True), ("library", True), ("system", False)])
 def test_the_reasoning_switch_is_shown_where_it_can_be_sent(server, owner, is_shown):
     server.owner = owner
