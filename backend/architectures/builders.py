@@ -1,7 +1,7 @@
 """The parts that most families share, under the tensor names that Llama made usual."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from backend.architectures.architecture import (
@@ -16,8 +16,11 @@ from backend.architectures.architecture import (
     Rope,
     UnsupportedModelError,
 )
+from backend.architectures.checks import sizes_disagree
 from backend.architectures.family import Config
 from backend.architectures.tensors import Matrix, Part, Tap, TensorName, Vector
+
+Parts = tuple[Part, ...]
 
 EMBEDDING = TensorName("model.embed_tokens", "token_embd")
 HEAD = TensorName("lm_head", "output")
@@ -91,12 +94,22 @@ class LayerBuilder:
 
     @property
     def layer_type(self) -> str:
-        layer_types = self.config.get("layer_types")
+        return self.listed_type("layer_types", usual=FULL_ATTENTION)
+
+    def listed_type(self, field: str, usual: str) -> str:
+        """This layer's entry in a list that the config may leave out."""
+        layer_types = self.config.get(field)
         if not layer_types:
-            return FULL_ATTENTION
+            return usual
         if self.index >= len(layer_types):
             raise UnsupportedModelError("its config does not give the type of every layer")
         return str(layer_types[self.index])
+
+    def is_every(self, period: int) -> bool:
+        """Whether the layer is the last of a run of `period` layers."""
+        if period < 1:
+            raise sizes_disagree()
+        return (self.index + 1) % period == 0
 
     def module(self, safetensors: str, gguf: str) -> TensorName:
         return TensorName(f"model.layers.{self.index}", f"blk.{self.index}").child(safetensors, gguf)
@@ -247,7 +260,14 @@ def linear(
     return Linear(Matrix(tuple(weight_parts), columns), bias)
 
 
-def consecutive_parts(tensor: TensorName, sizes: Iterable[int], tap: Tap | None = None) -> tuple[Part, ...]:
+def with_parts(linear: Linear, change: Callable[[Parts], Parts]) -> Linear:
+    """Changes the parts of the weight, and those of the bias in the same way."""
+    weight = replace(linear.weight, parts=change(linear.weight.parts))
+    bias = replace(linear.bias, parts=change(linear.bias.parts)) if linear.bias else None
+    return Linear(weight, bias)
+
+
+def consecutive_parts(tensor: TensorName, sizes: Iterable[int], tap: Tap | None = None) -> Parts:
     """Cuts a tensor's rows into parts of these sizes."""
     parts = []
     first_row = 0

@@ -14,6 +14,7 @@ from backend.architectures.architecture import (
 
 _ACTIVATIONS = ("silu", "gelu_pytorch_tanh")
 _ROPE_KINDS = ("default", "linear", "llama3", "yarn", "longrope", "proportional")
+_LARGEST_HEAD = 4096
 
 
 def check_architecture(architecture: Architecture) -> None:
@@ -33,6 +34,12 @@ def check_architecture(architecture: Architecture) -> None:
 
 def sizes_disagree() -> UnsupportedModelError:
     return UnsupportedModelError("the sizes in its config do not fit together")
+
+
+def check_head_size(size: int) -> None:
+    """For a family that lists a head's rows one by one, which an absurd size would keep busy for good."""
+    if size > _LARGEST_HEAD:
+        raise sizes_disagree()
 
 
 def _check_attention(attention: Attention, earlier_layers: tuple[Layer, ...]) -> None:

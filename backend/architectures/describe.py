@@ -4,14 +4,16 @@ Each function takes a model's whole config, and finds the text model in one that
 `stores_head` says whether the checkpoint holds an output head, which such a config can leave open.
 """
 
-import math
-
 from backend.architectures.architecture import Architecture, UnsupportedModelError
 from backend.architectures.checks import check_architecture, sizes_disagree
 from backend.architectures.families import FAMILIES
 from backend.architectures.family import SIZE_FIELDS, Config, Family
 from backend.architectures.fields import check_fields
 from backend.architectures.wrappers import text_model_config
+
+# In these fields, None is a value of its own: no window, or the hidden size shared out among the heads.
+_MAY_BE_EMPTY = ("head_dim", "sliding_window")
+_LARGEST_FACTOR = 1e6
 
 
 def family_of(config: Config) -> Family | None:
@@ -25,10 +27,10 @@ def describe(config: Config, *, stores_head: bool | None = None) -> Architecture
     if family is None:
         raise UnsupportedModelError(f"Caesura has no fast engine for its kind ({config['model_type']})")
     check_fields(family, config)
-    if not _states_its_sizes(family, config):
+    if not can_outline(family, config):
         raise sizes_disagree()
 
-    architecture = family.build({**family.tensor_fields, **config})
+    architecture = family.build({**family.tensor_fields, **_without_blanks(family, config)})
     check_architecture(architecture)
     return architecture
 
@@ -54,6 +56,13 @@ def outline(family: Family, config: Config, *, stores_head: bool | None = None) 
     return family.build(fields)
 
 
+def _without_blanks(family: Family, config: Config) -> Config:
+    """Drops lists and numbers that are None, so that their defaults apply. A switch that is None is off."""
+    defaults = family.tensor_fields
+    needed = {name for name in defaults if not isinstance(defaults[name], bool) and name not in _MAY_BE_EMPTY}
+    return {name: value for name, value in config.items() if value is not None or name not in needed}
+
+
 def _outline_defaults(family: Family) -> Config:
     return {"head_dim": None, **family.tensor_fields}
 
@@ -72,7 +81,7 @@ def _may_replace(default: object, value: object) -> bool:
     if value is None or isinstance(default, bool):
         return True
     if default is None:
-        return _is_size(value)
+        return type(value) is int
     if isinstance(default, float):
-        return isinstance(value, int | float) and math.isfinite(value)
+        return isinstance(value, int | float) and 0 < value < _LARGEST_FACTOR
     return type(value) is type(default)

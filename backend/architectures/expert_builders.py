@@ -60,6 +60,11 @@ def stacked_experts(
     )
 
 
+def plain_shared_expert(build: LayerBuilder, norm: RmsNorm, size: int) -> SharedExpert:
+    feed_forward = build.feed_forward(size=size, inside="mlp.shared_experts", gguf_suffix="_shexp")
+    return SharedExpert(norm=norm, feed_forward=feed_forward)
+
+
 def gated_shared_expert(build: LayerBuilder, norm: RmsNorm) -> SharedExpert:
     """Each token scales its result by the sigmoid of one more projection."""
     size = build.config["shared_expert_intermediate_size"]

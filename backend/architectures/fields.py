@@ -22,6 +22,7 @@ SHARED_FIELDS = {
     "partial_rotary_factor",
 }
 # Bookkeeping, options for training, and leftovers of other programs that transformers never reads.
+# The layers that guess further tokens ("mtp", "nextn") are never run.
 _FIELDS_WITHOUT_EFFECT = {
     "_name_or_path",
     "architectures",
@@ -36,7 +37,10 @@ _FIELDS_WITHOUT_EFFECT = {
     "is_llama_config",
     "label2id",
     "max_sequence_length",
+    "model_name",
     "name_or_path",
+    "num_mtp_layers",
+    "num_nextn_predict_layers",
     "pretraining_tp",
     "problem_type",
     "return_dict",

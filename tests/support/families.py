@@ -1,5 +1,7 @@
 """A tiny config for each kind of model that the fast engines take."""
 
+from transformers import CONFIG_MAPPING
+
 MIXED = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 37}
 SHORT = {"original_max_position_embeddings": 64, "rope_theta": 500.0}
 _EXPERTS = {"num_local_experts": 7, "num_experts_per_tok": 3}
@@ -11,7 +13,10 @@ _GRANITE = {
     "attention_multiplier": 0.2,
     "logits_scaling": 4.0,
 }
-_DELTA_NET = {
+_GRANITE_4 = _GRANITE | {"layer_types": ["attention"] * 2, "shared_intermediate_size": 56, "mamba_n_heads": 4}
+# Gates multiply one rounded product by another. Smaller weights keep the error at that of the other models.
+_GENTLE = {"initializer_range": 0.06}
+_DELTA_NET = _GENTLE | {
     "head_dim": 24,
     "layer_types": ["linear_attention", "full_attention"],
     "linear_key_head_dim": 20,
@@ -21,7 +26,7 @@ _DELTA_NET = {
 }
 _GEMMA_4 = MIXED | {"head_dim": 16, "global_head_dim": 24, "final_logit_softcapping": 3.0}
 _GEMMA_4_LARGE = _GEMMA_4 | {"attention_k_eq_v": True, "num_global_key_value_heads": 1}
-_LFM = {"layer_types": ["conv", "full_attention"]}
+_LFM = _GENTLE | {"layer_types": ["conv", "full_attention"]}
 FAMILIES = {
     "llama 2": (
         "llama",
@@ -101,6 +106,15 @@ FAMILIES = {
         },
     ),
     "gemma4, unified": ("gemma4_unified_text", _GEMMA_4_LARGE | {"attention_bias": True}),
+    "ernie4.5": ("ernie4_5", {"head_dim": 16, "use_bias": True}),
+    "ernie4.5 moe": ("ernie4_5_moe", {"moe_num_experts": 7, "moe_k": 3, "moe_intermediate_size": 20}),
+    "glm": ("glm", {"head_dim": 20}),
+    "glm4": ("glm4", {"head_dim": 20}),
+    "glm4 moe": (
+        "glm4_moe",
+        {"n_routed_experts": 7, "num_experts_per_tok": 3, "moe_intermediate_size": 40}
+        | {"head_dim": 20, "attention_bias": True, "use_qk_norm": True, "routed_scaling_factor": 1.5},
+    ),
     "gpt-oss": (
         "gpt_oss",
         MIXED
@@ -112,10 +126,17 @@ FAMILIES = {
         },
     ),
     "granite moe": ("granitemoe", _GRANITE | _EXPERTS),
+    "granite moe, shared": ("granitemoeshared", _GRANITE | _EXPERTS | {"shared_intermediate_size": 56}),
+    "granite 4": (
+        "granitemoehybrid",
+        _GRANITE_4 | {"num_local_experts": 0, "position_embedding_type": "rope"},
+    ),
+    "granite 4, experts without RoPE": ("granitemoehybrid", _GRANITE_4 | _EXPERTS),
     "lfm2": ("lfm2", _LFM | {"block_multiple_of": 24, "block_ffn_dim_multiplier": 1.2}),
     "lfm2, ending in a convolution with biases": (
         "lfm2",
-        {
+        _GENTLE
+        | {
             "layer_types": ["full_attention", "conv"],
             "conv_bias": True,
             "conv_L_cache": 4,
@@ -123,6 +144,11 @@ FAMILIES = {
         },
     ),
     "lfm2 moe": ("lfm2_moe", _LFM | _QWEN_EXPERTS | {"num_dense_layers": 1, "routed_scaling_factor": 1.5}),
+    "lfm3": (
+        "lfm3",
+        MIXED | {"head_dim": 16, "num_hidden_layers": 3, "layer_types": ["conv", *MIXED["layer_types"]]},
+    ),
+    "mellum": ("mellum", MIXED | _QWEN_EXPERTS | {"head_dim": 16, "mlp_layer_types": ["sparse", "dense"]}),
     "ministral": ("ministral", MIXED | {"head_dim": 16}),
     "ministral3": (
         "ministral3",
@@ -152,16 +178,31 @@ FAMILIES = {
 }
 
 _THREE_AXES = {"rope_parameters": {"rope_type": "default", "rope_theta": 500.0, "mrope_section": [4, 2, 2]}}
+_OLDER_THREE_AXES = {"rope_scaling": {"type": "mrope", "mrope_section": [2, 2, 2]}}
 # Models that also see. The changes are to the config of the text model inside.
 WRAPPED = {
     "gemma3": ("gemma3", FAMILIES["gemma3"][1]),
     "gemma4": ("gemma4", FAMILIES["gemma4, E"][1]),
     "gemma4, unified": ("gemma4_unified", _GEMMA_4_LARGE),
     "lfm2-vl": ("lfm2_vl", FAMILIES["lfm2"][1]),
+    "internvl": ("internvl", {}),
+    "lfm3-vl": ("lfm3_vl", FAMILIES["lfm3"][1]),
     "mistral small 3": ("mistral3", {"head_dim": 16}),
     "ministral3": ("mistral3", FAMILIES["ministral3"][1] | {"model_type": "ministral3"}),
+    "qwen2-vl": ("qwen2_vl", _OLDER_THREE_AXES),
+    "qwen2.5-vl": ("qwen2_5_vl", _OLDER_THREE_AXES | {"tie_word_embeddings": True}),
     "qwen3-vl": ("qwen3_vl", _THREE_AXES | {"head_dim": 16}),
     "qwen3-vl moe": ("qwen3_vl_moe", _THREE_AXES | _QWEN_EXPERTS | {"head_dim": 16}),
     "qwen3.5": ("qwen3_5", _DELTA_NET),
     "qwen3.5 moe": ("qwen3_5_moe", FAMILIES["qwen3.5 moe"][1]),
 }
+
+
+def _known_to_transformers(cases):
+    """Its oldest supported release lacks the newest kinds."""
+    return {name: (kind, changes) for name, (kind, changes) in cases.items() if kind in CONFIG_MAPPING}
+
+
+FAMILIES = _known_to_transformers(FAMILIES)
+WRAPPED = _known_to_transformers(WRAPPED)
+EVERY_CASE = FAMILIES | {f"{name} that sees": case for name, case in WRAPPED.items()}

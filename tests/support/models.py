@@ -5,10 +5,12 @@ from copy import deepcopy
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 
+from backend.architectures.describe import describe
 from backend.architectures.wrappers import WRAPPERS
 from backend.loading.info import LoadOptions
 from backend.loading.load import load_local
 from backend.progress import Reporter
+from tests.support.families import EVERY_CASE
 from tests.support.random_weights import make_every_weight_matter, steady_the_routers
 from tests.support.tokenizers import byte_tokenizer
 
@@ -34,7 +36,8 @@ _QWEN_TOWER = {"hidden_size": 32, "intermediate_size": 32, "depth": 1, "num_head
 _VISION_CONFIGS = {
     "gemma4": _TOWER | {"num_key_value_heads": 2, "head_dim": 16, "position_embedding_size": 16},
     "gemma4_unified": {"patch_size": 2, "mm_embed_dim": 32, "output_proj_dims": 32, "mm_posemb_size": 16},
-    **dict.fromkeys(("qwen3_5", "qwen3_5_moe", "qwen3_vl", "qwen3_vl_moe"), _QWEN_TOWER),
+    "qwen2_vl": {"embed_dim": 32, "hidden_size": 72, "depth": 1, "num_heads": 2},
+    **dict.fromkeys(("qwen2_5_vl", "qwen3_5", "qwen3_5_moe", "qwen3_vl", "qwen3_vl_moe"), _QWEN_TOWER),
 }
 
 
@@ -47,6 +50,11 @@ def tiny_config(kind, **changes):
     outer = {name: sizes[name] for name in sizes.keys() & {"tie_word_embeddings"}}
     vision = dict(_VISION_CONFIGS.get(kind, _TOWER))
     return AutoConfig.for_model(kind, text_config=sizes, vision_config=vision, **outer)
+
+
+def tiny_architecture(case):
+    kind, changes = EVERY_CASE[case]
+    return describe(tiny_config(kind, **changes).to_dict())
 
 
 def network_class(config):

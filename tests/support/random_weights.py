@@ -24,11 +24,18 @@ def make_every_weight_matter(network):
         if name.endswith("sinks"):
             weight.normal_(1, 1)
         if name.endswith(("conv1d.weight", "conv.conv.weight")):
-            weight.normal_(0, 0.4)
+            weight.normal_(0, 0.3)
+        if name.endswith(("post_operator_norm.weight", "post_ffn_norm.weight")):
+            weight *= 0.05  # the size of an embedding
+
+    for module in network.modules():
+        # Scores that the model does not scale need small query norms, or one position gets all the attention.
+        if getattr(module, "scaling", None) == 1 and hasattr(module, "q_norm"):
+            module.q_norm.weight *= module.head_dim**-0.5
 
     for name, buffer in network.named_buffers():
         if name.endswith("layer_scalar"):
-            buffer.uniform_(0.5, 0.9)
+            buffer.uniform_(1.2, 1.6)
         if name.endswith(_SELECTION_BIASES):
             buffer.normal_(0, 0.1)
 

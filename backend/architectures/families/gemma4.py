@@ -13,7 +13,6 @@ from backend.architectures.architecture import (
     Experts,
     Layer,
     LayerInput,
-    Linear,
     PerLayerEmbeddings,
     RmsNorm,
     Router,
@@ -28,12 +27,13 @@ from backend.architectures.builders import (
     linear,
     rms_norm,
     with_layer_pattern,
+    with_parts,
 )
 from backend.architectures.checks import sizes_disagree
 from backend.architectures.expert_builders import router_linear, stacked_experts
 from backend.architectures.families import gemma, gemma2
 from backend.architectures.family import Config, Family
-from backend.architectures.tensors import Matrix, Part, TensorName, Vector, ones
+from backend.architectures.tensors import Matrix, Part, TensorName, ones
 
 _UNSTATED: dict[str, Config] = {}  # told apart, by identity, from a stated `per_layer_config` that is empty
 TENSOR_FIELDS = gemma.TENSOR_FIELDS | {
@@ -55,8 +55,11 @@ _QUERIES, _KEYS, _VALUES = range(3)  # their places among the parts of a plain a
 def build_model(config: Config) -> Architecture:
     if config.get("use_bidirectional_attention") not in (None, "vision"):
         raise UnsupportedModelError("its tokens also attend to later ones")
+
+    # transformers makes the last layer a full one, whatever the config says.
+    *earlier_types, _ = with_layer_pattern(config, SLIDING_ATTENTION, period=6)["layer_types"]
     architecture = decoder(
-        with_layer_pattern(config, SLIDING_ATTENTION, period=6),
+        {**config, "layer_types": [*earlier_types, FULL_ATTENTION]},
         _layer,
         embedding_scale=config["hidden_size"] ** 0.5,
         logit_cap=config.get("final_logit_softcapping") or None,
@@ -98,7 +101,7 @@ def _fields_of_layer(build: LayerBuilder) -> Config:
     fields = by_number.get(str(build.index), {})
     if not isinstance(fields, dict) or not fields.keys() <= _FIELDS_THAT_MAY_VARY:
         raise UnsupportedModelError("its layers differ in more than the number and size of their heads")
-    if not all(isinstance(size, int) for size in fields.values()):
+    if not all(isinstance(size, int) and size > 0 for size in fields.values()):
         raise sizes_disagree()
     return fields
 
@@ -137,17 +140,13 @@ def _attention(build: LayerBuilder, cache_of: int | None) -> Attention:
         scale=1,
     )
     if cache_of is not None:
-        return replace(plain, qkv=_of_parts(plain.qkv, (_QUERIES,)), key_norm=None, cache_of=cache_of)
+        queries = with_parts(plain.qkv, lambda parts: (parts[_QUERIES],))
+        return replace(plain, qkv=queries, key_norm=None, cache_of=cache_of)
 
     values = _KEYS if config["attention_k_eq_v"] and _is_full(build) else _VALUES
+    qkv = with_parts(plain.qkv, lambda parts: (parts[_QUERIES], parts[_KEYS], parts[values]))
     value_norm = RmsNorm(ones(plain.head_size), config.get("rms_norm_eps", 0))
-    return replace(plain, qkv=_of_parts(plain.qkv, (_QUERIES, _KEYS, values)), value_norm=value_norm)
-
-
-def _of_parts(qkv: Linear, places: tuple[int, ...]) -> Linear:
-    weight = replace(qkv.weight, parts=tuple(qkv.weight.parts[place] for place in places))
-    bias = Vector(tuple(qkv.bias.parts[place] for place in places)) if qkv.bias else None
-    return Linear(weight, bias)
+    return replace(plain, qkv=qkv, value_norm=value_norm)
 
 
 def _experts(build: LayerBuilder, dense_norm: RmsNorm, dense: DenseFeedForward) -> Experts:

@@ -51,7 +51,7 @@ def _feed_forward(build: LayerBuilder, count: int) -> DenseFeedForward:
     plain = stacked_experts(
         build, "mlp.experts.gate_up_proj", "mlp.experts.down_proj", count=count, size=size, transposed=True
     )
-    stored_format = "mxfp4" if (config["quantization_config"] or {}).get("quant_method") == "mxfp4" else None
+    stored_format = "mxfp4" if config["quantization_config"].get("quant_method") == "mxfp4" else None
     gate_up_parts = _alternating(*plain.gate_up.weight.parts)
     gate_up = replace(plain.gate_up.weight, parts=gate_up_parts, stored_format=stored_format)
     down = replace(plain.down.weight, stored_format=stored_format)

@@ -24,7 +24,7 @@ def _layer(build: LayerBuilder) -> Layer:
 
 def experts(build: LayerBuilder) -> Experts:
     config = build.config
-    count = config["num_local_experts"] or 0
+    count = config["num_local_experts"]
     router = Router(
         norm=build.feed_forward_norm(),
         linear=router_linear(build, "block_sparse_moe.router.layer", count),
@@ -39,7 +39,7 @@ def experts(build: LayerBuilder) -> Experts:
         size=config["intermediate_size"],
     )
     return Experts(
-        count=count, per_token=config["num_experts_per_tok"] or 0, router=router, feed_forward=feed_forward
+        count=count, per_token=config["num_experts_per_tok"], router=router, feed_forward=feed_forward
     )
 
 

@@ -30,7 +30,7 @@ def feed_forward(build: LayerBuilder, norm: RmsNorm) -> FeedForward:
 
 def is_dense(build: LayerBuilder, expert_count: int) -> bool:
     config = build.config
-    is_on_step = (build.index + 1) % max(1, config["decoder_sparse_step"]) == 0
+    is_on_step = build.is_every(config["decoder_sparse_step"])
     return expert_count == 0 or not is_on_step or build.index in config["mlp_only_layers"]
 
 

@@ -16,15 +16,17 @@ from backend.architectures.architecture import (
 from backend.architectures.builders import (
     FULL_ATTENTION,
     LayerBuilder,
+    Parts,
     consecutive_parts,
     convolution_taps,
     decoder,
     linear,
     rms_norm,
     with_layer_pattern,
+    with_parts,
 )
 from backend.architectures.family import Config, Family
-from backend.architectures.tensors import Interleaving, Matrix, Part, Vector
+from backend.architectures.tensors import Interleaving, Matrix, Part
 
 TENSOR_FIELDS: dict[str, object] = {
     "tie_word_embeddings": False,
@@ -58,7 +60,7 @@ def _layer(build: LayerBuilder) -> Layer:
     return hybrid_layer(build, build.feed_forward(), projection_parts(build))
 
 
-def hybrid_layer(build: LayerBuilder, feed_forward: FeedForward, projection: tuple[Part, ...]) -> Layer:
+def hybrid_layer(build: LayerBuilder, feed_forward: FeedForward, projection: Parts) -> Layer:
     """`projection` is where a DeltaNet in this layer would find its six parts."""
     is_linear = build.layer_type == _LINEAR_ATTENTION
     mixer = _delta_net(build, projection) if is_linear else _gated_attention(build)
@@ -69,7 +71,7 @@ def feed_forward_norm(build: LayerBuilder) -> RmsNorm:
     return build.feed_forward_norm("post_attention_norm")
 
 
-def projection_parts(build: LayerBuilder) -> tuple[Part, ...]:
+def projection_parts(build: LayerBuilder) -> Parts:
     keys, values = delta_net_widths(build.config)
     value_heads = build.config["linear_num_value_heads"]
     return (
@@ -87,7 +89,7 @@ def delta_net_widths(config: Config) -> tuple[int, int]:
     return keys, values
 
 
-def _delta_net(build: LayerBuilder, projection: tuple[Part, ...]) -> GatedDeltaNet:
+def _delta_net(build: LayerBuilder, projection: Parts) -> GatedDeltaNet:
     config = build.config
     if config.get("hidden_act", "silu") != "silu":  # it also follows the convolution
         raise UnsupportedModelError(f"its activation is {config['hidden_act']}")
@@ -122,12 +124,11 @@ def _gated_attention(build: LayerBuilder) -> Attention:
         output_bias=has_bias,
         head_norms=True,
     )
-    weight = replace(plain.qkv.weight, parts=_with_gates(plain.qkv.weight.parts, plain.head_size))
-    bias = Vector(_with_gates(plain.qkv.bias.parts, plain.head_size)) if plain.qkv.bias else None
-    return replace(plain, qkv=Linear(weight, bias), has_output_gate=True)
+    qkv = with_parts(plain.qkv, lambda parts: _with_gates(parts, plain.head_size))
+    return replace(plain, qkv=qkv, has_output_gate=True)
 
 
-def _with_gates(parts: tuple[Part, ...], head_size: int) -> tuple[Part, ...]:
+def _with_gates(parts: Parts, head_size: int) -> Parts:
     """In the tensor of the queries, each head's rows are followed by those of its gates."""
     queries, keys, values = parts
     queries = replace(queries, interleaving=Interleaving(run=head_size, period=2 * head_size))

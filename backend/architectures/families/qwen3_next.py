@@ -1,7 +1,7 @@
 """Qwen3-Next: Qwen3.5's layers, with a DeltaNet's projections grouped by key head, and Qwen2's experts."""
 
 from backend.architectures.architecture import Architecture, Layer
-from backend.architectures.builders import LayerBuilder
+from backend.architectures.builders import LayerBuilder, Parts
 from backend.architectures.checks import sizes_disagree
 from backend.architectures.families import qwen2_moe, qwen3_5
 from backend.architectures.family import Config, Family
@@ -17,7 +17,7 @@ def _layer(build: LayerBuilder) -> Layer:
     return qwen3_5.hybrid_layer(build, feed_forward, _projection_parts(build))
 
 
-def _projection_parts(build: LayerBuilder) -> tuple[Part, ...]:
+def _projection_parts(build: LayerBuilder) -> Parts:
     keys, values = qwen3_5.delta_net_widths(build.config)
     key_heads = build.config["linear_num_key_heads"]
     value_heads = build.config["linear_num_value_heads"]

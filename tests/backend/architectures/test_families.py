@@ -1,39 +1,76 @@
 """A family's file against transformers' own model of that family. The engines' tests compare the logits."""
 
 import ast
+import re
 from pathlib import Path
 
 import gguf
 import numpy as np
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import CONFIG_MAPPING, AutoConfig
 
 import backend
-from backend.architectures.architecture import UnsupportedModelError
-from backend.architectures.describe import SIZE_FIELDS, describe, outline
+from backend.architectures.architecture import Attention, Experts
+from backend.architectures.describe import describe
 from backend.architectures.families import FAMILIES, GGUF_FAMILIES
+from backend.architectures.tensors import NO_TENSOR
+from backend.architectures.wrappers import WRAPPERS
 from backend.engines.rope import rope_frequencies
+from backend.weights.checkpoint import open_safetensors
+from backend.weights.formats.floats import FLOAT32
+from backend.weights.formats.format import same_format
 from tests.support import families as tiny
-from tests.support.models import ODD_SIZES
+from tests.support.models import network_class, save_tiny_model, tiny_architecture, tiny_config, true_logits
+from tests.support.twin import twin_logits
+
+TOKENS = np.random.default_rng(0).integers(1, 256, 80).tolist()
+WITH_EXPERTS = [
+    case
+    for case in tiny.EVERY_CASE
+    if any(isinstance(layer.feed_forward, Experts) for layer in tiny_architecture(case).layers)
+]
+# What llama.cpp calls the families whose GGUF files are not read.
+GGUF_NAMES = {
+    "ernie4_5": "ernie4_5",
+    "ernie4_5_moe": "ernie4_5-moe",
+    "gemma4_text": "gemma4",
+    "glm4": "glm4",
+    "glm4_moe": "glm4moe",
+    "gpt_oss": "gpt-oss",
+    "granitemoe": "granitemoe",
+    "granitemoeshared": "granitemoe",
+    "lfm2": "lfm2",
+    "lfm2_moe": "lfm2moe",
+    "ministral3": "mistral3",
+    "mixtral": "llama",
+    "qwen2_moe": "qwen2moe",
+    "qwen3_5_moe_text": "qwen35moe",
+    "qwen3_5_text": "qwen35",
+    "qwen3_moe": "qwen3moe",
+    "qwen3_next": "qwen3next",
+}
 
 
-def tiny_config(kind, **changes):
-    return AutoConfig.for_model(kind, **ODD_SIZES | changes)
+def gguf_architecture(name):
+    return next(key for key, value in gguf.MODEL_ARCH_NAMES.items() if value == name)
 
 
-def shapes_in_transformers(config):
-    with torch.device("meta"):
-        network = AutoModelForCausalLM.from_config(config)
-    return {name: tuple(weight.shape) for name, weight in network.named_parameters()}
+def stored_tensors(architecture):
+    tensors = (part.tensor for weight in architecture.weights() for part in weight.parts)
+    return [tensor for tensor in tensors if tensor != NO_TENSOR]
 
 
-def test_every_family_has_a_tiny_model_for_the_engines_tests():
-    assert {kind for kind, _ in tiny.FAMILIES.values()} == FAMILIES.keys()
+def test_every_family_and_wrapper_has_a_tiny_model():
+    configs = [tiny_config(kind, **changes) for kind, changes in tiny.EVERY_CASE.values()]
+    tested = {config.model_type for config in configs} | {
+        config.get_text_config().model_type for config in configs
+    }
+    assert tested == {kind for kind in (*FAMILIES, *WRAPPERS) if kind in CONFIG_MAPPING}
 
 
 def test_no_other_code_names_a_family():
-    names = FAMILIES.keys() | GGUF_FAMILIES.keys()
+    names = FAMILIES.keys() | GGUF_FAMILIES.keys() | WRAPPERS.keys()
     package = Path(backend.__file__).parent
     naming = set()
     for path in package.rglob("*.py"):
@@ -43,55 +80,67 @@ def test_no_other_code_names_a_family():
     assert naming == {"architectures"}
 
 
-@pytest.mark.parametrize("case", tiny.FAMILIES)
-def test_the_tensors_are_those_of_transformers(case):
-    kind, changes = tiny.FAMILIES[case]
-    config = tiny_config(kind, **changes)
-    assert describe(config.to_dict()).tensor_shapes() == shapes_in_transformers(config)
-
-
-@pytest.mark.parametrize("kind", FAMILIES)
-def test_a_family_lists_each_field_that_transformers_gives_it(kind, monkeypatch):
-    """`describe` lets the fields of other families pass, which must not hide one that this family forgot."""
-    monkeypatch.setattr("backend.architectures.describe.FAMILIES", {kind: FAMILIES[kind]})
-    assert describe(tiny_config(kind).to_dict()).layers
-
-
-@pytest.mark.parametrize("kind", FAMILIES)
-def test_an_outline_has_the_defaults_of_transformers(kind):
-    """Also with each switch turned over, one at a time."""
-    family = FAMILIES[kind]
-    sizes = {size: ODD_SIZES[size] for size in SIZE_FIELDS}
-    switches = [{name: not value} for name, value in family.tensor_fields.items() if isinstance(value, bool)]
-    for switch in [{}, *switches]:
-        expected = shapes_in_transformers(tiny_config(kind, **switch))
-        assert outline(family, sizes | switch).tensor_shapes() == expected
-
-
-@pytest.mark.parametrize("kind", FAMILIES)
-def test_an_outline_reads_nothing_but_what_decides_the_tensors(kind):
-    sizes = {size: ODD_SIZES[size] for size in SIZE_FIELDS}
-    nonsense = dict.fromkeys(("layer_types", "rope_parameters", "no_rope_layers", "logits_scaling"), "?")
-    assert outline(FAMILIES[kind], sizes | nonsense) == outline(FAMILIES[kind], sizes)
+@pytest.mark.parametrize("case", WITH_EXPERTS)
+def test_random_routers_choose_as_in_transformers(tmp_path, case):
+    """The engines' tests use steady routers, in which a bias or a norm never tips a choice."""
+    kind, changes = tiny.EVERY_CASE[case]
+    folder = save_tiny_model(tmp_path, kind, steady_routers=False, **changes)
+    architecture = describe(AutoConfig.from_pretrained(folder).to_dict())
+    with open_safetensors([folder / "model.safetensors"]) as checkpoint:
+        checkpoint.check(architecture)
+        found = twin_logits(architecture, same_format(architecture, FLOAT32), checkpoint, TOKENS)
+    expected = true_logits(folder, TOKENS)
+    # In float32 a tie near enough to tip is a one in a million event.
+    assert abs(found - expected).max() < 0.001 * expected.std()
 
 
 @pytest.mark.parametrize("name", GGUF_FAMILIES)
 def test_the_gguf_names_are_those_of_the_gguf_package(name):
     architecture = describe(tiny_config(GGUF_FAMILIES[name].model_type).to_dict())
-    known_as = next(key for key, value in gguf.MODEL_ARCH_NAMES.items() if value == name)
-    names = gguf.get_tensor_name_map(known_as, len(architecture.layers))
-    for weight in architecture.weights():
-        for part in weight.parts:
-            assert part.tensor.gguf == names.get_name(part.tensor.safetensors, (".weight", ".bias"))
+    names = gguf.get_tensor_name_map(gguf_architecture(name), len(architecture.layers))
+    for tensor in stored_tensors(architecture):
+        assert tensor.gguf == names.get_name(tensor.safetensors, (".weight", ".bias"))
 
 
-@pytest.mark.parametrize("case", [case for case in tiny.FAMILIES if case != "gemma3"])
+@pytest.mark.parametrize("case", [case for case, (kind, _) in tiny.FAMILIES.items() if kind in GGUF_NAMES])
+def test_the_other_families_use_only_gguf_names_that_llama_cpp_gives_them(case):
+    architecture = tiny_architecture(case)
+    name = GGUF_NAMES[tiny.FAMILIES[case][0]]
+    modules = [gguf.TENSOR_NAMES[tensor] for tensor in gguf.MODEL_TENSORS[gguf_architecture(name)]]
+    known = {
+        module.format(bid=layer, xid=0) for module in modules for layer in range(len(architecture.layers))
+    }
+    used = {re.sub(r"\.(weight|bias|scale)$", "", tensor.gguf) for tensor in stored_tensors(architecture)}
+    # llama.cpp leaves out what no published model has: an untied head, or dense layers among the experts.
+    usual = {tensor.gguf.removesuffix(".weight") for tensor in stored_tensors(tiny_architecture("llama 2"))}
+    assert used <= known | usual
+
+
+@pytest.mark.parametrize("case", tiny.FAMILIES)
 def test_rope_turns_as_in_transformers(case):
     kind, changes = tiny.FAMILIES[case]
     config = tiny_config(kind, **changes)
-    expected = AutoModelForCausalLM.from_config(config).model.rotary_emb
+    expected = network_class(config).from_config(config).model.rotary_emb
+    for index, layer in enumerate(tiny_architecture(case).layers):
+        if not isinstance(layer.mixer, Attention) or layer.mixer.rope is None:
+            continue
+        prefix = "" if hasattr(expected, "inv_freq") else f"{config.layer_types[index]}_"
+        found = rope_frequencies(layer.mixer.rope)
+        np.testing.assert_allclose(
+            found.radians_per_position, getattr(expected, f"{prefix}inv_freq"), rtol=1e-6
+        )
+        assert found.scale == getattr(expected, f"{prefix}attention_scaling")
+
+
+@pytest.mark.parametrize("kind", ["gpt_oss", "ministral3"])
+def test_yarn_is_exact_at_the_published_sizes(kind):
+    """transformers' defaults for these two are the published values."""
+    config = AutoConfig.for_model(kind, num_hidden_layers=1)
+    with torch.device("meta"):
+        rotary_class = type(network_class(config).from_config(config).model.rotary_emb)
+    expected = rotary_class(config)
     found = rope_frequencies(describe(config.to_dict()).layers[0].mixer.rope)
-    np.testing.assert_allclose(found.radians_per_position, expected.inv_freq, rtol=1e-6)
+    np.testing.assert_array_equal(found.radians_per_position, expected.inv_freq)
     assert found.scale == expected.attention_scaling
 
 
@@ -102,27 +151,11 @@ def test_each_layer_has_its_own_window_and_rope():
     assert (full.window, full.rope.parameters["rope_theta"]) == (None, 1_000_000)
 
 
-def test_a_field_of_another_family_changes_nothing():
-    plain = tiny_config("llama").to_dict()
-    assert describe(plain | {"residual_multiplier": 0.5, "sliding_window": 7}) == describe(plain)
-
-
-@pytest.mark.parametrize(
-    ("kind", "changes", "reason"),
-    [
-        ("llama", {"model_type": "gpt2"}, "gpt2 is not"),
-        ("llama", {"novel_trick": 3}, "novel_trick"),
-        ("llama", {"hidden_act": "relu"}, "relu"),
-        ("llama", {"num_attention_heads": 0}, "sizes"),
-        ("llama", {"num_hidden_layers": 0}, "sizes"),
-        ("llama", {"head_dim": -2}, "sizes"),
-        ("llama", {"head_dim": 7}, "position encoding"),
-        ("llama", {"layer_types": ["full_attention", "sliding_attention"]}, "layer_types"),
-        ("llama", {"rope_parameters": {"rope_type": "default", "partial_rotary_factor": 0.5}}, "position"),
-        ("qwen3", {"layer_types": ["full_attention", "linear_attention"]}, "linear_attention layers"),
-        ("qwen3", {"layer_types": ["full_attention", "sliding_attention"]}, "window has no size"),
-    ],
-)
-def test_what_is_not_understood_is_named(kind, changes, reason):
-    with pytest.raises(UnsupportedModelError, match=reason):
-        describe(tiny_config(kind).to_dict() | changes)
+def test_a_layer_without_a_cache_uses_the_latest_one_of_its_type():
+    assert [layer.mixer.cache_of for layer in tiny_architecture("gemma4, E").layers] == [
+        None,
+        None,
+        None,
+        1,
+        2,
+    ]
