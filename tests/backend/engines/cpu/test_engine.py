@@ -17,15 +17,29 @@ from tests.support.families import FAMILIES
 from tests.support.models import ODD_SIZES, load_engine, relative_error, save_tiny_model, true_logits
 from tests.support.uneven_steps import TOKENS, in_uneven_steps
 
+MARKED = 130
+
+
+def read_twice(engine):
+    """The logits of TOKENS. Those after the first MARKED follow again, after a detour and a rewind."""
+    first_reading = in_uneven_steps(engine)
+    engine.rewind(Mark(0))
+    engine.extend(TOKENS[:MARKED])
+    mark = engine.mark()
+    engine.extend(TOKENS[::-1])
+    engine.rewind(mark)
+    return np.concatenate([first_reading, engine.extend_scoring_each(TOKENS[MARKED:])])
+
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_family_matches_transformers(tmp_path, family):
     kind, changes = FAMILIES[family]
     folder = save_tiny_model(tmp_path, kind, dtype=torch.bfloat16, **changes)
-    expected = true_logits(folder, TOKENS)
-    in_bfloat16 = in_uneven_steps(load_engine(folder, int8=False, fast=True))
+    truth = true_logits(folder, TOKENS)
+    expected = np.concatenate([truth, truth[MARKED:]])
+    in_bfloat16 = read_twice(load_engine(folder, int8=False, fast=True))
     assert abs(in_bfloat16 - expected).max() < 0.002 * expected.std()
-    in_int8 = in_uneven_steps(load_engine(folder, int8=True, fast=True))
+    in_int8 = read_twice(load_engine(folder, int8=True, fast=True))
     assert relative_error(in_int8, expected) < 0.03
 
 
