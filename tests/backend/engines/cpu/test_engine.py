@@ -12,16 +12,21 @@ from backend.architectures.architecture import UnsupportedModelError
 from backend.architectures.describe import describe
 from backend.engines.cpu import engine as cpu_engine
 from backend.engines.protocol import Mark, keep_common_prefix
+from backend.weights.checkpoint import open_safetensors
+from backend.weights.formats.format import same_format
+from backend.weights.formats.int8 import INT8
 from tests.support.errors import refused
 from tests.support.families import FAMILIES
 from tests.support.models import ODD_SIZES, load_engine, relative_error, save_tiny_model, true_logits
+from tests.support.twin import twin_logits
 from tests.support.uneven_steps import TOKENS, in_uneven_steps
 
 MARKED = 130
+READ_TWICE = np.r_[: len(TOKENS), MARKED : len(TOKENS)]  # the positions whose logits `read_twice` gives
 
 
 def read_twice(engine):
-    """The logits of TOKENS. Those after the first MARKED follow again, after a detour and a rewind."""
+    """Reads all of TOKENS, and then those after a mark again, following a detour and a rewind."""
     first_reading = in_uneven_steps(engine)
     engine.rewind(Mark(0))
     engine.extend(TOKENS[:MARKED])
@@ -35,12 +40,17 @@ def read_twice(engine):
 def test_a_family_matches_transformers(tmp_path, family):
     kind, changes = FAMILIES[family]
     folder = save_tiny_model(tmp_path, kind, dtype=torch.bfloat16, **changes)
-    truth = true_logits(folder, TOKENS)
-    expected = np.concatenate([truth, truth[MARKED:]])
+    expected = true_logits(folder, TOKENS)[READ_TWICE]
     in_bfloat16 = read_twice(load_engine(folder, int8=False, fast=True))
     assert abs(in_bfloat16 - expected).max() < 0.002 * expected.std()
     in_int8 = read_twice(load_engine(folder, int8=True, fast=True))
-    assert relative_error(in_int8, expected) < 0.03
+    assert relative_error(in_int8, expected) < 0.05
+
+    # The twin rounds the weights alike, so it shows that the error is the rounding's alone.
+    architecture = describe(AutoConfig.from_pretrained(folder).to_dict())
+    with open_safetensors([folder / "model.safetensors"]) as checkpoint:
+        by_twin = twin_logits(architecture, same_format(architecture, INT8), checkpoint, TOKENS)
+    assert relative_error(in_int8, by_twin[READ_TWICE]) < 0.001
 
 
 def test_int8_equals_the_reference_engines_int8(tiny_folder):
