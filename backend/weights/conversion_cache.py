@@ -6,6 +6,7 @@ A file is the converted bytes and then their checksum. Its name tells what they 
 import hashlib
 import mmap
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -16,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.weights.converted_files import conversions_of, converted_path
+from backend.weights.converted_files import all_conversions, conversions_of, converted_path
 
 Bytes = NDArray[np.uint8]
 # Gives the converted bytes in order, in pieces whose lengths are multiples of 8.
@@ -24,9 +25,9 @@ Converter = Callable[[], Iterator[Bytes]]
 
 # It is part of a file's name. Raise it with any change to the bytes that a format or the CPU engine's layout
 # gives, or the files of an older release would be misread.
-_VERSION = "v3"
+_VERSION = 3
 
-MAX_BYTES = 20_000_000_000  # of all files together
+MAX_BYTES = 20_000_000_000  # of all files together, not counting the latest that is larger on its own
 _DISK_TO_LEAVE = 2_000_000_000
 _ABANDONED_SECONDS = 600  # a partial file that nobody wrote to for so long was left by a crash
 _CHECKSUM_BYTES = 8
@@ -37,33 +38,43 @@ def load_converted(sources: list[Path], layout_key: str, size: int, convert: Con
 
     Where the disk cannot take the file, the weights are converted into memory instead.
     """
-    path = converted_path(sources[0], _revision(sources, layout_key))
+    revision = _revision(sources)
+    path = converted_path(sources[0], f"{revision}-{_digest(layout_key)}")
     try:
         weights = _map_if_intact(path, size)
         if weights is None:
-            _remove_other_versions(sources[0])
+            _remove_outdated(sources[0], revision)
             weights = _convert_into_file(path, size, convert)
     except OSError:
         weights = None
     return _convert_into_memory(size, convert) if weights is None else weights
 
 
-def _revision(sources: list[Path], layout_key: str) -> str:
+def _revision(sources: list[Path]) -> str:
     """A file from the hub resolves to the hash of its content; a local one is known by its times."""
     files = []
     for path in sources:
         stat = path.stat()
         files.append((str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-    digest = hashlib.sha256(repr((layout_key, files)).encode()).hexdigest()[:32]
-    return f"{_VERSION}-{digest}"
+    return f"v{_VERSION}-{_digest(repr(files))}"
 
 
-def _remove_other_versions(source: Path) -> None:
-    """This release cannot read them, and they would double the room that the model takes."""
-    for path in conversions_of(source):
-        if f"-{_VERSION}-" not in path.name:
-            with suppress(OSError):  # Windows refuses while another process has it mapped
-                path.unlink()
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _remove_outdated(source: Path, revision: str) -> None:
+    """What an older release made of any model, and what was made of this one's files before they changed."""
+    outdated = [path for path in all_conversions() if _version_of(path) < _VERSION]
+    outdated += [path for path in conversions_of(source) if f"-{revision}-" not in path.name]
+    for path in outdated:
+        with suppress(OSError):  # Windows refuses while another process has it mapped
+            path.unlink()
+
+
+def _version_of(path: Path) -> int:
+    named = re.search(r"-v(\d+)-", path.name)
+    return int(named[1]) if named else 1  # the first had none in its name
 
 
 def _checksum(data: Bytes) -> int:
@@ -94,17 +105,17 @@ def _convert_into_file(path: Path, size: int, convert: Converter) -> Bytes | Non
 def _make_room(folder: Path, size: int) -> bool:
     """Evicts the files that were used longest ago, and tells whether a new one of `size` bytes fits."""
     folder.mkdir(parents=True, exist_ok=True)
-    if size > MAX_BYTES:
-        return False
-
     total = size
     for partial in folder.glob("*.partial"):
         if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
             partial.unlink()
         else:  # another process is converting a model
             total += partial.stat().st_size
-    latest_first = sorted(folder.glob("*.weights"), key=lambda path: path.stat().st_mtime, reverse=True)
-    for path in latest_first:
+
+    # A file over the limit takes the place of the last such file, and leaves the smaller ones alone.
+    is_oversized = size + _CHECKSUM_BYTES > MAX_BYTES
+    rivals = [path for path in all_conversions() if (path.stat().st_size > MAX_BYTES) == is_oversized]
+    for path in sorted(rivals, key=lambda path: path.stat().st_mtime, reverse=True):
         total += path.stat().st_size
         if total > MAX_BYTES:
             path.unlink()

@@ -17,6 +17,10 @@ def converted_path(source: Path, revision: str) -> Path:
     return weights_folder() / f"{source_hash}-{revision}.weights"
 
 
+def all_conversions() -> list[Path]:
+    return list(weights_folder().glob("*.weights"))
+
+
 def conversions_of(source: Path) -> list[Path]:
     any_revision = converted_path(source, "*").name
     return list(weights_folder().glob(any_revision))

@@ -86,7 +86,8 @@ def rotate(values: Tensor) -> Tensor:
     """Pads the last dimension to whole blocks and rotates each, in float32. It is its own inverse."""
     from torch.nn.functional import pad
 
-    padded = pad(values.float(), (0, -values.shape[-1] % BLOCK))
+    missing_columns = -values.shape[-1] % BLOCK
+    padded = pad(values.float(), (0, missing_columns)) if missing_columns else values.float()
     blocks = padded.reshape(-1, BLOCK)
     return (blocks @ _hadamard(values.device)).reshape(padded.shape)
 

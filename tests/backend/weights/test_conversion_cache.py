@@ -9,7 +9,7 @@ import pytest
 from backend.engines.cpu.kernels.compiler import kernel_folder
 from backend.weights import conversion_cache
 from backend.weights.checkpoint import Checkpoint
-from backend.weights.converted_files import converted_path
+from backend.weights.converted_files import conversions_of, converted_path
 from tests.support.models import load_engine, save_tiny_model
 
 
@@ -51,6 +51,7 @@ def test_a_new_revision_is_converted_again(cache, tmp_path):
     save_tiny_model(tmp_path / "model", spoil=lambda network: network.lm_head.weight.neg_())
     os.utime(tmp_path / "model/model.safetensors", ns=(stat.st_atime_ns, stat.st_mtime_ns))
     np.testing.assert_allclose(logits(tmp_path / "model"), -before)
+    assert len(list(cache.iterdir())) == 1
 
 
 def test_a_file_of_the_first_layout_is_replaced_and_another_format_stays(cache, tiny_folder):
@@ -62,6 +63,29 @@ def test_a_file_of_the_first_layout_is_replaced_and_another_format_stays(cache, 
 
     load_engine(tiny_folder, int8=False, fast=True)
     assert len(list(cache.iterdir())) == 2
+
+
+def convert_zeros(source, size):
+    source.touch()
+    conversion_cache.load_converted([source], "zeros", size, lambda: iter([np.zeros(size, np.uint8)]))
+
+
+def test_an_older_release_leaves_no_file_of_any_model(cache, tmp_path):
+    cache.mkdir()
+    files = [converted_path(tmp_path / "other", f"{version}0123") for version in ("", "v2-", "v99-")]
+    for file in files:
+        file.touch()
+    convert_zeros(tmp_path / "model", 64)
+    assert [file.exists() for file in files] == [False, False, True]
+
+
+def test_one_file_over_the_limit_is_kept_beside_the_others(cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(conversion_cache, "MAX_BYTES", 1000)
+    sizes = {"small": 400, "huge": 2000, "later huge": 1600, "later small": 480}
+    for name, size in sizes.items():
+        convert_zeros(tmp_path / name, size)
+    kept = [name for name in sizes if conversions_of(tmp_path / name)]
+    assert kept == ["small", "later huge", "later small"]
 
 
 def test_the_file_used_longest_ago_goes_first(cache, tmp_path, monkeypatch):
