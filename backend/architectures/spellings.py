@@ -41,6 +41,8 @@ EXPERT_NAMES = (
 RENAMINGS = {
     ".block_sparse_moe.": ".mlp.",
     ".router.layer.": ".router.",
+    ".mlp.moe_statics.": ".mlp.gate.moe_statics.",
+    ".self_attn.gate_proj.": ".self_attn.g_proj.",
 }
 
 # Where a model that also sees or hears keeps its text model, and what a text-only checkpoint has there.
@@ -52,12 +54,16 @@ TEXT_PREFIXES = {
     "language_model.": "model.",
 }
 
-# Modules beside the text model: those for pictures and sound, and the one that drafts further tokens.
+# Modules beside the text model: those for pictures and sound, and those that draft further tokens.
 _OTHER_MODULES = (
     "audio_tower",
     "embed_audio",
     "embed_vision",
     "mtp",
+    "mtp_block",
+    "mtp_emb_norm",
+    "mtp_hidden_norm",
+    "mtp_linear_proj",
     "multi_modal_projector",
     "vision_embedder",
     "vision_tower",
