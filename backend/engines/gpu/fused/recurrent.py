@@ -18,7 +18,7 @@ _CONVOLVED_TOKENS = 8  # by one program
 _CHANNEL_BLOCK = 256  # for one warp
 _STATE_TILE = {"COLUMNS": 8, "num_warps": 1}
 _CHUNK_TOKENS = 32
-_CHUNKED_STATE_TILE = {"COLUMNS": 32, "num_warps": 4, "num_stages": 2}
+_CHUNKED_STATE_TILE = {"COLUMNS": 16, "num_warps": 4, "num_stages": 2}  # more columns would spill registers
 
 
 class _DeltaInputs(NamedTuple):
