@@ -53,7 +53,6 @@ class TokenWriter:
         self._schedule = schedule
         self._speculate = speculate
         self._end_tokens = processor.end_tokens_for(request)
-        self._reasoning_tags = {*processor.grammar.openings, *processor.grammar.closings}
         self._cached_prompt: list[int] = []  # the prompt in the cache, which may spell it in other tokens
         self._cached_start: list[int] = []  # the same, followed by `prompt.reply_start`
         self._inserted: deque[int] = deque()
@@ -67,11 +66,7 @@ class TokenWriter:
         return len(self.prompt.reply_start) + len(self.tokens)
 
     def splitter(self) -> ReasoningSplitter | None:
-        if self._request.raw:
-            return None
-        splitter = ReasoningSplitter(self.prompt.text, grammar=self._processor.grammar)
-        splitter.feed(self._vocabulary.decode(self.prompt.reply_start))
-        return splitter
+        return None if self._request.raw else self._processor.splitter_after(self.prompt)
 
     def write(self, cancelled: threading.Event) -> Pieces:
         return self._schedule(partial(self._write, cancelled), cancelled)
@@ -215,7 +210,7 @@ class TokenWriter:
 
     def _piece(self, token: int, detokenizer: Detokenizer) -> Piece:
         spelling = self._vocabulary.special.get(token)
-        if spelling is None or spelling in self._reasoning_tags:
+        if spelling is None or token in self._processor.marker_tokens:
             return Piece(detokenizer.feed(token))
         return Piece(spelling, "special")
 
