@@ -289,6 +289,18 @@ class Architecture:
     def has_tied_head(self) -> bool:
         return self.head == self.embedding
 
+    @property
+    def has_experts(self) -> bool:
+        return any(isinstance(layer.feed_forward, Experts) for layer in self.layers)
+
+    def caching_layers(self) -> dict[int, Attention]:
+        """The attention layers that keep keys and values of their own, by their index."""
+        return {
+            index: layer.mixer
+            for index, layer in enumerate(self.layers)
+            if isinstance(layer.mixer, Attention) and layer.mixer.cache_of is None
+        }
+
     def weights(self) -> Iterator[Weight]:
         """Each weight once, in the order in which a forward pass first reads them."""
         weights: list[Weight] = [self.embedding]

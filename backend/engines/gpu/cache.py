@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from backend.engines.twin.caches import Caches, caching_layers, slot_count
+from backend.engines.twin.caches import Caches, slot_count
 from backend.engines.twin.forward import ForwardPass
 
 _HOST = torch.device("cpu")
@@ -37,7 +37,7 @@ class DeviceCache:
         self.capacity = capacity
         self._forward_pass = forward_pass
         self._ring_slack = prompt_step
-        self._layers = caching_layers(forward_pass.architecture)
+        self._layers = forward_pass.architecture.caching_layers()
         self._windows = {layer: each.window for layer, each in self._layers.items() if each.window}
         self.tensors: Caches = forward_pass.empty_caches(capacity, self._ring_slack)
         self._shortest_crop = 0  # what a shorter length needs has been overwritten

@@ -26,6 +26,9 @@ _PROBE_STEPS = (130, 3, 1)
 # other points than the twin does, while a replay rounds just as an ordinary step.
 _KERNEL_TOLERANCE = 0.15
 _REPLAY_TOLERANCE = 0.02
+# Where two experts nearly tie, rounding decides between them. On a real model with experts, that alone
+# gave errors of up to 0.2.
+_KERNEL_TOLERANCE_WITH_EXPERTS = 0.35
 
 
 @dataclass(frozen=True)
@@ -69,12 +72,14 @@ def start_engine(
 def _try_triton(engine: CudaEngine) -> str:
     """Switches the engine from the twin to Triton's kernels if they agree with it, or says why not."""
     twin = engine.forward_pass.operations
+    has_experts = engine.forward_pass.architecture.has_experts
+    tolerance = _KERNEL_TOLERANCE_WITH_EXPERTS if has_experts else _KERNEL_TOLERANCE
     expected = _probe(engine)
     try:
         from backend.engines.gpu.fused import FusedOperations
 
         engine.forward_pass.operations = FusedOperations(twin.weights, twin.dtype)
-        if _agree(_probe(engine), expected, _KERNEL_TOLERANCE):
+        if _agree(_probe(engine), expected, tolerance):
             return ""
         reason = "Triton's kernels give wrong results on this GPU"
     except ModuleNotFoundError:

@@ -40,7 +40,7 @@ def empty_caches(
 ) -> Caches:
     """Zeros, for `length` positions. With `ring_slack`, sliding layers get their window and so many more."""
     keys_and_values = {}
-    for layer, attention in caching_layers(architecture).items():
+    for layer, attention in architecture.caching_layers().items():
         shape = (slot_count(attention, length, ring_slack), 2, attention.kv_heads, attention.head_size)
         keys_and_values[layer] = torch.zeros(shape, dtype=dtype, device=device)
 
@@ -56,15 +56,6 @@ def empty_caches(
             views[layer] = recurrent[start : start + prod(state_shape)].view(state_shape)
             start += _aligned_size(state_shape)
     return caches
-
-
-def caching_layers(architecture: Architecture) -> dict[int, Attention]:
-    """The layers that keep keys and values of their own."""
-    return {
-        index: layer.mixer
-        for index, layer in enumerate(architecture.layers)
-        if isinstance(layer.mixer, Attention) and layer.mixer.cache_of is None
-    }
 
 
 def slot_count(attention: Attention, length: int, ring_slack: int | None) -> int:

@@ -12,6 +12,7 @@ from backend.engines.twin.operations import TorchOperations
 from backend.errors import out_of_memory_in_reply
 from backend.loading import hardware
 from tests.support.errors import assert_plain_sentence, refused
+from tests.support.families import FAMILIES
 from tests.support.gpu import DEVICE, needs_apple_gpu, needs_gpu
 from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
 from tests.support.scripted import answer
@@ -68,6 +69,19 @@ def test_kernels_that_fail_or_err_are_not_used(tiny_folder, monkeypatch, fault, 
     model = load(tiny_folder)
     assert reason in model.info.notes[0]
     assert answer(model, max_tokens=3).ending.error is None
+
+
+@pytest.mark.parametrize(("sign", "is_used"), [(1, True), (-1, False)])
+def test_the_self_test_tells_whether_the_experts_kernels_are_right(tmp_path, monkeypatch, sign, is_used):
+    class Kernels(TorchOperations):
+        def mix_experts(self, operation, residual, inputs):
+            return super().mix_experts(operation, residual, inputs) * sign
+
+    monkeypatch.setattr(pytest.importorskip("backend.engines.gpu.fused"), "FusedOperations", Kernels)
+    kind, changes = FAMILIES["qwen3.5 moe"]
+    info = load(save_tiny_model(tmp_path, kind, **changes)).info
+    assert info.engine == "cuda"
+    assert (info.notes == ()) == is_used
 
 
 def failing_capture(_step):
