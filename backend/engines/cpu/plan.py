@@ -22,6 +22,6 @@ class Plan:
 
     kernels: Extension
     records: Sequence[tuple[Any, ...]]  # one for each stage
-    work_floats: int = 0  # of `Buffers.work`
+    work_floats: int = 0  # of `Buffers.work`, which is neither kept nor zeroed between operations
     scratch_floats: int = 0  # for each thread
-    state_floats: int = 0
+    state_floats: int = 0  # start as zeros, last from step to step, and are marked and rewound

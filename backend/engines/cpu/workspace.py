@@ -11,18 +11,18 @@ from backend.engines.cpu.kernels.records import Address, AttentionRecord, Buffer
 from backend.engines.cpu.plan import Plan
 from backend.weights.panels import LANES, whole_panels
 
-_CACHE_LINE = 64  # bytes
+CACHE_LINE = 64  # bytes
 # At least a cache line is added to each row, in elements. Without it, rows whose length is a power of two
 # would all compete for one set of the processor's cache.
-_INPUT_ROW_GAP = _CACHE_LINE // 2  # they may be int16
-_RESULT_ROW_GAP = _CACHE_LINE // 4
+_INPUT_ROW_GAP = CACHE_LINE // 2  # they may be int16
+_RESULT_ROW_GAP = CACHE_LINE // 4
 
 
 def aligned_zeros(count: int, dtype: DTypeLike) -> NDArray[Any]:
     """An array that starts on a cache line."""
     size = count * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype)
 
 

@@ -19,7 +19,7 @@ def sigmoid(x: Any) -> Any:
 
 @kernel
 def activate_row(activation: ActivationRecord, gate: Pointer, up: Pointer, count: int, out: Pointer) -> None:
-    """Writes activation(gate) * up. It may change `gate` and `up`."""
+    """Writes activation(gate) * up. Clamping changes `gate` and `up` in place."""
     # Every activation is x * sigmoid(linear * x + cubic * x³), so one loop serves them all.
     linear = f32(1)
     cubic = f32(0)
@@ -27,7 +27,7 @@ def activate_row(activation: ActivationRecord, gate: Pointer, up: Pointer, count
         linear = f32(_GELU_LINEAR)
         cubic = f32(_GELU_CUBIC)
     elif activation.kind == Activation.CLAMPED.value:
-        linear = activation.slope
+        linear = f32(activation.slope)
         _clamp(gate, up, count, activation.limit)
 
     for i in range(count):

@@ -23,6 +23,7 @@ from backend.engines.cpu.kernels.formats.dispatch import prepare_input
 from backend.engines.cpu.kernels.pages import PAGE, head_block, store
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats
 from backend.engines.cpu.kernels.records import AttentionRecord, NormRecord, Stage, Step
+from backend.engines.cpu.kernels.stages import result_of
 from backend.engines.cpu.kernels.tile import int16_panels
 from backend.engines.cpu.kernels.vectors import exp, f32, largest, rms_norm, tanh
 from backend.weights.panels import LANES, whole_panels
@@ -89,7 +90,7 @@ def store_keys_and_values(step: Step, attention: AttentionRecord, task: int, fir
     kv_head = task % attention.kv_heads
     head_size = attention.head_size
     group = attention.heads // attention.kv_heads
-    result = at(floats(step.buffers.results), token * step.buffers.result_stride)
+    result = result_of(step, token)
 
     scale = attention.scale
     if attention.growth_period:
@@ -267,6 +268,7 @@ def merge_attention(step: Step, stage: Stage, token: int, scratch: Pointer) -> N
     for head in range(attention.heads):
         row = (head // group * step.tokens + token) * group + head % group
         partial_sums = at(floats(step.buffers.partial_sums), row * sum_size)
+        # A sink is one more score, whose value is zero.
         sink = floats(attention.sinks)[head] if attention.sinks else f32(_NO_SCORE)
         peak = sink
         for split in range(splits):
@@ -286,7 +288,7 @@ def merge_attention(step: Step, stage: Stage, token: int, scratch: Pointer) -> N
             merged[i] /= total
 
     if attention.gate_start:
-        gates = at(floats(step.buffers.results), token * step.buffers.result_stride + attention.gate_start)
+        gates = at(result_of(step, token), attention.gate_start)
         for i in range(attention.heads * head_size):
             scratch[i] *= sigmoid(gates[i])
     prepare_input(step, stage.matrix, token, scratch)

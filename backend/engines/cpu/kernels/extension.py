@@ -16,10 +16,9 @@ from backend.engines.cpu.kernels.records import STEP, Address, ExtensionRecord, 
 
 
 class Extension:
-    """A kind of record, and two plain functions that carry out the stage which such a record describes:
+    """A kind of record, and two plain functions that carry out the stage which such a record describes.
 
-    count_tasks(step, record, first_token)
-    do_task(step, record, task, first_token, scratch)
+    They are `count_tasks(step, record, first_token)` and `do_task(step, record, task, first_token, scratch)`.
     """
 
     def __init__(self, record: type, count_tasks: Callable[..., Any], do_task: Callable[..., None]) -> None:

@@ -1,4 +1,4 @@
-"""The stages of a forward pass other than attention. Each call does one task."""
+"""The stages of a forward pass other than attention and the extensions. Each call does one task."""
 
 from backend.engines.cpu.kernels.activation import activate_row, sigmoid
 from backend.engines.cpu.kernels.compiler import kernel
@@ -12,7 +12,8 @@ from backend.weights.panels import LANES
 
 
 @kernel
-def _result_of(step: Step, token: int) -> Pointer:
+def result_of(step: Step, token: int) -> Pointer:
+    """A token's row of the last product."""
     return at(floats(step.buffers.results), token * step.buffers.result_stride)
 
 
@@ -32,7 +33,7 @@ def add_and_normalize(step: Step, stage: Stage, token: int, scratch: Pointer) ->
     hidden_size = step.buffers.hidden_size
     residual = at(floats(step.buffers.residual), token * hidden_size)
     if stage.adds_result:
-        result = _result_of(step, token)
+        result = result_of(step, token)
         if stage.result_norm.weights:
             rms_norm(result, hidden_size, stage.result_norm)
         scale = stage.scale
@@ -52,7 +53,7 @@ def add_and_normalize(step: Step, stage: Stage, token: int, scratch: Pointer) ->
 def activate(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
     """Hands activation(gate) * up to the next product."""
     size = stage.matrix.columns
-    result = _result_of(step, token)
+    result = result_of(step, token)
     activate_row(stage.activation, result, at(result, stage.up_start), size, scratch)
     if stage.output_gate_at:
         output_gate = sigmoid(result[stage.output_gate_at])
@@ -63,7 +64,7 @@ def activate(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
 
 @kernel
 def set_aside(step: Step, token: int) -> None:
-    result = _result_of(step, token)
+    result = result_of(step, token)
     aside = at(floats(step.buffers.set_aside), token * step.buffers.hidden_size)
     for i in range(step.buffers.hidden_size):
         aside[i] = result[i]
@@ -73,7 +74,7 @@ def set_aside(step: Step, token: int) -> None:
 def add_shared_expert(step: Step, stage: Stage, token: int) -> None:
     """Adds what was set aside to the result."""
     hidden_size = step.buffers.hidden_size
-    result = _result_of(step, token)
+    result = result_of(step, token)
     aside = at(floats(step.buffers.set_aside), token * hidden_size)
     if stage.result_norm.weights:
         rms_norm(result, hidden_size, stage.result_norm)
@@ -95,7 +96,7 @@ def embed_per_layer(step: Step, stage: Stage, token: int, scratch: Pointer) -> N
     size = inputs.size
     row_scale = read_row(stage.matrix, int64s(step.token_ids)[token], scratch) * inputs.table_scale
     for layer in range(inputs.layers):
-        projected = at(_result_of(step, token), layer * size)
+        projected = at(result_of(step, token), layer * size)
         row = at(scratch, layer * size)
         layer_input = _layer_input_of(step, inputs, token, layer)
         for i in range(size):
@@ -109,7 +110,7 @@ def embed_per_layer(step: Step, stage: Stage, token: int, scratch: Pointer) -> N
 def gate_layer_input(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
     """Hands activation(result) * the layer's input to the next product."""
     layer_input = _layer_input_of(step, stage.layer_inputs, token, stage.layer)
-    activate_row(stage.activation, _result_of(step, token), layer_input, stage.layer_inputs.size, scratch)
+    activate_row(stage.activation, result_of(step, token), layer_input, stage.layer_inputs.size, scratch)
     prepare_input(step, stage.matrix, token, scratch)
 
 
