@@ -17,6 +17,7 @@ from backend.torch_setup import nvidia_report
 
 if TYPE_CHECKING:
     from backend.catalog.judgement.outlook import Outlook
+    from backend.weights.footprint import Footprint
 
 _DESKTOP_SHARE = 0.15  # of the memory, left to the desktop and other programs
 _MEBIBYTE = 1 << 20
@@ -39,33 +40,28 @@ class Machine:
     taken: int = 0  # of `memory`, by other programs
     has_unmeasured_gpu: bool = False  # AMD's, whose memory only torch can tell
 
-    def fit(self, parameters: int, shrinks_in_int8: bool = True) -> Fit:
-        from backend.catalog.judgement.outlook import Outlook
-        from backend.weights.memory import estimated_working_bytes
-
-        outlook = Outlook(parameters, shrinks_in_int8)
-        if outlook.least_bytes > self._most_for_weights:
+    def fit(self, footprint: Footprint) -> Fit:
+        if footprint.int8 > self._most_for_weights:
             return Fit.NOT_AT_ALL
 
-        working_bytes = estimated_working_bytes(parameters)
-        room_on_one_device = (self._gpu_room or self._cpu_room) - working_bytes
-        room_on_both = self._gpu_room + self._cpu_room - working_bytes
-        if outlook.float_bytes <= room_on_one_device:
+        room_on_one_device = self._gpu_room or self._cpu_room
+        if footprint.total(int8=False) <= room_on_one_device:
             return Fit.AS_IT_IS
-        if outlook.least_bytes <= room_on_one_device:
+        if footprint.total(int8=True) <= room_on_one_device:
             return Fit.IN_INT8
-        if outlook.least_bytes <= room_on_both:
+        if footprint.total(int8=True) <= self._gpu_room + self._cpu_room:
             return Fit.SLOWLY
         return Fit.NEEDS_ROOM
 
     def check_room(self, outlook: Outlook, name: str) -> None:
         """Refuses what the loader would refuse even with all of the memory free."""
-        if outlook.least_bytes <= self._most_for_weights or self.has_unmeasured_gpu:
+        footprint = outlook.footprint
+        if footprint is None or footprint.int8 <= self._most_for_weights or self.has_unmeasured_gpu:
             return
-        in_int8 = "even in int8" if outlook.shrinks_in_int8 else "which int8 does not lessen"
+        in_int8 = "even in int8" if footprint.shrinks_in_int8 else "which int8 does not lessen"
         raise CannotRunError(
             Fit.NOT_AT_ALL,
-            f"{name} needs {outlook.least_bytes / 1e9:.1f} GB of memory, {in_int8}, and this computer can "
+            f"{name} needs {footprint.int8 / 1e9:.1f} GB of memory, {in_int8}, and this computer can "
             f"give it at most {self._most_for_weights / 1e9:.1f} GB; choose a smaller model or a server.",
         )
 

@@ -14,8 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backend.catalog.fit import Fit, Machine
-from backend.catalog.judgement.configs import text_config
-from backend.catalog.judgement.limits import is_count
 from backend.catalog.starters import starter_models
 from backend.errors import CaesuraError
 from backend.refusal import CannotRunError, NotAChatModelError, quoted
@@ -24,6 +22,7 @@ from backend.weights.gguf.header import parts_of, read_header
 
 if TYPE_CHECKING:
     from backend.catalog.judgement.outlook import Outlook
+    from backend.weights.footprint import Footprint
 
 MAY_FIT = "May fit: untested"
 _START_LENGTH = 4096  # characters
@@ -37,21 +36,20 @@ class Listing:
     name: str  # what `load_model` takes
     label: str
     source: str = ""
-    parameters: int = 0
+    footprint: Footprint | None = None
     disk_bytes: int = 0
     context: int = 0
     licence: str = ""
     obstacle: str = ""  # why it will not load, in a few words
     ours: Path | None = None  # its folder in the cache, if Caesura downloaded it
     refusal: str = ""  # the obstacle as the loader words it
-    shrinks_in_int8: bool = True
-    is_certain: bool = True  # these two are as in `Outlook`
+    is_certain: bool = True  # as in `Outlook`
 
     def verdict(self, machine: Machine | None) -> str:
         """Its obstacle, a `Fit`, `MAY_FIT`, or nothing if its size or the machine is not known."""
-        if self.obstacle or not (self.parameters and machine):
+        if self.obstacle or not (self.footprint and machine):
             return self.obstacle
-        fit = machine.fit(self.parameters, self.shrinks_in_int8)
+        fit = machine.fit(self.footprint)
         has_room = fit not in (Fit.NEEDS_ROOM, Fit.NOT_AT_ALL)
         return MAY_FIT if has_room and not self.is_certain else fit
 
@@ -64,12 +62,7 @@ def judged(listing: Listing, judge: Callable[[], Outlook]) -> Listing:
 
 
 def _with_outlook(listing: Listing, outlook: Outlook) -> Listing:
-    return replace(
-        listing,
-        parameters=outlook.parameters,
-        shrinks_in_int8=outlook.shrinks_in_int8,
-        is_certain=outlook.is_certain,
-    )
+    return replace(listing, footprint=outlook.footprint, is_certain=outlook.is_certain)
 
 
 def _refused(listing: Listing, error: CaesuraError) -> Listing:
@@ -103,6 +96,8 @@ def _describe_gguf_once(file: Path, name: str, size: int, _last_change: int) -> 
 
 def describe_folder(folder: Path, name: str) -> Listing | None:
     """None for what was never meant to chat: caches also hold encoders, image models and lone configs."""
+    from backend.catalog.judgement.configs import text_config, text_kind
+    from backend.catalog.judgement.declared import with_defaults
     from backend.catalog.judgement.folders import judge_folder
 
     config = read_json(folder / "config.json", name)
@@ -112,7 +107,7 @@ def describe_folder(folder: Path, name: str) -> Listing | None:
     if not (weights and may_write_text):
         return None
 
-    text = text_config(config)
+    text = with_defaults(text_config(config), text_kind(config))
     listing = Listing(
         name,
         Path(name).name,
@@ -143,4 +138,4 @@ def _licence_of(folder: Path, name: str) -> str:
 
 
 def _count(value: object) -> int:
-    return value if is_count(value) else 0
+    return max(0, value) if type(value) is int else 0

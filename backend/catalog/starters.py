@@ -1,13 +1,18 @@
 """The models that Caesura suggests to someone who has none yet."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import resources
 from backend.catalog.fit import Fit, Machine
 from backend.chat.settings import Settings
+
+if TYPE_CHECKING:
+    from backend.weights.footprint import Footprint
 
 _FILE_BYTES_PER_PARAMETER = 2  # they are published with 16-bit weights
 
@@ -21,6 +26,12 @@ class Starter:
     licence: str = ""
     needs_gpu: bool = False  # to be quick enough for a chat
     sampling: dict[str, Any] = field(default_factory=dict)  # from its card, where its files give none
+
+    @property
+    def footprint(self) -> Footprint:
+        from backend.weights.footprint import from_parameters  # kept out of the window's start
+
+        return from_parameters(self.parameters)
 
     @property
     def download_bytes(self) -> int:
@@ -41,7 +52,7 @@ def recommended(machine: Machine, starters: Sequence[Starter] = ()) -> Starter:
     """The most preferred one that fits, or else the smallest."""
     starters = starters or starter_models()
     for starter in reversed(starters):
-        fits = machine.fit(starter.parameters) in (Fit.AS_IT_IS, Fit.IN_INT8)
+        fits = machine.fit(starter.footprint) in (Fit.AS_IT_IS, Fit.IN_INT8)
         is_quick_enough = machine.gpu_memory or not starter.needs_gpu
         if fits and is_quick_enough:
             return starter

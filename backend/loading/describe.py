@@ -1,13 +1,14 @@
 """The second step of a load: all that can be known of a model without reading its weights."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
 from backend.architectures.architecture import Architecture, UnsupportedModelError
 from backend.architectures.describe import describe as architecture_of
-from backend.catalog.judgement.quantised import quantisation_of
+from backend.catalog.judgement.quantised import quantisation_of, stays_quantised
 from backend.loading.folder_files import FolderFiles
 from backend.weights.checkpoint import Checkpoint
 
@@ -40,10 +41,14 @@ class ModelDescription:
     architecture: Architecture | None = None  # None if only the reference engine can run the model
     unsupported_because: str = ""  # why it is None
 
-    @property
-    def text_config(self) -> Any:
-        """Of the language model alone, in a model that also sees or hears."""
-        return self.config.get_text_config(decoder=True)
+    @cached_property
+    def text_fields(self) -> dict[str, Any]:
+        """The config of the language model alone, in a model that also sees or hears."""
+        return text_fields_of(self.config)
+
+    def for_reference_engine(self) -> "ModelDescription":
+        """That engine needs other amounts of memory than the architecture would tell."""
+        return replace(self, architecture=None)
 
     @property
     def quantisation(self) -> str | None:
@@ -56,14 +61,13 @@ class ModelDescription:
 
     @property
     def longest_context(self) -> int:
-        text_config = self.text_config
-        rope = getattr(text_config, "rope_parameters", None) or {}
+        rope = self.text_fields.get("rope_parameters") or {}
         # Beyond its original length LongRoPE encodes every position anew, which would spoil the cache.
         if rope.get("rope_type") == "longrope" and rope.get("original_max_position_embeddings"):
             return int(rope["original_max_position_embeddings"])
 
         for field in ("max_position_embeddings", "max_seq_len"):
-            limit = getattr(text_config, field, None)
+            limit = self.text_fields.get(field)
             if isinstance(limit, int) and limit > 0:
                 return limit
         return _UNLIMITED_CONTEXT
@@ -74,18 +78,37 @@ def describe(path: Path, name: str) -> ModelDescription:
     config = files.config()
     choose_attention(config)
     try:
-        architecture = architecture_of(config.to_dict())
-        with files.open_checkpoint() as checkpoint:
-            checkpoint.check(architecture)
+        architecture = _checked_architecture(config.to_dict(), files)
     except UnsupportedModelError as reason:
         return ModelDescription(name, files, config, unsupported_because=str(reason))
     return ModelDescription(name, files, config, architecture)
 
 
+def _checked_architecture(fields: dict[str, Any], files: ModelFiles) -> Architecture:
+    method = quantisation_of(fields)
+    if stays_quantised(method):
+        raise UnsupportedModelError(f"it is quantised with {method}")
+    architecture = architecture_of(fields)
+    with files.open_checkpoint() as checkpoint:
+        checkpoint.check(architecture)
+    return architecture
+
+
+def text_fields_of(config: Any) -> dict[str, Any]:
+    """As a dict, since a config raises if it is asked for a size that differs from layer to layer.
+
+    Older families have names of their own for the sizes. Here they have the usual ones too.
+    """
+    text_config = config.get_text_config(decoder=True)
+    fields: dict[str, Any] = text_config.to_dict()
+    usual_names = {usual: fields[own] for usual, own in text_config.attribute_map.items() if own in fields}
+    return usual_names | fields
+
+
 def choose_attention(config: Any) -> None:
     """Overrides the config's own choice, which can be a kernel that transformers would fetch and run."""
     # In some releases of transformers, only eager attention applies a cap on the scores.
-    has_score_cap = getattr(config, "attn_logit_softcapping", None)
+    has_score_cap = text_fields_of(config).get("attn_logit_softcapping")
     config._attn_implementation = "eager" if has_score_cap else None
 
 

@@ -1,20 +1,24 @@
 """The files of a model in transformers' layout."""
 
 from contextlib import AbstractContextManager
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import transformers
 
+from backend.architectures.builders import HEAD
+from backend.architectures.other_kinds import TOKENIZER_OPTIONS
+from backend.architectures.wrappers import WRAPPERS, text_model_config
 from backend.catalog.judgement.kinds import unknown_kind
 from backend.catalog.judgement.limits import check_sizes
-from backend.catalog.judgement.quantised import UNPACKED_ON_LOADING, quantisation_of
-from backend.catalog.judgement.tokenizer_files import names_own_code, tokenizer_settings
+from backend.catalog.judgement.quantised import UNPACKED_ON_LOADING, quantisation_details, quantisation_of
+from backend.catalog.judgement.tokenizer_files import PROCESSOR_FILES, names_own_code, tokenizer_settings
 from backend.errors import brief, is_out_of_memory
+from backend.loading.networks import recipe_for
 from backend.refusal import CannotRunError
 from backend.weights.checkpoint import Checkpoint, open_safetensors
-from backend.weights.folder import read_json, read_json_if_there, weight_files
+from backend.weights.folder import read_json, read_json_if_there, stored_tensors, weight_files
+from backend.weights.spelling import text_tensors
 from backend.windows_runtime import runtime_advice
 
 _LOCAL_ONLY = {"local_files_only": True, "trust_remote_code": False}
@@ -28,7 +32,7 @@ class FolderFiles:
         self.weight_paths = [folder / file for file in weight_files(folder, name)]
 
     def config(self) -> Any:
-        stored = read_json(self._folder / "config.json", self._name)
+        stored = self._stored_config()
         check_sizes(stored, self._name)
         if stored.get("model_type") not in transformers.CONFIG_MAPPING:
             raise unknown_kind(stored, self._name)
@@ -43,16 +47,42 @@ class FolderFiles:
         if quantisation_of(stored) in UNPACKED_ON_LOADING and stored.get("quantization_config"):
             # On a recent GPU transformers would keep such weights packed, and fetch kernels to run them.
             config.quantization_config["dequantize"] = True
-        text_config = config.get_text_config(decoder=True)
-        if getattr(text_config, "is_heterogeneous", False):
-            # Its head size differs from layer to layer, so transformers refuses to give one for the whole
-            # model. The usual one will do to estimate a cache.
-            text_config.allow_global_per_layer_attribute_access = True
+        if config.model_type in WRAPPERS:
+            self._settle_tying(config)
         return config
 
+    def _settle_tying(self, config: Any) -> None:
+        """A wrapper and its text model each say whether the head is tied, and often disagree."""
+        fields = text_model_config(config.to_dict(), self._stores_head())
+        is_tied = bool(fields.get("tie_word_embeddings"))
+        config.tie_word_embeddings = is_tied
+        config.text_config.tie_word_embeddings = is_tied
+
+    def _stores_head(self) -> bool | None:
+        """None if the weights cannot tell, as before they are downloaded."""
+        paths = self.weight_paths
+        if not (paths and all(path.suffix == ".safetensors" and path.is_file() for path in paths)):
+            return None
+        names = (text_tensors(stored_tensors(path, self._name)) for path in paths)
+        return any(HEAD.weight.safetensors in in_file for in_file in names)
+
     def tokenizer(self) -> Any:
+        tokenizer = self._stored_tokenizer()
+        tokenizer.chat_template = tokenizer.chat_template or self._processors_template()
+        return tokenizer
+
+    def _processors_template(self) -> str | None:
+        """transformers would read it only with the whole processor, which needs packages for images."""
+        for file in PROCESSOR_FILES:
+            template = read_json_if_there(self._folder / file, self._name).get("chat_template")
+            if isinstance(template, str):
+                return template
+        return None
+
+    def _stored_tokenizer(self) -> Any:
+        options = TOKENIZER_OPTIONS.get(str(self._stored_config().get("model_type")), {})
         try:
-            return transformers.AutoTokenizer.from_pretrained(self._folder, **_LOCAL_ONLY)
+            return transformers.AutoTokenizer.from_pretrained(self._folder, **options, **_LOCAL_ONLY)
         except Exception as error:  # the tokenizers package raises no narrower type
             if _is_the_computers_fault(error):
                 raise
@@ -62,12 +92,14 @@ class FolderFiles:
         return read_json_if_there(self._folder / "generation_config.json", self._name)
 
     def open_checkpoint(self) -> AbstractContextManager[Checkpoint]:
-        return open_safetensors(self.weight_paths)
+        details = quantisation_details(self._stored_config())
+        return open_safetensors(self.weight_paths, fp8_block=details.get("weight_block_size"))
 
     def read_network(self, config: Any, **options: Any) -> Any:
-        return transformers.AutoModelForCausalLM.from_pretrained(
-            self._folder, config=deepcopy(config), **options, **_LOCAL_ONLY
-        )
+        return recipe_for(config, self._name).read(self._folder, **options, **_LOCAL_ONLY)
+
+    def _stored_config(self) -> dict[str, Any]:
+        return read_json(self._folder / "config.json", self._name)
 
     def _tokenizer_refusal(self, error: Exception) -> CannotRunError:
         if names_own_code(tokenizer_settings(self._folder, self._name)):

@@ -5,7 +5,7 @@ from typing import Any
 import psutil
 import torch
 
-from backend.architectures.families import FAMILIES
+from backend.architectures.describe import family_of
 from backend.architectures.other_kinds import PREFIXES_THAT_OVERFLOW_FLOAT16
 from backend.weights import memory
 
@@ -46,7 +46,7 @@ def float_formats(device: torch.device, config: Any, int8: bool) -> list[torch.d
         return [torch.float32, torch.bfloat16]
     if _gpu_has_bfloat16(device):
         return [torch.bfloat16]
-    return [torch.float32 if _overflows_float16(config.model_type) else torch.float16]
+    return [torch.float32 if _overflows_float16(config) else torch.float16]
 
 
 def cpu_has_bfloat16() -> bool:
@@ -66,10 +66,11 @@ def gpu_has_fp8(device: torch.device) -> bool:
     return torch.cuda.get_device_capability(device) >= _FIRST_CAPABILITY_WITH_FP8
 
 
-def _overflows_float16(model_type: str) -> bool:
-    if model_type in FAMILIES:
-        return FAMILIES[model_type].overflows_float16
-    return model_type.startswith(PREFIXES_THAT_OVERFLOW_FLOAT16)
+def _overflows_float16(config: Any) -> bool:
+    family = family_of(config.to_dict())
+    if family:
+        return family.overflows_float16
+    return str(config.model_type).startswith(PREFIXES_THAT_OVERFLOW_FLOAT16)
 
 
 def cpu_prompt_step(weight_count: int) -> int:

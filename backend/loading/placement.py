@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import torch
 
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.devices import CPU, UnusableGpuError, try_gpu, unused_nvidia_card
-from backend.loading.gpu_choice import MemoryCaps, choose_gpus
+from backend.loading.gpu_choice import GpuChoice, MemoryCaps, choose_gpus
 from backend.loading.sizing import needs_on_gpu
 
 
@@ -37,6 +38,11 @@ def on_cpu(wants_int8: bool | None, notice: str = "") -> Placement:
     return Placement(CPU, int8=wants_int8 is not False, notice=notice)
 
 
+def int8_allowed(model: ModelDescription, wants_int8: bool | None) -> bool | None:
+    """The reference engine applies no int8 on top of another tool's quantisation."""
+    return False if model.quantisation and model.architecture is None else wants_int8
+
+
 def _on_working_gpus(model: ModelDescription, device: torch.device, wants_int8: bool | None) -> Placement:
     """Chooses again without each GPU that turns out not to work, for as long as one is left."""
     gpus = list(range(torch.cuda.device_count())) if device.index is None else [device.index]
@@ -58,14 +64,22 @@ def _on_working_gpus(model: ModelDescription, device: torch.device, wants_int8: 
 def on_gpus(model: ModelDescription, gpus: Sequence[int], wants_int8: bool | None) -> Placement:
     """The first of `gpus` must be known to work. Each other one is tried when the choice comes to it."""
 
+    @cache
     def room_of(index: int) -> int:
         gpu = torch.device("cuda", index)
         if index != gpus[0]:
             try_gpu(gpu)
         return hardware.room_for_weights(gpu)
 
-    needs = needs_on_gpu(model, torch.device("cuda", gpus[0]))
-    choice = choose_gpus(model.name, needs, wants_int8, gpus, room_of, hardware.room_for_weights(CPU))
+    def choose_for(sized: ModelDescription) -> GpuChoice:
+        needs = needs_on_gpu(sized, torch.device("cuda", gpus[0]))
+        int8 = int8_allowed(sized, wants_int8)
+        return choose_gpus(model.name, needs, int8, gpus, room_of, hardware.room_for_weights(CPU))
+
+    choice = choose_for(model)
+    goes_to_reference_engine = choice.caps or torch.version.hip
+    if goes_to_reference_engine and model.architecture and model.quantisation:
+        choice = choose_for(model.for_reference_engine())  # that one unpacks the weights
     device = CPU if choice.gpu is None else torch.device("cuda", choice.gpu)
     return Placement(device, choice.int8, choice.caps, choice.notice)
 

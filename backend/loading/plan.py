@@ -13,11 +13,13 @@ from backend.catalog.judgement.quantised import stays_quantised
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.gpu_choice import MemoryCaps
-from backend.loading.placement import Placement
+from backend.loading.placement import Placement, int8_allowed
 from backend.loading.sizing import measure
+from backend.loading.slowdown import general_engine_note
 from backend.refusal import too_large
+from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import BFLOAT16, float_format_of
-from backend.weights.formats.format import Format, Formats, same_format
+from backend.weights.formats.format import Format, Formats
 from backend.weights.formats.int8 import INT8
 from backend.weights.memory import WeightCounts, bytes_read_per_token, products_per_token, weight_bytes
 
@@ -61,13 +63,14 @@ def make_plan(
 ) -> LoadPlan:
     """`fast_engine_failure` says why the fast engine gave up, if an earlier plan has tried it."""
     fast_engine = FAST_ENGINES.get(placement.device.type)
-    if fast_engine is None or not allow_fast:
+    if not allow_fast:
         return _for_reference_engine(model, placement)
+    if fast_engine is None:
+        return _for_reference_engine(model, placement, "Caesura has no fast engine for Apple's GPU")
 
     obstacle = fast_engine_failure or _obstacle_to(fast_engine, model, placement)
     if obstacle or model.architecture is None:
-        plan = _for_reference_engine(model, placement)
-        return replace(plan, notes=(f"It uses the slower, general engine because {obstacle}.", *plan.notes))
+        return _for_reference_engine(model, placement, obstacle)
 
     if fast_engine is EngineKind.CPU:
         return _for_cpu_engine(model, model.architecture, placement)
@@ -84,11 +87,11 @@ def _obstacle_to(fast_engine: EngineKind, model: ModelDescription, placement: Pl
 
 def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
     matrix_format: Format = INT8 if placement.int8 else BFLOAT16
-    formats = same_format(architecture, matrix_format)
+    formats = formats_for(architecture, matrix_format)
     needed = weight_bytes(architecture, formats, in_panels=True)
     room = hardware.room_for_weights(placement.device)
     if needed > room:
-        needed_in_int8 = weight_bytes(architecture, same_format(architecture, INT8), in_panels=True)
+        needed_in_int8 = weight_bytes(architecture, formats_for(architecture, INT8), in_panels=True)
         raise too_large(model.name, needed, room, fits_in_int8=needed_in_int8 <= room)
 
     return LoadPlan(
@@ -115,7 +118,7 @@ def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placem
     """The placement has seen to the room."""
     dtype = hardware.float_formats(placement.device, model.config, placement.int8)[0]
     matrix_format: Format = INT8 if placement.int8 else float_format_of(dtype)
-    formats = same_format(architecture, matrix_format)
+    formats = formats_for(architecture, matrix_format)
     return LoadPlan(
         device=placement.device,
         engine=EngineKind.CUDA,
@@ -129,12 +132,14 @@ def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placem
     )
 
 
-def _for_reference_engine(model: ModelDescription, placement: Placement) -> LoadPlan:
+def _for_reference_engine(model: ModelDescription, placement: Placement, obstacle: str = "") -> LoadPlan:
+    """`obstacle` says what keeps the model from a fast engine, if one was wanted."""
+    placement = replace(placement, int8=bool(int8_allowed(model.for_reference_engine(), placement.int8)))
     counts = measure(model.config, model.name, INT8 if placement.int8 else BFLOAT16)
     dtype = _float_format_that_fits(model, placement, counts)
 
     prompt_step = hardware.GPU_STEP_UNIT
-    notes = []
+    notes = [general_engine_note(obstacle, model, placement, counts)] if obstacle else []
     if placement.device.type == "cpu":
         prompt_step = hardware.cpu_prompt_step(counts.int8_bytes + counts.floats)
     elif placement.int8 and not placement.memory_caps:
@@ -146,6 +151,7 @@ def _for_reference_engine(model: ModelDescription, placement: Placement) -> Load
         prompt_step=prompt_step,
         matrix_format=INT8 if placement.int8 else float_format_of(dtype),
         float_format=dtype,
+        active_weight_bytes=round(counts.read_share * counts.bytes_in(float_format_of(dtype))),
         memory_caps=placement.memory_caps,
         notes=tuple(notes),
         notice=placement.notice,

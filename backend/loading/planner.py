@@ -12,7 +12,7 @@ from backend.loading.describe import ModelDescription
 from backend.loading.devices import GpuProblem, UnusableGpuError, choose_device, diagnose
 from backend.loading.guards import release_memory_after
 from backend.loading.info import LoadOptions
-from backend.loading.placement import Placement, on_cpu, place
+from backend.loading.placement import Placement, int8_allowed, on_cpu, place
 from backend.loading.plan import LoadPlan, make_plan
 
 _log = logging.getLogger(__name__)
@@ -24,8 +24,7 @@ class Planner:
         self._device = choose_device(options.device)
         self._is_automatic = options.device == "auto"
         self._allow_fast = options.allow_fast
-        is_already_quantised = getattr(model.config, "quantization_config", None) is not None
-        self._wants_int8 = False if is_already_quantised else options.int8
+        self._wants_int8 = int8_allowed(model, options.int8)
 
         self._placement: Placement | None = None
         self._fast_engine_failure = ""

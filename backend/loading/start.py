@@ -3,7 +3,7 @@
 As in `read`, each engine is imported only if it is used.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -41,7 +41,7 @@ def start(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporte
     end_tokens = token_set(
         generation_config.get("eos_token_id"),
         getattr(model.config, "eos_token_id", None),
-        getattr(model.text_config, "eos_token_id", None),
+        model.text_fields.get("eos_token_id"),
         vocabulary.tokenizer.eos_token_id,
     )
     weight_bytes = plan.weight_bytes or _bytes_of(weights)
@@ -119,5 +119,6 @@ def _context_length(model: ModelDescription, plan: LoadPlan, cache_type: torch.d
     gpus = [torch.device("cuda", key) for key in plan.memory_caps or () if isinstance(key, int)]
     free_bytes = sum(hardware.free_memory(device) for device in gpus or [plan.device])
     if plan.engine is EngineKind.REFERENCE:
-        model = replace(model, architecture=None)  # that engine's cache grows in every layer
-    return default_context(model, plan.prompt_step, cache_type.itemsize, free_bytes)
+        model = model.for_reference_engine()
+    holds_marks = plan.device.type == "cpu"  # a GPU's marks are copied to main memory
+    return default_context(model, plan.prompt_step, cache_type.itemsize, free_bytes, holds_marks)

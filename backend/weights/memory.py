@@ -1,13 +1,12 @@
 """How much memory a model needs, in bytes. The list of models, the loader and the placement all ask here.
 
-There are three answers, each as exact as what is known of the model allows: from its architecture and
-formats, from its transformers network and config, and from nothing but its number of parameters.
+The answer comes from its architecture and formats, or else from its transformers network and config.
+`footprint` adds up all that a process takes, for a model that is not loaded yet.
 """
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from backend.architectures.architecture import (
     Architecture,
@@ -17,21 +16,19 @@ from backend.architectures.architecture import (
     Mixer,
     ShortConvolution,
 )
+from backend.architectures.family import Config
 from backend.architectures.tensors import Matrix, Vector, Weight
 from backend.weights.formats.floats import FLOAT32, FloatFormat
-from backend.weights.formats.format import Format, Formats
+from backend.weights.formats.format import Formats
 from backend.weights.panels import whole_panels
 
 # A cache that cannot be cropped keeps copies of itself to go back to. An engine keeps no more than this.
-MOST_MARKS = 8
+MOST_MARKS = 10
 MOST_MARK_BYTES = 512 << 20
 FEWEST_MARKS = 3  # are kept whatever their size, or a large model would read its whole chat on every turn
 
 _WEIGHTS_SHARE = 0.9  # of the free memory; the rest is for the work of a step, and for other programs
 _CONTEXT_STEP = 512  # tokens
-_USUAL_COLUMNS = 4096
-_RUNTIME_BYTES = 0.8e9  # for torch and the work of a step
-_CACHE_BYTES_PER_PARAMETER = 0.12
 
 
 # From an architecture and the format of each matrix.
@@ -92,11 +89,6 @@ def cache_bytes(architecture: Architecture, length: int, number_bytes: int, step
     return total
 
 
-def cache_bytes_per_token(architecture: Architecture, number_bytes: int) -> int:
-    attentions = _with_own_cache(architecture)
-    return sum(_attention_cache_bytes(each.kv_heads, each.head_size, number_bytes) for each in attentions)
-
-
 def state_bytes(architecture: Architecture) -> int:
     """Of the recurrent layers. It does not depend on the length."""
     return sum(_state_numbers(layer.mixer) for layer in architecture.layers) * FLOAT32.number_bytes
@@ -154,43 +146,32 @@ class WeightCounts:
     int8_bytes: int  # of the matrices that are converted, with their scales
     floats: int  # how many numbers stay in floating point
     table_bytes: int  # of masks and position tables, which have a type of their own
+    read_share: float  # of the weights, the part that one token reads
 
     def bytes_in(self, float_format: FloatFormat) -> int:
         return self.int8_bytes + self.floats * float_format.number_bytes + self.table_bytes
 
 
-def estimated_cache_bytes_per_token(text_config: Any, number_bytes: int) -> int:
+def estimated_cache_bytes_per_token(text_config: Config, number_bytes: int) -> int:
     """As if every layer were the same attention. A config may lack any of the sizes."""
-    layers: int = getattr(text_config, "num_hidden_layers", 1)
-    heads = getattr(text_config, "num_attention_heads", None) or 1
-    kv_heads = getattr(text_config, "num_key_value_heads", None) or heads
-    head_size = getattr(text_config, "head_dim", None) or getattr(text_config, "hidden_size", 0) // heads
+    heads = _size(text_config, "num_attention_heads", 1)
+    kv_heads = _size(text_config, "num_key_value_heads", heads)
+    head_size = _size(text_config, "head_dim", _size(text_config, "hidden_size", 0) // heads)
+    layers = _size(text_config, "num_hidden_layers", 1)
     return layers * _attention_cache_bytes(kv_heads, head_size, number_bytes)
 
 
-def largest_share(text_config: Any, float_format: FloatFormat, all_bytes: int) -> float:
+def largest_share(text_config: Config, float_format: FloatFormat, all_bytes: int) -> float:
     """Of the weights, taken by the largest part that cannot be split: a layer, or the embedding."""
-    embedding_numbers = getattr(text_config, "vocab_size", 0) * getattr(text_config, "hidden_size", 0)
-    embedding_share: float = embedding_numbers * float_format.number_bytes / all_bytes
-    layer_share: float = 1 / getattr(text_config, "num_hidden_layers", 1)
+    embedding_numbers = _size(text_config, "vocab_size", 0) * _size(text_config, "hidden_size", 0)
+    embedding_share = embedding_numbers * float_format.number_bytes / all_bytes
+    layer_share = 1 / _size(text_config, "num_hidden_layers", 1)
     return max(embedding_share, layer_share)
 
 
-# From the number of parameters, which is all that the hub tells of a model.
-
-
-def estimated_weight_bytes(parameters: int, format: Format) -> int:
-    return round(parameters * bytes_per_parameter(format))
-
-
-def bytes_per_parameter(format: Format) -> float:
-    """Rounded, so that a single scale for a whole row does not count."""
-    return round(format.row_bytes(_USUAL_COLUMNS) / _USUAL_COLUMNS, 2)
-
-
-def estimated_working_bytes(parameters: int) -> float:
-    """What a running model takes beside its weights."""
-    return _RUNTIME_BYTES + _CACHE_BYTES_PER_PARAMETER * parameters
+def _size(config: Config, field: str, default: int) -> int:
+    value = config.get(field)
+    return value if isinstance(value, int) and value > 0 else default
 
 
 # How free memory is shared out.

@@ -19,8 +19,8 @@ from backend.catalog.hub.transfer import RemoteFile, size_of, transfer
 from backend.catalog.judgement.folders import confirm_files, judge_config, parameters_in_files
 from backend.catalog.judgement.gguf_files import check_metadata
 from backend.catalog.judgement.on_hub import files_of, is_gguf_repository, judge_gguf_summary, parameters_of
-from backend.catalog.judgement.outlook import Outlook
-from backend.catalog.judgement.tokenizer_files import confirm_tokenizer
+from backend.catalog.judgement.outlook import rough_outlook
+from backend.catalog.judgement.tokenizer_files import PROCESSOR_FILES, confirm_tokenizer
 from backend.configuration.models_file import read_library
 from backend.errors import CaesuraError, CancelledError, WayOut
 from backend.progress import Reporter
@@ -37,6 +37,7 @@ _SMALL_FILES = (
     "special_tokens_map.json",
     "added_tokens.json",
     "chat_template.*",
+    *PROCESSOR_FILES,
     "vocab.*",
     "merges.txt",
     "*.model",
@@ -246,7 +247,7 @@ class _Download:
         check_metadata(header, self._name)
         # A split model's first file lists only its own tensors, and the other files are much like it.
         parameters = header.parameters * self._progress.total // max(1, whole_size)
-        this_machine().check_room(Outlook(parameters), self._name)
+        this_machine().check_room(rough_outlook(parameters), self._name)
         return True
 
     def _check_disk_space(self, files: list[RemoteFile]) -> None:

@@ -1,21 +1,39 @@
 """Finds models on the hub."""
 
+import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from typing import Any
 
+from huggingface_hub import hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError
 
+from backend.architectures.families import FAMILIES
 from backend.catalog.hub.client import NO_ACCESS_STATUSES, Hub
+from backend.catalog.judgement.configs import text_kind
 from backend.catalog.judgement.on_hub import is_gguf_repository, judge_summary
 from backend.catalog.listing import Listing, judged
 from backend.errors import CaesuraError
 
-_DETAILS = ["cardData", "config", "downloads", "gated", "gguf", "pipeline_tag", "safetensors", "siblings"]
+_DETAILS = [
+    "cardData",
+    "config",
+    "downloads",
+    "gated",
+    "gguf",
+    "pipeline_tag",
+    "safetensors",
+    "sha",
+    "siblings",
+]
 # Many chat models also see or hear. The hub filters by one task only, so the results are sifted here.
 _CHAT_TASKS = ("text-generation", "image-text-to-text", "any-to-any")
 _ASKED_FOR = 100
 _SHOWN = 30
 _LONGEST_WAIT = 2  # seconds, for a busy hub
+_REQUESTS_AT_ONCE = 10
+_LARGEST_CONFIG = 1_000_000  # bytes
 
 
 def search_hub(query: str) -> list[Listing]:
@@ -23,8 +41,8 @@ def search_hub(query: str) -> list[Listing]:
     with closing(Hub(longest_wait=_LONGEST_WAIT)) as hub:
         try:
             found = hub.ask("models", search=query, sort="downloads", limit=_ASKED_FOR, expand=_DETAILS)
-            listings = [_listing(summary) for summary in found if _may_chat(summary)]
-            return listings[:_SHOWN]
+            shown = [summary for summary in found if _may_chat(summary)][:_SHOWN]
+            return list(map(_listing, shown, _whole_configs(shown)))
         except CaesuraError:
             raise
         except Exception as error:  # the HTTP client, and so its errors, differ between hub versions
@@ -43,7 +61,29 @@ def _may_chat(summary: dict[str, Any]) -> bool:
     return is_gguf_repository(summary) or "CausalLM" in heads
 
 
-def _listing(summary: dict[str, Any]) -> Listing:
+def _whole_configs(summaries: list[dict[str, Any]]) -> list[dict[str, Any] | None]:
+    """The hub counts every tensor in a repository, also those for images. A config tells what is loaded."""
+    with closing(Hub(longest_wait=0)) as hub, ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        return list(pool.map(partial(_whole_config, hub), summaries))
+
+
+def _whole_config(hub: Hub, summary: dict[str, Any]) -> dict[str, Any] | None:
+    """None where it would tell no more than the summary, or cannot be had, as from a gated repository."""
+    if text_kind(summary.get("config") or {}) not in FAMILIES or not summary.get("sha"):
+        return None
+    try:
+        config = json.loads(_start_of(hub, hf_hub_url(summary["id"], "config.json", revision=summary["sha"])))
+    except Exception:  # the HTTP client, and so its errors, differ between hub versions
+        return None
+    return config if isinstance(config, dict) else None
+
+
+def _start_of(hub: Hub, url: str) -> bytes:
+    with hub.open(url) as answer:
+        return next(answer.iter_bytes(_LARGEST_CONFIG), b"")
+
+
+def _listing(summary: dict[str, Any], config: dict[str, Any] | None) -> Listing:
     name = summary["id"]
     source = f"{summary.get('downloads') or 0:,} downloads"
     if summary.get("gated"):
@@ -55,4 +95,4 @@ def _listing(summary: dict[str, Any]) -> Listing:
         context=(summary.get("gguf") or {}).get("context_length") or 0,
         licence=str((summary.get("cardData") or {}).get("license") or ""),
     )
-    return judged(listing, lambda: judge_summary(summary, name))
+    return judged(listing, lambda: judge_summary(summary, name, config))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from backend.architectures.wrappers import WRAPPERS
+
 
 def text_config(config: dict[str, Any]) -> dict[str, Any]:
     """Models that also see or hear keep the sizes of their language model in a part of its own."""
@@ -10,6 +12,9 @@ def text_config(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def text_kind(config: dict[str, Any]) -> str:
-    """The `model_type` of that part."""
-    kind = str(config["model_type"])
-    return kind if text_config(config) is config else f"{kind}_text"
+    """The `model_type` of that part. The hub's summary of a config leaves the part out."""
+    kind = str(config.get("model_type"))
+    part = text_config(config)
+    if part is config:
+        return WRAPPERS.get(kind, kind)
+    return str(part.get("model_type") or WRAPPERS.get(kind, f"{kind}_text"))

@@ -35,6 +35,12 @@ def is_declared(field: str, kind: str) -> bool:
     return field in _fields_of(kind)
 
 
+@cache
+def has_common_experts(kind: str) -> bool:
+    """Whether its experts are in the layout that most kinds share, which the reference engine quantises."""
+    return "@use_experts_implementation" in _source_for(kind, "modeling")
+
+
 def with_defaults(config: dict[str, Any], kind: str) -> dict[str, Any]:
     """Only defaults that are written as plain constants are filled in."""
     defaults = {}
@@ -47,15 +53,19 @@ def with_defaults(config: dict[str, Any], kind: str) -> dict[str, Any]:
 @cache
 def _fields_of(kind: str) -> dict[str, ast.AnnAssign]:
     """The lines of the form `name: type = default` in the kind's config class."""
-    package = kind.removesuffix("_text")
-    if not package.isidentifier():  # it comes from a model's files, and becomes part of a path
-        return {}
-    module = ast.parse(transformers_source(f"models/{package}/configuration_{package}.py"))
+    module = ast.parse(_source_for(kind, "configuration"))
     for node in module.body:
         if isinstance(node, ast.ClassDef) and _is_config_of(node, kind):
             fields = (line for line in node.body if isinstance(line, ast.AnnAssign))
             return {ast.unparse(field.target): field for field in fields}
     return {}
+
+
+def _source_for(kind: str, topic: str) -> str:
+    package = kind.removesuffix("_text")
+    if not package.isidentifier():  # it comes from a model's files, and becomes part of a path
+        return ""
+    return transformers_source(f"models/{package}/{topic}_{package}.py")
 
 
 def _is_config_of(node: ast.ClassDef, kind: str) -> bool:
@@ -69,6 +79,10 @@ def _is_of_type(value: object, annotation: ast.expr) -> bool:
             return _is_of_type(value, left) or _is_of_type(value, right)
         case ast.Constant(value=constant):  # None
             return value == constant
+        case ast.Name(id="float") if isinstance(value, dict):  # as transformers writes an infinity
+            return value.keys() == {"__float__"}
+        case ast.Tuple(elts=item_types):  # of a list
+            return any(_is_of_type(value, item_type) for item_type in item_types)
         case ast.Name(id=name):
             return type(value) is _JSON_TYPES.get(name)
         case ast.Subscript(value=ast.Name(id="Literal"), slice=choices):

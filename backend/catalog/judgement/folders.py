@@ -7,10 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from backend.architectures.other_kinds import DO_NOT_SHRINK_IN_INT8
-from backend.catalog.judgement.configs import text_config
-from backend.catalog.judgement.kinds import TESTED_KINDS, check_kind
-from backend.catalog.judgement.limits import check_sizes, is_count
+from backend.architectures.tensors import Shape
+from backend.architectures.wrappers import WRAPPERS
+from backend.catalog.judgement.kinds import check_kind, is_tested
+from backend.catalog.judgement.limits import check_sizes
 from backend.catalog.judgement.options import has_usual_options
 from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.judgement.quantised import (
@@ -20,8 +20,9 @@ from backend.catalog.judgement.quantised import (
     stays_quantised,
     unreadable_format,
 )
-from backend.catalog.judgement.shapes import confirm_shapes
-from backend.catalog.judgement.tokenizer_files import confirm_tokenizer
+from backend.catalog.judgement.shapes import confirm_shapes, has_head
+from backend.catalog.judgement.sizes import footprint_of
+from backend.catalog.judgement.tokenizer_files import PROCESSOR_FILES, confirm_tokenizer
 from backend.refusal import CannotRunError, quoted
 from backend.weights.folder import (
     TOKENIZER_PATTERNS,
@@ -33,11 +34,19 @@ from backend.weights.folder import (
     stored_tensors,
     weight_files,
 )
+from backend.weights.footprint import USUAL_CHAT
 from backend.weights.formats.floats import BFLOAT16, FLOAT32
+from backend.weights.packed import float_shapes
+from backend.weights.spelling import text_tensors
 
-_EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts")
 _FLOATS = ("F64", "F32", "F16", "BF16")
-_JSON_FILES = {"tokenizer.json", "tokenizer_config.json", "generation_config.json", "vocab.json"}
+_JSON_FILES = {
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "generation_config.json",
+    "vocab.json",
+    *PROCESSOR_FILES,
+}
 _ONLY_LOADING_TELLS = Outlook(is_certain=False)
 
 
@@ -50,13 +59,8 @@ def judge_config(config: dict[str, Any], name: str, parameters: int = 0) -> Outl
     if stays_quantised(method):
         return _ONLY_LOADING_TELLS  # its size too is known only to the package that runs it
 
-    kind = str(config.get("model_type"))
-    text = text_config(config)
-    has_experts = any(is_count(text.get(field)) and text[field] > 1 for field in _EXPERT_COUNTS)
     return Outlook(
-        parameters,
-        shrinks_in_int8=not (method or has_experts or kind in DO_NOT_SHRINK_IN_INT8),
-        is_certain=kind in TESTED_KINDS and has_usual_options(config),
+        footprint_of(config, parameters), is_certain=is_tested(config) and has_usual_options(config)
     )
 
 
@@ -104,7 +108,8 @@ def _has_usual_tokenizer_files(files: Collection[str], name: str) -> bool:
     return False
 
 
-def judge_folder(folder: Path, name: str) -> Outlook:
+def judge_folder(folder: Path, name: str, length: int = USUAL_CHAT) -> Outlook:
+    """`length` is that of the chat for which the memory is worked out, in tokens."""
     files = {path.name for path in folder.glob("*") if path.is_file()}
     config = read_json_if_there(folder / "config.json", name)
     # The config comes first: there is no use in mending the files of a model that cannot run.
@@ -119,24 +124,32 @@ def judge_folder(folder: Path, name: str) -> Outlook:
     if stays_quantised(quantisation_of(config)):
         return outlook
 
-    of_weights = _judge_weights(weights, config, name)
+    of_weights = _judge_weights(weights, config, name, length)
     is_certain = outlook.is_certain and of_weights.is_certain and confirm_tokenizer(folder, config, name)
-    return replace(outlook, parameters=of_weights.parameters, is_certain=is_certain)
+    return replace(of_weights, is_certain=is_certain)
 
 
-def _judge_weights(paths: list[Path], config: dict[str, Any], name: str) -> Outlook:
+def _judge_weights(paths: list[Path], config: dict[str, Any], name: str, length: int) -> Outlook:
     if any(path.suffix != ".safetensors" for path in paths):
         # A pickle does not say what it holds until torch reads it.
         file_bytes = sum(path.stat().st_size for path in paths)
-        return Outlook(parameters_in_files(config, file_bytes), is_certain=False)
+        parameters = parameters_in_files(config, file_bytes)
+        return Outlook(footprint_of(config, parameters, length=length), is_certain=False)
 
     tensors: dict[str, StoredTensor] = {}
     for path in paths:
         tensors |= stored_tensors(path, name)
     if quantisation_of(config) is None:
         _check_are_floats(tensors, name)
-    shapes = {key: tensor.shape for key, tensor in tensors.items()}
-    return Outlook(_count_parameters(tensors), is_certain=confirm_shapes(config, shapes, name))
+    shapes = float_shapes(tensors)
+    is_certain = confirm_shapes(config, shapes, name)
+    parameters = sum(math.prod(shape) for shape in _loaded_tensors(config, shapes).values())
+    return Outlook(footprint_of(config, parameters, has_head(shapes), length), is_certain)
+
+
+def _loaded_tensors(config: dict[str, Any], shapes: dict[str, Shape]) -> dict[str, Shape]:
+    """The towers for images and sound are left on disk, if Caesura knows where the text model is."""
+    return text_tensors(shapes) if config["model_type"] in WRAPPERS else shapes
 
 
 def parameters_in_files(config: dict[str, Any], file_bytes: int) -> int:
@@ -146,14 +159,6 @@ def parameters_in_files(config: dict[str, Any], file_bytes: int) -> int:
     has_16_bits = str(config.get("dtype") or config.get("torch_dtype")).endswith("16")
     stored_as = BFLOAT16 if has_16_bits else FLOAT32
     return file_bytes // stored_as.number_bytes
-
-
-def _count_parameters(tensors: dict[str, StoredTensor]) -> int:
-    parameters = 0
-    for key, tensor in tensors.items():
-        weights_in_a_number = 2 if key.endswith("_blocks") else 1  # MXFP4 keeps two in each byte
-        parameters += weights_in_a_number * math.prod(tensor.shape)
-    return parameters
 
 
 def _check_are_floats(tensors: dict[str, StoredTensor], name: str) -> None:

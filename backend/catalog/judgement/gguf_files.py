@@ -9,6 +9,7 @@ from backend.architectures.gguf_tokenizers import BYTE_PAIRS, SENTENCEPIECE, SPL
 from backend.catalog.judgement.limits import check_sizes, is_count
 from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.judgement.shapes import confirm_shapes
+from backend.catalog.judgement.sizes import footprint_of
 from backend.refusal import CannotRunError, damaged, impossible_value, lacks_weights, quoted
 from backend.weights.gguf.header import Header
 from backend.weights.gguf.naming import (
@@ -82,7 +83,8 @@ def judge_gguf(header: Header, name: str) -> Outlook:
         if tensor.startswith("rope_") and math.prod(place.shape) > config["head_dim"]:
             raise impossible_value(name, f"the shape of {tensor}", place.shape)
         shapes[names[tensor]] = place.shape
-    return Outlook(header.parameters, is_certain=confirm_shapes(config, shapes, name))
+    is_certain = confirm_shapes(config, shapes, name)
+    return Outlook(footprint_of(config, header.parameters), is_certain)
 
 
 def check_tokenizer(header: Header, name: str) -> None:

@@ -6,12 +6,13 @@ from typing import Any
 
 from backend.architectures.families import FAMILIES
 from backend.architectures.other_kinds import DO_NOT_SHRINK_IN_INT8, SHRINK_IN_INT8
+from backend.architectures.wrappers import WRAPPERS
+from backend.catalog.judgement.configs import text_kind
 from backend.catalog.judgement.declared import transformers_source
 from backend.refusal import CannotRunError, cannot_chat, quoted
 
-SHRINKING_KINDS = SHRINK_IN_INT8 | frozenset(FAMILIES)
 # The tests load a small model of each. Only for these does a list promise a fit.
-TESTED_KINDS = SHRINKING_KINDS | DO_NOT_SHRINK_IN_INT8
+TESTED_KINDS = frozenset({*FAMILIES, *WRAPPERS, *SHRINK_IN_INT8, *DO_NOT_SHRINK_IN_INT8})
 
 _ENCODER_HEADS = ("ForMaskedLM", "Classification", "ForQuestionAnswering", "ForPreTraining")
 _TABLE = re.compile(r"^(MODEL_\w*MAPPING_NAMES) = OrderedDict\((.*?)^\)", re.MULTILINE | re.DOTALL)
@@ -28,6 +29,10 @@ def transformers_tables() -> dict[str, frozenset[str]]:
     return {table: frozenset(_KIND_IN_TABLE.findall(rows)) for table, rows in _TABLE.findall(source)}
 
 
+def is_tested(config: dict[str, Any]) -> bool:
+    return {str(config.get("model_type")), text_kind(config)} <= TESTED_KINDS
+
+
 def check_kind(config: dict[str, Any], name: str) -> None:
     """Refuses a kind for which transformers has no causal language model."""
     if _has_only_encoder_heads(config) or config.get("is_encoder_decoder"):
@@ -40,7 +45,7 @@ def check_kind(config: dict[str, Any], name: str) -> None:
         return
     if kind in tables.get("MODEL_FOR_MASKED_LM_MAPPING_NAMES", ()) and not config.get("is_decoder"):
         raise cannot_chat(name)
-    if kind in causal_kinds:
+    if kind in causal_kinds or kind in WRAPPERS:
         return
     if kind in tables.get("MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES", ()):
         raise CannotRunError(

@@ -5,8 +5,10 @@ so a wrong number could take all of the memory. Each limit is several times the 
 """
 
 import math
+from itertools import product
 from typing import Any, TypeGuard
 
+from backend.catalog.judgement.configs import text_config
 from backend.refusal import impossible_value
 
 # Families name their fields differently, so a field is known by how its name ends. The first match holds.
@@ -16,6 +18,7 @@ _LIMITS = (
     (("head_dim", "head_size", "rotary_dim", "kv_channels"), 16_384),
     (("_experts", "num_labels"), 65_536),
     (("position_embeddings", "n_positions", "n_ctx", "max_seq_len"), 100_000_000),
+    (("_kernel_dim", "conv_L_cache"), 256),
     (("vocab_size",), 16_000_000),
     (("hidden_size", "intermediate_size", "n_embd", "n_inner", "d_model", "ffn_dim"), 1_000_000),
     (("partial_rotary_factor", "rotary_pct"), 1),
@@ -25,8 +28,8 @@ _COUNTS = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_head
 
 
 def check_sizes(config: dict[str, Any], name: str) -> None:
-    for field in _COUNTS:
-        value = config.get(field)
+    for part, field in product((config, text_config(config)), _COUNTS):
+        value = part.get(field)
         if value is not None and not is_count(value):
             raise impossible_value(name, field, value)
 

@@ -6,7 +6,7 @@ from typing import Any
 from backend.architectures.other_kinds import GGUF_IMAGE_ENCODER
 from backend.catalog.judgement.folders import confirm_files, judge_config
 from backend.catalog.judgement.gguf_files import check_architecture
-from backend.catalog.judgement.outlook import Outlook
+from backend.catalog.judgement.outlook import Outlook, rough_outlook
 from backend.weights.folder import has_weight_files
 
 
@@ -26,15 +26,15 @@ def is_gguf_repository(summary: dict[str, Any]) -> bool:
     return bool(summary.get("gguf")) or any(file.lower().endswith(".gguf") for file in files)
 
 
-def judge_summary(summary: dict[str, Any], name: str) -> Outlook:
-    """Never certain: the summary shows neither the whole config nor the tokenizer."""
+def judge_summary(summary: dict[str, Any], name: str, config: dict[str, Any] | None = None) -> Outlook:
+    """Never certain: it shows neither tensors nor tokenizer. `config` is the whole one, if at hand."""
     if is_gguf_repository(summary):
         return judge_gguf_summary(summary, name)
 
-    config = summary.get("config") or {}
-    outlook = Outlook(parameters_of(summary), is_certain=False)
+    config = config or summary.get("config") or {}
+    outlook = rough_outlook(parameters_of(summary))
     if "model_type" in config or "auto_map" in config:
-        outlook = judge_config(config, name, outlook.parameters)
+        outlook = judge_config(config, name, parameters_of(summary))
     files = files_of(summary)
     if files:
         confirm_files(files, name)
@@ -49,4 +49,4 @@ def judge_gguf_summary(summary: dict[str, Any], name: str) -> Outlook:
     if architecture in (None, GGUF_IMAGE_ENCODER):
         return Outlook(is_certain=False)
     check_architecture(str(architecture), name)
-    return Outlook(int(gguf.get("total") or 0), is_certain=False)
+    return rough_outlook(int(gguf.get("total") or 0))

@@ -31,7 +31,7 @@ _POSITIVE = (
     "query_pre_attn_scalar",
     "n_head",
 )
-_LAYER_TYPES = ("full_attention", "sliding_attention", "linear_attention", "conv")
+_LAYER_TYPES = ("full_attention", "sliding_attention", "attention", "linear_attention", "conv")
 # Each type of RoPE, with the numbers that it cannot do without.
 _ROPE_NUMBERS = {
     "default": (),

@@ -7,7 +7,7 @@ from backend.architectures.other_kinds import OWN_QUANTISATIONS
 from backend.catalog.judgement.configs import text_config
 from backend.refusal import CannotRunError, quoted
 
-# transformers can unpack these to 16 bits by itself.
+# The fast engines read these, and transformers can unpack them to 16 bits by itself.
 UNPACKED_ON_LOADING = ("fp8", "mxfp8", "mxfp4")
 
 
@@ -42,10 +42,8 @@ def quantisation_of(config: dict[str, Any]) -> str | None:
     if isinstance(mlx_details, dict) and "bits" in mlx_details:
         return "mlx"
 
-    details = config.get("quantization_config")
-    if details is None:
-        details = text_config(config).get("quantization_config")
-    if not isinstance(details, dict):
+    details = quantisation_details(config)
+    if not details:
         return None
     if details.get("load_in_4bit") or details.get("load_in_8bit"):
         return "bitsandbytes"
@@ -53,6 +51,11 @@ def quantisation_of(config: dict[str, Any]) -> str | None:
         return quoted(details["quant_method"]).lower()
     # MLX names no method, and the hub's summary of a config leaves out its `quantization` field.
     return "mlx" if "bits" in details else "an unnamed format"
+
+
+def quantisation_details(config: dict[str, Any]) -> dict[str, Any]:
+    details = config.get("quantization_config") or text_config(config).get("quantization_config")
+    return details if isinstance(details, dict) else {}
 
 
 def stays_quantised(method: str | None) -> bool:

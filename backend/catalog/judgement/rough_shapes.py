@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import Any
 
-from backend.architectures.other_kinds import DERIVE_THEIR_FEED_FORWARD_SIZE
 from backend.architectures.tensors import Shape
 from backend.catalog.judgement.configs import text_config, text_kind
 from backend.catalog.judgement.declared import is_declared, with_defaults
@@ -37,8 +36,7 @@ def _has_the_widths(text: dict[str, Any], kind: str, stored: dict[str, Shape]) -
 def _projection_widths(text: dict[str, Any], kind: str) -> Iterator[set[int]]:
     """For each projection that the config sizes, its width alone and when fused with its neighbours."""
     inner = text.get("moe_intermediate_size") or text.get("intermediate_size")
-    uses_stated_size = is_declared("intermediate_size", kind) and kind not in DERIVE_THEIR_FEED_FORWARD_SIZE
-    if is_count(inner) and uses_stated_size:
+    if is_count(inner) and is_declared("intermediate_size", kind):
         yield {inner, 2 * inner}
 
     heads = text.get("num_attention_heads")

@@ -2,52 +2,75 @@
 
 from typing import Any
 
-from backend.architectures.architecture import Architecture
-from backend.architectures.builders import EMBEDDING, FINAL_NORM, HEAD
-from backend.architectures.describe import SIZE_FIELDS, outline
-from backend.architectures.families import FAMILIES
-from backend.architectures.tensors import Shape
+from backend.architectures.architecture import Architecture, UnsupportedModelError
+from backend.architectures.builders import EMBEDDING, HEAD
+from backend.architectures.describe import can_outline, family_of, outline
+from backend.architectures.tensors import Shape, stored_shapes
+from backend.catalog.judgement.configs import text_config
 from backend.catalog.judgement.limits import is_count
 from backend.catalog.judgement.rough_shapes import roughly_agree
 from backend.refusal import impossible_value, lacks_weights, wrong_shape
+from backend.weights.spelling import as_stored, expected_shapes, text_tensors
+
+_HEAD = HEAD.weight.safetensors
+_BODY = "model."  # transformers finds a tensor with this prefix or without it
+
+
+def outline_of(config: dict[str, Any], stores_head: bool | None = None) -> Architecture | None:
+    """None if the model is of no family, or its config does not tell enough."""
+    family = family_of(config)
+    if family is None or not can_outline(family, config):
+        return None
+    try:
+        return outline(family, config, stores_head=stores_head)
+    except UnsupportedModelError:
+        return None
+
+
+def has_head(stored: dict[str, Shape]) -> bool:
+    return _HEAD in text_tensors(stored)
 
 
 def confirm_shapes(config: dict[str, Any], stored: dict[str, Shape], name: str) -> bool:
     """Raises where the two are sure to differ, and gives False where only loading could tell."""
-    family = FAMILIES.get(config["model_type"])
-    if family is None:
+    if family_of(config) is None:
         return roughly_agree(config, stored)
 
-    shapes = {_short_name(tensor): shape for tensor, shape in stored.items()}
-    has_the_usual_names = _short_name(FINAL_NORM.weight.safetensors) in shapes
-    if not (has_the_usual_names and _states_its_sizes(config)):
+    shapes = {_full_name(tensor): shape for tensor, shape in text_tensors(stored).items()}
+    architecture = outline_of(config, has_head(stored))
+    if architecture is None or not _has_the_usual_names(architecture, shapes):
         return False
-    if config["num_attention_heads"] % config["num_key_value_heads"]:
-        raise impossible_value(name, "num_key_value_heads", config["num_key_value_heads"])
-
-    _check_tensors(outline(family, config), shapes, name)
+    _check_heads(text_config(config), name)
+    _check_tensors(architecture, shapes, name)
     return True
 
 
-def _states_its_sizes(config: dict[str, Any]) -> bool:
-    has_possible_head_size = config.get("head_dim") is None or is_count(config["head_dim"])
-    return has_possible_head_size and all(is_count(config.get(size)) for size in SIZE_FIELDS)
+def _full_name(tensor: str) -> str:
+    return tensor if tensor == _HEAD else _BODY + tensor.removeprefix(_BODY)
+
+
+def _has_the_usual_names(architecture: Architecture, shapes: dict[str, Shape]) -> bool:
+    return stored_shapes([architecture.final_norm.weight]).keys() <= shapes.keys()
+
+
+def _check_heads(text: dict[str, Any], name: str) -> None:
+    heads = text.get("num_attention_heads")
+    kv_heads = text.get("num_key_value_heads")
+    if is_count(heads) and is_count(kv_heads) and heads % kv_heads:
+        raise impossible_value(name, "num_key_value_heads", kv_heads)
 
 
 def _check_tensors(architecture: Architecture, shapes: dict[str, Shape], name: str) -> None:
-    head_shape = shapes.get(_short_name(HEAD.weight.safetensors))
-    if architecture.has_tied_head and head_shape is not None:
+    if architecture.has_tied_head and _HEAD in shapes:
         # The tensor that the two share may be stored under either name.
-        shapes = {_short_name(EMBEDDING.weight.safetensors): head_shape} | shapes
+        shapes = {EMBEDDING.weight.safetensors: shapes[_HEAD]} | shapes
 
-    for full_name, expected in architecture.tensor_shapes().items():
-        tensor = _short_name(full_name)
-        if tensor not in shapes:
-            raise lacks_weights(name, tensor)
+    # Weight by weight, because a wrong config can describe more tensors than memory could list.
+    for weight in architecture.weights():
+        for tensor in stored_shapes([as_stored(weight, shapes)]):
+            if tensor not in shapes:
+                raise lacks_weights(name, tensor.removeprefix(_BODY))
+
+    for tensor, expected in expected_shapes(architecture, shapes).items():
         if shapes[tensor] != expected:
-            raise wrong_shape(name, tensor)
-
-
-def _short_name(tensor: str) -> str:
-    """transformers finds a tensor with this prefix or without it."""
-    return tensor.removeprefix("model.")
+            raise wrong_shape(name, tensor.removeprefix(_BODY))

@@ -9,6 +9,9 @@ from typing import Any
 from backend.architectures.other_kinds import USUAL_TOKENIZER_CLASSES
 from backend.weights.folder import read_json_if_there
 
+# A model that also sees may keep its chat template in one of these, apart from the tokenizer.
+PROCESSOR_FILES = ("chat_template.json", "processor_config.json")
+
 _SPECIAL_TOKENS = ("bos_token", "eos_token", "unk_token", "pad_token", "sep_token", "cls_token", "mask_token")
 # The parts of tokenizer.json beside its model.
 _STEPS = {"added_tokens", "normalizer", "pre_tokenizer", "post_processor", "decoder"}

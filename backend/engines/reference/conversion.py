@@ -10,7 +10,11 @@ from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from backend.architectures.transformers_layers import PLAIN_LINEAR_CLASSES
-from backend.engines.reference.layers import Int8Embedding, Int8Layer, Int8Linear
+from backend.engines.reference.layers import Int8Embedding, Int8Experts, Int8Layer, Int8Linear
+
+# transformers sets these on the experts that are in its common layout.
+_EXPERT_OPTIONS = ("has_gate", "is_transposed", "_apply_gate")
+_EXPERT_WEIGHTS = {"gate_up_proj", "up_proj", "down_proj"}
 
 
 def swap_in_int8_layers(network: Any) -> None:
@@ -49,7 +53,15 @@ def _stand_in(module: Any) -> Int8Layer | None:
         return Int8Linear(module.nf, module.nx, module.bias, stored_transposed=True)
     if module_class is nn.Embedding or module_class.__name__.endswith("ScaledWordEmbedding"):
         return _embedding_stand_in(module)
-    return None
+    return Int8Experts(module) if _are_plain_experts(module) else None
+
+
+def _are_plain_experts(module: Any) -> bool:
+    """Not if they have a norm, or any other weight that the stand-in would leave out."""
+    if not all(hasattr(module, option) for option in _EXPERT_OPTIONS):
+        return False
+    weights = {name.removesuffix("_bias") for name in module.state_dict()}
+    return weights <= _EXPERT_WEIGHTS and not getattr(module, "has_post_expert_norm", False)
 
 
 def _embedding_stand_in(module: Any) -> Int8Embedding | None:

@@ -8,8 +8,7 @@ from transformers.quantizers import HfQuantizer, register_quantization_config, r
 from transformers.utils.quantization_config import QuantizationConfigMixin
 
 from backend.engines.reference.conversion import swap_in_int8_layers
-from backend.engines.reference.layers import Int8Layer
-from backend.weights.formats.int8 import pack
+from backend.engines.reference.layers import Int8Layer, PackedMatrix
 
 _METHOD = "caesura_int8"
 
@@ -27,23 +26,29 @@ class _Pack(ConversionOps):
         converted = {}
         for name, value in tensors.items():
             tensor = value[0] if isinstance(value, list) else value
-            layer = _int8_layer_of(model, name)
-            converted[name] = tensor if layer is None else _pack_for(layer, name, tensor)
+            matrix = _packed_matrix(model, name)
+            if matrix and tensor.shape != matrix.stored_shape:
+                raise ValueError(f"{name} does not have the shape that config.json describes")
+            converted[name] = matrix.pack(tensor) if matrix else tensor
         return converted
 
 
-def _pack_for(layer: Int8Layer, name: str, stored: Tensor) -> Tensor:
-    weight = stored.T if layer.stored_transposed else stored
-    if weight.shape != (layer.rows, layer.columns):
-        raise ValueError(f"{name} does not have the shape that config.json describes")
-    return pack(weight)
-
-
-def _int8_layer_of(network: Any, parameter: str) -> Int8Layer | None:
-    """The int8 layer whose weight is the parameter of that name."""
+def _packed_matrix(network: Any, parameter: str) -> PackedMatrix | None:
+    """None if the parameter of that name stays in floating point."""
     path, _, leaf = parameter.rpartition(".")
     module = network.get_submodule(path)
-    return module if leaf == "weight" and isinstance(module, Int8Layer) else None
+    return module.matrices.get(leaf) if isinstance(module, Int8Layer) else None
+
+
+def _prepare_placeholders(layer: Int8Layer) -> None:
+    """Before we get to pack a tensor, transformers may fit it to its placeholder.
+
+    Some releases cast it to that type, and a stack of experts is transposed if the shapes differ.
+    """
+    for name, matrix in layer.matrices.items():
+        packed = getattr(layer, name)
+        shape = matrix.stored_shape if matrix.experts else packed.shape
+        setattr(layer, name, nn.Parameter(packed.new_empty(shape).float(), requires_grad=False))
 
 
 @register_quantizer(_METHOD)
@@ -55,16 +60,15 @@ class _Int8Quantizer(HfQuantizer):
 
     def _process_model_before_weight_loading(self, model: Any, **_ignored: Any) -> None:
         swap_in_int8_layers(model)
-        # Some transformers 5 releases cast a tensor to its placeholder's type before we get to pack it.
         for layer in model.modules():
             if isinstance(layer, Int8Layer):
-                layer.weight = nn.Parameter(layer.weight.float(), requires_grad=False)
+                _prepare_placeholders(layer)
 
     def param_element_size(self, model: Any, param_name: str, param: Tensor) -> float:
-        return 1 if _int8_layer_of(model, param_name) else param.element_size()
+        return 1 if _packed_matrix(model, param_name) else param.element_size()
 
     def param_needs_quantization(self, model: Any, param_name: str, **_ignored: Any) -> bool:
-        return _int8_layer_of(model, param_name) is not None
+        return _packed_matrix(model, param_name) is not None
 
     def get_quantize_ops(self) -> _Pack:
         return _Pack()

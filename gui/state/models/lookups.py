@@ -53,7 +53,7 @@ def starter_listings(machine: Machine) -> list[Listing]:
 
 
 def is_usable(listing: Listing) -> bool:
-    return bool(listing.parameters) and not listing.obstacle
+    return listing.footprint is not None and not listing.obstacle
 
 
 def with_names_first(listings: list[Listing], names: list[str]) -> list[Listing]:
@@ -73,7 +73,7 @@ def _listing_of(starter: Starter, is_best: bool, is_downloaded: bool) -> Listing
         starter.name,
         short_name(starter.name),
         source,
-        starter.parameters,
+        starter.footprint,
         disk_bytes=starter.download_bytes,
         context=starter.context,
         licence=starter.licence,

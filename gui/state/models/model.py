@@ -206,8 +206,8 @@ class ModelState(QObject):
             self.failure = Failure.of(choice, error)
             self._fall_back()
         else:
+            self._show_notice(self.info, is_new=name not in self.recent)
             self._remember(Choice(name, choice.int8))
-            self._show_placement_notice(self.info)
             self._enter(Phase.IDLE)
 
     async def _fetch(self, name: str, may_download: bool, cancel: threading.Event) -> None:
@@ -249,11 +249,16 @@ class ModelState(QObject):
         self._preferences.set(_RECENT_KEY, recent[:_MOST_RECENT_MODELS])
         self._preferences.set(_INT8_KEY, loaded.int8)
 
-    def _show_placement_notice(self, info: ModelInfo) -> None:
-        if not info.notice:
+    def _show_notice(self, info: ModelInfo, is_new: bool) -> None:
+        """Why a model is slow is said only the first time. After that, it is among the model's details."""
+        notes = info.notes if is_new else ()
+        text = "\n".join(filter(None, [*notes, info.notice]))
+        if not text:
             return
-        notice = Notice(MODEL_TOPIC, info.notice, stays=True)
-        if info.device == CPU.name:  # without this button, the notice would come back at every launch
+        notice = Notice(MODEL_TOPIC, text, stays=True)
+        if (
+            info.notice and info.device == CPU.name
+        ):  # without this button, the notice would come back at every launch
             keep_to_cpu = partial(self._preferences.set, _DEVICE_KEY, CPU.name)
             notice = replace(notice, action_label="Always use the CPU", action=keep_to_cpu)
         self._notices.show(notice)

@@ -7,7 +7,6 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from backend.catalog.fit import Fit, Machine
-from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.listing import Listing
 from gui.theme import theme
 from gui.views.widgets import plain_tooltip, scroll_smoothly, small_font, styled
@@ -117,12 +116,13 @@ def _describe_facts(listing: Listing) -> str:
 
 
 def _describe_memory(listing: Listing) -> str:
-    if listing.obstacle or not listing.parameters:
+    """All that Caesura takes with the model loaded."""
+    footprint = listing.footprint
+    if listing.obstacle or footprint is None:
         return ""
-    outlook = Outlook(listing.parameters, listing.shrinks_in_int8)
-    loaded = f"{outlook.float_bytes / 1e9:.1f} GB loaded"
-    if listing.shrinks_in_int8:
-        return f"{loaded}, {outlook.least_bytes / 1e9:.1f} in int8"
+    loaded = f"{footprint.total(int8=False) / 1e9:.1f} GB loaded"
+    if footprint.shrinks_in_int8:
+        return f"{loaded}, {footprint.total(int8=True) / 1e9:.1f} in int8"
     return f"{loaded}, also in int8"
 
 

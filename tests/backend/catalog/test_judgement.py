@@ -14,13 +14,15 @@ from safetensors.torch import load_file, save_file
 from transformers.models.auto import modeling_auto
 
 from backend import CaesuraError, load_model
+from backend.architectures.families import FAMILIES
+from backend.architectures.wrappers import WRAPPERS
 from backend.catalog.fit import Fit, Machine
 from backend.catalog.hub import download
 from backend.catalog.hub.search import search_hub
 from backend.catalog.installed import models_on_disk
 from backend.catalog.judgement import quantised
 from backend.catalog.judgement.folders import judge_config
-from backend.catalog.judgement.kinds import SHRINKING_KINDS, TESTED_KINDS, transformers_tables
+from backend.catalog.judgement.kinds import TESTED_KINDS, transformers_tables
 from backend.catalog.listing import MAY_FIT, describe_folder, describe_gguf
 from backend.loading import dry_run, guards, hardware
 from backend.loading.sizing import measure
@@ -79,22 +81,36 @@ def assert_no_weights_are_fetched(hub, cause):
     assert models_on_disk() == []
 
 
-@pytest.mark.parametrize("kind", sorted(TESTED_KINDS))
+# transformers has some text models only inside their wrappers.
+WHOLE_MODELS = TESTED_KINDS & {*modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, *WRAPPERS}
+
+
+@pytest.mark.parametrize("kind", sorted(WHOLE_MODELS))
 def test_each_kind_that_is_said_to_fit_loads_and_writes(tmp_path, kind):
     folder = save_kind(tmp_path / kind, kind)
-    assert row_of(folder).verdict(ROOMY) is Fit.AS_IT_IS
-    assert answer(load_model(folder, device="cpu"), max_tokens=2).ending.error is None
+    row = row_of(folder)
+    assert row.verdict(ROOMY) is Fit.AS_IT_IS
+    model = load_model(folder, device="cpu")
+    assert answer(model, max_tokens=2).ending.error is None
+    if kind in FAMILIES or kind in WRAPPERS:
+        assert (model.info.engine, model.info.weight_bytes) == ("cpu", row.footprint.int8)
 
 
-@pytest.mark.parametrize("kind", [*sorted(SHRINKING_KINDS - {"gemma3", "gemma4", "qwen3_5"}), "qwen3_moe"])
-def test_the_list_allows_for_what_the_loader_needs_in_int8(kind):
+@pytest.mark.parametrize("kind", ["cohere2", "gpt2", "olmoe", "qwen3_moe", "jetmoe", "mamba"])
+def test_the_list_and_the_reference_engine_agree_on_what_int8_leaves(kind):
     config = transformers.AutoConfig.for_model(kind)
-    size = measure(config, kind, INT8)
-    outlook = judge_config(config.to_dict(), kind, size.int8_bytes + size.floats)
-    needed = size.bytes_in(BFLOAT16)
+    parameters = measure(config, kind, BFLOAT16).floats
+    footprint = judge_config(config.to_dict(), kind, parameters).footprint
+    needed = measure(config, kind, INT8).bytes_in(BFLOAT16)
+    assert 0.95 * needed < footprint.int8 < (1.1 if footprint.shrinks_in_int8 else 1.5) * needed
     just_too_full = Machine(1000 * GB, taken=1000 * GB - int(needed / 0.9))
-    assert just_too_full.fit(outlook.parameters, outlook.shrinks_in_int8) is Fit.NEEDS_ROOM
-    assert outlook.least_bytes < 1.05 * needed
+    assert just_too_full.fit(footprint) is Fit.NEEDS_ROOM
+
+
+def test_a_wrong_number_of_experts_is_refused_in_little_memory(tmp_path):
+    folder = save_kind(tmp_path / "model", "qwen3_moe")
+    change_config(folder, num_experts=1000, num_local_experts=1000, num_hidden_layers=1000)
+    assert_refused_in_little_memory(folder, "lacks weights")
 
 
 def test_the_tables_read_from_transformers_source_are_its_own():
@@ -128,7 +144,7 @@ CONFIGS = {
     "MLX": {"quantization": {"bits": 4}, "quantization_config": {"bits": 4}},
     r"does not know \(unheard-of\)": {"model_type": "unheard-of"},
     "code from its own repository": {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}},
-    r"pictures and text .*\(mistral3\)": {"model_type": "mistral3"},
+    r"pictures and text .*\(llava\)": {"model_type": "llava"},
 }
 
 
@@ -216,7 +232,7 @@ def test_integer_weights_under_a_plain_config(folder):
         ("llama", {"rope_parameters": {"rope_type": "unheard-of"}}),
         ("llama", {"hidden_act": "unheard-of"}),
         ("gpt2", {"n_layer": 3}),
-        ("mixtral", {"num_experts_per_tok": 10**9}),
+        ("olmoe", {"num_experts_per_tok": 10**9}),
         ("gpt2", {"n_embd": 66}),
         ("gpt2", {"tie_word_embeddings": False}),
     ],
@@ -266,34 +282,67 @@ def save_as_mxfp4(folder):
     change_config(folder, **quantised_with("mxfp4"))
 
 
+@pytest.mark.parametrize("int8", [False, True])
 @pytest.mark.parametrize(("kind", "quantise"), [("llama", save_as_fp8), ("gpt_oss", save_as_mxfp4)])
-def test_formats_that_are_unpacked_load_and_count_at_their_unpacked_size(
-    tmp_path, monkeypatch, kind, quantise
-):
-    folder = save_kind(tmp_path / kind, kind)
+def test_fp8_and_mxfp4_run_on_the_fast_engine_at_the_size_that_the_list_gives(tmp_path, kind, quantise, int8):
+    folder = save_kind(
+        tmp_path / kind,
+        kind,
+        hidden_size=64,
+        intermediate_size=64,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+    )
     quantise(folder)
     row = row_of(folder)
-    model = load_model(folder, device="cpu")
+    model = load_model(folder, device="cpu", int8=int8)
     assert answer(model, max_tokens=2).ending.error is None
-    assert (row.verdict(ROOMY), row.shrinks_in_int8) == (Fit.AS_IT_IS, False)
-    assert 2 * row.parameters == pytest.approx(model.info.weight_bytes, rel=0.06)
+    assert (row.verdict(ROOMY), model.info.engine, model.info.int8) == (Fit.AS_IT_IS, "cpu", int8)
+    assert model.info.weight_bytes == (row.footprint.int8 if int8 else row.footprint.floats)
+
+
+def test_the_reference_engine_unpacks_fp8_and_the_list_counts_it_so(tmp_path, monkeypatch):
+    folder = save_kind(tmp_path / "model", "olmo2")
+    save_as_fp8(folder)
+    row = row_of(folder)
+    model = load_model(folder, device="cpu", int8=True)
+    assert answer(model, max_tokens=2).ending.error is None
+    assert (row.verdict(ROOMY), row.footprint.shrinks_in_int8, model.info.int8) == (
+        Fit.AS_IT_IS,
+        False,
+        False,
+    )
+    assert row.footprint.int8 == model.info.weight_bytes
     monkeypatch.setattr(hardware, "room_for_weights", lambda _: int(0.9 * model.info.weight_bytes))
     assert_plain_sentence(refusal_of(folder), "GB of memory .* smaller model")
 
 
-@pytest.mark.parametrize("has_experts", [False, True])
-def test_what_is_too_large_is_not_downloaded_and_experts_do_not_shrink(folder, hub, monkeypatch, has_experts):
+@pytest.mark.parametrize(("kind", "shrinks"), [("qwen3", True), ("qwen3_moe", True), ("mamba", False)])
+def test_what_is_too_large_is_not_downloaded(folder, hub, monkeypatch, kind, shrinks):
     machine = Machine(48 * GB)
     monkeypatch.setattr(download, "this_machine", lambda: machine)
-    config = {"model_type": "qwen3_moe" if has_experts else "qwen3"}
+    config = {"model_type": kind}
     change_config(folder, **config)
     hub.offer(folder)
     hub.details = {"safetensors": {"total": 30 * GB}, "config": config, "pipeline_tag": "text-generation"}
     hub.found = [hub.summary()]
-    assert search_hub("tiny")[0].verdict(machine) == (Fit.NOT_AT_ALL if has_experts else MAY_FIT)
-    if not has_experts:
+    assert search_hub("tiny")[0].verdict(machine) == (MAY_FIT if shrinks else Fit.NOT_AT_ALL)
+    if shrinks:
         hub.details["safetensors"]["total"] = 60 * GB
     assert_no_weights_are_fetched(hub, "needs 60.0 GB of memory")
+
+
+@pytest.mark.parametrize("is_gated", [False, True])
+def test_a_search_counts_only_the_text_model_if_it_can_get_the_config(tmp_path, hub, is_gated):
+    folder = save_kind(tmp_path / "model", "gemma3")
+    hub.offer(folder)
+    total = sum(tensor.numel() for tensor in load_file(folder / "model.safetensors").values())
+    details = {"config": {"model_type": "gemma3"}, "pipeline_tag": "image-text-to-text"}
+    hub.found = [hub.summary() | details | {"safetensors": {"total": total}}]
+    hub.refusals = [None, (401, {"X-Error-Code": "GatedRepo"})] if is_gated else []
+    (found,) = search_hub("tiny")
+    assert found.verdict(ROOMY) == MAY_FIT
+    assert found.footprint.int8 == (total if is_gated else row_of(folder).footprint.int8)
 
 
 def test_the_size_of_the_files_tells_when_the_hub_has_no_count(hub, monkeypatch):
@@ -383,6 +432,8 @@ def assert_refused_in_little_memory(path, cause):
         {"num_attention_heads": 10**8},
         {"rope_parameters": {"partial_rotary_factor": 1e9}},
         {"vision_config": {"depth": 10**8}},
+        {"linear_conv_kernel_dim": 10**7},
+        {"text_config": {"num_attention_heads": 0}},
     ],
     ids=str,
 )

@@ -28,6 +28,9 @@ from backend.configuration.models_file import changing_library, read_library
 from backend.loading.locate import locate
 from backend.progress import Reporter
 from backend.weights import converted_files
+from backend.weights.footprint import from_parameters
+from backend.weights.formats.floats import BFLOAT16
+from backend.weights.formats.int8 import INT8
 from tests.support.errors import refused
 from tests.support.gguf_files import save_as_gguf
 
@@ -67,7 +70,7 @@ def test_every_place_is_listed_and_loads(user, hub, tiny_folder, tmp_path):
     }
     assert (broken.label, broken.obstacle) == ("broken", "Damaged")
     assert ollama_name(str(ollama / "blobs/sha256-ab")) == "tiny:latest"
-    assert len({each.parameters for each in listed}) == 1
+    assert len({each.footprint for each in listed}) == 1
     assert [load_model(each.name).info.max_context_length for each in listed] == [
         each.context for each in listed
     ]
@@ -137,26 +140,26 @@ def test_a_hub_cache_below_an_added_folder_is_listed_once_and_loads(tmp_path):
 
 def test_fit():
     laptop = Machine(16 * GB)
-    assert [laptop.fit(size * GB) for size in (3, 8, 13, 15)] == [
+    assert [laptop.fit(from_parameters(size * GB)) for size in (3, 8, 13, 15)] == [
         Fit.AS_IT_IS,
         Fit.IN_INT8,
         Fit.NEEDS_ROOM,
         Fit.NOT_AT_ALL,
     ]
-    assert laptop.fit(8 * GB, shrinks_in_int8=False) is Fit.NOT_AT_ALL
-    assert replace(laptop, taken=12 * GB).fit(3 * GB) is Fit.NEEDS_ROOM
-    assert Machine(32 * GB, 8 * GB).fit(14 * GB) is Fit.SLOWLY
+    assert laptop.fit(from_parameters(8 * GB, int8_format=BFLOAT16)) is Fit.NOT_AT_ALL
+    assert replace(laptop, taken=12 * GB).fit(from_parameters(3 * GB)) is Fit.NEEDS_ROOM
+    assert Machine(32 * GB, 8 * GB).fit(from_parameters(14 * GB)) is Fit.SLOWLY
 
 
 @given(st.integers(1, 200), st.integers(1, 128), st.integers(0, 48), st.floats(0, 1), st.booleans())
 def test_a_download_is_refused_just_when_the_list_says_too_large(billions, memory, gpu, busy, shrinks):
     machine = Machine(memory * GB, gpu * GB, taken=int(busy * memory * GB))
-    outlook = Outlook(billions * GB, shrinks)
-    fit = machine.fit(outlook.parameters, shrinks)
+    outlook = Outlook(from_parameters(billions * GB, int8_format=INT8 if shrinks else BFLOAT16))
+    fit = machine.fit(outlook.footprint)
     with refused("needs .* GB of memory") if fit is Fit.NOT_AT_ALL else nullcontext():
         machine.check_room(outlook, "it")
     if fit in (Fit.AS_IT_IS, Fit.IN_INT8):
-        assert outlook.least_bytes < 0.9 * (machine.gpu_memory or machine.memory - machine.taken)
+        assert outlook.footprint.int8 < 0.9 * (machine.gpu_memory or machine.memory - machine.taken)
 
 
 def test_the_best_starter_that_fits_is_recommended():

@@ -96,15 +96,30 @@ def test_an_8b_model_takes_int8_on_a_12_gb_card(tmp_path, monkeypatch, has_archi
     ("method", "capability", "fits"),
     [("mxfp4", (9, 0), False), ("fp8", (8, 6), False), ("fp8", (8, 9), True)],
 )
-def test_a_file_that_is_unpacked_as_it_loads_counts_at_that_size(
+def test_a_file_that_the_reference_engine_unpacks_counts_at_that_size(
     monkeypatch, tmp_path, method, capability, fits
 ):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
     monkeypatch.setattr(hardware, "free_memory", lambda _: 12 * GB)
     (tmp_path / "model.safetensors").write_bytes(b"a small file")
-    AutoConfig.for_model("mistral", quantization_config={"quant_method": method}).save_pretrained(tmp_path)
-    model = describe(tmp_path, "Mistral")
+    AutoConfig.for_model("olmo2", quantization_config={"quant_method": method}).save_pretrained(tmp_path)
+    model = describe(tmp_path, "OLMo")
     assert (on_gpus(model, [0], False).memory_caps is None) == fits
+
+
+@pytest.mark.parametrize(
+    ("card", "int8", "is_spread"), [(24, False, False), (15, True, False), (12, False, True)]
+)
+def test_mxfp4_stays_packed_only_on_one_card(monkeypatch, tmp_path, card, int8, is_spread):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (8, 6))
+    monkeypatch.setattr(hardware, "free_memory", lambda device: (card if device.type == "cuda" else 64) * GB)
+    sizes = {"num_hidden_layers": 24, "num_local_experts": 32}
+    config = AutoConfig.for_model("gpt_oss", **sizes, quantization_config={"quant_method": "mxfp4"})
+    config.save_pretrained(tmp_path)
+    model = replace(describe(tmp_path, "gpt-oss"), architecture=architecture_of(config.to_dict()))
+    placed = on_gpus(model, [0], None)
+    assert (placed.int8, bool(placed.memory_caps)) == (int8, is_spread)
+    assert ("needs 42." in placed.notice) == is_spread
 
 
 @pytest.mark.parametrize("tied", [False, True])

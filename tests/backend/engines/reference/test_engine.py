@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from backend.engines.protocol import keep_common_prefix
 from backend.loading import hardware
+from backend.loading.info import LoadOptions
+from backend.loading.load import load_local
+from backend.progress import Reporter
 from tests.support.errors import refused
+from tests.support.families import FAMILIES
+from tests.support.kinds import save_kind
 from tests.support.models import load_engine, relative_error, save_tiny_model, true_logits
 
 TOKENS = np.random.default_rng(0).integers(1, 256, 40).tolist()
@@ -18,6 +24,8 @@ ARCHITECTURES = {
         "layer_types": ["sliding_attention", "full_attention"],
     },
     "mixtral": {"num_local_experts": 2},
+    "gpt_oss": FAMILIES["gpt-oss"][1],  # its experts are transposed, and have biases
+    "granitemoe": FAMILIES["granite moe"][1],
     "olmo": {},
     "gpt2": NO_GROUPS,
     "gpt_neox": NO_GROUPS,
@@ -58,3 +66,12 @@ def test_running_out_of_memory_leaves_the_engine_usable(tmp_path, monkeypatch):
         engine.extend([1])
     assert engine.tokens == []
     np.testing.assert_array_equal(engine.extend(TOKENS), expected)
+
+
+@pytest.mark.parametrize("kind", ["olmoe", "deepseek_v3", "gpt_oss"])
+def test_experts_shrink_in_int8_and_a_token_reads_only_its_own(tmp_path, kind):
+    folder = save_kind(tmp_path, kind, intermediate_size=512, moe_intermediate_size=512)
+    parameters = sum(tensor.numel() for tensor in load_file(folder / "model.safetensors").values())
+    info = load_local(str(folder), LoadOptions("cpu", int8=True, allow_fast=False), Reporter()).info
+    assert info.weight_bytes < 1.9 * parameters  # rows of 72 are padded to 128
+    assert 0.4 < info.active_weight_bytes / info.weight_bytes < 0.8
