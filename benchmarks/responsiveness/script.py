@@ -80,6 +80,7 @@ class ScriptedWriter:
     format_stops: tuple[StopKeyword, ...] = ()
     engine_name: str = "scripted"
     prompt_tokens: int = 0
+    cached_tokens: int = 0
     reply_tokens: int = 0
     dropped_messages: int = 0
 
