@@ -10,6 +10,7 @@ import numpy as np
 from numba import prange
 
 from backend.engines.cpu.kernels.compiler import entry_point, inlined, kernel
+from backend.engines.cpu.kernels.formats.hadamard import transform_block
 from backend.engines.cpu.kernels.formats.inputs import Inputs, row_address
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int8s, int16s
 from backend.engines.cpu.kernels.records import MatrixRecord
@@ -26,20 +27,9 @@ _LARGEST_INPUT_TOTAL = 2**31 / 128
 
 @kernel
 def _rotate(values: Pointer, columns: int) -> None:
-    """The Walsh-Hadamard transform of each block, in place. It uses `columns` more floats as scratch."""
-    half = BLOCK // 2
-    scratch = at(values, columns)
-    # A block of 64 takes six rounds of butterflies. In this form all six are alike, and they vectorise.
-    for _ in range(3):
-        for source, target in ((values, scratch), (scratch, values)):
-            for start in range(0, columns, BLOCK):
-                block = at(source, start)
-                out = at(target, start)
-                for i in range(half):
-                    first = block[2 * i]
-                    second = block[2 * i + 1]
-                    out[i] = first + second
-                    out[half + i] = first - second
+    """In place."""
+    for start in range(0, columns, BLOCK):
+        transform_block(at(values, start))
 
 
 @kernel
@@ -137,7 +127,7 @@ def int8_product(activations: Any, packed: Any) -> Any:
 
     inputs = np.empty((tokens, stored_columns), np.int16)
     scales = np.empty(tokens, np.float32)
-    scratch = np.empty(2 * stored_columns, np.float32)
+    scratch = np.empty(stored_columns, np.float32)
     for token in range(tokens):
         for i in range(columns):
             scratch[i] = activations[token, i]
