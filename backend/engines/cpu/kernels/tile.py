@@ -27,6 +27,10 @@ WIDEST_TILE = 4  # in panels
 # How many 16-lane sums fit the registers beside the weights. AVX-512 has 32 registers that hold one each.
 _MOST_SUMS = 24 if "avx512bw" in cpu_features() else 6
 _PREFETCH_BYTES = 1024
+_STREAMING_PREFETCH_WEIGHTS = 2048
+# Into which of the processor's caches a prefetch reads, as LLVM numbers them.
+_FIRST_LEVEL = 3
+_SECOND_LEVEL = 2
 FLOATS = ir.VectorType(F32, LANES)
 INTEGERS = ir.VectorType(I32, LANES)
 _INT16S = ir.VectorType(I16, LANES)
@@ -60,12 +64,30 @@ def broadcast(builder: Builder, scalar: Value) -> Value:
     return pick_lanes(builder, [0] * LANES, single)
 
 
+def _prefetch(builder: Builder, pointer: Value, level: int) -> None:
+    address = builder.bitcast(pointer, I8.as_pointer())
+    for_reading = I32(0)
+    as_data = I32(1)
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, I32(level), as_data)
+
+
 def prefetch_ahead(builder: Builder, pointer: Value) -> None:
     ahead = builder.gep(builder.bitcast(pointer, I8.as_pointer()), [I64(_PREFETCH_BYTES)])
-    for_reading = I32(0)
-    into_every_level = I32(3)
-    as_data = I32(1)
-    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, for_reading, into_every_level, as_data)
+    _prefetch(builder, ahead, _FIRST_LEVEL)
+
+
+def _prefetch_streams(builder: Builder, pointers: list[Value], offset: Value, panel_stride: Value) -> None:
+    """For a tile that waits for memory. Each pointer is `offset` weights into one of its panels.
+
+    Near the end of a panel, it goes on in the same panel of the next tile, which would else start cold. The
+    second-level cache can have more reads in flight than the first.
+    """
+    distance = I64(_STREAMING_PREFETCH_WEIGHTS)
+    leaves_panel = builder.icmp_signed(">=", builder.add(offset, distance), panel_stride)
+    other_panels = builder.mul(panel_stride, I64(len(pointers) - 1))
+    distance = builder.select(leaves_panel, builder.add(distance, other_panels), distance)
+    for pointer in pointers:
+        _prefetch(builder, builder.gep(pointer, [distance]), _SECOND_LEVEL)
 
 
 def pair_sums(builder: Builder, left: Value, right: Value) -> Value:
@@ -99,6 +121,7 @@ class Arithmetic(Protocol):
 
     sum_type: Any
     columns: int  # how many a turn takes
+    streams: bool  # its panels are part of a large matrix, which is read from memory in order
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
         """Those columns of one panel."""
@@ -116,6 +139,7 @@ class Int8Arithmetic:
 
     sum_type = INTEGERS
     columns = 2
+    streams = True
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
         return builder.sext(load(builder, pointer, ir.VectorType(I8, 2 * LANES)), INT16_PAIRS)
@@ -136,6 +160,7 @@ class _Int16Arithmetic:
 
     sum_type = FLOATS
     columns = 1
+    streams = False
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
         return builder.sitofp(load(builder, pointer, _INT16S), FLOATS)
@@ -152,6 +177,8 @@ class _Int16Arithmetic:
 
 class _Bfloat16Arithmetic(_Int16Arithmetic):
     """bfloat16 is the upper half of a float32, so any CPU can widen it with a shift."""
+
+    streams = True
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
         widened = builder.zext(load(builder, pointer, _INT16S), INTEGERS)
@@ -171,9 +198,13 @@ def emit_tile(builder: Builder, arithmetic: Arithmetic, rows: int, panels: int, 
     input_starts = spaced(builder, operands.inputs, operands.input_stride, rows)
 
     with cgutils.for_range_slice(builder, I64(0), operands.columns, I64(arithmetic.columns)) as (column, _):
-        pointers = [builder.gep(start, [builder.mul(column, I64(LANES))]) for start in panel_starts]
-        for pointer in pointers:
-            prefetch_ahead(builder, pointer)
+        offset = builder.mul(column, I64(LANES))
+        pointers = [builder.gep(start, [offset]) for start in panel_starts]
+        if arithmetic.streams and rows < TILE_ROWS:
+            _prefetch_streams(builder, pointers, offset, operands.panel_stride)
+        else:
+            for pointer in pointers:
+                prefetch_ahead(builder, pointer)
         panel_weights = [arithmetic.load_weights(builder, pointer) for pointer in pointers]
         for input_start, row_sums in zip(input_starts, sums, strict=True):
             inputs = arithmetic.load_inputs(builder, builder.gep(input_start, [column]))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from backend.engines.cpu.kernels.activation import activate_row
-from backend.engines.cpu.kernels.compiler import inlined, kernel, shared
+from backend.engines.cpu.kernels.compiler import inlined, kernel
 from backend.engines.cpu.kernels.experts.records import ExpertsRecord, LinearRecord
 from backend.engines.cpu.kernels.formats.dispatch import input_bytes, multiply, prepare_row
 from backend.engines.cpu.kernels.formats.inputs import Inputs, row_address, some_rows, step_inputs
@@ -12,8 +12,10 @@ from backend.engines.cpu.kernels.records import Step
 from backend.engines.cpu.kernels.tile import WIDEST_TILE
 from backend.weights.panels import LANES
 
+_TILES_IN_A_SHORT_RUN = 4
 
-@shared
+
+@kernel
 def most_groups(experts: int, per_token: int, tokens: int) -> int:
     return min(experts, tokens * per_token)
 
@@ -71,22 +73,35 @@ def gather_inputs(step: Step, record: ExpertsRecord, token: int) -> None:
 
 
 @kernel
+def _run_length(linear: LinearRecord, tokens: int) -> Any:
+    """How many tiles of one group are neighbouring tasks, before the next group has its turn.
+
+    Long runs read memory in order. But a thread claims many tasks at once, and the groups of a prompt differ
+    much in size, so there only short runs share the work out evenly.
+    """
+    tiles = count_tiles(linear)
+    return tiles if tokens == 1 else min(tiles, _TILES_IN_A_SHORT_RUN)
+
+
+@kernel
 def count_group_tasks(record: ExpertsRecord, linear: LinearRecord, tokens: int) -> Any:
-    return most_groups(record.experts, record.per_token, tokens) * count_tiles(linear)
+    run_length = _run_length(linear, tokens)
+    runs_in_a_group = (count_tiles(linear) + run_length - 1) // run_length
+    return most_groups(record.experts, record.per_token, tokens) * runs_in_a_group * run_length
 
 
 @inlined
 def multiply_group(step: Step, record: ExpertsRecord, linear: LinearRecord, task: int, tokens: int) -> None:
     """A few panels of one expert's matrix, times the inputs of its group."""
-    # Groups differ much in size. Neighbouring tasks are of different groups, so that any long run of tasks,
-    # as a thread claims them, is about the same amount of work.
     groups = most_groups(record.experts, record.per_token, tokens)
-    group = task % groups
-    tile = task // groups
+    run_length = _run_length(linear, tokens)
+    run = task // run_length
+    group = run % groups
+    tile = run // groups * run_length + task % run_length
 
     starts = int64s(step.buffers.work + record.arrays.group_starts)
     inputs = some_rows(_slot_inputs(step, record), starts[group], starts[group + 1])
-    if inputs.rows:
+    if inputs.rows and tile < count_tiles(linear):
         expert = int64s(step.buffers.work + record.arrays.group_experts)[group]
         out = _slot_results(step, record, starts[group])
         multiply_tile(linear, expert, tile, inputs, out, record.result_stride)
