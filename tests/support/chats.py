@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from backend import Chat, Finished, FinishReason, Message, Settings, StopKeyword
 from backend.chat.parts import Attachment, Image, ReasoningPart, TextPart, ToolCall, ToolResult
+from backend.chat.settings import EFFORTS
 from backend.stops.keyword import StopHit
 
 _KEYWORDS = st.builds(StopKeyword, st.text(min_size=1).map("k".__add__), st.booleans(), enabled=st.booleans())
@@ -14,6 +15,8 @@ _SETTINGS = st.builds(
     system_prompt=st.text(),
     stops=st.lists(_KEYWORDS, max_size=3),
     reduce_repetition=st.booleans(),
+    reasoning=st.none() | st.booleans(),
+    reasoning_effort=st.none() | st.sampled_from(EFFORTS),
     temperature=st.none() | st.floats(0, 2),
     seed=st.none() | st.integers(0, 2**63 - 1),
 )
@@ -22,6 +25,7 @@ _ENDINGS = st.builds(
     Finished,
     reason=st.sampled_from(FinishReason),
     hit=st.none() | st.builds(StopHit, _KEYWORDS, st.text()),
+    cached_tokens=st.integers(0, 1000),
     tokens_per_second=st.none() | st.floats(0, 1e3),
 )
 # Large parts come from a small set, so that messages often share one.

@@ -203,6 +203,13 @@ def test_the_store_and_export_with_parts_open_whole(copy_of):
     assert list(TranscriptReader(HERE / "schema-4/export.json")) == [chat]
 
 
+def test_the_export_with_a_reasoning_effort_opens_whole():
+    [chat] = TranscriptReader(HERE / "export-3.json")
+    reply = chat.messages[-1]
+    assert (chat.settings.reasoning_effort, reply.settings.reasoning_effort) == ("high", "high")
+    assert (reply.reasoning, reply.text, reply.ending.cached_tokens) == ("Add them.", "Four.", 21)
+
+
 def test_what_a_newer_version_wrote_is_refused_untouched(copy_of):
     newer_store = copy_of("schema-4/chats.db")
     with closing(sqlite3.connect(newer_store)) as database:
