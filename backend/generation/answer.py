@@ -45,11 +45,6 @@ class AnswerStream:
         """Whether the grammar has found the end of the turn."""
         return self._splitter is not None and self._splitter.has_ended
 
-    @property
-    def way_to_answer(self) -> str:
-        """The text that would close the reasoning in progress and begin the answer, if there is any."""
-        return self._splitter.grammar.after_reasoning if self._splitter and self.in_thought else ""
-
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
         if keywords is not self._keywords:
             self._keywords = keywords

@@ -29,7 +29,6 @@ class Generation:
         self._writer = writer
         self._continuation = continuation or Continuation()
         self._cancelled = threading.Event()
-        self._is_answer_wanted = threading.Event()
         self._pieces = _pieces_unless_cancelled(writer, self._cancelled)
         self._stops = _with_format_stops(writer.settings.keywords, writer.format_stops)
         self._events: deque[Event] = deque()  # made, but not yet given to the caller
@@ -43,10 +42,6 @@ class Generation:
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
         """Replaces the keywords for all text not yet shown. Safe from any thread."""
         self._stops = _with_format_stops(keywords, self._writer.format_stops)
-
-    def answer_now(self) -> None:
-        """Has a local model close its reasoning, now or as soon as it begins. Safe from any thread."""
-        self._is_answer_wanted.set()
 
     def close(self) -> None:
         """Ends it now, and drops its remaining events."""

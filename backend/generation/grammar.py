@@ -49,7 +49,7 @@ class OutputGrammar:
     reasoning: Tags  # the first marker of the reasoning, and the one that closes it
     signs: tuple[str, ...]  # a chat template that spells all of these is of this grammar
 
-    # What Caesura writes for the model, to have it go on with a reply or get to its answer.
+    # What Caesura writes for the model, to have it go on with a stored reply.
     before_reasoning: str
     after_reasoning: str  # up to the answer
     before_lone_answer: str = ""

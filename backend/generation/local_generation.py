@@ -7,7 +7,6 @@ from backend.generation.answer import AnswerStream, Shown
 from backend.generation.generation import Generation
 from backend.generation.request import Continuation
 from backend.generation.token_writer import TokenWriter
-from backend.generation.vocabulary import Vocabulary
 from backend.generation.writer import Piece
 from backend.stops.keyword import StopKeyword
 
@@ -17,12 +16,9 @@ class LocalGeneration(Generation):
 
     _writer: TokenWriter
 
-    def __init__(
-        self, writer: TokenWriter, vocabulary: Vocabulary, continuation: Continuation | None = None
-    ) -> None:
+    def __init__(self, writer: TokenWriter, continuation: Continuation | None = None) -> None:
         super().__init__(writer, continuation)
         self.prompt = writer.prompt
-        self._vocabulary = vocabulary
         # A rewind makes a new grammar parser and stop matcher, and feeds them what is kept from this record.
         self._first_stops = self._stops
         self._fed: list[tuple[Piece, tuple[StopKeyword, ...]]] = []  # one for each token
@@ -72,12 +68,6 @@ class LocalGeneration(Generation):
     def _begin(self, answer: AnswerStream) -> None:
         self._first_stops = self._stops
         super()._begin(answer)
-
-    def _take_from_writer(self, answer: AnswerStream) -> None:
-        if self._is_answer_wanted.is_set() and answer.in_thought:
-            self._is_answer_wanted.clear()
-            self.insert(self._vocabulary.encode(answer.way_to_answer))
-        super()._take_from_writer(answer)
 
     def _feed(self, answer: AnswerStream, piece: Piece, stops: tuple[StopKeyword, ...]) -> None:
         self._fed.append((piece, stops))

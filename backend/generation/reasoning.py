@@ -26,10 +26,10 @@ class ReasoningSplitter:
         self, prompt: str = "", trims_end: bool = False, grammar: OutputGrammar = DEFAULT_GRAMMAR
     ) -> None:
         opened = grammar.opened_by(prompt)
-        self.grammar = opened or grammar  # the one that the reply is in, as far as it has shown
+        self._grammar = opened or grammar  # the one that the reply is in, as far as it has shown
         self._token_markers = grammar.token_markers
         self._trims_end = trims_end
-        self._state: State = self.grammar.states[OPENED if opened else START]
+        self._state: State = self._grammar.states[OPENED if opened else START]
         self._is_untouched = opened is None  # so it may yet turn out to be in another grammar
         self._body_is_empty = True
         self._parts_begun: set[Part] = set()
@@ -76,7 +76,7 @@ class ReasoningSplitter:
         """The state that would read ordinary text."""
         state = self._state
         while isinstance(state, Fork):
-            state = self.grammar.states[state.otherwise]
+            state = self._grammar.states[state.otherwise]
         return state
 
     def _choose(self, fork: Fork, text: str) -> str:
@@ -87,10 +87,10 @@ class ReasoningSplitter:
                 self._pass_marker(state)
                 return text.removeprefix(marker)
 
-        others = self.grammar.others if self._is_untouched else ()
+        others = self._grammar.others if self._is_untouched else ()
         for other in others:
             if text.startswith(other.reasoning.opening):
-                self.grammar = other
+                self._grammar = other
                 self._enter(START)
                 return text
 
@@ -133,7 +133,7 @@ class ReasoningSplitter:
         self._enter(state)
 
     def _enter(self, state: str) -> None:
-        self._state = _AFTER_THE_END if state == END else self.grammar.states[state]
+        self._state = _AFTER_THE_END if state == END else self._grammar.states[state]
         self._is_untouched = False
         self._body_is_empty = True
 

@@ -48,7 +48,7 @@ class LocalModel(Model):
             engine_name=self._engine.name,
             speculate=self.speculate,
         )
-        generation = LocalGeneration(writer, self._vocabulary, request.continuation)
+        generation = LocalGeneration(writer, request.continuation)
         self._last_generation = weakref.ref(generation)
         return generation
 

@@ -37,10 +37,6 @@ class Reply:
         self.message.settings = settings
         self._generation.set_stops(settings.keywords)
 
-    def answer_now(self) -> None:
-        """Has a local model close its reasoning, now or as soon as it begins. Safe from any thread."""
-        self._generation.answer_now()
-
     def close(self) -> None:
         """For a caller that stops iterating: cancels, and gives `message` its held text and its ending."""
         self.end_now()

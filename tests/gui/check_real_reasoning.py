@@ -5,6 +5,7 @@ pytest collects this file only when it is named: `python run.py test tests/gui/c
 
 MODEL = "HuggingFaceTB/SmolLM3-3B"
 SWITCH = "Reasoning first"
+BRIEF_ANSWER = 80  # characters, too few for reasoning that has moved into the answer
 TIMEOUT_MS = 900_000
 
 
@@ -62,9 +63,9 @@ def off_ends_the_reasoning_in_progress(app):
     start_reasoning_about(app, "And 17 times 4?")
     app.click(SWITCH)
     so_far = len(last_reply(app).reasoning)
-    app.finish()
     reply = last_reply(app)
-    assert "68" in reply.text
+    app.until(lambda: reply.text and reply.ending)
+    assert "68" in reply.text and len(reply.text) < BRIEF_ANSWER
     assert len(reply.reasoning) < so_far + 50  # a few tokens were on their way
 
 
@@ -79,4 +80,5 @@ def continue_answers_once_the_switch_is_off(app):
     app.click(SWITCH)
     app.click("Continue")
     app.finish()
-    assert "85" in reply.text and reply.reasoning == reasoning
+    assert "85" in reply.text and len(reply.text) < BRIEF_ANSWER
+    assert reply.reasoning == reasoning

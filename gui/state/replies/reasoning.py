@@ -52,7 +52,7 @@ class ReasoningSettings(QObject):
         self._preferences.set(REASONING_KEY, is_on)
         self._chats.change_settings(reasoning=is_on)
         if not is_on:
-            self._replies.answer_now()
+            self._replies.stop_reasoning()
 
     def set_effort(self, effort: Effort | None) -> None:
         self._chats.change_settings(reasoning_effort=effort)

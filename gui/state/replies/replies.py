@@ -34,6 +34,15 @@ class ActiveReply:
     control: ReplyControl = field(default_factory=ReplyControl)
     progress: PromptProgress | None = None
     is_stopping: bool = False  # the reply ends after the model's step, which can take a while
+    goes_on_after_stop: bool = False  # it was stopped only to be given other settings
+
+    @property
+    def should_go_on(self) -> bool:
+        """Asked once it has ended. The user may have stopped it too, or it may have ended by itself."""
+        ending = self.message.ending
+        was_cancelled = ending is not None and ending.reason is FinishReason.CANCELLED
+        is_last = self.chat.current_id == self.message.id
+        return self.goes_on_after_stop and not self.is_stopping and was_cancelled and is_last
 
 
 class Replies(QObject):
@@ -149,6 +158,8 @@ class Replies(QObject):
         if refusal:
             self._take_back(active)
             self._notices.show(_refusal_notice(active.chat, refusal))
+        elif active.should_go_on and self.can_start:
+            self._continue_last_reply(active.chat)
         self._send_waiting_drafts()
 
     def _take_back(self, active: ActiveReply) -> None:
@@ -196,10 +207,13 @@ class Replies(QObject):
         if not messages or not messages[-1].can_continue:
             self._notices.say_why_not("This chat does not end with a reply that was cut short.")
         elif self._prepare():
-            message = messages[-1]
-            workers_copy = snapshot(chat)
-            before = RestorePoint.of(chat, continued=message)
-            self._start(ActiveReply(chat, message, before), lambda model: model.resume(workers_copy))
+            self._continue_last_reply(chat)
+
+    def _continue_last_reply(self, chat: Chat) -> None:
+        message = chat.messages[-1]
+        workers_copy = snapshot(chat)
+        before = RestorePoint.of(chat, continued=message)
+        self._start(ActiveReply(chat, message, before), lambda model: model.resume(workers_copy))
 
     def _prepare(self) -> bool:
         """Gives whether a reply can start. If not, the user is told why."""
@@ -227,10 +241,18 @@ class Replies(QObject):
         else:
             self._cancel_active()
 
-    def answer_now(self) -> None:
-        """Cuts short the reasoning of the open chat's reply, if one is being written."""
-        if self.active and self.active.chat is self._chats.current:
-            self.active.control.answer_now()
+    def stop_reasoning(self) -> None:
+        """If the open chat's reply has not come to its answer, it is stopped and then continued.
+
+        That gives it the chat's present settings. Merely closing its reasoning would not do, as a model
+        that was asked to think goes on thinking aloud in its answer.
+        """
+        active = self.active
+        if not active or active.chat is not self._chats.current or active.is_stopping:
+            return
+        if not active.message.text and not active.message.raw:
+            active.control.cancel()
+            active.goes_on_after_stop = True
 
     def stop_all(self) -> None:
         self._waiting.clear()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from backend import Chat, Reasoning, Settings
+from backend import Settings
 from tests.support.errors import refused
 from tests.support.scripted import ScriptedEngine, ScriptedModel, answer
 from tests.support.templates import TEMPLATES
@@ -37,20 +37,6 @@ def test_a_model_is_held_to_the_switch(name):
 def test_a_model_without_a_switch_is_left_to_itself():
     model = TEMPLATES["ministral-3"].model(["[THINK]", "a"], engine_class=WilfulEngine)
     assert answer(model, reasoning=False, max_tokens=3).reasoning == "aa"
-
-
-@pytest.mark.parametrize("name", ["qwen3", "gpt-oss", "granite-3.3"])
-def test_answer_now_closes_the_reasoning(name):
-    template = TEMPLATES[name]
-    model = template.model(template.script("a" * 100))
-    reply = model.reply(Chat(settings=Settings(reasoning=True, max_tokens=60)), "Hi")
-    for event in reply:
-        if isinstance(event, Reasoning) and reply.message.reasoning == "aaa":
-            reply.answer_now()
-    assert reply.message.reasoning == "aaa"
-    assert set(reply.message.text) == {"a"}
-    up_to_answer, _ = template.reply.split("{answer}")
-    assert up_to_answer.format(reasoning="aaa") in model.engine.cached_text
 
 
 def prompts_for(template, *all_settings):

@@ -68,15 +68,29 @@ def test_the_switch_follows_a_flag_until_it_is_moved(app_with):
 
 def test_switching_off_in_mid_thought_gets_the_answer(app_with):
     pause = Pause()
-    app = app_with("qwen3", ["<think>Hm", pause, "a" * 9])
+    app = app_with("qwen3", ["<think>Hm", pause, "m, and so on"], "Four.")
     app.type("Message", "Hi")
     app.see("Thinking…")
     app.until(pause.reached.is_set)
     app.click(SWITCH)
     pause.set()
-    app.finish()
-    reply = stored_chats()[0].messages[-1]
-    assert (reply.reasoning, set(reply.text)) == ("Hma", {"a"})
+    app.see("End of turn")
+    _, reply = stored_chats()[0].messages
+    assert (reply.reasoning, reply.text) == ("Hm", "Four.")
+    assert app.model.engine.last_prompt.endswith(TEMPLATES["qwen3"].when_off)
+
+
+def test_stop_still_stops_a_reply_that_was_switched_off(app_with):
+    pause = Pause()
+    app = app_with("qwen3", ["<think>Hm", pause, "m, and so on"], "Four.")
+    app.type("Message", "Hi")
+    app.until(pause.reached.is_set)
+    app.click(SWITCH)
+    app.click("Stop")
+    pause.set()
+    app.click("Continue")
+    app.see("End of turn")
+    assert app.replies() == ["Four."]
 
 
 def test_a_servers_effort_can_be_left_to_it(launch, server):
