@@ -80,7 +80,7 @@ def model_with_wide_heads():
     return make.model(layers, per_layer_embeddings=embeddings)
 
 
-def run_on_meta(architecture, format, experts_format=None):
+def run_on_meta(steps, architecture, format, experts_format=None):
     meta = torch.device("meta")
     formats = dict(same_format(architecture, format))
     formats |= {matrix: experts_format for matrix in formats if matrix.experts and experts_format}
@@ -92,10 +92,17 @@ def run_on_meta(architecture, format, experts_format=None):
     }
     weights = Weights(meta, formats, matrices, vectors)
     forward_pass = ForwardPass(architecture, FusedOperations(weights, torch.bfloat16))
-    caches = forward_pass.empty_caches(4096)
-    for count in (1, 3, 2048):
+    for count in steps:
+        caches = forward_pass.empty_caches(4096, ring_slack=count)
         numbers = torch.arange(count, device=meta)
         forward_pass.run(numbers, numbers, caches)
+
+
+def run_all_models(steps):
+    run_on_meta(steps, dense_model(), INT8)
+    run_on_meta(steps, hybrid_model(), INT8)
+    run_on_meta(steps, model_with_clamped_experts(), BFLOAT16, experts_format=MXFP4)
+    run_on_meta(steps, model_with_wide_heads(), BFLOAT16)
 
 
 def compile_all(capability):
@@ -113,10 +120,11 @@ def compile_all(capability):
             get_current_target=lambda: GPUTarget("cuda", capability, 32),
         )
     )
-    run_on_meta(dense_model(), INT8)
-    run_on_meta(hybrid_model(), INT8)
-    run_on_meta(model_with_clamped_experts(), BFLOAT16, experts_format=MXFP4)
-    run_on_meta(model_with_wide_heads(), BFLOAT16)
+    run_all_models(steps=(1, 3, 130))
+    compiled_at_start = set(compiled)
+    run_all_models(steps=(2, 8, 9, 16, 2048))
+    late = sorted(kernel.name for kernel in compiled - compiled_at_start)
+    assert not late, f"a reply would have to wait for {late} to compile"
     return compiled
 
 

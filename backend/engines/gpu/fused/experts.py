@@ -16,7 +16,7 @@ _UNGROUPED_TILE_WEIGHTS = 4096
 _SUMMED_TILE_WEIGHTS = 2048  # of each expert, where one program sums all of a token's
 _FEWEST_UNGROUPED_COLUMNS = 32
 _MOST_UNGROUPED_COLUMNS = 1024
-_GROUPING_BLOCK = 2048  # choices
+_GROUPING_BLOCK = 1024  # choices
 _GROUP_TILE = {"CHOICES": 64, "ROWS": 128, "COLUMNS": 64, "num_warps": 4, "num_stages": 3}
 
 

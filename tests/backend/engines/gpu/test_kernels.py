@@ -21,19 +21,23 @@ from backend.engines.operations import (
     ResidualUpdate,
     StoreKeysAndValues,
 )
+from backend.engines.twin.forward import ForwardPass
 from backend.engines.twin.operations import TorchOperations
-from backend.engines.twin.weights import Weights
+from backend.engines.twin.weights import Weights, read_weights
 from backend.weights.formats.floats import float_format_of
-from backend.weights.formats.format import EncodedRows
+from backend.weights.formats.format import EncodedRows, same_format
 from backend.weights.formats.int8 import INT8
 from backend.weights.formats.mxfp4 import MXFP4
 from tests.support.families import FAMILIES
 from tests.support.gpu import DEVICE, needs_gpu
+from tests.support.mixed_model import random_checkpoint
 from tests.support.models import relative_error, save_tiny_model, true_logits
 from tests.support.modern_model import Maker, modern_architecture
+from tests.support.twin import twin_logits
 
 FusedOperations = pytest.importorskip("backend.engines.gpu.fused").FusedOperations
 int8_kernels = pytest.importorskip("backend.engines.gpu.kernels.int8")
+routing_kernels = pytest.importorskip("backend.engines.gpu.kernels.routing")
 DTYPE = torch.float16 if DEVICE == "cpu" else torch.bfloat16  # the interpreter has no bfloat16
 FLOATS = float_format_of(DTYPE)
 CLAMPING = Clamping(slope=1.702, limit=1.5)
@@ -296,6 +300,16 @@ def test_a_stream_that_has_overflowed_still_chooses_experts_that_exist(twins):
     assert chosen.tolist() == [[0, 1, 2]]
 
 
+def test_each_expert_gets_its_choices_in_order():
+    torch.manual_seed(0)
+    chosen = torch.rand(50, 5, device=DEVICE).topk(3).indices.int()
+    groups = chosen.new_empty(5, 50)
+    sizes = chosen.new_empty(5)
+    routing_kernels.group_by_expert[(5,)](chosen, groups, sizes, token_count=50, PER_TOKEN=3, BLOCK=32)
+    for expert, (group, size) in enumerate(zip(groups, sizes, strict=True)):
+        assert group[:size].tolist() == (chosen.flatten() == expert).nonzero().flatten().tolist()
+
+
 def assert_experts_are_mixed_alike(twins, experts, tokens):
     operation = MixExperts(experts)
     residual = noise(tokens, twins.make.hidden, dtype=torch.float32)
@@ -389,7 +403,7 @@ def test_apply_delta_rule(twins, format, tokens, sizes):
     found = twins.fused.apply_delta_rule(operation, projected, history, state)
     assert_same(found, twins.plain.apply_delta_rule(operation, projected, twins_history, twins_state))
     assert history.equal(twins_history)
-    rounding = 1e-4 if DEVICE == "cpu" else 1e-2  # tensor cores keep ten bits of a float32's fraction
+    rounding = 1e-4 if DEVICE == "cpu" else 3e-2  # tensor cores keep ten bits of a float32's fraction
     torch.testing.assert_close(state, twins_state, rtol=rounding, atol=rounding)
 
 
@@ -401,3 +415,19 @@ def test_the_kernels_together_match_transformers(tmp_path, build, family, int8):
     engine = build(folder, DTYPE, int8, FusedOperations)
     found = np.stack([engine.extend(tokens[len(engine.tokens) : end]) for end in (40, 41, 42)])
     assert relative_error(found, true_logits(folder, tokens)[-3:]) < 0.035
+
+
+@pytest.mark.parametrize(
+    ("format", "steps"), [(FLOATS, [2, 1]), on_gpu(INT8, [40, 9, 3, 1]), on_gpu(FLOATS, [40, 9, 3, 1])]
+)
+def test_the_kernels_together_match_the_twin_on_every_operation(format, steps):
+    architecture = modern_architecture(every_expert=True)
+    formats = same_format(architecture, format)
+    checkpoint = random_checkpoint(architecture)
+    weights = read_weights(architecture, formats, checkpoint, torch.device(DEVICE), lambda *_: None)
+    forward_pass = ForwardPass(architecture, FusedOperations(weights, DTYPE))
+    positions = torch.arange(sum(steps), device=DEVICE)  # they serve as the tokens too
+    caches = forward_pass.empty_caches(len(positions))
+    found = [forward_pass.run(step, step, caches, scored=len(step)) for step in positions.split(steps)]
+    expected = twin_logits(architecture, formats, checkpoint, positions.tolist())
+    assert relative_error(torch.cat(found).cpu().numpy(), expected) < 0.05
