@@ -14,6 +14,7 @@ from backend.weights.formats.format import EncodedRows
 _ONE_TOKEN_TILE_WEIGHTS = 8192
 _ONE_TOKEN_TILE_MAX_COLUMNS = 2048
 _FEW_TOKENS_TILE = 64  # tokens, and rows
+_FEW_TOKENS_REGISTERS = 128  # left to itself, the compiler takes fewer and spills at some sizes
 _UNPACK_BLOCK = 2048
 
 # 1.5 * 2**23, as a float32 and as its bits. Around this float, one step of the bits is exactly 1.
@@ -49,6 +50,7 @@ def multiply_few(inputs: Tensor, rows: EncodedRows, bias: Tensor | None) -> Tens
         token_count,
         TILE=_FEW_TOKENS_TILE,
         COLUMNS=panels.BLOCK,
+        maxnreg=_FEW_TOKENS_REGISTERS,
     )
     return out
 
