@@ -10,7 +10,7 @@ from backend.architectures.architecture import Rope
 
 @dataclass(frozen=True)
 class RopeFrequencies:
-    radians_per_position: NDArray[np.float32]  # [rope.size / 2]
+    radians_per_position: NDArray[np.float32]  # [rope.size / 2]; 0 for a pair that does not turn
     scale: float  # of the cosines and sines
 
 

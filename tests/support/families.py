@@ -121,7 +121,6 @@ FAMILIES = {
         | _EXPERTS
         | {
             "head_dim": 16,
-            "swiglu_limit": 1.0,
             "rope_parameters": SHORT | {"rope_type": "yarn", "factor": 8.0, "truncate": False},
         },
     ),

@@ -32,6 +32,9 @@ def make_every_weight_matter(network):
         # Scores that the model does not scale need small query norms, or one position gets all the attention.
         if getattr(module, "scaling", None) == 1 and hasattr(module, "q_norm"):
             module.q_norm.weight *= module.head_dim**-0.5
+        if hasattr(module, "limit"):  # experts that clamp their activations must sometimes reach the limit
+            module.gate_up_proj *= 4
+            module.down_proj /= 12
 
     for name, buffer in network.named_buffers():
         if name.endswith("layer_scalar"):

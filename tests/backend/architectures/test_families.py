@@ -61,6 +61,10 @@ def stored_tensors(architecture):
     return [tensor for tensor in tensors if tensor != NO_TENSOR]
 
 
+def rotary_embedding(network):
+    return next((module for module in network.modules() if "Rotary" in type(module).__name__), None)
+
+
 def test_every_family_and_wrapper_has_a_tiny_model():
     configs = [tiny_config(kind, **changes) for kind, changes in tiny.EVERY_CASE.values()]
     tested = {config.model_type for config in configs} | {
@@ -120,7 +124,7 @@ def test_the_other_families_use_only_gguf_names_that_llama_cpp_gives_them(case):
 def test_rope_turns_as_in_transformers(case):
     kind, changes = tiny.FAMILIES[case]
     config = tiny_config(kind, **changes)
-    expected = network_class(config).from_config(config).model.rotary_emb
+    expected = rotary_embedding(network_class(config).from_config(config))
     for index, layer in enumerate(tiny_architecture(case).layers):
         if not isinstance(layer.mixer, Attention) or layer.mixer.rope is None:
             continue
@@ -137,7 +141,7 @@ def test_yarn_is_exact_at_the_published_sizes(kind):
     """transformers' defaults for these two are the published values."""
     config = AutoConfig.for_model(kind, num_hidden_layers=1)
     with torch.device("meta"):
-        rotary_class = type(network_class(config).from_config(config).model.rotary_emb)
+        rotary_class = type(rotary_embedding(network_class(config).from_config(config)))
     expected = rotary_class(config)
     found = rope_frequencies(describe(config.to_dict()).layers[0].mixer.rope)
     np.testing.assert_array_equal(found.radians_per_position, expected.inv_freq)
