@@ -1,5 +1,7 @@
 """The text model inside a checkpoint that also sees, against the whole model in transformers."""
 
+import json
+
 import pytest
 import torch
 
@@ -41,6 +43,17 @@ def test_the_checkpoint_decides_a_tie_on_which_the_config_disagrees(outer, inner
     config["text_config"]["tie_word_embeddings"] = inner
     assert describe(config, stores_head=stores_head).has_tied_head == is_tied
     assert outline(FAMILIES["mistral"], config, stores_head=stores_head).has_tied_head == is_tied
+
+
+def test_a_head_of_its_own_is_used_where_no_level_of_the_config_mentions_a_tie(tmp_path):
+    """So Mistral Small 3 is published. transformers' default for the wrapper is a tie."""
+    folder = save_tiny_model(tmp_path, "mistral3", dtype=torch.bfloat16, tie_word_embeddings=False)
+    expected = true_logits(folder, TOKENS)
+    config = json.loads((folder / "config.json").read_text())
+    del config["tie_word_embeddings"], config["text_config"]["tie_word_embeddings"]
+    (folder / "config.json").write_text(json.dumps(config))
+    found = in_uneven_steps(load_engine(folder, int8=False, fast=True))
+    assert abs(found - expected).max() < 0.002 * expected.std()
 
 
 def test_an_older_config_has_the_text_models_fields_at_the_top():
