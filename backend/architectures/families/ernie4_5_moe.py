@@ -13,7 +13,7 @@ def _build(config: Config) -> Architecture:
 
 
 def _layer(build: LayerBuilder) -> Layer:
-    if build.config["use_bias"]:  # no published model has them
+    if build.config["use_bias"]:  # it would reach some feed-forwards and not others
         raise UnsupportedModelError("its config has the field use_bias")
     feed_forward = _experts(build) if _has_experts(build) else build.feed_forward()
     return build.layer(ernie4_5.attention(build), feed_forward)

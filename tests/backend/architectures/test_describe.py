@@ -46,7 +46,7 @@ def test_an_outline_has_the_defaults_of_transformers(kind):
         try:
             expected = describe(AutoConfig.for_model(kind, **deepcopy(stored)).to_dict())
         except UnsupportedModelError:
-            assert switch  # a family may refuse a switch that no published model sets
+            assert switch  # a family may refuse a switch that is off by default
             continue
         assert outline(family, stored).tensor_shapes() == expected.tensor_shapes()
 

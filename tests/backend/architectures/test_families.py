@@ -115,7 +115,7 @@ def test_the_other_families_use_only_gguf_names_that_llama_cpp_gives_them(case):
         module.format(bid=layer, xid=0) for module in modules for layer in range(len(architecture.layers))
     }
     used = {re.sub(r"\.(weight|bias|scale)$", "", tensor.gguf) for tensor in stored_tensors(architecture)}
-    # llama.cpp leaves out what no published model has: an untied head, or dense layers among the experts.
+    # llama.cpp leaves out some options: an untied head, or dense layers among the experts.
     usual = {tensor.gguf.removesuffix(".weight") for tensor in stored_tensors(tiny_architecture("llama 2"))}
     assert used <= known | usual
 
