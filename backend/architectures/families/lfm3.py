@@ -47,7 +47,7 @@ def _layer(build: LayerBuilder) -> Layer:
 
 def _attention(build: LayerBuilder) -> Attention:
     config = build.config
-    if config["attention_bias"] and config["use_attention_gate"]:  # the gates have no bias to stack with the others'
+    if config["attention_bias"] and config["use_attention_gate"]:  # the gates' part has no bias
         raise UnsupportedModelError("its config has the field attention_bias")
     plain = build.attention(
         window=build.window_by_layer_type(),
