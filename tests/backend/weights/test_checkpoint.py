@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -13,7 +15,9 @@ from backend.architectures.tensors import (
     Vector,
     stored_shapes,
 )
+from backend.errors import CaesuraError
 from backend.weights.checkpoint import open_safetensors
+from backend.weights.panels import LANES
 
 A = TensorName("a", "")
 B = TensorName("b", "")
@@ -85,3 +89,18 @@ def test_slabs_add_up_to_the_weight(tmp_path, weight, rows_in, elements):
         slabs = list(checkpoint.slabs(weight, elements))
 
     assert torch.cat(slabs).equal(rows_in(tensors))
+
+
+@pytest.mark.parametrize("experts", [None, 3])
+def test_a_slab_is_read_only_when_it_is_wanted(tmp_path, experts):
+    matrix = Matrix((Part(A, 32),), 6, experts)
+    file = tmp_path / "model.safetensors"
+    save_file({"a": torch.ones(stored_shapes([matrix])["a"])}, file)
+
+    with open_safetensors([file]) as checkpoint:
+        os.truncate(file, file.stat().st_size - 1)
+        slabs = checkpoint.slabs(matrix, elements=1)
+        for _ in range(matrix.rows // LANES - 1):
+            assert next(slabs).equal(torch.ones(LANES, 6))
+        with pytest.raises(CaesuraError, match="cut short"):
+            next(slabs)
