@@ -36,3 +36,6 @@ def whole_blocks(columns: int) -> int:
 def slab_rows(columns: int, elements: int = SLAB_ELEMENTS) -> int:
     """As many whole panels as hold about `elements` numbers."""
     return max(1, elements // columns // LANES) * LANES
+
+
+MXFP4_SCALE_SHIFT = 23  # moves a scale's byte to where a float32 has its exponent

@@ -6,9 +6,8 @@ block has one byte of scale, which stands for 2 ** (byte - 127).
 As in safetensors files, a byte of `EncodedRows.values` holds an even column in its low half, and the next
 column in its high half.
 
-In a CPU panel the blocks follow one another. A block's codes are 16-bit words, as [group of 8 columns][row]
-[even columns, odd columns], where a word holds four columns from its lowest bits up. After them come the
-16 scales. So the same four bits of 32 words are a pair of columns for each row, as int8 has them.
+In a CPU panel the blocks follow one another. A block holds its codes as [group of 8 columns][row][4 bytes],
+and then the 16 scales.
 """
 
 from __future__ import annotations
@@ -20,7 +19,13 @@ from typing import TYPE_CHECKING
 
 from backend.weights.formats.floats import BFLOAT16, FloatFormat
 from backend.weights.formats.format import EncodedRows
-from backend.weights.panels import LANES, MXFP4_BLOCK, MXFP4_BLOCK_BYTES, MXFP4_GROUP, MXFP4_MAGNITUDES
+from backend.weights.panels import (
+    LANES,
+    MXFP4_BLOCK,
+    MXFP4_BLOCK_BYTES,
+    MXFP4_MAGNITUDES,
+    MXFP4_SCALE_SHIFT,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -28,11 +33,8 @@ if TYPE_CHECKING:
 
 VALUES = (*MXFP4_MAGNITUDES, *(-magnitude for magnitude in MXFP4_MAGNITUDES))
 _SIGN_BIT = 8
-_LOW_HALF = 0x0F
-_HIGH_HALF = 0xF0
 _SCALE_BIAS = 127
 _LARGEST_EXPONENT = 2  # of a value, as 6 is 1.5 * 2 ** 2
-_MANTISSA_BITS = 23  # of a float32
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Mxfp4Format:
         import torch
 
         blocks = self.prepare_inputs(rows.float()).unflatten(1, (-1, MXFP4_BLOCK))
-        exponents = blocks.abs().amax(2).view(torch.int32) >> _MANTISSA_BITS  # biased, as the scales are
+        exponents = blocks.abs().amax(2).view(torch.int32) >> MXFP4_SCALE_SHIFT  # biased, as the scales are
         scales = (exponents - _LARGEST_EXPONENT).clamp_min(1).to(torch.uint8)
         scaled = (blocks / powers_of_two(scales)[..., None]).flatten(1)
 
@@ -94,15 +96,7 @@ class Mxfp4Format:
         assert padded.scales is not None
         panels = len(padded) // LANES
         blocks = padded.scales.shape[1]
-
-        # Each byte holds a pair of columns. Of two such bytes, make one of even columns and one of odd ones.
-        first = padded.values[:, 0::2]
-        second = padded.values[:, 1::2]
-        even = (first & _LOW_HALF) | (second << 4)
-        odd = (first >> 4) | (second & _HIGH_HALF)
-        words = torch.stack([even.view(torch.int16), odd.view(torch.int16)], -1)  # [row, group, even or odd]
-
-        groups = words.view(panels, LANES, blocks * MXFP4_BLOCK // MXFP4_GROUP, 2).transpose(1, 2)
+        groups = padded.values.view(torch.int32).view(panels, LANES, -1).transpose(1, 2)
         codes = groups.reshape(panels, blocks, -1).view(torch.uint8)
         scales = padded.scales.view(panels, LANES, blocks).transpose(1, 2)
         return torch.cat([codes, scales], 2)
@@ -115,7 +109,7 @@ def powers_of_two(scales: Tensor) -> Tensor:
     """The float32 that each byte stands for. The byte is its exponent, so 0 gives zero for 2 ** -127."""
     import torch
 
-    return (scales.int() << _MANTISSA_BITS).view(torch.float32)
+    return (scales.int() << MXFP4_SCALE_SHIFT).view(torch.float32)
 
 
 def _blocks(columns: int) -> int:

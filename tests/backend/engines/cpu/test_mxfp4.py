@@ -35,10 +35,11 @@ def products_and_rows(encoded, activations):
     panels = MXFP4.pack_panels(encoded)
     stored_columns = MXFP4.stored_columns(columns)
     matrix = MatrixRecord(0, panels.data_ptr(), rows // LANES, columns, stored_columns)
-    leftovers = np.full((tokens, stored_columns), 32767, np.int16)
+    with_room = np.pad(activations.numpy(), [(0, 0), (0, stored_columns)], constant_values=np.nan)
+    prepared = np.empty((tokens, stored_columns), np.int16)
     products = np.empty((tokens, rows), np.float32)
     decoded = np.empty((len(encoded), columns), np.float32)
-    run_kernels(matrix, activations.numpy(), leftovers, np.empty(tokens, np.float32), products, decoded)
+    run_kernels(matrix, with_room, prepared, np.empty(tokens, np.float32), products, decoded)
     return torch.from_numpy(products[:, : len(encoded)]), torch.from_numpy(decoded)
 
 

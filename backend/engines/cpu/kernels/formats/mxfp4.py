@@ -13,6 +13,7 @@ from backend.engines.cpu.kernels.formats.mxfp4_tile import (
     BLOCK_BYTES,
     CODE_BITS,
     CODE_BYTES,
+    CODES_IN_A_WORD,
     GROUP_BYTES,
     TALLEST_TILE,
     WEIGHT_UNIT,
@@ -21,12 +22,11 @@ from backend.engines.cpu.kernels.formats.mxfp4_tile import (
 from backend.engines.cpu.kernels.pointers import Pointer, at, from_bits, int8s, int16s
 from backend.engines.cpu.kernels.records import MatrixRecord
 from backend.engines.cpu.kernels.vectors import SMALLEST_SCALE, f32, i32, largest_magnitude
-from backend.weights.panels import LANES, MXFP4_BLOCK, MXFP4_GROUP, MXFP4_MAGNITUDES
+from backend.weights.panels import LANES, MXFP4_BLOCK, MXFP4_GROUP, MXFP4_MAGNITUDES, MXFP4_SCALE_SHIFT
 
 INPUT_BYTES = 2
 # Up to this, the int32 sum of a block cannot overflow, whatever the weights.
 _LARGEST_INPUT = int(2**31 / (MXFP4_BLOCK * max(MXFP4_MAGNITUDES) * WEIGHT_UNIT))
-_MANTISSA_BITS = 23
 
 
 @kernel
@@ -42,9 +42,9 @@ def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
     for column in range(matrix.columns):
         block = at(panel, column // MXFP4_BLOCK * BLOCK_BYTES)
         words = int16s(at(block, column % MXFP4_BLOCK // MXFP4_GROUP * GROUP_BYTES))
-        pair = column % MXFP4_GROUP // 2
-        code = words[2 * lane + column % 2] >> (pair * CODE_BITS)
-        scale = from_bits(i32((block[CODE_BYTES + lane] & 0xFF) << _MANTISSA_BITS))
+        word = words[2 * lane + column % MXFP4_GROUP // CODES_IN_A_WORD]
+        code = word >> (column % CODES_IN_A_WORD * CODE_BITS)
+        scale = from_bits(i32((block[CODE_BYTES + lane] & 0xFF) << MXFP4_SCALE_SHIFT))
         magnitude = f32(MXFP4_MAGNITUDES[code & 0b0111]) * scale
         out[column] = -magnitude if code & 0b1000 else magnitude
     return f32(1)
@@ -57,11 +57,16 @@ def prepare_input(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: in
     scale = max(largest / f32(_LARGEST_INPUT), f32(SMALLEST_SCALE))
     inputs.scales[row] = scale / f32(WEIGHT_UNIT) if np.isfinite(largest) else f32(np.nan)
 
-    # The columns that pad a row may hold anything, as their weights are zero.
+    for column in range(matrix.columns, matrix.stored_columns):
+        values[column] = 0
     quantized = int16s(row_address(inputs, row))
     inverse = f32(1) / scale
-    for column in range(matrix.columns):
-        quantized[column] = np.int32(np.rint(values[column] * inverse))
+    for start in range(0, matrix.stored_columns, MXFP4_GROUP):
+        group = at(values, start)
+        pairs = at(quantized, start)
+        for pair in range(CODES_IN_A_WORD):  # in the order in which the tile looks the weights up
+            pairs[2 * pair] = np.int32(np.rint(group[pair] * inverse))
+            pairs[2 * pair + 1] = np.int32(np.rint(group[pair + CODES_IN_A_WORD] * inverse))
 
 
 @kernel

@@ -3,6 +3,9 @@
 Codes are looked up as int16 numbers and multiplied in integers, as int8 weights are. After each block, the
 integer sums are scaled and added to sums of floats. A tile is one panel wide and as tall as the registers
 allow, so that each lookup serves many rows.
+
+A row's group of 8 codes is two 16-bit words. The same four bits of both are looked up together, so the
+columns come in the pairs (0, 4), (1, 5), (2, 6) and (3, 7). The inputs must stand in that order too.
 """
 
 from collections.abc import Sequence
@@ -29,9 +32,17 @@ from backend.engines.cpu.kernels.tile import (
     prefetch_ahead,
     spaced,
 )
-from backend.weights.panels import LANES, MXFP4_BLOCK, MXFP4_BLOCK_BYTES, MXFP4_GROUP, MXFP4_MAGNITUDES
+from backend.weights.panels import (
+    LANES,
+    MXFP4_BLOCK,
+    MXFP4_BLOCK_BYTES,
+    MXFP4_GROUP,
+    MXFP4_MAGNITUDES,
+    MXFP4_SCALE_SHIFT,
+)
 
 CODE_BITS = 4
+CODES_IN_A_WORD = 4
 GROUP_BYTES = LANES * MXFP4_GROUP // 2
 CODE_BYTES = LANES * MXFP4_BLOCK_BYTES  # of a block in a panel; its scales follow
 BLOCK_BYTES = CODE_BYTES + LANES
@@ -41,9 +52,7 @@ WEIGHT_UNIT = 2 * 256
 _DOUBLED_VALUES = [int(2 * sign * magnitude) for sign in (1, -1) for magnitude in MXFP4_MAGNITUDES]
 
 TALLEST_TILE = 8 if "avx512bw" in cpu_features() else 4  # the others are its half, its quarter, ...
-_PAIRS_IN_A_GROUP = MXFP4_GROUP // 2
 _FEWEST_SUMS = 4  # a product takes about as many cycles, and the next one into the same sum must wait for it
-_MANTISSA_BITS = 23
 
 
 def _each(kind: Any, number: int) -> Value:
@@ -104,7 +113,7 @@ def _block_sums(builder: Builder, block: Value, inputs: Sequence[Value]) -> list
         prefetch_ahead(builder, group)
         words = load(builder, group, INT16_PAIRS)
         first_column = builder.mul(loop.index, I64(MXFP4_GROUP))
-        for pair in range(_PAIRS_IN_A_GROUP):
+        for pair in range(CODES_IN_A_WORD):
             weights = _weights_of_pair(builder, words, pair)
             column = builder.add(first_column, I64(2 * pair))
             for row, row_sums in zip(inputs, sums, strict=True):
@@ -120,7 +129,7 @@ def _block_scales(builder: Builder, block: Value) -> Value:
     pointer = builder.gep(block, [I64(CODE_BYTES)])
     prefetch_ahead(builder, pointer)
     exponents = builder.zext(load(builder, pointer, ir.VectorType(I8, LANES)), INTEGERS)
-    return builder.bitcast(builder.shl(exponents, _each(INTEGERS, _MANTISSA_BITS)), FLOATS)
+    return builder.bitcast(builder.shl(exponents, _each(INTEGERS, MXFP4_SCALE_SHIFT)), FLOATS)
 
 
 def _emit_tile(
