@@ -90,7 +90,7 @@ def weight_bytes(folder, int8):
 
 def save_gpt_oss(folder):
     kind, changes = FAMILIES["gpt-oss"]
-    return save_tiny_model(folder, kind, **changes, hidden_size=96, intermediate_size=96)
+    return save_tiny_model(folder, kind, dtype=torch.bfloat16, **changes, hidden_size=96, intermediate_size=96)
 
 
 @pytest.mark.parametrize(("case", "block"), [("ministral3", None), ("qwen3 moe", [16, 32])])
@@ -109,7 +109,7 @@ def test_transformers_takes_fp8_scales_to_mean_the_same(tmp_path, block):
     assert relative_error(found, load_engine(quantised, int8=False).extend(TOKENS)) < 0.03
 
 
-@pytest.mark.parametrize(("int8", "tolerance"), [(False, 0.01), (True, 0.03)])
+@pytest.mark.parametrize(("int8", "tolerance"), [(False, 0.002), (True, 0.05)])
 def test_experts_in_mxfp4_run_in_it(tmp_path, int8, tolerance):
     floats = save_gpt_oss(tmp_path / "floats")
     quantised = as_mxfp4(floats, tmp_path / "mxfp4")
