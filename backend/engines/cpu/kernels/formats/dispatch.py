@@ -24,7 +24,7 @@ FORMAT_CODES = {"bfloat16": _BFLOAT16, "int8": _INT8, "mxfp4": _MXFP4}
 def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
     """Writes a row as floats, and gives a factor by which they must still be multiplied.
 
-    `out` has room for twice the stored columns.
+    `out` has room for the stored columns.
     """
     if matrix.format == _INT8:
         return int8.read_row(matrix, row, out)
@@ -37,7 +37,7 @@ def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
 def prepare_row(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: int) -> None:
     """Makes the floats in `values` one row of the inputs to a product with `matrix`.
 
-    `values` has room for twice the stored columns, and may be overwritten.
+    `values` has room for the stored columns, and may be overwritten.
     """
     if matrix.format == _INT8:
         int8.prepare_input(matrix, values, inputs, row)
