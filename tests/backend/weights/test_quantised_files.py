@@ -90,7 +90,9 @@ def weight_bytes(folder, int8):
 
 def save_gpt_oss(folder):
     kind, changes = FAMILIES["gpt-oss"]
-    return save_tiny_model(folder, kind, dtype=torch.bfloat16, **changes, hidden_size=96, intermediate_size=96)
+    return save_tiny_model(
+        folder, kind, dtype=torch.bfloat16, **changes, hidden_size=96, intermediate_size=96
+    )
 
 
 @pytest.mark.parametrize(("case", "block"), [("ministral3", None), ("qwen3 moe", [16, 32])])
