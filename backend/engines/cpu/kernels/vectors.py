@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from backend.engines.cpu.kernels.compiler import kernel
-from backend.engines.cpu.kernels.pointers import Pointer, bits_of, floats, from_bits
+from backend.engines.cpu.kernels.pointers import Pointer, at, bits_of, floats, from_bits
 from backend.engines.cpu.kernels.records import NormRecord
 
 f32 = np.float32
@@ -70,6 +70,14 @@ def largest_magnitude(values: Pointer, count: int) -> Any:
     for i in range(count):
         best = max(best, i32(bits_of(values[i]) & _ALL_BUT_SIGN))
     return from_bits(best)
+
+
+@kernel
+def add_to_rows(values: Pointer, count: int, first_row: Pointer, rows: int, stride: int) -> None:
+    for index in range(rows):
+        row = at(first_row, index * stride)
+        for i in range(count):
+            row[i] += values[i]
 
 
 @kernel

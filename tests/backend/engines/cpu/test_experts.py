@@ -18,11 +18,13 @@ from backend.engines.cpu.weights import CpuWeights, Layout
 from backend.engines.protocol import Mark
 from backend.weights.formats.floats import BFLOAT16
 from backend.weights.formats.int8 import INT8
+from backend.weights.formats.mxfp4 import MXFP4
 from tests.support.mixed_model import checkpoint_of, random_checkpoint, random_tensors
 from tests.support.twin import twin_logits
 
 VOCABULARY_SIZE = 50
 PROMPT_STEP = 40
+CLAMPING = Clamping(slope=1.7, limit=0.8)
 TOKENS = np.random.default_rng(0).integers(0, VOCABULARY_SIZE, PROMPT_STEP + 14).tolist()
 
 
@@ -110,7 +112,7 @@ def models(draw):
         count=count,
         per_token=draw(st.integers(1, min(count, 10))),
         activation=draw(st.sampled_from(["silu", "gelu_pytorch_tanh"])),
-        clamping=draw(st.sampled_from([None, Clamping(slope=1.7, limit=0.8)])),
+        clamping=draw(st.sampled_from([None, CLAMPING])),
         has_biases=draw(st.booleans()),
         has_selection_bias=draw(st.booleans()),
         has_expert_scales=draw(st.booleans()),
@@ -120,12 +122,13 @@ def models(draw):
     )
 
 
-FORMATS = st.sampled_from([INT8, BFLOAT16])
+FORMATS = st.sampled_from([INT8, BFLOAT16, MXFP4])
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(models(), FORMATS, FORMATS)
 @example(experts_model(count=256, per_token=8), INT8, INT8)
+@example(experts_model(size=300, clamping=CLAMPING, has_biases=True), MXFP4, MXFP4)
 @example(experts_model(count=3, per_token=3), INT8, BFLOAT16)
 def test_it_matches_the_torch_twin(model, gate_up, down):
     formats = formats_of(model, gate_up, down)

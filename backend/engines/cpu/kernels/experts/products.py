@@ -10,6 +10,7 @@ from backend.engines.cpu.kernels.formats.inputs import Inputs, row_address, some
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int8s, int64s
 from backend.engines.cpu.kernels.records import Step
 from backend.engines.cpu.kernels.tile import WIDEST_TILE
+from backend.engines.cpu.kernels.vectors import add_to_rows
 from backend.weights.panels import LANES
 
 _TILES_IN_A_SHORT_RUN = 4
@@ -39,10 +40,7 @@ def multiply_tile(
 
     if linear.bias:
         bias = at(floats(linear.bias), first_panel * LANES)
-        for row in range(inputs.rows):
-            sums = at(tile_out, row * out_stride)
-            for i in range(panels * LANES):
-                sums[i] += bias[i]
+        add_to_rows(bias, panels * LANES, tile_out, inputs.rows, out_stride)
 
 
 @kernel

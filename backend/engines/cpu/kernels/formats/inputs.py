@@ -30,5 +30,6 @@ def some_rows(inputs: Inputs, first: int, stop: int) -> Inputs:
 def step_inputs(step: Step, first_token: int) -> Inputs:
     """A row for each token from `first_token` on."""
     stride = step.buffers.input_stride * FLOAT_BYTES
-    every_token = Inputs(step.tokens, int8s(step.buffers.inputs), stride, floats(step.buffers.input_scales))
-    return some_rows(every_token, first_token, step.tokens)
+    values = at(int8s(step.buffers.inputs), first_token * stride)
+    scales = at(floats(step.buffers.input_scales), first_token)
+    return Inputs(step.tokens - first_token, values, stride, scales)
