@@ -19,9 +19,8 @@ from backend.weights.panels import whole_panels
 
 def plan_delta_rule(operation: ApplyDeltaRule, context: PlanContext) -> Plan:
     mixer = operation.delta_net
-    _, key_start, value_start, gate_start, strength_start, time_step_start = part_starts(
-        mixer.projection.weight
-    )
+    starts = part_starts(mixer.projection.weight)
+    _, key_start, value_start, gate_start, strength_start, time_step_start = starts
     convolution = _convolution_record(mixer.taps, None, context)
     history_floats = convolution.tap_count * convolution.channels
     heads_floats = whole_panels(mixer.value_heads * mixer.value_size * mixer.key_size)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from backend.engines.cpu import engine as cpu_engine
-from backend.engines.cpu.start import read_weights, start_engine
 from backend.engines.protocol import Mark
 from backend.weights.formats.floats import BFLOAT16
 from backend.weights.formats.format import same_format
 from backend.weights.formats.int8 import INT8
+from tests.support.cpu import start_on_random_weights
 from tests.support.mixed_model import random_checkpoint
 from tests.support.modern_model import Maker
 from tests.support.twin import twin_logits
@@ -31,17 +31,8 @@ def model_of(*mixers):
     return MAKE.model([MAKE.layer(mixer, MAKE.dense()) for mixer in mixers])
 
 
-@pytest.fixture
-def start(tmp_path):
-    def start(architecture, format=BFLOAT16):
-        source = tmp_path / "model.safetensors"
-        source.touch()
-        formats = same_format(architecture, format)
-        checkpoint = random_checkpoint(architecture)
-        weights = read_weights(architecture, formats, checkpoint, [source], lambda done, total: None)
-        return start_engine(architecture, weights, prompt_step=120, report_compiling=lambda: None)
-
-    return start
+def start(architecture, format=BFLOAT16):
+    return start_on_random_weights(architecture, same_format(architecture, format))
 
 
 def assert_like_twin(found, architecture, format=BFLOAT16):
@@ -53,20 +44,20 @@ def assert_like_twin(found, architecture, format=BFLOAT16):
 
 @pytest.mark.parametrize("format", [BFLOAT16, INT8], ids=["bfloat16", "int8"])
 @pytest.mark.parametrize("mixer", MIXERS.values(), ids=MIXERS)
-def test_each_mixer_matches_the_twin(start, mixer, format):
+def test_each_mixer_matches_the_twin(mixer, format):
     architecture = model_of(mixer)
     assert_like_twin(in_uneven_steps(start(architecture, format)), architecture, format)
 
 
 @pytest.mark.parametrize("threads", [1, 13])
-def test_the_states_of_many_layers_keep_apart(start, monkeypatch, threads):
+def test_the_states_of_many_layers_keep_apart(monkeypatch, threads):
     monkeypatch.setattr(cpu_engine, "start_threads", lambda: threads)
     architecture = model_of(*MIXERS.values(), MAKE.attention())
     assert_like_twin(in_uneven_steps(start(architecture)), architecture)
 
 
 @pytest.mark.parametrize("time_step", [-200, -8, 25, 200])
-def test_a_state_that_never_fades_or_fades_at_once(start, time_step):
+def test_a_state_that_never_fades_or_fades_at_once(time_step):
     mixer = MAKE.delta_net()
     architecture = model_of(
         replace(mixer, time_step_bias=replace(mixer.time_step_bias, offset=time_step, scale=1))
@@ -74,7 +65,7 @@ def test_a_state_that_never_fades_or_fades_at_once(start, time_step):
     assert_like_twin(in_uneven_steps(start(architecture)), architecture)
 
 
-def test_a_mark_made_in_mid_step_holds_the_state_at_its_length(start):
+def test_a_mark_made_in_mid_step_holds_the_state_at_its_length():
     engine = start(model_of(*MIXERS.values()))
     expected = engine.extend_scoring_each(TOKENS[:60])
     lengths = [11, 12, 37, 49]
@@ -90,13 +81,10 @@ def test_a_mark_made_in_mid_step_holds_the_state_at_its_length(start):
         np.testing.assert_array_equal(engine.extend_scoring_each(TOKENS[length:60]), expected[length:])
 
 
-def test_a_state_that_gets_nothing_new_does_not_decay_into_denormal_numbers(start):
-    """With these taps, a token that is repeated gives keys and values of exactly zero."""
-    mixer = MAKE.delta_net(taps=1)
-    (tap,) = mixer.taps
-    engine = start(model_of(replace(mixer, taps=(replace(tap, scale=-4), replace(tap, scale=4)))))
-    engine.extend(TOKENS[:20])
-    for _ in range(30):
-        engine.extend([7] * 20)
-        magnitudes = abs(engine.save_cache().contents.state.view(np.float32))
-        assert magnitudes[magnitudes > 0].min() >= np.finfo(np.float32).smallest_normal
+def test_faint_keys_and_values_leave_no_denormal_numbers_in_the_state():
+    mixer = MAKE.delta_net()
+    faint_taps = tuple(replace(tap, scale=1e-20) for tap in mixer.taps)
+    engine = start(model_of(replace(mixer, taps=faint_taps)))
+    engine.extend(TOKENS)
+    magnitudes = abs(engine.save_cache().contents.state.view(np.float32))
+    assert magnitudes[magnitudes > 0].min() >= np.finfo(np.float32).smallest_normal

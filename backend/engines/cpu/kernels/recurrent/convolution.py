@@ -5,13 +5,9 @@ from backend.engines.cpu.kernels.formats.dispatch import prepare_input
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
 from backend.engines.cpu.kernels.records import Step
 from backend.engines.cpu.kernels.recurrent.records import ConvolutionRecord, RecurrentRecord
+from backend.engines.cpu.kernels.stages import result_of
 
 _CHANNELS_A_TASK = 128
-
-
-@kernel
-def result_of(step: Step, token: int) -> Pointer:
-    return at(floats(step.buffers.results), token * step.buffers.result_stride)
 
 
 @kernel

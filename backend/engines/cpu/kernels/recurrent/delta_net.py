@@ -9,8 +9,9 @@ from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import prepare_input
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats
 from backend.engines.cpu.kernels.records import Step
-from backend.engines.cpu.kernels.recurrent.convolution import convolve, copy_state_if_marked, result_of
+from backend.engines.cpu.kernels.recurrent.convolution import convolve, copy_state_if_marked
 from backend.engines.cpu.kernels.recurrent.records import DeltaNetRecord, RecurrentRecord
+from backend.engines.cpu.kernels.stages import result_of
 from backend.engines.cpu.kernels.vectors import f32, rms_norm
 
 _VALUES_A_TASK = 32  # few enough that their part of the state stays in the first-level cache
