@@ -25,10 +25,10 @@ class Decoder(Protocol):
 class HostDecoder:
     """For an engine that hands its logits over."""
 
-    def __init__(self, engine: Engine, settings: Settings, speculate: bool) -> None:
+    def __init__(self, engine: Engine, settings: Settings, speculate: bool, longest_cache: int) -> None:
         self.sampler = Sampler(settings, engine)
         self._engine = engine
-        self._context_length = settings.context_length or 0
+        self._longest_cache = longest_cache
         self._speculates = speculate and engine.keeps_marks and isinstance(engine, DraftChecker)
         self._speculator: Speculator | None = None
         self._logits: Logits
@@ -41,7 +41,7 @@ class HostDecoder:
             self._logits = self._engine.extend([token])
             return
         if self._speculator is None:  # it guesses from the prompt, which only now is all in the cache
-            self._speculator = Speculator(cast(DraftChecker, self._engine), self._context_length)
+            self._speculator = Speculator(cast(DraftChecker, self._engine), self._longest_cache)
         self._logits = self._speculator.advance(token)
 
     def choose(self, penalties: Sequence[Penalty]) -> int:
@@ -67,7 +67,8 @@ class DeviceDecoder:
         return self._engine.sample(penalties, self.sampler.next_draw())
 
 
-def decoder_for(engine: Engine, settings: Settings, speculate: bool) -> Decoder:
+def decoder_for(engine: Engine, settings: Settings, speculate: bool, longest_cache: int) -> Decoder:
+    """No guess takes the cache beyond `longest_cache` tokens."""
     if isinstance(engine, DeviceSampler):
         return DeviceDecoder(engine, settings)
-    return HostDecoder(engine, settings, speculate)
+    return HostDecoder(engine, settings, speculate, longest_cache)

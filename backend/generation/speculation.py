@@ -13,6 +13,8 @@ _NGRAM_SIZES = (4, 2)  # how many of the latest tokens to look for in the earlie
 _LONGEST_MATCH = 8  # longer matches share the statistics of this length
 # What one more token adds to a step, as a share of a step with one token.
 _TOKEN_COST = 0.2
+# What a draft adds on a recurrent state, in the same unit: a copy of the state, and going back to it.
+_MARK_COST = 0.3
 # Before any evidence, a guess after a match of n tokens is taken to be right n / (n + 4) of the time.
 _DOUBT = 4
 _PRIOR_WEIGHT = 4  # that assumption counts as much as this many guesses
@@ -49,7 +51,7 @@ class Guesser:
             self._source = self._find_source()
             self._match = self._match_before(self._source)
 
-    def draft(self, most: int) -> list[int]:
+    def draft(self, most: int, fixed_cost: float) -> list[int]:
         """The guess, cut to the length that promises the most tokens for the time. That may be none."""
         if not self._match:
             return []
@@ -61,7 +63,7 @@ class Guesser:
         for length in range(1, len(guess) + 1):
             chance_of_all *= self._chance(min(self._match + length - 1, _LONGEST_MATCH))
             expected_tokens += chance_of_all
-            rate = expected_tokens / (1 + _TOKEN_COST * length)
+            rate = expected_tokens / (1 + fixed_cost + _TOKEN_COST * length)
             if rate > best_rate:
                 best_length = length
                 best_rate = rate
@@ -93,9 +95,10 @@ class Guesser:
 
 
 class Speculator:
-    def __init__(self, engine: DraftChecker, context_length: int) -> None:
+    def __init__(self, engine: DraftChecker, longest_cache: int) -> None:
         self._engine = engine
-        self._context_length = context_length
+        self._longest_cache = longest_cache
+        self._marks_drafts = needs_passing_marks(engine)
         self._guesser = Guesser(engine.tokens)
         self._checked: deque[tuple[int, Logits]] = deque()  # guesses in the cache, and the logits after each
 
@@ -124,9 +127,9 @@ class Speculator:
         return lost
 
     def _check_draft_after(self, token: int) -> Logits:
-        room = self._context_length - len(self._engine.tokens) - 1
-        draft = self._guesser.draft(min(LONGEST_DRAFT, room))
-        if draft and needs_passing_marks(self._engine):
+        room = self._longest_cache - len(self._engine.tokens) - 1
+        draft = self._guesser.draft(min(LONGEST_DRAFT, room), _MARK_COST if self._marks_drafts else 0)
+        if draft and self._marks_drafts:
             self._engine.mark(passing=True)
 
         rows = self._engine.extend_scoring_each([token, *draft])

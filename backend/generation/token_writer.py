@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Literal
 
 from backend.chat.events import FinishReason, PromptProgress
 from backend.engines.protocol import Engine, keep_common_prefix, needs_passing_marks
@@ -16,6 +15,7 @@ from backend.generation.prefill import prefill
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.reasoning import ReasoningSplitter
+from backend.generation.reply_marks import ReplyMarks
 from backend.generation.request import Request
 from backend.generation.respelling import tokens_to_read
 from backend.generation.rules import Rule, rules_for
@@ -57,9 +57,7 @@ class TokenWriter:
         self._cached_start: list[int] = []  # the same, followed by `prompt.reply_start`
         self._inserted: deque[int] = deque()
         self._is_rewound = False
-        # Whether to mark the length before the latest token, and for how long.
-        self._wanted_mark: Literal["lasting", "passing"] | None = None
-        self._latest_text = ""
+        self._marks = ReplyMarks()
 
     @property
     def reply_tokens(self) -> int:
@@ -72,12 +70,11 @@ class TokenWriter:
         return self._schedule(partial(self._write, cancelled), cancelled)
 
     def mark(self) -> None:
-        self._wanted_mark = "lasting"
+        self._marks.ask()
 
     def note_held(self, characters: int) -> None:
-        """Is told how much of the answer is held back. If that proves a keyword, the next prompt lacks it."""
-        if 0 < characters <= len(self._latest_text):
-            self._want_passing_mark()
+        """Is told, after each piece, how much of the answer is held back as a possible keyword."""
+        self._marks.note_held(characters)
 
     def rewind(self, length: int) -> None:
         if not 0 <= length <= len(self.tokens):
@@ -108,7 +105,7 @@ class TokenWriter:
     def _write_until_rewound(self, engine: Engine, cancelled: threading.Event) -> Pieces:
         is_first_pass = not (self.tokens or self._is_rewound)
         self._is_rewound = False
-        decoder = decoder_for(engine, self.settings, self._speculate)
+        decoder = decoder_for(engine, self.settings, self._speculate, self._longest_cache())
         decoder.sampler.skip_draws(len(self.tokens))
 
         tokens = [*self._cached_start, *self.tokens]
@@ -145,7 +142,7 @@ class TokenWriter:
                 return
             self.tokens.append(token)
             piece = self._piece(token, detokenizer)
-            self._note_text(piece.text)
+            self._marks.note_text(piece.text)
             yield piece
 
             # The caller has had control, and may have marked, rewound or cancelled.
@@ -156,7 +153,7 @@ class TokenWriter:
                 return
             if cancelled.is_set():
                 return
-            self._mark_if_wanted(engine)
+            self._marks.place(engine, len(self._cached_start) + len(self.tokens) - 1)
 
             decoder.advance(token)  # first, as a GPU works on it while the rules do
             for rule in rules:
@@ -166,24 +163,6 @@ class TokenWriter:
             # must not hold that token yet, so there one more is drawn after a cancel.
             if cancelled.is_set() and not needs_passing_marks(engine):
                 return
-
-    def _note_text(self, text: str) -> None:
-        """If the reply ends in white space, many templates trim that from the next prompt."""
-        goes_on_with_space = text.isspace() and self._latest_text[-1:].isspace()
-        if text[-1:].isspace() and not goes_on_with_space:
-            self._want_passing_mark()
-        self._latest_text = text
-
-    def _want_passing_mark(self) -> None:
-        self._wanted_mark = self._wanted_mark or "passing"
-
-    def _mark_if_wanted(self, engine: Engine) -> None:
-        is_passing = self._wanted_mark == "passing"
-        if self._wanted_mark == "lasting" or (is_passing and needs_passing_marks(engine)):
-            # If the cache is ahead with guesses, the mark before those is the closest that can be had.
-            before_latest = engine.nearest_mark(len(self._cached_start) + len(self.tokens) - 1)
-            engine.mark(before_latest.length, is_passing)
-        self._wanted_mark = None
 
     def _catch_up(self) -> tuple[list[Rule], Detokenizer]:
         """The rules and a detokenizer, as they are after the reply so far."""
@@ -213,6 +192,13 @@ class TokenWriter:
         if spelling is None or token in self._processor.marker_tokens:
             return Piece(detokenizer.feed(token))
         return Piece(spelling, "special")
+
+    def _longest_cache(self) -> int:
+        """The token at which the reply reaches a limit is not read, so that Continue can start with it."""
+        limit = self.settings.context_length or 0
+        if self.settings.max_tokens:
+            limit = min(limit, len(self._cached_start) + self.settings.max_tokens)
+        return limit - 1
 
     def _limit_reached(self) -> FinishReason | None:
         if len(self.tokens) == self.settings.max_tokens:

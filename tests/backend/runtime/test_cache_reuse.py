@@ -66,10 +66,10 @@ def test_a_turn_after_reasoning_reads_from_the_last_answer_on(scripted, template
     assert read_for(model, model.reply(chat, "And?")) <= size(model, f"Yes.{next_turn('And?')}<think>\n")
 
 
-def test_a_turn_after_a_keyword_does_not_read_the_reply_again(scripted):
+def test_a_turn_after_a_keyword_reads_only_itself(scripted):
     model = scripted("Yes. STOP no")
     chat = begun(model, stops=["stop"])
-    assert read_for(model, model.reply(chat, "And?")) <= size(model, " " + next_turn("And?"))
+    assert read_for(model, model.reply(chat, "And?")) == size(model, next_turn("And?"))
 
 
 def test_retry_reads_one_token(scripted):
