@@ -45,8 +45,7 @@ class Workspace:
 
         input_stride = widest_input + _INPUT_ROW_GAP
         result_stride = widest_result + _RESULT_ROW_GAP
-        # A format's kernels may use twice the length of a row.
-        scratch_sizes = [2 * widest_input, attention_scratch_size(largest_head)]
+        scratch_sizes = [widest_input, attention_scratch_size(largest_head)]
         scratch_sizes += [plan.scratch_floats for plan in plans]
         scratch_stride = whole_panels(max(scratch_sizes))
         self.buffers = Buffers(

@@ -7,7 +7,7 @@ from backend.engines.cpu.kernels.formats.inputs import step_inputs
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
 from backend.engines.cpu.kernels.records import LayerInputsRecord, MatrixRecord, Stage, Step
 from backend.engines.cpu.kernels.tile import WIDEST_TILE
-from backend.engines.cpu.kernels.vectors import f32, rms_norm
+from backend.engines.cpu.kernels.vectors import add_to_rows, f32, rms_norm
 from backend.weights.panels import LANES
 
 
@@ -136,7 +136,4 @@ def multiply_panels(step: Step, stage: Stage, task: int, first_token: int) -> No
 
     if stage.bias:
         bias = at(floats(stage.bias), first_output)
-        for token in range(step.tokens - first_token):
-            row = at(out, token * out_stride)
-            for i in range(panels * LANES):
-                row[i] += bias[i]
+        add_to_rows(bias, panels * LANES, out, step.tokens - first_token, out_stride)
