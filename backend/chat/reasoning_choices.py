@@ -22,6 +22,11 @@ class ReasoningChoices:
     def has_switch(self) -> bool:
         return self.on_by_default is not None
 
+    @property
+    def always_reasons(self) -> bool:
+        """Whether it is known to have levels of effort, and no switch."""
+        return self.default_effort is not None and not self.has_switch
+
     def flagged_by(self, system_prompt: str) -> bool | None:
         """What a flag in the system prompt asks for, if the model reads those."""
         if self.reads_flags:
@@ -45,7 +50,6 @@ class ReasoningChoices:
     def effort_for(self, settings: Settings) -> Effort | None:
         if settings.reasoning_effort in self.efforts:
             return settings.reasoning_effort
-        always_reasons = self.default_effort is not None and not self.has_switch
-        if always_reasons and settings.reasoning is False:
+        if self.always_reasons and settings.reasoning is False:
             return self.efforts[0]  # the nearest that it comes to not reasoning
         return self.default_effort

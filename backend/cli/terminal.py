@@ -47,11 +47,7 @@ def _unmet_reasoning_options(options: Options, choices: ReasoningChoices) -> Ite
     if effort and effort not in choices.efforts:
         offered = f"only {' and '.join(choices.efforts)}" if choices.efforts else "no levels of"
         yield f"This model has {offered} effort, so --reasoning-effort {effort} has no effect."
-    if options.reasoning is None or choices.has_switch:
-        return
-    if not choices.default_effort:
-        yield "This model has no reasoning switch, so it is left to the model whether it reasons."
-    elif not options.reasoning:
+    if options.reasoning is False and choices.always_reasons:
         yield "This model always reasons; --no-reasoning only makes its lowest effort the default."
 
 

@@ -63,7 +63,7 @@ def test_chat_hands_control_back_and_is_saved(cli):
         ("gpt-oss", "--no-reasoning", "Reasoning: low", "always reasons"),
         ("gemma-4", "--reasoning", "<|think|>", ""),
         ("qwen3", "--reasoning-effort low", "Hi", "no levels of effort"),
-        ("ministral-3", "--no-reasoning", "Hi", "no reasoning switch"),
+        ("ministral-3", "--no-reasoning", "Hi", ""),
     ],
 )
 def test_a_reasoning_option_takes_effect_or_is_noted(cli, name, options, in_prompt, noted):
