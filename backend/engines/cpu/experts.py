@@ -54,7 +54,7 @@ def plan_experts(operation: MixExperts, context: PlanContext) -> Plan:
         kernels=KERNELS,
         records=[record._replace(work=work) for work in ExpertWork],
         work_floats=work_bytes // FLOAT_BYTES,
-        scratch_floats=max(routing_scratch_size(record), 2 * down.matrix.stored_columns),
+        scratch_floats=max(routing_scratch_size(record), down.matrix.stored_columns),
     )
 
 

@@ -16,8 +16,9 @@ from backend.weights.panels import LANES
 
 
 def routing_scratch_size(record: ExpertsRecord) -> int:
-    to_score = (2 + TILE_ROWS) * record.router.linear.matrix.stored_columns + TILE_ROWS
-    to_choose_or_group = 2 * record.experts
+    """In floats."""
+    to_score = (1 + TILE_ROWS) * record.router.linear.matrix.stored_columns + TILE_ROWS
+    to_choose_or_group = 2 * record.experts  # an int64 for each
     return max(to_score, to_choose_or_group)
 
 
@@ -44,10 +45,10 @@ def score_experts(step: Step, record: ExpertsRecord, task: int, first_token: int
 
 @kernel
 def _router_inputs(step: Step, router: RouterRecord, first_token: int, scratch: Pointer) -> Inputs:
-    """The normalised residual stream of a tile's tokens. They stand in `scratch`, after room for two rows."""
+    """The normalised residual stream of a tile's tokens. They stand in `scratch`, after room for one row."""
     matrix = router.linear.matrix
     rows = min(TILE_ROWS, step.tokens - first_token)
-    values = at(scratch, 2 * matrix.stored_columns)
+    values = at(scratch, matrix.stored_columns)
     scales = at(values, rows * matrix.stored_columns)
     inputs = Inputs(rows, int8s(values), matrix.stored_columns * FLOAT_BYTES, scales)
     for row in range(rows):
