@@ -8,14 +8,14 @@ from enum import Enum, auto
 
 import torch
 
-from backend.architectures.architecture import Architecture, Experts
+from backend.architectures.architecture import Architecture
 from backend.catalog.judgement.quantised import stays_quantised
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.gpu_choice import MemoryCaps
 from backend.loading.placement import Placement, int8_allowed
 from backend.loading.sizing import measure
-from backend.loading.slowdown import general_engine_note
+from backend.loading.slowdown import general_engine_note, slowdown_on_cpu
 from backend.refusal import too_large
 from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import BFLOAT16, float_format_of
@@ -110,8 +110,7 @@ def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placeme
 def _cpu_engine_step(architecture: Architecture) -> int:
     """An expert's weights are read once a step for only a few of its tokens, so experts get longer steps."""
     step = hardware.cpu_prompt_step(products_per_token(architecture))
-    has_experts = any(isinstance(layer.feed_forward, Experts) for layer in architecture.layers)
-    return 2 * step if has_experts else step
+    return 2 * step if architecture.has_experts else step
 
 
 def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
@@ -139,7 +138,9 @@ def _for_reference_engine(model: ModelDescription, placement: Placement, obstacl
     dtype = _float_format_that_fits(model, placement, counts)
 
     prompt_step = hardware.GPU_STEP_UNIT
-    notes = [general_engine_note(obstacle, model, placement, counts)] if obstacle else []
+    notes = []
+    if obstacle:
+        notes.append(general_engine_note(obstacle, _slowdown(model, placement, counts, dtype)))
     if placement.device.type == "cpu":
         prompt_step = hardware.cpu_prompt_step(counts.int8_bytes + counts.floats)
     elif placement.int8 and not placement.memory_caps:
@@ -151,11 +152,22 @@ def _for_reference_engine(model: ModelDescription, placement: Placement, obstacl
         prompt_step=prompt_step,
         matrix_format=INT8 if placement.int8 else float_format_of(dtype),
         float_format=dtype,
-        active_weight_bytes=round(counts.read_share * counts.bytes_in(float_format_of(dtype))),
+        active_weight_bytes=counts.bytes_read_per_token(float_format_of(dtype)),
         memory_caps=placement.memory_caps,
         notes=tuple(notes),
         notice=placement.notice,
     )
+
+
+def _slowdown(
+    model: ModelDescription, placement: Placement, counts: WeightCounts, dtype: torch.dtype
+) -> float | None:
+    if placement.device.type != "cpu" or stays_quantised(model.quantisation):
+        return None
+    read_bytes = counts.bytes_read_per_token(float_format_of(dtype))
+    parameters_read = round(counts.read_share * (counts.int8_bytes + counts.floats))
+    fast_read_bytes = parameters_read * (1 if placement.int8 else BFLOAT16.number_bytes)
+    return slowdown_on_cpu(model.text_fields, placement.int8, read_bytes, fast_read_bytes)
 
 
 def _float_format_that_fits(

@@ -20,8 +20,8 @@ _CACHE_NUMBER_BYTES = 2
 _USUAL_STEP = 256  # tokens
 _USUAL_COLUMNS = 4096
 
-_RUNTIME_BYTES = 520_000_000  # torch, transformers, Numba, and the work of a step
-_REFERENCE_RUNTIME_BYTES = 680_000_000  # with transformers' modelling code
+_RUNTIME_BYTES = 450_000_000  # torch, transformers, Numba, and the work of a step
+_REFERENCE_RUNTIME_BYTES = 560_000_000  # with transformers' modelling code
 _TOKENIZER_BYTES_PER_TOKEN = 1000
 # For a model of which only the number of parameters is known.
 _USUAL_VOCABULARY = 128_000

@@ -5,7 +5,7 @@ The answer comes from its architecture and formats, or else from its transformer
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from backend.architectures.architecture import (
@@ -83,7 +83,7 @@ def cache_bytes(architecture: Architecture, length: int, number_bytes: int, step
     The first token of a step still sees a whole window, so a sliding layer holds a window and a step.
     """
     total = state_bytes(architecture)
-    for attention in _with_own_cache(architecture):
+    for attention in architecture.caching_layers().values():
         positions = length if attention.window is None else min(length, attention.window + step)
         total += positions * _attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
     return total
@@ -99,7 +99,7 @@ def marks_bytes(architecture: Architecture, length: int, number_bytes: int, step
     states = state_bytes(architecture)
     windows = 0
     left_behind = 0  # marks share their windows, so together they keep no position twice
-    for attention in _with_own_cache(architecture):
+    for attention in architecture.caching_layers().values():
         if attention.window is not None:
             position_bytes = _attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
             windows += min(length, attention.window) * position_bytes
@@ -108,12 +108,6 @@ def marks_bytes(architecture: Architecture, length: int, number_bytes: int, step
     within_budget = MOST_MARK_BYTES // max(1, states + windows)
     count = max(FEWEST_MARKS, min(within_budget, MOST_MARKS))
     return count * states + min(count * windows, left_behind)
-
-
-def _with_own_cache(architecture: Architecture) -> Iterator[Attention]:
-    for layer in architecture.layers:
-        if isinstance(layer.mixer, Attention) and layer.mixer.cache_of is None:
-            yield layer.mixer
 
 
 def _state_numbers(mixer: Mixer) -> int:
@@ -150,6 +144,9 @@ class WeightCounts:
 
     def bytes_in(self, float_format: FloatFormat) -> int:
         return self.int8_bytes + self.floats * float_format.number_bytes + self.table_bytes
+
+    def bytes_read_per_token(self, float_format: FloatFormat) -> int:
+        return round(self.read_share * self.bytes_in(float_format))
 
 
 def estimated_cache_bytes_per_token(text_config: Config, number_bytes: int) -> int:

@@ -45,9 +45,10 @@ def check_kind(config: dict[str, Any], name: str) -> None:
         return
     if kind in tables.get("MODEL_FOR_MASKED_LM_MAPPING_NAMES", ()) and not config.get("is_decoder"):
         raise cannot_chat(name)
-    if kind in causal_kinds or kind in WRAPPERS:
+    also_sees = kind in tables.get("MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES", ())
+    if kind in causal_kinds or (also_sees and kind in WRAPPERS):
         return
-    if kind in tables.get("MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES", ()):
+    if also_sees:
         raise CannotRunError(
             f"Unsupported kind: {kind}",
             f"{name} is a model for pictures and text of a kind that Caesura cannot run ({kind}); "

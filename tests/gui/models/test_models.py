@@ -7,6 +7,7 @@ from backend.loading.locate import locate
 from backend.progress import Reporter
 from gui.views.models import card as model_card
 from tests.support.errors import assert_plain_sentence
+from tests.support.kinds import save_kind
 from tests.support.window import stored_chats
 
 
@@ -88,3 +89,18 @@ def test_a_starter_that_is_already_here_is_not_offered_as_a_download(launch, hub
     app.see("is already here")
     app.click("Load it")
     app.see("int8 · ")
+
+
+def test_why_a_model_is_slow_is_said_once_and_then_stays_among_its_details(launch, tmp_path):
+    why = "no fast engine for its kind (olmo2)"
+    app = launch()
+    app.load(save_kind(tmp_path / "olmo", "olmo2"))
+    app.see(why)
+    app.see("times as long")
+
+    app = launch()
+    app.see("int8 · CPU")
+    assert not [text for text in app.labels() if why in text]
+    app.click("Choose a model")
+    app.see(why)
+    app.click("Cancel")
