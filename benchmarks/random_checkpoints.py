@@ -83,7 +83,7 @@ def write_checkpoint(name: str, folder: Path) -> None:
 
     torch.manual_seed(0)
     pool = (_SPREAD * torch.randn(_POOL_SIZE)).bfloat16()
-    tensors = {}
+    tensors: dict[str, Any] = {}
     for key, weight in network.state_dict().items():
         if key in network.all_tied_weights_keys:
             continue

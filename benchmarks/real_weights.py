@@ -17,7 +17,7 @@ MODELS = ("ibm-granite/granite-3.1-1b-a400m-instruct", "HuggingFaceTB/SmolLM3-3B
 PROMPT = 96  # tokens
 DECODED = 32
 # The mean KL divergence that is allowed. In bfloat16 the weights are exact, and only the cache is rounded.
-LIMITS = {"int8": 0.02, "bfloat16": 0.0005}
+LIMITS = {"int8": 0.01, "bfloat16": 0.0001}
 
 
 def true_log_probabilities(name: str, tokens: list[int]) -> torch.Tensor:

@@ -79,6 +79,15 @@ def cpu_prompt_step(weight_count: int) -> int:
     return _CPU_STEP_UNIT * max(1, min(units, _MOST_CPU_STEP_UNITS))
 
 
+def cpu_expert_prompt_step(active_weight_count: int, weight_count: int) -> int:
+    """A step reads nearly every expert, each for a few of its tokens, so short steps wait for memory.
+
+    So it is twice as long as usual, and at least as much work as a dense model's shortest, of the same size.
+    """
+    units = min(round(weight_count / active_weight_count), _MOST_CPU_STEP_UNITS)
+    return max(2 * cpu_prompt_step(active_weight_count), _CPU_STEP_UNIT * units)
+
+
 def gpu_prompt_step(device: torch.device) -> int:
     """Long steps read the weights less often, and a small card needs short ones for a quick cancel."""
     processors = torch.cuda.get_device_properties(device).multi_processor_count

@@ -21,7 +21,13 @@ from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import BFLOAT16, float_format_of
 from backend.weights.formats.format import Format, Formats
 from backend.weights.formats.int8 import INT8
-from backend.weights.memory import WeightCounts, bytes_read_per_token, products_per_token, weight_bytes
+from backend.weights.memory import (
+    WeightCounts,
+    bytes_read_per_token,
+    parameters_in,
+    products_per_token,
+    weight_bytes,
+)
 
 
 class EngineKind(Enum):
@@ -108,9 +114,10 @@ def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placeme
 
 
 def _cpu_engine_step(architecture: Architecture) -> int:
-    """An expert's weights are read once a step for only a few of its tokens, so experts get longer steps."""
-    step = hardware.cpu_prompt_step(products_per_token(architecture))
-    return 2 * step if architecture.has_experts else step
+    active_count = products_per_token(architecture)
+    if architecture.has_experts:
+        return hardware.cpu_expert_prompt_step(active_count, parameters_in(architecture))
+    return hardware.cpu_prompt_step(active_count)
 
 
 def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:

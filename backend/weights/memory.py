@@ -58,6 +58,10 @@ def bytes_read_per_token(architecture: Architecture, formats: Formats) -> int:
     return round(sum(size * shares.get(weight, 1) for weight, size in sizes.items()))
 
 
+def parameters_in(architecture: Architecture) -> int:
+    return sum(matrix.rows * matrix.columns for matrix in architecture.matrices())
+
+
 def products_per_token(architecture: Architecture) -> int:
     shares = _shares_read(architecture)
     return round(sum(each.rows * each.columns * shares.get(each, 1) for each in architecture.matrices()))

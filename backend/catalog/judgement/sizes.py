@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from backend.architectures.architecture import Architecture
 from backend.architectures.families import FAMILIES
 from backend.architectures.other_kinds import DO_NOT_SHRINK_IN_INT8
 from backend.catalog.judgement.configs import text_config, text_kind
@@ -18,6 +17,7 @@ from backend.weights.footprint import (
     on_reference_engine,
 )
 from backend.weights.formats.mxfp4 import MXFP4
+from backend.weights.memory import parameters_in
 
 _EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts")
 # Beside its text model, a checkpoint may hold towers for images and sound, but never as much again.
@@ -29,7 +29,7 @@ def footprint_of(
 ) -> Footprint | None:
     """`parameters` is the number in its files, or 0 if that is not known."""
     architecture = outline_of(config, stores_head)
-    if architecture and _parameters_in(architecture) >= _LEAST_TEXT_SHARE * parameters:
+    if architecture and parameters_in(architecture) >= _LEAST_TEXT_SHARE * parameters:
         return on_fast_engine(architecture, length)
     if not parameters:
         return None
@@ -41,10 +41,6 @@ def footprint_of(
     if quantisation_of(config) == MXFP4.name:
         return from_parameters(parameters, float_format=MXFP4, int8_format=MXFP4)
     return from_parameters(parameters)
-
-
-def _parameters_in(architecture: Architecture) -> int:
-    return sum(matrix.rows * matrix.columns for matrix in architecture.matrices())
 
 
 def _shrinks_on_reference_engine(config: dict[str, Any]) -> bool:

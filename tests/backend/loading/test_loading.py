@@ -150,3 +150,10 @@ def test_the_default_context_fits_memory(has_architecture):
     model = ModelDescription("it", None, config, architecture)
     assert sizing.default_context(model, 240, 2, 4 << 30) == 4096
     assert sizing.default_context(model, 240, 2, 1 << 40) == 32_768
+
+
+@pytest.mark.parametrize(
+    ("active", "total", "step"), [(0.43e9, 1.3e9, 168), (3e9, 30e9, 120), (5e9, 1e12, 240)]
+)
+def test_experts_get_steps_that_are_long_enough_to_share_their_weights(active, total, step):
+    assert hardware.cpu_expert_prompt_step(int(active), int(total)) == step
