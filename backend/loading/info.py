@@ -20,6 +20,7 @@ class LoadOptions:
     device: str = "auto"
     int8: bool | None = None  # None leaves the choice to the plan
     allow_fast: bool = True  # tests and benchmarks turn it off to reach the reference engine
+    chat_template: str = ""  # the user's, in place of the model's own
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,7 @@ def load_local(name: str, options: LoadOptions, report: Reporter) -> LoadedParts
             try:
                 plan = planner.plan()
                 weights = read(model, plan, report)
-                return start(model, plan, weights, report)
+                return start(model, plan, weights, report, options.chat_template)
             except Exception as error:
                 weights = None  # the next plan needs their memory
                 planner.fall_back(error)  # raises once there is nothing left to try

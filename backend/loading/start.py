@@ -32,9 +32,14 @@ class _Running:
     notes: tuple[str, ...] = ()
 
 
-def start(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> LoadedParts:
+def start(
+    model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter, chat_template: str = ""
+) -> LoadedParts:
+    """A `chat_template` replaces the model's own."""
     running = _start_engine(model, plan, weights, report)
-    vocabulary = Vocabulary(model.files.tokenizer())
+    tokenizer = model.files.tokenizer()
+    tokenizer.chat_template = chat_template or tokenizer.chat_template
+    vocabulary = Vocabulary(tokenizer)
     generation_config = model.files.generation_config()
     report("load")
 
