@@ -20,10 +20,10 @@ _MOST_TOLD = 5
 
 def general_engine_note(obstacle: str, slowdown: float | None) -> str:
     """`slowdown` is None where none has been measured."""
-    why = f"It runs on the general engine because {obstacle}."
+    why = f"This model runs on the general engine because {obstacle}."
     if slowdown is None:
-        return f"{why} Replies may take several times as long as on a fast engine."
-    return f"{why} Replies take about {_rounded(slowdown):g} times as long as they would on a fast engine."
+        return f"{why} Writing may take several times as long as on a fast engine."
+    return f"{why} Writing takes about {_rounded(slowdown):g} times as long as it would on a fast engine."
 
 
 def slowdown_on_cpu(text_fields: Config, int8: bool, read_bytes: int, fast_read_bytes: int) -> float:

@@ -35,7 +35,7 @@ class ModelInUse(QFrame):
 def _describe(info: ModelInfo) -> str:
     facts = [f"In use: {short_name(info.name)}", describe_placement(info)]
     if not info.server:
-        facts.append(f"{info.weight_bytes / 1e9:.2f} GB")
+        facts.append(f"{info.weight_bytes / 1e9:.2f} GB of weights")
     facts.append(f"context {info.context_length:,}")
     lines = [" · ".join(facts), *info.notes, info.notice]
     return "\n".join(filter(None, lines))

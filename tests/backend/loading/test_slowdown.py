@@ -37,6 +37,6 @@ def test_the_figure_is_rounded(slowdown, words):
 def test_a_model_says_why_and_how_much(tmp_path, int8):
     info = load_model(save_kind(tmp_path, "olmoe"), device="cpu", int8=int8).info
     assert info.notes == (
-        "It runs on the general engine because Caesura has no fast engine for its kind (olmoe). "
-        "Replies take about 5 times as long as they would on a fast engine.",
+        "This model runs on the general engine because Caesura has no fast engine for its kind (olmoe). "
+        "Writing takes about 5 times as long as it would on a fast engine.",
     )
