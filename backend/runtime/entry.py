@@ -38,9 +38,7 @@ def _load_on_this_computer(name: str, options: LoadOptions, report: Reporter) ->
     from backend.loading.load import load_local
     from backend.runtime.local_model import LocalModel
 
-    parts = load_local(name, options, report)
-    users_template = read_library().templates.get(name)
-    if users_template:
-        parts.vocabulary.tokenizer.chat_template = users_template
+    users_template = read_library().templates.get(name, "")
+    parts = load_local(name, replace(options, chat_template=users_template), report)
     info = replace(parts.info, defaults=with_starter_sampling(parts.info.defaults, name))
     return LocalModel(replace(parts, info=info))
