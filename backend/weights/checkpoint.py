@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +13,9 @@ from torch import Tensor
 from backend.architectures.architecture import Architecture, UnsupportedModelError
 from backend.architectures.builders import HEAD
 from backend.architectures.tensors import EXPERT, NO_TENSOR, Matrix, Part, Weight, stored_shapes
-from backend.weights.formats.format import EncodedRows, Format
+from backend.weights.formats.choice import StoredTypes, stored_types_of
+from backend.weights.formats.format import EncodedRows, Format, MatrixFormat
+from backend.weights.formats.mixed import sections_of
 from backend.weights.panels import SLAB_ELEMENTS, slab_rows
 from backend.weights.safetensors_files import SafetensorsFiles
 from backend.weights.spelling import as_stored, expected_shapes, is_spare, text_tensors
@@ -36,6 +38,13 @@ class _StoredPart:
         for rows in self.slabs(self.tensor.__getitem__, step):
             yield (rows[:, 0, tap.position] if tap else rows).contiguous()
 
+    def encoded(self, format: Format, step: int, device: torch.device) -> Iterator[EncodedRows]:
+        """What the file holds in that format is passed on as it is."""
+        tensor = self.tensor
+        if isinstance(tensor, QuantisedTensor) and tensor.format == format:
+            return (rows.to(device) for rows in self.slabs(tensor.encoded, step))
+        return (format.encode(rows.to(device)) for rows in self.floats(step))
+
     def slabs(self, read: Callable[[RowIndex], Rows], step: int) -> Iterator[Rows]:
         """The part's rows, `step` at a time."""
         for first in range(0, self.part.rows, step):
@@ -56,6 +65,7 @@ class _StoredPart:
 
 class Checkpoint:
     def __init__(self, files: Sequence[TensorFile]) -> None:
+        self._files = files
         self._places = text_tensors({name: (file, name) for file in files for name in file.names()})
         self._shapes = {name: file.float_shape(stored) for name, (file, stored) in self._places.items()}
 
@@ -81,6 +91,13 @@ class Checkpoint:
             if not (isinstance(tensor, QuantisedTensor) and tensor.format.name == matrix.stored_format):
                 raise _not_as_described(name)
 
+    def stored_types(self, architecture: Architecture) -> StoredTypes:
+        """For `formats_for`. It reads only headers."""
+        types = text_tensors(
+            {name: kind for file in self._files for name, kind in file.quantised_types().items()}
+        )
+        return stored_types_of(architecture, self._shapes, types)
+
     def check_tied_head(self, architecture: Architecture) -> None:
         """Some tied models store the tensor twice. Where the two differ, transformers unties them."""
         name = HEAD.weight.safetensors
@@ -104,20 +121,31 @@ class Checkpoint:
             yield from stored.floats(step)
 
     def encoded_slabs(
-        self, matrix: Matrix, format: Format, elements: int, device: torch.device = _CPU
+        self,
+        matrix: Matrix,
+        format: Format,
+        elements: int,
+        device: torch.device = _CPU,
+        parts: range | None = None,
     ) -> Iterator[EncodedRows]:
-        """The same slabs in a format. What the files hold in that format is passed on as it is."""
+        """The same slabs in a format, of all parts or of those of one section."""
         step = slab_rows(matrix.columns, elements)
-        for stored in self._stored_parts(matrix):
-            tensor = stored.tensor
-            if isinstance(tensor, QuantisedTensor) and tensor.format == format:
-                yield from (rows.to(device) for rows in stored.slabs(tensor.encoded, step))
-            else:
-                yield from (format.encode(rows.to(device)) for rows in stored.floats(step))
+        for stored in self._stored_parts(matrix, parts):
+            yield from stored.encoded(format, step, device)
 
-    def _stored_parts(self, weight: Weight) -> Iterator[_StoredPart]:
+    def section_slabs(
+        self, matrix: Matrix, format: MatrixFormat, elements: int
+    ) -> Iterator[tuple[Format, EncodedRows]]:
+        """The slabs of all parts, each with the format of its section."""
+        step = slab_rows(matrix.columns, elements)
+        part_formats = [section.format for section in sections_of(matrix, format) for _ in section.parts]
+        for stored, part_format in zip(self._stored_parts(matrix), cycle(part_formats)):
+            yield from ((part_format, rows) for rows in stored.encoded(part_format, step, _CPU))
+
+    def _stored_parts(self, weight: Weight, chosen: range | None = None) -> Iterator[_StoredPart]:
         experts = [None] if weight.experts is None else range(weight.experts)
-        for expert, part in product(experts, as_stored(weight, self._shapes).parts):
+        parts = as_stored(weight, self._shapes).parts
+        for expert, part in product(experts, parts[chosen.start : chosen.stop] if chosen else parts):
             if part.tensor == NO_TENSOR:
                 row_shape = (weight.columns,) if isinstance(weight, Matrix) else ()
                 yield _StoredPart(part, torch.zeros(part.rows, *row_shape, device=_CPU))

@@ -20,6 +20,7 @@ from backend.architectures.family import Config
 from backend.architectures.tensors import Matrix, Vector, Weight
 from backend.weights.formats.floats import FLOAT32, FloatFormat
 from backend.weights.formats.format import Formats
+from backend.weights.formats.mixed import Section, sections_of
 from backend.weights.panels import whole_panels
 
 # A cache that cannot be cropped keeps copies of itself to go back to. An engine keeps no more than this.
@@ -40,8 +41,13 @@ def weight_bytes(architecture: Architecture, formats: Formats, in_panels: bool) 
 
 def bytes_of(weight: Weight, formats: Formats, in_panels: bool) -> int:
     if isinstance(weight, Matrix):
-        return stored_rows(weight, in_panels) * formats[weight].row_bytes(weight.columns)
+        return sum(section_bytes(section, in_panels) for section in sections_of(weight, formats[weight]))
     return stored_rows(weight, in_panels) * FLOAT32.number_bytes
+
+
+def section_bytes(section: Section, in_panels: bool) -> int:
+    row_bytes = section.format.panel_row_bytes if in_panels else section.format.row_bytes
+    return stored_rows(section.matrix, in_panels) * row_bytes(section.matrix.columns)
 
 
 def stored_rows(weight: Weight, in_panels: bool) -> int:

@@ -111,6 +111,10 @@ class SafetensorsFiles:
         tensor = self._tensors[name]
         return None if self._open(tensor) is None else tensor.shape
 
+    def quantised_types(self) -> Mapping[str, str]:
+        """FP8 counts as floats, and the config tells which matrices are in MXFP4."""
+        return {}
+
     def read(self, name: str) -> LazyTensor:
         opened = self._open(self._tensors[name])
         assert opened is not None  # it has a `float_shape`

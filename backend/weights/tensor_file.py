@@ -1,6 +1,7 @@
 """What a reader of a kind of file gives to a `Checkpoint`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Protocol
 
 from torch import Tensor
@@ -38,5 +39,8 @@ class TensorFile(Protocol):
 
     def float_shape(self, name: str) -> Shape | None:
         """None if the tensor cannot be read as floats."""
+
+    def quantised_types(self) -> Mapping[str, str]:
+        """GGUF's name for the type of each tensor that is in one of its quantised types."""
 
     def read(self, name: str) -> LazyTensor: ...

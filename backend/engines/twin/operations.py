@@ -33,6 +33,7 @@ from backend.engines.twin.attention import apply_rope, attend, grow_queries, sof
 from backend.engines.twin.recurrent import convolve, delta_rule, unit_length
 from backend.engines.twin.weights import Weights
 from backend.weights.formats.format import EncodedRows, Format
+from backend.weights.formats.mixed import MixedFormat, only_format
 
 # These two bound the temporary tensors of a step. Larger work is done in pieces.
 _UNPACKED_ELEMENTS = 1 << 27  # enough for the largest matrix in a layer of an 8B model
@@ -56,7 +57,8 @@ class TorchOperations:
         """Gives the residual stream, [tokens, hidden size]."""
         table = operation.table
         rows = self.weights.matrices[table][tokens]
-        return self.weights.formats[table].decode(rows, table.columns).contiguous() * operation.scale
+        format = only_format(self.weights.formats[table])
+        return format.decode(rows, table.columns).contiguous() * operation.scale
 
     def add_and_normalize(self, operation: AddAndNormalize, residual: Tensor, result: Tensor) -> Tensor:
         """Changes `residual` in place. `result` is read only if the operation has an update."""
@@ -172,7 +174,7 @@ class TorchOperations:
         router = experts.router
         vectors = self.weights.vectors
         matrix = router.linear.weight
-        format = self.weights.formats[matrix]
+        format = only_format(self.weights.formats[matrix])
         inputs = format.prepare_inputs(self._normalize(residual, router.norm))
         logits = format.multiply(inputs, self.weights.matrices[matrix])
         if router.linear.bias is not None:
@@ -219,12 +221,29 @@ class TorchOperations:
     def _multiply_by_expert(self, linear: Linear, expert: Tensor, inputs: Tensor) -> Tensor:
         """`expert` is a number on the device. The outputs are float32."""
         matrix = linear.weight
-        rows = expert * matrix.rows_per_expert + torch.arange(matrix.rows_per_expert, device=expert.device)
-        outputs = self.weights.formats[matrix].multiply(inputs, self.weights.matrices[matrix][rows]).float()
-        return outputs + self.weights.vectors[linear.bias][rows] if linear.bias else outputs
+        outputs = self._expert_product(matrix, inputs, expert).float()
+        if linear.bias is None:
+            return outputs
+        return outputs + self.weights.vectors[linear.bias][_rows_of(expert, matrix)]
+
+    def _expert_product(self, matrix: Matrix, inputs: Tensor, expert: Tensor) -> Tensor:
+        format = self.weights.formats[matrix]
+        if isinstance(format, MixedFormat):
+            return self._by_section(format, inputs, partial(self._expert_product, expert=expert))
+        return format.multiply(inputs, self.weights.matrices[matrix][_rows_of(expert, matrix)])
+
+    def _by_section(
+        self, format: MixedFormat, inputs: Tensor, product: Callable[[Matrix, Tensor], Tensor]
+    ) -> Tensor:
+        """The inputs to a mixed matrix are still unprepared."""
+        matrices = [section.matrix for section in format.sections]
+        return torch.cat([product(matrix, self._prepare(inputs, matrix)) for matrix in matrices], 1)
 
     def _product(self, matrix: Matrix, inputs: Tensor) -> Tensor:
         format = self.weights.formats[matrix]
+        if isinstance(format, MixedFormat):
+            return self._by_section(format, inputs, self._product)
+
         rows = self.weights.matrices[matrix]
         if rows.values.dtype == self.dtype:  # nothing has to be unpacked
             return format.multiply(inputs, rows)
@@ -246,6 +265,10 @@ class TorchOperations:
 
     def _prepare(self, values: Tensor, feeds: Matrix) -> Tensor:
         return self.weights.formats[feeds].prepare_inputs(values).to(self.dtype)
+
+
+def _rows_of(expert: Tensor, matrix: Matrix) -> Tensor:
+    return expert * matrix.rows_per_expert + torch.arange(matrix.rows_per_expert, device=expert.device)
 
 
 def _activate(feed_forward: DenseFeedForward, gate_up: Tensor) -> Tensor:

@@ -9,7 +9,8 @@ from torch import Tensor
 from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import Matrix, Vector
 from backend.weights.checkpoint import Checkpoint
-from backend.weights.formats.format import EncodedRows, Format, Formats
+from backend.weights.formats.format import EncodedRows, Formats
+from backend.weights.formats.mixed import Section, sections_of
 
 # Only one slab at a time is on the device as floats, so a model loads even if it fits only once converted.
 _SLAB_ELEMENTS = 1 << 24
@@ -17,6 +18,8 @@ _SLAB_ELEMENTS = 1 << 24
 
 @dataclass(frozen=True)
 class Weights:
+    """Each section of a mixed matrix is a matrix of its own here. The whole is only in `formats`."""
+
     device: torch.device
     formats: Formats
     matrices: Mapping[Matrix, EncodedRows]
@@ -31,22 +34,27 @@ def read_weights(
     report: Callable[[int, int], None],
 ) -> Weights:
     """Before each weight, `report` is told how many are done and how many there are."""
+    all_formats = dict(formats)
     matrices = {}
     vectors = {}
     weights = list(architecture.weights())
     for done, weight in enumerate(weights):
         report(done, len(weights))
         if isinstance(weight, Matrix):
-            matrices[weight] = _read_matrix(weight, formats[weight], checkpoint, device)
+            for section in sections_of(weight, formats[weight]):
+                all_formats[section.matrix] = section.format
+                matrices[section.matrix] = _read_section(weight, section, checkpoint, device)
         else:
             vectors[weight] = _read_vector(weight, checkpoint, device)
-    return Weights(device, formats, matrices, vectors)
+    return Weights(device, all_formats, matrices, vectors)
 
 
-def _read_matrix(matrix: Matrix, format: Format, checkpoint: Checkpoint, device: torch.device) -> EncodedRows:
-    stored = format.empty(matrix.rows, matrix.columns, device)
+def _read_section(
+    matrix: Matrix, section: Section, checkpoint: Checkpoint, device: torch.device
+) -> EncodedRows:
+    stored = section.format.empty(section.matrix.rows, matrix.columns, device)
     first_row = 0
-    for slab in checkpoint.encoded_slabs(matrix, format, _SLAB_ELEMENTS, device):
+    for slab in checkpoint.encoded_slabs(matrix, section.format, _SLAB_ELEMENTS, device, section.parts):
         end_row = first_row + len(slab)
         stored[first_row:end_row] = slab
         first_row = end_row

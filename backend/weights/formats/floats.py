@@ -28,6 +28,9 @@ class FloatFormat:
     def row_bytes(self, columns: int) -> int:
         return columns * self.number_bytes
 
+    def panel_row_bytes(self, columns: int) -> int:
+        return self.row_bytes(columns)
+
     def empty(self, rows: int, columns: int, device: torch.device) -> EncodedRows:
         import torch
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from backend.architectures.tensors import Matrix
 from backend.weights.panels import LANES
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from backend.architectures.architecture import Architecture
+    from backend.weights.formats.mixed import MixedFormat
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,9 @@ class Format(Protocol):
     def row_bytes(self, columns: int) -> int:
         """The size of a row with its padding and its scales."""
 
+    def panel_row_bytes(self, columns: int) -> int:
+        """A row's share of what `pack_panels` gives."""
+
     def empty(self, rows: int, columns: int, device: torch.device) -> EncodedRows:
         """Room for a matrix, to be filled with what `encode` gives."""
 
@@ -86,7 +90,8 @@ class Format(Protocol):
         """Puts rows into the order in which CPU kernels read them (see `panels`)."""
 
 
-Formats = Mapping[Matrix, Format]
+MatrixFormat: TypeAlias = "Format | MixedFormat"
+Formats = Mapping[Matrix, MatrixFormat]
 
 
 def same_format(architecture: Architecture, format: Format) -> Formats:

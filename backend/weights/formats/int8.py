@@ -41,6 +41,9 @@ class Int8Format:
     def row_bytes(self, columns: int) -> int:
         return whole_blocks(columns) + SCALE_BYTES
 
+    def panel_row_bytes(self, columns: int) -> int:
+        return self.row_bytes(columns)
+
     def empty(self, rows: int, columns: int, device: torch.device) -> EncodedRows:
         import torch
 

@@ -51,6 +51,9 @@ class Mxfp4Format:
     def row_bytes(self, columns: int) -> int:
         return _blocks(columns) * (MXFP4_BLOCK_BYTES + 1)
 
+    def panel_row_bytes(self, columns: int) -> int:
+        return self.row_bytes(columns)
+
     def empty(self, rows: int, columns: int, device: torch.device) -> EncodedRows:
         import torch
 
