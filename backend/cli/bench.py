@@ -62,7 +62,7 @@ def measure(model: Model, load_seconds: float) -> dict[str, Any]:
         "model": info.name,
         "engine": info.engine,
         "device": info.device,
-        "format": "int8" if info.int8 else info.float_format,
+        "format": info.weight_format,
         "load_seconds": load_seconds,
         "prefill_tokens_per_second": prefill,
         "decode_tokens_per_second": decode,

@@ -1,7 +1,7 @@
 """The second step of a load: all that can be known of a model without reading its weights."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,6 +11,9 @@ from backend.architectures.describe import describe as architecture_of
 from backend.catalog.judgement.quantised import quantisation_of, stays_quantised
 from backend.loading.folder_files import FolderFiles
 from backend.weights.checkpoint import Checkpoint
+from backend.weights.formats.choice import StoredTypes
+from backend.weights.gguf.header import read_header
+from backend.weights.gguf.types import RECIPES
 
 _UNLIMITED_CONTEXT = 1 << 20  # tokens, for a config that names no limit
 
@@ -40,6 +43,8 @@ class ModelDescription:
     config: Any  # transformers' own
     architecture: Architecture | None = None  # None if only the reference engine can run the model
     unsupported_because: str = ""  # why it is None
+    stored_types: StoredTypes = field(default_factory=dict)  # of the matrices that a GGUF file has quantised
+    recipe: str = ""  # that file's own name for its mix of types, such as "Q4_K_M"
 
     @cached_property
     def text_fields(self) -> dict[str, Any]:
@@ -66,8 +71,8 @@ class ModelDescription:
         if rope.get("rope_type") == "longrope" and rope.get("original_max_position_embeddings"):
             return int(rope["original_max_position_embeddings"])
 
-        for field in ("max_position_embeddings", "max_seq_len"):
-            limit = self.text_fields.get(field)
+        for key in ("max_position_embeddings", "max_seq_len"):
+            limit = self.text_fields.get(key)
             if isinstance(limit, int) and limit > 0:
                 return limit
         return _UNLIMITED_CONTEXT
@@ -78,20 +83,27 @@ def describe(path: Path, name: str) -> ModelDescription:
     config = files.config()
     choose_attention(config)
     try:
-        architecture = _checked_architecture(config.to_dict(), files)
+        architecture, stored_types = _checked_architecture(config.to_dict(), files)
     except UnsupportedModelError as reason:
         return ModelDescription(name, files, config, unsupported_because=str(reason))
-    return ModelDescription(name, files, config, architecture)
+    return ModelDescription(
+        name, files, config, architecture, stored_types=stored_types, recipe=_recipe_of(path)
+    )
 
 
-def _checked_architecture(fields: dict[str, Any], files: ModelFiles) -> Architecture:
+def _checked_architecture(fields: dict[str, Any], files: ModelFiles) -> tuple[Architecture, StoredTypes]:
     method = quantisation_of(fields)
     if stays_quantised(method):
         raise UnsupportedModelError(f"it is quantised with {method}")
     architecture = architecture_of(fields)
     with files.open_checkpoint() as checkpoint:
         checkpoint.check(architecture)
-    return architecture
+        return architecture, checkpoint.stored_types(architecture)
+
+
+def _recipe_of(path: Path) -> str:
+    number = read_header(path).metadata.get("general.file_type") if path.is_file() else None
+    return RECIPES.get(number, "") if isinstance(number, int) else ""
 
 
 def text_fields_of(config: Any) -> dict[str, Any]:

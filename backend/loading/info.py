@@ -27,8 +27,9 @@ class LoadOptions:
 class ModelInfo:
     name: str
     device: str
-    int8: bool
+    int8: bool  # the switch, which applies only to weights that are stored as floats
     float_format: str
+    quantisation: str = ""  # of a GGUF file, such as "Q4_K_M"; "IQ2_XS as int8" if it had to be converted
     engine: str
     weight_bytes: int
     active_weight_bytes: int = 0  # those that one token reads, which with experts is only a part
@@ -45,6 +46,11 @@ class ModelInfo:
     vocabulary_size: int = 0
     end_tokens: frozenset[int] = frozenset()
     special_tokens: Mapping[int, str] = field(default_factory=dict)  # their spellings, and the end tokens'
+
+    @property
+    def weight_format(self) -> str:
+        """Of most of its weights, as the user is shown it."""
+        return self.quantisation or ("int8" if self.int8 else self.float_format)
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,16 @@ import torch
 
 from backend.architectures.architecture import Architecture
 from backend.catalog.judgement.quantised import stays_quantised
+from backend.engines.cpu.supported import CPU_FORMATS, CPU_MIXES_FORMATS
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.gpu_choice import MemoryCaps
 from backend.loading.placement import Placement, int8_allowed
+from backend.loading.quantisation import conversion_notes, shown_name
 from backend.loading.sizing import measure
 from backend.loading.slowdown import general_engine_note, slowdown_on_cpu
 from backend.refusal import too_large
-from backend.weights.formats.choice import formats_for
+from backend.weights.formats.choice import NATIVE_FORMATS, StoredTypes, formats_for
 from backend.weights.formats.floats import BFLOAT16, float_format_of
 from backend.weights.formats.format import Format, Formats
 from backend.weights.formats.int8 import INT8
@@ -45,7 +47,9 @@ class LoadPlan:
     engine: EngineKind
     prompt_step: int  # how many tokens of a prompt the engine reads at a time
 
-    matrix_format: Format  # of the model as a whole; the reference engine picks the matrices that can take it
+    matrix_format: (
+        Format  # for what is stored as floats; the reference engine picks the matrices that take it
+    )
     formats: Formats = field(default_factory=dict)  # of each matrix, for a fast engine
     float_format: torch.dtype  # of the numbers that are not int8
 
@@ -53,7 +57,8 @@ class LoadPlan:
     active_weight_bytes: int | None = None
     memory_caps: MemoryCaps | None = None  # set if the model is spread over several devices
 
-    notes: tuple[str, ...] = ()  # both as in `ModelInfo`
+    quantisation: str = ""  # these three as in `ModelInfo`
+    notes: tuple[str, ...] = ()
     notice: str = ""
 
     @property
@@ -93,11 +98,13 @@ def _obstacle_to(fast_engine: EngineKind, model: ModelDescription, placement: Pl
 
 def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
     matrix_format: Format = INT8 if placement.int8 else BFLOAT16
-    formats = formats_for(architecture, matrix_format)
+    stored_types = _kept_on_cpu(model.stored_types)
+    formats = formats_for(architecture, matrix_format, stored_types)
     needed = weight_bytes(architecture, formats, in_panels=True)
     room = hardware.room_for_weights(placement.device)
     if needed > room:
-        needed_in_int8 = weight_bytes(architecture, formats_for(architecture, INT8), in_panels=True)
+        in_int8 = formats_for(architecture, INT8, stored_types)
+        needed_in_int8 = weight_bytes(architecture, in_int8, in_panels=True)
         raise too_large(model.name, needed, room, fits_in_int8=needed_in_int8 <= room)
 
     return LoadPlan(
@@ -109,8 +116,20 @@ def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placeme
         float_format=torch.float32 if placement.int8 else torch.bfloat16,
         weight_bytes=needed,
         active_weight_bytes=bytes_read_per_token(architecture, formats),
+        quantisation=shown_name(architecture, stored_types, model.recipe),
+        notes=conversion_notes(architecture, stored_types),
         notice=placement.notice,
     )
+
+
+def _kept_on_cpu(stored_types: StoredTypes) -> StoredTypes:
+    """A matrix for which the CPU engine lacks kernels is read as floats."""
+
+    def has_kernels(types: tuple[str | None, ...]) -> bool:
+        names = {NATIVE_FORMATS.get(kind or "", INT8).name for kind in types}
+        return names <= CPU_FORMATS and (CPU_MIXES_FORMATS or len(set(types)) == 1)
+
+    return {matrix: types for matrix, types in stored_types.items() if has_kernels(types)}
 
 
 def _cpu_engine_step(architecture: Architecture) -> int:
@@ -153,14 +172,20 @@ def _for_reference_engine(model: ModelDescription, placement: Placement, obstacl
     elif placement.int8 and not placement.memory_caps:
         notes.append("int8 saves memory here, but is slower than leaving it off.")
 
+    matrix_format: Format = INT8 if placement.int8 else float_format_of(dtype)
+    quantisation = ""
+    if model.architecture:
+        quantisation = shown_name(model.architecture, model.stored_types, model.recipe, matrix_format.name)
+
     return LoadPlan(
         device=placement.device,
         engine=EngineKind.REFERENCE,
         prompt_step=prompt_step,
-        matrix_format=INT8 if placement.int8 else float_format_of(dtype),
+        matrix_format=matrix_format,
         float_format=dtype,
         active_weight_bytes=counts.bytes_read_per_token(float_format_of(dtype)),
         memory_caps=placement.memory_caps,
+        quantisation=quantisation,
         notes=tuple(notes),
         notice=placement.notice,
     )

@@ -55,6 +55,7 @@ def start(
         device=str(plan.device),
         int8=plan.matrix_format == INT8,
         float_format=float_format_of(plan.float_format).name,
+        quantisation=plan.quantisation,
         engine=running.engine.name,
         weight_bytes=weight_bytes,
         active_weight_bytes=plan.active_weight_bytes or weight_bytes,

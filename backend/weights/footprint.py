@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from backend.architectures.architecture import Architecture
 from backend.architectures.family import Config
 from backend.weights import memory
-from backend.weights.formats.choice import formats_for
+from backend.weights.formats.choice import ALL_FLOATS, StoredTypes, formats_for
 from backend.weights.formats.floats import BFLOAT16, FLOAT32
 from backend.weights.formats.format import Format
 from backend.weights.formats.int8 import INT8
@@ -44,16 +44,21 @@ class Footprint:
         return self.int8 != self.floats
 
 
-def on_fast_engine(architecture: Architecture, length: int = USUAL_CHAT) -> Footprint:
+def on_fast_engine(
+    architecture: Architecture, length: int = USUAL_CHAT, stored_types: StoredTypes = ALL_FLOATS
+) -> Footprint:
     """With a chat of `length` tokens."""
     cache = memory.cache_bytes(architecture, length, _CACHE_NUMBER_BYTES, _USUAL_STEP)
     marks = memory.marks_bytes(architecture, length, _CACHE_NUMBER_BYTES, _USUAL_STEP)
     tokenizer = _TOKENIZER_BYTES_PER_TOKEN * architecture.vocabulary_size
-    return Footprint(
-        floats=memory.weight_bytes(architecture, formats_for(architecture, BFLOAT16), in_panels=True),
-        int8=memory.weight_bytes(architecture, formats_for(architecture, INT8), in_panels=True),
-        working=_RUNTIME_BYTES + tokenizer + cache + marks,
-    )
+
+    def weights_with(wanted: Format) -> int:
+        return memory.weight_bytes(
+            architecture, formats_for(architecture, wanted, stored_types), in_panels=True
+        )
+
+    working = _RUNTIME_BYTES + tokenizer + cache + marks
+    return Footprint(floats=weights_with(BFLOAT16), int8=weights_with(INT8), working=working)
 
 
 def on_reference_engine(

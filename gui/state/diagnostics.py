@@ -7,7 +7,7 @@ from importlib import metadata
 from PySide6.QtGui import QGuiApplication
 
 from backend.loading.info import ModelInfo
-from gui.state.models.labels import number_format, short_name
+from gui.state.models.labels import short_name
 
 _PACKAGES = ("PySide6-Essentials", "torch", "transformers", "accelerate", "numba", "triton")
 
@@ -30,6 +30,6 @@ def diagnostics(model: ModelInfo | None) -> str:
     ]
     if model:
         name = short_name(model.name)
-        lines.append(f"{name}: {model.engine} engine, {model.device}, {number_format(model)}")
+        lines.append(f"{name}: {model.engine} engine, {model.device}, {model.weight_format}")
         lines.extend(model.notes)
     return "\n".join(lines)

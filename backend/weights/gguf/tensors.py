@@ -12,6 +12,8 @@ from backend.architectures.tensors import Shape, Vector
 from backend.errors import CaesuraError
 from backend.weights.gguf.header import Header, TensorPlace
 from backend.weights.gguf.naming import convention_of, module_of, outline_of, transformers_names
+from backend.weights.gguf.stored import open_tensor
+from backend.weights.gguf.types import quantised_type
 from backend.weights.tensor_file import LazyTensor, RowIndex
 
 _SLAB_ELEMENTS = 1 << 22
@@ -87,9 +89,15 @@ class GgufTensors:
     def float_shape(self, name: str) -> Shape:
         return self._places[name].shape
 
+    def quantised_types(self) -> dict[str, str]:
+        return {name: kind for name, place in self._places.items() if (kind := quantised_type(place.kind))}
+
     def read(self, name: str) -> LazyTensor:
         place = self._places[name]
         heads = self._interleaved_heads.get(module_of(name))
+        if len(place.shape) == 2 and quantised_type(place.kind):
+            rows = torch.arange(place.shape[0])
+            return open_tensor(place, rows.view(heads, -1, 2).transpose(1, 2).flatten() if heads else None)
         if len(place.shape) == 2 and not heads:
             return _LazyMatrix(place)
 

@@ -17,13 +17,9 @@ def short_name(name: str) -> str:
     return last_part
 
 
-def number_format(info: ModelInfo) -> str:
-    return "int8" if info.int8 else info.float_format
-
-
 def describe_placement(info: ModelInfo) -> str:
     if not info.server:
-        return f"{number_format(info)} · {info.device.upper()}"
+        return f"{info.weight_format} · {info.device.upper()}"
     if info.leaves_computer:
         return f"Sends text to {info.server}"
     return f"Server at {info.server}"
