@@ -2,6 +2,7 @@
 
 from backend.errors import CaesuraError, NotEnoughMemoryError, WayOut
 
+GGUF_REMEDY = "use its safetensors version, or run it in llama.cpp or Ollama and add that as a server."
 _LONGEST_QUOTE = 60  # characters
 
 
@@ -55,6 +56,15 @@ def impossible_value(name: str, field: str, value: object) -> CannotRunError:
         f"{name} gives {quoted(field)} as {quoted(value)}, which no real model has; "
         "correct that, or choose another model.",
     )
+
+
+def unreadable_field(name: str, field: str, is_missing: bool) -> CannotRunError:
+    """Of a GGUF file's metadata."""
+    if is_missing:
+        fault = f"without {field}, which Caesura needs"
+    else:
+        fault = f"that gives {field} in a form that Caesura does not read"
+    return CannotRunError("Unsupported metadata", f"{name} is a GGUF file {fault}; {GGUF_REMEDY}")
 
 
 def too_large(name: str, needed: int, room: int, fits_in_int8: bool) -> NotEnoughMemoryError:

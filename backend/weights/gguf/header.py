@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from backend.refusal import CannotRunError, impossible_value
+from backend.refusal import CannotRunError, damaged, impossible_value, quoted
 
 # GGUF's types of value. Each type of number stands with its letter in `struct`.
 _NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
@@ -20,8 +20,9 @@ _ARRAY = 9
 _MAGIC = b"GGUF"
 _VERSIONS = (2, 3)
 _USUAL_ALIGNMENT = 32  # bytes
-_VISION_PREFIXES = ("v.", "mm.")  # of the tensors of the part that sees images
-_PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
+_LENGTH = struct.Struct("<Q")  # before each string
+_TOWER_PREFIXES = ("v.", "a.", "mm.")  # of the tensors for images and sound, which Ollama's files include
+_PART = re.compile(r"-(?P<number>\d{5})-of-(?P<count>\d{5})(?P<suffix>\.gguf)$", re.IGNORECASE)
 # Each is several times the most in any real file. A header is read whole, so they bound its cost.
 _MOST_TENSORS = 65_536
 _MOST_FIELDS = 4096
@@ -66,11 +67,11 @@ def is_gguf(path: Path) -> bool:
 def part_names(name: str) -> list[str]:
     """Of all the files of a model that is split, given any one."""
     ending = _PART.search(name)
-    if ending is None:
+    if ending is None or not 1 <= int(ending["number"]) <= int(ending["count"]):
         return [name]
     stem = name[: ending.start()]
-    count = ending[1]
-    return [f"{stem}-{number:05}-of-{count}.gguf" for number in range(1, int(count) + 1)]
+    numbers = range(1, int(ending["count"]) + 1)
+    return [f"{stem}-{number:05}-of-{ending['count']}{ending['suffix']}" for number in numbers]
 
 
 def parts_of(path: Path) -> list[Path]:
@@ -78,30 +79,57 @@ def parts_of(path: Path) -> list[Path]:
 
 
 def read_header(path: Path) -> Header:
+    """Of a whole model, given any one of its files."""
+    paths = parts_of(path)
     header = Header()
-    for part in parts_of(path):
+    listed = 0
+    for index, part_path in enumerate(paths):
         try:
-            _read_into(header, part, part.name)
+            part = _read_part(part_path, part_path.name, tensors_before=listed)
         except (OSError, EOFError) as error:
-            raise _not_whole(part.name) from error
-    return header
+            raise _not_whole(part_path.name) from error
+        _check_place_among_parts(part, part_path.name, index, len(paths))
+        listed += len(part.tensors)
+        header.metadata = part.metadata | header.metadata  # an earlier part has the last word
+        header.tensors |= part.tensors
+
+    is_split = len(paths) > 1
+    if is_split and not listed == len(header.tensors) == header.metadata.get("split.tensors.count", listed):
+        raise damaged(paths[0].name, "its parts do not belong together")
+    return _without_towers(header)
 
 
 def header_so_far(path: Path, name: str) -> Header | None:
     """Of one file that is still being downloaded. None until all of its header has come."""
-    header = Header()
     try:
-        _read_into(header, path, name)
+        return _without_towers(_read_part(path, name))
     except EOFError:
         return None
-    return header
 
 
-def _read_into(header: Header, path: Path, name: str) -> None:
+def _check_place_among_parts(part: Header, name: str, index: int, count: int) -> None:
+    """Parts are found by their names, and each also says which of how many it is."""
+    stated_count = part.metadata.get("split.count") or 1  # a file that was merged again says 0
+    if count == 1 and stated_count != 1:
+        raise CannotRunError(
+            "Incomplete",
+            f"{name} is one of {quoted(stated_count)} parts, and its name does not lead to the others; "
+            "give all the parts their original names.",
+        )
+    if count > 1 and (part.metadata.get("split.no"), stated_count) != (index, count):
+        raise damaged(name, f"it is not part {index + 1} of {count}, as its name says")
+
+
+def _without_towers(header: Header) -> Header:
+    tensors = {name: place for name, place in header.tensors.items() if not name.startswith(_TOWER_PREFIXES)}
+    return Header(header.metadata, tensors)
+
+
+def _read_part(path: Path, name: str, tensors_before: int = 0) -> Header:
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            _Reader(data, name).fill(header, path)
-    except (ValueError, KeyError, ArithmeticError, TypeError, RecursionError) as error:
+            return _Reader(data, name).read(path, tensors_before)
+    except (ValueError, KeyError, ArithmeticError, RecursionError) as error:
         raise _not_whole(name) from error
 
 
@@ -119,11 +147,13 @@ class _Reader:
         self._end = min(len(data), _LONGEST_HEADER)
         self._array_items = 0
 
-    def fill(self, header: Header, path: Path) -> None:
+    def read(self, path: Path, tensors_before: int) -> Header:
         magic, version = self._numbers("4sI")
         if magic != _MAGIC:
             raise ValueError("not a GGUF file")
         if version not in _VERSIONS:
+            is_big_endian = int.from_bytes(version.to_bytes(4, "little"), "big") in _VERSIONS
+            version = "big-endian" if is_big_endian else version
             raise CannotRunError(
                 "Unsupported GGUF version",
                 f"{self._name} is in a version of GGUF that Caesura does not read ({version}); "
@@ -131,17 +161,25 @@ class _Reader:
             )
 
         tensor_count, field_count = self._numbers("QQ")
-        self._check("its number of tensors", len(header.tensors) + tensor_count, _MOST_TENSORS)
+        self._check("its number of tensors", tensors_before + tensor_count, _MOST_TENSORS)
         self._check("its number of fields", field_count, _MOST_FIELDS)
         metadata = dict(self._field() for _ in range(field_count))
         listed = [self._tensor() for _ in range(tensor_count)]
-        padding = -self._at % metadata.get("general.alignment", _USUAL_ALIGNMENT)
+        alignment = metadata.get("general.alignment", _USUAL_ALIGNMENT)
+        is_power_of_two = type(alignment) is int and alignment > 0 and alignment.bit_count() == 1
+        if not is_power_of_two:
+            raise damaged(self._name, f"its alignment ({quoted(alignment)}) is no power of two")
+        padding = -self._at % alignment
         data_start = self._at + padding
 
-        header.metadata = metadata | header.metadata  # an earlier part of a split model has the last word
+        tensors = {}
         for name, shape, kind, offset in listed:
-            if not name.startswith(_VISION_PREFIXES):
-                header.tensors[name] = TensorPlace(path, shape, kind, data_start + offset)
+            if name in tensors:
+                raise damaged(self._name, f"it lists its tensor {quoted(name)} twice")
+            if offset % alignment:
+                raise damaged(self._name, f"its tensor {quoted(name)} is not aligned")
+            tensors[name] = TensorPlace(path, shape, kind, data_start + offset)
+        return Header(metadata, tensors)
 
     def _field(self) -> tuple[str, Any]:
         key = self._string()
@@ -176,9 +214,30 @@ class _Reader:
         return struct.unpack_from(little_endian, self._data, start)
 
     def _string(self) -> str:
-        (length,) = struct.unpack_from("<Q", self._data, self._advance(8))
+        (length,) = _LENGTH.unpack_from(self._data, self._advance(_LENGTH.size))
         start = self._advance(length)
         return self._data[start : start + length].decode(errors="replace")
+
+    def _strings(self, count: int) -> list[str]:
+        """As `_string` for each, with fewer calls: tokens and merges can be a million strings."""
+        data = self._data
+        read_length = _LENGTH.unpack_from
+        last_start = self._end - _LENGTH.size
+        at = self._at
+        strings = []
+        for _ in range(count):
+            if at > last_start:
+                break
+            start = at + _LENGTH.size
+            at = start + read_length(data, at)[0]
+            if at > self._end:
+                break
+            strings.append(data[start:at].decode("utf-8", "replace"))
+
+        self._advance(at - self._at)
+        if len(strings) < count:
+            raise EOFError
+        return strings
 
     def _value(self, kind: int) -> Any:
         if kind == _STRING:
@@ -193,7 +252,7 @@ class _Reader:
         self._array_items += count
         self._check("the length of its lists", self._array_items, _MOST_ARRAY_ITEMS)
         if kind == _STRING:
-            return [self._string() for _ in range(count)]
+            return self._strings(count)
         if kind == _ARRAY:
             return [self._array() for _ in range(count)]
         return self._numbers(f"{count}{_NUMBERS[kind]}")

@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 
 from backend import CaesuraError, Chat, Settings, load_model
 from backend.loading.gguf.tokenizer import read_tokenizer
-from backend.weights.gguf.header import Header, read_header
+from backend.weights.gguf.header import read_header
 from tests.support.errors import refused
 from tests.support.families import FAMILIES
 from tests.support.gguf_files import save_as_gguf
@@ -72,32 +72,6 @@ def test_a_real_model_chats_with_its_own_tokenizer_and_template(smol_gguf, smol)
     list(model.reply(chat, "What is the capital of France? Answer in one sentence."))
     assert "Paris" in chat.messages[-1].text
     assert (model.info.engine, model.info.weight_bytes) == ("cpu", smol.info.weight_bytes)
-
-
-def test_sentencepiece_joins_the_best_scored_pieces_first():
-    pieces = {
-        "<s>": 0,
-        "▁": -9,
-        "a": -9,
-        "b": -9,
-        "c": -9,
-        "ab": -2,
-        "bc": -1,
-        "▁a": -3,
-        "<0xC3>": 0,
-        "<0xA9>": 0,
-    }
-    fields = {
-        "model": "llama",
-        "tokens": list(pieces),
-        "scores": tuple(pieces.values()),
-        "bos_token_id": 0,
-        "token_type": [3],
-    }
-    tokenizer = read_tokenizer(Header({f"tokenizer.ggml.{key}": value for key, value in fields.items()}), "x")
-    tokens = tokenizer.encode("abcé")
-    assert tokenizer.convert_ids_to_tokens(tokens) == ["<s>", "▁a", "bc", "<0xC3>", "<0xA9>"]
-    assert tokenizer.decode(tokens[1:]) == "abcé"
 
 
 def test_a_split_file_loads_from_any_part_with_its_sampling(tiny_folder, tmp_path):

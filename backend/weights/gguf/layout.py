@@ -1,0 +1,28 @@
+"""Checks that a GGUF file's tensors lie where they can be read. Kernels check no bounds themselves."""
+
+from itertools import groupby, pairwise
+
+from backend.refusal import damaged, quoted
+from backend.weights.gguf.header import Header, TensorPlace
+from backend.weights.gguf.types import GGML_TYPES
+
+
+def check_layout(header: Header, name: str) -> None:
+    """For a header that was read from whole files, and whose types of tensor are all known."""
+    for tensor, place in header.tensors.items():
+        stored_type = GGML_TYPES[place.kind]
+        if place.shape[-1] % stored_type.block_columns:
+            raise damaged(name, f"the rows of {quoted(tensor)} are no whole blocks of {stored_type.name}")
+
+    in_order = sorted(header.tensors.items(), key=lambda item: (item[1].path, item[1].start))
+    for path, in_one_file in groupby(in_order, key=lambda item: item[1].path):
+        tensors = list(in_one_file)
+        if max(_end_of(place) for _, place in tensors) > path.stat().st_size:
+            raise damaged(name, f"{path.name} is cut short")
+        for (tensor, place), (next_tensor, next_place) in pairwise(tensors):
+            if _end_of(place) > next_place.start:
+                raise damaged(name, f"its tensors {quoted(tensor)} and {quoted(next_tensor)} overlap")
+
+
+def _end_of(place: TensorPlace) -> int:
+    return place.start + GGML_TYPES[place.kind].stored_bytes(place.shape)
