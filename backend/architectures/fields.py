@@ -33,6 +33,7 @@ _FIELDS_WITHOUT_EFFECT = {
     "full_attn_mod",
     "id2label",
     "initializer_range",
+    "interleaved_sliding_window",
     "interpolate_factor",
     "is_llama_config",
     "label2id",
@@ -50,6 +51,7 @@ _FIELDS_WITHOUT_EFFECT = {
     "torch_dtype",
     "transformers.js_config",
     "transformers_version",
+    "use_bfloat16",
     "use_cache",
 }
 _PREFIXES_WITHOUT_EFFECT = ("output_", "unsloth_")

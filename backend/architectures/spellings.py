@@ -75,5 +75,5 @@ SPARE_PREFIXES = tuple(f"{parent}{module}." for parent in ("", "model.") for mod
 LAYER_TENSOR = re.compile(r"model\.layers\.(\d{1,9})\.(.+)")
 # A layer that uses an earlier layer's cache may still come with these modules.
 KEY_AND_VALUE_MODULES = ("self_attn.k_proj.", "self_attn.v_proj.", "self_attn.k_norm.", "self_attn.v_norm.")
-# Older checkpoints hold RoPE's frequencies, which follow from the config.
-ROPE_FREQUENCIES = "rotary_emb.inv_freq"
+# Older checkpoints hold these tables, which follow from the config.
+DERIVED_TABLES = ("rotary_emb.inv_freq", "position_ids")

@@ -15,11 +15,11 @@ _FLOAT_TYPES = ("BF16", "F16", "F32")
 _FP8_TYPES = ("F8_E4M3", "F8_E5M2")
 _EXPONENT_TYPES = ("U8", "F8_E8M0")  # of scales that are powers of two
 
-_FP8_SCALES = "_scale_inv"  # in spite of their name, the values are multiplied by them
+_FP8_SCALES = ("_scale_inv", "_scale")  # under either name, the values are multiplied by them
 _MXFP4_BLOCKS = "_blocks"
 _MXFP4_SCALES = "_scales"
-# For engines that round the activations to FP8 as well.
-_ACTIVATION_SCALES = ("activation_scale", ".input_scale")
+# For engines that round the activations, or the cache, to FP8 as well.
+_ACTIVATION_SCALES = ("activation_scale", ".input_scale", ".kv_scale", ".k_scale", ".v_scale")
 
 
 class Packing(Enum):
@@ -61,9 +61,9 @@ def _packed_tensor(name: str, stored: Mapping[str, StoredTensor]) -> PackedTenso
     if tensor.dtype in _FLOAT_TYPES:
         return PackedTensor(Packing.FLOATS, tensor.shape, name)
 
-    scales = name + _FP8_SCALES
-    if scales in stored and _is_fp8(tensor, stored[scales]):
-        return PackedTensor(Packing.FP8, tensor.shape, name, scales)
+    for scales in (name + ending for ending in _FP8_SCALES):
+        if scales in stored and _is_fp8(tensor, stored[scales]):
+            return PackedTensor(Packing.FP8, tensor.shape, name, scales)
 
     scales = name.removesuffix(_MXFP4_BLOCKS) + _MXFP4_SCALES
     if name.endswith(_MXFP4_BLOCKS) and scales in stored and _is_mxfp4(tensor, stored[scales]):

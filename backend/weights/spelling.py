@@ -8,11 +8,11 @@ from typing import TypeVar
 from backend.architectures.architecture import Architecture, Attention
 from backend.architectures.builders import HEAD
 from backend.architectures.spellings import (
+    DERIVED_TABLES,
     EXPERT_NAMES,
     KEY_AND_VALUE_MODULES,
     LAYER_TENSOR,
     RENAMINGS,
-    ROPE_FREQUENCIES,
     SPARE_PREFIXES,
     TEXT_PREFIXES,
     ExpertNames,
@@ -46,7 +46,7 @@ def expected_shapes(architecture: Architecture, shapes: Shapes) -> dict[str, Sha
 
 def is_spare(name: str, architecture: Architecture) -> bool:
     """Whether a checkpoint may hold this tensor although the model does not read it."""
-    if name == HEAD.weight.safetensors or name.endswith(ROPE_FREQUENCIES):
+    if name == HEAD.weight.safetensors or name.endswith(DERIVED_TABLES):
         return True
     in_layer = LAYER_TENSOR.fullmatch(name)
     if in_layer is None:

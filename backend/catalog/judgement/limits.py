@@ -25,6 +25,8 @@ _LIMITS = (
 )
 # Where a config gives one of these, every family needs it to be a whole number above zero.
 _COUNTS = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
+_EXPERTS_PER_TOKEN = ("num_experts_per_tok", "top_k_experts", "moe_k")
+_EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts")
 
 
 def check_sizes(config: dict[str, Any], name: str) -> None:
@@ -32,6 +34,7 @@ def check_sizes(config: dict[str, Any], name: str) -> None:
         value = part.get(field)
         if value is not None and not is_count(value):
             raise impossible_value(name, field, value)
+    _check_experts_per_token(text_config(config), name)
 
     # The fields of nested configs and the items of lists are checked too.
     unchecked = list(config.items())
@@ -43,6 +46,15 @@ def check_sizes(config: dict[str, Any], name: str) -> None:
             unchecked += [(field, item) for item in value]
         elif isinstance(value, int | float) and value > _limit_of(field):
             raise impossible_value(name, field, value)
+
+
+def _check_experts_per_token(fields: dict[str, Any], name: str) -> None:
+    for per_token_field, count_field in product(_EXPERTS_PER_TOKEN, _EXPERT_COUNTS):
+        per_token = fields.get(per_token_field)
+        count = fields.get(count_field)
+        # A dense model can carry both fields, with one expert or none.
+        if is_count(per_token) and is_count(count) and per_token > count > 1:
+            raise impossible_value(name, per_token_field, f"{per_token} of {count}")
 
 
 def is_count(value: object) -> TypeGuard[int]:

@@ -75,6 +75,8 @@ def test_a_field_of_another_family_changes_nothing():
         ("gemma4 that sees", {"use_bidirectional_attention": "vision", "model_name": "mine"}),
         ("granite 4", {"init_method": "mup", "normalization_function": "rmsnorm"}),
         ("glm4 moe", {"num_nextn_predict_layers": 1}),
+        ("ministral", {"interleaved_sliding_window": [None, 37]}),
+        ("internvl that sees", {"use_bfloat16": True}),
     ],
 )
 def test_the_leftovers_in_published_configs_change_nothing(case, leftovers):

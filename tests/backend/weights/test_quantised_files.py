@@ -9,6 +9,7 @@ from transformers.integrations.mxfp4 import convert_moe_packed_tensors
 
 from backend.architectures.architecture import UnsupportedModelError
 from backend.architectures.tensors import Interleaving, Matrix, Part, TensorName
+from backend.errors import CaesuraError
 from backend.loading.describe import describe
 from backend.loading.info import LoadOptions
 from backend.loading.load import load_local
@@ -111,6 +112,37 @@ def test_transformers_takes_fp8_scales_to_mean_the_same(tmp_path, block):
     assert relative_error(found, load_engine(quantised, int8=False).extend(TOKENS)) < 0.03
 
 
+def rewrite(folder, tensors):
+    """The old file may still be mapped, so it is replaced and not written over."""
+    save_file(tensors, folder / "other.safetensors")
+    (folder / "other.safetensors").replace(folder / "model.safetensors")
+
+
+def test_fp8_as_it_is_saved_for_vllm(tmp_path):
+    floats = save_tiny_model(tmp_path / "floats")
+    folder = as_fp8(floats, tmp_path / "fp8", None)
+    stored = load_file(folder / "model.safetensors")
+    tensors = {name.replace("_scale_inv", "_scale"): tensor for name, tensor in stored.items()}
+    rewrite(folder, tensors | {"model.layers.0.self_attn.kv_scale": torch.tensor(0.1)})
+    found = load_engine(folder, int8=False, fast=True).extend_scoring_each(TOKENS)
+    assert relative_error(found, true_logits(floats, TOKENS)) < 0.01
+
+
+def test_fp8_that_neither_engine_can_unpack_names_the_tensor(tmp_path):
+    folder = as_fp8(save_tiny_model(tmp_path / "floats"), tmp_path / "fp8", [8, 4])
+    tensors = load_file(folder / "model.safetensors")
+    name = "model.layers.1.mlp.up_proj.weight"
+    rewrite(folder, tensors | {f"{name}_scale_inv": torch.ones(5, 5)})
+    with pytest.raises(CaesuraError, match=f"{name} is in a format .* cannot unpack its fp8 weights"):
+        weight_bytes(folder, int8=False)
+
+
+def test_a_stored_table_of_positions_is_left_out(tmp_path):
+    folder = save_tiny_model(tmp_path)
+    rewrite(folder, load_file(folder / "model.safetensors") | {"model.position_ids": torch.arange(9)})
+    assert describe(folder, "it").architecture
+
+
 @pytest.mark.parametrize(("int8", "tolerance"), [(False, 0.002), (True, 0.05)])
 def test_experts_in_mxfp4_run_in_it(tmp_path, int8, tolerance):
     floats = save_gpt_oss(tmp_path / "floats")
@@ -139,8 +171,7 @@ def test_fp8_without_fitting_scales_is_refused(tmp_path, scales):
     del tensors[f"{name}_scale_inv"]
     if scales is not None:
         tensors[f"{name}_scale_inv"] = scales
-    save_file(tensors, folder / "other.safetensors")
-    (folder / "other.safetensors").replace(folder / "model.safetensors")
+    rewrite(folder, tensors)
     assert f"{name} is in a format" in describe(folder, "it").unsupported_because
 
 
