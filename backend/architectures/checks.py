@@ -61,7 +61,8 @@ def _check_rope(rope: Rope, head_size: int) -> None:
     rotated_share = rope.parameters.get("partial_rotary_factor", 1)
     if not (0 <= rope.size <= head_size and 0 <= rotated_share <= 1):
         raise sizes_disagree()
-    if not rope.parameters.get("rope_theta"):
+    base = rope.parameters.get("rope_theta")
+    if not (isinstance(base, int | float) and base > 0):
         raise UnsupportedModelError("its config gives no base for its position encoding (rope_theta)")
 
 

@@ -73,6 +73,8 @@ SPARE_PREFIXES = tuple(f"{parent}{module}." for parent in ("", "model.") for mod
 
 # A tensor of a layer: the layer's number, and the rest of the name.
 LAYER_TENSOR = re.compile(r"model\.layers\.(\d{1,9})\.(.+)")
+# A layer after the last one drafts further tokens if it has this tensor.
+SIGN_OF_A_DRAFTING_LAYER = "eh_proj.weight"
 # A layer that uses an earlier layer's cache may still come with these modules.
 KEY_AND_VALUE_MODULES = ("self_attn.k_proj.", "self_attn.v_proj.", "self_attn.k_norm.", "self_attn.v_norm.")
 # Older checkpoints hold these tables, which follow from the config.

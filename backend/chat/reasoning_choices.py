@@ -7,8 +7,8 @@ from backend.chat.settings import Effort, Settings
 
 # The words by which a system prompt switches the reasoning of some models. With both, the first counts.
 SYSTEM_PROMPT_FLAGS = {False: "/no_think", True: "/think"}
-# As a word of its own, and not in "</think>" or "example.org/thinking".
-FLAG_WORD = re.compile(r"/(?:no_)?think(?![\w>])")
+# As a word of its own, and not in "</think>" or "example.org/think". Chinese puts no space before it.
+FLAG_WORD = re.compile(r"(?<![A-Za-z0-9/<])(/(?:no_)?think)(?![A-Za-z0-9_/>-])")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,10 +23,18 @@ def _tagged(opening: str, closing: str, padding: str = "") -> OutputGrammar:
     )
 
 
-def _with_answer_tags(grammar: OutputGrammar, opening: str, closing: str) -> OutputGrammar:
-    """The answer, too, may stand between tags."""
+def _with_answer_tags(
+    grammar: OutputGrammar, opening: str, closing: str, are_control_tokens: bool = False
+) -> OutputGrammar:
+    """The answer, too, may stand between tags.
+
+    With no reasoning before it, a plain tag such as <response> is text: it may be the start of some XML.
+    """
+    first_markers = dict(grammar.states[START].markers)
+    if are_control_tokens:
+        first_markers[opening] = "tagged answer"
     states: dict[str, State] = {
-        START: Fork({**grammar.states[START].markers, opening: "tagged answer"}, otherwise="answer"),
+        START: Fork(first_markers, otherwise="answer"),
         "closed": Fork({opening: "tagged answer"}, otherwise="answer"),
         "tagged answer": Body("answer", {closing: "closed"}),
     }
@@ -109,15 +117,14 @@ TAG_GRAMMARS = (
     _tagged("<reasoning>", "</reasoning>", padding="\n"),
     _tagged("[THINK]", "[/THINK]"),
     _tagged("<seed:think>", "</seed:think>"),
-    _with_answer_tags(_START_THINKING, "<|START_RESPONSE|>", "<|END_RESPONSE|>"),
+    _with_answer_tags(_START_THINKING, "<|START_RESPONSE|>", "<|END_RESPONSE|>", are_control_tokens=True),
     _THOUGHT_CHANNEL,
 )
 # Where a template has the signs of two, the first counts.
 _BY_TEMPLATE = (_HARMONY, _THINK_AND_CONTENT, _THINK_AND_RESPONSE, *TAG_GRAMMARS)
 _ANY_MODEL_MAY_WRITE = (*TAG_GRAMMARS, _HARMONY)
 
-# For text whose template says nothing, or cannot be seen: a server's reply, or an imported chat. There,
-# <response> may be the start of some XML, so it is a marker only straight after reasoning.
+# For text whose template says nothing, or cannot be seen: a server's reply, or an imported chat.
 DEFAULT_GRAMMAR = replace(
     _THINK,
     states={**_THINK_AND_RESPONSE.states, START: Fork({"<think>": "reasoning"}, otherwise="answer")},

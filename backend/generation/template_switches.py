@@ -60,13 +60,14 @@ class TemplateSwitches:
 
     def system_prompt(self, system: str, settings: Settings) -> str:
         """A flag would overrule the switch, so it goes. Where flags are the only switch, one is added."""
-        if not self.choices.reads_flags or settings.reasoning is None:
+        if not self.choices.reads_flags:
             return system
+        system = "".join(self._hidden_unless_flag(piece) for piece in FLAG_WORD.split(system))
+        if settings.reasoning is None:
+            return system
+
         if self.choices.flagged_by(system) is not None:
             system = FLAG_WORD.sub("", system).strip()
-        for flag in SYSTEM_PROMPT_FLAGS.values():  # a template would take any text with these letters for one
-            system = system.replace(flag, self._vocabulary.broken_up(flag))
-
         if self._switch:
             return system
         return f"{system} {SYSTEM_PROMPT_FLAGS[settings.reasoning]}".lstrip()
@@ -74,6 +75,15 @@ class TemplateSwitches:
     def is_hidden_by(self, system: str) -> bool:
         """Whether the switch only changes the template's own system prompt, which this one replaces."""
         return len({self._first_prompt(system, variables) for variables in self._switch.values()}) == 1
+
+    def _hidden_unless_flag(self, text: str) -> str:
+        """A template would take the letters of a flag for one wherever they stand, and cut them out."""
+        flags = SYSTEM_PROMPT_FLAGS.values()
+        if text in flags:
+            return text
+        for flag in flags:
+            text = text.replace(flag, self._vocabulary.broken_up(flag))
+        return text
 
     def _first_that_works(
         self, candidates: tuple[Mapping[Choice, Variables], ...], common: Variables

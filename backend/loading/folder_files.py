@@ -13,13 +13,13 @@ from backend.catalog.judgement.kinds import unknown_kind
 from backend.catalog.judgement.limits import check_sizes
 from backend.catalog.judgement.quantised import UNPACKED_ON_LOADING, quantisation_details, quantisation_of
 from backend.catalog.judgement.tokenizer_files import PROCESSOR_FILES, names_own_code, tokenizer_settings
-from backend.errors import brief, is_out_of_memory
+from backend.errors import brief
+from backend.loading.guards import is_the_computers_fault
 from backend.loading.networks import recipe_for
 from backend.refusal import CannotRunError
 from backend.weights.checkpoint import Checkpoint, open_safetensors
 from backend.weights.folder import read_json, read_json_if_there, stored_tensors, weight_files
 from backend.weights.spelling import text_tensors
-from backend.windows_runtime import runtime_advice
 
 _LOCAL_ONLY = {"local_files_only": True, "trust_remote_code": False}
 _TOKENIZER_JSON_FILES = ("tokenizer.json", "vocab.json", "special_tokens_map.json", "added_tokens.json")
@@ -40,7 +40,7 @@ class FolderFiles:
         try:
             config = transformers.AutoConfig.from_pretrained(self._folder, **_LOCAL_ONLY)
         except Exception as error:  # each family fails in its own way
-            if _is_the_computers_fault(error):
+            if is_the_computers_fault(error):
                 raise
             raise self._unusable("config", error, "correct its config.json") from error
 
@@ -84,7 +84,7 @@ class FolderFiles:
         try:
             return transformers.AutoTokenizer.from_pretrained(self._folder, **options, **_LOCAL_ONLY)
         except Exception as error:  # the tokenizers package raises no narrower type
-            if _is_the_computers_fault(error):
+            if is_the_computers_fault(error):
                 raise
             raise self._tokenizer_refusal(error) from error
 
@@ -120,8 +120,3 @@ class FolderFiles:
             f"{self._name} could not be loaded, as it has a {part} that transformers cannot use ({detail}); "
             f"{remedy}, or choose another model.",
         )
-
-
-def _is_the_computers_fault(error: Exception) -> bool:
-    """`guarded_load` has its own sentences for these."""
-    return is_out_of_memory(error) or bool(runtime_advice(error))

@@ -58,6 +58,11 @@ def _explain(error: Exception, name: str) -> CaesuraError:
     )
 
 
+def is_the_computers_fault(error: Exception) -> bool:
+    """`guarded_load` has its own sentences for these."""
+    return is_out_of_memory(error) or bool(runtime_advice(error))
+
+
 def release_memory_after(failure: BaseException) -> None:
     """A traceback would keep the half-loaded weights for as long as anyone keeps the error."""
     error: BaseException | None = failure

@@ -7,10 +7,10 @@ for the CPU, unless the user asked for that GPU.
 import logging
 
 from backend.architectures.architecture import UnsupportedModelError
-from backend.errors import NotEnoughMemoryError, lacks_memory
+from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, brief, lacks_memory
 from backend.loading.describe import ModelDescription
 from backend.loading.devices import GpuProblem, UnusableGpuError, choose_device, diagnose
-from backend.loading.guards import release_memory_after
+from backend.loading.guards import is_the_computers_fault, release_memory_after
 from backend.loading.info import LoadOptions
 from backend.loading.placement import Placement, int8_allowed, on_cpu, place
 from backend.loading.plan import LoadPlan, make_plan
@@ -51,6 +51,7 @@ class Planner:
             ) from error
         problem = self._gpu_problem_behind(error)
         if problem is None:
+            self._name_the_obstacle(error)
             raise error
         if not self._is_automatic:
             raise problem.as_error() from error
@@ -59,6 +60,17 @@ class Planner:
         self._gpu_problem = problem
         self._placement = on_cpu(self._wants_int8, problem.as_notice())
         self._fast_engine_failure = ""  # the CPU has a fast engine of its own
+
+    def _name_the_obstacle(self, error: Exception) -> None:
+        """Where transformers fails too, what kept the model from the fast engines is the likely cause."""
+        is_explained = isinstance(error, CaesuraError | CancelledError) or is_the_computers_fault(error)
+        obstacle = self._model.unsupported_because
+        if obstacle and not is_explained:
+            raise CaesuraError(
+                f"{self._model.name} could not be loaded: the fast engines cannot run it because {obstacle}, "
+                f"and transformers failed ({brief(error)}); "
+                "choose another model, or fetch this one anew if its files are damaged."
+            ) from error
 
     def _gpu_problem_behind(self, error: Exception) -> GpuProblem | None:
         if isinstance(error, UnusableGpuError):

@@ -7,8 +7,6 @@ from copy import deepcopy
 from functools import partial
 from typing import Any
 
-from backend.catalog.judgement.quantised import UNPACKED_ON_LOADING, cannot_unpack
-from backend.errors import is_out_of_memory
 from backend.loading.describe import ModelDescription
 from backend.loading.plan import EngineKind, LoadPlan
 from backend.progress import Reporter
@@ -64,12 +62,7 @@ def _read_network(model: ModelDescription, plan: LoadPlan) -> Any:
     }
     if plan.matrix_format == INT8:
         options["quantization_config"] = Int8Config()
-    try:
-        network, outcome = model.files.read_network(model.config, **options)
-    except RuntimeError as error:
-        if _failed_to_unpack(model, plan, error):
-            raise cannot_unpack(model.name, str(model.quantisation), model.unsupported_because) from error
-        raise
+    network, outcome = model.files.read_network(model.config, **options)
 
     # transformers fills such weights with random numbers, and the model would talk nonsense.
     if outcome["mismatched_keys"]:
@@ -77,10 +70,3 @@ def _read_network(model: ModelDescription, plan: LoadPlan) -> Any:
     if outcome["missing_keys"]:
         raise lacks_weights(model.name, min(outcome["missing_keys"]))
     return network
-
-
-def _failed_to_unpack(model: ModelDescription, plan: LoadPlan, error: RuntimeError) -> bool:
-    """On a GPU the fault may be the card's, which the planner looks into."""
-    if plan.device.type != "cpu" or is_out_of_memory(error):
-        return False
-    return model.quantisation in UNPACKED_ON_LOADING and bool(model.unsupported_because)

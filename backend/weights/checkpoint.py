@@ -68,7 +68,7 @@ class Checkpoint:
             if self._shapes.get(name) != shape:
                 raise _not_as_described(name)
         for name in sorted(self._shapes.keys() - expected.keys()):
-            if not is_spare(name, architecture):
+            if not is_spare(name, architecture, self._shapes):
                 raise _not_as_described(name)
         for matrix in architecture.matrices():
             if matrix.stored_format:

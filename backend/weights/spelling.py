@@ -13,6 +13,7 @@ from backend.architectures.spellings import (
     KEY_AND_VALUE_MODULES,
     LAYER_TENSOR,
     RENAMINGS,
+    SIGN_OF_A_DRAFTING_LAYER,
     SPARE_PREFIXES,
     TEXT_PREFIXES,
     ExpertNames,
@@ -44,7 +45,7 @@ def expected_shapes(architecture: Architecture, shapes: Shapes) -> dict[str, Sha
     return stored_shapes(as_stored(weight, shapes) for weight in architecture.weights())
 
 
-def is_spare(name: str, architecture: Architecture) -> bool:
+def is_spare(name: str, architecture: Architecture, shapes: Shapes) -> bool:
     """Whether a checkpoint may hold this tensor although the model does not read it."""
     if name == HEAD.weight.safetensors or name.endswith(DERIVED_TABLES):
         return True
@@ -53,8 +54,8 @@ def is_spare(name: str, architecture: Architecture) -> bool:
         return False
 
     index = int(in_layer[1])
-    if index >= len(architecture.layers):  # a layer that drafts further tokens
-        return True
+    if index >= len(architecture.layers):
+        return f"model.layers.{index}.{SIGN_OF_A_DRAFTING_LAYER}" in shapes
     mixer = architecture.layers[index].mixer
     borrows_cache = isinstance(mixer, Attention) and mixer.cache_of is not None
     return borrows_cache and in_layer[2].startswith(KEY_AND_VALUE_MODULES)

@@ -53,7 +53,7 @@ def _check_experts_per_token(fields: dict[str, Any], name: str) -> None:
         per_token = fields.get(per_token_field)
         count = fields.get(count_field)
         # A dense model can carry both fields, with one expert or none.
-        if is_count(per_token) and is_count(count) and per_token > count > 1:
+        if type(per_token) is int and is_count(count) and count > 1 and not 1 <= per_token <= count:
             raise impossible_value(name, per_token_field, f"{per_token} of {count}")
 
 

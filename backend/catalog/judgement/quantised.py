@@ -82,12 +82,3 @@ def unreadable_format(name: str, title: str) -> CannotRunError:
         f"{name} is quantised with {title}, which Caesura does not read; "
         "choose the original model or a GGUF file of it, or run it on a server and add that.",
     )
-
-
-def cannot_unpack(name: str, method: str, obstacle: str) -> CannotRunError:
-    """`obstacle` is what keeps the model from the fast engines."""
-    return CannotRunError(
-        f"Quantised: {method}",
-        f"The fast engines cannot run {name} because {obstacle}, and transformers cannot unpack its {method} "
-        "weights; choose the original model or a GGUF file of it.",
-    )

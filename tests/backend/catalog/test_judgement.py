@@ -427,6 +427,7 @@ def assert_refused_in_little_memory(path, cause):
         {"vocab_size": 10**10},
         {"num_local_experts": 10**8},
         {"num_local_experts": 7, "num_experts_per_tok": 9},
+        {"num_local_experts": 7, "num_experts_per_tok": 0},
         {"num_labels": 10**8},
         {"max_position_embeddings": 10**12},
         {"hidden_size": 10**9},

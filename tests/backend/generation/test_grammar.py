@@ -14,6 +14,7 @@ from tests.support.templates import TEMPLATES
 from tests.support.tokenizers import CHATML, byte_tokenizer
 
 THINKS = CHATML + "{# the model writes <think>...</think> #}"
+RESPONDS = THINKS + "{# and then <response>...</response> #}"
 BRACKETS = CHATML + "{# the model writes [THINK]...[/THINK] #}"
 
 
@@ -76,6 +77,8 @@ def test_markers_that_the_template_does_not_mention(opening, closing, are_specia
     [
         ("<think>Add them.</think><response>Four.</response>", CHATML, ("Add them.", "Four.")),
         ("<response>Some XML</response>", CHATML, ("", "<response>Some XML</response>")),
+        ("<response>Some XML</response>", RESPONDS, ("", "<response>Some XML</response>")),
+        ("<think>a</think><response>b</response>", RESPONDS, ("a", "b")),
         ("<think>a</think><response>b</response>", THINKS, ("a", "<response>b</response>")),
         ("</think>Four.", THINKS, ("", "Four.")),
         ("<think>Add them.</think>Four.", CHATML + "<think>\n", ("Add them.", "Four.")),

@@ -170,6 +170,19 @@ def test_a_flag_decides_until_the_switch_is_moved(template):
     assert model.engine.last_prompt.endswith(template.when_off)
 
 
+@templates_where(lambda template: template is TEMPLATES["smollm3"])
+@pytest.mark.parametrize("reasoning", [None, True])
+@pytest.mark.parametrize(
+    "system_prompt",
+    ["Cite https://example.org/think always", "See /think-first.md", "https://example.org/no_think/faq"],
+)
+def test_the_letters_of_a_flag_in_an_address_stay_text(template, system_prompt, reasoning):
+    model = template.model("Four.")
+    assert answer(model, system_prompt=system_prompt, reasoning=reasoning).settings.reasoning is True
+    assert system_prompt in model.engine.last_prompt
+    assert template.when_off not in model.engine.last_prompt
+
+
 @switchable_templates
 @pytest.mark.parametrize("is_restarted", [False, True])
 def test_a_reply_cut_in_mid_thought_answers_once_the_switch_is_off(template, is_restarted):

@@ -133,7 +133,7 @@ def test_fp8_that_neither_engine_can_unpack_names_the_tensor(tmp_path):
     tensors = load_file(folder / "model.safetensors")
     name = "model.layers.1.mlp.up_proj.weight"
     rewrite(folder, tensors | {f"{name}_scale_inv": torch.ones(5, 5)})
-    with pytest.raises(CaesuraError, match=f"{name} is in a format .* cannot unpack its fp8 weights"):
+    with pytest.raises(CaesuraError, match=f"{name} is in a format .* and transformers failed"):
         weight_bytes(folder, int8=False)
 
 

@@ -82,7 +82,13 @@ def test_a_tensor_that_text_never_passes_through_is_left_alone(shares_caches, na
 
 
 @pytest.mark.parametrize(
-    "name", ["layers.2.self_attn.k_proj.bias", "layers.4.self_attn.q_proj.bias", "visual_gate.weight"]
+    "name",
+    [
+        "layers.2.self_attn.k_proj.bias",
+        "layers.4.self_attn.q_proj.bias",
+        "layers.5.mlp.up_proj.weight",
+        "visual_gate.weight",
+    ],
 )
 def test_an_unknown_tensor_is_refused(shares_caches, name):
     architecture, file = shares_caches
