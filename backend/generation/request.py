@@ -44,6 +44,8 @@ class Request:
     settings: Settings
     raw: bool = False  # the prompt is the text of the turns, without a chat template
     continuation: Continuation | None = None  # the reply to go on with, in place of a new one
+    # Whether the caller set the reasoning switch. Once the model's defaults are in, the settings cannot tell.
+    sets_reasoning: bool = False
     # How many turns the last prompt left out. Leaving out the same ones again keeps the cache in use.
     dropped_before: int = 0
     # Requests with the same key belong to one conversation, and share a cache slot.

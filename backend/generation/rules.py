@@ -44,7 +44,11 @@ def _reasoning_rule(request: Request, prompt: Prompt, processor: ChatProcessor) 
     opening = grammar.reasoning.opening
     if request.raw or not processor.reasoning_choices.has_switch:
         return None
-    if opening not in grammar.token_markers or grammar.before_lone_answer.startswith(opening):
+    # A model that never reasons can have a template with a switch, if it was tuned from one that does.
+    if not request.sets_reasoning:
+        return None
+    also_opens_answers = grammar.before_lone_answer.startswith(opening)  # as gpt-oss's <|channel|> does
+    if opening not in grammar.token_markers or also_opens_answers:
         return None
 
     should_reason = not processor.is_switched_off(request)

@@ -19,9 +19,8 @@ from backend.refusal import cannot_chat
 class NetworkRecipe:
     auto_class: Any
     config: Any
-    renamings: dict[str, str] = field(
-        default_factory=dict
-    )  # patterns of stored names, and their replacements
+    # Patterns of stored names, and their replacements.
+    renamings: dict[str, str] = field(default_factory=dict)
 
     def without_storage(self) -> Any:
         with torch.device("meta"):

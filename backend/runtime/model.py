@@ -125,7 +125,8 @@ class Model(ABC):
         turns = request.turns
         if not turns or turns[-1].role != "user" or not turns[-1].content.strip():
             raise CaesuraError("There is no message to reply to; type one first.")
-        return replace(request, settings=self._in_effect(request.settings))
+        sets_reasoning = request.settings.reasoning is not None
+        return replace(request, settings=self._in_effect(request.settings), sets_reasoning=sets_reasoning)
 
     def _request_of_last_reply(self, chat: Chat) -> Request:
         """It has the settings that the reply had, and the reply as its continuation."""

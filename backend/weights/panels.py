@@ -13,16 +13,8 @@ SLAB_ELEMENTS = 1 << 20  # bounds the float copies that a conversion makes
 MXFP4_BLOCK = 32  # columns that share a scale
 MXFP4_BLOCK_BYTES = MXFP4_BLOCK // 2  # of a row's codes
 MXFP4_GROUP = 8  # columns whose codes stand together in a panel
-MXFP4_MAGNITUDES = (
-    0.0,
-    0.5,
-    1.0,
-    1.5,
-    2.0,
-    3.0,
-    4.0,
-    6.0,
-)  # by a code's low three bits; the next is the sign
+# By a code's low three bits; the next is the sign.
+MXFP4_MAGNITUDES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 
 
 def whole_panels(rows: int) -> int:

@@ -35,7 +35,9 @@ from backend.architectures.families import gemma, gemma2
 from backend.architectures.family import Config, Family
 from backend.architectures.tensors import Matrix, Part, TensorName, ones
 
-_UNSTATED: dict[str, Config] = {}  # told apart, by identity, from a stated `per_layer_config` that is empty
+# The default for a config that has no `per_layer_config`, whose full layers then get `global_head_dim`.
+# An empty one means that no layer differs, so the two are told apart with `is`.
+_UNSTATED: dict[str, Config] = {}
 TENSOR_FIELDS = gemma.TENSOR_FIELDS | {
     "layer_types": [],
     "sliding_window": 512,

@@ -8,7 +8,7 @@ from backend.stops.lists.entries import keyword_from
 from gui.state.preferences.preferences import Preferences
 
 DEFAULT_STOPS_KEY = "default_stops"
-REASONING_KEY = "reasoning"  # where the user last put the switch
+REASONING_KEY = "reasoning"  # where the user last put the switch, unless that was the model's default
 
 
 def settings_for_new_chats(preferences: Preferences) -> Settings:

@@ -256,9 +256,8 @@ class ModelState(QObject):
         if not text:
             return
         notice = Notice(MODEL_TOPIC, text, stays=True)
-        if (
-            info.notice and info.device == CPU.name
-        ):  # without this button, the notice would come back at every launch
+        if info.notice and info.device == CPU.name:
+            # Without this button, the notice would come back at every launch.
             keep_to_cpu = partial(self._preferences.set, _DEVICE_KEY, CPU.name)
             notice = replace(notice, action_label="Always use the CPU", action=keep_to_cpu)
         self._notices.show(notice)

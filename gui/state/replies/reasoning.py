@@ -48,11 +48,16 @@ class ReasoningSettings(QObject):
         return "" if flagged is None or flagged == self.is_on else SYSTEM_PROMPT_FLAGS[flagged]
 
     def switch(self, is_on: bool) -> None:
-        """New chats start the same way. Off also holds for a reply that is being written."""
-        self._preferences.set(REASONING_KEY, is_on)
+        """Off also holds for a reply that is being written.
+
+        New chats start the same way. Back at the model's default, they leave it to each model again.
+        """
+        self._preferences.set(REASONING_KEY, None if is_on == self.choices.on_by_default else is_on)
         self._chats.change_settings(reasoning=is_on)
         if not is_on:
             self._replies.stop_reasoning()
 
     def set_effort(self, effort: Effort | None) -> None:
+        if self.choices.always_reasons:  # it has no switch with which to undo an "off" from another model
+            self._preferences.set(REASONING_KEY, None)
         self._chats.change_settings(reasoning_effort=effort)

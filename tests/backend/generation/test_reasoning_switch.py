@@ -34,6 +34,12 @@ def test_a_model_is_held_to_the_switch(name):
         assert [(off.reasoning, off.text), (on.reasoning, on.text)] == [("", "aaa"), ("aa", "")]
 
 
+def test_a_model_that_skips_reasoning_is_not_made_to_while_the_switch_is_left_alone():
+    model = TEMPLATES["qwen3"].model(["a", "<think>"], engine_class=WilfulEngine)
+    reply = answer(model, max_tokens=3)
+    assert (reply.reasoning, reply.text) == ("", "aaa")
+
+
 def test_a_model_without_a_switch_is_left_to_itself():
     model = TEMPLATES["ministral-3"].model(["[THINK]", "a"], engine_class=WilfulEngine)
     assert answer(model, reasoning=False, max_tokens=3).reasoning == "aa"

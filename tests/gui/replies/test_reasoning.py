@@ -56,6 +56,19 @@ def test_off_hides_the_levels_and_holds_for_a_new_chat(app_with):
     assert app.model.engine.last_prompt.endswith("</seed:think>")
 
 
+def test_a_switch_that_is_put_back_leaves_new_chats_to_the_model(app_with):
+    app = app_with("qwen3", "Four.")
+    app.click(SWITCH)
+    app.click(SWITCH)
+    app.ask("Hi")
+    app.menu("New chat")
+    app.ask("Hi again")
+    assert {chat.messages[0].text: chat.settings.reasoning for chat in stored_chats()} == {
+        "Hi": True,
+        "Hi again": None,
+    }
+
+
 def test_the_switch_follows_a_flag_until_it_is_moved(app_with):
     app = app_with("smollm3", "Four.")
     app.type("System prompt", "Be brief /no_think", enter=False)
