@@ -67,7 +67,7 @@ class Machine:
 
     @property
     def _cpu_room(self) -> float:
-        from backend.weights.memory import room_for_weights
+        from backend.weights.budget import room_for_weights
 
         return min((1 - _DESKTOP_SHARE) * self.memory, room_for_weights(self.memory - self.taken))
 
@@ -77,7 +77,7 @@ class Machine:
 
     @property
     def _most_for_weights(self) -> int:
-        from backend.weights.memory import room_for_weights
+        from backend.weights.budget import room_for_weights
 
         return room_for_weights(self.memory + self.gpu_memory)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from backend.refusal import too_large
-from backend.weights.memory import Needs
+from backend.weights.budget import Needs
 
 MemoryCaps = dict[int | str, int]  # bytes of weights for each GPU and for "cpu", as accelerate takes them
 

@@ -7,7 +7,7 @@ import torch
 
 from backend.architectures.describe import family_of
 from backend.architectures.other_kinds import PREFIXES_THAT_OVERFLOW_FLOAT16
-from backend.weights import memory
+from backend.weights import budget
 
 _FIRST_CAPABILITY_WITH_BFLOAT16 = (8, 0)  # Ampere
 _FIRST_CAPABILITY_WITH_FP8 = (8, 9)  # Ada
@@ -34,7 +34,7 @@ def free_memory(device: torch.device) -> int:
 
 
 def room_for_weights(device: torch.device) -> int:
-    return memory.room_for_weights(free_memory(device))
+    return budget.room_for_weights(free_memory(device))
 
 
 def float_formats(device: torch.device, config: Any, int8: bool) -> list[torch.dtype]:

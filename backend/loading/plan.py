@@ -23,13 +23,8 @@ from backend.weights.formats.choice import NATIVE_FORMATS, StoredTypes, formats_
 from backend.weights.formats.floats import BFLOAT16, float_format_of
 from backend.weights.formats.format import Format, Formats
 from backend.weights.formats.int8 import INT8
-from backend.weights.memory import (
-    WeightCounts,
-    bytes_read_per_token,
-    parameters_in,
-    products_per_token,
-    weight_bytes,
-)
+from backend.weights.memory import bytes_read_per_token, parameters_in, products_per_token, weight_bytes
+from backend.weights.network_memory import WeightCounts
 
 
 class EngineKind(Enum):

@@ -12,17 +12,19 @@ from backend.loading import hardware
 from backend.loading.describe import ModelDescription, text_fields_of
 from backend.loading.networks import recipe_for
 from backend.weights import memory
+from backend.weights.budget import Needs, context_that_fits
 from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import FloatFormat, float_format_of
 from backend.weights.formats.format import Format
 from backend.weights.formats.int8 import INT8
+from backend.weights.network_memory import WeightCounts, estimated_cache_bytes_per_token, largest_share
 
 _SHORTEST_USEFUL_CONTEXT = 4096  # tokens
 _LONGEST_DEFAULT_CONTEXT = 32_768
 _STACK_DIMENSIONS = 3  # [expert, row, column]
 
 
-def measure(config: Any, name: str, matrix_format: Format) -> memory.WeightCounts:
+def measure(config: Any, name: str, matrix_format: Format) -> WeightCounts:
     """Builds the network without storage. That imports transformers' modelling code, which takes seconds."""
     from backend.engines.reference.conversion import swap_in_int8_layers
 
@@ -32,7 +34,7 @@ def measure(config: Any, name: str, matrix_format: Format) -> memory.WeightCount
 
     tied = network.all_tied_weights_keys
     weights = {key: weight for key, weight in network.named_parameters() if key not in tied}
-    return memory.WeightCounts(
+    return WeightCounts(
         int8_bytes=sum(weight.numel() for weight in weights.values() if weight.dtype == torch.int8),
         floats=sum(weight.numel() for weight in weights.values() if weight.dtype != torch.int8),
         # Older families keep masks and position tables, which grow with the context that the config names.
@@ -55,7 +57,7 @@ def _read_share(network: Any, weights: dict[str, torch.Tensor], config: Any) -> 
     return read / sum(weight.numel() for weight in weights.values())
 
 
-def needs_on_gpu(model: ModelDescription, device: torch.device) -> memory.Needs:
+def needs_on_gpu(model: ModelDescription, device: torch.device) -> Needs:
     floats = float_format_of(hardware.float_formats(device, model.config, int8=False)[0])
     float_bytes = _weight_bytes(model, floats, floats)
     if model.architecture or not model.quantisation:
@@ -66,11 +68,11 @@ def needs_on_gpu(model: ModelDescription, device: torch.device) -> memory.Needs:
         int8_bytes = float_bytes
 
     context_length = min(_SHORTEST_USEFUL_CONTEXT, model.longest_context)
-    return memory.Needs(
+    return Needs(
         floats=float_bytes,
         int8=int8_bytes,
         cache=_cache_bytes(model, context_length, floats.number_bytes, hardware.LONGEST_GPU_STEP),
-        largest_share=memory.largest_share(model.text_fields, floats, float_bytes),
+        largest_share=largest_share(model.text_fields, floats, float_bytes),
     )
 
 
@@ -99,10 +101,10 @@ def default_context(
         return total
 
     longest = min(model.longest_context, _LONGEST_DEFAULT_CONTEXT)
-    return memory.context_that_fits(bytes_at, free_bytes, longest)
+    return context_that_fits(bytes_at, free_bytes, longest)
 
 
 def _cache_bytes(model: ModelDescription, length: int, number_bytes: int, prompt_step: int) -> int:
     if model.architecture is None:
-        return length * memory.estimated_cache_bytes_per_token(model.text_fields, number_bytes)
+        return length * estimated_cache_bytes_per_token(model.text_fields, number_bytes)
     return memory.cache_bytes(model.architecture, length, number_bytes, prompt_step)

@@ -14,6 +14,7 @@ from backend.weights.formats.choice import ALL_FLOATS, StoredTypes, formats_for
 from backend.weights.formats.floats import BFLOAT16, FLOAT32
 from backend.weights.formats.format import Format
 from backend.weights.formats.int8 import INT8
+from backend.weights.network_memory import estimated_cache_bytes_per_token
 
 USUAL_CHAT = 2048  # tokens
 _CACHE_NUMBER_BYTES = 2
@@ -66,7 +67,7 @@ def on_reference_engine(
 ) -> Footprint:
     """Beside int8 weights on a CPU, that engine keeps its cache in float32."""
     rough = from_parameters(parameters, int8_format=INT8 if shrinks_in_int8 else BFLOAT16)
-    cache = length * memory.estimated_cache_bytes_per_token(text_config, FLOAT32.number_bytes)
+    cache = length * estimated_cache_bytes_per_token(text_config, FLOAT32.number_bytes)
     if not cache:  # the config does not state its sizes under the usual names
         return rough
     tokenizer = _TOKENIZER_BYTES_PER_TOKEN * (text_config.get("vocab_size") or _USUAL_VOCABULARY)

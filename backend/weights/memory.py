@@ -1,12 +1,8 @@
-"""How much memory a model needs, in bytes. The list of models, the loader and the placement all ask here.
+"""How many bytes a model's weights and cache take, from its architecture and the format of each matrix.
 
-The answer comes from its architecture and formats, or else from its transformers network and config.
-`footprint` adds up all that a process takes, for a model that is not loaded yet.
+The list of models, the loader and the placement all ask here. `network_memory` answers for a model without an
+architecture, and `footprint` adds up all that a process takes.
 """
-
-from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from backend.architectures.architecture import (
     Architecture,
@@ -16,9 +12,8 @@ from backend.architectures.architecture import (
     Mixer,
     ShortConvolution,
 )
-from backend.architectures.family import Config
 from backend.architectures.tensors import Matrix, Vector, Weight
-from backend.weights.formats.floats import FLOAT32, FloatFormat
+from backend.weights.formats.floats import FLOAT32
 from backend.weights.formats.format import Formats
 from backend.weights.formats.mixed import Section, sections_of
 from backend.weights.panels import whole_panels
@@ -27,12 +22,6 @@ from backend.weights.panels import whole_panels
 MOST_MARKS = 10
 MOST_MARK_BYTES = 512 << 20
 FEWEST_MARKS = 3  # are kept whatever their size, or a large model would read its whole chat on every turn
-
-_WEIGHTS_SHARE = 0.9  # of the free memory; the rest is for the work of a step, and for other programs
-_CONTEXT_STEP = 512  # tokens
-
-
-# From an architecture and the format of each matrix.
 
 
 def weight_bytes(architecture: Architecture, formats: Formats, in_panels: bool) -> int:
@@ -95,7 +84,7 @@ def cache_bytes(architecture: Architecture, length: int, number_bytes: int, step
     total = state_bytes(architecture)
     for attention in architecture.caching_layers().values():
         positions = length if attention.window is None else min(length, attention.window + step)
-        total += positions * _attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
+        total += positions * attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
     return total
 
 
@@ -111,7 +100,7 @@ def marks_bytes(architecture: Architecture, length: int, number_bytes: int, step
     left_behind = 0  # marks share their windows, so together they keep no position twice
     for attention in architecture.caching_layers().values():
         if attention.window is not None:
-            position_bytes = _attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
+            position_bytes = attention_cache_bytes(attention.kv_heads, attention.head_size, number_bytes)
             windows += min(length, attention.window) * position_bytes
             left_behind += max(0, length - attention.window - step) * position_bytes
 
@@ -135,80 +124,6 @@ def _history_numbers(taps: tuple[Vector, ...]) -> int:
     return sum(tap.rows for tap in taps[:-1])
 
 
-def _attention_cache_bytes(kv_heads: int, head_size: int, number_bytes: int) -> int:
+def attention_cache_bytes(kv_heads: int, head_size: int, number_bytes: int) -> int:
     """For one token in one layer: a key and a value for each head."""
     return 2 * kv_heads * head_size * number_bytes
-
-
-# From a transformers network and its config, for the reference engine.
-
-
-@dataclass(frozen=True)
-class WeightCounts:
-    """What a transformers network holds."""
-
-    int8_bytes: int  # of the matrices that are converted, with their scales
-    floats: int  # how many numbers stay in floating point
-    table_bytes: int  # of masks and position tables, which have a type of their own
-    read_share: float  # of the weights, the part that one token reads
-
-    def bytes_in(self, float_format: FloatFormat) -> int:
-        return self.int8_bytes + self.floats * float_format.number_bytes + self.table_bytes
-
-    def bytes_read_per_token(self, float_format: FloatFormat) -> int:
-        return round(self.read_share * self.bytes_in(float_format))
-
-
-def estimated_cache_bytes_per_token(text_config: Config, number_bytes: int) -> int:
-    """As if every layer were the same attention. A config may lack any of the sizes."""
-    heads = _size(text_config, "num_attention_heads", 1)
-    kv_heads = _size(text_config, "num_key_value_heads", heads)
-    head_size = _size(text_config, "head_dim", _size(text_config, "hidden_size", 0) // heads)
-    layers = _size(text_config, "num_hidden_layers", 1)
-    return layers * _attention_cache_bytes(kv_heads, head_size, number_bytes)
-
-
-def largest_share(text_config: Config, float_format: FloatFormat, all_bytes: int) -> float:
-    """Of the weights, taken by the largest part that cannot be split: a layer, or the embedding."""
-    embedding_numbers = _size(text_config, "vocab_size", 0) * _size(text_config, "hidden_size", 0)
-    embedding_share = embedding_numbers * float_format.number_bytes / all_bytes
-    layer_share = 1 / _size(text_config, "num_hidden_layers", 1)
-    return max(embedding_share, layer_share)
-
-
-def _size(config: Config, field: str, default: int) -> int:
-    value = config.get(field)
-    return value if isinstance(value, int) and value > 0 else default
-
-
-# How free memory is shared out.
-
-
-@dataclass(frozen=True)
-class Needs:
-    """What a model takes with each setting of the int8 option."""
-
-    floats: int  # its weights with int8 off
-    int8: int
-    cache: int  # for the shortest context that is worth loading the model for
-    largest_share: float
-
-    def weights(self, int8: bool) -> int:
-        return self.int8 if int8 else self.floats
-
-    def total(self, int8: bool) -> int:
-        return self.weights(int8) + self.cache
-
-
-def room_for_weights(free_bytes: int) -> int:
-    return int(_WEIGHTS_SHARE * free_bytes)
-
-
-def context_that_fits(bytes_at: Callable[[int], int], free_bytes: int, longest: int) -> int:
-    """The most tokens whose cache takes at most half of the free memory, but never none.
-
-    `bytes_at` gives the cache's size for a length. The answer is `longest`, or else a round number.
-    """
-    lengths = [*range(_CONTEXT_STEP, longest, _CONTEXT_STEP), longest]
-    fitting = bisect_right(lengths, free_bytes // 2, key=bytes_at)
-    return lengths[max(0, fitting - 1)]

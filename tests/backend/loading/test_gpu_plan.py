@@ -18,7 +18,7 @@ from backend.loading.plan import make_plan
 from backend.loading.read import read
 from backend.loading.start import start
 from backend.progress import Reporter
-from backend.weights.memory import Needs
+from backend.weights.budget import Needs
 from tests.support.errors import refused
 from tests.support.models import save_tiny_model
 

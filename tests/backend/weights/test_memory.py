@@ -9,6 +9,7 @@ from transformers import AutoConfig
 
 from backend.architectures.describe import describe
 from backend.weights import memory
+from backend.weights.budget import context_that_fits
 from backend.weights.footprint import from_parameters, on_fast_engine
 from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import BFLOAT16
@@ -76,7 +77,7 @@ def test_the_context_is_the_longest_that_takes_half_of_the_free_memory(fixed, pe
     def bytes_at(length):
         return fixed + per_token * length
 
-    context = memory.context_that_fits(bytes_at, free, longest)
+    context = context_that_fits(bytes_at, free, longest)
     assert context == longest or (context % 512 == 0 and 0 < context < longest)
     assert context <= 512 or 2 * bytes_at(context) <= free
     assert context == longest or 2 * bytes_at(min(context + 512, longest)) > free
