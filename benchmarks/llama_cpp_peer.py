@@ -1,4 +1,4 @@
-"""llama.cpp in Q8_0, converted from the same safetensors. It needs llama-cpp-python and gguf."""
+"""llama.cpp, on a GGUF file or on Q8_0 converted from the same safetensors. It needs llama-cpp-python."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -109,8 +109,9 @@ class LlamaCpp:
     It is driven through its C functions, so that its Python wrapper adds nothing to the time.
     """
 
-    def __init__(self, folder: Path, flash_attention: bool) -> None:
-        self.path = q8_file(folder)
+    def __init__(self, source: Path, flash_attention: bool) -> None:
+        """`source` is a GGUF file, or a folder that is to be run in Q8_0."""
+        self.path = source if source.is_file() else q8_file(source)
         set_verbose(False)
         llama_cpp.llama_backend_init()
         model = llama_cpp.llama_model_load_from_file(bytes(self.path), llama_cpp.llama_model_default_params())

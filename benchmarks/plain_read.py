@@ -1,55 +1,67 @@
 """How fast this machine can read memory at all, which bounds decoding."""
 
 import statistics
-from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from benchmarks.common import Figures, seconds
 
-_STREAMS = 4  # as many as `_sum_in_streams` reads
-_WORD_BYTES = 8
-_REPEATS = 16
+_LINE_BYTES = 64  # what the processor fetches at a time
+_STREAMS = (1, 2, 4, 8)  # several at once keep more reads in flight
+_LINES_AHEAD = (0, 16, 64)  # how far ahead a read is announced; with 0, that is left to the hardware
+_REPEATS = 9
+
+
+@intrinsic
+def _prefetch(_typing_context: Any, address: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        for_reading, into_all_caches, as_data = (ir.IntType(32)(value) for value in (0, 3, 1))
+        operands = [pointer, for_reading, into_all_caches, as_data]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+
+    return numba.void(numba.intp), emit
 
 
 @numba.njit(parallel=True)
-def _sum_in_streams(words: Any) -> Any:
-    """`words` is [thread, stream, word]. Several streams at once keep more reads in flight."""
+def _read(lines: Any, lines_ahead: int) -> Any:
+    """`lines` is [thread, stream, line, byte]. Reading one byte makes the processor fetch its whole line."""
+    threads, streams, length, _ = lines.shape
     total = 0
-    for thread in numba.prange(len(words)):
-        a = words[thread, 0]
-        b = words[thread, 1]
-        c = words[thread, 2]
-        d = words[thread, 3]
-        own = 0
-        for i in range(len(a)):
-            own += a[i] + b[i] + c[i] + d[i]
-        total += own
+    for thread in numba.prange(threads):
+        own = lines[thread]
+        ahead = np.intp(own.ctypes.data) + lines_ahead * _LINE_BYTES
+        own_total = 0
+        for line in range(length):
+            for stream in range(streams):
+                if lines_ahead:
+                    _prefetch(ahead + (stream * length + line) * _LINE_BYTES)
+                own_total += own[stream, line, 0]
+        total += own_total
     return total
 
 
-@numba.njit(parallel=True)
-def _sum(words: Any) -> Any:
-    return words.sum()
-
-
 class PlainRead:
-    """The better of two ways to add up a buffer as large as the weights."""
+    """Reads a buffer as large as the weights, in the quickest of a dozen ways."""
 
     def __init__(self, size: int) -> None:
         threads = numba.get_num_threads()
-        words_a_stream = size // (threads * _STREAMS * _WORD_BYTES)
-        self._words = np.ones((threads, _STREAMS, words_a_stream), np.int64)
-        self()  # compiles both ways
+        size -= size % (threads * max(_STREAMS) * _LINE_BYTES)
+        buffer = np.ones(size, np.uint8)
+        ways = [
+            partial(_read, buffer.reshape(threads, streams, -1, _LINE_BYTES), lines_ahead)
+            for streams, lines_ahead in product(_STREAMS, _LINES_AHEAD)
+        ]
+        self._quickest = min(ways, key=lambda way: min(seconds(way) for _ in range(3)))
 
     def __call__(self) -> Figures:
         """Decoding reads the weights once a token, so reads a second are the most tokens a second."""
-        in_one_stream = _median_seconds(lambda: _sum(self._words.ravel()))
-        in_streams = _median_seconds(lambda: _sum_in_streams(self._words))
-        return {"decode": 1 / min(in_one_stream, in_streams)}
-
-
-def _median_seconds(work: Callable[[], object]) -> float:
-    return statistics.median(seconds(work) for _ in range(_REPEATS))
+        return {"decode": 1 / statistics.median(seconds(self._quickest) for _ in range(_REPEATS))}
