@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-EntryPoint = str  # "forward", "int8_product", or the name of an extension of the CPU kernels
+EntryPoint = str  # "forward", "formats.int8_product", or that of a format or an extension of the CPU kernels
 _PROJECT_ROOT = Path(__file__).parents[2]
 
 

@@ -10,7 +10,6 @@ import torch
 
 from backend.architectures.architecture import Architecture
 from backend.catalog.judgement.quantised import stays_quantised
-from backend.engines.cpu.supported import CPU_FORMATS, CPU_MIXES_FORMATS
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.gpu_choice import MemoryCaps
@@ -19,7 +18,7 @@ from backend.loading.quantisation import conversion_notes, shown_name
 from backend.loading.sizing import measure
 from backend.loading.slowdown import general_engine_note, slowdown_on_cpu
 from backend.refusal import too_large
-from backend.weights.formats.choice import NATIVE_FORMATS, StoredTypes, formats_for
+from backend.weights.formats.choice import formats_for
 from backend.weights.formats.floats import BFLOAT16, float_format_of
 from backend.weights.formats.format import Format, Formats
 from backend.weights.formats.int8 import INT8
@@ -93,7 +92,7 @@ def _obstacle_to(fast_engine: EngineKind, model: ModelDescription, placement: Pl
 
 def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
     matrix_format: Format = INT8 if placement.int8 else BFLOAT16
-    stored_types = _kept_on_cpu(model.stored_types)
+    stored_types = model.stored_types
     formats = formats_for(architecture, matrix_format, stored_types)
     needed = weight_bytes(architecture, formats, in_panels=True)
     room = hardware.room_for_weights(placement.device)
@@ -115,16 +114,6 @@ def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placeme
         notes=conversion_notes(architecture, stored_types),
         notice=placement.notice,
     )
-
-
-def _kept_on_cpu(stored_types: StoredTypes) -> StoredTypes:
-    """A matrix for which the CPU engine lacks kernels is read as floats."""
-
-    def has_kernels(types: tuple[str | None, ...]) -> bool:
-        names = {NATIVE_FORMATS.get(kind or "", INT8).name for kind in types}
-        return names <= CPU_FORMATS and (CPU_MIXES_FORMATS or len(set(types)) == 1)
-
-    return {matrix: types for matrix, types in stored_types.items() if has_kernels(types)}
 
 
 def _cpu_engine_step(architecture: Architecture) -> int:

@@ -51,7 +51,7 @@ def _read_network(model: ModelDescription, plan: LoadPlan) -> Any:
     from backend.engines.reference.quantizer import Int8Config
 
     if plan.needs_int8_kernel:
-        start_compiling("int8_product")  # in a child process, while the weights are read
+        start_compiling("formats.int8_product")  # in a child process, while the weights are read
 
     options = {
         "dtype": plan.float_format,

@@ -110,7 +110,7 @@ def _start_reference_engine(
 
     build = partial(ReferenceEngine, network, plan.device, plan.prompt_step)
     if plan.needs_int8_kernel:
-        engine = once_compiled("int8_product", build, partial(report, "compile"))
+        engine = once_compiled("formats.int8_product", build, partial(report, "compile"))
     else:
         engine = build()
     return _Running(engine, _context_length(model, plan, plan.float_format))

@@ -25,7 +25,7 @@ Converter = Callable[[], Iterator[Bytes]]
 
 # It is part of a file's name. Raise it with any change to the bytes that a format or the CPU engine's layout
 # gives, or the files of an older release would be misread.
-_VERSION = 3
+_VERSION = 4
 
 MAX_BYTES = 20_000_000_000  # of all files together, not counting the latest that is larger on its own
 _DISK_TO_LEAVE = 2_000_000_000

@@ -12,7 +12,6 @@ SLAB_ELEMENTS = 1 << 20  # bounds the float copies that a conversion makes
 # What the MXFP4 format and its kernels must agree on.
 MXFP4_BLOCK = 32  # columns that share a scale
 MXFP4_BLOCK_BYTES = MXFP4_BLOCK // 2  # of a row's codes
-MXFP4_GROUP = 8  # columns whose codes stand together in a panel
 # By a code's low three bits; the next is the sign.
 MXFP4_MAGNITUDES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 
@@ -28,6 +27,3 @@ def whole_blocks(columns: int) -> int:
 def slab_rows(columns: int, elements: int = SLAB_ELEMENTS) -> int:
     """As many whole panels as hold about `elements` numbers."""
     return max(1, elements // columns // LANES) * LANES
-
-
-MXFP4_SCALE_SHIFT = 23  # moves a scale's byte to where a float32 has its exponent

@@ -12,7 +12,6 @@ from backend.engines.cpu.kernels.experts.records import (
     RouterRecord,
 )
 from backend.engines.cpu.kernels.experts.routing import routing_scratch_size
-from backend.engines.cpu.kernels.formats.dispatch import input_bytes
 from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES
 from backend.engines.cpu.plan import Plan, PlanContext
 from backend.engines.cpu.record_maker import RecordMaker, part_starts
@@ -31,8 +30,8 @@ def plan_experts(operation: MixExperts, context: PlanContext) -> Plan:
     down = _linear(feed_forward.down, records)
 
     # Each row gets a cache line more, or rows whose length is a power of two would compete for one set.
-    input_stride = _whole_lines(max(input_bytes(gate_up.matrix), input_bytes(down.matrix))) + _CACHE_LINE
-    result_stride = max(gate_up.panels, down.panels) * LANES + _CACHE_LINE // FLOAT_BYTES
+    input_stride = _whole_lines(max(gate_up.matrix.input_bytes, down.matrix.input_bytes)) + _CACHE_LINE
+    result_stride = max(gate_up.matrix.panels, down.matrix.panels) * LANES + _CACHE_LINE // FLOAT_BYTES
     sizes = _array_sizes(experts, context.most_tokens, input_stride, result_stride)
     *starts, work_bytes = accumulate(map(_whole_lines, sizes), initial=0)
 
@@ -59,8 +58,7 @@ def plan_experts(operation: MixExperts, context: PlanContext) -> Plan:
 
 
 def _linear(linear: Linear, records: RecordMaker) -> LinearRecord:
-    matrix = records.matrix(linear.weight)
-    return LinearRecord(matrix, records.vector(linear.bias), matrix.panels // (linear.weight.experts or 1))
+    return LinearRecord(records.matrix(linear.weight), records.vector(linear.bias))
 
 
 def _router(router: Router, records: RecordMaker) -> RouterRecord:
@@ -86,7 +84,6 @@ def _array_sizes(experts: Experts, tokens: int, input_stride: int, result_stride
         group_experts=experts.count * _INT64_BYTES,
         group_starts=(experts.count + 1) * _INT64_BYTES,
         inputs=choices * input_stride,
-        input_scales=choices * FLOAT_BYTES,
         results=choices * result_stride * FLOAT_BYTES,
     )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from backend.architectures.architecture import Architecture
 from backend.engines.cpu.engine import CpuEngine
 from backend.engines.cpu.kernel_loading import once_compiled, start_compiling, wait_for_compile
+from backend.engines.cpu.kernels.formats.table import FORMAT_KERNELS
 from backend.engines.cpu.kernels.threads import half_the_threads
 from backend.engines.cpu.program import extensions_for
 from backend.engines.cpu.weights import CpuWeights, Layout
@@ -14,6 +15,13 @@ from backend.engines.protocol import Mark
 from backend.weights.checkpoint import Checkpoint
 from backend.weights.conversion_cache import load_converted
 from backend.weights.formats.format import Formats
+from backend.weights.formats.mixed import sections_of
+
+
+def kernels_for(architecture: Architecture, formats: Formats) -> set[str]:
+    """The entry points that the model needs beside `forward`: those of its extensions and its formats."""
+    sections = [each for matrix in architecture.matrices() for each in sections_of(matrix, formats[matrix])]
+    return extensions_for(architecture) | {FORMAT_KERNELS[each.format.name].entry_point for each in sections}
 
 
 def read_weights(
@@ -28,7 +36,7 @@ def read_weights(
     `checkpoint` must have passed its `check`. `sources` are its files, by which the conversion cache knows
     it. `report` is told how many weights are done, out of how many.
     """
-    for entry_point in ("forward", *extensions_for(architecture)):
+    for entry_point in ("forward", *kernels_for(architecture, formats)):
         start_compiling(entry_point)
     layout = Layout(architecture, formats)
     with half_the_threads():
@@ -42,8 +50,8 @@ def start_engine(
     architecture: Architecture, weights: CpuWeights, prompt_step: int, report_compiling: Callable[[], None]
 ) -> CpuEngine:
     """`report_compiling` is called again and again while the kernels compile, and may raise to give up."""
-    for extension in extensions_for(architecture):
-        wait_for_compile(extension, report_compiling)
+    for entry_point in kernels_for(architecture, weights.layout.formats):
+        wait_for_compile(entry_point, report_compiling)
     return once_compiled(
         "forward", partial(_warm_engine, architecture, weights, prompt_step), report_compiling
     )

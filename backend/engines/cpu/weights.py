@@ -47,8 +47,8 @@ class Layout:
 
     def _converted_slabs(self, checkpoint: Checkpoint, weight: Weight) -> Iterator[torch.Tensor]:
         if isinstance(weight, Matrix):
-            format = self.formats[weight]
-            yield from map(format.pack_panels, checkpoint.encoded_slabs(weight, format, SLAB_ELEMENTS))
+            for format, rows in checkpoint.section_slabs(weight, self.formats[weight], SLAB_ELEMENTS):
+                yield format.pack_panels(rows)
             return
         for slab in checkpoint.slabs(weight, SLAB_ELEMENTS):
             numbers = (slab.float() + weight.offset) * weight.scale

@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from backend.engines.cpu.kernels.attention import attention_scratch_size, most_splits, partial_sum_size
+from backend.engines.cpu.kernels.formats.dispatch import PRODUCT_SCRATCH_BYTES
+from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES
 from backend.engines.cpu.kernels.records import Address, AttentionRecord, Buffers, Stage, Work
 from backend.engines.cpu.plan import Plan
 from backend.weights.panels import LANES, whole_panels
 
 CACHE_LINE = 64  # bytes
-# At least a cache line is added to each row, in elements. Without it, rows whose length is a power of two
-# would all compete for one set of the processor's cache.
-_INPUT_ROW_GAP = CACHE_LINE // 2  # they may be int16
-_RESULT_ROW_GAP = CACHE_LINE // 4
+# At least a cache line is added to each row. Without it, rows whose length is a power of two would all
+# compete for one set of the processor's cache.
+_RESULT_ROW_GAP = CACHE_LINE // FLOAT_BYTES
 
 
 def aligned_zeros(count: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -43,9 +44,14 @@ class Workspace:
         all_layer_inputs = max(stage.layer_inputs.layers * stage.layer_inputs.size for stage in stages)
         sets_aside = any(stage.work == Work.SET_ASIDE for stage in stages)
 
-        input_stride = widest_input + _INPUT_ROW_GAP
+        input_lines = max(stage.matrix.input_bytes for stage in stages) // CACHE_LINE + 1
+        input_stride = (input_lines | 1) * CACHE_LINE  # an odd number of lines spreads over all sets
         result_stride = widest_result + _RESULT_ROW_GAP
-        scratch_sizes = [widest_input, attention_scratch_size(largest_head)]
+        scratch_sizes = [
+            widest_input,
+            PRODUCT_SCRATCH_BYTES // FLOAT_BYTES,
+            attention_scratch_size(largest_head),
+        ]
         scratch_sizes += [plan.scratch_floats for plan in plans]
         scratch_stride = whole_panels(max(scratch_sizes))
         self.buffers = Buffers(
@@ -53,9 +59,8 @@ class Workspace:
             residual=self._floats(most_tokens * hidden_size),
             set_aside=self._floats(most_tokens * hidden_size if sets_aside else 0),
             layer_inputs=self._floats(most_tokens * all_layer_inputs),
-            inputs=self._floats(most_tokens * input_stride),  # no format's inputs are wider than a float
+            inputs=self._floats(most_tokens * input_stride // FLOAT_BYTES),
             input_stride=input_stride,
-            input_scales=self._floats(most_tokens),
             results=self._floats(most_tokens * result_stride),
             result_stride=result_stride,
             queries=self._floats(most_tokens * widest_queries),

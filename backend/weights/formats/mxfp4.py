@@ -6,8 +6,7 @@ block has one byte of scale, which stands for 2 ** (byte - 127).
 As in safetensors files, a byte of `EncodedRows.values` holds an even column in its low half, and the next
 column in its high half.
 
-In a CPU panel the blocks follow one another. A block holds its codes as [group of 8 columns][row][4 bytes],
-and then the 16 scales.
+In a CPU panel it stands as the block formats do.
 """
 
 from __future__ import annotations
@@ -17,15 +16,11 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from backend.weights.formats.blocks.panels import PanelLayout, ScaleType, pack_blocks
+from backend.weights.formats.blocks.unpacking import UnpackedBlocks, bit_fields
 from backend.weights.formats.floats import BFLOAT16, FloatFormat
 from backend.weights.formats.format import EncodedRows
-from backend.weights.panels import (
-    LANES,
-    MXFP4_BLOCK,
-    MXFP4_BLOCK_BYTES,
-    MXFP4_MAGNITUDES,
-    MXFP4_SCALE_SHIFT,
-)
+from backend.weights.panels import MXFP4_BLOCK, MXFP4_BLOCK_BYTES, MXFP4_MAGNITUDES
 
 if TYPE_CHECKING:
     import torch
@@ -33,8 +28,17 @@ if TYPE_CHECKING:
 
 VALUES = (*MXFP4_MAGNITUDES, *(-magnitude for magnitude in MXFP4_MAGNITUDES))
 _SIGN_BIT = 8
-_SCALE_BIAS = 127
+_SCALE_SHIFT = 23  # moves a scale's byte to where a float32 has its exponent
 _LARGEST_EXPONENT = 2  # of a value, as 6 is 1.5 * 2 ** 2
+
+# The kernels multiply integers, so they take twice each value and half of each scale.
+PANEL_LAYOUT = PanelLayout(
+    block_columns=MXFP4_BLOCK,
+    group_columns=MXFP4_BLOCK,
+    code_bits=4,
+    codebook=tuple(int(2 * value) for value in VALUES),
+    scale_type=ScaleType.EXPONENT,
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Mxfp4Format:
         import torch
 
         blocks = self.prepare_inputs(rows.float()).unflatten(1, (-1, MXFP4_BLOCK))
-        exponents = blocks.abs().amax(2).view(torch.int32) >> MXFP4_SCALE_SHIFT  # biased, as the scales are
+        exponents = blocks.abs().amax(2).view(torch.int32) >> _SCALE_SHIFT  # biased, as the scales are
         scales = (exponents - _LARGEST_EXPONENT).clamp_min(1).to(torch.uint8)
         scaled = (blocks / powers_of_two(scales)[..., None]).flatten(1)
 
@@ -93,16 +97,10 @@ class Mxfp4Format:
         return linear(prepared, self.decode(rows, prepared.shape[-1]).to(prepared.dtype))
 
     def pack_panels(self, rows: EncodedRows) -> Tensor:
-        import torch
-
         padded = rows.in_whole_panels()
         assert padded.scales is not None
-        panels = len(padded) // LANES
-        blocks = padded.scales.shape[1]
-        groups = padded.values.view(torch.int32).view(panels, LANES, -1).transpose(1, 2)
-        codes = groups.reshape(panels, blocks, -1).view(torch.uint8)
-        scales = padded.scales.view(panels, LANES, blocks).transpose(1, 2)
-        return torch.cat([codes, scales], 2)
+        codes = bit_fields(padded.values, bits=4, run=1).unflatten(1, (-1, MXFP4_BLOCK))
+        return pack_blocks(PANEL_LAYOUT, UnpackedBlocks(codes, padded.scales))
 
 
 MXFP4 = Mxfp4Format()
@@ -112,7 +110,7 @@ def powers_of_two(scales: Tensor) -> Tensor:
     """The float32 that each byte stands for. The byte is its exponent, so 0 gives zero for 2 ** -127."""
     import torch
 
-    return (scales.int() << MXFP4_SCALE_SHIFT).view(torch.float32)
+    return (scales.int() << _SCALE_SHIFT).view(torch.float32)
 
 
 def _blocks(columns: int) -> int:

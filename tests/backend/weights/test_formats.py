@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from backend.weights.formats.block_int8 import BLOCK_INT8
 from backend.weights.formats.floats import BFLOAT16, FLOAT16, FLOAT32
 from backend.weights.formats.int8 import INT8
 from backend.weights.formats.mxfp4 import MXFP4
@@ -10,7 +11,7 @@ from backend.weights.panels import whole_panels
 from tests.support.models import relative_error
 
 # Each with the error that its rounding allows, as a share of the values' spread.
-FORMATS = {FLOAT32: 1e-6, FLOAT16: 0.001, BFLOAT16: 0.003, INT8: 0.01, MXFP4: 0.2}
+FORMATS = {FLOAT32: 1e-6, FLOAT16: 0.001, BFLOAT16: 0.003, INT8: 0.01, BLOCK_INT8: 0.007, MXFP4: 0.2}
 SHAPES = [(1, 3), (16, 64), (37, 72), (130, 200)]
 
 pytestmark = [

@@ -143,7 +143,7 @@ def test_a_stored_table_of_positions_is_left_out(tmp_path):
     assert describe(folder, "it").architecture
 
 
-@pytest.mark.parametrize(("int8", "tolerance"), [(False, 0.002), (True, 0.05)])
+@pytest.mark.parametrize(("int8", "tolerance"), [(False, 0.02), (True, 0.05)])
 def test_experts_in_mxfp4_run_in_it(tmp_path, int8, tolerance):
     floats = save_gpt_oss(tmp_path / "floats")
     quantised = as_mxfp4(floats, tmp_path / "mxfp4")

@@ -1,4 +1,4 @@
-"""Compiles the entry point or the extension that is named on the command line."""
+"""Compiles the entry point, the format or the extension that is named on the command line."""
 
 import sys
 from importlib import import_module
@@ -6,7 +6,8 @@ from importlib import import_module
 import numpy as np
 
 from backend.engines.cpu.kernels.compiler import ready_marker
-from backend.engines.cpu.kernels.formats.int8 import int8_product
+from backend.engines.cpu.kernels.formats.int8 import INT8_PRODUCT, int8_product
+from backend.engines.cpu.kernels.formats.table import FORMAT_KERNELS
 from backend.engines.cpu.kernels.forward import forward
 from backend.engines.cpu.kernels.ranking import best_tokens
 from backend.engines.cpu.kernels.records import STAGE, STEP
@@ -24,9 +25,12 @@ def _compile_int8_product() -> None:
 
 def _compile(name: str) -> None:
     """An entry point is compiled by calling it with no work to do."""
-    if name == "forward":
+    formats = {kernels.entry_point: kernels for kernels in FORMAT_KERNELS.values()}
+    if name in formats:
+        formats[name].addresses()
+    elif name == "forward":
         _compile_forward()
-    elif name == "int8_product":
+    elif name == INT8_PRODUCT:
         _compile_int8_product()
     else:
         import_module(f"{__package__}.{name}").KERNELS.addresses()

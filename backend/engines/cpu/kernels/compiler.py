@@ -23,8 +23,10 @@ _ARITHMETIC = {
 }
 # No wrappers for calls from Python or C, and no reference counting. All three would only cost time.
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-# Files and folders here whose names start so belong to one extension, and no other kernel calls into them.
-_EXTENSION_PREFIXES = ("expert", "recurrent")
+# Files and folders here whose names start so are compiled apart, and other kernels call them only by address.
+_EXTENSION_PREFIXES = ("expert", "recurrent", "formats")
+_SHARED_FORMAT_FILES = ("dispatch.py", "inputs.py")  # the way to the formats, which every kernel takes
+_WEIGHT_FORMATS = Path(panels.__file__).parent / "formats"  # the formats' kernels read their layouts here
 
 
 @cache
@@ -36,12 +38,19 @@ def cpu_features() -> frozenset[str]:
     return frozenset(flag[1:] for flag in flags.split(",") if flag.startswith("+"))
 
 
+def cpu_name() -> str:
+    """The processor that Numba compiles for."""
+    return str(numba.config.CPU_NAME or binding.get_host_cpu_name())
+
+
 @cache
 def kernel_folder() -> Path:
     """Named after all shared sources, since Numba misses a change in a file that a kernel calls into."""
-    of_extensions = {source for name in _EXTENSION_PREFIXES for source in _sources(name)}
-    sources = [source for source in _sources("") if source not in of_extensions]
-    setting = (__file__, numba.__version__, sorted(cpu_features()), binding.get_host_cpu_name())
+    apart = {source for name in _EXTENSION_PREFIXES for source in _sources(name)}
+    sources = [
+        source for source in _sources("") if source not in apart or source.name in _SHARED_FORMAT_FILES
+    ]
+    setting = (__file__, numba.__version__, sorted(cpu_features()), cpu_name())
     return cache_folder() / "kernels" / _digest([*sources, Path(panels.__file__)], repr(setting))
 
 
@@ -50,7 +59,8 @@ def _folder_of(entry_point_name: str) -> Path:
     """An extension has a folder of its own, so that a change to it leaves the other kernels compiled."""
     for prefix in _EXTENSION_PREFIXES:
         if entry_point_name.startswith(prefix):
-            return kernel_folder() / _digest(_sources(prefix), prefix)
+            layouts = sorted(_WEIGHT_FORMATS.rglob("*.py")) if prefix == "formats" else []
+            return kernel_folder() / _digest(_sources(prefix) + layouts, prefix)
     return kernel_folder()
 
 
@@ -89,20 +99,26 @@ def shared(function: Function) -> Function:
     return function
 
 
-def entry_point(parallel: bool = False) -> Callable[[Callable[..., Any]], Any]:
+def entry_point(parallel: bool = False, name: str = "forward") -> Callable[[Callable[..., Any]], Any]:
     """A kernel that Python calls. It is cached on disk together with the kernels that it uses."""
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
-        with _caching_in(kernel_folder()):
+        with _caching_in(_folder_of(name)):
             return numba.njit(function, nogil=True, cache=True, parallel=parallel, **_ARITHMETIC)
 
     return compile_lazily
 
 
-def c_function(entry_point_name: str, function: Callable[..., Any], signature: Any) -> Any:
-    """Compiles a kernel that is called by its `address`, or reads it from the disk."""
+def c_function(
+    entry_point_name: str, function: Callable[..., Any], signature: Any, keeps_order: bool = False
+) -> Any:
+    """Compiles a kernel that is called by its `address`, or reads it from the disk.
+
+    With `keeps_order`, its own sums of floats are not reordered.
+    """
+    arithmetic = _ARITHMETIC | {"fastmath": False} if keeps_order else _ARITHMETIC
     with _caching_in(_folder_of(entry_point_name)):
-        return numba.cfunc(signature, cache=True, _nrt=False, **_ARITHMETIC)(function)
+        return numba.cfunc(signature, cache=True, _nrt=False, **arithmetic)(function)
 
 
 @contextmanager

@@ -52,7 +52,7 @@ _SPINS_BEFORE_SLEEP = 4_000
 @kernel
 def _count_tasks(step: Step, stage: Stage, first_token: int) -> Any:
     if stage.work == Work.MULTIPLY.value:
-        return count_product_tasks(stage.matrix)
+        return count_product_tasks(step, stage.matrix, first_token)
     if stage.work == Work.ATTEND.value:
         return count_attention_tasks(step, stage.attention, first_token)
     if stage.work == Work.STORE_KEYS_AND_VALUES.value:
@@ -66,7 +66,7 @@ def _count_tasks(step: Step, stage: Stage, first_token: int) -> Any:
 def _do_task(step: Step, stage: Stage, task: int, first_token: int, scratch: Pointer) -> None:
     token = first_token + task  # for the stages that have a task for each token
     if stage.work == Work.MULTIPLY.value:
-        multiply_panels(step, stage, task, first_token)
+        multiply_panels(step, stage, task, first_token, scratch)
     elif stage.work == Work.ADD_AND_NORMALIZE.value:
         add_and_normalize(step, stage, token, scratch)
     elif stage.work == Work.STORE_KEYS_AND_VALUES.value:

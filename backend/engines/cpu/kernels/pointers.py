@@ -7,7 +7,7 @@ together with a function that writes its LLVM instructions.
 from typing import Any, TypeAlias
 
 from llvmlite import binding, ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -47,6 +47,20 @@ def record_at(_typing: Any, first: Any, _index: Any) -> Any:
         return builder.gep(arguments[0], [arguments[1]])  # Numba holds a record as a pointer to its bytes
 
     return first(first, types.intp), generate
+
+
+def records_of(struct: Any) -> Any:
+    """Gives a function of an address and an index, which reads an array of such records."""
+    record = from_dtype(struct)
+
+    @intrinsic
+    def record_in(_typing: Any, _address: Any, _index: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return builder.gep(builder.inttoptr(arguments[0], context.get_value_type(record)), [arguments[1]])
+
+        return record(types.int64, types.intp), generate
+
+    return record_in
 
 
 def _pointer_to(element: Any) -> Any:

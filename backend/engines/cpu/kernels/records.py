@@ -41,12 +41,35 @@ class ActivationRecord(NamedTuple):
     limit: float = 0
 
 
+class FormatRecord(NamedTuple):
+    """See `formats.format_kernels`."""
+
+    read_row: Address
+    prepare_input: Address
+    multiply: Address
+
+
+class SectionRecord(NamedTuple):
+    """The panels of a matrix, or of each of its experts, that are in one format."""
+
+    format: FormatRecord
+    stored_columns: int  # with the format's padding
+    first_panel: int
+    stop_panel: int
+    panel_bytes: int
+    weights_start: int  # in the bytes of the matrix, or of an expert
+    input_start: int  # in the bytes of a row of inputs
+
+
 class MatrixRecord(NamedTuple):
-    format: int = 0  # see `formats.dispatch`
     weights: Address = 0
-    panels: int = 0
+    panels: int = 0  # of one expert, if it has experts
+    expert_bytes: int = 0
     columns: int = 0
-    stored_columns: int = 0  # with the format's padding
+    stored_columns: int = 0  # the most of any section
+    input_bytes: int = 0  # of a row of inputs, prepared for all sections
+    sections: Address = 0
+    section_count: int = 0
 
 
 class NormRecord(NamedTuple):
@@ -144,9 +167,8 @@ class Buffers(NamedTuple):
     residual: Address  # [token][hidden_size]
     set_aside: Address  # [token][hidden_size]
     layer_inputs: Address  # [token][layer][size of a layer's input]
-    inputs: Address  # [token][input_stride], for the next product, in the type that its format wants
+    inputs: Address  # bytes [token][input_stride], for the next product, in the form that its formats want
     input_stride: int
-    input_scales: Address  # [token], where the format quantises its inputs
     results: Address  # [token][result_stride], of the last product
     result_stride: int
     queries: Address  # [key-value head][token][query head in the group][head size]
@@ -188,5 +210,6 @@ def struct_of(kind: Any) -> np.dtype[Any]:
     return np.dtype(fields, align=True)
 
 
+SECTION = struct_of(SectionRecord)
 STAGE = struct_of(Stage)
 STEP = struct_of(Step)

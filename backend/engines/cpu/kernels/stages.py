@@ -1,12 +1,16 @@
 """The stages of a forward pass other than attention and the extensions. Each call does one task."""
 
+from typing import Any
+
+import numpy as np
+
 from backend.engines.cpu.kernels.activation import activate_row, sigmoid
 from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import multiply, prepare_input, read_row
-from backend.engines.cpu.kernels.formats.inputs import step_inputs
+from backend.engines.cpu.kernels.formats.inputs import some_rows, step_inputs
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
 from backend.engines.cpu.kernels.records import LayerInputsRecord, MatrixRecord, Stage, Step
-from backend.engines.cpu.kernels.tile import WIDEST_TILE
+from backend.engines.cpu.kernels.shares import count_shares, share_of
 from backend.engines.cpu.kernels.vectors import add_to_rows, f32, rms_norm
 from backend.weights.panels import LANES
 
@@ -20,8 +24,8 @@ def result_of(step: Step, token: int) -> Pointer:
 @kernel
 def embed(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
     hidden_size = step.buffers.hidden_size
-    row_scale = read_row(stage.matrix, int64s(step.token_ids)[token], scratch)
-    scale = stage.scale * row_scale
+    read_row(stage.matrix, int64s(step.token_ids)[token], scratch)
+    scale = stage.scale
     residual = at(floats(step.buffers.residual), token * hidden_size)
     for i in range(hidden_size):
         residual[i] = scratch[i] * scale
@@ -94,7 +98,7 @@ def embed_per_layer(step: Step, stage: Stage, token: int, scratch: Pointer) -> N
     """Joins the result with the token's row of the table, and leaves each layer's part as its input."""
     inputs = stage.layer_inputs
     size = inputs.size
-    row_scale = read_row(stage.matrix, int64s(step.token_ids)[token], scratch) * inputs.table_scale
+    read_row(stage.matrix, int64s(step.token_ids)[token], scratch)
     for layer in range(inputs.layers):
         projected = at(result_of(step, token), layer * size)
         row = at(scratch, layer * size)
@@ -103,7 +107,7 @@ def embed_per_layer(step: Step, stage: Stage, token: int, scratch: Pointer) -> N
             projected[i] *= inputs.projection_scale
         rms_norm(projected, size, stage.norm)
         for i in range(size):
-            layer_input[i] = (projected[i] + row[i] * row_scale) * stage.scale
+            layer_input[i] = (projected[i] + row[i] * inputs.table_scale) * stage.scale
 
 
 @kernel
@@ -115,25 +119,26 @@ def gate_layer_input(step: Step, stage: Stage, token: int, scratch: Pointer) -> 
 
 
 @kernel
-def count_product_tasks(matrix: MatrixRecord) -> int:
-    return (matrix.panels + WIDEST_TILE - 1) // WIDEST_TILE
+def count_product_tasks(step: Step, matrix: MatrixRecord, first_token: int) -> Any:
+    return count_shares(matrix.panels, step.tokens - first_token, step.threads.size)
 
 
 @kernel
-def multiply_panels(step: Step, stage: Stage, task: int, first_token: int) -> None:
-    """A few panels of the matrix times the inputs of all tokens from `first_token` on, plus the bias."""
-    first_panel = task * WIDEST_TILE
-    panels = min(WIDEST_TILE, stage.matrix.panels - first_panel)
-    first_output = first_panel * LANES
+def multiply_panels(step: Step, stage: Stage, task: int, first_token: int, scratch: Pointer) -> None:
+    """A few panels of the matrix times the inputs of some tokens from `first_token` on, plus the bias."""
+    matrix = stage.matrix
+    share = share_of(task, matrix.panels, step.tokens - first_token, step.threads.size)
     if stage.writes_logits:
-        out_stride = stage.matrix.panels * LANES
-        out = at(floats(step.logits), first_output)
+        out_stride = matrix.panels * LANES
+        out = at(floats(step.logits), share.first_row * out_stride)
     else:
         out_stride = step.buffers.result_stride
-        out = at(floats(step.buffers.results), first_token * out_stride + first_output)
+        out = result_of(step, first_token + share.first_row)
 
-    multiply(stage.matrix, step_inputs(step, first_token), first_panel, panels, out, out_stride)
+    inputs = some_rows(step_inputs(step, first_token), share.first_row, share.stop_row)
+    multiply(matrix, np.intp(0), share.first_panel, share.stop_panel, inputs, out, out_stride, scratch)
 
     if stage.bias:
-        bias = at(floats(stage.bias), first_output)
-        add_to_rows(bias, panels * LANES, out, step.tokens - first_token, out_stride)
+        first = share.first_panel * LANES
+        count = share.stop_panel * LANES - first
+        add_to_rows(at(floats(stage.bias), first), count, at(out, first), inputs.rows, out_stride)

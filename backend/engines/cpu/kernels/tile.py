@@ -26,11 +26,12 @@ TILE_ROWS = 6
 WIDEST_TILE = 4  # in panels
 # How many 16-lane sums fit the registers beside the weights. AVX-512 has 32 registers that hold one each.
 _MOST_SUMS = 24 if "avx512bw" in cpu_features() else 6
+CACHE_LINE = 64  # bytes
 _PREFETCH_BYTES = 1024
 _STREAMING_PREFETCH_WEIGHTS = 2048
 # Into which of the processor's caches a prefetch reads, as LLVM numbers them.
-_FIRST_LEVEL = 3
-_SECOND_LEVEL = 2
+FIRST_LEVEL = 3
+SECOND_LEVEL = 2
 FLOATS = ir.VectorType(F32, LANES)
 INTEGERS = ir.VectorType(I32, LANES)
 _INT16S = ir.VectorType(I16, LANES)
@@ -64,7 +65,7 @@ def broadcast(builder: Builder, scalar: Value) -> Value:
     return pick_lanes(builder, [0] * LANES, single)
 
 
-def _prefetch(builder: Builder, pointer: Value, level: int) -> None:
+def prefetch(builder: Builder, pointer: Value, level: int) -> None:
     address = builder.bitcast(pointer, I8.as_pointer())
     for_reading = I32(0)
     as_data = I32(1)
@@ -73,7 +74,7 @@ def _prefetch(builder: Builder, pointer: Value, level: int) -> None:
 
 def prefetch_ahead(builder: Builder, pointer: Value) -> None:
     ahead = builder.gep(builder.bitcast(pointer, I8.as_pointer()), [I64(_PREFETCH_BYTES)])
-    _prefetch(builder, ahead, _FIRST_LEVEL)
+    prefetch(builder, ahead, FIRST_LEVEL)
 
 
 def _prefetch_streams(builder: Builder, pointers: list[Value], offset: Value, panel_stride: Value) -> None:
@@ -87,7 +88,7 @@ def _prefetch_streams(builder: Builder, pointers: list[Value], offset: Value, pa
     other_panels = builder.mul(panel_stride, I64(len(pointers) - 1))
     distance = builder.select(leaves_panel, builder.add(distance, other_panels), distance)
     for pointer in pointers:
-        _prefetch(builder, builder.gep(pointer, [distance]), _SECOND_LEVEL)
+        prefetch(builder, builder.gep(pointer, [distance]), SECOND_LEVEL)
 
 
 def pair_sums(builder: Builder, left: Value, right: Value) -> Value:

@@ -20,6 +20,7 @@ from backend.weights.formats.floats import BFLOAT16
 from backend.weights.formats.int8 import INT8
 from backend.weights.formats.mxfp4 import MXFP4
 from tests.support.mixed_model import checkpoint_of, random_checkpoint, random_tensors
+from tests.support.models import relative_error
 from tests.support.twin import twin_logits
 
 VOCABULARY_SIZE = 50
@@ -135,8 +136,12 @@ def test_it_matches_the_torch_twin(model, gate_up, down):
     checkpoint = random_checkpoint(model)
     expected = twin_logits(model, formats, checkpoint, TOKENS)
     engine = start(model, formats, checkpoint)
-    assert_close(in_steps(engine), expected)
-    assert_close(one_at_a_time(engine), expected)
+    found = in_steps(engine)
+    if MXFP4 in (gate_up, down):  # its inputs are rounded to int8
+        assert relative_error(found, expected) < 0.02
+    else:
+        assert_close(found, expected)
+    np.testing.assert_array_equal(one_at_a_time(engine), found)
 
 
 @pytest.mark.parametrize("threads", [1, 2, 16])

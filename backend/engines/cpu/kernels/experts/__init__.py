@@ -10,7 +10,7 @@ No two tasks add to one sum, so the result does not depend on which thread is fi
 from typing import Any
 
 from backend.engines.cpu.kernels.experts.products import (
-    activate_slot,
+    activate_choice,
     count_group_tasks,
     gather_inputs,
     mix_results,
@@ -63,11 +63,11 @@ def do_expert_task(step: Step, record: ExpertsRecord, task: int, first_token: in
     elif work == ExpertWork.GATHER.value:
         gather_inputs(step, record, token)
     elif work == ExpertWork.GATE_UP.value:
-        multiply_group(step, record, record.gate_up, task, tokens)
+        multiply_group(step, record, record.gate_up, task, tokens, scratch)
     elif work == ExpertWork.ACTIVATE.value:
-        activate_slot(step, record, task, scratch)
+        activate_choice(step, record, first_token * record.per_token + task, scratch)
     elif work == ExpertWork.DOWN.value:
-        multiply_group(step, record, record.down, task, tokens)
+        multiply_group(step, record, record.down, task, tokens, scratch)
     else:
         mix_results(step, record, token)
 

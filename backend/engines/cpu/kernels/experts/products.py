@@ -5,7 +5,7 @@ from typing import Any
 from backend.engines.cpu.kernels.activation import activate_row
 from backend.engines.cpu.kernels.compiler import inlined, kernel
 from backend.engines.cpu.kernels.experts.records import ExpertsRecord, LinearRecord
-from backend.engines.cpu.kernels.formats.dispatch import input_bytes, multiply, prepare_row
+from backend.engines.cpu.kernels.formats.dispatch import multiply, prepare_row
 from backend.engines.cpu.kernels.formats.inputs import Inputs, row_address, some_rows, step_inputs
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int8s, int64s
 from backend.engines.cpu.kernels.records import Step
@@ -24,30 +24,35 @@ def most_groups(experts: int, per_token: int, tokens: int) -> int:
 @kernel
 def count_tiles(linear: LinearRecord) -> int:
     """How many tiles stand side by side in one expert's product."""
-    return (linear.panels + WIDEST_TILE - 1) // WIDEST_TILE
+    return (linear.matrix.panels + WIDEST_TILE - 1) // WIDEST_TILE
 
 
-@inlined
+@kernel
 def multiply_tile(
-    linear: LinearRecord, expert: int, tile: int, inputs: Inputs, out: Pointer, out_stride: int
+    linear: LinearRecord,
+    expert: int,
+    tile: int,
+    inputs: Inputs,
+    out: Pointer,
+    out_stride: int,
+    scratch: Pointer,
 ) -> None:
     """Fills one tile's columns of `out`, in a row for each row of the inputs."""
-    own_panel = tile * WIDEST_TILE
-    panels = min(WIDEST_TILE, linear.panels - own_panel)
-    first_panel = expert * linear.panels + own_panel
-    tile_out = at(out, own_panel * LANES)
-    multiply(linear.matrix, inputs, first_panel, panels, tile_out, out_stride)
+    matrix = linear.matrix
+    first_panel = tile * WIDEST_TILE
+    stop_panel = min(first_panel + WIDEST_TILE, matrix.panels)
+    multiply(matrix, expert, first_panel, stop_panel, inputs, out, out_stride, scratch)
 
     if linear.bias:
-        bias = at(floats(linear.bias), first_panel * LANES)
-        add_to_rows(bias, panels * LANES, tile_out, inputs.rows, out_stride)
+        bias = at(floats(linear.bias), (expert * matrix.panels + first_panel) * LANES)
+        count = (stop_panel - first_panel) * LANES
+        add_to_rows(bias, count, at(out, first_panel * LANES), inputs.rows, out_stride)
 
 
 @kernel
 def _slot_inputs(step: Step, record: ExpertsRecord) -> Inputs:
     values = int8s(step.buffers.work + record.arrays.inputs)
-    scales = floats(step.buffers.work + record.arrays.input_scales)
-    return Inputs(step.tokens * record.per_token, values, record.input_stride, scales)
+    return Inputs(step.tokens * record.per_token, values, record.input_stride)
 
 
 @kernel
@@ -60,12 +65,10 @@ def gather_inputs(step: Step, record: ExpertsRecord, token: int) -> None:
     """Copies the token's prepared input to each of its slots."""
     source = step_inputs(step, token)
     target = _slot_inputs(step, record)
-    size = input_bytes(record.gate_up.matrix)
+    size = record.gate_up.matrix.input_bytes
     slots = at(int64s(step.buffers.work + record.arrays.slots), token * record.per_token)
     for rank in range(record.per_token):
-        slot = slots[rank]
-        target.scales[slot] = source.scales[0]
-        target_bytes = row_address(target, slot)
+        target_bytes = row_address(target, slots[rank])
         for i in range(size):
             target_bytes[i] = source.values[i]
 
@@ -89,7 +92,9 @@ def count_group_tasks(record: ExpertsRecord, linear: LinearRecord, tokens: int) 
 
 
 @inlined
-def multiply_group(step: Step, record: ExpertsRecord, linear: LinearRecord, task: int, tokens: int) -> None:
+def multiply_group(
+    step: Step, record: ExpertsRecord, linear: LinearRecord, task: int, tokens: int, scratch: Pointer
+) -> None:
     """A few panels of one expert's matrix, times the inputs of its group."""
     groups = most_groups(record.experts, record.per_token, tokens)
     run_length = _run_length(linear, tokens)
@@ -102,15 +107,16 @@ def multiply_group(step: Step, record: ExpertsRecord, linear: LinearRecord, task
     if inputs.rows and tile < count_tiles(linear):
         expert = int64s(step.buffers.work + record.arrays.group_experts)[group]
         out = _slot_results(step, record, starts[group])
-        multiply_tile(linear, expert, tile, inputs, out, record.result_stride)
+        multiply_tile(linear, expert, tile, inputs, out, record.result_stride, scratch)
 
 
 @kernel
-def activate_slot(step: Step, record: ExpertsRecord, slot: int, scratch: Pointer) -> None:
+def activate_choice(step: Step, record: ExpertsRecord, choice: int, scratch: Pointer) -> None:
+    slot = int64s(step.buffers.work + record.arrays.slots)[choice]
     gate = _slot_results(step, record, slot)
     down = record.down.matrix
     activate_row(record.activation, gate, at(gate, record.up_start), down.columns, scratch)
-    prepare_row(down, scratch, _slot_inputs(step, record), slot)
+    prepare_row(down, scratch, row_address(_slot_inputs(step, record), slot))
 
 
 @kernel

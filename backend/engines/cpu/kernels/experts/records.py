@@ -22,7 +22,6 @@ class ExpertWork(IntEnum):
 class LinearRecord(NamedTuple):
     matrix: MatrixRecord
     bias: Address
-    panels: int  # of one expert; for the router, all
 
 
 class RouterRecord(NamedTuple):
@@ -45,7 +44,6 @@ class Arrays(NamedTuple):
     group_experts: int  # int64 [group]
     group_starts: int  # int64 [group + 1], the first slot of each
     inputs: int  # [slot][input_stride], for gate and up, and later for down
-    input_scales: int  # float32 [slot]
     results: int  # float32 [slot][result_stride], of gate and up, and later of down
 
 

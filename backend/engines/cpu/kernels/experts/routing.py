@@ -2,29 +2,36 @@
 
 from typing import Any
 
+import numpy as np
+
 from backend.engines.cpu.kernels.activation import sigmoid
 from backend.engines.cpu.kernels.compiler import inlined, kernel
 from backend.engines.cpu.kernels.experts.products import count_tiles, most_groups, multiply_tile
 from backend.engines.cpu.kernels.experts.records import ExpertsRecord, RouterRecord
-from backend.engines.cpu.kernels.formats.dispatch import prepare_row
-from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES, Inputs
+from backend.engines.cpu.kernels.formats.dispatch import PRODUCT_SCRATCH_BYTES, prepare_row
+from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES, Inputs, row_address
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int8s, int64s
 from backend.engines.cpu.kernels.records import Step
 from backend.engines.cpu.kernels.tile import TILE_ROWS
 from backend.engines.cpu.kernels.vectors import exp, f32, largest, rms_norm
 from backend.weights.panels import LANES
 
+_PRODUCT_SCRATCH = PRODUCT_SCRATCH_BYTES // FLOAT_BYTES
+
 
 def routing_scratch_size(record: ExpertsRecord) -> int:
     """In floats."""
-    to_score = (1 + TILE_ROWS) * record.router.linear.matrix.stored_columns + TILE_ROWS
+    matrix = record.router.linear.matrix
+    to_score = _PRODUCT_SCRATCH + matrix.stored_columns + TILE_ROWS * matrix.input_bytes // FLOAT_BYTES
     to_choose_or_group = 2 * record.experts  # an int64 for each
     return max(to_score, to_choose_or_group)
 
 
 @kernel
 def _logits(step: Step, record: ExpertsRecord, token: int) -> Pointer:
-    return at(floats(step.buffers.work + record.arrays.logits), token * record.router.linear.panels * LANES)
+    return at(
+        floats(step.buffers.work + record.arrays.logits), token * record.router.linear.matrix.panels * LANES
+    )
 
 
 @kernel
@@ -39,8 +46,9 @@ def score_experts(step: Step, record: ExpertsRecord, task: int, first_token: int
     linear = record.router.linear
     tiles = count_tiles(linear)
     token = first_token + task // tiles * TILE_ROWS
-    inputs = _router_inputs(step, record.router, token, scratch)
-    multiply_tile(linear, 0, task % tiles, inputs, _logits(step, record, token), linear.panels * LANES)
+    inputs = _router_inputs(step, record.router, token, at(scratch, _PRODUCT_SCRATCH))
+    logits = _logits(step, record, token)
+    multiply_tile(linear, np.intp(0), task % tiles, inputs, logits, linear.matrix.panels * LANES, scratch)
 
 
 @kernel
@@ -48,15 +56,13 @@ def _router_inputs(step: Step, router: RouterRecord, first_token: int, scratch: 
     """The normalised residual stream of a tile's tokens. They stand in `scratch`, after room for one row."""
     matrix = router.linear.matrix
     rows = min(TILE_ROWS, step.tokens - first_token)
-    values = at(scratch, matrix.stored_columns)
-    scales = at(values, rows * matrix.stored_columns)
-    inputs = Inputs(rows, int8s(values), matrix.stored_columns * FLOAT_BYTES, scales)
+    inputs = Inputs(rows, int8s(at(scratch, matrix.stored_columns)), matrix.input_bytes)
     for row in range(rows):
         residual = at(floats(step.buffers.residual), (first_token + row) * matrix.columns)
         for i in range(matrix.columns):
             scratch[i] = residual[i]
         rms_norm(scratch, matrix.columns, router.norm)
-        prepare_row(matrix, scratch, inputs, row)
+        prepare_row(matrix, scratch, row_address(inputs, row))
     return inputs
 
 

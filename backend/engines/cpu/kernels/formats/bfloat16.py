@@ -3,42 +3,44 @@
 Numba has no bfloat16, so the weights are read as int16. They are the upper half of a float32.
 """
 
-from typing import Any
-
-from backend.engines.cpu.kernels.compiler import inlined, kernel
-from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES, Inputs, row_address
-from backend.engines.cpu.kernels.pointers import Pointer, at, floats, from_bits, int16s
-from backend.engines.cpu.kernels.records import MatrixRecord
+from backend.engines.cpu.kernels.formats.format_kernels import FormatKernels
+from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES
+from backend.engines.cpu.kernels.pointers import Pointer, floats, from_bits, int16s
 from backend.engines.cpu.kernels.tile import bfloat16_panels
-from backend.engines.cpu.kernels.vectors import f32
 from backend.weights.panels import LANES
 
 
-@kernel
-def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
-    panel = at(int16s(matrix.weights), row // LANES * LANES * matrix.columns)
-    lane = row % LANES
-    for column in range(matrix.columns):
-        out[column] = from_bits(panel[column * LANES + lane] << 16)
-    return f32(1)
+def _read_row(panel: Pointer, lane: int, columns: int, out: Pointer) -> None:
+    for column in range(columns):
+        out[column] = from_bits(int16s(panel)[column * LANES + lane] << 16)
 
 
-@kernel
-def prepare_input(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: int) -> None:
-    prepared = floats(row_address(inputs, row))
-    for column in range(matrix.columns):
-        prepared[column] = values[column]
+def _prepare_input(values: Pointer, columns: int, prepared: Pointer) -> None:
+    for column in range(columns):
+        floats(prepared)[column] = values[column]
 
 
-@inlined
-def multiply(
-    matrix: MatrixRecord, inputs: Inputs, first_panel: int, panels: int, out: Pointer, out_stride: int
+def _multiply(
+    weights: Pointer,
+    panels: int,
+    columns: int,
+    inputs: Pointer,
+    input_stride: int,
+    rows: int,
+    out: Pointer,
+    out_stride: int,
+    _scratch: Pointer,
 ) -> None:
-    columns = matrix.columns
-    panel_stride = LANES * columns
-    weights = at(int16s(matrix.weights), first_panel * panel_stride)
-    values = floats(inputs.values)
-    input_stride = inputs.stride // FLOAT_BYTES
+    stride = input_stride // FLOAT_BYTES
     bfloat16_panels(
-        inputs.rows, panels, weights, panel_stride, values, input_stride, columns, out, out_stride
+        rows, panels, int16s(weights), LANES * columns, floats(inputs), stride, columns, out, out_stride
     )
+
+
+KERNELS = FormatKernels(
+    name="bfloat16",
+    read_row=_read_row,
+    prepare_input=_prepare_input,
+    multiply=_multiply,
+    input_bytes=lambda columns: columns * FLOAT_BYTES,
+)

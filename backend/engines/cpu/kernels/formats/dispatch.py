@@ -1,76 +1,74 @@
-"""The one place where the kernels choose by a matrix's format.
-
-To add a format, give it a code, and a branch in each function that has one for int8.
-"""
-
-from typing import Any
+"""How other kernels use a matrix, whatever its formats: they call each section's kernels by address."""
 
 import numpy as np
 
-from backend.engines.cpu.kernels.compiler import inlined, kernel, shared
-from backend.engines.cpu.kernels.formats import bfloat16, int8, mxfp4
-from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES, Inputs, step_inputs
-from backend.engines.cpu.kernels.pointers import Pointer
-from backend.engines.cpu.kernels.records import MatrixRecord, Step
+from backend.engines.cpu.kernels.compiler import inlined, kernel
+from backend.engines.cpu.kernels.formats.inputs import Inputs, row_address, step_inputs
+from backend.engines.cpu.kernels.pointers import Pointer, at, call_address, int8s, records_of
+from backend.engines.cpu.kernels.records import SECTION, MatrixRecord, Step
+from backend.weights.panels import LANES
 
-_BFLOAT16 = 0
-_INT8 = 1
-_MXFP4 = 2
-# By `Format.name`. The code goes into `MatrixRecord.format`.
-FORMAT_CODES = {"bfloat16": _BFLOAT16, "int8": _INT8, "mxfp4": _MXFP4}
+PRODUCT_SCRATCH_BYTES = 32 << 10  # the most that any format's `multiply` needs
+
+_section_at = records_of(SECTION)
 
 
 @kernel
-def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> Any:
-    """Writes a row as floats, and gives a factor by which they must still be multiplied.
-
-    `out` has room for the stored columns.
-    """
-    if matrix.format == _INT8:
-        return int8.read_row(matrix, row, out)
-    if matrix.format == _MXFP4:
-        return mxfp4.read_row(matrix, row, out)
-    return bfloat16.read_row(matrix, row, out)
+def read_row(matrix: MatrixRecord, row: int, out: Pointer) -> None:
+    """Writes a row of a matrix that has one section. `out` has room for the stored columns."""
+    section = _section_at(matrix.sections, 0)
+    panel = int8s(matrix.weights + row // LANES * section.panel_bytes)
+    call_address(section.format.read_row, (panel, row % LANES, section.stored_columns, out))
 
 
 @kernel
-def prepare_row(matrix: MatrixRecord, values: Pointer, inputs: Inputs, row: int) -> None:
-    """Makes the floats in `values` one row of the inputs to a product with `matrix`.
-
-    `values` has room for the stored columns, and may be overwritten.
-    """
-    if matrix.format == _INT8:
-        int8.prepare_input(matrix, values, inputs, row)
-    elif matrix.format == _MXFP4:
-        mxfp4.prepare_input(matrix, values, inputs, row)
-    else:
-        bfloat16.prepare_input(matrix, values, inputs, row)
+def prepare_row(matrix: MatrixRecord, values: Pointer, prepared: Pointer) -> None:
+    """Makes the floats in `values`, which has room for the stored columns, a row of inputs to `matrix`."""
+    for column in range(matrix.columns, matrix.stored_columns):
+        values[column] = 0
+    for index in range(matrix.section_count):
+        section = _section_at(matrix.sections, index)
+        own_part = at(prepared, section.input_start)
+        call_address(section.format.prepare_input, (values, section.stored_columns, own_part))
 
 
 @inlined
 def prepare_input(step: Step, matrix: MatrixRecord, token: int, values: Pointer) -> None:
     """`prepare_row` for one of the step's tokens."""
-    prepare_row(matrix, values, step_inputs(step, np.intp(0)), token)
+    prepared = row_address(step_inputs(step, np.intp(0)), token)
+    prepare_row(matrix, values, prepared)
 
 
-@shared
-def input_bytes(matrix: MatrixRecord) -> int:
-    """How long a prepared row is."""
-    if matrix.format == _INT8:
-        return matrix.stored_columns * int8.INPUT_BYTES
-    if matrix.format == _MXFP4:
-        return matrix.stored_columns * mxfp4.INPUT_BYTES
-    return matrix.stored_columns * FLOAT_BYTES
-
-
-@inlined
+@kernel
 def multiply(
-    matrix: MatrixRecord, inputs: Inputs, first_panel: int, panels: int, out: Pointer, out_stride: int
+    matrix: MatrixRecord,
+    expert: int,
+    first_panel: int,
+    stop_panel: int,
+    inputs: Inputs,
+    out: Pointer,
+    out_stride: int,
+    scratch: Pointer,
 ) -> None:
-    """Multiplies the inputs by some panels, into a row of `out` for each."""
-    if matrix.format == _INT8:
-        int8.multiply(matrix, inputs, first_panel, panels, out, out_stride)
-    elif matrix.format == _MXFP4:
-        mxfp4.multiply(matrix, inputs, first_panel, panels, out, out_stride)
-    else:
-        bfloat16.multiply(matrix, inputs, first_panel, panels, out, out_stride)
+    """Multiplies the inputs by up to `WIDEST_TILE` of an expert's panels. A dense matrix is expert 0.
+
+    `out` has a row for each row of inputs, with room for all of the expert's panels.
+    """
+    for index in range(matrix.section_count):
+        section = _section_at(matrix.sections, index)
+        first = max(first_panel, section.first_panel)
+        panels = min(stop_panel, section.stop_panel) - first
+        if panels > 0:
+            start = section.weights_start + (first - section.first_panel) * section.panel_bytes
+            arguments = (
+                int8s(matrix.weights + expert * matrix.expert_bytes + start),
+                panels,
+                section.stored_columns,
+                at(inputs.values, section.input_start),
+                inputs.stride,
+                inputs.rows,
+                at(out, first * LANES),
+                out_stride,
+                int8s(scratch),
+            )
+            call_address(section.format.multiply, arguments)

@@ -1,4 +1,4 @@
-"""The rotation of the int8 format, written in LLVM's vector types so that a block stays in registers."""
+"""The rotation of the int8 formats, written in LLVM's vector types so that a block stays in registers."""
 
 from typing import Any
 
@@ -20,17 +20,20 @@ def _butterflies(builder: Builder, block: Value, distance: int) -> Value:
     return call_llvm(builder, f"llvm.fmuladd.v{BLOCK}f32", _BLOCK_OF_FLOATS, block, signs, partners)
 
 
+def rotated(builder: Builder, block: Value) -> Value:
+    """The Walsh-Hadamard transform of one block, scaled so that it keeps its length."""
+    distance = 1
+    while distance < BLOCK:
+        block = _butterflies(builder, block, distance)
+        distance *= 2
+    return builder.fmul(block, ir.Constant(_BLOCK_OF_FLOATS, [BLOCK**-0.5] * BLOCK))
+
+
 @intrinsic
-def transform_block(_typing: Any, values: Any) -> Any:
-    """The Walsh-Hadamard transform of one block, in place, and without its factor of `BLOCK` ** -0.5."""
-
+def rotate_block(_typing: Any, values: Any, out: Any) -> Any:
     def generate(_context: Any, builder: Builder, _signature: Any, arguments: Any) -> None:
-        (pointer,) = arguments
-        block = load(builder, pointer, _BLOCK_OF_FLOATS)
-        distance = 1
-        while distance < BLOCK:
-            block = _butterflies(builder, block, distance)
-            distance *= 2
-        builder.store(block, builder.bitcast(pointer, _BLOCK_OF_FLOATS.as_pointer()), align=4)
+        source, target = arguments
+        block = rotated(builder, load(builder, source, _BLOCK_OF_FLOATS))
+        builder.store(block, builder.bitcast(target, _BLOCK_OF_FLOATS.as_pointer()), align=4)
 
-    return types.void(values), generate
+    return types.void(values, out), generate

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from backend.engines.cpu.kernels.compiler import kernel
-from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int8s
+from backend.engines.cpu.kernels.pointers import Pointer, at, int8s
 from backend.engines.cpu.kernels.records import Step
 
 FLOAT_BYTES = 4
@@ -13,7 +13,6 @@ class Inputs(NamedTuple):
     rows: int
     values: Pointer  # to the first row's bytes
     stride: int  # in bytes, since each format has its own type
-    scales: Pointer  # float32 [row], where the format quantises its inputs
 
 
 @kernel
@@ -23,13 +22,11 @@ def row_address(inputs: Inputs, row: int) -> Pointer:
 
 @kernel
 def some_rows(inputs: Inputs, first: int, stop: int) -> Inputs:
-    return Inputs(stop - first, row_address(inputs, first), inputs.stride, at(inputs.scales, first))
+    return Inputs(stop - first, row_address(inputs, first), inputs.stride)
 
 
 @kernel
 def step_inputs(step: Step, first_token: int) -> Inputs:
     """A row for each token from `first_token` on."""
-    stride = step.buffers.input_stride * FLOAT_BYTES
-    values = at(int8s(step.buffers.inputs), first_token * stride)
-    scales = at(floats(step.buffers.input_scales), first_token)
-    return Inputs(step.tokens - first_token, values, stride, scales)
+    stride = step.buffers.input_stride
+    return Inputs(step.tokens - first_token, at(int8s(step.buffers.inputs), first_token * stride), stride)

@@ -1,0 +1,73 @@
+"""Small steps in writing LLVM instructions, beside those of `kernels.tile`.
+
+A *quad* is 64 bytes, four for each of 16 lanes. LLVM spreads one over two or four registers where it must.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from backend.engines.cpu.kernels.pointers import I8, I32, I64, call_llvm
+from backend.engines.cpu.kernels.tile import Builder, Value, pick_lanes
+from backend.weights.formats.blocks.panels import QUAD_BYTES
+
+QUAD = ir.VectorType(I8, QUAD_BYTES)
+
+
+def each(kind: Any, number: float) -> Value:
+    """A constant vector that has the number in each lane."""
+    return ir.Constant(kind, [number] * kind.count)
+
+
+def repeat(builder: Builder, scalar: Value, lanes: int) -> Value:
+    single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, 1), None), scalar, I32(0))
+    return pick_lanes(builder, [0] * lanes, single)
+
+
+def as_byte(number: int) -> int:
+    """The signed byte that has the same lowest 8 bits."""
+    return (number + 128) % 256 - 128
+
+
+def multiply_add(builder: Builder, left: Value, right: Value, addend: Value) -> Value:
+    return call_llvm(builder, f"llvm.fmuladd.v{left.type.count}f32", left.type, left, right, addend)
+
+
+def smaller(builder: Builder, left: Value, right: Value) -> Value:
+    return call_llvm(builder, "llvm.smin.i64", I64, left, right)
+
+
+def store(builder: Builder, value: Value, pointer: Value) -> None:
+    builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
+
+
+def advance(builder: Builder, pointer: Value, count: Value | int, size: Value | int = 1) -> Value:
+    """`count` items further on, each of `size` elements."""
+    return builder.gep(pointer, [builder.mul(_as_value(count), _as_value(size))])
+
+
+@contextmanager
+def for_range(builder: Builder, start: Value | int, stop: Value | int, step: int = 1) -> Iterator[Value]:
+    """A loop in the compiled code. It gives the loop's variable."""
+    with cgutils.for_range_slice(builder, _as_value(start), _as_value(stop), I64(step)) as (index, _count):
+        yield index
+
+
+def split(builder: Builder, vector: Value, count: int) -> list[Value]:
+    lanes = vector.type.count // count
+    return [pick_lanes(builder, range(piece * lanes, (piece + 1) * lanes), vector) for piece in range(count)]
+
+
+def join(builder: Builder, pieces: list[Value]) -> Value:
+    while len(pieces) > 1:
+        lanes = range(2 * pieces[0].type.count)
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        pieces = [pick_lanes(builder, lanes, low, high) for low, high in pairs]
+    return pieces[0]
+
+
+def _as_value(number: Value | int) -> Value:
+    return I64(number) if isinstance(number, int) else number

@@ -1,0 +1,132 @@
+"""The kinds of processor for which the block formats' kernels are tuned."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from typing import Any
+
+from llvmlite import binding, ir
+
+from backend.engines.cpu.kernels.compiler import cpu_features, cpu_name
+from backend.engines.cpu.kernels.formats.blocks.instructions import join, split
+from backend.engines.cpu.kernels.pointers import call_llvm
+from backend.engines.cpu.kernels.tile import Builder, Value
+from backend.weights.formats.blocks.panels import QUAD_BYTES
+
+
+class Products(Enum):
+    """How a processor multiplies bytes. See `sums`."""
+
+    VNNI = auto()  # four at once, unsigned codes by signed inputs
+    NEON_DOT = auto()  # four at once, both signed
+    X86_PAIRS = auto()  # two at once, into int16
+    PLAIN = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Processor:
+    name: str
+    register_bytes: int
+    products: Products
+    byte_shuffle: str = ""  # an instruction that looks bytes up in a table of 16
+    converts_float16: bool = True
+    tile_rows: int  # the tallest tile whose sums fit the registers,
+    tile_panels: int = 1  # at this width,
+    packed_tile_rows: int  # and when it is one panel wide and also unpacks its weights
+
+    def call(self, builder: Builder, name: str, element: Any, *vectors: Value) -> Value:
+        """Applies one of its own instructions to 64 bytes, a register at a time.
+
+        The result's lanes are of the type `element`.
+        """
+        registers = QUAD_BYTES // self.register_bytes
+        result = ir.VectorType(element, 8 * self.register_bytes // element.width)
+        pieces = zip(*(split(builder, vector, registers) for vector in vectors), strict=True)
+        return join(builder, [call_llvm(builder, name, result, *piece) for piece in pieces])
+
+
+AVX512_VNNI = Processor(
+    name="avx512_vnni",
+    register_bytes=64,
+    products=Products.VNNI,
+    byte_shuffle="llvm.x86.avx512.pshuf.b.512",
+    tile_rows=6,
+    tile_panels=4,
+    packed_tile_rows=8,
+)
+AVX512 = Processor(
+    name="avx512",
+    register_bytes=64,
+    products=Products.X86_PAIRS,
+    byte_shuffle="llvm.x86.avx512.pshuf.b.512",
+    tile_rows=6,
+    tile_panels=2,
+    packed_tile_rows=8,
+)
+AVX2_VNNI = Processor(
+    name="avx2_vnni",
+    register_bytes=32,
+    products=Products.VNNI,
+    byte_shuffle="llvm.x86.avx2.pshuf.b",
+    tile_rows=6,
+    packed_tile_rows=4,
+)
+AVX2 = Processor(
+    name="avx2",
+    register_bytes=32,
+    products=Products.X86_PAIRS,
+    byte_shuffle="llvm.x86.avx2.pshuf.b",
+    tile_rows=4,
+    packed_tile_rows=4,
+)
+NEON = Processor(
+    name="neon",
+    register_bytes=16,
+    products=Products.NEON_DOT,
+    byte_shuffle="llvm.aarch64.neon.tbl1.v16i8",
+    tile_rows=6,
+    packed_tile_rows=4,
+)
+PORTABLE = Processor(
+    name="portable",
+    register_bytes=16,
+    products=Products.PLAIN,
+    converts_float16=False,
+    tile_rows=2,
+    packed_tile_rows=1,
+)
+
+
+@cache
+def this_processor() -> Processor:
+    return processor_for(binding.get_process_triple(), cpu_name(), cpu_features())
+
+
+def processor_for(triple: str, name: str, features: frozenset[str]) -> Processor:
+    """The arguments are LLVM's names for a system, a processor and its instruction sets."""
+    if "avx512bw" in features:
+        return AVX512_VNNI if "avx512vnni" in features else AVX512
+    if "avx2" in features:
+        return AVX2_VNNI if "avxvnni" in features else AVX2
+    if triple.startswith(("aarch64", "arm64")) and _has_dot_products(triple, name, features):
+        return NEON
+    return PORTABLE
+
+
+_SUM_OF_BYTE_PRODUCTS = """
+define i32 @sum(<16 x i8> %left, <16 x i8> %right) {
+  %wide_left = sext <16 x i8> %left to <16 x i32>
+  %wide_right = sext <16 x i8> %right to <16 x i32>
+  %products = mul <16 x i32> %wide_left, %wide_right
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %products)
+  ret i32 %sum
+}
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+"""
+
+
+def _has_dot_products(triple: str, name: str, features: frozenset[str]) -> bool:
+    """On ARM, LLVM knows most features only from the processor's name. So see whether it uses this one."""
+    flags = ",".join(f"+{feature}" for feature in features)
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu=name, features=flags)
+    return "sdot" in machine.emit_assembly(binding.parse_assembly(_SUM_OF_BYTE_PRODUCTS))

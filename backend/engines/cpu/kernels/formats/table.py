@@ -1,0 +1,8 @@
+"""The formats that the CPU engine runs."""
+
+from backend.engines.cpu.kernels.formats import bfloat16, int8
+from backend.engines.cpu.kernels.formats.blocks import block_kernels
+from backend.engines.cpu.kernels.formats.blocks.layouts import LAYOUTS
+
+_ALL = [bfloat16.KERNELS, int8.KERNELS, *map(block_kernels, LAYOUTS)]
+FORMAT_KERNELS = {kernels.name: kernels for kernels in _ALL}  # by `Format.name`
