@@ -96,6 +96,14 @@ class GatedDeltaNet:
     time_step_bias: Vector
     norm: RmsNorm  # over each value head
     output: Linear
+    # If so, value head i is served by key head i % `key_heads` instead. A GGUF file can order the heads so,
+    # and that cannot be undone: the columns of `output` follow, and a block of them spans several heads.
+    tiles_key_heads: bool = False
+
+    @property
+    def key_head_run(self) -> int:
+        """Value head i is served by key head i // this % `key_heads`."""
+        return 1 if self.tiles_key_heads else self.value_heads // self.key_heads
 
     def weights(self) -> Iterator[Weight]:
         yield from self.projection.weights()

@@ -39,16 +39,13 @@ def stacked_experts(
     count: int,
     size: int,
     transposed: bool = False,
-    fused_in_gguf: bool = False,
     activation_field: str = "hidden_act",
 ) -> DenseFeedForward:
     """For a checkpoint that holds all experts in the two tensors `gate_up` and `down`."""
     _check_count(count)
     hidden_size = build.config["hidden_size"]
-    gate_tensor = build.module(
-        gate_up, "ffn_gate_up_exps.weight" if fused_in_gguf else "ffn_gate_exps.weight"
-    )
-    up_tensor = gate_tensor if fused_in_gguf else build.module(gate_up, "ffn_up_exps.weight")
+    gate_tensor = build.module(gate_up, "ffn_gate_exps.weight")
+    up_tensor = build.module(gate_up, "ffn_up_exps.weight")
     gate_part = Part(gate_tensor, size, transposed=transposed)
     up_part = Part(up_tensor, size, first_row=size, transposed=transposed)
     down_part = Part(build.module(down, "ffn_down_exps.weight"), hidden_size, transposed=transposed)

@@ -1,10 +1,11 @@
 """What a family's file provides."""
 
-from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from backend.architectures.architecture import Architecture
+from backend.architectures.gguf.metadata import Metadata
 
 Config = Mapping[str, Any]  # the fields of a transformers config
 
@@ -19,26 +20,27 @@ DECODER_SIZES = (
 SIZE_FIELDS = (*DECODER_SIZES, "intermediate_size")
 
 
-class GgufHeader(Protocol):
-    @property
-    def tensors(self) -> Container[str]: ...
-
-    def architecture_field(self, key: str, default: Any = None) -> Any:
-        """A field of the metadata, named without the family's prefix."""
+def _no_more_fields(metadata: Metadata, config: Config) -> Config:
+    return {}
 
 
-def _no_more_fields(header: GgufHeader, config: Config) -> Config:
+def _no_more_keys(metadata: Metadata) -> Mapping[str, Any]:
     return {}
 
 
 @dataclass(frozen=True, kw_only=True)
 class GgufConvention:
-    """How llama.cpp's converter writes a family."""
+    """How the converters of llama.cpp and Ollama write a family."""
 
-    name: str  # its `general.architecture`
-    # Given the config that every family's header yields, the fields that this family adds or changes.
-    config_fields: Callable[[GgufHeader, Config], Config] = _no_more_fields
-    required_floats: tuple[str, ...] = ()  # metadata without which `config_fields` cannot work
+    names: tuple[str, ...]  # what its files give as `general.architecture`
+    # Set if another family has the same name. That one gets the files for which this is false.
+    applies: Callable[[Metadata], bool] | None = None
+    # Values for keys that a file may leave out or spell otherwise. A value of None is ignored.
+    missing_keys: Callable[[Metadata], Mapping[str, Any]] = _no_more_keys
+    # Given the config that every family's metadata yields, the fields that this family adds or changes.
+    config_fields: Callable[[Metadata, Config], Config] = _no_more_fields
+    # For the name of a module or a tensor, without its layer, the name that some files have in its place.
+    other_names: Mapping[str, str] = field(default_factory=dict)
     # llama.cpp rotates neighbouring dimensions for some families, and reorders the rows of the query and key
     # projections to match.
     interleaves_rope: bool = False

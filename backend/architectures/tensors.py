@@ -1,6 +1,6 @@
 """The weights of a model, described by where a checkpoint keeps them. They hold no numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -56,6 +56,14 @@ class Part:
     interleaving: Interleaving | None = None
     transposed: bool = False  # the tensor holds a matrix as [columns, rows], or a vector as [1, rows]
     tap: Tap | None = None
+
+    def stored_rows(self) -> Sequence[int]:
+        """Which rows of the tensor its own are."""
+        if self.interleaving is None:
+            return range(self.first_row, self.first_row + self.rows)
+        run, period, order = self.interleaving
+        starts = range(self.first_row, self.first_row + self.rows // run * period, period)
+        return [start + place for start in starts for place in order or range(run)]
 
 
 @dataclass(frozen=True)

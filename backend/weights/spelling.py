@@ -63,11 +63,20 @@ def is_spare(name: str, architecture: Architecture, shapes: Shapes) -> bool:
 
 def as_stored(weight: Weight, shapes: Shapes) -> Weight:
     """The same weight, with parts that say where this checkpoint has it. What it lacks stays as described."""
-    if isinstance(weight, Matrix) and weight.experts is not None:
+    if own_tensor(weight.parts[0]) in shapes:
+        parts = (
+            _named(Part(part.tensor, part.rows, tap=part.tap), own_tensor(part)) for part in weight.parts
+        )
+    elif isinstance(weight, Matrix) and weight.experts is not None:
         parts = (_expert_part(part, index, shapes) for index, part in enumerate(weight.parts))
     else:
         parts = (_plain_part(part, shapes) for part in weight.parts)
     return replace(weight, parts=tuple(parts))
+
+
+def own_tensor(part: Part) -> str:
+    """What a GGUF file's reader calls the tensor that holds just the part's rows, of all its experts."""
+    return f"{part.tensor.gguf} from row {part.first_row}"
 
 
 def _plain_part(part: Part, shapes: Shapes) -> Part:

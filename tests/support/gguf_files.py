@@ -1,38 +1,44 @@
 """Writes a model's folder as a GGUF file. A real llama.cpp checks the result in test_gguf."""
 
 import json
+from pathlib import Path
 
 import gguf
-import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from safetensors.torch import load_file
+from transformers import AutoConfig, AutoTokenizer
+
+from tests.support.gguf_metadata import architecture_of, metadata_of
+from tests.support.gguf_tensors import converted_tensors
+
+_ALWAYS_FLOATS = ("ffn_gate_inp", "conv1d", "shortconv.conv", ".bias")
 
 
-def save_as_gguf(folder, target, quantisation=None, split_at=0, **metadata):
-    """`metadata` replaces fields, or with None leaves them out."""
-    network = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    config = network.config
-    family = config.model_type.removesuffix("_text")
-    writer = gguf.GGUFWriter(target, family, split_max_tensors=split_at)
-    _describe(writer, config)
-    _add_tokenizer(writer, AutoTokenizer.from_pretrained(folder), config.vocab_size)
+def save_as_gguf(folder, target, quantisation=None, split_at=0, edit=None, **metadata):
+    """`metadata` replaces fields, or with None leaves them out.
+
+    `quantisation` is a type's name, or a function that gives one for a tensor's name. `edit` gets the dict of
+    float tensors before they are written.
+    """
+    config = AutoConfig.from_pretrained(folder).to_dict()
+    architecture = metadata.get("general.architecture") or architecture_of(config)
+    writer = gguf.GGUFWriter(target, architecture, split_max_tensors=split_at)
+    for key, value in metadata_of(config).items():
+        _add(writer, f"{architecture}.{key}", value)
+    _add_tokenizer(writer, AutoTokenizer.from_pretrained(folder), config["vocab_size"])
     for key, value in metadata.items():
-        writer.kv_data[0].pop(key, None)
-        if value is not None:
-            writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
-    if config.rope_parameters.get("rope_type") == "llama3":
-        scaled = network.model.rotary_emb.inv_freq
-        plain = config.rope_parameters["rope_theta"] ** -(torch.arange(len(scaled)) / len(scaled))
-        writer.add_tensor("rope_freqs.weight", (plain / scaled).numpy())
-    architecture = next(key for key, name in gguf.MODEL_ARCH_NAMES.items() if name == family)
-    names = gguf.get_tensor_name_map(architecture, config.num_hidden_layers)
-    heads = {"q_proj": config.num_attention_heads, "k_proj": config.num_key_value_heads}
-    for name, weight in network.named_parameters():
-        tensor = weight.detach() + (family.startswith("gemma") and "norm" in name)
-        if family in ("llama", "granite", "smollm3") and (count := heads.get(name.split(".")[-2])):
-            tensor = tensor.unflatten(0, (count, 2, -1)).transpose(1, 2).reshape(tensor.shape)
-        kind = gguf.GGMLQuantizationType[quantisation if quantisation and tensor.ndim > 1 else "F32"]
-        theirs = names.get_name(name, try_suffixes=(".weight", ".bias"))
-        writer.add_tensor(theirs, gguf.quantize(tensor.numpy(), kind), raw_dtype=kind)
+        _add(writer, key, value)
+
+    stored = {
+        name: tensor
+        for path in Path(folder).glob("*.safetensors")
+        for name, tensor in load_file(path).items()
+    }
+    tensors = converted_tensors(stored, config)
+    if edit:
+        edit(tensors)
+    for name, tensor in tensors.items():
+        kind = gguf.GGMLQuantizationType[type_of(name, tensor, quantisation)]
+        writer.add_tensor(name, gguf.quantize(tensor.contiguous().numpy(), kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -40,35 +46,18 @@ def save_as_gguf(folder, target, quantisation=None, split_at=0, **metadata):
     return min(target.parent.glob(f"{target.stem}-0*")) if split_at else target
 
 
-def _describe(writer, config):
-    rope = config.rope_parameters.get("full_attention", config.rope_parameters)
-    head_size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-    fields = {
-        "context_length": config.max_position_embeddings,
-        "embedding_length": config.hidden_size,
-        "feed_forward_length": config.intermediate_size,
-        "block_count": config.num_hidden_layers,
-        "head_count": config.num_attention_heads,
-        "head_count_kv": config.num_key_value_heads,
-        "key_length": head_size,
-        "value_length": head_size,
-        "layer_norm_rms_eps": config.rms_norm_eps,
-        "rope_freq_base": rope["rope_theta"],
-    }
-    for theirs, ours in {
-        "sliding_window": "sliding_window",
-        "attn_logit_softcapping": "attn_logit_softcapping",
-        "final_logit_softcapping": "final_logit_softcapping",
-        "embedding_scale": "embedding_multiplier",
-        "residual_scale": "residual_multiplier",
-        "attention_scale": "attention_multiplier",
-        "logit_scale": "logits_scaling",
-    }.items():
-        fields |= {theirs: value} if (value := getattr(config, ours, None)) else {}
-    if rope["rope_type"] == "linear":
-        fields |= {"rope_scaling_type": gguf.RopeScalingType.LINEAR, "rope_scaling_factor": rope["factor"]}
-    for key, value in fields.items():
-        getattr(writer, f"add_{key}")(value)
+def _add(writer, key, value):
+    writer.kv_data[0].pop(key, None)
+    if type(value) is int and 0 <= value < 2**32:
+        writer.add_uint32(key, value)
+    elif value is not None:
+        writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
+
+
+def type_of(name, tensor, quantisation):
+    if not quantisation or tensor.ndim == 1 or any(piece in name for piece in _ALWAYS_FLOATS):
+        return "F32"
+    return quantisation(name) if callable(quantisation) else quantisation
 
 
 def _add_tokenizer(writer, tokenizer, size):

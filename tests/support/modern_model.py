@@ -76,7 +76,9 @@ class Maker:
             **usual | options,
         )
 
-    def delta_net(self, key_heads=2, value_heads=6, key_size=20, value_size=12, taps=4):
+    def delta_net(
+        self, key_heads=2, value_heads=6, key_size=20, value_size=12, taps=4, tiles_key_heads=False
+    ):
         qkv = [key_heads * key_size, key_heads * key_size, value_heads * value_size]
         return GatedDeltaNet(
             key_heads=key_heads,
@@ -89,6 +91,7 @@ class Maker:
             time_step_bias=self.vector(value_heads, scale=10),
             norm=self.norm(value_size),
             output=self.linear([self.hidden], value_heads * value_size),
+            tiles_key_heads=tiles_key_heads,
         )
 
     def convolution(self, channels=None, taps=3, bias=True):

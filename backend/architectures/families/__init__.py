@@ -47,4 +47,8 @@ _MODULES = (
 
 _ALL: list[Family] = [import_module(f"{__name__}.{module}").FAMILY for module in _MODULES]
 FAMILIES = {family.model_type: family for family in _ALL}
-GGUF_FAMILIES = {family.gguf.name: family for family in _ALL if family.gguf}
+# For each `general.architecture`, the families whose GGUF files can have it.
+GGUF_FAMILIES: dict[str, list[Family]] = {}
+for _family in _ALL:
+    for _name in _family.gguf.names if _family.gguf else ():
+        GGUF_FAMILIES.setdefault(_name, []).append(_family)

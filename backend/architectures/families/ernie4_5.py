@@ -2,7 +2,9 @@
 
 from backend.architectures.architecture import Architecture, Attention, Layer
 from backend.architectures.builders import LayerBuilder, decoder
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import has_attention_bias
+from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.neighbour_rope import with_neighbour_rope
 
 
@@ -22,8 +24,13 @@ def attention(build: LayerBuilder) -> Attention:
     return with_neighbour_rope(plain)
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {"use_bias": has_attention_bias(metadata)}
+
+
 FAMILY = Family(
     model_type="ernie4_5",
     build=_build,
     tensor_fields={"tie_word_embeddings": True, "head_dim": 128, "use_bias": False},
+    gguf=GgufConvention(names=("ernie4_5",), config_fields=_gguf_fields),
 )

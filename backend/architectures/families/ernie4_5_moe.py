@@ -4,7 +4,9 @@ from backend.architectures.architecture import Architecture, Experts, Layer, Rou
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.expert_builders import plain_shared_expert, router_linear, separate_experts
 from backend.architectures.families import ernie4_5
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_size, shared_expert_size
+from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.tensors import Part, Vector
 
 
@@ -49,6 +51,18 @@ def _experts(build: LayerBuilder) -> Experts:
     )
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    size = expert_size(metadata)
+    return {
+        "moe_num_experts": metadata.count("expert_count"),
+        "moe_k": metadata.count("expert_used_count"),
+        "moe_intermediate_size": size,
+        "moe_num_shared_experts": shared_expert_size(metadata) // size,
+        "moe_layer_start_index": metadata.count("leading_dense_block_count", 0),
+        "moe_layer_interval": metadata.count("interleave_moe_layer_step", 1),
+    }
+
+
 FAMILY = Family(
     model_type="ernie4_5_moe",
     build=_build,
@@ -73,4 +87,5 @@ FAMILY = Family(
             "use_rmsnorm",
         }
     ),
+    gguf=GgufConvention(names=("ernie4_5-moe",), config_fields=_gguf_fields),
 )

@@ -25,6 +25,6 @@ FAMILY = Family(
     model_type="gemma",
     build=_build,
     tensor_fields=TENSOR_FIELDS,
-    gguf=GgufConvention(name="gemma"),
+    gguf=GgufConvention(names=("gemma",)),
     overflows_float16=True,
 )

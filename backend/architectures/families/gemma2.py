@@ -5,9 +5,11 @@ from collections.abc import Callable
 from backend.architectures.architecture import Architecture, Attention, Layer
 from backend.architectures.builders import SLIDING_ATTENTION, LayerBuilder, decoder, with_layer_pattern
 from backend.architectures.families import gemma
-from backend.architectures.family import Config, Family, GgufConvention, GgufHeader
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.metadata import Metadata
 
-TENSOR_FIELDS = gemma.TENSOR_FIELDS | {"layer_types": [], "sliding_window": 4096}
+_USUAL_WINDOW = 4096
+TENSOR_FIELDS = gemma.TENSOR_FIELDS | {"layer_types": [], "sliding_window": _USUAL_WINDOW}
 OTHER_FIELDS = frozenset(
     {"hidden_activation", "query_pre_attn_scalar", "attn_logit_softcapping", "final_logit_softcapping"}
 )
@@ -56,17 +58,21 @@ def layer_with_four_norms(build: LayerBuilder, attention: Attention) -> Layer:
     )
 
 
-def gguf_fields(header: GgufHeader, config: Config, layers_of_27b: int = _LAYERS_OF_27B) -> Config:
+def gguf_score_fields(metadata: Metadata, config: Config, layers_of_27b: int) -> Config:
     # A GGUF file does not state the scale of the scores. Only the 27B model has an unusual one.
     query_scalar = config["head_dim"]
     if config["num_hidden_layers"] == layers_of_27b:
         query_scalar = config["hidden_size"] // config["num_attention_heads"]
     return {
         "query_pre_attn_scalar": query_scalar,
-        "sliding_window": header.architecture_field("attention.sliding_window") or None,
-        "attn_logit_softcapping": header.architecture_field("attn_logit_softcapping") or None,
-        "final_logit_softcapping": header.architecture_field("final_logit_softcapping") or None,
+        "attn_logit_softcapping": metadata.number("attn_logit_softcapping", 0) or None,
+        "final_logit_softcapping": metadata.number("final_logit_softcapping", 0) or None,
     }
+
+
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    window = metadata.count("attention.sliding_window", _USUAL_WINDOW)
+    return {**gguf_score_fields(metadata, config, _LAYERS_OF_27B), "sliding_window": window}
 
 
 FAMILY = Family(
@@ -74,7 +80,7 @@ FAMILY = Family(
     build=_build,
     tensor_fields=TENSOR_FIELDS,
     other_fields=OTHER_FIELDS,
-    gguf=GgufConvention(name="gemma2", config_fields=gguf_fields),
+    gguf=GgufConvention(names=("gemma2",), config_fields=_gguf_fields),
     overflows_float16=True,
     heads_must_divide_hidden_size=True,
 )

@@ -32,7 +32,10 @@ from backend.architectures.builders import (
 from backend.architectures.checks import sizes_disagree
 from backend.architectures.expert_builders import router_linear, stacked_experts
 from backend.architectures.families import gemma, gemma2
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_size, has_attention_bias, has_experts, window_fields
+from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf.rope import proportional_rope, rope_by_layer_type
 from backend.architectures.tensors import Matrix, Part, TensorName, ones
 
 # The default for a config that has no `per_layer_config`, whose full layers then get `global_head_dim`.
@@ -52,6 +55,18 @@ TENSOR_FIELDS = gemma.TENSOR_FIELDS | {
 OTHER_FIELDS = frozenset({"hidden_activation", "final_logit_softcapping", "use_bidirectional_attention"})
 _FIELDS_THAT_MAY_VARY = {"head_dim", "num_key_value_heads"}
 _QUERIES, _KEYS, _VALUES = range(3)  # their places among the parts of a plain attention
+_PERIOD = 6  # of the layer types
+_TABLE = TensorName("model.embed_tokens_per_layer", "per_layer_token_embd")
+_OLLAMA_NAMES = {
+    "post_attention_norm": "attn_post_norm",
+    "ffn_norm": "ffn_pre_norm",
+    "post_ffw_norm": "ffn_post_norm",
+    "pre_ffw_norm_2": "ffn_pre_norm_2",
+    "post_ffw_norm_1": "ffn_post_norm_1",
+    "post_ffw_norm_2": "ffn_post_norm_2",
+    "ffn_down_exps.scale": "ffn_gate_inp.per_expert_scale",
+    "layer_output_scale.weight": "layer_scalar",
+}
 
 
 def build_model(config: Config) -> Architecture:
@@ -59,7 +74,7 @@ def build_model(config: Config) -> Architecture:
         raise UnsupportedModelError("its tokens also attend to later ones")
 
     # transformers makes the last layer a full one, whatever the config says.
-    *earlier_types, _ = with_layer_pattern(config, SLIDING_ATTENTION, period=6)["layer_types"]
+    *earlier_types, _ = with_layer_pattern(config, SLIDING_ATTENTION, _PERIOD)["layer_types"]
     architecture = decoder(
         {**config, "layer_types": [*earlier_types, FULL_ATTENTION]},
         _layer,
@@ -169,7 +184,6 @@ def _experts(build: LayerBuilder, dense_norm: RmsNorm, dense: DenseFeedForward) 
         "experts.down_proj",
         count=count,
         size=config["moe_intermediate_size"] or 0,
-        fused_in_gguf=True,
         activation_field="hidden_activation",
     )
     shared = SharedExpert(
@@ -191,11 +205,10 @@ def _per_layer_embeddings(config: Config) -> PerLayerEmbeddings | None:
 
     hidden_size = config["hidden_size"]
     width = config["num_hidden_layers"] * size
-    table = TensorName("model.embed_tokens_per_layer", "per_layer_token_embd")
     projection = TensorName("model.per_layer_model_projection", "per_layer_model_proj")
     return PerLayerEmbeddings(
         size=size,
-        table=Matrix((Part(table.weight, config["vocab_size_per_layer_input"]),), width),
+        table=Matrix((Part(_TABLE.weight, config["vocab_size_per_layer_input"]),), width),
         table_scale=size**0.5,
         projection=linear({projection: width}, hidden_size),
         projection_scale=hidden_size**-0.5,
@@ -217,6 +230,50 @@ def _layer_input(build: LayerBuilder, activation: str) -> LayerInput | None:
     )
 
 
+def _ollama_keys(metadata: Metadata) -> Config:
+    return {"rope.freq_base_swa": metadata.values.get("rope.local.freq_base")}
+
+
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    windows = window_fields(metadata, _PERIOD)
+    feed_forward_sizes = metadata.by_layer("feed_forward_length") or ()
+    fields = {
+        **windows,
+        **_gguf_head_fields(metadata, config, windows["layer_types"]),
+        "rope_parameters": rope_by_layer_type(
+            metadata, proportional_rope(metadata, config["rope_parameters"])
+        ),
+        "attention_bias": has_attention_bias(metadata),
+        "num_kv_shared_layers": metadata.count("attention.shared_kv_layers", 0),
+        "use_double_wide_mlp": len(set(feed_forward_sizes)) > 1,
+        "hidden_size_per_layer_input": metadata.count("embedding_length_per_layer_input", 0),
+        "hidden_activation": "gelu_pytorch_tanh",
+        "final_logit_softcapping": metadata.number("final_logit_softcapping", 0) or None,
+    }
+    if _TABLE.weight.gguf in metadata.shapes:
+        fields["vocab_size_per_layer_input"] = metadata.shapes[_TABLE.weight.gguf][0]
+    if not has_experts(metadata):
+        return fields
+    return fields | {
+        "enable_moe_block": True,
+        "num_experts": metadata.count("expert_count"),
+        "top_k_experts": metadata.count("expert_used_count"),
+        "moe_intermediate_size": expert_size(metadata),
+    }
+
+
+def _gguf_head_fields(metadata: Metadata, config: Config, layer_types: list[str]) -> Config:
+    """The usual key for the size of a head is for the full layers. The last layer is always one of them."""
+    kv_heads = metadata.by_layer("attention.head_count_kv") or [config["num_key_value_heads"]]
+    without_values = set(metadata.layers_with("attn_k.weight")) - set(metadata.layers_with("attn_v.weight"))
+    return {
+        "head_dim": metadata.count("attention.key_length_swa"),
+        "global_head_dim": config["head_dim"],
+        "num_global_key_value_heads": metadata.count("attention.global_head_count_kv", kv_heads[-1]),
+        "attention_k_eq_v": any(layer_types[index] == FULL_ATTENTION for index in without_values),
+    }
+
+
 FAMILY = Family(
     model_type="gemma4_text",
     build=build_model,
@@ -232,4 +289,7 @@ FAMILY = Family(
     other_fields=OTHER_FIELDS,
     unread_fields=frozenset({"expert_intermediate_size"}),
     overflows_float16=True,
+    gguf=GgufConvention(
+        names=("gemma4",), missing_keys=_ollama_keys, config_fields=_gguf_fields, other_names=_OLLAMA_NAMES
+    ),
 )

@@ -2,7 +2,10 @@
 
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import has_attention_bias
+from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf.rope import rotated_share
 from backend.architectures.neighbour_rope import with_neighbour_rope
 
 
@@ -20,9 +23,14 @@ def plain_layer(build: LayerBuilder) -> Layer:
     return build.layer(with_neighbour_rope(attention), feed_forward)
 
 
+def gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {**rotated_share(config), "attention_bias": has_attention_bias(metadata)}
+
+
 FAMILY = Family(
     model_type="glm",
     build=_build,
     tensor_fields={"tie_word_embeddings": False, "head_dim": 128, "attention_bias": True},
     overflows_float16=True,
+    gguf=GgufConvention(names=("chatglm",), config_fields=gguf_fields),
 )

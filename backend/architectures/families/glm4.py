@@ -5,13 +5,15 @@ from dataclasses import replace
 from backend.architectures.architecture import (
     Architecture,
     Layer,
+    UnsupportedModelError,
 )
 from backend.architectures.builders import (
     LayerBuilder,
     decoder,
 )
 from backend.architectures.families import glm
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -26,6 +28,16 @@ def _layer(build: LayerBuilder) -> Layer:
     )
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    if "rope.dimension_sections" in metadata.values:  # the converter has then reordered each head's rows
+        raise UnsupportedModelError("its position encoding has several axes")
+    return glm.gguf_fields(metadata, config)
+
+
 FAMILY = Family(
-    model_type="glm4", build=_build, tensor_fields=glm.FAMILY.tensor_fields, overflows_float16=True
+    model_type="glm4",
+    build=_build,
+    tensor_fields=glm.FAMILY.tensor_fields,
+    overflows_float16=True,
+    gguf=GgufConvention(names=("glm4",), config_fields=_gguf_fields),
 )

@@ -10,7 +10,10 @@ from backend.architectures.architecture import (
 )
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.expert_builders import plain_shared_expert, router_linear, separate_experts
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_fields, expert_size, has_attention_bias
+from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf.rope import rotated_share
 
 
 def _build(config: Config) -> Architecture:
@@ -55,6 +58,22 @@ def _experts(build: LayerBuilder, norm: RmsNorm) -> Experts:
     )
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {
+        **rotated_share(config),
+        **expert_fields(metadata, "n_routed_experts"),
+        "attention_bias": has_attention_bias(metadata),
+        "use_qk_norm": metadata.has_tensor("attn_q_norm.weight"),
+        "first_k_dense_replace": metadata.count("leading_dense_block_count", 0),
+        "moe_intermediate_size": expert_size(metadata),
+        "n_shared_experts": metadata.count("expert_shared_count"),
+        "n_group": metadata.count("expert_group_count", 1),
+        "topk_group": metadata.count("expert_group_used_count", 1),
+        "norm_topk_prob": metadata.flag("expert_weights_norm", False),
+        "routed_scaling_factor": metadata.number("expert_weights_scale", 1.0),
+    }
+
+
 FAMILY = Family(
     model_type="glm4_moe",
     build=_build,
@@ -70,4 +89,5 @@ FAMILY = Family(
     },
     other_fields=frozenset({"n_group", "topk_group", "norm_topk_prob", "routed_scaling_factor"}),
     overflows_float16=True,
+    gguf=GgufConvention(names=("glm4moe",), config_fields=_gguf_fields),
 )

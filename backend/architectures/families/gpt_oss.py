@@ -13,14 +13,25 @@ from backend.architectures.architecture import (
 )
 from backend.architectures.builders import SLIDING_ATTENTION, LayerBuilder, decoder, with_layer_pattern
 from backend.architectures.expert_builders import router_linear, stacked_experts
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_fields, has_attention_bias, window_fields
+from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.tensors import Interleaving, Part, Vector
 
 _ALTERNATE_ROWS = Interleaving(run=1, period=2)  # the gate has the even rows, and the up projection the odd
+_PERIOD = 2  # of the layer types
+_OLLAMA_NAMES = {
+    "attn_output": "attn_out",
+    "attn_sinks.weight": "attn_sinks",
+    "post_attention_norm": "ffn_norm",
+    # In this one tensor the rows alternate, as they do in safetensors files.
+    "ffn_gate_exps": "ffn_gate_up_exps",
+    "ffn_up_exps": "ffn_gate_up_exps",
+}
 
 
 def _build(config: Config) -> Architecture:
-    return decoder(with_layer_pattern(config, SLIDING_ATTENTION, period=2), _layer)
+    return decoder(with_layer_pattern(config, SLIDING_ATTENTION, _PERIOD), _layer)
 
 
 def _layer(build: LayerBuilder) -> Layer:
@@ -74,6 +85,18 @@ def _alternating(gate: Part, up: Part) -> tuple[Part, Part]:
     )
 
 
+def _missing_keys(metadata: Metadata) -> Config:
+    return {"rope.scaling.type": "yarn", "rope.scaling.yarn_truncate": False}
+
+
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {
+        **expert_fields(metadata, "num_local_experts"),
+        **window_fields(metadata, _PERIOD),
+        "attention_bias": has_attention_bias(metadata),
+    }
+
+
 FAMILY = Family(
     model_type="gpt_oss",
     build=_build,
@@ -90,4 +113,10 @@ FAMILY = Family(
     other_fields=frozenset({"swiglu_alpha", "swiglu_limit"}),
     unread_fields=frozenset({"experts_per_token", "initial_context_length"}),
     overflows_float16=True,
+    gguf=GgufConvention(
+        names=("gpt-oss", "gptoss"),
+        missing_keys=_missing_keys,
+        config_fields=_gguf_fields,
+        other_names=_OLLAMA_NAMES,
+    ),
 )

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from backend.architectures.architecture import Architecture, FeedForward, Layer, Rope
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.families import llama
-from backend.architectures.family import Config, Family, GgufConvention, GgufHeader
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.metadata import Metadata
 
 MULTIPLIERS = frozenset(
     {"embedding_multiplier", "residual_multiplier", "attention_multiplier", "logits_scaling"}
@@ -41,13 +42,15 @@ def granite_layer(build: LayerBuilder, feed_forward: FeedForward, rope: Rope | N
     return build.layer(attention, feed_forward, residual_scale=config.get("residual_multiplier") or 1)
 
 
-def _gguf_fields(header: GgufHeader, config: Config) -> Config:
+def gguf_fields(metadata: Metadata, config: Config) -> Config:
     return {
-        **llama.gguf_fields(header, config),
-        "embedding_multiplier": header.architecture_field("embedding_scale", 1.0),
-        "residual_multiplier": header.architecture_field("residual_scale", 1.0),
-        "attention_multiplier": header.architecture_field("attention.scale"),
-        "logits_scaling": header.architecture_field("logit_scale", 1.0),
+        **llama.gguf_fields(metadata, config),
+        # In Granite 4.0 the metadata has the size of an expert, even if there are none.
+        "intermediate_size": metadata.columns_of("ffn_down.weight") or config["intermediate_size"],
+        "embedding_multiplier": metadata.number("embedding_scale", 1.0),
+        "residual_multiplier": metadata.number("residual_scale", 1.0),
+        "attention_multiplier": metadata.number("attention.scale"),
+        "logits_scaling": metadata.number("logit_scale", 1.0),
     }
 
 
@@ -56,11 +59,6 @@ FAMILY = Family(
     build=_build,
     tensor_fields={"tie_word_embeddings": False, "attention_bias": False, "mlp_bias": False},
     other_fields=MULTIPLIERS,
-    gguf=GgufConvention(
-        name="granite",
-        config_fields=_gguf_fields,
-        required_floats=("attention.scale",),
-        interleaves_rope=True,
-    ),
+    gguf=GgufConvention(names=("granite",), config_fields=gguf_fields, interleaves_rope=True),
     overflows_float16=True,
 )

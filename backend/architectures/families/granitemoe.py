@@ -4,7 +4,9 @@ from backend.architectures.architecture import Architecture, Experts, Layer, Rou
 from backend.architectures.builders import LayerBuilder
 from backend.architectures.expert_builders import router_linear, stacked_experts
 from backend.architectures.families import granite
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_fields
+from backend.architectures.gguf.metadata import Metadata
 
 TENSOR_FIELDS: dict[str, object] = {
     "tie_word_embeddings": False,
@@ -43,10 +45,15 @@ def experts(build: LayerBuilder) -> Experts:
     )
 
 
+def gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {**granite.gguf_fields(metadata, config), **expert_fields(metadata, "num_local_experts")}
+
+
 FAMILY = Family(
     model_type="granitemoe",
     build=_build,
     tensor_fields=TENSOR_FIELDS,
     other_fields=granite.MULTIPLIERS,
     overflows_float16=True,
+    gguf=GgufConvention(names=("granitemoe",), config_fields=gguf_fields, interleaves_rope=True),
 )

@@ -3,7 +3,9 @@
 from backend.architectures.architecture import Architecture, Layer, UnsupportedModelError
 from backend.architectures.builders import FULL_ATTENTION, LayerBuilder
 from backend.architectures.families import granite, granitemoe, granitemoeshared
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_fields, has_experts, shared_expert_size
+from backend.architectures.gguf.metadata import Metadata
 
 _ATTENTION_TYPES = (FULL_ATTENTION, "attention")  # transformers turns the second into the first
 _MAMBA_FIELDS = frozenset(
@@ -38,6 +40,23 @@ def _layer(build: LayerBuilder) -> Layer:
     return granite.granite_layer(build, granitemoeshared.shared_feed_forward(build, gguf_suffix=""), rope)
 
 
+def _has_no_rope(metadata: Metadata) -> bool:
+    """llama.cpp has borrowed this key to say so. With RoPE, a file is no different from Granite 3's."""
+    return not metadata.flag("rope.scaling.finetuned", True)
+
+
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    fields = {
+        **granite.gguf_fields(metadata, config),
+        "layer_types": [FULL_ATTENTION] * metadata.layer_count,
+        "mamba_n_heads": 1,  # transformers checks that it divides the hidden size, even with no Mamba layer
+    }
+    if not has_experts(metadata):
+        return fields | {"num_local_experts": 0, "shared_intermediate_size": fields["intermediate_size"]}
+    fields["shared_intermediate_size"] = shared_expert_size(metadata)
+    return fields | expert_fields(metadata, "num_local_experts")
+
+
 FAMILY = Family(
     model_type="granitemoehybrid",
     build=_build,
@@ -45,4 +64,10 @@ FAMILY = Family(
     other_fields=granite.MULTIPLIERS | {"position_embedding_type"},
     unread_fields=_MAMBA_FIELDS | {"init_method", "normalization_function"},
     overflows_float16=True,
+    gguf=GgufConvention(
+        names=("granite", "granitemoe"),
+        applies=_has_no_rope,
+        config_fields=_gguf_fields,
+        interleaves_rope=True,
+    ),
 )

@@ -15,7 +15,9 @@ from backend.architectures.builders import (
     with_parts,
 )
 from backend.architectures.families import granite, granitemoe
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import shared_expert_size
+from backend.architectures.gguf.metadata import Metadata
 
 _FUSED_PROJECTIONS = Projections("input_linear", "input_linear", "output_linear")
 
@@ -45,10 +47,22 @@ def shared_feed_forward(build: LayerBuilder, gguf_suffix: str) -> DenseFeedForwa
     return replace(apart, gate_up=gate_up)
 
 
+def _has_shared_expert(metadata: Metadata) -> bool:
+    return shared_expert_size(metadata) > 0
+
+
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    shared_size = shared_expert_size(metadata)
+    return {**granitemoe.gguf_fields(metadata, config), "shared_intermediate_size": shared_size}
+
+
 FAMILY = Family(
     model_type="granitemoeshared",
     build=_build,
     tensor_fields=granitemoe.TENSOR_FIELDS | {"shared_intermediate_size": 0},
     other_fields=granite.MULTIPLIERS,
     overflows_float16=True,
+    gguf=GgufConvention(
+        names=("granitemoe",), applies=_has_shared_expert, config_fields=_gguf_fields, interleaves_rope=True
+    ),
 )

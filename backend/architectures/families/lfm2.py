@@ -24,7 +24,8 @@ from backend.architectures.builders import (
     linear,
 )
 from backend.architectures.checks import sizes_disagree
-from backend.architectures.family import DECODER_SIZES, Config, Family
+from backend.architectures.family import DECODER_SIZES, Config, Family, GgufConvention
+from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.tensors import Matrix, TensorName, Vector
 
 CONVOLUTION = "conv"
@@ -35,6 +36,7 @@ TENSOR_FIELDS: dict[str, object] = {
     "conv_L_cache": 3,
 }
 _FINAL_NORM = TensorName("model.embedding_norm", "token_embd_norm")
+OTHER_NAMES = {"token_embd_norm": "output_norm"}  # as in LFM3's files, and in some of Ollama's
 
 
 def _build(config: Config) -> Architecture:
@@ -116,6 +118,28 @@ def convolution(build: LayerBuilder) -> ShortConvolution:
     )
 
 
+def gguf_mixer_fields(metadata: Metadata, config: Config) -> Config:
+    """A layer with a convolution is listed as having no key heads."""
+    kv_heads = metadata.by_layer("attention.head_count_kv")
+    if kv_heads is None:
+        raise metadata.unreadable("attention.head_count_kv")
+    return {
+        "layer_types": [FULL_ATTENTION if count else CONVOLUTION for count in kv_heads],
+        "conv_L_cache": metadata.count("shortconv.l_cache"),
+        "conv_bias": metadata.has_tensor("shortconv.conv.bias"),
+        "norm_eps": config["rms_norm_eps"],
+    }
+
+
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {
+        **gguf_mixer_fields(metadata, config),
+        # Some of Ollama's files state the size as it was before its adjustment.
+        "intermediate_size": metadata.columns_of("ffn_down.weight") or config["intermediate_size"],
+        "block_auto_adjust_ff_dim": False,
+    }
+
+
 FAMILY = Family(
     model_type="lfm2",
     build=_build,
@@ -146,4 +170,5 @@ FAMILY = Family(
             "use_pos_enc",
         }
     ),
+    gguf=GgufConvention(names=("lfm2",), config_fields=_gguf_fields, other_names=OTHER_NAMES),
 )

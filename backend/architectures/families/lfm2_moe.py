@@ -4,7 +4,9 @@ from backend.architectures.architecture import Architecture, Experts, FeedForwar
 from backend.architectures.builders import NUMBERED_PROJECTIONS, LayerBuilder
 from backend.architectures.expert_builders import router_linear, separate_experts
 from backend.architectures.families import lfm2
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_fields, expert_size
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -42,6 +44,18 @@ def _feed_forward(build: LayerBuilder) -> FeedForward:
     )
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {
+        **lfm2.gguf_mixer_fields(metadata, config),
+        **expert_fields(metadata, "num_experts"),
+        "moe_intermediate_size": expert_size(metadata),
+        "num_dense_layers": metadata.count("leading_dense_block_count", 0),
+        "use_expert_bias": metadata.has_tensor("exp_probs_b.bias"),
+        "norm_topk_prob": True,
+        "routed_scaling_factor": metadata.number("expert_weights_scale", 1.0),
+    }
+
+
 FAMILY = Family(
     model_type="lfm2_moe",
     build=_build,
@@ -54,4 +68,5 @@ FAMILY = Family(
         "use_expert_bias": True,
     },
     other_fields=frozenset({"norm_eps", "norm_topk_prob", "routed_scaling_factor"}),
+    gguf=GgufConvention(names=("lfm2moe",), config_fields=_gguf_fields, other_names=lfm2.OTHER_NAMES),
 )

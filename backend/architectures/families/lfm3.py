@@ -16,7 +16,10 @@ from backend.architectures.builders import (
 )
 from backend.architectures.checks import check_head_size
 from backend.architectures.families import lfm2
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import has_attention_bias, window_fields
+from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf.rope import proportional_rope, rope_by_layer_type
 from backend.architectures.tensors import Interleaving, Part
 
 _PERIOD = 4  # of the layer types
@@ -67,6 +70,26 @@ def _attention(build: LayerBuilder) -> Attention:
     return replace(plain, qkv=with_parts(plain.qkv, lambda parts: (*parts, gates)), has_output_gate=True)
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    mixers = lfm2.gguf_mixer_fields(metadata, config)
+    windows = window_fields(metadata, _PERIOD)
+    layer_types = [
+        mixer if mixer == lfm2.CONVOLUTION else attention
+        for mixer, attention in zip(mixers["layer_types"], windows["layer_types"], strict=True)
+    ]
+    return {
+        **mixers,
+        **windows,
+        "layer_types": layer_types,
+        "rope_parameters": rope_by_layer_type(
+            metadata, proportional_rope(metadata, config["rope_parameters"])
+        ),
+        "attention_bias": has_attention_bias(metadata),
+        "use_attention_gate": metadata.has_tensor("attn_gate.weight"),
+        "use_sandwich_norm": metadata.has_tensor("post_ffw_norm.weight"),
+    }
+
+
 FAMILY = Family(
     model_type="lfm3",
     build=_build,
@@ -80,4 +103,5 @@ FAMILY = Family(
         "use_sandwich_norm": True,
     },
     other_fields=frozenset({"norm_eps"}),
+    gguf=GgufConvention(names=("lfm3",), config_fields=_gguf_fields, other_names=lfm2.OTHER_NAMES),
 )

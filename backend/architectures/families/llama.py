@@ -2,7 +2,9 @@
 
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
-from backend.architectures.family import Config, Family, GgufConvention, GgufHeader
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import has_attention_bias
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -20,17 +22,14 @@ def _layer(build: LayerBuilder) -> Layer:
     return build.layer(attention, build.feed_forward(bias=config["mlp_bias"]))
 
 
-def gguf_fields(header: GgufHeader, config: Config) -> Config:
-    return {
-        "attention_bias": "blk.0.attn_q.bias" in header.tensors,
-        "mlp_bias": "blk.0.ffn_up.bias" in header.tensors,
-    }
+def gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {"attention_bias": has_attention_bias(metadata), "mlp_bias": metadata.has_tensor("ffn_up.bias")}
 
 
 FAMILY = Family(
     model_type="llama",
     build=_build,
     tensor_fields={"tie_word_embeddings": False, "attention_bias": False, "mlp_bias": False},
-    gguf=GgufConvention(name="llama", config_fields=gguf_fields, interleaves_rope=True),
+    gguf=GgufConvention(names=("llama",), config_fields=gguf_fields, interleaves_rope=True),
     heads_must_divide_hidden_size=True,
 )

@@ -3,7 +3,10 @@
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.families import qwen2_moe, qwen3_moe
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_fields, expert_size, has_attention_bias, window_fields
+from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf.rope import rope_by_layer_type
 
 _SPARSE = "sparse"
 
@@ -26,6 +29,22 @@ def _layer(build: LayerBuilder) -> Layer:
     return build.layer(attention, qwen2_moe.experts(build, build.feed_forward_norm(), count))
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    dense_layers = metadata.layers_with("ffn_down.weight")
+    rope = config["rope_parameters"]
+    return {
+        **expert_fields(metadata, "num_experts"),
+        **window_fields(metadata, usual_period=4),
+        "rope_parameters": rope_by_layer_type(metadata, rope, rope["rope_theta"]),
+        "attention_bias": has_attention_bias(metadata),
+        "mlp_layer_types": [
+            "dense" if index in dense_layers else _SPARSE for index in range(metadata.layer_count)
+        ],
+        "moe_intermediate_size": expert_size(metadata),
+        "norm_topk_prob": metadata.flag("expert_weights_norm", True),
+    }
+
+
 FAMILY = Family(
     model_type="mellum",
     build=_build,
@@ -43,4 +62,5 @@ FAMILY = Family(
     },
     other_fields=frozenset({"norm_topk_prob"}),
     unread_fields=frozenset({"mtp_layer_types", "mtp_mlp_layer_types"}),
+    gguf=GgufConvention(names=("mellum",), config_fields=_gguf_fields),
 )

@@ -2,7 +2,8 @@
 
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -14,5 +15,18 @@ def _layer(build: LayerBuilder) -> Layer:
     return build.layer(build.attention(window=window, rope=build.rope()), build.feed_forward())
 
 
-# Its GGUF files call themselves "llama".
-FAMILY = Family(model_type="mistral", build=_build, tensor_fields={"tie_word_embeddings": False})
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {"sliding_window": None}
+
+
+FAMILY = Family(
+    model_type="mistral",
+    build=_build,
+    tensor_fields={"tie_word_embeddings": False},
+    gguf=GgufConvention(
+        # Only the files of models that also see have this name. The others call themselves "llama".
+        names=("mistral3",),
+        config_fields=_gguf_fields,
+        interleaves_rope=True,
+    ),
+)

@@ -3,7 +3,9 @@
 from backend.architectures.architecture import Architecture, Experts, Layer, Router
 from backend.architectures.builders import NUMBERED_PROJECTIONS, LayerBuilder, decoder
 from backend.architectures.expert_builders import router_linear, separate_experts
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_fields, has_experts
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -36,8 +38,15 @@ def _experts(build: LayerBuilder) -> Experts:
     )
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return expert_fields(metadata, "num_local_experts")
+
+
 FAMILY = Family(
     model_type="mixtral",
     build=_build,
     tensor_fields={"tie_word_embeddings": False, "num_local_experts": 8, "num_experts_per_tok": 2},
+    gguf=GgufConvention(
+        names=("llama",), applies=has_experts, config_fields=_gguf_fields, interleaves_rope=True
+    ),
 )

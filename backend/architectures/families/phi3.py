@@ -2,7 +2,8 @@
 
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
-from backend.architectures.family import Config, Family, GgufConvention, GgufHeader
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -19,13 +20,13 @@ def _layer(build: LayerBuilder) -> Layer:
     return build.layer(attention, feed_forward)
 
 
-def _gguf_fields(header: GgufHeader, config: Config) -> Config:
-    trained_context = header.architecture_field(
-        "rope.scaling.original_context_length", header.architecture_field("context_length")
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    trained_context = metadata.count(
+        "rope.scaling.original_context_length", config["max_position_embeddings"]
     )
     return {
         "original_max_position_embeddings": trained_context,
-        "sliding_window": header.architecture_field("attention.sliding_window") or None,
+        "sliding_window": metadata.count("attention.sliding_window", 0) or None,
     }
 
 
@@ -33,6 +34,6 @@ FAMILY = Family(
     model_type="phi3",
     build=_build,
     tensor_fields={"tie_word_embeddings": False},
-    gguf=GgufConvention(name="phi3", config_fields=_gguf_fields),
+    gguf=GgufConvention(names=("phi3",), config_fields=_gguf_fields),
     only_rope_kinds=("default", "longrope"),
 )

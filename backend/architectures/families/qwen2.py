@@ -19,5 +19,8 @@ FAMILY = Family(
     build=_build,
     tensor_fields={"tie_word_embeddings": False},
     other_fields=frozenset({"use_sliding_window", "max_window_layers"}),  # they decide `layer_types`
-    gguf=GgufConvention(name="qwen2"),
+    gguf=GgufConvention(
+        # For text, the models that also see are no different. The last name is Ollama's.
+        names=("qwen2", "qwen2vl", "qwen25vl")
+    ),
 )

@@ -5,7 +5,14 @@ from dataclasses import replace
 from backend.architectures.architecture import Architecture, Experts, FeedForward, Layer, RmsNorm, Router
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.expert_builders import gated_shared_expert, router_linear, separate_experts
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import (
+    expert_fields,
+    expert_size,
+    has_attention_bias,
+    shared_expert_size,
+)
+from backend.architectures.gguf.metadata import Metadata
 
 DENSE_LAYER_FIELDS: dict[str, object] = {"mlp_only_layers": [], "decoder_sparse_step": 1}
 
@@ -52,6 +59,23 @@ def experts(build: LayerBuilder, norm: RmsNorm, count: int) -> Experts:
     )
 
 
+def gguf_expert_fields(metadata: Metadata) -> Config:
+    return {
+        **expert_fields(metadata, "num_experts"),
+        "moe_intermediate_size": expert_size(metadata),
+        "mlp_only_layers": metadata.layers_with("ffn_down.weight"),
+    }
+
+
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {
+        **gguf_expert_fields(metadata),
+        "shared_expert_intermediate_size": shared_expert_size(metadata),
+        "qkv_bias": has_attention_bias(metadata),
+        "norm_topk_prob": False,
+    }
+
+
 FAMILY = Family(
     model_type="qwen2_moe",
     build=_build,
@@ -65,4 +89,5 @@ FAMILY = Family(
         "shared_expert_intermediate_size": 5632,
     },
     other_fields=frozenset({"norm_topk_prob", "use_sliding_window", "max_window_layers"}),
+    gguf=GgufConvention(names=("qwen2moe",), config_fields=_gguf_fields),
 )

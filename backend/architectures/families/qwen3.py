@@ -3,6 +3,8 @@
 from backend.architectures.architecture import Architecture, Attention, Layer
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import has_attention_bias
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -23,10 +25,14 @@ def attention(build: LayerBuilder, window: int | None) -> Attention:
     )
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {"attention_bias": has_attention_bias(metadata)}
+
+
 FAMILY = Family(
     model_type="qwen3",
     build=_build,
     tensor_fields={"tie_word_embeddings": False, "head_dim": 128, "attention_bias": False},
     other_fields=frozenset({"use_sliding_window", "max_window_layers"}),  # they decide `layer_types`
-    gguf=GgufConvention(name="qwen3"),
+    gguf=GgufConvention(names=("qwen3", "qwen3vl"), config_fields=_gguf_fields),
 )

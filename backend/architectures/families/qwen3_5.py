@@ -1,6 +1,6 @@
 """Qwen3.5 and 3.6: most layers are gated DeltaNets, and the rest have attention with a gate on its output."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from backend.architectures.architecture import (
@@ -25,15 +25,19 @@ from backend.architectures.builders import (
     with_layer_pattern,
     with_parts,
 )
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import has_attention_bias
+from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf.rope import rotated_share
 from backend.architectures.tensors import Interleaving, Matrix, Part
 
+_PERIOD = 4  # of the layer types
 TENSOR_FIELDS: dict[str, object] = {
     "tie_word_embeddings": False,
     "head_dim": 256,
     "attention_bias": False,
     "layer_types": [],
-    "full_attention_interval": 4,
+    "full_attention_interval": _PERIOD,
     "linear_conv_kernel_dim": 4,
     "linear_key_head_dim": 128,
     "linear_value_head_dim": 128,
@@ -45,6 +49,9 @@ UNREAD_FIELDS = frozenset(
     {"attn_output_gate", "mamba_ssm_dtype", "mtp_num_hidden_layers", "mtp_use_dedicated_embeddings"}
 )
 _LINEAR_ATTENTION = "linear_attention"
+_TILES_KEY_HEADS = "gguf_tiles_key_heads"  # our own field, for `GatedDeltaNet.tiles_key_heads`
+OTHER_FIELDS = frozenset({_TILES_KEY_HEADS})
+OLLAMA_NAMES = {"ssm_dt.bias": "ssm_dt"}
 
 
 def _build(config: Config) -> Architecture:
@@ -110,6 +117,7 @@ def _delta_net(build: LayerBuilder, projection: Parts) -> GatedDeltaNet:
         # Unlike the family's other norms, it multiplies by its weight as stored.
         norm=rms_norm(config, build.module("linear_attn.norm", "ssm_norm"), value_size),
         output=linear({build.module("linear_attn.out_proj", "ssm_out"): config["hidden_size"]}, values),
+        tiles_key_heads=bool(config.get(_TILES_KEY_HEADS)),
     )
 
 
@@ -136,6 +144,44 @@ def _with_gates(parts: Parts, head_size: int) -> Parts:
     return queries, keys, values, gates
 
 
+def gguf_mixer_fields(metadata: Metadata, config: Config) -> Config:
+    """The keys are those of a Mamba layer, with other meanings."""
+    value_heads = metadata.count("ssm.time_step_rank")
+    return {
+        **rotated_share(config),
+        "attention_bias": has_attention_bias(metadata),
+        "layer_types": [
+            _LINEAR_ATTENTION if flag else FULL_ATTENTION for flag in _recurrent_layers(metadata)
+        ],
+        "linear_conv_kernel_dim": metadata.count("ssm.conv_kernel"),
+        "linear_num_key_heads": metadata.count("ssm.group_count"),
+        "linear_num_value_heads": value_heads,
+        "linear_key_head_dim": metadata.count("ssm.state_size"),
+        "linear_value_head_dim": metadata.count("ssm.inner_size") // value_heads,
+    }
+
+
+def _recurrent_layers(metadata: Metadata) -> Sequence[int]:
+    """Newer files list them, and Ollama's list them as having no key heads."""
+    if listed := metadata.by_layer("attention.recurrent_layers"):
+        return listed
+    kv_heads = metadata.by_layer("attention.head_count_kv") or ()
+    if 0 in kv_heads:
+        return [count == 0 for count in kv_heads]
+    period = metadata.count("full_attention_interval", _PERIOD)
+    return [(index + 1) % period for index in range(metadata.layer_count)]
+
+
+def gguf_fields(metadata: Metadata, config: Config) -> Config:
+    is_tiled = metadata.flag("ssm.v_head_reordered", True)  # only Ollama states it
+    return {**gguf_mixer_fields(metadata, config), _TILES_KEY_HEADS: is_tiled}
+
+
 FAMILY = Family(
-    model_type="qwen3_5_text", build=_build, tensor_fields=TENSOR_FIELDS, unread_fields=UNREAD_FIELDS
+    model_type="qwen3_5_text",
+    build=_build,
+    tensor_fields=TENSOR_FIELDS,
+    other_fields=OTHER_FIELDS,
+    unread_fields=UNREAD_FIELDS,
+    gguf=GgufConvention(names=("qwen35",), config_fields=gguf_fields, other_names=OLLAMA_NAMES),
 )

@@ -4,7 +4,9 @@ from backend.architectures.architecture import Architecture, Experts, Layer, Rou
 from backend.architectures.builders import LayerBuilder
 from backend.architectures.expert_builders import gated_shared_expert, router_linear, stacked_experts
 from backend.architectures.families import qwen3_5
-from backend.architectures.family import DECODER_SIZES, Config, Family
+from backend.architectures.family import DECODER_SIZES, Config, Family, GgufConvention
+from backend.architectures.gguf.fields import expert_fields, expert_size, shared_expert_size
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -30,6 +32,15 @@ def _layer(build: LayerBuilder) -> Layer:
     return qwen3_5.hybrid_layer(build, experts, qwen3_5.projection_parts(build))
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {
+        **qwen3_5.gguf_fields(metadata, config),
+        **expert_fields(metadata, "num_experts"),
+        "moe_intermediate_size": expert_size(metadata),
+        "shared_expert_intermediate_size": shared_expert_size(metadata),
+    }
+
+
 FAMILY = Family(
     model_type="qwen3_5_moe_text",
     build=_build,
@@ -41,5 +52,7 @@ FAMILY = Family(
         "moe_intermediate_size": 512,
         "shared_expert_intermediate_size": 512,
     },
+    other_fields=qwen3_5.OTHER_FIELDS,
     unread_fields=qwen3_5.UNREAD_FIELDS,
+    gguf=GgufConvention(names=("qwen35moe",), config_fields=_gguf_fields, other_names=qwen3_5.OLLAMA_NAMES),
 )

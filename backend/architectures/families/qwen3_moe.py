@@ -3,7 +3,9 @@
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.families import qwen2_moe, qwen3
-from backend.architectures.family import Config, Family
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import has_attention_bias
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -24,6 +26,14 @@ def expert_count(config: Config) -> int:
     return int(config["num_experts"] if count is None else count)
 
 
+def gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {
+        **qwen2_moe.gguf_expert_fields(metadata),
+        "attention_bias": has_attention_bias(metadata),
+        "norm_topk_prob": metadata.flag("norm_top_k_prob", True),  # only Ollama states it
+    }
+
+
 FAMILY = Family(
     model_type="qwen3_moe",
     build=_build,
@@ -38,4 +48,5 @@ FAMILY = Family(
     },
     other_fields=frozenset({"norm_topk_prob", "use_sliding_window"}),
     unread_fields=frozenset({"max_window_layers"}),
+    gguf=GgufConvention(names=("qwen3moe", "qwen3vlmoe"), config_fields=gguf_fields),
 )

@@ -1,11 +1,18 @@
 """Qwen3-Next: Qwen3.5's layers, with a DeltaNet's projections grouped by key head, and Qwen2's experts."""
 
+from dataclasses import replace
+
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, Parts
 from backend.architectures.checks import sizes_disagree
-from backend.architectures.families import qwen2_moe, qwen3_5
-from backend.architectures.family import Config, Family
+from backend.architectures.families import qwen2_moe, qwen3_5, qwen3_moe
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import shared_expert_size
+from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.tensors import Interleaving, Part, TensorName
+
+# Older GGUF files have one tensor for these two, whose rows are grouped as in safetensors files.
+_OLDER_NAMES = {"attn_qkv": "ssm_in", "attn_gate": "ssm_in"}
 
 
 def _build(config: Config) -> Architecture:
@@ -21,10 +28,13 @@ def _projection_parts(build: LayerBuilder) -> Parts:
     keys, values = qwen3_5.delta_net_widths(build.config)
     key_heads = build.config["linear_num_key_heads"]
     value_heads = build.config["linear_num_value_heads"]
-    vectors = build.module("linear_attn.in_proj_qkvz", "ssm_in").weight
+    vectors = build.module("linear_attn.in_proj_qkvz", "attn_qkv").weight
+    gates = build.module("linear_attn.in_proj_qkvz", "attn_gate").weight
     numbers = build.module("linear_attn.in_proj_ba", "ssm_ba").weight
+    *qkv_parts, gate_part = _grouped_parts(vectors, (keys, keys, values, values), key_heads)
     return (
-        *_grouped_parts(vectors, (keys, keys, values, values), key_heads),
+        *qkv_parts,
+        replace(gate_part, tensor=gates),
         *_grouped_parts(numbers, (value_heads, value_heads), key_heads),
     )
 
@@ -43,6 +53,14 @@ def _grouped_parts(tensor: TensorName, sizes: tuple[int, ...], groups: int) -> l
     return parts
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    return {
+        **qwen3_5.gguf_mixer_fields(metadata, config),
+        **qwen3_moe.gguf_fields(metadata, config),
+        "shared_expert_intermediate_size": shared_expert_size(metadata),
+    }
+
+
 FAMILY = Family(
     model_type="qwen3_next",
     build=_build,
@@ -56,4 +74,7 @@ FAMILY = Family(
     },
     other_fields=frozenset({"norm_topk_prob"}),
     unread_fields=frozenset({"use_sliding_window"}),
+    gguf=GgufConvention(
+        names=("qwen3next",), config_fields=_gguf_fields, other_names=qwen3_5.OLLAMA_NAMES | _OLDER_NAMES
+    ),
 )

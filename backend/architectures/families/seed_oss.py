@@ -2,7 +2,9 @@
 
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
-from backend.architectures.family import Config, Family, GgufConvention, GgufHeader
+from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.fields import has_attention_bias
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -23,11 +25,11 @@ def _layer(build: LayerBuilder) -> Layer:
     )
 
 
-def _gguf_fields(header: GgufHeader, config: Config) -> Config:
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
     return {
-        "attention_bias": "blk.0.attn_q.bias" in header.tensors,
-        "attention_out_bias": "blk.0.attn_output.bias" in header.tensors,
-        "mlp_bias": "blk.0.ffn_up.bias" in header.tensors,
+        "attention_bias": has_attention_bias(metadata),
+        "attention_out_bias": metadata.has_tensor("attn_output.bias"),
+        "mlp_bias": metadata.has_tensor("ffn_up.bias"),
     }
 
 
@@ -41,5 +43,5 @@ FAMILY = Family(
         "attention_out_bias": False,
         "mlp_bias": False,
     },
-    gguf=GgufConvention(name="seed_oss", config_fields=_gguf_fields),
+    gguf=GgufConvention(names=("seed_oss",), config_fields=_gguf_fields),
 )

@@ -3,6 +3,7 @@
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.family import Config, Family, GgufConvention
+from backend.architectures.gguf.metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:
@@ -26,10 +27,15 @@ def _has_rope(build: LayerBuilder) -> bool:
     return not flags or bool(flags[build.index])
 
 
+def _gguf_fields(metadata: Metadata, config: Config) -> Config:
+    has_rope = metadata.by_layer("attention.rope_pattern")
+    return {"no_rope_layers": [int(flag) for flag in has_rope] if has_rope else None}
+
+
 FAMILY = Family(
     model_type="smollm3",
     build=_build,
     tensor_fields={"tie_word_embeddings": True, "attention_bias": False, "mlp_bias": False},
     other_fields=frozenset({"no_rope_layers", "no_rope_layer_interval", "use_sliding_window"}),
-    gguf=GgufConvention(name="smollm3", interleaves_rope=True),
+    gguf=GgufConvention(names=("smollm3",), config_fields=_gguf_fields, interleaves_rope=True),
 )

@@ -28,6 +28,7 @@ def plan_delta_rule(operation: ApplyDeltaRule, context: PlanContext) -> Plan:
     delta_net = DeltaNetRecord(
         key_heads=mixer.key_heads,
         value_heads=mixer.value_heads,
+        key_head_run=mixer.key_head_run,
         key_size=mixer.key_size,
         value_size=mixer.value_size,
         key_start=key_start,

@@ -127,13 +127,13 @@ class TorchOperations:
 
         convolved = silu(convolve(qkv, [vectors[tap] for tap in net.taps], history))
         queries, keys, values = convolved.split([key_width, key_width, value_width], 1)
-        group_size = net.value_heads // net.key_heads
+        key_heads = torch.arange(net.value_heads, device=keys.device) // net.key_head_run % net.key_heads
         queries = unit_length(queries.unflatten(1, (net.key_heads, -1))) * net.key_size**-0.5
         keys = unit_length(keys.unflatten(1, (net.key_heads, -1)))
         decay_rates = vectors[net.log_decay_rate].exp()
         outputs = delta_rule(
-            queries=queries.repeat_interleave(group_size, 1),
-            keys=keys.repeat_interleave(group_size, 1),
+            queries=queries.index_select(1, key_heads),
+            keys=keys.index_select(1, key_heads),
             values=values.unflatten(1, (net.value_heads, -1)),
             decays=(-decay_rates * softplus(time_steps + vectors[net.time_step_bias])).exp(),
             strengths=strengths.sigmoid(),

@@ -5,11 +5,15 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 
+from backend.catalog.judgement.gguf_files import check_metadata
 from backend.loading.gguf.config import generation_config, read_config
+from backend.loading.gguf.state_dict import read_state_dict
 from backend.loading.gguf.tokenizer import read_tokenizer
 from backend.weights.checkpoint import Checkpoint
+from backend.weights.gguf.contents import contents_of
 from backend.weights.gguf.header import parts_of, read_header
 from backend.weights.gguf.tensors import GgufTensors
 
@@ -18,6 +22,8 @@ class GgufFiles:
     def __init__(self, path: Path, name: str) -> None:
         self._header = read_header(path)
         self._name = name
+        check_metadata(self._header, name)
+        self._contents = contents_of(self._header, name)
         self.weight_paths = parts_of(path)
 
     def config(self) -> Any:
@@ -30,10 +36,12 @@ class GgufFiles:
         return generation_config(self._header)
 
     def open_checkpoint(self) -> AbstractContextManager[Checkpoint]:
-        return nullcontext(Checkpoint([GgufTensors(self._header)]))
+        return nullcontext(Checkpoint([GgufTensors(self._contents)]))
 
     def read_network(self, config: Any, **options: Any) -> Any:
-        tensors = GgufTensors(self._header)
-        weights = {name: tensors.read(name)[:] for name in tensors.names()}
+        # All matrices are held at once. Those that become int8 have no need of 32 bits meanwhile.
+        dtype = torch.float16 if "quantization_config" in options else options["dtype"]
+        with self.open_checkpoint() as checkpoint:
+            weights = read_state_dict(self._contents.architecture, checkpoint, dtype)
         network_class = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
         return network_class.from_pretrained(None, config=deepcopy(config), state_dict=weights, **options)

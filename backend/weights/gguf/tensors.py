@@ -1,133 +1,85 @@
-"""A GGUF file's tensors as floats, under transformers' names and in its order of rows."""
+"""A GGUF file as a `TensorFile`. It undoes what the converter did, but moves only whole rows."""
 
-import math
-from dataclasses import dataclass
-
-import numpy as np
 import torch
-from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize
+from torch import Tensor
 
-from backend.architectures.architecture import Architecture, Attention
+from backend.architectures.architecture import Architecture, Attention, GatedDeltaNet
 from backend.architectures.tensors import Shape, Vector
-from backend.errors import CaesuraError
-from backend.weights.gguf.header import Header, TensorPlace
-from backend.weights.gguf.naming import convention_of, module_of, outline_of, transformers_names
+from backend.refusal import damaged
+from backend.weights.gguf.contents import Contents, Source
 from backend.weights.gguf.stored import open_tensor
-from backend.weights.gguf.types import quantised_type
-from backend.weights.tensor_file import LazyTensor, RowIndex
-
-_SLAB_ELEMENTS = 1 << 22
-
-
-def read_floats(place: TensorPlace) -> torch.Tensor:
-    """A vector comes as float32, and a matrix as 16-bit floats."""
-    return _read_rows(place, 0, place.shape[0])
-
-
-def _read_rows(place: TensorPlace, first: int, end: int) -> torch.Tensor:
-    try:
-        return _dequantize(place, first, end)
-    except (ValueError, RuntimeError, NotImplementedError) as error:
-        raise CaesuraError(
-            f"{place.path.name} is cut short, or uses a quantisation that Caesura cannot read; "
-            "download it again, or choose its Q8_0 or Q4_K_M version."
-        ) from error
-
-
-def _dequantize(place: TensorPlace, first: int, end: int) -> torch.Tensor:
-    """Works a slab at a time, so that no float32 copy of a whole matrix is ever held."""
-    ggml_type = GGMLQuantizationType(place.kind)
-    block_weights, block_bytes = GGML_QUANT_SIZES[ggml_type]
-    columns = place.shape[-1]
-    if len(place.shape) == 1:
-        dtype = torch.float32
-    elif ggml_type is GGMLQuantizationType.BF16:
-        dtype = torch.bfloat16
-    else:
-        dtype = torch.float16
-
-    floats = torch.empty(end - first, *place.shape[1:], dtype=dtype)
-    skipped_weights = first * math.prod(place.shape[1:])
-    rows_in_a_slab = max(1, _SLAB_ELEMENTS // columns)
-    with place.path.open("rb") as file:
-        file.seek(place.start + skipped_weights // block_weights * block_bytes)
-        for slab in floats.view(-1, columns).split(rows_in_a_slab):
-            stored_bytes = slab.numel() // block_weights * block_bytes
-            stored_rows = np.fromfile(file, np.uint8, stored_bytes).reshape(len(slab), -1)
-            slab.copy_(torch.from_numpy(dequantize(stored_rows, ggml_type)))
-    return floats
-
-
-@dataclass(frozen=True)
-class _LazyMatrix:
-    place: TensorPlace
-
-    def __getitem__(self, rows: RowIndex) -> torch.Tensor:
-        assert isinstance(rows, slice)  # no family with experts is read from GGUF files
-        first, end, _step = rows.indices(self.place.shape[0])
-        return _read_rows(self.place, first, end)
+from backend.weights.spelling import own_tensor
+from backend.weights.tensor_file import LazyTensor
 
 
 class GgufTensors:
-    """A `TensorFile` that undoes what llama.cpp's converter did to the tensors."""
+    """It has a tensor for each part of the model's weights, named by `own_tensor`."""
 
-    def __init__(self, header: Header) -> None:
-        self._places = {
-            name: header.tensors[gguf_name]
-            for gguf_name, name in transformers_names(header).items()
-            if not gguf_name.startswith("rope_")  # RoPE's factors go into the config instead
-        }
-        architecture = outline_of(header)
+    def __init__(self, contents: Contents) -> None:
+        architecture = contents.architecture
+        self._contents = contents
         self._norm_offsets = _norm_offsets(architecture)
-        self._interleaved_heads: dict[str, int] = {}
-        if convention_of(header).interleaves_rope:
-            self._interleaved_heads = _heads_of_rotated_modules(architecture)
+        self._decay_rates = _decay_rates(architecture)
+        self._interleaved_heads = _rotated_heads(architecture) if contents.convention.interleaves_rope else {}
 
     def names(self) -> list[str]:
-        return list(self._places)
+        return list(self._contents.sources)
 
     def float_shape(self, name: str) -> Shape:
-        return self._places[name].shape
+        return self._contents.sources[name].shape
 
     def quantised_types(self) -> dict[str, str]:
-        return {name: kind for name, place in self._places.items() if (kind := quantised_type(place.kind))}
+        return self._contents.quantised_types
 
     def read(self, name: str) -> LazyTensor:
-        place = self._places[name]
-        heads = self._interleaved_heads.get(module_of(name))
-        if len(place.shape) == 2 and quantised_type(place.kind):
-            rows = torch.arange(place.shape[0])
-            return open_tensor(place, rows.view(heads, -1, 2).transpose(1, 2).flatten() if heads else None)
-        if len(place.shape) == 2 and not heads:
-            return _LazyMatrix(place)
-
-        tensor = read_floats(place)
-        if heads:
-            # Rows 0, 1, 2, 3, ... of each head become 0, 2, ..., 1, 3, ...
-            return torch.unflatten(tensor, 0, (heads, -1, 2)).transpose(1, 2).reshape(tensor.shape)
+        source = self._contents.sources[name]
+        tensor = open_tensor(source.place, _row_order(source, self._interleaved_heads.get(name)))
         if name in self._norm_offsets:  # the converter has already added it
-            return tensor - self._norm_offsets[name]
+            return tensor[:].float() - self._norm_offsets[name]
+        if name in self._decay_rates:
+            return _log_decay_rate(tensor[:].float(), source)
         return tensor
+
+
+def _row_order(source: Source, interleaved_heads: int | None) -> Tensor | None:
+    """None for a whole tensor as it stands."""
+    is_whole = source.shape == source.place.shape and source.part.interleaving is None
+    if is_whole and not interleaved_heads:
+        return None
+    rows = torch.tensor(source.part.stored_rows(), device="cpu")
+    if not interleaved_heads:
+        return rows
+    # Rows 0, 1, 2, 3, ... of each head become 0, 2, ..., 1, 3, ...
+    return rows.view(interleaved_heads, -1, 2).transpose(1, 2).flatten()
+
+
+def _log_decay_rate(stored: Tensor, source: Source) -> Tensor:
+    """The converter stores -exp of it, which may have been rounded to zero."""
+    if (stored > 0).any():
+        raise damaged(source.place.path.name, "one of its decay rates has the wrong sign")
+    return (-stored).clamp(min=torch.finfo(stored.dtype).tiny).log()
 
 
 def _norm_offsets(architecture: Architecture) -> dict[str, float]:
     """For the tensor of each norm that has one."""
-    offsets = {}
-    for weight in architecture.weights():
-        if isinstance(weight, Vector) and weight.offset:
-            for part in weight.parts:
-                offsets[part.tensor.safetensors] = weight.offset
-    return offsets
+    vectors = (weight for weight in architecture.weights() if isinstance(weight, Vector) and weight.offset)
+    return {own_tensor(part): vector.offset for vector in vectors for part in vector.parts}
 
 
-def _heads_of_rotated_modules(architecture: Architecture) -> dict[str, int]:
-    """The query and key projections, each with its number of heads."""
+def _decay_rates(architecture: Architecture) -> set[str]:
+    delta_nets = (layer.mixer for layer in architecture.layers if isinstance(layer.mixer, GatedDeltaNet))
+    return {own_tensor(part) for delta_net in delta_nets for part in delta_net.log_decay_rate.parts}
+
+
+def _rotated_heads(architecture: Architecture) -> dict[str, int]:
+    """The weights and biases of the queries and the keys, each with its number of heads."""
     heads = {}
     for layer in architecture.layers:
         attention = layer.mixer
         if not isinstance(attention, Attention):
             continue
-        queries, keys, *_others = attention.qkv.weight.parts
-        heads[module_of(queries.tensor.safetensors)] = attention.heads
-        heads[module_of(keys.tensor.safetensors)] = attention.kv_heads
+        for weight in attention.qkv.weights():
+            queries, keys, *_others = weight.parts
+            heads[own_tensor(queries)] = attention.heads
+            heads[own_tensor(keys)] = attention.kv_heads
     return heads

@@ -1,10 +1,8 @@
 """A family's file against transformers' own model of that family. The engines' tests compare the logits."""
 
 import ast
-import re
 from pathlib import Path
 
-import gguf
 import numpy as np
 import pytest
 import torch
@@ -14,7 +12,6 @@ import backend
 from backend.architectures.architecture import Attention, Experts
 from backend.architectures.describe import describe
 from backend.architectures.families import FAMILIES, GGUF_FAMILIES
-from backend.architectures.tensors import NO_TENSOR
 from backend.architectures.wrappers import WRAPPERS
 from backend.engines.rope import rope_frequencies
 from backend.weights.checkpoint import open_safetensors
@@ -30,35 +27,6 @@ WITH_EXPERTS = [
     for case in tiny.EVERY_CASE
     if any(isinstance(layer.feed_forward, Experts) for layer in tiny_architecture(case).layers)
 ]
-# What llama.cpp calls the families whose GGUF files are not read.
-GGUF_NAMES = {
-    "ernie4_5": "ernie4_5",
-    "ernie4_5_moe": "ernie4_5-moe",
-    "gemma4_text": "gemma4",
-    "glm4": "glm4",
-    "glm4_moe": "glm4moe",
-    "gpt_oss": "gpt-oss",
-    "granitemoe": "granitemoe",
-    "granitemoeshared": "granitemoe",
-    "lfm2": "lfm2",
-    "lfm2_moe": "lfm2moe",
-    "ministral3": "mistral3",
-    "mixtral": "llama",
-    "qwen2_moe": "qwen2moe",
-    "qwen3_5_moe_text": "qwen35moe",
-    "qwen3_5_text": "qwen35",
-    "qwen3_moe": "qwen3moe",
-    "qwen3_next": "qwen3next",
-}
-
-
-def gguf_architecture(name):
-    return next(key for key, value in gguf.MODEL_ARCH_NAMES.items() if value == name)
-
-
-def stored_tensors(architecture):
-    tensors = (part.tensor for weight in architecture.weights() for part in weight.parts)
-    return [tensor for tensor in tensors if tensor != NO_TENSOR]
 
 
 def rotary_embedding(network):
@@ -96,28 +64,6 @@ def test_random_routers_choose_as_in_transformers(tmp_path, case):
     expected = true_logits(folder, TOKENS)
     # In float32 a tie near enough to tip is a one in a million event.
     assert abs(found - expected).max() < 0.001 * expected.std()
-
-
-@pytest.mark.parametrize("name", GGUF_FAMILIES)
-def test_the_gguf_names_are_those_of_the_gguf_package(name):
-    architecture = describe(tiny_config(GGUF_FAMILIES[name].model_type).to_dict())
-    names = gguf.get_tensor_name_map(gguf_architecture(name), len(architecture.layers))
-    for tensor in stored_tensors(architecture):
-        assert tensor.gguf == names.get_name(tensor.safetensors, (".weight", ".bias"))
-
-
-@pytest.mark.parametrize("case", [case for case, (kind, _) in tiny.FAMILIES.items() if kind in GGUF_NAMES])
-def test_the_other_families_use_only_gguf_names_that_llama_cpp_gives_them(case):
-    architecture = tiny_architecture(case)
-    name = GGUF_NAMES[tiny.FAMILIES[case][0]]
-    modules = [gguf.TENSOR_NAMES[tensor] for tensor in gguf.MODEL_TENSORS[gguf_architecture(name)]]
-    known = {
-        module.format(bid=layer, xid=0) for module in modules for layer in range(len(architecture.layers))
-    }
-    used = {re.sub(r"\.(weight|bias|scale)$", "", tensor.gguf) for tensor in stored_tensors(architecture)}
-    # llama.cpp leaves out some options: an untied head, or dense layers among the experts.
-    usual = {tensor.gguf.removesuffix(".weight") for tensor in stored_tensors(tiny_architecture("llama 2"))}
-    assert used <= known | usual
 
 
 @pytest.mark.parametrize("case", tiny.FAMILIES)

@@ -350,12 +350,12 @@ def test_the_size_of_the_files_tells_when_the_hub_has_no_count(hub, monkeypatch)
 
 
 GGUF_FAULTS = {
-    r"kind that Caesura does not read \(qwen35\)": {"general.architecture": "qwen35"},
-    "mixture-of-experts": {"llama.expert_count": 8},
+    r"kind that Caesura does not read \(mamba\)": {"general.architecture": "mamba"},
+    "without llama.expert_used_count": {"llama.expert_count": 8},
     r"tokenizer that Caesura does not know \(gpt2, unheard-of\)": {"tokenizer.ggml.pre": "unheard-of"},
     "lacks its tokenizer": {"tokenizer.ggml.tokens": None},
     "without llama.attention.layer_norm_rms_epsilon": {"llama.attention.layer_norm_rms_epsilon": None},
-    "head_count_kv in a form": {"llama.attention.head_count_kv": [2, 2]},
+    "head_count_kv in a form": {"llama.attention.head_count_kv": "two"},
     "eos_token_id as 9999": {"tokenizer.ggml.eos_token_id": 9999},
     "num_hidden_layers as 100000000": {"llama.block_count": 10**8},
     "head_dim as 1000000000": {"llama.attention.key_length": 10**9},
@@ -379,9 +379,11 @@ def test_a_gguf_file_is_refused_alike_everywhere_as_soon_as_its_header_has_come(
 
 def test_a_split_model_is_judged_by_its_first_file_however_small(folder, hub, tmp_path, monkeypatch):
     monkeypatch.setattr(download, "_FIRST_LOOK_AT_HEADER", 10**9)
-    first = save_as_gguf(folder, tmp_path / "a.gguf", split_at=8, **GGUF_FAULTS["mixture-of-experts"])
+    first = save_as_gguf(
+        folder, tmp_path / "a.gguf", split_at=8, **GGUF_FAULTS["without llama.expert_used_count"]
+    )
     hub.files = {part.name: part.read_bytes() for part in tmp_path.glob("*.gguf")}
-    assert_plain_sentence(refusal_of("test/tiny"), "mixture-of-experts")
+    assert_plain_sentence(refusal_of("test/tiny"), "expert_used_count")
     assert (hub.fetched(), len(hub.files)) == ({first.name}, 3)
 
 
@@ -396,7 +398,7 @@ def test_a_gguf_file_that_is_too_large_or_lacks_a_layer(folder, hub, tmp_path, m
 @pytest.mark.parametrize(
     ("gguf", "verdict"),
     [
-        ({"architecture": "qwen35", "total": GB}, "Unsupported kind: qwen35"),
+        ({"architecture": "mamba", "total": GB}, "Unsupported kind: mamba"),
         ({"architecture": "llama", "total": 405 * GB}, Fit.NOT_AT_ALL),
     ],
 )
@@ -406,7 +408,7 @@ def test_the_hubs_summary_of_a_gguf_file_spares_even_its_header(hub, monkeypatch
     hub.details = {"gguf": gguf}
     hub.found = [hub.summary()]
     assert search_hub("tiny")[0].verdict(ROOMY) == verdict
-    assert_no_weights_are_fetched(hub, "qwen35|405.0 GB")
+    assert_no_weights_are_fetched(hub, "mamba|405.0 GB")
 
 
 def assert_refused_in_little_memory(path, cause):

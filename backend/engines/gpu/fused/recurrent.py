@@ -116,6 +116,7 @@ def _advance_by_tokens(net: GatedDeltaNet, inputs: _DeltaInputs, state: Tensor) 
         state=state,
         outputs=outputs,
         token_count=token_count,
+        KEY_HEAD_RUN=net.key_head_run,
         ROWS=next_power_of_2(net.key_size),
         **inputs._asdict(),
         **_head_constants(net),
@@ -134,6 +135,7 @@ def _advance_by_chunks(net: GatedDeltaNet, inputs: _DeltaInputs, state: Tensor) 
         "log_kept": state.new_empty(shape),
         "token_count": token_count,
         "CHUNK": _CHUNK_TOKENS,
+        "KEY_HEAD_RUN": net.key_head_run,
         "KEY_BLOCK": max(SMALLEST_DOT_SIZE, next_power_of_2(net.key_size)),
         **_head_constants(net),
     }

@@ -46,6 +46,7 @@ def relate_tokens(
     log_kept: tl.tensor,  # out: [chunks, VALUE_HEADS, CHUNK], from the chunk's start
     token_count: tl.tensor,
     KEY_HEADS: tl.constexpr,
+    KEY_HEAD_RUN: tl.constexpr,
     KEY_SIZE: tl.constexpr,
     VALUE_HEADS: tl.constexpr,
     VALUE_SIZE: tl.constexpr,
@@ -62,7 +63,7 @@ def relate_tokens(
     is_real = tokens < token_count
     key_columns = tl.arange(0, KEY_BLOCK)[None, :]
     in_keys = is_real[:, None] & (key_columns < KEY_SIZE)
-    key_head = head // (VALUE_HEADS // KEY_HEADS)
+    key_head = head // KEY_HEAD_RUN % KEY_HEADS
     query_pointers = qkv + tokens[:, None] * CHANNELS + key_head * KEY_SIZE + key_columns
     queries = tl.load(query_pointers, in_keys, 0.0)
     keys = tl.load(query_pointers + KEY_HEADS * KEY_SIZE, in_keys, 0.0)
@@ -91,6 +92,7 @@ def advance_by_chunks(
     outputs: tl.tensor,  # out
     token_count: tl.tensor,
     KEY_HEADS: tl.constexpr,
+    KEY_HEAD_RUN: tl.constexpr,
     KEY_SIZE: tl.constexpr,
     VALUE_HEADS: tl.constexpr,
     VALUE_SIZE: tl.constexpr,
@@ -106,7 +108,7 @@ def advance_by_chunks(
     columns = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
     in_key = key_columns < KEY_SIZE
     in_value = columns < VALUE_SIZE
-    query_pointers = qkv + head // (VALUE_HEADS // KEY_HEADS) * KEY_SIZE + key_columns[None, :]
+    query_pointers = qkv + head // KEY_HEAD_RUN % KEY_HEADS * KEY_SIZE + key_columns[None, :]
     key_pointers = query_pointers + KEY_HEADS * KEY_SIZE
     value_pointers = qkv + 2 * KEY_HEADS * KEY_SIZE + head * VALUE_SIZE + columns
     state_pointers = state + (head * KEY_SIZE + key_columns[:, None]) * VALUE_SIZE + columns

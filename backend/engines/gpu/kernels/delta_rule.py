@@ -80,6 +80,7 @@ def advance_by_tokens(
     outputs: tl.tensor,  # out: [tokens, VALUE_HEADS, VALUE_SIZE]
     token_count: tl.tensor,
     KEY_HEADS: tl.constexpr,
+    KEY_HEAD_RUN: tl.constexpr,
     KEY_SIZE: tl.constexpr,
     VALUE_HEADS: tl.constexpr,
     VALUE_SIZE: tl.constexpr,
@@ -93,7 +94,7 @@ def advance_by_tokens(
     columns = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
     in_key = rows < KEY_SIZE
     in_value = columns < VALUE_SIZE
-    query_pointers = qkv + head // (VALUE_HEADS // KEY_HEADS) * KEY_SIZE + rows
+    query_pointers = qkv + head // KEY_HEAD_RUN % KEY_HEADS * KEY_SIZE + rows
     key_pointers = query_pointers + KEY_HEADS * KEY_SIZE
     value_pointers = qkv + 2 * KEY_HEADS * KEY_SIZE + head * VALUE_SIZE + columns
     state_pointers = state + (head * KEY_SIZE + rows) * VALUE_SIZE + columns

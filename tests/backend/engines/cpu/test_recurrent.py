@@ -19,6 +19,7 @@ from tests.support.uneven_steps import TOKENS, in_uneven_steps
 MAKE = Maker()
 MIXERS = {
     "grouped heads of odd sizes": MAKE.delta_net(key_heads=2, value_heads=6, key_size=21, value_size=11),
+    "tiled heads": MAKE.delta_net(key_heads=2, value_heads=6, tiles_key_heads=True),
     "several tasks a head": MAKE.delta_net(key_heads=1, value_heads=2, key_size=9, value_size=150, taps=2),
     "heads of 128": MAKE.delta_net(key_heads=2, value_heads=2, key_size=128, value_size=128),
     "convolution": MAKE.convolution(channels=70, taps=3, bias=False),

@@ -385,6 +385,7 @@ def test_convolve(twins, format, tokens, channels, taps, has_bias):
         (1, (2, 6, 20, 12)),
         (2, (1, 3, 8, 100)),  # a head that lies in two blocks of the output
         (9, (2, 4, 20, 40)),
+        *[(tokens, (2, 4, 4, 8, 4, True)) for tokens in (1, 9)],  # with the key heads tiled
         (33, (1, 3, 4, 8)),  # two chunks, and keys that are much alike
         *[on_gpu(tokens, (16, 32, 128, 128)) for tokens in (1, 3, 2048)],
     ],

@@ -96,7 +96,7 @@ def apply_delta_rule(step: Step, record: RecurrentRecord, task: int) -> None:
     delta_net = record.delta_net
     key_size = delta_net.key_size
     head = task // _tasks_per_head(delta_net)
-    key_head = head // (delta_net.value_heads // delta_net.key_heads)
+    key_head = head // delta_net.key_head_run % delta_net.key_heads
     first_value = task % _tasks_per_head(delta_net) * _VALUES_A_TASK
     value_count = min(_VALUES_A_TASK, delta_net.value_size - first_value)
     first_row = head * delta_net.value_size + first_value

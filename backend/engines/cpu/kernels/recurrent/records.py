@@ -27,6 +27,7 @@ class ConvolutionRecord(NamedTuple):
 class DeltaNetRecord(NamedTuple):
     key_heads: int = 0
     value_heads: int = 0
+    key_head_run: int = 0  # see `GatedDeltaNet`
     key_size: int = 0
     value_size: int = 0
     key_start: int = 0  # the column of the result at which the keys start, after the queries
