@@ -23,10 +23,12 @@ _USUAL_ALIGNMENT = 32  # bytes
 _LENGTH = struct.Struct("<Q")  # before each string
 _TOWER_PREFIXES = ("v.", "a.", "mm.")  # of the tensors for images and sound, which Ollama's files include
 _PART = re.compile(r"-(?P<number>\d{5})-of-(?P<count>\d{5})(?P<suffix>\.gguf)$", re.IGNORECASE)
+_TENSORS_IN_ALL_PARTS = "split.tensors.count"
 # Each is several times the most in any real file. A header is read whole, so they bound its cost.
 _MOST_TENSORS = 65_536
 _MOST_FIELDS = 4096
 _MOST_DIMENSIONS = 8
+_MOST_WEIGHTS = 1 << 40  # in one tensor
 _MOST_ARRAY_ITEMS = 5_000_000  # in all arrays together
 _LONGEST_HEADER = 100_000_000  # bytes
 
@@ -82,20 +84,20 @@ def read_header(path: Path) -> Header:
     """Of a whole model, given any one of its files."""
     paths = parts_of(path)
     header = Header()
-    listed = 0
     for index, part_path in enumerate(paths):
-        try:
-            part = _read_part(part_path, part_path.name, tensors_before=listed)
-        except (OSError, EOFError) as error:
-            raise _not_whole(part_path.name) from error
+        part = _read_whole_part(part_path, len(paths), tensors_before=len(header.tensors))
         _check_place_among_parts(part, part_path.name, index, len(paths))
-        listed += len(part.tensors)
+        if index and not _may_go_on_with(header, part):
+            raise _foreign_part(part_path.name, paths[0].name)
         header.metadata = part.metadata | header.metadata  # an earlier part has the last word
         header.tensors |= part.tensors
 
-    is_split = len(paths) > 1
-    if is_split and not listed == len(header.tensors) == header.metadata.get("split.tensors.count", listed):
-        raise damaged(paths[0].name, "its parts do not belong together")
+    if len(paths) > 1 and header.metadata.get(_TENSORS_IN_ALL_PARTS) not in (None, len(header.tensors)):
+        raise CannotRunError(
+            "Mixed parts",
+            f"The {len(paths)} parts that start with {paths[0].name} do not belong together, "
+            "as they hold another number of tensors than they state; download them all again.",
+        )
     return _without_towers(header)
 
 
@@ -105,6 +107,34 @@ def header_so_far(path: Path, name: str) -> Header | None:
         return _without_towers(_read_part(path, name))
     except EOFError:
         return None
+
+
+def _read_whole_part(path: Path, count: int, tensors_before: int) -> Header:
+    try:
+        return _read_part(path, path.name, tensors_before)
+    except EOFError as error:
+        raise _not_whole(path.name) from error
+    except FileNotFoundError as error:
+        way_out = f"put all {count} parts of the model in one folder" if count > 1 else "download it again"
+        raise CannotRunError("Incomplete", f"{path.name} is missing; {way_out}.") from error
+    except OSError as error:
+        raise CannotRunError(
+            "Unreadable",
+            f"{path.name} could not be read ({error.strerror}); mend that, or choose another model.",
+        ) from error
+
+
+def _may_go_on_with(earlier_parts: Header, part: Header) -> bool:
+    """A later part has few fields. Any that describes the model must be as the first part has it."""
+    shared = earlier_parts.metadata.keys() & part.metadata.keys() - {"split.no", "general.alignment"}
+    agrees = all(earlier_parts.metadata[key] == part.metadata[key] for key in shared)
+    return agrees and earlier_parts.tensors.keys().isdisjoint(part.tensors)
+
+
+def _foreign_part(name: str, first_name: str) -> CannotRunError:
+    return CannotRunError(
+        "Mixed parts", f"{name} is a part of another model than {first_name}; download the two again."
+    )
 
 
 def _check_place_among_parts(part: Header, name: str, index: int, count: int) -> None:
@@ -134,7 +164,7 @@ def _read_part(path: Path, name: str, tensors_before: int = 0) -> Header:
 
 
 def _not_whole(name: str) -> CannotRunError:
-    return CannotRunError("Damaged", f"{name} is missing or is not a whole GGUF file; download it again.")
+    return CannotRunError("Damaged", f"{name} is not a whole GGUF file; download it again.")
 
 
 class _Reader:
@@ -192,6 +222,7 @@ class _Reader:
         self._check(f"the dimensions of {name}", dimensions, _MOST_DIMENSIONS)
         columns_first = self._numbers(f"{dimensions}Q")
         shape = columns_first[::-1] or (1,)
+        self._check(f"the size of {name}", max(*shape, math.prod(shape)), _MOST_WEIGHTS)
         kind, offset = self._numbers("IQ")
         return name, shape, kind, offset
 
