@@ -84,7 +84,7 @@ _NAME_BY_TOKEN = {
     "<seed:bos>": "seed-coder",
     "<|im_sep|>": "dbrx",
 }
-_NAME_BY_START_OF_ARCHITECTURE = {"qwen35": "qwen35", "qwen": "qwen2", "lfm": "lfm2"}
+_NAME_BY_START_OF_ARCHITECTURE = {"qwen35": "qwen35", "qwen": "qwen2", "lfm": "lfm2", "mistral3": "tekken"}
 _USUAL_NAME = "gpt-2"
 
 # Control tokens that end a reply in any vocabulary that has them. A file often lists only one of its own.

@@ -98,6 +98,7 @@ def test_each_familys_words(name):
         ({"control": ["<SPECIAL_999>"]}, "tekken"),
         ({"architecture": "qwen35moe"}, "qwen35"),
         ({"architecture": "qwen3"}, "qwen2"),
+        ({"architecture": "mistral3"}, "tekken"),
         ({}, "gpt-2"),
     ],
 )
