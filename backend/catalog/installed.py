@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from backend.catalog import ollama
-from backend.catalog.finding import has_all_parts, is_gguf_model, snapshot_in
+from backend.catalog.finding import has_all_parts, snapshot_in
+from backend.catalog.gguf_names import is_gguf_model
 from backend.catalog.hub.ledger import fetched_in, remove_fetched, repository_lock
 from backend.catalog.listing import Listing, describe_folder, describe_gguf, start_of
 from backend.configuration.models_file import read_library
@@ -16,6 +17,7 @@ from backend.weights.converted_files import remove_converted
 from backend.weights.folder import is_complete, read_json
 from backend.weights.gguf.header import parts_of
 
+_OLLAMA = "Ollama"
 _DEEPEST = 4  # levels of folders
 _LONGEST_LICENCE = 40  # characters
 _HIDDEN_MODEL_FOLDERS = (".ollama", ".lmstudio")
@@ -34,11 +36,13 @@ def models_on_disk() -> list[Listing]:
         *(_in_folder(folder, "LM Studio", caches) for folder in _lm_studio_folders()),
         *(_in_ollama(store) for store in ollama.usual_stores()),
     ]
-    found: dict[str, Listing] = {}
+    found: dict[tuple[str, str], Listing] = {}
     for listings in sources:
         with suppress(OSError):  # a drive that has gone, or a folder that is not ours to read
             for listing in listings:
-                found.setdefault(listing.name, listing)
+                # Several of Ollama's models can share one file.
+                ollama_label = listing.label if listing.source == _OLLAMA else ""
+                found.setdefault((listing.name, ollama_label), listing)
     return sorted(found.values(), key=lambda listing: (bool(listing.obstacle), listing.label.casefold()))
 
 
@@ -170,7 +174,7 @@ def _in_ollama(store: Path) -> Iterator[Listing]:
         for listing in _unless_broken(describe_gguf, files["model"], str(files["model"])):
             refusal = listing.refusal.replace(listing.name, name)  # the file's own name is only a hash
             licence = listing.licence or _title_of_licence(files.get("license"))
-            yield replace(listing, label=name, source="Ollama", licence=licence, refusal=refusal)
+            yield replace(listing, label=name, source=_OLLAMA, licence=licence, refusal=refusal)
 
 
 def _title_of_licence(file: Path | None) -> str:

@@ -44,6 +44,7 @@ class Listing:
     ours: Path | None = None  # its folder in the cache, if Caesura downloaded it
     refusal: str = ""  # the obstacle as the loader words it
     is_certain: bool = True  # as in `Outlook`
+    quantisations: int = 0  # of a repository on the hub that has only GGUF files
 
     def verdict(self, machine: Machine | None) -> str:
         """Its obstacle, a `Fit`, `MAY_FIT`, or nothing if its size or the machine is not known."""

@@ -22,7 +22,9 @@ from backend.stops.keyword import StopKeyword, as_keywords
 from backend.stops.lists.reading import read_stop_file
 from backend.stops.notation import unescape
 
-ModelName = Annotated[str, Option(help="A hub id, a folder, a GGUF file, or a server's address#model.")]
+ModelName = Annotated[
+    str, Option(help="A hub id, id:Q4_K_M, a folder, a GGUF file, or a server's address#model.")
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Int8 = Annotated[bool | None, Option(help="Quantise the weights. On by default on the CPU.")]
 KeepQuotes = Annotated[

@@ -12,7 +12,7 @@ COMMIT = "c" * 40
 
 
 class Hub(ThreadingHTTPServer):
-    """Serves `files` as test/tiny. test/gated and test/busy refuse, and nothing else exists."""
+    """Serves `files` as test/tiny and test/tiny-GGUF. test/gated and test/busy refuse; no other exists."""
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -27,6 +27,7 @@ class Hub(ThreadingHTTPServer):
         self.expired_token = ""  # every request that carries it is refused
         self.refusals = []  # for each of the next requests, a status with its headers, or None
         self.redirects = False  # weights are then fetched from elsewhere, as on the real hub
+        self.sizes = {}  # what the API says of some files, in place of their true sizes
         self.details = {}  # more of what the API says of test/tiny
         self.found = [
             {
@@ -42,8 +43,11 @@ class Hub(ThreadingHTTPServer):
         paths = [path] if path.is_file() else path.iterdir()
         self.files = {each.name: each.read_bytes() for each in paths}
 
-    def summary(self):
+    def summary(self, with_sizes=False):
         siblings = [{"rfilename": name} for name in self.files]
+        if with_sizes:
+            sizes = {name: len(content) for name, content in self.files.items()} | self.sizes
+            siblings = [{"rfilename": name, "size": sizes[name]} for name in self.files]
         return {"id": "test/tiny", "sha": COMMIT, "siblings": siblings} | self.details
 
     def fetched(self):
@@ -52,10 +56,31 @@ class Hub(ThreadingHTTPServer):
         return {path.partition(f"{COMMIT}/")[2] for path in asked if COMMIT in path}
 
 
+def publish_quantisations(hub, content):
+    """A repository as quantisers publish one for a model of 8 billion parameters. Each file is `content`."""
+    gigabytes = {
+        "m-Q8_0.gguf": 8.54,
+        "m-Q6_K.gguf": 6.6,
+        "m-Q4_K_M.gguf": 4.92,
+        "m-Q4_0.gguf": 4.68,
+        "m-Q2_K.gguf": 3.18,
+        "m-IQ2_M.gguf": 2.94,
+        "BF16/m-00001-of-00002.gguf": 10,
+        "BF16/m-00002-of-00002.gguf": 6.07,
+        "Q5_K_M/m-00001-of-00002.gguf": 3,  # its upload was broken off
+        "mmproj-m-F16.gguf": 0.8,
+        "m-imatrix.gguf": 0.005,
+    }
+    hub.files = dict.fromkeys(gigabytes, content)
+    hub.sizes = {name: round(size * 10**9) for name, size in gigabytes.items()}
+    hub.details = {"gguf": {"architecture": "llama", "total": 8_030_000_000, "context_length": 131_072}}
+    hub.found = [hub.summary()]
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server
-        path = self.path.partition("?")[0]
+        path = self.path.partition("?")[0].replace("test/tiny-GGUF", "test/tiny")
         hub.requests.append((self.command, path, self.headers["Range"]))
         name = path.partition(f"{COMMIT}/")[2]
         refusal = hub.refusals.pop(0) if hub.refusals else None
@@ -70,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif path == "/api/models":
             self._send(200, json.dumps(hub.found if "tiny" in self.path else []).encode(), {})
         elif path == "/api/models/test/tiny":
-            self._send(200, json.dumps(hub.summary()).encode(), {})
+            self._send(200, json.dumps(hub.summary(with_sizes="blobs=true" in self.path)).encode(), {})
         elif hub.redirects and path.startswith("/test/tiny/resolve/") and name in hub.files:
             content = hub.files[name]
             linked = {

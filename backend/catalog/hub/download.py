@@ -11,16 +11,20 @@ from typing import Any, Protocol
 from filelock import Timeout
 from huggingface_hub import hf_hub_url
 
-from backend.catalog.finding import best_gguf, repository_in
+from backend.catalog.finding import repository_in
 from backend.catalog.fit import this_machine
+from backend.catalog.gguf_names import best_gguf, is_file_name, preference
 from backend.catalog.hub.client import Hub
 from backend.catalog.hub.ledger import fetched_in, note_fetched, remove_fetched, repository_lock
+from backend.catalog.hub.offers import best_offer, offers_in
 from backend.catalog.hub.transfer import RemoteFile, size_of, transfer
 from backend.catalog.judgement.folders import confirm_files, judge_config, parameters_in_files
 from backend.catalog.judgement.gguf_files import check_metadata
+from backend.catalog.judgement.gguf_sizes import footprint_by_header
 from backend.catalog.judgement.on_hub import files_of, is_gguf_repository, judge_gguf_summary, parameters_of
-from backend.catalog.judgement.outlook import rough_outlook
+from backend.catalog.judgement.outlook import Outlook
 from backend.catalog.judgement.tokenizer_files import PROCESSOR_FILES, confirm_tokenizer
+from backend.catalog.names import is_gguf_path
 from backend.configuration.models_file import read_library
 from backend.errors import CaesuraError, CancelledError, WayOut
 from backend.progress import Reporter
@@ -45,7 +49,6 @@ _SMALL_FILES = (
     *(f"{name}.index.json" for name in WEIGHT_FILES),
 )
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
-_GGUF_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*\.gguf", re.IGNORECASE)
 _LARGEST_SMALL_FILE = 200_000_000  # bytes
 _FIRST_LOOK_AT_HEADER = 4096  # bytes; each further look comes at twice as many
 _SECONDS_BETWEEN_LOOKS_AT_LOCK = 0.2
@@ -64,7 +67,7 @@ def download(name: str, report: Reporter, before_weights: BeforeWeights | None =
     progress.repeat()
     with closing(Hub(on_waiting=progress.repeat)) as hub:
         try:
-            summary = hub.ask(f"models/{name.partition(':')[0]}")
+            summary = hub.ask(f"models/{name.partition(':')[0]}", blobs=True)
             return _Download(name, summary, hub, progress, before_weights).run()
         except (CaesuraError, CancelledError):
             raise
@@ -101,19 +104,15 @@ class _Download:
         self._progress = progress
         self._before_weights = before_weights
 
-        self._id, _, self._chosen_file = name.partition(":")
+        self._id, _, choice = name.partition(":")
         self._commit = _checked_name(summary.get("sha"))
         self._listed = [
-            file for file in files_of(summary) if _PLAIN_NAME.fullmatch(file) or _GGUF_PATH.fullmatch(file)
+            file for file in files_of(summary) if _PLAIN_NAME.fullmatch(file) or is_gguf_path(file)
         ]
         self._root = repository_in(read_library().caches()[0], self._id)
         self._snapshot = self._root / "snapshots" / self._commit
 
-        if self._chosen_file and self._chosen_file not in self._listed:
-            raise CaesuraError(f"{self._id} has no file called {self._chosen_file}; check the spelling.")
-        self._gguf = self._chosen_file
-        if not self._gguf and is_gguf_repository(summary):
-            self._gguf = best_gguf(self._listed) or ""
+        self._gguf = self._gguf_file_for(choice)
         # The name under which the list of models will show it.
         self._ledger_name = f"{self._id}:{part_names(self._gguf)[0]}" if self._gguf else self._id
 
@@ -147,11 +146,40 @@ class _Download:
         finally:
             lock.release()
 
+    def _gguf_file_for(self, choice: str) -> str:
+        """`choice` is a file, a quantisation, or nothing. Gives nothing if the model is no GGUF file."""
+        if is_file_name(choice):
+            if choice not in self._listed:
+                raise CaesuraError(f"{self._id} has no file called {choice}; check the spelling.")
+            return choice
+        if choice:
+            return self._file_in_quantisation(choice)
+        if not is_gguf_repository(self._summary):
+            return ""
+
+        machine = this_machine()
+        best = best_offer(offers_in(self._summary), machine)
+        if best is None:
+            return best_gguf(self._listed) or ""  # if there is one, it lacks a part, which is then named
+        # Only here: a repository can hold several models, and the hub sums up just one of them.
+        machine.check_room(judge_gguf_summary(self._summary, self._name, best.footprint), self._name)
+        return best.file
+
+    def _file_in_quantisation(self, quantisation: str) -> str:
+        offers = sorted(offers_in(self._summary), key=lambda offer: preference(offer.file))
+        file = best_gguf([offer.file for offer in offers], quantisation) or best_gguf(
+            self._listed, quantisation
+        )
+        if file:
+            return file
+        others = dict.fromkeys(offer.quantisation.name or offer.file for offer in offers)
+        way_out = f"choose one of {', '.join(others)}" if others else "give its id alone"
+        raise CaesuraError(f"{self._id} has no GGUF file in {quantisation}; {way_out}.")
+
     def _fetch_gguf(self) -> None:
-        # A repository can hold several models, and the hub sums up only one of them.
-        if not self._chosen_file:
-            this_machine().check_room(judge_gguf_summary(self._summary, self._name), self._name)
-        self._fetch_weights(self._describe(part_names(self._gguf)))
+        parts = part_names(self._gguf)
+        self._check_are_listed(parts)
+        self._fetch_weights(self._describe(parts))
 
     def _fetch_folder(self) -> None:
         if "config.json" not in self._listed:
@@ -185,12 +213,16 @@ class _Download:
                 break  # the index has come with the small files, and names the shards
 
         shards = weight_files(self._snapshot, self._name)
-        for shard in shards:
-            if shard not in self._listed:
-                raise CannotRunError(
-                    "Incomplete", f"{self._name} lacks its {quoted(shard)} on the hub; choose another model."
-                )
+        self._check_are_listed(shards)
         return shards
+
+    def _check_are_listed(self, files: list[str]) -> None:
+        for file in files:
+            if file not in self._listed:
+                shown = file if is_gguf_path(file) else quoted(file)  # an index can name anything
+                raise CannotRunError(
+                    "Incomplete", f"{self._name} lacks its {shown} on the hub; choose another model."
+                )
 
     def _describe(self, names: list[str]) -> list[RemoteFile]:
         """Of the files that are not here yet."""
@@ -246,8 +278,8 @@ class _Download:
             return False
         check_metadata(header, self._name)
         # A split model's first file lists only its own tensors, and the other files are much like it.
-        parameters = header.parameters * self._progress.total // max(1, whole_size)
-        this_machine().check_room(rough_outlook(parameters), self._name)
+        share = whole_size / self._progress.total if whole_size else 1
+        this_machine().check_room(Outlook(footprint_by_header(header, share)), self._name)
         return True
 
     def _check_disk_space(self, files: list[RemoteFile]) -> None:

@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,9 +11,11 @@ from huggingface_hub import hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError
 
 from backend.architectures.families import FAMILIES
+from backend.catalog.fit import Machine, this_machine
 from backend.catalog.hub.client import NO_ACCESS_STATUSES, Hub
+from backend.catalog.hub.offers import best_offer, offers_in
 from backend.catalog.judgement.configs import text_kind
-from backend.catalog.judgement.on_hub import is_gguf_repository, judge_summary
+from backend.catalog.judgement.on_hub import is_gguf_repository, judge_gguf_summary, judge_summary
 from backend.catalog.listing import Listing, judged
 from backend.errors import CaesuraError
 
@@ -31,18 +34,19 @@ _DETAILS = [
 _CHAT_TASKS = ("text-generation", "image-text-to-text", "any-to-any")
 _ASKED_FOR = 100
 _SHOWN = 30
-_LONGEST_WAIT = 2  # seconds, for a busy hub
+LONGEST_WAIT = 2  # seconds, for a busy hub
 _REQUESTS_AT_ONCE = 10
 _LARGEST_CONFIG = 1_000_000  # bytes
 
 
-def search_hub(query: str) -> list[Listing]:
-    """The most downloaded first."""
-    with closing(Hub(longest_wait=_LONGEST_WAIT)) as hub:
+def search_hub(query: str, machine: Machine | None = None) -> list[Listing]:
+    """The most downloaded first. A repository of GGUF files is sized by the one that suits `machine`."""
+    machine = machine or this_machine()
+    with closing(Hub(longest_wait=LONGEST_WAIT)) as hub:
         try:
             found = hub.ask("models", search=query, sort="downloads", limit=_ASKED_FOR, expand=_DETAILS)
             shown = [summary for summary in found if _may_chat(summary)][:_SHOWN]
-            return list(map(_listing, shown, _whole_configs(shown)))
+            return list(map(partial(repository_listing, machine), shown, _whole_configs(shown)))
         except CaesuraError:
             raise
         except Exception as error:  # the HTTP client, and so its errors, differ between hub versions
@@ -83,7 +87,9 @@ def _start_of(hub: Hub, url: str) -> bytes:
         return next(answer.iter_bytes(_LARGEST_CONFIG), b"")
 
 
-def _listing(summary: dict[str, Any], config: dict[str, Any] | None) -> Listing:
+def repository_listing(
+    machine: Machine, summary: dict[str, Any], config: dict[str, Any] | None = None
+) -> Listing:
     name = summary["id"]
     source = f"{summary.get('downloads') or 0:,} downloads"
     if summary.get("gated"):
@@ -95,4 +101,10 @@ def _listing(summary: dict[str, Any], config: dict[str, Any] | None) -> Listing:
         context=(summary.get("gguf") or {}).get("context_length") or 0,
         licence=str((summary.get("cardData") or {}).get("license") or ""),
     )
-    return judged(listing, lambda: judge_summary(summary, name, config))
+    if not is_gguf_repository(summary):
+        return judged(listing, lambda: judge_summary(summary, name, config))
+
+    offers = offers_in(summary)
+    best = best_offer(offers, machine)
+    listing = replace(listing, quantisations=len(offers))
+    return judged(listing, lambda: judge_gguf_summary(summary, name, best.footprint if best else None))

@@ -8,6 +8,7 @@ from backend.catalog.judgement.folders import confirm_files, judge_config
 from backend.catalog.judgement.gguf_files import check_architecture
 from backend.catalog.judgement.outlook import Outlook, rough_outlook
 from backend.weights.folder import has_weight_files
+from backend.weights.footprint import Footprint
 
 
 def files_of(summary: dict[str, Any]) -> list[str]:
@@ -19,6 +20,11 @@ def parameters_of(summary: dict[str, Any]) -> int:
     return int((summary.get("safetensors") or {}).get("total") or 0)
 
 
+def gguf_parameters_of(summary: dict[str, Any]) -> int:
+    """Of the one GGUF model that the hub has summed up, or 0."""
+    return int(_gguf_summary(summary).get("total") or 0)
+
+
 def is_gguf_repository(summary: dict[str, Any]) -> bool:
     files = files_of(summary)
     if has_weight_files(files):
@@ -28,9 +34,6 @@ def is_gguf_repository(summary: dict[str, Any]) -> bool:
 
 def judge_summary(summary: dict[str, Any], name: str, config: dict[str, Any] | None = None) -> Outlook:
     """Never certain: it shows neither tensors nor tokenizer. `config` is the whole one, if at hand."""
-    if is_gguf_repository(summary):
-        return judge_gguf_summary(summary, name)
-
     config = config or summary.get("config") or {}
     outlook = rough_outlook(parameters_of(summary))
     if "model_type" in config or "auto_map" in config:
@@ -41,12 +44,15 @@ def judge_summary(summary: dict[str, Any], name: str, config: dict[str, Any] | N
     return replace(outlook, is_certain=False)
 
 
-def judge_gguf_summary(summary: dict[str, Any], name: str) -> Outlook:
-    """Never certain: only the file's own header names its tokenizer and its experts."""
+def judge_gguf_summary(summary: dict[str, Any], name: str, footprint: Footprint | None) -> Outlook:
+    """Never certain: only the file's own header names its tokenizer and its types of tensor."""
+    architecture = _gguf_summary(summary).get("architecture")
+    if architecture is not None:
+        check_architecture(str(architecture), name)
+    return Outlook(footprint, is_certain=False)
+
+
+def _gguf_summary(summary: dict[str, Any]) -> dict[str, Any]:
     gguf = summary.get("gguf") or {}
-    architecture = gguf.get("architecture")
     # The hub may have summed up a companion file in place of the model.
-    if architecture in (None, GGUF_IMAGE_ENCODER):
-        return Outlook(is_certain=False)
-    check_architecture(str(architecture), name)
-    return rough_outlook(int(gguf.get("total") or 0))
+    return {} if gguf.get("architecture") == GGUF_IMAGE_ENCODER else gguf

@@ -17,6 +17,12 @@ def short_name(name: str) -> str:
     return last_part
 
 
+def describe_size(size: int) -> str:
+    """Fine enough to tell the quantisations of a small model apart."""
+    megabytes = max(1, round(size / 1e6))
+    return f"{megabytes} MB" if megabytes < 1000 else f"{size / 1e9:.1f} GB"
+
+
 def describe_placement(info: ModelInfo) -> str:
     if not info.server:
         return f"{info.weight_format} · {info.device.upper()}"

@@ -132,10 +132,22 @@ class ModelLibrary(QObject):
         self._list(rank_starters)
 
     def search(self, query: str) -> None:
+        device = self._model.device
+
         def ask_the_hub() -> _Found:
             from backend.catalog.hub.search import search_hub
 
-            return _Found(search_hub(query))
+            return _Found(search_hub(query, lookups.machine_for(device)))
+
+        self._list(ask_the_hub)
+
+    def list_quantisations(self, hub_id: str) -> None:
+        device = self._model.device
+
+        def ask_the_hub() -> _Found:
+            from backend.catalog.hub.quantisations import quantisations_of
+
+            return _Found(quantisations_of(hub_id, lookups.machine_for(device)))
 
         self._list(ask_the_hub)
 

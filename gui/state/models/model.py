@@ -9,7 +9,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from backend.catalog.finding import find_on_disk
-from backend.catalog.names import canonical_name, is_on_server
+from backend.catalog.names import canonical_name, is_on_server, may_stand_for
 from backend.errors import CaesuraError, DeviceError, WayOut
 from backend.loading.info import ModelInfo
 from backend.loading.locate import locate
@@ -295,6 +295,5 @@ class ModelState(QObject):
 
 def _goes_with(removed: str, name: str) -> bool:
     """Whether the model called `name` is gone once `removed`, a model's name or a server's address, is."""
-    repository = removed.partition(":")[0]  # its id alone also stands for a GGUF file in it
     is_on_that_server = name.startswith(f"{removed}#")
-    return name in (removed, repository) or is_on_that_server
+    return may_stand_for(name, removed) or is_on_that_server

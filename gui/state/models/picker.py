@@ -6,9 +6,9 @@ from backend.catalog.names import canonical_name
 from backend.catalog.starters import recommended, starter_models
 from gui.state.models.choice import Choice
 from gui.state.models.library import ModelLibrary
+from gui.state.models.lookups import name_to_download
 from gui.state.models.model import ModelState
 
-_LEAST_GIGABYTES = 0.1  # a smaller download would show as 0.0 GB
 # The row of a server that did not answer has no refusal of its own.
 _SILENT_SERVER = "This server offers no model just now; check it, or choose another."
 
@@ -21,7 +21,8 @@ class ModelPicker:
         self.first_name = current.name
         self._int8 = current.int8  # None leaves it to the backend, until the user touches the switch
         self.hub_id_to_download = ""  # what loading the typed name would download, if anything
-        self._gigabytes = {starter.name: starter.download_gb for starter in starter_models()}
+        self._sizes = {starter.name: starter.download_bytes for starter in starter_models()}
+        self._has_quantisations: dict[str, bool] = {}  # by name, for what the hub has listed
 
     @property
     def starts_with_int8(self) -> bool:
@@ -32,18 +33,33 @@ class ModelPicker:
         return self._int8 is not False
 
     @property
-    def download_gigabytes(self) -> float | None:
-        """None if there is nothing to download, or if its size is not known."""
-        gigabytes = self._gigabytes.get(self.hub_id_to_download)
-        return None if gigabytes is None else max(gigabytes, _LEAST_GIGABYTES)
+    def download_bytes(self) -> int:
+        """0 if there is nothing to download, or if its size is not known."""
+        return self._sizes.get(self.hub_id_to_download, 0)
 
     def set_int8(self, is_on: bool) -> None:
         self._int8 = is_on
 
-    def note_sizes(self, on_hub: list[Listing]) -> None:
+    def note_listed(self, on_hub: list[Listing]) -> None:
         for listing in on_hub:
+            self._has_quantisations[listing.name] = bool(listing.quantisations and not listing.obstacle)
             if listing.disk_bytes:
-                self._gigabytes[listing.name] = listing.disk_bytes / 1e9
+                self._sizes[listing.name] = listing.disk_bytes
+
+    def offers_quantisations(self, typed: str) -> bool:
+        """As `repository_to_open`, by what has been found out in the background."""
+        return bool(self._repository_in(typed, self.hub_id_to_download))
+
+    def repository_to_open(self, typed: str) -> str:
+        """The id of the repository whose quantisations are to be offered before anything loads, or ""."""
+        return self._repository_in(typed, name_to_download(typed) if _mentions_gguf(typed) else "")
+
+    def _repository_in(self, typed: str, to_download: str) -> str:
+        if self._has_quantisations.get(typed):
+            return typed
+        # Typing asks the hub nothing, but nearly all such repositories say in their name what they hold.
+        looks_like_one = _mentions_gguf(to_download) and ":" not in to_download
+        return to_download if self._has_quantisations.get(to_download, looks_like_one) else ""
 
     def wants_suggestion(self, typed: str) -> bool:
         """Not if a name has been typed, a model has been asked for, or the last one used is still here."""
@@ -61,3 +77,7 @@ class ModelPicker:
         if selected and selected.obstacle and selected.name == typed:
             raise CaesuraError(f"Nothing was loaded. {selected.refusal or _SILENT_SERVER}")
         self._model.choose(Choice(canonical_name(typed), self._int8))
+
+
+def _mentions_gguf(name: str) -> bool:
+    return "gguf" in name.lower()

@@ -9,7 +9,7 @@ from backend.catalog.listing import Listing
 from backend.catalog.starters import starter_models
 from gui.state.app import AppState
 from gui.views.models.listing_list import ListingList, row_height
-from gui.views.models.tab_tools import DiskTools, HubTools, ServerTools
+from gui.views.models.tab_tools import DiskTools, HubTools, RepositoryTools, ServerTools
 from gui.views.widgets import Segments, column, frame, label, show_text
 
 
@@ -40,6 +40,7 @@ class ModelBrowser(QWidget):
         self._library = state.model_library
         self._tab = Tab.HERE
         self._has_listed = False
+        self._repository = ""  # whose quantisations the hub's tab shows, in place of its own list
         self._tabs = Segments(list(Tab), self.show_tab)
         self._list = ListingList()
         self._status = label(wrap=True)
@@ -47,12 +48,14 @@ class ModelBrowser(QWidget):
         self._disk_tools = DiskTools(state, take_file=self.file_picked.emit, delete=self._delete_selected)
         self._hub_tools = HubTools(state, search=self._search)
         self._server_tools = ServerTools(self._library, remove=self._remove_selected_server)
+        self._repository_tools = RepositoryTools(go_back=lambda: self.show_tab(Tab.HUB))
         self._tools: dict[Tab, QWidget] = {
             Tab.HERE: self._disk_tools,
             Tab.HUB: self._hub_tools,
             Tab.SERVERS: self._server_tools,
         }
-        self.setLayout(column(self._tabs, self._make_pane(), *self._tools.values()))
+        self._all_tools = (*self._tools.values(), self._repository_tools)
+        self.setLayout(column(self._tabs, self._make_pane(), *self._all_tools))
 
         self._list.itemSelectionChanged.connect(self._on_selected)
         self._list.itemDoubleClicked.connect(self.double_clicked)
@@ -68,13 +71,22 @@ class ModelBrowser(QWidget):
         self._list.setCurrentRow(self._list.listings.index(listing) if listing else -1)
 
     def show_tab(self, tab: Tab) -> None:
+        self._show(tab, self._tools[tab])
+
+    def open_repository(self, hub_id: str) -> None:
+        """Lists its quantisations."""
+        self._repository_tools.show_repository(hub_id)
+        self._show(Tab.HUB, self._repository_tools, repository=hub_id)
+
+    def _show(self, tab: Tab, tools: QWidget, repository: str = "") -> None:
         self.changing_tab.emit(tab)
         self._tab = tab
+        self._repository = repository
         self._tabs.select(tab)
         # The other tools are hidden first, or the dialog would grow to hold two rows of them.
-        for other_tab in self._tools.keys() - {tab}:
-            self._tools[other_tab].hide()
-        self._tools[tab].show()
+        for others in set(self._all_tools) - {tools}:
+            others.hide()
+        tools.show()
         self._show_rows([], "Looking…", "muted")
         self._ask_for_list()
 
@@ -89,6 +101,8 @@ class ModelBrowser(QWidget):
             self._library.list_on_disk()
         elif self._tab is Tab.SERVERS:
             self._library.list_servers()
+        elif self._repository:
+            self._library.list_quantisations(self._repository)
         elif self._hub_tools.query:
             self._library.search(self._hub_tools.query)
         else:
@@ -123,6 +137,9 @@ class ModelBrowser(QWidget):
             self.listed_on_hub.emit(listings)
         if self._tab is Tab.SERVERS and listings:
             self._list.setCurrentRow(0)  # the one added last
+        if self._repository and listings:
+            self._list.setCurrentRow(0)  # the best
+            self._list.setFocus()
         self._on_selected()
 
     def _show_note(self, note: str) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate,
 
 from backend.catalog.fit import Fit, Machine
 from backend.catalog.listing import Listing
+from gui.state.models.labels import describe_size
 from gui.theme import theme
 from gui.views.widgets import plain_tooltip, scroll_smoothly, small_font, styled
 from gui.views.widgets.rows import RowIndex, paint_row_background
@@ -110,9 +111,16 @@ def _colored(verdict: str) -> _Text:
 
 
 def _describe_facts(listing: Listing) -> str:
-    size = f"{listing.disk_bytes / 1e9:.1f} GB" if listing.disk_bytes else ""
+    size = describe_size(listing.disk_bytes) if listing.disk_bytes else ""
     context = f"context {listing.context:,}" if listing.context else ""
-    return " · ".join(filter(None, (listing.source, size, context, listing.licence)))
+    facts = (listing.source, _describe_quantisations(listing.quantisations), size, context, listing.licence)
+    return " · ".join(filter(None, facts))
+
+
+def _describe_quantisations(count: int) -> str:
+    if count == 1:
+        return "1 quantisation"
+    return f"{count} quantisations" if count else ""
 
 
 def _describe_memory(listing: Listing) -> str:
@@ -123,7 +131,7 @@ def _describe_memory(listing: Listing) -> str:
     loaded = f"{footprint.total(int8=False) / 1e9:.1f} GB loaded"
     if footprint.shrinks_in_int8:
         return f"{loaded}, {footprint.total(int8=True) / 1e9:.1f} in int8"
-    return f"{loaded}, also in int8"
+    return loaded
 
 
 def _as_lines(*texts: str) -> str:

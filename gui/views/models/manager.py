@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from backend import CaesuraError
 from backend.catalog.listing import Listing
 from gui.state.app import AppState
+from gui.state.models.labels import describe_size
 from gui.state.models.picker import ModelPicker
 from gui.views.dialogs.common import Dialog
 from gui.views.models.browser import ModelBrowser, Tab
@@ -62,7 +63,7 @@ class ModelManager(Dialog):
         browser = self._browser
         browser.changing_tab.connect(self._on_changing_tab)
         browser.first_listed.connect(self._suggest_model)
-        browser.listed_on_hub.connect(self._picker.note_sizes)
+        browser.listed_on_hub.connect(self._picker.note_listed)
         browser.picked.connect(self._take_listing)
         browser.file_picked.connect(self._take_file)
         browser.double_clicked.connect(self._load)
@@ -85,6 +86,7 @@ class ModelManager(Dialog):
 
     def _take_listing(self, listing: Listing) -> None:
         self._name.setText(listing.name)
+        self._library.check_for_download(listing.name)  # also if it stood there already: more is known now
         self._show_error(listing.refusal)
 
     def _take_file(self, path: Path) -> None:
@@ -93,14 +95,16 @@ class ModelManager(Dialog):
 
     def _show_download(self, hub_id: str) -> None:
         self._picker.hub_id_to_download = hub_id
-        gigabytes = self._picker.download_gigabytes
-        if not hub_id:
+        size = self._picker.download_bytes
+        if self._picker.offers_quantisations(self._name.text()):
+            self._go.setText("Quantisations…")
+        elif not hub_id:
             self._go.setText("Load")
-        elif gigabytes:
-            self._go.setText(f"Download ({gigabytes:.1f} GB)")
+        elif size:
+            self._go.setText(f"Download ({describe_size(size)})")
         else:
             self._go.setText("Download")
-        self._go.setAccessibleDescription(self._go.text() if hub_id else "")
+        self._go.setAccessibleDescription("" if self._go.text() == "Load" else self._go.text())
 
     def _show_error(self, text: str) -> None:
         show_text(self._error, text)
@@ -108,6 +112,10 @@ class ModelManager(Dialog):
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
     def _load(self) -> None:
+        repository = self._picker.repository_to_open(self._name.text())
+        if repository:
+            self._browser.open_repository(repository)
+            return
         try:
             self._picker.load(self._name.text(), self._browser.selected)
         except CaesuraError as error:

@@ -14,7 +14,7 @@ from gui.state.app import AppState
 from gui.state.models.library import ModelLibrary
 from gui.views.dialogs.files import choose_file_to_open, choose_folder
 from gui.views.models.forms import ServerDialog, TokenDialog
-from gui.views.widgets import STRETCH, Button, MenuButton, add_action, is_enter, literal, row
+from gui.views.widgets import STRETCH, Button, ElidedLabel, MenuButton, add_action, is_enter, literal, row
 
 
 class DiskTools(QFrame):
@@ -73,6 +73,18 @@ class HubTools(QFrame):
             self._search()
         else:
             super().keyPressEvent(event)
+
+
+class RepositoryTools(QFrame):
+    """Under the quantisations of one repository."""
+
+    def __init__(self, go_back: Callable[[], None]) -> None:
+        super().__init__()
+        self._title = ElidedLabel(kind="muted")
+        self.setLayout(row(Button("Back", go_back, "flat", icon="chevron-left"), STRETCH, self._title))
+
+    def show_repository(self, hub_id: str) -> None:
+        self._title.setText(f"Quantisations of {hub_id}")
 
 
 class ServerTools(QFrame):

@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import scan_cache_dir
 
 from backend import CancelledError, load_model
-from backend.catalog.finding import best_gguf, find_on_disk
+from backend.catalog.finding import find_on_disk
 from backend.catalog.hub import client as hub_requests
 from backend.catalog.hub import download, transfer
 from backend.catalog.hub.search import search_hub
@@ -154,19 +154,6 @@ def test_a_quantisation_in_a_folder_is_fetched_and_found_again_offline(hub, tiny
     first = locate("test/tiny", Reporter())
     assert (hub.fetched(), len(parts)) == (set(parts), 2)
     assert find_on_disk("test/tiny") == first
-
-
-@pytest.mark.parametrize(
-    ("files", "best"),
-    [
-        (["m-IQ1_S.gguf", "m-Q2_K.gguf", "m-Q4_0.gguf"], "m-Q4_0.gguf"),
-        (["m-IQ2_XS.gguf", "BF16/m.gguf"], "BF16/m.gguf"),
-        (["m.imatrix.gguf", "mmproj-Q8_0.gguf", "m.other.GGUF"], "m.other.GGUF"),
-        (["imatrix_unsloth.gguf", "README.md"], None),
-    ],
-)
-def test_the_finest_file_is_chosen(files, best):
-    assert best_gguf(files) == best
 
 
 @pytest.fixture

@@ -405,10 +405,11 @@ def test_a_gguf_file_that_is_too_large_or_lacks_a_layer(folder, hub, tmp_path, m
 def test_the_hubs_summary_of_a_gguf_file_spares_even_its_header(hub, monkeypatch, gguf, verdict):
     monkeypatch.setattr(download, "this_machine", lambda: ROOMY)
     hub.files = {"m-Q8_0.gguf": b"weights"}
+    hub.sizes = {"m-Q8_0.gguf": 430 * GB}
     hub.details = {"gguf": gguf}
     hub.found = [hub.summary()]
     assert search_hub("tiny")[0].verdict(ROOMY) == verdict
-    assert_no_weights_are_fetched(hub, "mamba|405.0 GB")
+    assert_no_weights_are_fetched(hub, "mamba|430.0 GB")
 
 
 def assert_refused_in_little_memory(path, cause):

@@ -128,6 +128,19 @@ def test_an_ollama_store_is_found_in_or_below_an_added_folder(tiny_folder, tmp_p
     assert ollama_name(str(blob)) == "moved:8b"
 
 
+def test_two_of_ollamas_models_on_one_file_are_both_listed(tiny_folder, tmp_path):
+    store = tmp_path / "ollama"
+    (store / "blobs").mkdir(parents=True)
+    save_as_gguf(tiny_folder, store / "blobs/sha256-cd")
+    layer = {"mediaType": "application/vnd.ollama.image.model", "digest": "sha256:cd"}
+    for model in ("base", "pirate"):
+        (folder := store / "manifests/registry.ollama.ai/library" / model).mkdir(parents=True)
+        (folder / "latest").write_text(json.dumps({"layers": [layer]}))
+    with changing_library() as library:
+        library.folders = [str(store)]
+    assert [each.label for each in models_on_disk()] == ["base:latest", "pirate:latest"]
+
+
 def test_a_hub_cache_below_an_added_folder_is_listed_once_and_loads(tmp_path):
     locate("test/tiny", Reporter())
     with changing_library() as library:

@@ -8,6 +8,8 @@ from backend.catalog.finding import find_on_disk
 from backend.catalog.fit import Machine
 from backend.configuration.models_file import changing_library
 from gui.state.models import lookups
+from tests.support.gguf_files import save_as_gguf
+from tests.support.hub import publish_quantisations
 from tests.support.servers import DROP
 from tests.support.window import stored_chats
 
@@ -282,3 +284,58 @@ def test_the_button_says_when_it_would_download(launch, hub, tiny_folder, monkey
     app.type("Hub id or folder", "https://huggingface.co/test/tiny", enter=False)
     app.until(lambda: app.find("Load").text() == "Load")
     app.click("Cancel")
+
+
+def test_a_repository_offers_its_quantisations_and_only_one_is_fetched(
+    launch, hub, tiny_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(lookups, "this_machine", lambda: Machine(10 * 10**9))
+    publish_quantisations(hub, save_as_gguf(tiny_folder, tmp_path / "a.gguf").read_bytes())
+    app = launch()
+    app.click("Choose a model")
+    pick_row(app, "Best for this computer")
+    app.type("Search the hub", "tiny", enter=False)
+    app.click("Search")
+    assert "May fit" in pick_row(app, "7 quantisations")
+    app.click("Quantisations…")
+    app.find("Download (4.9 GB)")
+    assert app.find("Models").currentItem().text().startswith("Q4_K_M\nMay fit: untested\nBest for this")
+    assert "Needs more free memory\n8.5 GB" in pick_row(app, "Q8_0")
+    assert "unpacked to int8 · 2.9 GB\n9.4 GB loaded" in pick_row(app, "IQ2_M")
+    assert "2 parts · 16.1 GB" in pick_row(app, "BF16")
+    app.click("Back")
+    pick_row(app, "7 quantisations")
+    app.click("Quantisations…")
+    pick_row(app, "Q6_K")
+    app.click("Download (6.6 GB)")
+    app.until(lambda: app.state.model.info)
+    assert (app.state.model.info.name, hub.fetched()) == ("test/tiny:m-Q6_K.gguf", {"m-Q6_K.gguf"})
+
+
+def test_a_typed_repository_is_opened_and_a_typed_quantisation_is_not(launch, hub, tiny_folder, tmp_path):
+    publish_quantisations(hub, save_as_gguf(tiny_folder, tmp_path / "a.gguf").read_bytes())
+    app = launch()
+    app.click("Choose a model")
+    app.type("Hub id or folder", "test/gated-GGUF")
+    app.see("is gated")
+    app.type("Hub id or folder", "https://huggingface.co/test/tiny-GGUF")
+    pick_row(app, "Q4_K_M")
+    app.type("Hub id or folder", "test/tiny-GGUF:q2_k")
+    app.until(lambda: app.state.model.info)
+    assert hub.fetched() == {"m-Q2_K.gguf"}
+
+    app.click("Choose a model")
+    pick_row(app, "Downloaded")
+    app.click("Delete")
+    assert (app.state.model.info, app.state.model.recent) == (None, [])
+
+
+def test_a_repository_that_only_sounds_like_gguf_can_be_downloaded(launch):
+    app = launch()
+    app.click("Choose a model")
+    app.type("Hub id or folder", "test/tiny-GGUF")
+    app.see("Quantisations of")
+    pick_row(app, "test/tiny-GGUF")
+    app.until(lambda: app.find("Load").text() == "Download")
+    app.click("Load")
+    app.see("int8 · ")
