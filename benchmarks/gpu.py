@@ -19,12 +19,16 @@ ROOT = Path(__file__).parents[1]
 PART_SECONDS = 460  # with the start of this program, still under 8 minutes
 _TEST_FILES = sorted(ROOT.glob("tests/backend/engines/gpu/test_*.py"))
 TESTS = {path.stem.removeprefix("test_"): path for path in _TEST_FILES}  # each file is a part
+# Each of these parts compiles all kernels, in all formats, for one generation of cards.
+CAPABILITIES = {f"sm_{capability}": capability for capability in (75, 80, 86, 89, 90, 100, 120)}
 PASSED = "passed"
 
 
 def command_for(part: str, runs: int) -> list[str]:
     if part in SHAPES:
         return [sys.executable, "-u", "-m", "benchmarks.gpu_speed", part, "--runs", str(runs)]
+    if part in CAPABILITIES:
+        return [sys.executable, "-u", "-m", "tests.support.cross_compile", str(CAPABILITIES[part])]
     # Without Qt's plugin, its settings in pyproject.toml are unknown, which needs no warning.
     without_qt = ["-p", "no:pytest-qt", "-W", "ignore::pytest.PytestConfigWarning"]
     return [sys.executable, "-u", "-m", "pytest", "-q", "-rfEs", *without_qt, str(TESTS[part])]
@@ -50,7 +54,7 @@ def _kill_with_children(process_id: int) -> None:
 
 
 def main() -> int:
-    parts = [*TESTS, *SHAPES]
+    parts = [*TESTS, *CAPABILITIES, *SHAPES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
     parser.add_argument("--runs", type=int, default=3, help="of each benchmark")
@@ -64,7 +68,7 @@ def main() -> int:
     for part in arguments.only:
         print(f"\n== {part} ==", flush=True)
         started = time.monotonic()
-        if has_gpu or part in TESTS:
+        if has_gpu or part not in SHAPES:
             outcome = run_part(command_for(part, arguments.runs))
         else:
             outcome = "not run: it needs a GPU"

@@ -11,7 +11,7 @@ _LLAMA_3_2_1B = {
     "tie_word_embeddings": True,
 }
 _LLAMA_3_1_8B = {**_LLAMA_3, "hidden_size": 4096, "intermediate_size": 14_336, "num_hidden_layers": 32}
-# With 16 of its 48 layers, so that the peer and both of our formats fit one card together.
+# With 16 of its 48 layers, so that the peer and all of our formats fit one card together.
 _QWEN_3_30B_A3B = {
     "model_type": "qwen3_moe",
     "vocab_size": 151_936,

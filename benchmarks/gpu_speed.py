@@ -15,6 +15,7 @@ from backend.architectures.describe import describe
 from backend.architectures.tensors import Shape
 from backend.engines.gpu import read_weights, start_engine
 from backend.engines.protocol import Engine, Mark
+from backend.engines.twin.planes import formats_on_card
 from backend.generation.vocabulary import Vocabulary
 from backend.loading import hardware
 from backend.loading.info import LoadedParts, ModelInfo
@@ -27,6 +28,7 @@ from backend.weights.formats.format import Format
 from backend.weights.formats.int8 import INT8
 from benchmarks.common import Figures, interleaved, seconds
 from benchmarks.gpu_shapes import SHAPES, WITH_COMPILED_PEER
+from benchmarks.rounded_q4_k import ROUNDED_Q4_K
 
 PROMPT_TOKENS = 2048
 REPLY_TOKENS = 128
@@ -60,6 +62,7 @@ def measure(shape: dict[str, Any], device: torch.device, runs: int, compiles: bo
     arms = {
         "bfloat16": _our_arm(network, BFLOAT16),
         "int8": _our_arm(network, INT8),
+        "Q4_K": _our_arm(network, ROUNDED_Q4_K),
         "eager": _eager_arm(network),
     }
     if compiles:
@@ -84,18 +87,20 @@ def report(figures: dict[str, Figures], bandwidth: float) -> str:
         lines.append(f"{arm}: {listed}")
 
     ours = figures["bfloat16"]
-    int8 = figures["int8"]
     eager = figures["eager"]
     compiled = figures.get("compiled", {}).get("decode", float("nan"))
     lines += [
         f"bfloat16 decode: {ours['decode'] / eager['decode']:.2f} of eager, "
         f"{ours['decode'] / compiled:.2f} of compiled, "
         f"{ours['decode'] * ours['bytes read'] / bandwidth:.0%} of {bandwidth / 1e9:.0f} GB/s copied",
-        f"int8 decode: {int8['decode'] / ours['decode']:.2f} of bfloat16, "
-        f"with {int8['weight bytes'] / ours['weight bytes']:.0%} of its weight memory",
-        f"prefill: bfloat16 {ours['prefill'] / eager['prefill']:.2f} of eager, "
-        f"int8 {int8['prefill'] / ours['prefill']:.2f} of bfloat16",
+        f"bfloat16 prefill: {ours['prefill'] / eager['prefill']:.2f} of eager",
     ]
+    for name in ("int8", "Q4_K"):
+        shares = {key: figures[name][key] / ours[key] for key in ("decode", "prefill", "weight bytes")}
+        lines.append(
+            f"{name}: decode {shares['decode']:.2f} and prefill {shares['prefill']:.2f} of bfloat16, "
+            f"with {shares['weight bytes']:.0%} of its weight memory"
+        )
     return "\n".join(lines)
 
 
@@ -161,7 +166,7 @@ def _our_arm(network: Any, format: Format) -> Arm:
     """The CUDA engine, through the whole reply loop."""
     device = network.device
     architecture = describe(network.config.to_dict())
-    formats = formats_for(architecture, format)
+    formats = formats_on_card(formats_for(architecture, format))
     checkpoint = Checkpoint([_PeerTensors(network)])
     weights = read_weights(architecture, formats, checkpoint, device, lambda done, total: None)
     started = start_engine(architecture, weights, torch.bfloat16, _CONTEXT, hardware.gpu_prompt_step(device))

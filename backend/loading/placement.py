@@ -78,7 +78,7 @@ def on_gpus(model: ModelDescription, gpus: Sequence[int], wants_int8: bool | Non
 
     choice = choose_for(model)
     goes_to_reference_engine = choice.caps or torch.version.hip
-    if goes_to_reference_engine and model.architecture and model.quantisation:
+    if goes_to_reference_engine and model.architecture and (model.quantisation or model.stored_types):
         choice = choose_for(model.for_reference_engine())  # that one unpacks the weights
     device = CPU if choice.gpu is None else torch.device("cuda", choice.gpu)
     return Placement(device, choice.int8, choice.caps, choice.notice)

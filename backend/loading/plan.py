@@ -10,6 +10,7 @@ import torch
 
 from backend.architectures.architecture import Architecture
 from backend.catalog.judgement.quantised import stays_quantised
+from backend.engines.twin.planes import formats_on_card
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.gpu_choice import MemoryCaps
@@ -127,7 +128,7 @@ def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placem
     """The placement has seen to the room."""
     dtype = hardware.float_formats(placement.device, model.config, placement.int8)[0]
     matrix_format: Format = INT8 if placement.int8 else float_format_of(dtype)
-    formats = formats_for(architecture, matrix_format)
+    formats = formats_on_card(formats_for(architecture, matrix_format, model.stored_types))
     return LoadPlan(
         device=placement.device,
         engine=EngineKind.CUDA,
@@ -137,6 +138,8 @@ def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placem
         float_format=dtype,
         weight_bytes=weight_bytes(architecture, formats, in_panels=False),
         active_weight_bytes=bytes_read_per_token(architecture, formats),
+        quantisation=shown_name(architecture, model.stored_types, model.recipe),
+        notes=conversion_notes(architecture, model.stored_types),
         notice=placement.notice,
     )
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from backend.catalog.judgement.quantised import stays_quantised
+from backend.engines.twin.planes import formats_on_card
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription, text_fields_of
 from backend.loading.networks import recipe_for
@@ -80,7 +81,8 @@ def _weight_bytes(model: ModelDescription, matrix_format: Format, floats: FloatF
     architecture = model.architecture
     if architecture is None:
         return measure(model.config, model.name, matrix_format).bytes_in(floats)
-    return memory.weight_bytes(architecture, formats_for(architecture, matrix_format), in_panels=False)
+    formats = formats_on_card(formats_for(architecture, matrix_format, model.stored_types))
+    return memory.weight_bytes(architecture, formats, in_panels=False)
 
 
 def _stays_quantised_on(gpu: torch.device, model: ModelDescription) -> bool:

@@ -97,7 +97,9 @@ def _start_cuda_engine(model: ModelDescription, plan: LoadPlan, weights: Any, re
         return _Running(started.engine, context_length)
 
     cost = "replies are slower"
-    if plan.matrix_format == INT8:
+    if plan.quantisation:
+        cost = "the weights are unpacked for every token, and the CPU may well be faster"
+    elif plan.matrix_format == INT8:
         cost = "int8 saves memory but is slower than leaving it off"
     return _Running(started.engine, context_length, notes=(f"{started.no_triton_because}, so {cost}.",))
 

@@ -2,7 +2,6 @@
 
 import math
 
-import gguf
 import torch
 
 from backend.architectures.tensors import Matrix, stored_shapes
@@ -55,6 +54,8 @@ def random_rows(format, rows, columns, seed=0, spread=0.1):
 
 def random_gguf_bytes(type_name, shape, seed=0, spread=0.1):
     """For `GGUFWriter.add_tensor`. `shape` is that of the weights, with the columns last."""
+    import gguf  # the GPU checks use this module where that package is missing
+
     *rows, columns = shape
     if type_name not in BLOCK_FORMATS:
         weights = spread * torch.randn(shape, generator=torch.Generator().manual_seed(seed))

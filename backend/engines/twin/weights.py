@@ -1,6 +1,6 @@
 """A model's weights as tensors on one device, converted as they are read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -8,6 +8,7 @@ from torch import Tensor
 
 from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import Matrix, Vector
+from backend.engines.twin.planes import PlaneFormat
 from backend.weights.checkpoint import Checkpoint
 from backend.weights.formats.format import EncodedRows, Formats
 from backend.weights.formats.mixed import Section, sections_of
@@ -54,11 +55,21 @@ def _read_section(
 ) -> EncodedRows:
     stored = section.format.empty(section.matrix.rows, matrix.columns, device)
     first_row = 0
-    for slab in checkpoint.encoded_slabs(matrix, section.format, _SLAB_ELEMENTS, device, section.parts):
+    for slab in _slabs(matrix, section, checkpoint, device):
         end_row = first_row + len(slab)
         stored[first_row:end_row] = slab
         first_row = end_row
     return stored
+
+
+def _slabs(
+    matrix: Matrix, section: Section, checkpoint: Checkpoint, device: torch.device
+) -> Iterator[EncodedRows]:
+    format = section.format
+    if not isinstance(format, PlaneFormat):
+        return checkpoint.encoded_slabs(matrix, format, _SLAB_ELEMENTS, device, section.parts)
+    blocks = checkpoint.encoded_slabs(matrix, format.blocks, _SLAB_ELEMENTS, device, section.parts)
+    return map(format.from_blocks, blocks)
 
 
 def _read_vector(vector: Vector, checkpoint: Checkpoint, device: torch.device) -> Tensor:

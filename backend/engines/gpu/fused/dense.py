@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 from triton import cdiv, next_power_of_2
 
-from backend.architectures.architecture import Linear, RmsNorm
+from backend.architectures.architecture import RmsNorm
 from backend.architectures.tensors import Matrix, Vector
-from backend.engines.gpu.formats import FORMAT_KERNELS
 from backend.engines.gpu.kernels import rows as kernels
 from backend.engines.operations import (
     Activate,
@@ -19,14 +18,12 @@ from backend.engines.operations import (
     GateLayerInput,
 )
 from backend.engines.twin.operations import TorchOperations
-from backend.weights.formats.format import EncodedRows, Format
+from backend.weights.formats.int8 import INT8
 
 FEW_TOKENS = 8  # more are worth the set-up that tensor cores need
 COLUMNS_PER_WARP = 256  # eight for each thread
 ROW_BLOCK = 1024  # the columns for one program, in a kernel that need not see the whole row
 SMALLEST_DOT_SIZE = 16  # of each side of a tile that `tl.dot` takes
-# With more tokens, unpacking a matrix once for cuBLAS costs less than unpacking it in every tile.
-_MOST_TOKENS_WITHOUT_UNPACKING = 128
 _MOST_WARPS = 16
 
 
@@ -35,13 +32,6 @@ class FusedDense(TorchOperations):
         out = self._empty_inputs(operation.feeds, len(residual))
         self._add_and_normalize_into(out, operation, residual, result)
         return out
-
-    def multiply(self, linear: Linear, inputs: Tensor) -> Tensor:
-        format_kernels = FORMAT_KERNELS[self.weights.formats[linear.weight]]
-        product = format_kernels.multiply_one if len(inputs) == 1 else format_kernels.multiply_few
-        if product is None or len(inputs) > _MOST_TOKENS_WITHOUT_UNPACKING:
-            return super().multiply(linear, inputs)
-        return product(inputs, self.weights.matrices[linear.weight], self._vector(linear.bias))
 
     def activate(self, operation: Activate, gate_up: Tensor) -> Tensor:
         feed_forward = operation.feed_forward
@@ -132,12 +122,6 @@ class FusedDense(TorchOperations):
             **whole_row(out.shape[1]),
         )
 
-    def _unpack_and_multiply(self, format: Format, rows: EncodedRows, inputs: Tensor) -> Tensor:
-        unpack = FORMAT_KERNELS[format].unpack
-        if unpack is None:
-            return super()._unpack_and_multiply(format, rows, inputs)
-        return torch.nn.functional.linear(inputs, unpack(rows, self.dtype))
-
     def _vector(self, vector: Vector | None) -> Tensor | None:
         return self.weights.vectors[vector] if vector else None
 
@@ -154,7 +138,7 @@ class FusedDense(TorchOperations):
 
     def _output_arguments(self, out: Tensor, feeds: Matrix) -> dict[str, Any]:
         """For a kernel that ends with `store_prepared`."""
-        rotates = FORMAT_KERNELS[self.weights.formats[feeds]].rotates_inputs
+        rotates = self.weights.formats[feeds] == INT8
         return {"out": out, "OUT_WIDTH": out.shape[1], "ROTATE": rotates}
 
 

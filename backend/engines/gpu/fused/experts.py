@@ -1,21 +1,21 @@
 """A mixture of experts: five launches for a few tokens, and some more for a prompt."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from triton import cdiv, next_power_of_2
 
 from backend.architectures.architecture import Experts, Linear, Router
-from backend.engines.gpu.fused.dense import COLUMNS_PER_WARP, FEW_TOKENS, ROW_BLOCK, FusedDense, whole_row
+from backend.engines.gpu.fused.dense import FEW_TOKENS, ROW_BLOCK, whole_row
+from backend.engines.gpu.fused.products import FusedProducts, planes_if_any
 from backend.engines.gpu.kernels import experts as kernels
 from backend.engines.gpu.kernels import routing
 from backend.engines.operations import Activate, AddAndNormalize, MixExperts
+from backend.weights.formats.mixed import MixedFormat
 
-_UNGROUPED_TILE_WEIGHTS = 4096
-_SUMMED_TILE_WEIGHTS = 2048  # of each expert, where one program sums all of a token's
-_FEWEST_UNGROUPED_COLUMNS = 32
-_MOST_UNGROUPED_COLUMNS = 1024
 _GROUPING_BLOCK = 1024  # choices
 _GROUP_TILE = {"CHOICES": 64, "ROWS": 128, "COLUMNS": 64, "num_warps": 4, "num_stages": 3}
 
@@ -26,17 +26,19 @@ class _Groups(NamedTuple):
     choice_count: int
 
 
-class FusedExperts(FusedDense):
+class FusedExperts(FusedProducts):
     def mix_experts(self, operation: MixExperts, residual: Tensor, inputs: Tensor) -> Tensor:
         feed_forward = operation.experts.feed_forward
         activation = Activate(feed_forward, feeds=feed_forward.down.weight)
         chosen, shares = self.route(operation.experts, residual)
         if len(inputs) <= FEW_TOKENS:  # they seldom share an expert, so grouping them would save little
-            gate_up = self._multiply_each(feed_forward.gate_up, inputs, chosen, shares=None)
+            product = partial(self._multiply_each, chosen=chosen)
+            gate_up = self._in_any_format(product, feed_forward.gate_up, inputs, chosen)
             return self._multiply_each(feed_forward.down, self.activate(activation, gate_up), chosen, shares)
 
         groups = _group_by_expert(chosen, operation.experts.count)
-        gate_up = self._multiply_groups(feed_forward.gate_up, inputs, groups)
+        product = partial(self._multiply_groups, groups=groups)
+        gate_up = self._in_any_format(product, feed_forward.gate_up, inputs, chosen)
         outputs = self._multiply_groups(feed_forward.down, self.activate(activation, gate_up), groups)
         return _sum_choices(outputs, shares)
 
@@ -87,56 +89,44 @@ class FusedExperts(FusedDense):
         )
         return logits
 
-    def _multiply_each(self, linear: Linear, inputs: Tensor, chosen: Tensor, shares: Tensor | None) -> Tensor:
-        """Gives a row for each choice or, with `shares`, each token's weighted sum of those."""
-        summed = 1 if shares is None else chosen.shape[1]
-        out = inputs.new_empty(chosen.numel() // summed, linear.weight.rows_per_expert)
-        tile = _ungrouped_tile(summed, width=inputs.shape[1])
-        kernels.multiply_each[cdiv(out.shape[1], tile["ROWS"]), len(out)](
-            chosen=chosen,
-            shares=shares,
-            out=out,
-            SUMMED=summed,
-            **self._product_arguments(linear, inputs, chosen.numel()),
-            **tile,
-        )
+    def _in_any_format(
+        self, product: Callable[[Linear, Tensor], Tensor], linear: Linear, inputs: Tensor, chosen: Tensor
+    ) -> Tensor:
+        """`product` gives a row for each choice, from a matrix that is all in one format."""
+        format = self.weights.formats[linear.weight]
+        if not isinstance(format, MixedFormat):
+            return product(linear, inputs)
+        out = self._by_section(format, inputs, lambda matrix, prepared: product(Linear(matrix), prepared))
+        if linear.bias:
+            out += self.weights.vectors[linear.bias].view(-1, out.shape[1]).index_select(0, chosen.flatten())
         return out
 
     def _multiply_groups(self, linear: Linear, inputs: Tensor, groups: _Groups) -> Tensor:
         """Gives a row for each choice."""
+        matrix = linear.weight
+        rows = self.weights.matrices[matrix]
         expert_count, token_count = groups.choices.shape
-        out = inputs.new_empty(groups.choice_count, linear.weight.rows_per_expert)
+        out = inputs.new_empty(groups.choice_count, matrix.rows_per_expert)
         # Each group that has any choices can end with a tile that is not full.
         most_tiles = len(out) // _GROUP_TILE["CHOICES"] + min(expert_count, len(out))
         kernels.multiply_groups[cdiv(out.shape[1], _GROUP_TILE["ROWS"]), most_tiles](
+            inputs=inputs,
+            weights=rows.values,
+            scales=rows.scales,
+            bias=self._vector(linear.bias),
             groups=groups.choices,
             group_sizes=groups.sizes,
             out=out,
             token_count=token_count,
+            PLANES=planes_if_any(self.weights.formats[matrix], matrix.columns),
+            ROW_COUNT=matrix.rows_per_expert,
+            WIDTH=inputs.shape[1],
+            CHOICES_PER_INPUT=groups.choice_count // len(inputs),
             EXPERTS=expert_count,
             EXPERTS_BLOCK=next_power_of_2(expert_count),
-            **self._product_arguments(linear, inputs, groups.choice_count),
             **_GROUP_TILE,
         )
         return out
-
-    def _product_arguments(self, linear: Linear, inputs: Tensor, choice_count: int) -> dict[str, Any]:
-        rows = self.weights.matrices[linear.weight]
-        return {
-            "inputs": inputs,
-            "weights": rows.values,
-            "scales": rows.scales,
-            "bias": self._vector(linear.bias),
-            "ROW_COUNT": linear.weight.rows_per_expert,
-            "WIDTH": inputs.shape[1],
-            "CHOICES_PER_INPUT": choice_count // len(inputs),
-        }
-
-
-def _ungrouped_tile(summed: int, width: int) -> dict[str, int]:
-    columns = min(max(next_power_of_2(width), _FEWEST_UNGROUPED_COLUMNS), _MOST_UNGROUPED_COLUMNS)
-    weights = _UNGROUPED_TILE_WEIGHTS if summed == 1 else _SUMMED_TILE_WEIGHTS
-    return {"ROWS": weights // columns, "COLUMNS": columns, "num_warps": cdiv(columns, COLUMNS_PER_WARP)}
 
 
 def _group_by_expert(chosen: Tensor, expert_count: int) -> _Groups:

@@ -1,10 +1,6 @@
 """Products with the experts that `routing` has chosen.
 
-A matrix is [experts * ROW_COUNT, WIDTH]. The type of its `weights` tells the format:
-
-    floats  no `scales`
-    int8    a float32 scale for each row
-    uint8   MXFP4: two weights in a byte, the first in the low bits, and an exponent for each block of 32
+A matrix is [experts * ROW_COUNT, WIDTH], in one of the forms that `tiles` lists.
 
 A row of `inputs` serves CHOICES_PER_INPUT choices: all of a token's in the first product, one in the second.
 """
@@ -13,38 +9,9 @@ import triton
 import triton.language as tl
 
 from backend.engines.gpu.kernels.int8 import as_float
+from backend.engines.gpu.kernels.tiles import load_tile, mxfp4_factors, unpack_mxfp4
 
 _RUN = tl.constexpr(8)  # the weights that a thread holds side by side, in any format
-_MXFP4_BLOCK = tl.constexpr(32)
-# Four bits of MXFP4, put in the place of a float16's sign and its bits 11 to 9, are their value / 2**14.
-_FLOAT16_SIGN_SHIFT = tl.constexpr(12)
-_FLOAT16_MAGNITUDE_SHIFT = tl.constexpr(9)
-_FLOAT16_SHORTFALL = tl.constexpr(2.0**14)
-_FLOAT32_EXPONENT_SHIFT = tl.constexpr(23)
-
-
-@triton.jit
-def _mxfp4_as_float(codes: tl.tensor) -> tl.tensor:
-    """From the lowest four bits of each int16."""
-    bits = ((codes & 8) << _FLOAT16_SIGN_SHIFT) | ((codes & 7) << _FLOAT16_MAGNITUDE_SHIFT)
-    return bits.to(tl.float16, bitcast=True)
-
-
-@triton.jit
-def _unpack_mxfp4(pairs: tl.tensor) -> tl.tensor:
-    """From bytes to twice as many weights, which have yet to be multiplied by their `_mxfp4_factors`."""
-    codes = pairs.to(tl.int16)
-    return tl.interleave(_mxfp4_as_float(codes), _mxfp4_as_float(codes >> 4)).to(tl.float32)
-
-
-@triton.jit
-def _mxfp4_factors(
-    exponents: tl.tensor, rows: tl.tensor, columns: tl.tensor, WIDTH: tl.constexpr
-) -> tl.tensor:
-    """Of the blocks in which these columns lie."""
-    pointers = exponents + rows * (WIDTH // _MXFP4_BLOCK) + columns // _MXFP4_BLOCK
-    bits = tl.load(pointers, columns < WIDTH, 0).to(tl.int32) << _FLOAT32_EXPONENT_SHIFT
-    return bits.to(tl.float32, bitcast=True) * _FLOAT16_SHORTFALL
 
 
 @triton.jit
@@ -79,12 +46,12 @@ def _multiply_runs(
 
     if weights.dtype.element_ty == tl.uint8:
         places = _range_in_runs(first_column // 2, COLUMNS // 2, _RUN // 2)
-        values = _unpack_mxfp4(tl.load(weights + rows * (WIDTH // 2) + places, places < WIDTH // 2, 0))
+        values = unpack_mxfp4(tl.load(weights + rows * (WIDTH // 2) + places, places < WIDTH // 2, 0))
         # Loaded as one flat range, each factor arrives in the thread that has its run.
         runs = tl.arange(0, ROWS * RUNS)
         run_rows = expert_row + _program_rows(runs // RUNS, ROW_COUNT, ROWS)
         factors = tl.reshape(
-            _mxfp4_factors(scales, run_rows, first_column + runs % RUNS * _RUN, WIDTH), ROWS, RUNS
+            mxfp4_factors(scales, run_rows, first_column + runs % RUNS * _RUN, WIDTH), ROWS, RUNS
         )
     else:
         stored = tl.load(weights + rows * WIDTH + columns, in_row, 0, eviction_policy="evict_first")
@@ -105,7 +72,7 @@ def multiply_each(
     weights: tl.tensor,
     scales: tl.tensor,
     bias: tl.tensor,  # [experts * ROW_COUNT], or None
-    chosen: tl.tensor,  # [choices]
+    chosen: tl.tensor,  # [choices], or None if the matrix has no experts: then each token is one choice
     shares: tl.tensor,  # [choices], or None if SUMMED is 1
     out: tl.tensor,  # [choices / SUMMED, ROW_COUNT]
     ROW_COUNT: tl.constexpr,
@@ -115,14 +82,17 @@ def multiply_each(
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
-    """For a few tokens. A program reads ROWS rows of the experts of SUMMED choices, and each weight once."""
+    """For a few tokens. A program reads ROWS rows of the experts of SUMMED choices, and each weight once.
+
+    `planes.multiply_planes` does the same for planes.
+    """
     out_row = tl.program_id(1)
     run_sums = tl.zeros((ROWS, COLUMNS // _RUN), tl.float32)
     biases = tl.zeros((ROWS,), tl.float32)
     # The loops are unrolled, so that many loads can be under way at once.
     for rank in tl.static_range(SUMMED):
         choice = out_row * SUMMED + rank
-        expert_row = tl.load(chosen + choice).to(tl.int64) * ROW_COUNT
+        expert_row = 0 if chosen is None else tl.load(chosen + choice).to(tl.int64) * ROW_COUNT
         share = 1.0 if shares is None else tl.load(shares + choice)
         input_row = inputs + choice // CHOICES_PER_INPUT * WIDTH
         for first_column in tl.static_range(0, WIDTH, COLUMNS):
@@ -136,31 +106,6 @@ def multiply_each(
     tl.store(out + out_row * ROW_COUNT + rows, tl.sum(run_sums, 1) + biases, rows < ROW_COUNT)
 
 
-@triton.jit
-def _load_tile(
-    weights: tl.tensor,
-    scales: tl.tensor,
-    rows: tl.tensor,  # [ROWS, 1]
-    first_column: tl.tensor,
-    WIDTH: tl.constexpr,
-    ROWS: tl.constexpr,
-    COLUMNS: tl.constexpr,
-) -> tl.tensor:
-    """[ROWS, COLUMNS], without the scales of whole rows."""
-    if weights.dtype.element_ty == tl.uint8:
-        BLOCKS: tl.constexpr = COLUMNS // _MXFP4_BLOCK
-        places = first_column // 2 + tl.arange(0, COLUMNS // 2)[None, :]
-        values = _unpack_mxfp4(tl.load(weights + rows * (WIDTH // 2) + places, places < WIDTH // 2, 0))
-        block_starts = first_column + tl.arange(0, BLOCKS)[None, :] * _MXFP4_BLOCK
-        factors = _mxfp4_factors(scales, rows, block_starts, WIDTH)
-        blocks = tl.reshape(values, ROWS, BLOCKS, _MXFP4_BLOCK) * factors[:, :, None]
-        tile = tl.reshape(blocks, ROWS, COLUMNS)
-    else:
-        columns = first_column + tl.arange(0, COLUMNS)[None, :]
-        tile = tl.load(weights + rows * WIDTH + columns, columns < WIDTH, 0)
-    return tile
-
-
 @triton.jit(do_not_specialize=["token_count"])
 def multiply_groups(
     inputs: tl.tensor,
@@ -171,6 +116,7 @@ def multiply_groups(
     group_sizes: tl.tensor,  # [EXPERTS]
     out: tl.tensor,  # [choices, ROW_COUNT]
     token_count: tl.tensor,
+    PLANES: tl.constexpr,
     ROW_COUNT: tl.constexpr,
     WIDTH: tl.constexpr,
     CHOICES_PER_INPUT: tl.constexpr,
@@ -207,7 +153,7 @@ def multiply_groups(
     for first_column in range(0, WIDTH, COLUMNS):
         columns = first_column + tl.arange(0, COLUMNS)[:, None]
         input_tile = tl.load(input_pointers + columns, columns < WIDTH, 0.0)
-        weight_tile = _load_tile(weights, scales, rows, first_column, WIDTH, ROWS, COLUMNS)
+        weight_tile = load_tile(weights, scales, rows, first_column, PLANES, WIDTH, COLUMNS)
         sums = tl.dot(weight_tile.to(input_tile.dtype), input_tile, sums)
 
     if weights.dtype.element_ty == tl.int8:

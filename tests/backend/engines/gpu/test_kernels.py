@@ -15,6 +15,7 @@ from backend.engines.operations import (
     ApplyDeltaRule,
     Attend,
     Convolve,
+    Embed,
     EmbedPerLayer,
     GateLayerInput,
     MixExperts,
@@ -23,11 +24,15 @@ from backend.engines.operations import (
 )
 from backend.engines.twin.forward import ForwardPass
 from backend.engines.twin.operations import TorchOperations
+from backend.engines.twin.planes import PlaneFormat
 from backend.engines.twin.weights import Weights, read_weights
+from backend.weights.formats.blocks import BLOCK_FORMATS
 from backend.weights.formats.floats import float_format_of
 from backend.weights.formats.format import EncodedRows, same_format
 from backend.weights.formats.int8 import INT8
+from backend.weights.formats.mixed import format_of_parts, sections_of
 from backend.weights.formats.mxfp4 import MXFP4
+from tests.support.blocks import random_rows
 from tests.support.families import FAMILIES
 from tests.support.gpu import DEVICE, needs_gpu
 from tests.support.mixed_model import random_checkpoint
@@ -46,6 +51,7 @@ in_each_format = pytest.mark.parametrize("format", [FLOATS, INT8], ids=["floats"
 in_each_format_of_experts = pytest.mark.parametrize(
     "format", [FLOATS, INT8, MXFP4], ids=["floats", "int8", "mxfp4"]
 )
+PACKED = {name: PlaneFormat(format) for name, format in BLOCK_FORMATS.items()} | {"MXFP4": MXFP4}
 
 
 def on_gpu(*values):
@@ -85,13 +91,27 @@ class Twins:
     def attention(self, sizes, **options):
         return self.make.attention(*sizes, **{"query_norm": None, "key_norm": None} | options)
 
+    def mix(self, matrix, part_formats):
+        format = format_of_parts(matrix, part_formats)
+        for section in sections_of(matrix, format):
+            self._fill_matrix(section.matrix, section.format)
+        self.weights.formats[matrix] = format
+
     def _fill_matrix(self, matrix, format):
         rows = format.empty(matrix.rows, matrix.columns, DEVICE)
         for first_row in range(0, matrix.rows, matrix.rows_per_expert):
-            numbers = noise(matrix.rows_per_expert, matrix.columns) * matrix.columns**-0.5
-            rows[first_row : first_row + len(numbers)] = format.encode(numbers)
+            expert = random_matrix(format, matrix.rows_per_expert, matrix.columns)
+            rows[first_row : first_row + len(expert)] = expert
         self.weights.formats[matrix] = format
         self.weights.matrices[matrix] = rows
+
+
+def random_matrix(format, rows, columns):
+    spread = columns**-0.5
+    if not isinstance(format, PlaneFormat):
+        return format.encode(noise(rows, columns) * spread)
+    seed = int(torch.randint(2**31, ()))
+    return format.from_blocks(random_rows(format.blocks, rows, columns, seed, spread).to(DEVICE))
 
 
 @pytest.fixture
@@ -178,6 +198,49 @@ def test_per_layer_embeddings(twins, format):
 def test_int8_products(twins, tokens, rows, columns, has_bias):
     linear = Linear(twins.matrix(INT8, columns, rows), twins.vector(rows) if has_bias else None)
     inputs = noise(tokens, columns)
+    assert_same(twins.fused.multiply(linear, inputs), twins.plain.multiply(linear, inputs))
+
+
+@pytest.mark.parametrize("name", PACKED)
+def test_each_packed_format(twins, name):
+    """One token reads the weights in place, and a prompt unpacks them."""
+    table = twins.matrix(PACKED[name], columns=512, rows=8)
+    for tokens in (1, 9):
+        arguments = (Linear(table), noise(tokens, table.columns))
+        assert_same(twins.fused.multiply(*arguments), twins.plain.multiply(*arguments))
+
+    arguments = (Embed(table, scale=3.0), torch.tensor([7, 0], device=DEVICE))
+    torch.testing.assert_close(twins.fused.embed(*arguments), twins.plain.embed(*arguments))
+
+
+@pytest.mark.parametrize(
+    ("name", "tokens", "rows", "columns"),
+    [
+        ("Q4_0", 2, 1, 32),
+        ("Q8_0", 1, 11, 96),  # tiles that overlap
+        ("Q4_K", 1, 3, 4352),  # several rounds along a row
+        ("Q5_0", 9, 3, 1056),
+        ("MXFP4", 2, 5, 1056),
+        *[on_gpu(name, tokens, 4096, 14_336) for name in PACKED for tokens in (1, 8, 512)],
+    ],
+)
+def test_packed_products_in_any_size(twins, name, tokens, rows, columns):
+    linear = Linear(twins.matrix(PACKED[name], columns, rows), twins.vector(rows))
+    inputs = noise(tokens, columns)
+    assert_same(twins.fused.multiply(linear, inputs), twins.plain.multiply(linear, inputs))
+
+
+@pytest.mark.parametrize("size", [2.0**-12, 2.0**12])
+def test_a_packed_product_keeps_small_and_large_inputs(twins, size):
+    arguments = (Linear(twins.matrix(PACKED["Q6_K"], columns=256, rows=8)), noise(1, 256) * size)
+    assert_same(twins.fused.multiply(*arguments), twins.plain.multiply(*arguments))
+
+
+@pytest.mark.parametrize("tokens", [1, 9])
+def test_a_product_with_a_mixed_matrix(twins, tokens):
+    linear = twins.fill(twins.make.linear([8, 8, 3, 5, 2], columns=256, bias=True))
+    twins.mix(linear.weight, [PACKED["Q4_K"], PACKED["Q4_K"], INT8, MXFP4, FLOATS])
+    inputs = noise(tokens, 256)
     assert_same(twins.fused.multiply(linear, inputs), twins.plain.multiply(linear, inputs))
 
 
@@ -338,6 +401,24 @@ def assert_experts_are_mixed_alike(twins, experts, tokens):
 def test_mix_experts(twins, format, tokens, hidden, total, per_token, size, options):
     twins.make.hidden = hidden
     experts = twins.fill(twins.make.experts(total, per_token, size, **options), format)
+    assert_experts_are_mixed_alike(twins, experts, tokens)
+
+
+@pytest.mark.parametrize(
+    ("names", "tokens", "hidden", "total", "per_token", "size"),
+    [
+        (("Q4_0", "Q5_1", "Q8_0"), 1, 32, 3, 2, 32),
+        (("Q4_0", "MXFP4", "Q5_0"), 9, 96, 3, 1, 32),
+        (("Q4_K", "Q6_K", "IQ4_NL"), 9, 256, 2, 1, 32),
+        *[on_gpu((name,) * 3, tokens, 2048, 32, 8, 768) for name in PACKED for tokens in (1, 300)],
+    ],
+)
+def test_mix_packed_experts(twins, names, tokens, hidden, total, per_token, size):
+    gate, up, down = (PACKED[name] for name in names)
+    twins.make.hidden = hidden
+    experts = twins.fill(twins.make.experts(total, per_token, size, bias=True))
+    twins.mix(experts.feed_forward.gate_up.weight, [gate, up])
+    twins.mix(experts.feed_forward.down.weight, [down])
     assert_experts_are_mixed_alike(twins, experts, tokens)
 
 

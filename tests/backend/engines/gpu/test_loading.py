@@ -39,6 +39,22 @@ def test_it_loads_with_triton_and_replies(tiny_folder, monkeypatch):
 
 
 @pytest.mark.usefixtures("plain")
+def test_a_gguf_file_stays_packed_and_gives_the_logits_of_its_unpacked_weights(tmp_path):
+    pytest.importorskip("gguf")
+    from tests.support.gguf_files import save_as_gguf
+
+    folder = save_tiny_model(tmp_path / "source", hidden_size=256, intermediate_size=256, head_dim=128)
+    file = save_as_gguf(folder, tmp_path / "tiny.gguf", "Q4_0")
+    model = load(file)
+    assert (model.info.engine, model.info.weight_format) == ("cuda", "Q4_0")
+    assert model.info.weight_bytes < file.stat().st_size
+
+    unpacked = load_engine(file, int8=False, device=DEVICE)
+    for step in ([1, 2, 3], [4], [5]):
+        assert relative_error(model._engine.extend(step), unpacked.extend(step)) < 0.03
+
+
+@pytest.mark.usefixtures("plain")
 def test_a_reply_is_the_one_that_the_host_sampler_writes(tiny_folder, monkeypatch):
     model = load(tiny_folder)
     settings = {"max_tokens": 60, "seed": 3, "reduce_repetition": True, "repetition_penalty": 1.3}
@@ -201,9 +217,11 @@ def test_the_benchmark_runs(monkeypatch):
     monkeypatch.setattr(gpu_speed, "PROMPT_TOKENS", 40)
     monkeypatch.setattr(gpu_speed, "REPLY_TOKENS", 4)
     monkeypatch.setattr(gpu_speed, "COPY_BYTES", 1024)
-    shape = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 1, "vocab_size": 99}
+    shape = {"hidden_size": 256, "intermediate_size": 256, "num_hidden_layers": 1, "vocab_size": 99}
     figures = gpu_speed.measure(gpu_speed.SHAPES["1B"] | shape, torch.device(DEVICE), runs=1, compiles=True)
     assert figures["bfloat16"]["logit error"] < 0.02
-    assert set(figures) == {"eager", "compiled", "bfloat16", "int8"}
+    assert figures["Q4_K"]["logit error"] < 0.2
+    assert set(figures) == {"eager", "compiled", "bfloat16", "int8", "Q4_K"}
+    assert figures["Q4_K"]["weight bytes"] < 0.33 * figures["bfloat16"]["weight bytes"]
     assert figures["int8"]["weight bytes"] < 0.6 * figures["bfloat16"]["weight bytes"]
     assert "of eager" in gpu_speed.report(figures, gpu_speed.copy_bandwidth(torch.device(DEVICE)))
