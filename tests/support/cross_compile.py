@@ -31,6 +31,7 @@ GAMING_CARD_SHARED_MEMORY = 99 * 1024
 TURING_SHARED_MEMORY = 64 * 1024
 AMPERE = 80
 KERNEL_COUNT = 23  # without the two that only packed matrices need
+TENSOR_CORE_KERNELS = 3
 META = torch.device("meta")
 GELU = "gelu_pytorch_tanh"
 
@@ -204,7 +205,8 @@ def main():
     for group in arguments.only:
         if group == "models":
             kernels = kernels_of(partial(run_all_models, dtype), compiled)
-            assert len({kernel.name for kernel in kernels}) == KERNEL_COUNT
+            expected = KERNEL_COUNT if arguments.capability >= AMPERE else KERNEL_COUNT - TENSOR_CORE_KERNELS
+            assert len({kernel.name for kernel in kernels}) == expected
         else:
             kernels = kernels_of(partial(run_packed_products, NATIVE_FORMATS[group], dtype), compiled)
         outcomes.append(fit(group, kernels, arguments.capability))

@@ -25,6 +25,9 @@ class _Tile(NamedTuple):
     warps: int
 
 
+_TILE_WITHOUT_TENSOR_CORES = _Tile(queries=16, keys=16, warps=8)
+
+
 class FusedAttention(FusedDense):
     reads_whole_cache = False
 
@@ -102,7 +105,7 @@ class FusedAttention(FusedDense):
         shape = (token_count, attention.heads, splits)
         split_outputs = queries.new_empty(*shape, attention.head_size, dtype=torch.float32)
         log_sum_exps = queries.new_empty(shape, dtype=torch.float32)
-        tile = _tile_for(attention, self.dtype)
+        tile = _tile_for(attention, self.dtype) if self._has_tensor_cores else _TILE_WITHOUT_TENSOR_CORES
         tile_rows = SMALLEST_DOT_SIZE if token_count == 1 else tile.queries
         query_tiles = cdiv(token_count * _group_size(attention), tile_rows)
         kernels.attend[query_tiles, attention.kv_heads, splits](

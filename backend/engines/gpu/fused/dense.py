@@ -1,8 +1,10 @@
 """The operations that take each token alone, and what all launches have in common. Each is one launch."""
 
+from functools import cached_property
 from typing import Any
 
 import torch
+import triton
 from torch import Tensor
 from triton import cdiv, next_power_of_2
 
@@ -25,9 +27,17 @@ COLUMNS_PER_WARP = 256  # eight for each thread
 ROW_BLOCK = 1024  # the columns for one program, in a kernel that need not see the whole row
 SMALLEST_DOT_SIZE = 16  # of each side of a tile that `tl.dot` takes
 _MOST_WARPS = 16
+_AMPERE = 80
 
 
 class FusedDense(TorchOperations):
+    @cached_property
+    def _has_tensor_cores(self) -> bool:
+        """Triton does not use those of older cards. Its `dot` then needs far more registers for a tile."""
+        if triton.knobs.runtime.interpret:
+            return True
+        return bool(triton.runtime.driver.active.get_current_target().arch >= _AMPERE)
+
     def add_and_normalize(self, operation: AddAndNormalize, residual: Tensor, result: Tensor) -> Tensor:
         out = self._empty_inputs(operation.feeds, len(residual))
         self._add_and_normalize_into(out, operation, residual, result)

@@ -18,6 +18,7 @@ from backend.weights.formats.mixed import MixedFormat
 
 _GROUPING_BLOCK = 1024  # choices
 _GROUP_TILE = {"CHOICES": 64, "ROWS": 128, "COLUMNS": 64, "num_warps": 4, "num_stages": 3}
+_GROUP_TILE_WITHOUT_TENSOR_CORES = {"CHOICES": 32, "ROWS": 32, "COLUMNS": 32, "num_warps": 8, "num_stages": 1}
 
 
 class _Groups(NamedTuple):
@@ -107,9 +108,10 @@ class FusedExperts(FusedProducts):
         rows = self.weights.matrices[matrix]
         expert_count, token_count = groups.choices.shape
         out = inputs.new_empty(groups.choice_count, matrix.rows_per_expert)
+        tile = _GROUP_TILE if self._has_tensor_cores else _GROUP_TILE_WITHOUT_TENSOR_CORES
         # Each group that has any choices can end with a tile that is not full.
-        most_tiles = len(out) // _GROUP_TILE["CHOICES"] + min(expert_count, len(out))
-        kernels.multiply_groups[cdiv(out.shape[1], _GROUP_TILE["ROWS"]), most_tiles](
+        most_tiles = len(out) // tile["CHOICES"] + min(expert_count, len(out))
+        kernels.multiply_groups[cdiv(out.shape[1], tile["ROWS"]), most_tiles](
             inputs=inputs,
             weights=rows.values,
             scales=rows.scales,
@@ -124,7 +126,7 @@ class FusedExperts(FusedProducts):
             CHOICES_PER_INPUT=groups.choice_count // len(inputs),
             EXPERTS=expert_count,
             EXPERTS_BLOCK=next_power_of_2(expert_count),
-            **_GROUP_TILE,
+            **tile,
         )
         return out
 

@@ -59,7 +59,7 @@ class FusedProducts(FusedDense):
         """Whether a kernel reads the weights as they are stored. If not, they are unpacked for cuBLAS."""
         format = self.weights.formats[matrix]
         if format == INT8:
-            return token_count <= _MOST_TOKENS_WITHOUT_UNPACKING
+            return token_count <= (_MOST_TOKENS_WITHOUT_UNPACKING if self._has_tensor_cores else 1)
         return _is_packed(format) and token_count <= FEW_TOKENS
 
     def _multiply_in_place(self, linear: Linear, inputs: Tensor) -> Tensor:

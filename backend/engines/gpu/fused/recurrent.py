@@ -54,7 +54,8 @@ class FusedRecurrence(FusedDense):
     ) -> Tensor:
         net = operation.delta_net
         inputs = self._convolve_heads(net, projected, history)
-        advance = _advance_by_tokens if len(projected) <= FEW_TOKENS else _advance_by_chunks
+        in_chunks = len(projected) > FEW_TOKENS and self._has_tensor_cores
+        advance = _advance_by_chunks if in_chunks else _advance_by_tokens
         outputs = advance(net, inputs, state)
         return self._normalize_and_gate(operation, outputs, projected)
 

@@ -8,14 +8,14 @@ import pytest
 
 pytest.importorskip("triton")
 
-SAMPLE = {"80": ["models", "Q6_K"], "90": ["models", "Q4_K"]}
+SAMPLE = {"75": "Q4_K", "80": "models", "120": "Q6_K"}
 
 
-def test_the_kernels_compile_for_ampere_and_hopper(tmp_path):
+def test_the_kernels_compile_without_spills(tmp_path):
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "tests.support.cross_compile"]
     children = [
-        subprocess.Popen([*command, capability, "--only", *groups], env=environment)
-        for capability, groups in SAMPLE.items()
+        subprocess.Popen([*command, capability, "--only", group], env=environment)
+        for capability, group in SAMPLE.items()
     ]
     assert [child.wait() for child in children] == [0, 0]

@@ -422,6 +422,15 @@ def test_mix_packed_experts(twins, names, tokens, hidden, total, per_token, size
     assert_experts_are_mixed_alike(twins, experts, tokens)
 
 
+def test_a_card_without_tensor_cores_gets_the_same_results(twins):
+    twins.fused._has_tensor_cores = False
+    twins.make.hidden = 32
+    assert_experts_are_mixed_alike(twins, twins.fill(twins.make.experts(1, 1, size=32), PACKED["Q4_0"]), 33)
+    test_int8_products(twins, tokens=2, rows=3, columns=64, has_bias=True)
+    test_attention_reads_only_the_length_in_use(twins, 20, 40, None, None, (1, 1, 16), FLOATS)
+    test_apply_delta_rule(twins, FLOATS, tokens=9, sizes=(1, 1, 4, 8))
+
+
 def test_an_expert_can_have_more_tokens_than_a_tile(twins):
     assert_experts_are_mixed_alike(twins, twins.fill(twins.make.experts(2, 2, size=8)), tokens=66)
 

@@ -43,7 +43,9 @@ def test_a_gguf_file_stays_packed_and_gives_the_logits_of_its_unpacked_weights(t
     pytest.importorskip("gguf")
     from tests.support.gguf_files import save_as_gguf
 
-    folder = save_tiny_model(tmp_path / "source", hidden_size=256, intermediate_size=256, head_dim=128)
+    folder = save_tiny_model(
+        tmp_path / "source", hidden_size=256, intermediate_size=256, num_attention_heads=4
+    )
     file = save_as_gguf(folder, tmp_path / "tiny.gguf", "Q4_0")
     model = load(file)
     assert (model.info.engine, model.info.weight_format) == ("cuda", "Q4_0")
