@@ -6,17 +6,17 @@ from backend.architectures.families import GGUF_FAMILIES
 from backend.catalog.judgement.gguf_tokenizer import check_tokenizer
 from backend.catalog.judgement.limits import check_sizes
 from backend.catalog.judgement.outlook import Outlook
-from backend.catalog.judgement.sizes import footprint_of
 from backend.refusal import (
     GGUF_REMEDY,
     CannotRunError,
     quoted,
 )
+from backend.weights.footprint import on_fast_engine
+from backend.weights.formats.choice import stored_types_of
 from backend.weights.gguf.config_fields import config_fields, stated_sizes
 from backend.weights.gguf.contents import contents_of
 from backend.weights.gguf.header import Header
 from backend.weights.gguf.layout import check_layout
-from backend.weights.memory import parameters_in
 
 
 def check_architecture(architecture: str, name: str) -> None:
@@ -48,7 +48,8 @@ def judge_gguf(header: Header, name: str) -> Outlook:
     check_metadata(header, name)
     check_layout(header, name)
     contents = contents_of(header, name)
-    return Outlook(footprint_of(contents.fields, parameters_in(contents.architecture)), is_certain=True)
+    stored_types = stored_types_of(contents.architecture, contents.shapes, contents.quantised_types)
+    return Outlook(on_fast_engine(contents.architecture, stored_types=stored_types))
 
 
 @cache

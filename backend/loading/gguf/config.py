@@ -9,6 +9,7 @@ from backend.refusal import CannotRunError, damaged
 from backend.weights.gguf.config_fields import config_fields
 from backend.weights.gguf.header import Header
 from backend.weights.gguf.stored import open_tensor
+from backend.weights.gguf.vocabulary import StoredVocabulary
 
 
 def read_config(header: Header, name: str) -> Any:
@@ -28,11 +29,7 @@ def generation_config(header: Header) -> dict[str, Any]:
     """With the fields of a generation_config.json."""
     metadata = header.metadata
     return {
-        "eos_token_id": [
-            metadata.get("tokenizer.ggml.eos_token_id"),  # the end of the text
-            metadata.get("tokenizer.ggml.eot_token_id"),  # of a turn
-            metadata.get("tokenizer.ggml.eom_token_id"),  # of a message
-        ],
+        "eos_token_id": StoredVocabulary(header).end_tokens,
         "temperature": metadata.get("general.sampling.temp"),
         "top_k": metadata.get("general.sampling.top_k"),
         "top_p": metadata.get("general.sampling.top_p"),

@@ -37,10 +37,6 @@ def read_tokenizer(header: Header, name: str) -> Any:
     return wrapper
 
 
-def end_tokens(header: Header) -> list[int]:
-    return StoredVocabulary(header).end_tokens
-
-
 def _added_token(vocabulary: StoredVocabulary, token: int, text: str) -> Any:
     strips_space = vocabulary.strips_space_after(text)
     return AddedToken(text, special=vocabulary.is_special(token), normalized=False, rstrip=strips_space)

@@ -21,7 +21,7 @@ from backend.architectures.gguf.spellings import FUSED_MODULES, KEY_AND_VALUE_MO
 from backend.architectures.tensors import NO_TENSOR, Part, Shape, TensorName, Weight, stored_shapes
 from backend.refusal import CannotRunError, damaged, lacks_weights, quoted
 from backend.weights.gguf.config_fields import config_fields, refusing
-from backend.weights.gguf.header import Header, TensorPlace
+from backend.weights.gguf.header import Header, TensorPlace, parts_of
 from backend.weights.gguf.types import quantised_type
 from backend.weights.spelling import own_tensor
 
@@ -149,7 +149,7 @@ def _check_tensors(header: Header, shapes: Mapping[str, Shape], name: str) -> No
         if tensor not in header.tensors:
             raise lacks_weights(name, tensor)
         if _without_ones(header.tensors[tensor].shape) != _without_ones(shape):
-            raise _wrong_size(name, tensor)
+            raise _wrong_size(header, name, tensor)
 
 
 def _check_other_tensors(
@@ -161,7 +161,7 @@ def _check_other_tensors(
     for tensor in sorted(header.tensors.keys() - used.keys()):
         if tensor in ROPE_TENSORS:
             if header.tensors[tensor].shape not in rope_shapes:
-                raise _wrong_size(name, tensor)
+                raise _wrong_size(header, name, tensor)
         elif not _is_spare(tensor, architecture, header):
             raise UnsupportedModelError(f"it has an unknown tensor ({quoted(tensor)})")
 
@@ -195,5 +195,7 @@ def _without_ones(shape: Shape) -> Shape:
     return tuple(length for length in shape if length != 1)
 
 
-def _wrong_size(name: str, tensor: str) -> CannotRunError:
-    return damaged(name, f"its tensor {tensor} has another size than its metadata gives")
+def _wrong_size(header: Header, name: str, tensor: str) -> CannotRunError:
+    path = header.tensors[tensor].path
+    where = f" in {path.name}" if len(parts_of(path)) > 1 else ""  # that part may be of another model
+    return damaged(name, f"its tensor {tensor}{where} has another size than its metadata gives")

@@ -13,7 +13,8 @@ from tokenizers import pre_tokenizers
 from backend.architectures.gguf_tokenizers import PRE_TOKENIZERS
 from backend.generation.processor import ChatProcessor
 from backend.generation.vocabulary import Vocabulary
-from backend.loading.gguf.tokenizer import end_tokens, read_tokenizer
+from backend.loading.gguf.config import generation_config
+from backend.loading.gguf.tokenizer import read_tokenizer
 from backend.weights.gguf.header import Header, read_header
 from tests.support.errors import refused
 
@@ -158,7 +159,8 @@ def test_gemma_4_goes_by_its_merges_and_always_starts_with_bos(kind):
 
 
 def processor_of(header):
-    return ChatProcessor(Vocabulary(read_tokenizer(header, "a.gguf")), frozenset(end_tokens(header)), 100)
+    end_tokens = frozenset(generation_config(header)["eos_token_id"])
+    return ChatProcessor(Vocabulary(read_tokenizer(header, "a.gguf")), end_tokens, 100)
 
 
 @pytest.mark.parametrize(
