@@ -265,7 +265,9 @@ def _gguf_fields(metadata: Metadata, config: Config) -> Config:
 def _gguf_head_fields(metadata: Metadata, config: Config, layer_types: list[str]) -> Config:
     """The usual key for the size of a head is for the full layers. The last layer is always one of them."""
     kv_heads = metadata.by_layer("attention.head_count_kv") or [config["num_key_value_heads"]]
-    without_values = set(metadata.layers_with("attn_k.weight")) - set(metadata.layers_with("attn_v.weight"))
+    first_sharing = metadata.layer_count - metadata.count("attention.shared_kv_layers", 0)
+    with_keys = {index for index in metadata.layers_with("attn_k.weight") if index < first_sharing}
+    without_values = with_keys - set(metadata.layers_with("attn_v.weight"))
     return {
         "head_dim": metadata.count("attention.key_length_swa"),
         "global_head_dim": config["head_dim"],

@@ -14,18 +14,25 @@ from tests.support.gguf_models import CASES, TOKENS, assert_same_logits, file_lo
 from tests.support.models import SMOL, load_engine, relative_error
 from tests.support.servers import ask, llama_server
 
-# Their files are right, but llama.cpp has no use for one of their options.
-BEYOND_LLAMA_CPP = {}
+# A model for each way in which the tensors are converted, less the options that llama.cpp lacks.
+SQUARE_STATE = {"linear_value_head_dim": 16, "linear_key_head_dim": 16}
+IN_LLAMA_CPP = {
+    **{
+        name: {}
+        for name in ("llama 3", "gemma2", "gemma3", "gemma4, E", "gemma4, experts", "glm4", "glm4 moe")
+    },
+    **{name: {} for name in ("gpt-oss", "granite moe, shared", "ministral3", "mixtral", "qwen3", "smollm3")},
+    "ernie4.5": {"use_bias": False},
+    "lfm2": {"block_auto_adjust_ff_dim": False},
+    "phi3": {"sliding_window": None},
+    "qwen3-next": SQUARE_STATE | {"mlp_only_layers": None},
+    "qwen3.5 moe": SQUARE_STATE,
+}
 
 
 @pytest.fixture(scope="module", params=CASES)
-def case(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def source(case, tmp_path_factory):
-    return source_of(case, tmp_path_factory.getbasetemp())
+def source(request, tmp_path_factory):
+    return source_of(request.param, tmp_path_factory.getbasetemp())
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +53,10 @@ def test_the_reference_engine_gets_the_weights_of_the_source(source, file):
     assert_same_logits(found, source.logits)
 
 
-def test_llama_cpp_reads_the_same_files_alike(case, source, file):
-    if case in BEYOND_LLAMA_CPP:
-        pytest.skip(f"llama.cpp lacks {BEYOND_LLAMA_CPP[case]}")
+@pytest.mark.parametrize("name", IN_LLAMA_CPP)
+def test_llama_cpp_reads_the_same_files_alike(name, tmp_path, tmp_path_factory):
+    source = source_of(name, tmp_path_factory.getbasetemp(), **IN_LLAMA_CPP[name])
+    file = save_as_gguf(source.folder, tmp_path / "tiny.gguf")
     request = {"prompt": TOKENS, "n_predict": 1, "n_probs": 8, "temperature": 0, "grammar": 'root ::= "a"'}
     with llama_server(file, "-c", "256") as address:
         theirs = ask(address, "/completion", request)["completion_probabilities"][0]["top_logprobs"]
