@@ -8,12 +8,17 @@ from backend.engines.cpu.workspace import aligned_zeros
 from tests.support.mixed_model import random_checkpoint
 
 
-def start_on_random_weights(architecture, formats, prompt_step=120, checkpoint=None):
+def cpu_weights(architecture, formats, checkpoint):
     layout = Layout(architecture, formats)
     memory = aligned_zeros(layout.size, np.uint8)
-    slabs = layout.convert(checkpoint or random_checkpoint(architecture), lambda done, total: None)
+    slabs = layout.convert(checkpoint, lambda done, total: None)
     np.concatenate(list(slabs), out=memory)
-    return start_engine(architecture, CpuWeights(layout, memory), prompt_step, report_compiling=lambda: None)
+    return CpuWeights(layout, memory)
+
+
+def start_on_random_weights(architecture, formats, prompt_step=120, checkpoint=None):
+    weights = cpu_weights(architecture, formats, checkpoint or random_checkpoint(architecture))
+    return start_engine(architecture, weights, prompt_step, report_compiling=lambda: None)
 
 
 def assert_close(found, expected):

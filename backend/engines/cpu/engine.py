@@ -25,11 +25,13 @@ class CpuEngine(CpuCache):
 
     name = "cpu"
 
-    def __init__(self, architecture: Architecture, weights: CpuWeights, prompt_step: int) -> None:
+    def __init__(
+        self, architecture: Architecture, weights: CpuWeights, prompt_step: int, threads: int | None = None
+    ) -> None:
         self.prompt_step = prompt_step
         self._vocabulary_size = architecture.vocabulary_size
         self._padded_vocabulary_size = stored_rows(architecture.head, in_panels=True)
-        self._threads = Threads(start_threads(), *shortest_sleep())
+        self._threads = Threads(threads or start_threads(), *shortest_sleep())
         program = Program(lower(architecture), weights, prompt_step, self._threads.size)
         self._program = program
         self._stages = np.array(program.stages, STAGE)

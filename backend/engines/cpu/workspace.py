@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from backend.engines.cpu.kernels.attention import attention_scratch_size, most_splits, partial_sum_size
+from backend.engines.cpu.kernels.attention.attend import partial_sums_size
+from backend.engines.cpu.kernels.attention.batch import attention_scratch_size
+from backend.engines.cpu.kernels.claims import TASKS_PER_THREAD
 from backend.engines.cpu.kernels.formats.dispatch import PRODUCT_SCRATCH_BYTES
 from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES
 from backend.engines.cpu.kernels.records import Address, AttentionRecord, Buffers, Stage, Work
@@ -39,7 +41,6 @@ class Workspace:
         hidden_size = max(stage.matrix.columns for stage in stages if stage.work == Work.EMBED)
         widest_input = whole_panels(max(stage.matrix.stored_columns for stage in stages))
         widest_result = max(stage.matrix.panels * LANES for stage in products if not stage.writes_logits)
-        widest_queries = max((attention.heads * attention.head_size for attention in attentions), default=0)
         largest_head = max((attention.head_size for attention in attentions), default=0)
         all_layer_inputs = max(stage.layer_inputs.layers * stage.layer_inputs.size for stage in stages)
         sets_aside = any(stage.work == Work.SET_ASIDE for stage in stages)
@@ -63,8 +64,8 @@ class Workspace:
             input_stride=input_stride,
             results=self._floats(most_tokens * result_stride),
             result_stride=result_stride,
-            queries=self._floats(most_tokens * widest_queries),
             partial_sums=self._floats(_partial_sums_size(attentions, most_tokens, threads)),
+            runs_done=self._floats(2 * TASKS_PER_THREAD * threads),  # more batches are not divided into runs
             work=self._floats(max((plan.work_floats for plan in plans), default=0)),
             scratch=self._floats(threads * scratch_stride),
             scratch_stride=scratch_stride,
@@ -77,11 +78,5 @@ class Workspace:
 
 
 def _partial_sums_size(attentions: Sequence[AttentionRecord], most_tokens: int, threads: int) -> int:
-    """Fewer tokens get more splits, so the longest step need not be the one that takes the most room."""
-    shapes = {(attention.heads, attention.kv_heads, attention.head_size) for attention in attentions}
-    sizes = (
-        most_splits(tokens, heads, kv_heads, threads) * tokens * heads * partial_sum_size(head_size)
-        for heads, kv_heads, head_size in shapes
-        for tokens in range(1, most_tokens + 1)
-    )
-    return max(sizes, default=0)
+    shapes = {(each.heads, each.kv_heads, each.head_size, each.window): each for each in attentions}
+    return max((partial_sums_size(each, most_tokens, threads) for each in shapes.values()), default=0)

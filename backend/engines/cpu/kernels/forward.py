@@ -2,7 +2,10 @@
 
 Every thread walks the same list and claims tasks from a shared counter. A stage ends when its tasks are
 done, not when all threads have arrived. So a thread that starts late, or loses its core to the window, holds
-nobody up unless it is in the middle of a task.
+nobody up unless it has claimed a task.
+
+The thread that finishes a stage *leads*: it opens the next one to the others. If that has only one task, as a
+norm has for one token, it does the task itself, and the others go on waiting. That saves a barrier.
 """
 
 from functools import cache
@@ -11,12 +14,10 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, prange, types
 
-from backend.engines.cpu.kernels.attention import (
-    attend,
-    count_attention_tasks,
-    merge_attention,
-    store_keys_and_values,
-)
+from backend.engines.cpu.kernels.attention.attend import attend, count_attention_tasks
+from backend.engines.cpu.kernels.attention.merge import merge_attention
+from backend.engines.cpu.kernels.attention.store import count_store_tasks, store_keys_and_values
+from backend.engines.cpu.kernels.claims import claimed_tasks
 from backend.engines.cpu.kernels.compiler import c_function, entry_point, inlined, kernel
 from backend.engines.cpu.kernels.extension import count_extension_tasks, do_extension_task
 from backend.engines.cpu.kernels.pointers import (
@@ -25,7 +26,9 @@ from backend.engines.cpu.kernels.pointers import (
     atomic_add,
     atomic_load,
     call_address,
+    clock_ticks,
     floats,
+    int64s,
     pause,
     record_at,
 )
@@ -42,10 +45,12 @@ from backend.engines.cpu.kernels.stages import (
     set_aside,
 )
 
-# Each stage counts the tasks that are claimed and those that are done. The two int64 counters have a cache
-# line each, so that threads which wait on one do not slow those which write the other.
-_COUNTERS_PER_LINE = 8
-COUNTERS_PER_STAGE = 2 * _COUNTERS_PER_LINE
+# A stage's int64 counters, by their place. Threads wait on a cache line apart, so as not to slow the others.
+_CLAIMS = 0
+_TASKS_DONE = 1
+_ARRIVALS = 2  # of threads; only the first stage counts them
+_IS_OPEN = 8
+COUNTERS_PER_STAGE = 16
 _SPINS_BEFORE_SLEEP = 4_000
 
 
@@ -56,7 +61,7 @@ def _count_tasks(step: Step, stage: Stage, first_token: int) -> Any:
     if stage.work == Work.ATTEND.value:
         return count_attention_tasks(step, stage.attention, first_token)
     if stage.work == Work.STORE_KEYS_AND_VALUES.value:
-        return (step.tokens - first_token) * stage.attention.kv_heads
+        return count_store_tasks(step, stage.attention)
     if stage.work == Work.EXTENSION.value:
         return count_extension_tasks(step, stage.extension, first_token)
     return step.tokens - first_token
@@ -70,7 +75,7 @@ def _do_task(step: Step, stage: Stage, task: int, first_token: int, scratch: Poi
     elif stage.work == Work.ADD_AND_NORMALIZE.value:
         add_and_normalize(step, stage, token, scratch)
     elif stage.work == Work.STORE_KEYS_AND_VALUES.value:
-        store_keys_and_values(step, stage.attention, task, first_token)
+        store_keys_and_values(step, stage.attention, task, scratch)
     elif stage.work == Work.ATTEND.value:
         attend(step, stage.attention, task, first_token, scratch)
     elif stage.work == Work.MERGE_ATTENTION.value:
@@ -92,9 +97,9 @@ def _do_task(step: Step, stage: Stage, task: int, first_token: int, scratch: Poi
 
 
 @kernel
-def _wait_until_done(step: Step, done: Pointer, tasks: int) -> None:
+def _wait_until_open(step: Step, counters: Pointer) -> None:
     spins = 0
-    while atomic_load(done) < tasks:
+    while not atomic_load(at(counters, _IS_OPEN)):
         spins += 1
         if spins < _SPINS_BEFORE_SLEEP:
             pause()
@@ -102,27 +107,50 @@ def _wait_until_done(step: Step, done: Pointer, tasks: int) -> None:
             call_address(step.threads.sleep, (np.int32(step.threads.sleep_argument),))
 
 
+@kernel
+def _log_task(log: Pointer, stage_index: int, ticks: int) -> None:
+    """The log is int64: a count of entries, and then the stage and the duration of each task."""
+    entry = at(log, 1 + 2 * atomic_add(log, 1))
+    entry[0] = stage_index
+    entry[1] = ticks
+
+
 @inlined
-def _run_stage(step: Step, stage: Stage, counters: Pointer, scratch: Pointer) -> None:
-    first_token = step.tokens - step.scored if stage.only_scored else 0
-    tasks = _count_tasks(step, stage, first_token)
-    claimed = counters
-    done = at(counters, _COUNTERS_PER_LINE)
-    while atomic_load(claimed) < tasks:
-        # Long runs at first, so that memory is read in order; short ones last, to finish together.
-        share = max(1, (tasks - atomic_load(claimed)) // (2 * step.threads.size))
-        first = atomic_add(claimed, share)
-        stop = min(first + share, tasks)
+def _share_stage(
+    step: Step, stage: Stage, index: int, tasks: int, first_token: int, counters: Pointer, scratch: Pointer
+) -> bool:
+    """Does tasks until all are claimed, and tells whether this thread was the one that finished the stage."""
+    log = step.threads.task_log
+    done = 0
+    while True:
+        first, stop = claimed_tasks(atomic_add(at(counters, _CLAIMS), 1), tasks, step.threads.size)
+        if first >= stop:
+            break
         for task in range(first, stop):
+            started = clock_ticks() if log else 0
             _do_task(step, stage, task, first_token, scratch)
-        atomic_add(done, max(0, stop - first))  # another thread may have claimed the last task meanwhile
-    _wait_until_done(step, done, tasks)
+            if log:
+                _log_task(int64s(log), index, clock_ticks() - started)
+        done += stop - first
+    return done > 0 and atomic_add(at(counters, _TASKS_DONE), done) + done == tasks
 
 
-def _run_stages(step: Step, first_stage: Stage, stage_count: int, counters: Pointer, thread: int) -> None:
+def _run_stages(step: Step, first_stage: Stage, stage_count: int, all_counters: Pointer, thread: int) -> None:
     scratch = at(floats(step.buffers.scratch), thread * step.buffers.scratch_stride)
+    leads = stage_count > 0 and atomic_add(at(all_counters, _ARRIVALS), 1) == 0
     for index in range(stage_count):
-        _run_stage(step, record_at(first_stage, index), at(counters, index * COUNTERS_PER_STAGE), scratch)
+        stage = record_at(first_stage, index)
+        first_token = step.tokens - step.scored if stage.only_scored else 0
+        tasks = _count_tasks(step, stage, first_token)
+        if tasks == 0 or (tasks == 1 and not leads):
+            continue
+
+        counters = at(all_counters, index * COUNTERS_PER_STAGE)
+        if leads:
+            atomic_add(at(counters, _IS_OPEN), 1)
+        else:
+            _wait_until_open(step, counters)
+        leads = _share_stage(step, stage, index, tasks, first_token, counters, scratch)
 
 
 @cache

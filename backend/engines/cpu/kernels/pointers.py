@@ -119,10 +119,25 @@ def pause(_typing: Any) -> Any:
     """Tells the processor that this is a wait loop."""
 
     def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
-        if binding.get_process_triple().startswith("x86"):
+        triple = binding.get_process_triple()
+        if triple.startswith("x86"):
             call_llvm(builder, "llvm.x86.sse2.pause", ir.VoidType())
+        elif triple.startswith(("aarch64", "arm64")):
+            # ARM's `yield` takes no time, so a wait that counts its turns would be over at once.
+            whole_system = I32(15)
+            call_llvm(builder, "llvm.aarch64.isb", ir.VoidType(), whole_system)
 
     return types.void(), generate
+
+
+@intrinsic
+def clock_ticks(_typing: Any) -> Any:
+    """Reads the processor's clock, whose rate differs from one kind to another."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return call_llvm(builder, "llvm.readcyclecounter", I64)
+
+    return types.int64(), generate
 
 
 def _caller_of(result: Any) -> Any:

@@ -171,8 +171,8 @@ class Buffers(NamedTuple):
     input_stride: int
     results: Address  # [token][result_stride], of the last product
     result_stride: int
-    queries: Address  # [key-value head][token][query head in the group][head size]
     partial_sums: Address  # see `attention`
+    runs_done: Address  # int64 [batch], for attention; zero between its stages
     work: Address  # an extension's own, from an operation's first stage to its last
     scratch: Address  # [thread][scratch_stride]
     scratch_stride: int
@@ -182,6 +182,7 @@ class Threads(NamedTuple):
     size: int  # how many run the pass
     sleep: Address  # a C function of one int, which gives up the core for a moment
     sleep_argument: int
+    task_log: Address = 0  # for benchmarks; see `forward._log_task`
 
 
 class Step(NamedTuple):

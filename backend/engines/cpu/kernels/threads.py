@@ -3,12 +3,15 @@
 import ctypes
 import os
 import platform
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numba
 import torch
+
+from backend.engines.cpu.kernels.cores import count_useful_cores
 
 if platform.system() == "Darwin":
     # On macOS torch brings its own copy of OpenMP. Numba would load any other that it finds, such as
@@ -21,9 +24,11 @@ parallel_lock = threading.Lock()
 
 
 def start_threads() -> int:
-    """Starts Numba's pool with as many threads as torch uses, and gives their number."""
+    """Starts Numba's pool, and gives the number of its threads, which is at most torch's."""
     wanted = torch.get_num_threads()
     count = min(wanted, int(numba.config.NUMBA_NUM_THREADS))
+    if sys.platform == "linux" and "OMP_NUM_THREADS" not in os.environ:
+        count = min(count, count_useful_cores(os.sched_getaffinity(0)))
     numba.set_num_threads(count)
     torch.set_num_threads(wanted)  # starting Numba's OpenMP can change torch's count
     return count

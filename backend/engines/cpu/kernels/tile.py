@@ -122,7 +122,6 @@ class Arithmetic(Protocol):
 
     sum_type: Any
     columns: int  # how many a turn takes
-    streams: bool  # its panels are part of a large matrix, which is read from memory in order
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
         """Those columns of one panel."""
@@ -140,7 +139,6 @@ class Int8Arithmetic:
 
     sum_type = INTEGERS
     columns = 2
-    streams = True
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
         return builder.sext(load(builder, pointer, ir.VectorType(I8, 2 * LANES)), INT16_PAIRS)
@@ -156,15 +154,15 @@ class Int8Arithmetic:
         return builder.sitofp(total, FLOATS)
 
 
-class _Int16Arithmetic:
-    """A turn takes one column: 16 int16 numbers from the cache, and a float input."""
+class _Bfloat16Arithmetic:
+    """A turn takes one column. bfloat16 is the upper half of a float32, so a shift widens it on any CPU."""
 
     sum_type = FLOATS
     columns = 1
-    streams = False
 
     def load_weights(self, builder: Builder, pointer: Value) -> Value:
-        return builder.sitofp(load(builder, pointer, _INT16S), FLOATS)
+        widened = builder.zext(load(builder, pointer, _INT16S), INTEGERS)
+        return builder.bitcast(builder.shl(widened, ir.Constant(INTEGERS, [16] * LANES)), FLOATS)
 
     def load_inputs(self, builder: Builder, pointer: Value) -> Value:
         return broadcast(builder, builder.load(pointer))
@@ -174,16 +172,6 @@ class _Int16Arithmetic:
 
     def as_floats(self, builder: Builder, total: Value) -> Value:
         return total
-
-
-class _Bfloat16Arithmetic(_Int16Arithmetic):
-    """bfloat16 is the upper half of a float32, so any CPU can widen it with a shift."""
-
-    streams = True
-
-    def load_weights(self, builder: Builder, pointer: Value) -> Value:
-        widened = builder.zext(load(builder, pointer, _INT16S), INTEGERS)
-        return builder.bitcast(builder.shl(widened, ir.Constant(INTEGERS, [16] * LANES)), FLOATS)
 
 
 def spaced(builder: Builder, first: Value, stride: Value, count: int) -> list[Value]:
@@ -201,7 +189,7 @@ def emit_tile(builder: Builder, arithmetic: Arithmetic, rows: int, panels: int, 
     with cgutils.for_range_slice(builder, I64(0), operands.columns, I64(arithmetic.columns)) as (column, _):
         offset = builder.mul(column, I64(LANES))
         pointers = [builder.gep(start, [offset]) for start in panel_starts]
-        if arithmetic.streams and rows < TILE_ROWS:
+        if rows < TILE_ROWS:
             _prefetch_streams(builder, pointers, offset, operands.panel_stride)
         else:
             for pointer in pointers:
@@ -291,5 +279,4 @@ def product_of(arithmetic: Arithmetic) -> Any:
 
 
 int8_panels = product_of(Int8Arithmetic())
-int16_panels = product_of(_Int16Arithmetic())
 bfloat16_panels = product_of(_Bfloat16Arithmetic())

@@ -72,7 +72,7 @@ def test_an_edit_gives_the_logits_of_a_cold_start(tiny_folder):
 def test_more_threads_than_cores_give_the_same_logits(tiny_folder, monkeypatch):
     expected = in_uneven_steps(load_engine(tiny_folder, int8=True, fast=True))
     monkeypatch.setattr(cpu_engine, "start_threads", lambda: 13)
-    assert relative_error(in_uneven_steps(load_engine(tiny_folder, int8=True, fast=True)), expected) < 0.001
+    np.testing.assert_array_equal(in_uneven_steps(load_engine(tiny_folder, int8=True, fast=True)), expected)
 
 
 def test_a_token_outside_the_weights_is_refused(tiny_folder):

@@ -75,7 +75,7 @@ def test_an_unusual_model_matches_the_torch_twin(architecture):
 )
 def test_scoring_only_the_last_token_changes_nothing(architecture):
     engine = start_on_random_weights(architecture, mixed_formats(architecture))
-    for length in (1, 35, 36, 37, 73, 300):  # around the ends of attention's batches of rows
+    for length in (1, 6, 8, 9, 24, 25, 73, 300):  # around the ends of attention's batches of rows
         engine.rewind(Mark(0))
         expected = engine.extend_scoring_each(TOKENS[:length])[-1]
         engine.rewind(Mark(0))

@@ -28,9 +28,9 @@ def _count_tasks(step: Step, record: RecurrentRecord, _first_token: int) -> Any:
     if record.work == RecurrentWork.PREPARE_HEADS.value:
         return 2 * record.delta_net.key_heads + record.delta_net.value_heads
     if record.work == RecurrentWork.APPLY_DELTA_RULE.value:
-        return count_state_tasks(record.delta_net)
+        return count_state_tasks(step, record.delta_net)
     if record.work == RecurrentWork.CONVOLVE_GATED.value:
-        return count_channel_tasks(record.convolution)
+        return count_channel_tasks(step, record.convolution)
     return step.tokens
 
 

@@ -1,13 +1,13 @@
 """The causal convolution that both mixers use, and the two stages of the short convolution."""
 
+from backend.engines.cpu.kernels.claims import TASKS_PER_THREAD
 from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import prepare_input
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
 from backend.engines.cpu.kernels.records import Step
 from backend.engines.cpu.kernels.recurrent.records import ConvolutionRecord, RecurrentRecord
 from backend.engines.cpu.kernels.stages import result_of
-
-_CHANNELS_A_TASK = 128
+from backend.weights.panels import LANES
 
 
 @kernel
@@ -49,15 +49,25 @@ def convolve(
 
 
 @kernel
-def count_channel_tasks(convolution: ConvolutionRecord) -> int:
-    return (convolution.channels + _CHANNELS_A_TASK - 1) // _CHANNELS_A_TASK
+def _channels_in_a_task(step: Step, convolution: ConvolutionRecord) -> int:
+    if step.tokens == 1:  # too little work to be worth a barrier
+        return convolution.channels
+    panels = convolution.channels // LANES
+    return LANES * max(1, panels // (TASKS_PER_THREAD * step.threads.size))
+
+
+@kernel
+def count_channel_tasks(step: Step, convolution: ConvolutionRecord) -> int:
+    size = _channels_in_a_task(step, convolution)
+    return (convolution.channels + size - 1) // size
 
 
 @kernel
 def convolve_gated(step: Step, record: RecurrentRecord, task: int) -> None:
     """Replaces the values of some channels with convolution(input gate * values)."""
-    first_channel = task * _CHANNELS_A_TASK
-    count = min(_CHANNELS_A_TASK, record.convolution.channels - first_channel)
+    size = _channels_in_a_task(step, record.convolution)
+    first_channel = task * size
+    count = min(size, record.convolution.channels - first_channel)
     for token in range(step.tokens):
         input_gates = at(result_of(step, token), first_channel)
         values = at(input_gates, record.value_start)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from backend.engines.cpu.kernels.activation import sigmoid
+from backend.engines.cpu.kernels.claims import TASKS_PER_THREAD
 from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import prepare_input
 from backend.engines.cpu.kernels.pointers import Pointer, at, floats
@@ -14,7 +15,8 @@ from backend.engines.cpu.kernels.recurrent.records import DeltaNetRecord, Recurr
 from backend.engines.cpu.kernels.stages import result_of
 from backend.engines.cpu.kernels.vectors import f32, rms_norm
 
-_VALUES_A_TASK = 32  # few enough that their part of the state stays in the first-level cache
+_MOST_VALUES_IN_A_TASK = 32  # few enough that their part of the state stays in the first-level cache
+_FEWEST_VALUES_IN_A_TASK = 16  # a cache line of outputs
 _LENGTH_EPSILON = 1e-6  # is added to the squared length of a query or a key
 # A part of the state that gets nothing new would decay into denormal numbers, on which some processors are
 # a hundred times slower. So every factor is at least this, and a product of three is still normal.
@@ -81,13 +83,18 @@ def prepare_head(step: Step, record: RecurrentRecord, task: int) -> None:
 
 
 @kernel
-def _tasks_per_head(delta_net: DeltaNetRecord) -> int:
-    return (delta_net.value_size + _VALUES_A_TASK - 1) // _VALUES_A_TASK
+def _divide_values(step: Step, delta_net: DeltaNetRecord) -> Any:
+    """The values in a task, and the tasks of a head."""
+    values = delta_net.value_heads * delta_net.value_size
+    has_enough = values >= _MOST_VALUES_IN_A_TASK * TASKS_PER_THREAD * step.threads.size
+    size = _MOST_VALUES_IN_A_TASK if has_enough else _FEWEST_VALUES_IN_A_TASK
+    return size, (delta_net.value_size + size - 1) // size
 
 
 @kernel
-def count_state_tasks(delta_net: DeltaNetRecord) -> Any:
-    return delta_net.value_heads * _tasks_per_head(delta_net)
+def count_state_tasks(step: Step, delta_net: DeltaNetRecord) -> Any:
+    _, tasks_of_a_head = _divide_values(step, delta_net)
+    return delta_net.value_heads * tasks_of_a_head
 
 
 @kernel
@@ -95,10 +102,11 @@ def apply_delta_rule(step: Step, record: RecurrentRecord, task: int) -> None:
     """Replaces some of a head's values with its outputs. Each value has a row of the state to itself."""
     delta_net = record.delta_net
     key_size = delta_net.key_size
-    head = task // _tasks_per_head(delta_net)
+    task_size, tasks_of_a_head = _divide_values(step, delta_net)
+    head = task // tasks_of_a_head
     key_head = head // delta_net.key_head_run % delta_net.key_heads
-    first_value = task % _tasks_per_head(delta_net) * _VALUES_A_TASK
-    value_count = min(_VALUES_A_TASK, delta_net.value_size - first_value)
+    first_value = task % tasks_of_a_head * task_size
+    value_count = min(task_size, delta_net.value_size - first_value)
     first_row = head * delta_net.value_size + first_value
     state_start = delta_net.state_offset + first_row * key_size
     state = at(floats(step.state), state_start)
