@@ -5,7 +5,7 @@ from functools import cache
 from backend.architectures.families import GGUF_FAMILIES
 from backend.catalog.judgement.gguf_tokenizer import check_tokenizer
 from backend.catalog.judgement.limits import check_sizes
-from backend.catalog.judgement.outlook import Outlook
+from backend.catalog.judgement.outlook import Outlook, rough_outlook
 from backend.refusal import (
     GGUF_REMEDY,
     CannotRunError,
@@ -48,6 +48,8 @@ def judge_gguf(header: Header, name: str) -> Outlook:
     check_metadata(header, name)
     check_layout(header, name)
     contents = contents_of(header, name)
+    if contents.unknown_tensors:  # the reference engine gets it
+        return rough_outlook(header.parameters)
     stored_types = stored_types_of(contents.architecture, contents.shapes, contents.quantised_types)
     return Outlook(on_fast_engine(contents.architecture, stored_types=stored_types))
 

@@ -8,10 +8,12 @@ from typing import Any
 import torch
 import transformers
 
+from backend.architectures.architecture import UnsupportedModelError
 from backend.catalog.judgement.gguf_files import check_metadata
 from backend.loading.gguf.config import generation_config, read_config
 from backend.loading.gguf.state_dict import read_state_dict
 from backend.loading.gguf.tokenizer import read_tokenizer
+from backend.refusal import quoted
 from backend.weights.checkpoint import Checkpoint
 from backend.weights.gguf.contents import contents_of
 from backend.weights.gguf.header import parts_of, read_header
@@ -36,12 +38,14 @@ class GgufFiles:
         return generation_config(self._header)
 
     def open_checkpoint(self) -> AbstractContextManager[Checkpoint]:
+        if unknown := self._contents.unknown_tensors:
+            raise UnsupportedModelError(f"it has an unknown tensor ({quoted(unknown[0])}), which is left out")
         return nullcontext(Checkpoint([GgufTensors(self._contents)]))
 
     def read_network(self, config: Any, **options: Any) -> Any:
         # All matrices are held at once. Those that become int8 have no need of 32 bits meanwhile.
         dtype = torch.float16 if "quantization_config" in options else options["dtype"]
-        with self.open_checkpoint() as checkpoint:
-            weights = read_state_dict(self._contents.architecture, checkpoint, dtype)
+        checkpoint = Checkpoint([GgufTensors(self._contents)])
+        weights = read_state_dict(self._contents.architecture, checkpoint, dtype)
         network_class = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
         return network_class.from_pretrained(None, config=deepcopy(config), state_dict=weights, **options)

@@ -46,6 +46,7 @@ class Contents:
     convention: GgufConvention
     architecture: Architecture
     sources: Mapping[str, Source]  # by `own_tensor`
+    unknown_tensors: list[str]  # of modules that the family does not have
 
     @property
     def shapes(self) -> dict[str, Shape]:
@@ -58,7 +59,7 @@ class Contents:
 
 
 def contents_of(header: Header, name: str) -> Contents:
-    """Raises unless the files hold the model's tensors, and no others that matter."""
+    """Raises unless the files hold the model's tensors."""
     fields = config_fields(header, name)
     if EMBEDDING.weight.gguf not in header.tensors:
         raise lacks_weights(name, EMBEDDING.weight.gguf)
@@ -73,7 +74,8 @@ def contents_of(header: Header, name: str) -> Contents:
         moves = _fused(weights, moves, header)
         shapes = _shapes_in_file(weights, moves)
         _check_tensors(header, shapes, name)
-        _check_other_tensors(header, architecture, shapes, name)
+        _check_rope_tensors(header, architecture, name)
+        unknown_tensors = _unknown_tensors(header, architecture, shapes)
 
     sources = {}
     for weight, part in _parts_of(weights):
@@ -81,7 +83,7 @@ def contents_of(header: Header, name: str) -> Contents:
         place = header.tensors[tensor]._replace(shape=shapes[tensor])
         alone = replace(weight, parts=(Part(_named(tensor), part.rows, tap=part.tap),))
         sources[own_tensor(part)] = Source(place, moves[part], stored_shapes([alone])[tensor])
-    return Contents(fields, convention, architecture, sources)
+    return Contents(fields, convention, architecture, sources, unknown_tensors)
 
 
 def _parts_of(weights: list[Weight]) -> Iterator[tuple[Weight, Part]]:
@@ -152,18 +154,24 @@ def _check_tensors(header: Header, shapes: Mapping[str, Shape], name: str) -> No
             raise _wrong_size(header, name, tensor)
 
 
-def _check_other_tensors(
-    header: Header, architecture: Architecture, used: Mapping[str, Shape], name: str
-) -> None:
-    """One that is not known to be spare may change the logits."""
+def _check_rope_tensors(header: Header, architecture: Architecture, name: str) -> None:
     mixers = (layer.mixer for layer in architecture.layers)
     rope_shapes = {(mixer.rope.size // 2,) for mixer in mixers if isinstance(mixer, Attention) and mixer.rope}
-    for tensor in sorted(header.tensors.keys() - used.keys()):
-        if tensor in ROPE_TENSORS:
-            if header.tensors[tensor].shape not in rope_shapes:
-                raise _wrong_size(header, name, tensor)
-        elif not _is_spare(tensor, architecture, header):
+    for tensor in ROPE_TENSORS:
+        if tensor in header.tensors and header.tensors[tensor].shape not in rope_shapes:
+            raise _wrong_size(header, name, tensor)
+
+
+def _unknown_tensors(header: Header, architecture: Architecture, used: Mapping[str, Shape]) -> list[str]:
+    """Raises for a further scale or bias of a known module, or a further layer: those cannot be left out."""
+    others = sorted(header.tensors.keys() - used.keys() - set(ROPE_TENSORS))
+    unknown = [tensor for tensor in others if not _is_spare(tensor, architecture, header)]
+    used_modules = {_pieces_of(tensor)[1] for tensor in used}
+    for tensor in unknown:
+        _layer, module, _ending = _pieces_of(tensor)
+        if module in used_modules or module.rpartition(".")[0] in used_modules:
             raise UnsupportedModelError(f"it has an unknown tensor ({quoted(tensor)})")
+    return unknown
 
 
 def _is_spare(tensor: str, architecture: Architecture, header: Header) -> bool:

@@ -7,6 +7,7 @@ import gguf
 import pytest
 import torch
 
+from backend import load_model
 from backend.catalog.judgement.gguf_files import judge_gguf
 from backend.loading.describe import describe
 from backend.refusal import CannotRunError
@@ -279,6 +280,14 @@ def test_what_would_give_wrong_logits_is_refused(cause, tiny, tmp_path):
     path = saved(tiny(case), tmp_path / "a.gguf", **changes)
     with refused(cause):
         file_logits(path)
+
+
+def test_a_file_with_an_unknown_module_goes_to_the_reference_engine_and_says_why(tiny, tmp_path):
+    path = saved(tiny("smollm"), tmp_path / "a.gguf", edits=[added("cls.output.weight")])
+    assert not judge_gguf(read_header(path), "tiny").is_certain
+    info = load_model(path, device="cpu", int8=False).info
+    assert info.engine == "reference"
+    assert "unknown tensor (cls.output.weight), which is left out" in " ".join(info.notes)
 
 
 ODD_VALUES = [
