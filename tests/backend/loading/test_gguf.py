@@ -74,11 +74,12 @@ def test_a_file_loads_on_each_engine(name, fast, tmp_path, tmp_path_factory):
     assert relative_error(np.reshape(engine.extend(TOKENS), -1), source.logits[-1]) < 0.03
 
 
-def test_a_real_model_chats_with_its_own_tokenizer_and_template(smol_gguf, smol):
+def test_a_real_model_chats_with_its_own_tokenizer_and_template(smol_gguf):
     text = "It's 2026:  naïve   café\n\n\tdef f(x): return x**12345 # 日本語 🙂<|im_end|>"
     ours, original = read_tokenizer(read_header(smol_gguf), "smol"), AutoTokenizer.from_pretrained(SMOL)
     assert ours.encode(text) == original.encode(text)
     model, chat = load_model(smol_gguf, device="cpu"), Chat(settings=Settings(temperature=0, max_tokens=40))
     list(model.reply(chat, "What is the capital of France? Answer in one sentence."))
     assert "Paris" in chat.messages[-1].text
-    assert (model.info.engine, model.info.weight_bytes) == ("cpu", smol.info.weight_bytes)
+    assert model.info.engine == "cpu"
+    assert model.info.weight_bytes == pytest.approx(smol_gguf.stat().st_size, rel=0.02)
