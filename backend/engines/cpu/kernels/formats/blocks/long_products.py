@@ -4,6 +4,9 @@ It takes `WIDEST_TILE` panels, and goes through their columns in *chunks*. A chu
 in the first-level cache while all strips of rows pass by it.
 """
 
+from math import ceil
+from typing import NamedTuple
+
 from backend.engines.cpu.kernels.formats.blocks.instructions import advance, each, for_range, smaller, store
 from backend.engines.cpu.kernels.formats.blocks.layouts import FLOATS_BYTES, Target
 from backend.engines.cpu.kernels.formats.blocks.short_products import panel_bytes
@@ -13,7 +16,6 @@ from backend.engines.cpu.kernels.formats.dispatch import PRODUCT_SCRATCH_BYTES
 from backend.engines.cpu.kernels.pointers import I64
 from backend.engines.cpu.kernels.tile import (
     CACHE_LINE,
-    FIRST_LEVEL,
     FLOATS,
     SECOND_LEVEL,
     WIDEST_TILE,
@@ -25,7 +27,14 @@ from backend.weights.formats.blocks.panels import QUAD_BYTES
 from backend.weights.panels import LANES
 
 _CHUNK_COLUMNS = 256
-_PREFETCH_INPUTS = True
+_STRIPS_TO_PREFETCH = 6  # so many can between them ask for all of the next chunk
+
+
+class _Upcoming(NamedTuple):
+    """The bytes that a tile asks memory for while it works, so that reading and arithmetic overlap."""
+
+    panels: list[Value]
+    step: Value  # from one request to the next
 
 
 def emit_long_product(
@@ -33,10 +42,9 @@ def emit_long_product(
 ) -> None:
     """A strip has the processor's `tile_rows`, and there is at least one."""
     builder = target.builder
-    processor = target.processor
     assert WIDEST_TILE * _unpacked_bytes(target) <= PRODUCT_SCRATCH_BYTES
     stride = panel_bytes(target, columns)
-    _zero_results(target, builder.mul(strips, I64(processor.tile_rows)), rows)
+    _zero_results(target, builder.mul(strips, I64(target.processor.tile_rows)), rows)
 
     with for_range(builder, 0, columns, _CHUNK_COLUMNS) as first_column:
         count = smaller(builder, builder.sub(columns, first_column), I64(_CHUNK_COLUMNS))
@@ -48,19 +56,37 @@ def emit_long_product(
         # After the last chunk, this thread will most likely get the panels that follow.
         is_last = builder.icmp_signed("==", builder.add(first_column, count), columns)
         next_panels = advance(builder, weights, WIDEST_TILE, stride)
-        upcoming = builder.select(is_last, next_panels, advance(builder, chunk, panel_bytes(target, count)))
+        next_chunk = builder.select(is_last, next_panels, advance(builder, chunk, panel_bytes(target, count)))
 
-        run_columns = I64(target.run.columns)
-        inputs = advance(
-            builder, rows.inputs, builder.udiv(first_column, run_columns), target.run.input_bytes
-        )
-        with for_range(builder, 0, strips) as strip:
-            _prefetch_share(target, upcoming, stride, strip, strips)
-            row = builder.mul(strip, I64(processor.tile_rows))
-            with for_range(builder, 0, WIDEST_TILE, processor.tile_panels) as panel:
-                unpacked = advance(builder, scratch, panel, _unpacked_bytes(target))
-                own_rows = rows._replace(inputs=inputs).starting_at(builder, row, panel)
-                _emit_tile(target, unpacked, builder.udiv(count, run_columns), own_rows)
+        first_run = builder.udiv(first_column, I64(target.run.columns))
+        own_rows = rows._replace(inputs=advance(builder, rows.inputs, first_run, target.run.input_bytes))
+        _emit_strips(target, scratch, count, strips, own_rows, next_chunk, stride)
+
+
+def _emit_strips(
+    target: Target, unpacked: Value, columns: Value, strips: Value, rows: Rows, next_chunk: Value, stride: Value
+) -> None:
+    builder = target.builder
+    processor = target.processor
+    runs = builder.udiv(columns, I64(target.run.columns))
+    requests_in_a_tile = builder.mul(runs, I64(_requests_in_a_turn(target)))
+    chunk_bytes = builder.add(panel_bytes(target, columns), I64(CACHE_LINE))
+    even_step = builder.udiv(chunk_bytes, builder.mul(requests_in_a_tile, strips))
+    step = smaller(builder, builder.add(even_step, I64(1)), I64(CACHE_LINE))
+
+    with for_range(builder, 0, strips) as strip:
+        row = builder.mul(strip, I64(processor.tile_rows))
+        share = advance(builder, next_chunk, builder.mul(strip, requests_in_a_tile), step)
+        with for_range(builder, 0, WIDEST_TILE, processor.tile_panels) as panel:
+            shares = spaced(builder, advance(builder, share, panel, stride), stride, processor.tile_panels)
+            weights = advance(builder, unpacked, panel, _unpacked_bytes(target))
+            _emit_tile(target, weights, runs, rows.starting_at(builder, row, panel), _Upcoming(shares, step))
+
+
+def _requests_in_a_turn(target: Target) -> int:
+    """For each panel."""
+    lines = target.layout.block_bytes / target.layout.runs / CACHE_LINE
+    return ceil(lines / _STRIPS_TO_PREFETCH)
 
 
 def _unpacked_bytes(target: Target) -> int:
@@ -88,19 +114,7 @@ def _unpack(target: Target, chunk: Value, columns: Value, unpacked: Value) -> No
             store(builder, run.factor(factor), advance(builder, factors, factor, FLOATS_BYTES))
 
 
-def _prefetch_share(target: Target, chunk: Value, stride: Value, strip: Value, strips: Value) -> None:
-    """Each strip asks memory for its share of a chunk, so that reading and arithmetic overlap."""
-    builder = target.builder
-    chunk_bytes = _CHUNK_COLUMNS // target.layout.block_columns * target.layout.block_bytes
-    lines = I64(chunk_bytes // CACHE_LINE + 1)
-    first = builder.udiv(builder.mul(lines, strip), strips)
-    stop = builder.udiv(builder.mul(lines, builder.add(strip, I64(1))), strips)
-    with for_range(builder, first, stop) as line:
-        for panel in spaced(builder, chunk, stride, WIDEST_TILE):
-            prefetch(builder, advance(builder, panel, line, CACHE_LINE), SECOND_LEVEL)
-
-
-def _emit_tile(target: Target, unpacked: Value, runs: Value, rows: Rows) -> None:
+def _emit_tile(target: Target, unpacked: Value, runs: Value, rows: Rows, upcoming: _Upcoming) -> None:
     """It adds to the results. The integer sums fill the registers, so the totals stay in memory."""
     builder = target.builder
     layout = target.run
@@ -115,7 +129,9 @@ def _emit_tile(target: Target, unpacked: Value, runs: Value, rows: Rows) -> None
         starts = [advance(builder, first, panel, _unpacked_bytes(target)) for panel in panels]
         weights = [Run(target, start, advance(builder, start, layout.codes_bytes)) for start in starts]
         run_inputs = [advance(builder, row, index, layout.input_bytes) for row in inputs]
-        if _PREFETCH_INPUTS:
-            for row in run_inputs:
-                prefetch(builder, advance(builder, row, height, rows.input_stride), FIRST_LEVEL)
+        requests = _requests_in_a_turn(target)
+        for request in range(requests):
+            number = builder.add(builder.mul(index, I64(requests)), I64(request))
+            for panel in upcoming.panels:
+                prefetch(builder, advance(builder, panel, number, upcoming.step), SECOND_LEVEL)
         add_run(target, weights, run_inputs, totals)

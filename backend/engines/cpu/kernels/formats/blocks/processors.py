@@ -29,6 +29,7 @@ class Processor:
     register_bytes: int
     products: Products
     byte_shuffle: str = ""  # an instruction that looks bytes up in a table of 16
+    register_class: str = ""  # the letter by which inline assembly asks for a vector register
     converts_float16: bool = True
     tile_rows: int  # the tallest tile whose sums fit the registers,
     tile_panels: int = 1  # at this width,
@@ -44,13 +45,26 @@ class Processor:
         pieces = zip(*(split(builder, vector, registers) for vector in vectors), strict=True)
         return join(builder, [call_llvm(builder, name, result, *piece) for piece in pieces])
 
+    def pinned(self, builder: Builder, vector: Value) -> Value:
+        """The same 64 bytes, passed through empty assembly, whose order LLVM keeps.
+
+        Left free, it reorders a tile's products until their sums no longer fit the registers.
+        """
+        if not self.register_class:
+            return vector
+        pieces = split(builder, vector, QUAD_BYTES // self.register_bytes)
+        kind = ir.FunctionType(pieces[0].type, [pieces[0].type])
+        in_place = f"={self.register_class},0"
+        return join(builder, [builder.asm(kind, "", in_place, [piece], side_effect=True) for piece in pieces])
+
 
 AVX512_VNNI = Processor(
     name="avx512_vnni",
     register_bytes=64,
     products=Products.VNNI,
     byte_shuffle="llvm.x86.avx512.pshuf.b.512",
-    tile_rows=6,
+    register_class="v",
+    tile_rows=4,
     tile_panels=4,
     packed_tile_rows=8,
 )
@@ -59,6 +73,7 @@ AVX512 = Processor(
     register_bytes=64,
     products=Products.X86_PAIRS,
     byte_shuffle="llvm.x86.avx512.pshuf.b.512",
+    register_class="v",
     tile_rows=6,
     tile_panels=2,
     packed_tile_rows=8,
@@ -68,6 +83,7 @@ AVX2_VNNI = Processor(
     register_bytes=32,
     products=Products.VNNI,
     byte_shuffle="llvm.x86.avx2.pshuf.b",
+    register_class="x",
     tile_rows=6,
     packed_tile_rows=4,
 )
@@ -76,6 +92,7 @@ AVX2 = Processor(
     register_bytes=32,
     products=Products.X86_PAIRS,
     byte_shuffle="llvm.x86.avx2.pshuf.b",
+    register_class="x",
     tile_rows=4,
     packed_tile_rows=4,
 )
@@ -84,6 +101,7 @@ NEON = Processor(
     register_bytes=16,
     products=Products.NEON_DOT,
     byte_shuffle="llvm.aarch64.neon.tbl1.v16i8",
+    register_class="w",
     tile_rows=6,
     packed_tile_rows=4,
 )

@@ -12,8 +12,7 @@ from backend.engines.cpu.kernels.formats.blocks.unpacking import for_each_run
 from backend.engines.cpu.kernels.pointers import I64
 from backend.engines.cpu.kernels.tile import CACHE_LINE, FLOATS, SECOND_LEVEL, Value, prefetch, spaced
 
-_PREFETCH_BYTES = 2048
-_PREFETCH_LEVEL = SECOND_LEVEL
+_PREFETCH_BYTES = 6144
 
 
 def emit_short_product(
@@ -45,7 +44,7 @@ def _emit_tile(target: Target, height: int, panel: Value, columns: Value, rows: 
     with for_each_run(target, [panel], columns) as (index, runs):
         here = advance(builder, panel, index, bytes_in_a_turn)
         for line in range(0, bytes_in_a_turn, CACHE_LINE):
-            prefetch(builder, advance(builder, here, _PREFETCH_BYTES + line), _PREFETCH_LEVEL)
+            prefetch(builder, advance(builder, here, _PREFETCH_BYTES + line), SECOND_LEVEL)
         run_inputs = [advance(builder, row, index, target.run.input_bytes) for row in inputs]
         add_run(target, runs, run_inputs, [[total] for total in totals])
 

@@ -30,19 +30,22 @@ class Sum:
     def total(self) -> Value:
         return self._total
 
+    def _set_total(self, total: Value) -> None:
+        self._total = self._processor.pinned(self._builder, total)
+
 
 class _VnniSum(Sum):
     def add(self, codes: Value, inputs: Value) -> None:
         name = f"llvm.x86.avx512.vpdpbusd.{8 * self._processor.register_bytes}"
         # Older versions of LLVM want the bytes declared as int32, and newer ones still accept that.
         operands = [self._builder.bitcast(quad, INTEGERS) for quad in (codes, inputs)]
-        self._total = self._processor.call(self._builder, name, I32, self._total, *operands)
+        self._set_total(self._processor.call(self._builder, name, I32, self._total, *operands))
 
 
 class _NeonSum(Sum):
     def add(self, codes: Value, inputs: Value) -> None:
         name = "llvm.aarch64.neon.sdot.v4i32.v16i8"
-        self._total = self._processor.call(self._builder, name, I32, self._total, codes, inputs)
+        self._set_total(self._processor.call(self._builder, name, I32, self._total, codes, inputs))
 
 
 class _SumOfPairs(Sum):
@@ -54,7 +57,9 @@ class _SumOfPairs(Sum):
     def add(self, codes: Value, inputs: Value) -> None:
         bound = 2 * self._largest_code * LARGEST_INPUT
         pairs = self._multiply_pairs(codes, inputs)
-        self._pairs = self._builder.add(self._pairs, pairs) if self._bound else pairs
+        if self._bound:
+            pairs = self._processor.pinned(self._builder, self._builder.add(self._pairs, pairs))
+        self._pairs = pairs
         self._bound += bound
         if self._bound + bound > LARGEST_INT16:
             self._widen()
@@ -65,7 +70,7 @@ class _SumOfPairs(Sum):
         return self._total
 
     def _widen(self) -> None:
-        self._total = self._builder.add(self._total, self._add_neighbours(self._pairs))
+        self._set_total(self._builder.add(self._total, self._add_neighbours(self._pairs)))
         self._bound = 0
 
     def _multiply_pairs(self, codes: Value, inputs: Value) -> Value:
