@@ -73,19 +73,27 @@ def _overflows_float16(config: Any) -> bool:
     return str(config.model_type).startswith(PREFIXES_THAT_OVERFLOW_FLOAT16)
 
 
-def cpu_prompt_step(weight_count: int) -> int:
+def cpu_engine_speed() -> int:
+    """In prefill, as a multiple of the speed that the length of a CPU step assumes."""
+    has_wide_vectors = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return torch.get_num_threads() * (2 if has_wide_vectors else 1)
+
+
+def cpu_prompt_step(weight_count: int, speed: int = 1) -> int:
     """Sized so that a step, and so a cancel, takes about the same time whatever the model."""
-    units = int(_PRODUCTS_IN_A_CPU_STEP / weight_count) // _CPU_STEP_UNIT
+    units = int(speed * _PRODUCTS_IN_A_CPU_STEP / weight_count) // _CPU_STEP_UNIT
+    if units > 2:
+        units -= units % 2  # attention works in batches of two units
     return _CPU_STEP_UNIT * max(1, min(units, _MOST_CPU_STEP_UNITS))
 
 
-def cpu_expert_prompt_step(active_weight_count: int, weight_count: int) -> int:
+def cpu_expert_prompt_step(active_weight_count: int, weight_count: int, speed: int = 1) -> int:
     """A step reads nearly every expert, each for a few of its tokens, so short steps wait for memory.
 
     So it is twice as long as usual, and at least as much work as a dense model's shortest, of the same size.
     """
     units = min(round(weight_count / active_weight_count), _MOST_CPU_STEP_UNITS)
-    return max(2 * cpu_prompt_step(active_weight_count), _CPU_STEP_UNIT * units)
+    return max(2 * cpu_prompt_step(active_weight_count, speed), _CPU_STEP_UNIT * units)
 
 
 def gpu_prompt_step(device: torch.device) -> int:

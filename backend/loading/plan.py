@@ -119,9 +119,10 @@ def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placeme
 
 def _cpu_engine_step(architecture: Architecture) -> int:
     active_count = products_per_token(architecture)
+    speed = hardware.cpu_engine_speed()
     if architecture.has_experts:
-        return hardware.cpu_expert_prompt_step(active_count, parameters_in(architecture))
-    return hardware.cpu_prompt_step(active_count)
+        return hardware.cpu_expert_prompt_step(active_count, parameters_in(architecture), speed)
+    return hardware.cpu_prompt_step(active_count, speed)
 
 
 def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
