@@ -8,6 +8,7 @@ Python loops unroll. An `Arithmetic` writes the instructions that depend on the 
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from llvmlite import ir
@@ -52,8 +53,13 @@ class Operands(NamedTuple):
 
 def pick_lanes(builder: Builder, indices: Sequence[int], vector: Value, second: Value = None) -> Value:
     """The indices run through `vector`, and on through `second`."""
-    order = ir.Constant(ir.VectorType(I32, len(indices)), list(indices))
-    return builder.shuffle_vector(vector, second or vector, order)
+    return builder.shuffle_vector(vector, second or vector, _lane_order(tuple(indices)))
+
+
+@cache
+def _lane_order(indices: tuple[int, ...]) -> Value:
+    """llvmlite is slow to make a constant."""
+    return ir.Constant(ir.VectorType(I32, len(indices)), list(indices))
 
 
 def load(builder: Builder, pointer: Value, kind: Any) -> Value:

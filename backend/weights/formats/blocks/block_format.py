@@ -8,14 +8,26 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from backend.architectures.architecture import UnsupportedModelError
-from backend.weights.formats.blocks import panels
+from backend.weights.formats.blocks.panels import PanelLayout, pack_blocks
 from backend.weights.formats.blocks.unpacking import UnpackedBlocks
 from backend.weights.formats.floats import BFLOAT16, FloatFormat
 from backend.weights.formats.format import EncodedRows
+from backend.weights.panels import LANES
 
 if TYPE_CHECKING:
     import torch
     from torch import Tensor
+
+# The bits of a group number in a CPU panel, and what is added to it so that it is never negative.
+# IQ4_XS needs only 6 bits, but has too few groups to fill a plane of 2.
+_GROUP_NUMBERS = {
+    "Q2_K": (4, 0),
+    "Q3_K": (6, 32),
+    "Q4_K": (6, 0),
+    "Q5_K": (6, 0),
+    "Q6_K": (8, 128),
+    "IQ4_XS": (8, 128),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +57,20 @@ class BlockFormat:
     def unquantised(self) -> FloatFormat:
         return BFLOAT16
 
+    @property
+    def panel_layout(self) -> PanelLayout:
+        group_bits, zero_group_number = _GROUP_NUMBERS.get(self.name, (0, 0))
+        return PanelLayout(
+            block_columns=self.block_columns,
+            group_columns=self.group_columns,
+            code_bits=self.code_bits,
+            zero_code=self.zero_code,
+            codebook=self.codebook,
+            has_offset=self.has_offset,
+            group_bits=group_bits,
+            zero_group_number=zero_group_number,
+        )
+
     def stored_columns(self, columns: int) -> int:
         return columns
 
@@ -52,7 +78,7 @@ class BlockFormat:
         return columns // self.block_columns * self.block_bytes
 
     def panel_row_bytes(self, columns: int) -> int:
-        return panels.row_bytes(self, columns)
+        return columns // self.block_columns * self.panel_layout.block_bytes // LANES
 
     def empty(self, rows: int, columns: int, device: torch.device) -> EncodedRows:
         import torch
@@ -91,7 +117,7 @@ class BlockFormat:
         return linear(prepared, self.decode(rows, prepared.shape[-1]).to(prepared.dtype))
 
     def pack_panels(self, rows: EncodedRows) -> Tensor:
-        return panels.pack(self, rows)
+        return pack_blocks(self.panel_layout, self.unpack(rows.in_whole_panels().values))
 
     def _levels(self, codes: Tensor) -> Tensor:
         if self.codebook is None:

@@ -19,29 +19,16 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
-from backend.weights.formats.format import EncodedRows
 from backend.weights.panels import LANES
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from backend.weights.formats.blocks.block_format import BlockFormat
     from backend.weights.formats.blocks.unpacking import UnpackedBlocks
 
 _SHORTEST_RUN = 32
 QUAD_COLUMNS = 4
 QUAD_BYTES = LANES * QUAD_COLUMNS
-
-# The bits of a stored group number, and what is added to it so that it is never negative.
-# IQ4_XS needs only 6 bits, but has too few groups to fill a plane of 2.
-_GROUP_NUMBERS = {
-    "Q2_K": (4, 0),
-    "Q3_K": (6, 32),
-    "Q4_K": (6, 0),
-    "Q5_K": (6, 0),
-    "Q6_K": (8, 128),
-    "IQ4_XS": (8, 128),
-}
 
 
 class ScaleType(Enum):
@@ -110,31 +97,9 @@ class PanelLayout:
         return self.codes_start + self.runs * self.run_bytes
 
 
-def layout_of(format: BlockFormat) -> PanelLayout:
-    group_bits, zero_group_number = _GROUP_NUMBERS.get(format.name, (0, 0))
-    return PanelLayout(
-        block_columns=format.block_columns,
-        group_columns=format.group_columns,
-        code_bits=format.code_bits,
-        zero_code=format.zero_code,
-        codebook=format.codebook,
-        has_offset=format.has_offset,
-        group_bits=group_bits,
-        zero_group_number=zero_group_number,
-    )
-
-
 def plane_widths(bits: int) -> list[int]:
     """In bits, from the lowest plane to the highest."""
     return [width for width in (8, 4, 2, 1) if bits & width]
-
-
-def row_bytes(format: BlockFormat, columns: int) -> int:
-    return columns // format.block_columns * layout_of(format).block_bytes // LANES
-
-
-def pack(format: BlockFormat, rows: EncodedRows) -> Tensor:
-    return pack_blocks(layout_of(format), format.unpack(rows.in_whole_panels().values))
 
 
 def pack_blocks(layout: PanelLayout, blocks: UnpackedBlocks) -> Tensor:

@@ -5,6 +5,7 @@ A *quad* is 64 bytes, four for each of 16 lanes. LLVM spreads one over two or fo
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -17,6 +18,7 @@ from backend.weights.formats.blocks.panels import QUAD_BYTES
 QUAD = ir.VectorType(I8, QUAD_BYTES)
 
 
+@cache
 def each(kind: Any, number: float) -> Value:
     """A constant vector that has the number in each lane."""
     return ir.Constant(kind, [number] * kind.count)
@@ -46,6 +48,8 @@ def store(builder: Builder, value: Value, pointer: Value) -> None:
 
 def advance(builder: Builder, pointer: Value, count: Value | int, size: Value | int = 1) -> Value:
     """`count` items further on, each of `size` elements."""
+    if isinstance(count, int) and isinstance(size, int):
+        return builder.gep(pointer, [I64(count * size)])
     return builder.gep(pointer, [builder.mul(_as_value(count), _as_value(size))])
 
 
@@ -57,6 +61,8 @@ def for_range(builder: Builder, start: Value | int, stop: Value | int, step: int
 
 
 def split(builder: Builder, vector: Value, count: int) -> list[Value]:
+    if count == 1:
+        return [vector]
     lanes = vector.type.count // count
     return [pick_lanes(builder, range(piece * lanes, (piece + 1) * lanes), vector) for piece in range(count)]
 

@@ -8,10 +8,10 @@ from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES
 from backend.engines.cpu.kernels.tile import Builder
 from backend.weights.formats import block_int8, mxfp4
 from backend.weights.formats.blocks import BLOCK_FORMATS
-from backend.weights.formats.blocks.panels import QUAD_COLUMNS, PanelLayout, layout_of
+from backend.weights.formats.blocks.panels import QUAD_COLUMNS, PanelLayout
 from backend.weights.panels import LANES
 
-LAYOUTS = {name: layout_of(format) for name, format in BLOCK_FORMATS.items()}
+LAYOUTS = {name: format.panel_layout for name, format in BLOCK_FORMATS.items()}
 LAYOUTS[mxfp4.MXFP4.name] = mxfp4.PANEL_LAYOUT
 LAYOUTS[block_int8.BLOCK_INT8.name] = block_int8.PANEL_LAYOUT
 

@@ -64,7 +64,13 @@ def emit_long_product(
 
 
 def _emit_strips(
-    target: Target, unpacked: Value, columns: Value, strips: Value, rows: Rows, next_chunk: Value, stride: Value
+    target: Target,
+    unpacked: Value,
+    columns: Value,
+    strips: Value,
+    rows: Rows,
+    next_chunk: Value,
+    stride: Value,
 ) -> None:
     builder = target.builder
     processor = target.processor
