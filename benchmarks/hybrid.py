@@ -17,7 +17,7 @@ from backend.architectures.describe import describe
 from backend.catalog.names import QUICK_START_MODEL
 from backend.engines.protocol import Mark
 from backend.files import cache_folder
-from backend.generation.speculation import Speculator
+from backend.generation.speculation.speculator import Speculator
 from benchmarks.common import Figures, folder_of, interleaved, load, seconds
 from benchmarks.speed import arms_of, decode_speeds, short_decode, short_prefill, show, text_for
 

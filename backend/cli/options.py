@@ -51,6 +51,12 @@ class Options:
     model: ModelName = QUICK_START_MODEL
     device: Device = "auto"
     int8: Int8 = None
+    draft_model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="A small model with the same vocabulary, whose guesses speed up replies."
+        ),
+    ] = None
     stop: Annotated[list[str] | None, Option(help=r"A stop keyword; \n is a line break. Repeatable.")] = None
     stop_file: Annotated[
         Path | None, Option(help="A stop list, in any format that `stops` reads.", callback=expanded_path)

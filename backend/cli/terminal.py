@@ -24,14 +24,21 @@ _STAGES = {"download": "Downloading", "load": "Loading", "compile": "Compiling k
 
 
 def load_with_progress(options: Options) -> Model:
+    names = f"{options.model} and its draft" if options.draft_model else options.model
     with _progress_bar() as bar:
         task = bar.add_task("", total=None)
 
         def show(progress: LoadProgress) -> None:
-            description = f"{_STAGES[progress.stage]} {options.model}"
+            description = f"{_STAGES[progress.stage]} {names}"
             bar.update(task, description=description, completed=progress.done, total=progress.total or None)
 
-        model = load_model(options.model, device=options.device, int8=options.int8, on_progress=show)
+        model = load_model(
+            options.model,
+            device=options.device,
+            int8=options.int8,
+            draft=options.draft_model,
+            on_progress=show,
+        )
 
     if model.info.repetition_note and options.reduce_repetition:
         note(f"Reduce repetition: {model.info.repetition_note}")

@@ -6,7 +6,8 @@ from typing import Protocol, cast
 from backend.chat.settings import Settings
 from backend.engines.protocol import DeviceSampler, DraftChecker, Engine, Logits, Penalty
 from backend.generation.sampling import Sampler, apply_penalty
-from backend.generation.speculation import Speculator
+from backend.generation.speculation.draft_model import DraftGuesser, DraftModel
+from backend.generation.speculation.speculator import Speculator, can_speculate
 
 
 class Decoder(Protocol):
@@ -25,12 +26,21 @@ class Decoder(Protocol):
 class HostDecoder:
     """For an engine that hands its logits over."""
 
-    def __init__(self, engine: Engine, settings: Settings, speculate: bool, longest_cache: int) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        settings: Settings,
+        speculate: bool,
+        longest_cache: int,
+        draft: DraftModel | None,
+    ) -> None:
         self.sampler = Sampler(settings, engine)
         self._engine = engine
         self._longest_cache = longest_cache
-        self._speculates = speculate and engine.keeps_marks and isinstance(engine, DraftChecker)
+        self._speculates = speculate and can_speculate(engine)
+        self._draft = draft
         self._speculator: Speculator | None = None
+        self._penalties: Sequence[Penalty] = ()  # those of the latest draw
         self._logits: Logits
 
     def read(self, tokens: Sequence[int]) -> None:
@@ -41,13 +51,18 @@ class HostDecoder:
             self._logits = self._engine.extend([token])
             return
         if self._speculator is None:  # it guesses from the prompt, which only now is all in the cache
-            self._speculator = Speculator(cast(DraftChecker, self._engine), self._longest_cache)
-        self._logits = self._speculator.advance(token)
+            self._speculator = self._start_speculating()
+        self._logits = self._speculator.advance(token, self._penalties)
 
     def choose(self, penalties: Sequence[Penalty]) -> int:
+        self._penalties = penalties
         for penalty in penalties:
             apply_penalty(self._logits, penalty)
         return self.sampler(self._logits)
+
+    def _start_speculating(self) -> Speculator:
+        guesser = DraftGuesser(self._draft, self.sampler, len(self._logits)) if self._draft else None
+        return Speculator(cast(DraftChecker, self._engine), self._longest_cache, guesser)
 
 
 class DeviceDecoder:
@@ -67,8 +82,10 @@ class DeviceDecoder:
         return self._engine.sample(penalties, self.sampler.next_draw())
 
 
-def decoder_for(engine: Engine, settings: Settings, speculate: bool, longest_cache: int) -> Decoder:
+def decoder_for(
+    engine: Engine, settings: Settings, speculate: bool, longest_cache: int, draft: DraftModel | None
+) -> Decoder:
     """No guess takes the cache beyond `longest_cache` tokens."""
     if isinstance(engine, DeviceSampler):
         return DeviceDecoder(engine, settings)
-    return HostDecoder(engine, settings, speculate, longest_cache)
+    return HostDecoder(engine, settings, speculate, longest_cache, draft)

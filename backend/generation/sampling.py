@@ -3,7 +3,7 @@
 import math
 import random
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from itertools import accumulate
 from operator import neg
@@ -35,9 +35,12 @@ class Sampler:
         self._settings = settings
         self._best_tokens = engine.best_tokens if isinstance(engine, Ranker) else _best_tokens
         self._random = random.Random(settings.seed)
+        self._upcoming: deque[float] = deque()  # random numbers that have been looked at, but not used
 
     def __call__(self, logits: Logits) -> int:
-        draw = self.next_draw()
+        return self.pick(logits, self.next_draw())
+
+    def pick(self, logits: Logits, draw: Draw) -> int:
         tokens, weights, cumulative = self._rank(logits, draw)
 
         within_top_p = min(len(tokens), bisect_left(cumulative, draw.top_p * cumulative[-1]) + 1)
@@ -46,6 +49,15 @@ class Sampler:
         return tokens[bisect_right(cumulative, draw.uniform * kept_weight, hi=kept - 1)]
 
     def next_draw(self) -> Draw:
+        draw = self.peek_draw(0)
+        self._upcoming.popleft()
+        return draw
+
+    def peek_draw(self, ahead: int) -> Draw:
+        """The draw for the place that comes so many after the next. Looking at it changes no reply."""
+        while len(self._upcoming) <= ahead:
+            self._upcoming.append(self._random.random())
+
         settings = self._settings
         temperature = max(settings.temperature or 0, _COLDEST)
         is_greedy = temperature == _COLDEST
@@ -54,13 +66,13 @@ class Sampler:
             top_k=1 if is_greedy else (settings.top_k or 0),
             top_p=1 if settings.top_p is None else settings.top_p,
             min_p=settings.min_p or 0,
-            uniform=self._random.random(),
+            uniform=self._upcoming[ahead],
         )
 
     def skip_draws(self, count: int) -> None:
         """Passes over the random numbers of places whose tokens are already decided."""
         for _ in range(count):
-            self._random.random()
+            self.next_draw()
 
     def _rank(self, logits: Logits, draw: Draw) -> _Ranking:
         count = min(draw.top_k or len(logits), len(logits))

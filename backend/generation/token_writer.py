@@ -19,6 +19,7 @@ from backend.generation.reply_marks import ReplyMarks
 from backend.generation.request import Request
 from backend.generation.respelling import tokens_to_read
 from backend.generation.rules import Rule, rules_for
+from backend.generation.speculation.draft_model import DraftModel
 from backend.generation.writer import EndToken, Piece, Pieces
 
 # Waits for the engine, unless the event is set first, and then does the work on it.
@@ -37,6 +38,7 @@ class TokenWriter:
         schedule: Schedule,
         engine_name: str,
         speculate: bool,
+        draft: DraftModel | None,
     ) -> None:
         self.prompt = prompt
         self.settings = request.settings
@@ -52,6 +54,7 @@ class TokenWriter:
         self._vocabulary = processor.vocabulary
         self._schedule = schedule
         self._speculate = speculate
+        self._draft = draft
         self._end_tokens = processor.end_tokens_for(request)
         self._cached_prompt: list[int] = []  # the prompt in the cache, which may spell it in other tokens
         self._cached_start: list[int] = []  # the same, followed by `prompt.reply_start`
@@ -105,7 +108,7 @@ class TokenWriter:
     def _write_until_rewound(self, engine: Engine, cancelled: threading.Event) -> Pieces:
         is_first_pass = not (self.tokens or self._is_rewound)
         self._is_rewound = False
-        decoder = decoder_for(engine, self.settings, self._speculate, self._longest_cache())
+        decoder = decoder_for(engine, self.settings, self._speculate, self._longest_cache(), self._draft)
         decoder.sampler.skip_draws(len(self.tokens))
 
         tokens = [*self._cached_start, *self.tokens]

@@ -27,10 +27,12 @@ from backend.runtime.scheduler import Scheduler
 
 
 class LocalModel(Model):
-    def __init__(self, parts: LoadedParts, speculate: bool = True) -> None:
+    def __init__(self, parts: LoadedParts, speculate: bool = True, spare_bytes: int = 0) -> None:
+        """`spare_bytes` is the room that its load left for other weights."""
+        self.spare_bytes = spare_bytes
         self.speculate = speculate  # measurements turn it off
         self.scheduler = Scheduler(parts.engine, parts.info.name)
-        self._vocabulary = parts.vocabulary
+        self.vocabulary = parts.vocabulary
         self._processor = ChatProcessor(parts.vocabulary, parts.end_tokens, parts.info.max_context_length)
         self._release_memory = parts.release_memory
         # Weak, so that a generation whose caller drops it midway gives the engine back.
@@ -47,6 +49,7 @@ class LocalModel(Model):
             schedule=partial(self.scheduler.run, _slot_request(request, prompt)),
             engine_name=self._engine.name,
             speculate=self.speculate,
+            draft=self.scheduler.draft,
         )
         generation = LocalGeneration(writer, request.continuation)
         self._last_generation = weakref.ref(generation)
@@ -56,6 +59,11 @@ class LocalModel(Model):
         super().unload()
         self.scheduler.close()
         self._release_memory()
+
+    @property
+    def draft_failure(self) -> str:
+        draft = self.scheduler.draft
+        return draft.failure if draft else ""
 
     def read_ahead(self, chat: Chat) -> Iterator[None]:
         # The draft changes with each key, and without marks the whole chat would be read again each time.
@@ -71,7 +79,7 @@ class LocalModel(Model):
             yield from self.scheduler.run_between_others(_slot_request(request, prompt), work)
 
     def count_tokens(self, text: str) -> int:
-        return len(self._vocabulary.encode(self._vocabulary.as_text(well_formed(text))))
+        return len(self.vocabulary.encode(self.vocabulary.as_text(well_formed(text))))
 
     def tokens_in_use(self, chat: Chat) -> int:
         one_token = Message(role="user", text="?")
@@ -83,7 +91,7 @@ class LocalModel(Model):
         # The prompt is not stored, so it is made again. The same model and length suggest the same prompt.
         is_same_model = message.model == self.info.name
         is_same_length = message.ending is None or message.ending.prompt_tokens == len(tokens)
-        return self._vocabulary.decode(tokens), is_same_model and is_same_length
+        return self.vocabulary.decode(tokens), is_same_model and is_same_length
 
     def inspect(self, chat: Chat) -> Iterator[Inspection | None]:
         self._cancel_last_reply()  # first, as it may be the one to score, and still hold text back
@@ -124,7 +132,7 @@ class LocalModel(Model):
 
     def _has_room_to_go_on(self, prompt: Prompt, context_length: int) -> bool:
         cached = list(self._engine.tokens)  # a copy, as another caller may have the engine
-        respelled = spelled_as_cached(prompt.tokens, cached, self._vocabulary)
+        respelled = spelled_as_cached(prompt.tokens, cached, self.vocabulary)
         return max(len(prompt.tokens), len(respelled)) + len(prompt.reply_start) < context_length
 
 

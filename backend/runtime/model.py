@@ -98,6 +98,11 @@ class Model(ABC):
     def generate(self, request: Request) -> Generation:
         """Unlike `reply`, it changes no chat and cancels nothing. A request that cannot be met raises."""
 
+    @property
+    def draft_failure(self) -> str:
+        """Why replies have had to go on without the draft model, if they have."""
+        return ""
+
     def read_ahead(self, chat: Chat) -> Iterator[None]:
         """Prepares for the chat's draft, a short step at a time. To stop it, stop iterating."""
         return iter(())

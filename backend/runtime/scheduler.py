@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from backend.engines.protocol import CacheSaver, Engine
 from backend.errors import CaesuraError, lacks_memory
+from backend.generation.speculation.draft_model import DraftModel
 from backend.runtime.cache_slots import CacheSlots, SlotRequest
 
 _TICK_SECONDS = 0.05  # how often a caller that waits looks whether it has been cancelled
@@ -28,6 +29,7 @@ class Scheduler:
 
     def __init__(self, engine: Engine, model_name: str) -> None:
         self._engine: Engine | None = engine
+        self.draft: DraftModel | None = None  # whoever has the engine may use this too
         self._model_name = model_name
         self._slots = CacheSlots()
         self._queue: deque[_Ticket] = deque()  # the first has the engine, and the others wait
@@ -77,11 +79,12 @@ class Scheduler:
                 yield item
 
     def close(self) -> None:
-        """Cancels every caller, and lets go of the engine and the slots."""
+        """Cancels every caller, and lets go of the engine, the draft model and the slots."""
         with self._queue_changed:
             for ticket in self._queue:
                 ticket.cancelled.set()
             self._engine = None
+            self.draft = None
             self._slots = CacheSlots()  # not emptied, as a caller may be using them in its last step
 
     @contextmanager
@@ -106,11 +109,19 @@ class Scheduler:
         if isinstance(engine, CacheSaver):
             self._slots.prepare(engine, slot)
 
-        try:
-            yield from work(engine)
-            return
-        except Exception as error:
-            if not (lacks_memory(error) and self._slots.clear()):
-                raise
-        # The slots may have held just the memory that was missing, and now they are gone.
-        yield from work(engine)
+        while True:
+            try:
+                yield from work(engine)
+                return
+            except Exception as error:
+                if not (lacks_memory(error) and self._free_memory(error)):
+                    raise
+
+    def _free_memory(self, error: Exception) -> bool:
+        """Lets go of something that only saves time, and tells whether there was any such thing."""
+        if self._slots.clear():
+            return True
+        if self.draft is None or self.draft.failure:
+            return False
+        self.draft.give_up(error)
+        return True

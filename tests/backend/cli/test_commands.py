@@ -10,6 +10,7 @@ from backend import Chat, Settings
 from backend.remote import opened_reasoning
 from backend.storage.store import Store
 from backend.transcripts.writing import save
+from tests.support.drafts import save_pair
 from tests.support.errors import assert_plain_sentence
 from tests.support.models import SMOL
 from tests.support.scripted import ScriptedModel
@@ -97,6 +98,15 @@ def test_bad_input_is_one_sentence(cli, arguments, cause):
     assert status
     assert not out
     assert_plain_sentence(err.removesuffix("\n"), cause)
+
+
+def test_a_draft_model_changes_no_reply_and_a_wrong_one_gets_a_sentence(cli, tmp_path):
+    large, small = save_pair(tmp_path)
+    ask = ("ask", "Hi", "--seed", 1, "--max-tokens", 20)
+    assert cli(*ask, "--model", large, "--draft-model", small)[:2] == (0, cli(*ask, "--model", large)[1])
+    status, out, err = cli(*ask, "--model", small, "--draft-model", large)
+    assert (status, out) == (1, "")
+    assert "is no smaller than" in err
 
 
 def test_bench(cli, tiny_folder):

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from backend import Chat, PromptProgress, Settings
 from backend.engines.protocol import CroppableCache
-from backend.generation.speculation import LONGEST_DRAFT, Speculator
+from backend.generation.speculation.costs import MOST_GUESSES
+from backend.generation.speculation.speculator import Speculator
 from backend.loading.info import LoadOptions
 from backend.loading.load import load_local
 from backend.progress import Reporter
@@ -50,7 +51,7 @@ def test_logits_always_follow_the_tokens_really_chosen(prompt, reply):
 def test_drafts_grow_while_copying_and_stop_when_guesses_fail():
     text = list(range(200))
     copying = steps_for(text, text)
-    assert max(copying) == LONGEST_DRAFT + 1
+    assert max(copying) == MOST_GUESSES + 1
     assert len(copying) < 40
     noise = np.random.default_rng(0).integers(0, 12, 1000).tolist()
     assert sum(steps_for(noise[:500], noise[500:])) < 550
