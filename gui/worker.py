@@ -10,10 +10,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from backend import Chat, Model, Reply, StopKeyword, load_model
+from backend import CaesuraError, Chat, Model, Reply, StopKeyword, load_model
+from backend.catalog.finding import find_on_disk
 from backend.chat.events import Event
 from backend.loading.info import ModelInfo
-from backend.progress import LoadProgress
+from backend.progress import LoadProgress, Reporter
+from backend.runtime.entry import use_draft
 from gui.mailbox import Mailbox
 
 if TYPE_CHECKING:
@@ -89,6 +91,20 @@ class Worker:
 
         self._interruptions += 1
         return self._enqueue(replace_model)
+
+    def use_draft(self, name: str | None, cancel: threading.Event) -> asyncio.Future[str]:
+        """Gives the model a draft model that is on disk, or none. The result says why it goes unused."""
+
+        def replace_draft() -> str:
+            if self.model is None or cancel.is_set():
+                return ""
+            if name and not _is_on_disk(name):
+                use_draft(self.model, None, Reporter())
+                raise CaesuraError(f"The draft model {name} is no longer on this computer; choose another.")
+            return use_draft(self.model, name, Reporter(cancel=cancel))
+
+        self._interruptions += 1
+        return self._enqueue(replace_draft)
 
     def unload(self) -> None:
         self._interruptions += 1
@@ -188,3 +204,8 @@ class Worker:
         self.model = None
         if model:
             model.unload()
+
+
+def _is_on_disk(name: str) -> bool:
+    path = find_on_disk(name)
+    return path is not None and path.exists()

@@ -13,6 +13,7 @@ from gui.state.files.recovery import Recovery
 from gui.state.keywords.stop_library import StopLibrary
 from gui.state.keywords.stop_list import StopList
 from gui.state.models.chat_model_offer import ChatModelOffer
+from gui.state.models.draft_choice import DraftChoice
 from gui.state.models.hub_token import HubToken
 from gui.state.models.library import ModelLibrary
 from gui.state.models.model import ModelState
@@ -58,11 +59,13 @@ class AppState:
 
         self.model = ModelState(worker, self.preferences, self.notices)
         self.model_library = ModelLibrary(worker, self.model, self.notices)
+        self.draft_model = DraftChoice(worker, self.model, self.preferences, self.notices)
         self.hub_token = HubToken(worker, self.model, self.notices)
         self._model_offer = ChatModelOffer(self.chats, self.model, self.notices)
 
         self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
         self.replies.finished.connect(self._model_offer.withdraw)
+        self.replies.finished.connect(self.draft_model.check_after_reply)
         self.reasoning = ReasoningSettings(self.chats, self.model, self.replies, self.preferences)
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
         self.draft = Draft(self.chats, self._files, self.notices)

@@ -1,8 +1,9 @@
-"""The bar above the chat: the model in use and its device, export, and the switches for the side panels."""
+"""The bar above the chat: the model, its draft and device, export, and the side panels' switches."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLayout
 
+from gui.state.models.draft_choice import DraftChoice
 from gui.state.models.labels import describe_placement, short_name
 from gui.state.models.model import ModelState, Phase
 from gui.views.menus.commands import Commands
@@ -25,24 +26,30 @@ _BUTTON_SIZE = 32
 
 
 class Header(QFrame):
-    def __init__(self, model: ModelState, commands: Commands) -> None:
+    def __init__(self, model: ModelState, draft: DraftChoice, commands: Commands) -> None:
         super().__init__()
         styled(self, "header")
         self.setFixedHeight(48)
         self._model = model
+        self._draft = draft
         self._model_button = _make_model_button(commands)
         self._placement = ElidedLabel("chip")
         self.setLayout(self._make_layout(commands))
         model.changed.connect(self._refresh)
+        draft.changed.connect(self._refresh)
         self._refresh()
 
     def _make_layout(self, commands: Commands) -> QLayout:
+        draft = IconButton(
+            "run-fast", "Draft model", lambda: show_menu(commands.draft_models, draft), _BUTTON_SIZE
+        )
         device = IconButton("memory", "Device", lambda: show_menu(commands.devices, device), _BUTTON_SIZE)
         layout = row(
             IconButton("dock-left", "Show or hide chats", commands.show_chats.trigger, _BUTTON_SIZE),
             self._model_button,
             self._placement,
             STRETCH,
+            draft,
             device,
             IconButton("tray-arrow-up", "Export", commands.export.trigger, _BUTTON_SIZE),
             IconButton("dock-right", "Show or hide controls", commands.show_controls.trigger, _BUTTON_SIZE),
@@ -57,7 +64,8 @@ class Header(QFrame):
         info = self._model.info
         if info:
             kind = "warning-chip" if info.leaves_computer else "chip"
-            show_text(self._placement, describe_placement(info), kind)
+            with_draft = " · with draft" if self._draft.in_use else ""
+            show_text(self._placement, describe_placement(info) + with_draft, kind)
         else:
             show_text(self._placement, "", "chip")
 

@@ -14,6 +14,7 @@ from gui.theme import MODES, theme
 from gui.views.menus.edit_commands import add_clipboard_commands
 from gui.views.menus.launchers import Launchers
 from gui.views.models.device_menu import DeviceMenu
+from gui.views.models.draft_menu import DraftMenu
 from gui.views.widgets import add_action
 
 _Keys = QKeySequence.StandardKey
@@ -65,6 +66,8 @@ class Commands:
         self.choose_model = add_action(menu, "Choose a &model…", self.dialogs.models, "Ctrl+L")
         self.devices = DeviceMenu(self._state, menu)
         menu.addMenu(self.devices)
+        self.draft_models = DraftMenu(self._state.draft_model, menu)
+        menu.addMenu(self.draft_models)
         self.add_keyword = add_action(menu, "Add a stop &keyword", keys="Ctrl+K")
         self.write = add_action(menu, "&Write a message", keys="Ctrl+I")
         self.attach = add_action(menu, "&Attach files…", keys="Ctrl+U")

@@ -1,0 +1,151 @@
+"""Which draft model guesses ahead for the model in use. The choice is remembered for each model."""
+
+import asyncio
+import threading
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from backend import CaesuraError
+from backend.catalog.listing import Listing
+from backend.loading.info import ModelInfo
+from gui.state.models.attempts import sentence_for
+from gui.state.models.model import ModelState
+from gui.state.notices import Notice, Notices
+from gui.state.preferences.preferences import Preferences
+from gui.worker import Worker
+
+OFF = ""
+SMALLEST_OFFERED = 500_000_000  # bytes that a token reads; a smaller model is quick enough on its own
+
+_TOPIC = "draft model"
+_KEY = "draft_models"  # by the model's name; one that is missing has not been offered a draft yet
+
+
+class DraftChoice(QObject):
+    """A draft model is loaded after the model and apart from it, so nothing about it can cost the model."""
+
+    changed = Signal()
+
+    def __init__(self, worker: Worker, model: ModelState, preferences: Preferences, notices: Notices) -> None:
+        super().__init__()
+        self._worker = worker
+        self._model = model
+        self._preferences = preferences
+        self._notices = notices
+
+        self.in_use = OFF
+        self.matches: list[Listing] | None = None  # the best first; None until they have been looked for
+        self._info: ModelInfo | None = None  # of the model to which those two belong
+        self._cancel = threading.Event()  # of the latest load of a draft model
+        model.changed.connect(self._follow_model)
+
+    @property
+    def chosen(self) -> str:
+        return self._choices.get(self._info.name, OFF) if self._info else OFF
+
+    @property
+    def obstacle(self) -> str:
+        """Why the model in use can have no draft model, in a few words."""
+        if self._info is None:
+            return "No model is loaded"
+        if self._info.server:
+            return "A model on a server takes no draft"
+        if self._info.engine != "cpu":
+            return "Only Caesura's own CPU engine uses a draft"
+        return ""
+
+    def choose(self, name: str) -> None:
+        if self.obstacle:
+            return
+        self._remember(name)
+        self._notices.dismiss(_TOPIC)
+        if name == OFF or name != self.in_use:
+            self._load()
+
+    def look_for_matches(self) -> None:
+        """Answers with `changed`."""
+        if self._info and not self.obstacle:
+            info = self._info
+            self._worker.run_in_background(partial(_matches_for, info), partial(self._take_matches, info))
+
+    def check_after_reply(self) -> None:
+        model = self._worker.model
+        if self.in_use and model and model.draft_failure:
+            self._set_in_use(OFF)
+            self._show_failure(model.draft_failure)
+
+    @property
+    def _choices(self) -> dict[str, str]:
+        return dict(self._preferences.get(_KEY, {}))
+
+    def _remember(self, name: str) -> None:
+        if self._info:
+            self._preferences.set(_KEY, self._choices | {self._info.name: name})
+
+    def _follow_model(self) -> None:
+        info = self._model.info
+        if info is self._info:
+            return
+        self._cancel.set()
+        self._info = info
+        self.matches = None
+        self._notices.dismiss(_TOPIC)
+        self._set_in_use(OFF)
+
+        if info is None or self.obstacle:
+            return
+        if self.chosen:
+            self._load()
+        elif info.name not in self._choices and info.active_weight_bytes >= SMALLEST_OFFERED:
+            self.look_for_matches()
+
+    def _take_matches(self, info: ModelInfo, matches: list[Listing]) -> None:
+        if info is not self._info:
+            return
+        self.matches = matches
+        if matches and info.name not in self._choices:
+            self._offer(matches[0])
+        self.changed.emit()
+
+    def _offer(self, match: Listing) -> None:
+        self._remember(OFF)  # so that it is offered only once
+        text = f"{match.label} can guess ahead for this model: the same replies, and often sooner."
+        use = partial(self.choose, match.name)
+        self._notices.show(Notice(_TOPIC, text, action_label="Use it as the draft", action=use, stays=True))
+
+    def _load(self) -> None:
+        self._cancel.set()
+        self._cancel = threading.Event()
+        self._set_in_use(OFF)
+        name = self.chosen
+        loading = self._worker.use_draft(name or None, self._cancel)
+        loading.add_done_callback(partial(self._finish_loading, name, self._cancel))
+
+    def _finish_loading(self, name: str, cancel: threading.Event, loading: asyncio.Future[str]) -> None:
+        try:
+            why_unused = loading.result()
+        except Exception as error:
+            why_unused = "" if cancel.is_set() else sentence_for(error)
+        if why_unused:
+            self._show_failure(why_unused)
+        elif not cancel.is_set():
+            self._set_in_use(name)
+
+    def _show_failure(self, text: str) -> None:
+        """Without the button, it would come back at every launch."""
+        switch_off = partial(self.choose, OFF)
+        self._notices.show(Notice(_TOPIC, text, action_label="Switch it off", action=switch_off, stays=True))
+
+    def _set_in_use(self, name: str) -> None:
+        self.in_use = name
+        self.changed.emit()
+
+
+def _matches_for(info: ModelInfo) -> list[Listing]:
+    from backend.catalog.drafts import drafts_for  # kept out of the window's start
+
+    try:
+        return drafts_for(info.name, info.active_weight_bytes)
+    except CaesuraError:  # the list of models says what is wrong
+        return []

@@ -1,0 +1,53 @@
+"""The menu of the small models that can guess ahead for the model in use."""
+
+from functools import partial
+
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QMenu, QWidget
+
+from gui.state.models.draft_choice import OFF, DraftChoice
+from gui.state.models.labels import short_name
+from gui.views.widgets import add_action, literal
+
+
+class DraftMenu(QMenu):
+    """It looks at the disk whenever it opens, since models come and go."""
+
+    def __init__(self, choice: DraftChoice, parent: QWidget) -> None:
+        super().__init__("Dra&ft model", parent)
+        self._choice = choice
+        self._group = QActionGroup(self)
+        self.aboutToShow.connect(choice.look_for_matches)
+        self.aboutToShow.connect(self._fill)
+        choice.changed.connect(self._refill_if_open)
+
+    def _refill_if_open(self) -> None:
+        if self.isVisible():
+            self._fill()
+
+    def _fill(self) -> None:
+        choice = self._choice
+        self.clear()
+        add_action(self, "A small model that guesses ahead, to speed up replies", enabled=False)
+        self.addSeparator()
+        if choice.obstacle:
+            add_action(self, choice.obstacle, enabled=False)
+            return
+
+        for name, text in self._items().items():
+            action = add_action(self, literal(text), partial(choice.choose, name))
+            action.setCheckable(True)
+            action.setChecked(name == choice.chosen)
+            self._group.addAction(action)
+        if choice.matches is None:
+            add_action(self, "Looking for matches…", enabled=False)
+        elif not choice.matches:
+            add_action(self, "No much smaller model of this family was found", enabled=False)
+
+    def _items(self) -> dict[str, str]:
+        """By the model's name. The chosen one is always among them, even if it has been deleted."""
+        items = {OFF: "Off"}
+        for rank, match in enumerate(self._choice.matches or []):
+            items[match.name] = f"{match.label} (suggested)" if rank == 0 else match.label
+        items.setdefault(self._choice.chosen, short_name(self._choice.chosen))
+        return items

@@ -1,0 +1,92 @@
+"""Choosing a draft model in the window."""
+
+import shutil
+
+import pytest
+from PySide6.QtWidgets import QMenu
+
+from backend.configuration.models_file import changing_library
+from gui.state.models import draft_choice
+from tests.support.drafts import Pair, save_pair
+
+WITH_DRAFT = "int8 · CPU · with draft"
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    return save_pair(tmp_path_factory.mktemp("pair"))
+
+
+@pytest.fixture
+def pair(saved, tmp_path, monkeypatch):
+    """Both are in a folder of the user's, and the large one counts as worth an offer."""
+    monkeypatch.setattr(draft_choice, "SMALLEST_OFFERED", 0)
+    small = shutil.copytree(saved.small, tmp_path / "models" / "small")
+    with changing_library() as library:
+        library.folders = [str(small.parent)]
+    return Pair(saved.large, small)
+
+
+def draft_menu(app):
+    """Each item of the open menu below its heading, and whether it is ticked."""
+    app.click("Draft model")
+    menu = next(menu for menu in app.window.findChildren(QMenu) if menu.isVisible())
+    app.until(lambda: "Looking" not in menu.actions()[-1].text())
+    items = {action.text(): action.isChecked() for action in menu.actions()[2:]}
+    menu.close()
+    return items
+
+
+def with_draft(launch, pair):
+    app = launch()
+    app.load(pair.large)
+    app.see("small can guess ahead")
+    app.click("Use it as the draft")
+    app.see(WITH_DRAFT)
+    return app
+
+
+def test_a_match_is_offered_remembered_for_its_model_and_can_be_switched_off(launch, pair):
+    with_draft(launch, pair)
+    app = launch()
+    app.see(WITH_DRAFT)
+    assert draft_menu(app) == {"Off": False, "small (suggested)": True}
+
+    app.load(pair.small)
+    app.until(lambda: app.state.model.info and app.state.model.info.name == str(pair.small))
+    assert draft_menu(app) == {"Off": True, "No much smaller model of this family was found": False}
+    app.load(pair.large)
+    app.see(WITH_DRAFT)
+
+    app.pick("Draft model", "Off")
+    app.until(lambda: app.state.worker.model.scheduler.draft is None)
+    app = launch()
+    assert app.see("int8 · CPU") == "int8 · CPU"
+    assert draft_menu(app) == {"Off": True, "small (suggested)": False}
+    assert not app.all("Use it as the draft")
+
+
+def test_a_draft_that_has_gone_leaves_the_model_working(launch, pair):
+    with_draft(launch, pair)
+    shutil.rmtree(pair.small)
+    app = launch()
+    app.see("is no longer on this computer")
+    assert app.see("int8 · CPU") == "int8 · CPU"
+    app.click("Switch it off")
+    assert draft_menu(app)["Off"]
+
+
+def test_a_draft_that_fails_in_a_reply_is_reported_after_it(launch, pair):
+    app = with_draft(launch, pair)
+    app.state.worker.model.scheduler.draft.engine.extend = lambda _tokens: 1 / 0
+    app.ask("Hello")
+    app.see("Replies go on without the draft model")
+    ending = app.state.chats.current.messages[-1].ending
+    assert ending.error is None
+    assert ending.reply_tokens > 2
+    assert WITH_DRAFT not in app.labels()
+
+
+def test_the_menu_says_why_there_is_no_choice(launch, scripted):
+    assert draft_menu(launch()) == {"No model is loaded": False}
+    assert draft_menu(scripted("Hi")) == {"Only Caesura's own CPU engine uses a draft": False}
