@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from backend.architectures.architecture import Architecture
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 Config = Mapping[str, Any]  # the fields of a transformers config
 

@@ -6,7 +6,7 @@ from backend.architectures.expert_builders import plain_shared_expert, router_li
 from backend.architectures.families import ernie4_5
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_size, shared_expert_size
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 from backend.architectures.tensors import Part, Vector
 
 

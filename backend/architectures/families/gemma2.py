@@ -6,7 +6,7 @@ from backend.architectures.architecture import Architecture, Attention, Layer
 from backend.architectures.builders import SLIDING_ATTENTION, LayerBuilder, decoder, with_layer_pattern
 from backend.architectures.families import gemma
 from backend.architectures.family import Config, Family, GgufConvention
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 _USUAL_WINDOW = 4096
 TENSOR_FIELDS = gemma.TENSOR_FIELDS | {"layer_types": [], "sliding_window": _USUAL_WINDOW}

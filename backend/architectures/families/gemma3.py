@@ -5,8 +5,8 @@ from backend.architectures.builders import SLIDING_ATTENTION, LayerBuilder, with
 from backend.architectures.families import gemma2
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import window_fields
-from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.gguf.rope import rope_by_layer_type
+from backend.architectures.gguf_metadata import Metadata
 
 # transformers turns these into `layer_types` and `rope_parameters`.
 _OLDER_FIELDS = {"_sliding_window_pattern", "rope_local_base_freq"}

@@ -34,8 +34,8 @@ from backend.architectures.expert_builders import router_linear, stacked_experts
 from backend.architectures.families import gemma, gemma2
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_size, has_attention_bias, has_experts, window_fields
-from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.gguf.rope import proportional_rope, rope_by_layer_type
+from backend.architectures.gguf_metadata import Metadata
 from backend.architectures.tensors import Matrix, Part, TensorName, ones
 
 # The default for a config that has no `per_layer_config`, whose full layers then get `global_head_dim`.

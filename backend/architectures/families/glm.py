@@ -4,8 +4,8 @@ from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import has_attention_bias
-from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.gguf.rope import rotated_share
+from backend.architectures.gguf_metadata import Metadata
 from backend.architectures.neighbour_rope import with_neighbour_rope
 
 

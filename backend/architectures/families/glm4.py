@@ -13,7 +13,7 @@ from backend.architectures.builders import (
 )
 from backend.architectures.families import glm
 from backend.architectures.family import Config, Family, GgufConvention
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:

@@ -12,8 +12,8 @@ from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.expert_builders import plain_shared_expert, router_linear, separate_experts
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_fields, expert_size, has_attention_bias
-from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.gguf.rope import rotated_share
+from backend.architectures.gguf_metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:

@@ -15,7 +15,7 @@ from backend.architectures.builders import SLIDING_ATTENTION, LayerBuilder, deco
 from backend.architectures.expert_builders import router_linear, stacked_experts
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_fields, has_attention_bias, window_fields
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 from backend.architectures.tensors import Interleaving, Part, Vector
 
 _ALTERNATE_ROWS = Interleaving(run=1, period=2)  # the gate has the even rows, and the up projection the odd

@@ -6,7 +6,7 @@ from backend.architectures.architecture import Architecture, FeedForward, Layer,
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.families import llama
 from backend.architectures.family import Config, Family, GgufConvention
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 MULTIPLIERS = frozenset(
     {"embedding_multiplier", "residual_multiplier", "attention_multiplier", "logits_scaling"}

@@ -6,7 +6,7 @@ from backend.architectures.expert_builders import router_linear, stacked_experts
 from backend.architectures.families import granite
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_fields
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 TENSOR_FIELDS: dict[str, object] = {
     "tie_word_embeddings": False,

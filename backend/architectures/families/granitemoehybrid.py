@@ -5,7 +5,7 @@ from backend.architectures.builders import FULL_ATTENTION, LayerBuilder
 from backend.architectures.families import granite, granitemoe, granitemoeshared
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_fields, has_experts, shared_expert_size
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 _ATTENTION_TYPES = (FULL_ATTENTION, "attention")  # transformers turns the second into the first
 _MAMBA_FIELDS = frozenset(

@@ -17,7 +17,7 @@ from backend.architectures.builders import (
 from backend.architectures.families import granite, granitemoe
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import shared_expert_size
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 _FUSED_PROJECTIONS = Projections("input_linear", "input_linear", "output_linear")
 

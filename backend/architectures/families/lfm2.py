@@ -25,7 +25,7 @@ from backend.architectures.builders import (
 )
 from backend.architectures.checks import sizes_disagree
 from backend.architectures.family import DECODER_SIZES, Config, Family, GgufConvention
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 from backend.architectures.tensors import Matrix, TensorName, Vector
 
 CONVOLUTION = "conv"

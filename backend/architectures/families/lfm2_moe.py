@@ -6,7 +6,7 @@ from backend.architectures.expert_builders import router_linear, separate_expert
 from backend.architectures.families import lfm2
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_fields, expert_size
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:

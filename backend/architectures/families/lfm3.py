@@ -18,8 +18,8 @@ from backend.architectures.checks import check_head_size
 from backend.architectures.families import lfm2
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import has_attention_bias, window_fields
-from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.gguf.rope import proportional_rope, rope_by_layer_type
+from backend.architectures.gguf_metadata import Metadata
 from backend.architectures.tensors import Interleaving, Part
 
 _PERIOD = 4  # of the layer types

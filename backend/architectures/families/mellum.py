@@ -5,8 +5,8 @@ from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.families import qwen2_moe, qwen3_moe
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_fields, expert_size, has_attention_bias, window_fields
-from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.gguf.rope import rope_by_layer_type
+from backend.architectures.gguf_metadata import Metadata
 
 _SPARSE = "sparse"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from backend.architectures.architecture import Architecture, Layer, QueryGrowth, Rope
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.family import Config, Family, GgufConvention
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 # llama.cpp's keys, each with that of Ollama's earlier files.
 _OLLAMA_KEYS = {

@@ -5,7 +5,7 @@ from backend.architectures.builders import NUMBERED_PROJECTIONS, LayerBuilder, d
 from backend.architectures.expert_builders import router_linear, separate_experts
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_fields, has_experts
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:

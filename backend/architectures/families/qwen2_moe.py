@@ -12,7 +12,7 @@ from backend.architectures.gguf.fields import (
     has_attention_bias,
     shared_expert_size,
 )
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 DENSE_LAYER_FIELDS: dict[str, object] = {"mlp_only_layers": [], "decoder_sparse_step": 1}
 

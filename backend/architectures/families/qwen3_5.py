@@ -27,8 +27,8 @@ from backend.architectures.builders import (
 )
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import has_attention_bias
-from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.gguf.rope import rotated_share
+from backend.architectures.gguf_metadata import Metadata
 from backend.architectures.tensors import Interleaving, Matrix, Part
 
 _PERIOD = 4  # of the layer types

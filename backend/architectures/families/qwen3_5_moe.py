@@ -6,7 +6,7 @@ from backend.architectures.expert_builders import gated_shared_expert, router_li
 from backend.architectures.families import qwen3_5
 from backend.architectures.family import DECODER_SIZES, Config, Family, GgufConvention
 from backend.architectures.gguf.fields import expert_fields, expert_size, shared_expert_size
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:

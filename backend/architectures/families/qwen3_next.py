@@ -8,7 +8,7 @@ from backend.architectures.checks import sizes_disagree
 from backend.architectures.families import qwen2_moe, qwen3_5, qwen3_moe
 from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import shared_expert_size
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 from backend.architectures.tensors import Interleaving, Part, TensorName
 
 # Older GGUF files have one tensor for these two, whose rows are grouped as in safetensors files.

@@ -3,7 +3,7 @@
 from backend.architectures.architecture import Architecture, Layer
 from backend.architectures.builders import LayerBuilder, decoder
 from backend.architectures.family import Config, Family, GgufConvention
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 
 def _build(config: Config) -> Architecture:

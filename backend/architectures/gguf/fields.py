@@ -3,8 +3,8 @@
 from typing import Any
 
 from backend.architectures.builders import EMBEDDING, FULL_ATTENTION, HEAD, SLIDING_ATTENTION
-from backend.architectures.gguf.metadata import Metadata
 from backend.architectures.gguf.rope import rope_parameters
+from backend.architectures.gguf_metadata import Metadata
 
 
 def sizes(metadata: Metadata) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from backend.architectures.builders import FULL_ATTENTION, SLIDING_ATTENTION
-from backend.architectures.gguf.metadata import Metadata
+from backend.architectures.gguf_metadata import Metadata
 
 # Each holds a divisor for every frequency.
 _DIVISORS = "rope_freqs.weight"

@@ -9,8 +9,8 @@ from backend.architectures.architecture import UnsupportedModelError
 from backend.architectures.families import GGUF_FAMILIES
 from backend.architectures.family import Family
 from backend.architectures.gguf.fields import common_fields, sizes
-from backend.architectures.gguf.metadata import Metadata, UnreadableKeyError
 from backend.architectures.gguf.spellings import SIGN_OF_ROTATED_WEIGHTS
+from backend.architectures.gguf_metadata import Metadata, UnreadableKeyError
 from backend.refusal import GGUF_REMEDY, CannotRunError, cannot_chat, impossible_value, unreadable_field
 from backend.weights.gguf.header import Header
 
