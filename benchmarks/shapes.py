@@ -11,9 +11,9 @@ from backend.architectures.describe import describe
 from backend.architectures.tensors import Matrix, Weight
 from backend.engines.cpu.weights import CpuWeights, Layout
 from backend.engines.cpu.workspace import aligned_zeros
+from backend.weights.formats.block_int8 import BLOCK_INT8
 from backend.weights.formats.choice import formats_for
 from backend.weights.formats.format import Formats
-from backend.weights.formats.int8 import INT8
 from backend.weights.memory import bytes_of
 from backend.weights.panels import LANES
 
@@ -53,7 +53,7 @@ def architecture_of(name: str, **changes: Any) -> Architecture:
 
 def random_weights(architecture: Architecture) -> CpuWeights:
     torch.manual_seed(0)
-    layout = Layout(architecture, formats_for(architecture, INT8))
+    layout = Layout(architecture, formats_for(architecture, BLOCK_INT8))
     memory = aligned_zeros(layout.size, np.uint8)
     for weight, start in layout.offsets.items():
         place = memory[start : start + bytes_of(weight, layout.formats, in_panels=True)]
