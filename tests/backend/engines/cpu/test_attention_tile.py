@@ -1,12 +1,14 @@
 """Attention's product on each kind of processor: compiled for all, and run for those that this one can be."""
 
 import ctypes
+import re
 
 import numpy as np
 import pytest
 from llvmlite import binding, ir
 
 from backend.engines.cpu.kernels import tile
+from backend.engines.cpu.kernels.attention import tile as attention_tile
 from backend.engines.cpu.kernels.attention.tile import TILE_HEIGHTS, Operands, ReadAhead, emit_tile
 from backend.engines.cpu.kernels.pointers import F32, I16, I64
 from backend.weights.panels import LANES
@@ -33,6 +35,7 @@ def compile_tile(monkeypatch, triple, features):
         pytest.skip("this llvmlite cannot compile for that architecture")
     machine = target.create_target_machine(features=",".join(f"+{name}" for name in features), opt=3)
     monkeypatch.setattr(tile, "cpu_features", lambda: features)
+    monkeypatch.setattr(attention_tile, "cpu_features", lambda: features)
 
     module = ir.Module()
     pointers = [I16.as_pointer(), I16.as_pointer(), F32.as_pointer(), F32.as_pointer()]
@@ -52,10 +55,15 @@ def compile_tile(monkeypatch, triple, features):
 
 
 @pytest.mark.parametrize(("triple", "features", "instruction"), PROCESSORS.values(), ids=PROCESSORS)
-def test_it_uses_the_vector_instructions(monkeypatch, triple, features, instruction):
+def test_its_loop_uses_the_vector_instructions_and_stays_in_registers(
+    monkeypatch, triple, features, instruction
+):
     module, machine = compile_tile(monkeypatch, triple, features)
-    lines = machine.emit_assembly(module).splitlines()
-    assert any(all(part in line for part in instruction) for line in lines)
+    label_and_jump_back = re.search(r"^(\.LBB\w+):.*?\1$", machine.emit_assembly(module), re.M | re.S)
+    loop = label_and_jump_back.group()
+    assert any(all(part in line for part in instruction) for line in loop.splitlines())
+    if features != {"sse2"}:  # which has too few
+        assert not re.search(r"\br?sp\b", loop)
 
 
 @pytest.mark.parametrize("features", [each[1] for each in PROCESSORS.values()], ids=PROCESSORS)

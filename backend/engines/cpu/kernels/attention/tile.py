@@ -1,7 +1,7 @@
 """Attention's two products: queries times keys, and weights times values.
 
-Both sides are int16, and one instruction multiplies and adds 16 pairs of them. The sums are exact, so they do
-not depend on the shape of the tile. `pages` says why they cannot overflow. `tile` explains the terms.
+Both sides are int16, which x86 multiplies and adds a pair at a time in each lane. The sums are exact, so they
+do not depend on the shape of the tile. `pages` says why they cannot overflow. `tile` explains the terms.
 """
 
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ from backend.engines.cpu.kernels.tile import (
     broadcast,
     load,
     pair_sums,
+    pick_lanes,
     prefetch,
     spaced,
 )
@@ -75,6 +76,20 @@ class ReadAhead:
         builder.store(builder.gep(first, [builder.mul(self._pace, I64(panels))]), self._next)
 
 
+def _add_products(builder: Builder, total: Value, pairs: Value, inputs: Value) -> Value:
+    """Adds to each lane its pair of cached numbers, times the two inputs at that pointer."""
+    if "avx2" in cpu_features():
+        repeated = builder.bitcast(broadcast(builder, load(builder, inputs, I32)), INT16_PAIRS)
+        return builder.add(total, pair_sums(builder, pairs, repeated))
+
+    # NEON has no instruction for pairs, but one that widens, multiplies by a single number, and adds.
+    for half in range(2):
+        cached = builder.sext(pick_lanes(builder, range(half, 2 * LANES, 2), pairs), INTEGERS)
+        factor = builder.sext(broadcast(builder, builder.load(builder.gep(inputs, [I64(half)]))), INTEGERS)
+        total = builder.add(total, builder.mul(cached, factor))
+    return total
+
+
 def emit_tile(builder: Builder, rows: int, panels: int, operands: Operands, read_ahead: ReadAhead) -> None:
     zero = ir.Constant(INTEGERS, None)
     sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(panels)] for _ in range(rows)]
@@ -86,10 +101,9 @@ def emit_tile(builder: Builder, rows: int, panels: int, operands: Operands, read
         offset = builder.mul(column, I64(LANES))
         cached = [load(builder, builder.gep(start, [offset]), INT16_PAIRS) for start in panel_starts]
         for input_start, row_sums in zip(input_starts, sums, strict=True):
-            pair = load(builder, builder.gep(input_start, [column]), I32)
-            inputs = builder.bitcast(broadcast(builder, pair), INT16_PAIRS)
+            inputs = builder.gep(input_start, [column])
             for pairs, total in zip(cached, row_sums, strict=True):
-                builder.store(builder.add(builder.load(total), pair_sums(builder, pairs, inputs)), total)
+                builder.store(_add_products(builder, builder.load(total), pairs, inputs), total)
 
     out_starts = spaced(builder, operands.out, operands.out_stride, rows)
     for row, (out_start, row_sums) in enumerate(zip(out_starts, sums, strict=True)):
