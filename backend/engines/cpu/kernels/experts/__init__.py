@@ -40,8 +40,6 @@ def count_expert_tasks(step: Step, record: ExpertsRecord, first_token: int) -> A
         return 0 if tokens == 1 else tokens
     if work == ExpertWork.GATE_UP.value:
         return count_group_tasks(record, record.gate_up, tokens)
-    if work == ExpertWork.ACTIVATE.value:
-        return tokens * record.per_token
     if work == ExpertWork.DOWN.value:
         return count_group_tasks(record, record.down, tokens)
     return tokens
@@ -65,7 +63,8 @@ def do_expert_task(step: Step, record: ExpertsRecord, task: int, first_token: in
     elif work == ExpertWork.GATE_UP.value:
         multiply_group(step, record, record.gate_up, task, tokens, scratch)
     elif work == ExpertWork.ACTIVATE.value:
-        activate_choice(step, record, first_token * record.per_token + task, scratch)
+        for choice in range(token * record.per_token, (token + 1) * record.per_token):
+            activate_choice(step, record, choice, scratch)
     elif work == ExpertWork.DOWN.value:
         multiply_group(step, record, record.down, task, tokens, scratch)
     else:

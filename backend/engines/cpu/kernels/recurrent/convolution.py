@@ -7,7 +7,8 @@ from backend.engines.cpu.kernels.pointers import Pointer, at, floats, int64s
 from backend.engines.cpu.kernels.records import Step
 from backend.engines.cpu.kernels.recurrent.records import ConvolutionRecord, RecurrentRecord
 from backend.engines.cpu.kernels.stages import result_of
-from backend.weights.panels import LANES
+
+_FEWEST_CHANNELS = 64  # in a task; LLVM's vector loops take so many in a turn
 
 
 @kernel
@@ -52,8 +53,8 @@ def convolve(
 def _channels_in_a_task(step: Step, convolution: ConvolutionRecord) -> int:
     if step.tokens == 1:  # too little work to be worth a barrier
         return convolution.channels
-    panels = convolution.channels // LANES
-    return LANES * max(1, panels // (TASKS_PER_THREAD * step.threads.size))
+    wanted = convolution.channels // (TASKS_PER_THREAD * step.threads.size)
+    return _FEWEST_CHANNELS * max(1, wanted // _FEWEST_CHANNELS)
 
 
 @kernel
