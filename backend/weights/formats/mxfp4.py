@@ -107,10 +107,11 @@ MXFP4 = Mxfp4Format()
 
 
 def powers_of_two(scales: Tensor) -> Tensor:
-    """The float32 that each byte stands for. The byte is its exponent, so 0 gives zero for 2 ** -127."""
+    """The float32 that each byte stands for. The byte is its exponent, but 2 ** -127 is subnormal."""
     import torch
 
-    return (scales.int() << _SCALE_SHIFT).view(torch.float32)
+    bits = scales.int() << _SCALE_SHIFT
+    return bits.clamp_min_(1 << (_SCALE_SHIFT - 1)).view(torch.float32)
 
 
 def _blocks(columns: int) -> int:

@@ -48,7 +48,7 @@ def test_random_bytes_give_the_values_that_the_package_finds(name, tmp_path):
     blocks = random_blocks(name, 2000)
     is_sound = unpacked_by_package(blocks, name).isfinite().all(1).numpy()
     if name == "MXFP4":
-        is_sound &= (blocks[:, 0] > 0) & (blocks[:, 0] < 253)  # 2 ** -127 is taken for zero
+        is_sound &= blocks[:, 0] < 253  # a larger scale is refused, whatever the codes
     stored = blocks[is_sound][:1500].reshape(500, -1)
     expected = unpacked_by_package(stored, name)
 
