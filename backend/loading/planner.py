@@ -7,7 +7,14 @@ for the CPU, unless the user asked for that GPU.
 import logging
 
 from backend.architectures.architecture import UnsupportedModelError
-from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, brief, lacks_memory
+from backend.errors import (
+    CaesuraError,
+    CancelledError,
+    NotEnoughMemoryError,
+    brief,
+    is_out_of_memory,
+    lacks_memory,
+)
 from backend.loading.describe import ModelDescription
 from backend.loading.devices import GpuProblem, UnusableGpuError, choose_device, diagnose
 from backend.loading.guards import is_the_computers_fault, release_memory_after
@@ -51,6 +58,7 @@ class Planner:
             ) from error
         problem = self._gpu_problem_behind(error)
         if problem is None:
+            self._explain_lack_of_memory(error)
             self._name_the_obstacle(error)
             raise error
         if not self._is_automatic:
@@ -60,6 +68,14 @@ class Planner:
         self._gpu_problem = problem
         self._placement = on_cpu(self._wants_int8, problem.as_notice())
         self._fast_engine_failure = ""  # the CPU has a fast engine of its own
+
+    def _explain_lack_of_memory(self, error: Exception) -> None:
+        """The usual sentence offers int8, which does not shrink a quantised file on a fast engine."""
+        if is_out_of_memory(error) and self._model.stored_types and not self._fast_engine_failure:
+            raise NotEnoughMemoryError(
+                f"Memory ran out while loading {self._model.name}; "
+                "close other programs, or choose a smaller quantisation or model."
+            ) from error
 
     def _name_the_obstacle(self, error: Exception) -> None:
         """Where transformers fails too, what kept the model from the fast engines is the likely cause."""
