@@ -48,7 +48,7 @@ def fit_prompt(
     def starting_at(first: int) -> Prompt | None:
         """None for text that cannot possibly fit. Tokenising megabytes to refuse them would take seconds."""
         characters = len(system) + sum(len(turn.content) for turn in request.turns[first:])
-        if characters > context_length * vocabulary.longest_token:
+        if vocabulary.is_surely_longer(characters, context_length):
             return None
         return render_prompt(request, first, prompt_format, vocabulary)
 

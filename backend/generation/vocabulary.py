@@ -28,7 +28,6 @@ class Vocabulary:
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
         self.chat_template = str(tokenizer.chat_template or "")
-        self.longest_token = max(map(len, tokenizer.get_vocab()))  # in characters
 
         self.special: dict[int, str] = {}
         markup: dict[int, str] = {}
@@ -77,6 +76,15 @@ class Vocabulary:
         if self._rust_tokenizer:  # the same result, without the cost of transformers' wrapper
             return str(self._rust_tokenizer.decode(tokens, skip_special_tokens=False))
         return str(self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+
+    def is_surely_longer(self, characters: int, tokens: int) -> bool:
+        """Whether any text of so many characters takes more tokens than that."""
+        return characters > tokens and characters > tokens * self._longest_token
+
+    @cached_property
+    def _longest_token(self) -> int:
+        """In characters. Listing the vocabulary is slow, and a short prompt does without it."""
+        return max(map(len, self.tokenizer.get_vocab()))
 
     @cached_property
     def pieces(self) -> list[str]:

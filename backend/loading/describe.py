@@ -12,7 +12,7 @@ from backend.catalog.judgement.quantised import quantisation_of, stays_quantised
 from backend.loading.folder_files import FolderFiles
 from backend.weights.checkpoint import Checkpoint
 from backend.weights.formats.choice import StoredTypes
-from backend.weights.gguf.header import read_header
+from backend.weights.gguf.header import Header, read_header
 from backend.weights.gguf.types import RECIPES
 
 _UNLIMITED_CONTEXT = 1 << 20  # tokens, for a config that names no limit
@@ -78,8 +78,11 @@ class ModelDescription:
         return _UNLIMITED_CONTEXT
 
 
-def describe(path: Path, name: str) -> ModelDescription:
-    files = _files_at(path, name)
+def describe(path: Path, name: str, header: Header | None = None) -> ModelDescription:
+    """`header` is that of a GGUF file, if it has been read already."""
+    if header is None and path.is_file():
+        header = read_header(path)
+    files = _files_at(path, name, header)
     config = files.config()
     choose_attention(config)
     try:
@@ -87,7 +90,7 @@ def describe(path: Path, name: str) -> ModelDescription:
     except UnsupportedModelError as reason:
         return ModelDescription(name, files, config, unsupported_because=str(reason))
     return ModelDescription(
-        name, files, config, architecture, stored_types=stored_types, recipe=_recipe_of(path)
+        name, files, config, architecture, stored_types=stored_types, recipe=_recipe_of(header)
     )
 
 
@@ -101,8 +104,8 @@ def _checked_architecture(fields: dict[str, Any], files: ModelFiles) -> tuple[Ar
         return architecture, checkpoint.stored_types(architecture)
 
 
-def _recipe_of(path: Path) -> str:
-    number = read_header(path).metadata.get("general.file_type") if path.is_file() else None
+def _recipe_of(header: Header | None) -> str:
+    number = header.metadata.get("general.file_type") if header else None
     return RECIPES.get(number, "") if isinstance(number, int) else ""
 
 
@@ -124,9 +127,9 @@ def choose_attention(config: Any) -> None:
     config._attn_implementation = "eager" if has_score_cap else None
 
 
-def _files_at(path: Path, name: str) -> ModelFiles:
-    if not path.is_file():
+def _files_at(path: Path, name: str, header: Header | None) -> ModelFiles:
+    if header is None:
         return FolderFiles(path, name)
     from backend.loading.gguf.files import GgufFiles  # brings the gguf package, which others do without
 
-    return GgufFiles(path, name)
+    return GgufFiles(path, name, header)

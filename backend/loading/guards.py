@@ -8,11 +8,14 @@ import os
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Any
 
 from backend.errors import CaesuraError, CancelledError, NotEnoughMemoryError, WayOut, brief, is_out_of_memory
 from backend.progress import Reporter
 from backend.windows_runtime import runtime_advice
+
+_earlier_loads = count()
 
 
 def import_torch() -> None:
@@ -34,7 +37,8 @@ def guarded_load(name: str, report: Reporter) -> Iterator[None]:
     """Whatever fails inside comes out as one of our errors, and leaves no weights in memory."""
     try:
         with _quiet_transformers(report):
-            release_memory()  # of the model that was loaded before
+            if next(_earlier_loads):  # a collection takes a fifth of a second, even with nothing to find
+                release_memory()  # of the model that was loaded before
             yield
     except Exception as error:  # a broken folder fails in as many ways as there are file formats
         release_memory_after(error)

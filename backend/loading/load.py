@@ -2,13 +2,13 @@
 
 from backend.loading.guards import guarded_load, import_torch
 from backend.loading.info import LoadedParts, LoadOptions
-from backend.loading.locate import locate
+from backend.loading.locate import locate_with_header
 from backend.progress import Reporter
 
 
 def load_local(name: str, options: LoadOptions, report: Reporter) -> LoadedParts:
     """`name` is a hub id or an absolute path, as `canonical_name` gives them."""
-    path = locate(name, report)
+    path, header = locate_with_header(name, report)
     report("load")
 
     # The other steps need torch, which takes seconds to import. A download or a refusal does not wait for it.
@@ -19,7 +19,7 @@ def load_local(name: str, options: LoadOptions, report: Reporter) -> LoadedParts
     from backend.loading.start import start
 
     with guarded_load(name, report):
-        model = describe(path, name)
+        model = describe(path, name, header)
         planner = Planner(model, options)
         while True:
             try:

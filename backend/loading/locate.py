@@ -2,18 +2,30 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from backend.catalog.finding import find_on_disk
 from backend.progress import Reporter
+from backend.weights.gguf.header import Header, read_header
+
+
+class Located(NamedTuple):
+    path: Path
+    header: Header | None  # of a GGUF file; its vocabulary makes it slow to read, so later steps reuse it
 
 
 def locate(name: str, report: Reporter) -> Path:
     """Downloads the model if it is not on disk yet, and refuses one that will not load."""
+    return locate_with_header(name, report).path
+
+
+def locate_with_header(name: str, report: Reporter) -> Located:
     from backend.catalog.judgement.on_disk import judge  # kept out of the window's start-up
 
     path = find_on_disk(name) or _download(name, report)
-    judge(path, name)
-    return path
+    header = read_header(path) if path.is_file() else None
+    judge(path, name, header)
+    return Located(path, header)
 
 
 def _download(name: str, report: Reporter) -> Path:

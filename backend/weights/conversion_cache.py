@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,6 +32,8 @@ MAX_BYTES = 20_000_000_000  # of all files together, not counting the latest tha
 _DISK_TO_LEAVE = 2_000_000_000
 _ABANDONED_SECONDS = 600  # a partial file that nobody wrote to for so long was left by a crash
 _CHECKSUM_BYTES = 8
+_SUMMING_THREADS = 4  # one alone does not reach the speed of memory
+_BYTES_PER_SUM = 1 << 25  # that one thread adds up at a time
 
 
 def load_converted(sources: list[Path], layout_key: str, size: int, convert: Converter) -> Bytes:
@@ -78,8 +81,19 @@ def _version_of(path: Path) -> int:
 
 
 def _checksum(data: Bytes) -> int:
-    """A plain sum runs at the speed of memory, and the first step would read every page anyway."""
+    """A plain sum is quick, and the first step would read every page anyway."""
     return int(data.view(np.uint64).sum())
+
+
+def _checksum_in_threads(data: Bytes) -> int:
+    pieces = (data[start : start + _BYTES_PER_SUM] for start in range(0, len(data), _BYTES_PER_SUM))
+    with ThreadPoolExecutor(_SUMMING_THREADS) as pool:
+        return sum(pool.map(_checksum, pieces)) % 2**64
+
+
+def _map(path: Path) -> Bytes:
+    with path.open("rb") as file:
+        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
 
 
 def _map_if_intact(path: Path, size: int) -> Bytes | None:
@@ -87,11 +101,10 @@ def _map_if_intact(path: Path, size: int) -> Bytes | None:
         return None
     with suppress(OSError):
         path.touch()  # the time of last use decides what is evicted
-    with path.open("rb") as file:
-        mapped = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+    mapped = _map(path)
     weights = mapped[:size]
     stored_checksum = int(mapped[size:].view(np.uint64)[0])
-    return weights if _checksum(weights) == stored_checksum else None
+    return weights if _checksum_in_threads(weights) == stored_checksum else None
 
 
 def _convert_into_file(path: Path, size: int, convert: Converter) -> Bytes | None:
@@ -99,7 +112,7 @@ def _convert_into_file(path: Path, size: int, convert: Converter) -> Bytes | Non
     if not _make_room(path.parent, size):
         return None
     _write(path, convert)
-    return _map_if_intact(path, size)
+    return _map(path)[:size]  # unread, so it takes no memory while child processes may still be compiling
 
 
 def _make_room(folder: Path, size: int) -> bool:

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from backend.architectures.architecture import Architecture
 from backend.engines.cpu.engine import CpuEngine
 from backend.engines.cpu.kernel_loading import once_compiled, start_compiling, wait_for_compile
 from backend.engines.cpu.kernels.formats.table import FORMAT_KERNELS
-from backend.engines.cpu.kernels.threads import half_the_threads
+from backend.engines.cpu.kernels.forward import forward
+from backend.engines.cpu.kernels.records import STAGE, STEP
+from backend.engines.cpu.kernels.threads import half_the_threads, parallel_lock
 from backend.engines.cpu.program import extensions_for
 from backend.engines.cpu.weights import CpuWeights, Layout
-from backend.engines.protocol import Mark
 from backend.weights.checkpoint import Checkpoint
 from backend.weights.conversion_cache import load_converted
 from backend.weights.formats.format import Formats
@@ -58,9 +61,9 @@ def start_engine(
 
 
 def _warm_engine(architecture: Architecture, weights: CpuWeights, prompt_step: int) -> CpuEngine:
-    """Reads the kernels in now, not during the first reply."""
+    """Reads the kernels in now, not during the first reply. A call with no work is enough for that."""
     engine = CpuEngine(architecture, weights, prompt_step)
-    logits = engine.extend([0])
-    engine.rewind(Mark(0))
-    engine.best_tokens(logits, 1)
+    with parallel_lock:
+        forward(np.zeros(1, STEP), np.zeros(0, STAGE), np.zeros(0, np.int64), 1)
+    engine.best_tokens(np.zeros(1, np.float32), 1)
     return engine

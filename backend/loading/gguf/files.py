@@ -16,13 +16,13 @@ from backend.loading.gguf.tokenizer import read_tokenizer
 from backend.refusal import quoted
 from backend.weights.checkpoint import Checkpoint
 from backend.weights.gguf.contents import contents_of
-from backend.weights.gguf.header import parts_of, read_header
+from backend.weights.gguf.header import Header, parts_of
 from backend.weights.gguf.tensors import GgufTensors
 
 
 class GgufFiles:
-    def __init__(self, path: Path, name: str) -> None:
-        self._header = read_header(path)
+    def __init__(self, path: Path, name: str, header: Header) -> None:
+        self._header = header
         self._name = name
         check_metadata(self._header, name)
         self._contents = contents_of(self._header, name)
