@@ -14,8 +14,8 @@ from backend.architectures.architecture import (
 )
 from backend.architectures.tensors import Matrix, Vector, Weight
 from backend.weights.formats.floats import FLOAT32
-from backend.weights.formats.format import Formats
-from backend.weights.formats.mixed import Section, sections_of
+from backend.weights.formats.format import Formats, Section
+from backend.weights.formats.mixed import sections_of
 from backend.weights.panels import whole_panels
 
 # A cache that cannot be cropped keeps copies of itself to go back to. An engine keeps no more than this.

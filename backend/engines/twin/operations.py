@@ -32,8 +32,8 @@ from backend.engines.operations import (
 from backend.engines.twin.attention import apply_rope, attend, grow_queries, soft_cap
 from backend.engines.twin.recurrent import convolve, delta_rule, unit_length
 from backend.engines.twin.weights import Weights
-from backend.weights.formats.format import EncodedRows, Format
-from backend.weights.formats.mixed import MixedFormat, only_format
+from backend.weights.formats.format import EncodedRows, Format, MixedFormat
+from backend.weights.formats.mixed import only_format
 
 # These two bound the temporary tensors of a step. Larger work is done in pieces.
 _UNPACKED_ELEMENTS = 1 << 27  # enough for the largest matrix in a layer of an 8B model

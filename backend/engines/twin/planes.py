@@ -22,8 +22,7 @@ from torch.nn.functional import linear, pad
 
 from backend.weights.formats.blocks import BlockFormat
 from backend.weights.formats.floats import FloatFormat
-from backend.weights.formats.format import EncodedRows, Format, Formats, MatrixFormat
-from backend.weights.formats.mixed import MixedFormat
+from backend.weights.formats.format import EncodedRows, Format, Formats, MatrixFormat, MixedFormat
 
 SPAN = 32
 QUAD = 4

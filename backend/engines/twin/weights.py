@@ -10,8 +10,8 @@ from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import Matrix, Vector
 from backend.engines.twin.planes import PlaneFormat
 from backend.weights.checkpoint import Checkpoint
-from backend.weights.formats.format import EncodedRows, Formats
-from backend.weights.formats.mixed import Section, sections_of
+from backend.weights.formats.format import EncodedRows, Formats, Section
+from backend.weights.formats.mixed import sections_of
 
 # Only one slab at a time is on the device as floats, so a model loads even if it fits only once converted.
 _SLAB_ELEMENTS = 1 << 24

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from backend.architectures.architecture import Architecture
-    from backend.weights.formats.mixed import MixedFormat
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,37 @@ class Format(Protocol):
         """Puts rows into the order in which CPU kernels read them (see `panels`)."""
 
 
-MatrixFormat: TypeAlias = "Format | MixedFormat"
+@dataclass(frozen=True)
+class Section:
+    matrix: Matrix  # of these parts alone, with all experts
+    format: Format
+    parts: range  # their places in the whole matrix
+
+
+@dataclass(frozen=True)
+class MixedFormat:
+    """Of a matrix whose parts differ in format. A GGUF file often gives the values more bits than the keys.
+
+    Such a matrix is cut into *sections*, each an ordinary matrix in one format, and its product is theirs
+    side by side. So this has only the side of a `Format` that faces the inputs.
+    """
+
+    sections: tuple[Section, ...]
+
+    @property
+    def name(self) -> str:
+        """The format of each part, such as "Q4_K+Q4_K+Q6_K"."""
+        return "+".join(section.format.name for section in self.sections for _ in section.parts)
+
+    def stored_columns(self, columns: int) -> int:
+        return columns
+
+    def prepare_inputs(self, inputs: Tensor) -> Tensor:
+        """Each section prepares them for itself."""
+        return inputs
+
+
+MatrixFormat: TypeAlias = Format | MixedFormat
 Formats = Mapping[Matrix, MatrixFormat]
 
 

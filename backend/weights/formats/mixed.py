@@ -1,47 +1,11 @@
-"""A matrix whose parts are in different formats. A GGUF file often gives the values more bits than the keys.
-
-Such a matrix is cut into *sections*, each an ordinary matrix in one format. Its product is theirs, side by
-side.
-"""
-
-from __future__ import annotations
+"""Cuts a matrix into the sections of a `MixedFormat`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from backend.architectures.tensors import Matrix
-from backend.weights.formats.format import Format, MatrixFormat
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-
-@dataclass(frozen=True)
-class Section:
-    matrix: Matrix  # of these parts alone, with all experts
-    format: Format
-    parts: range  # their places in the whole matrix
-
-
-@dataclass(frozen=True)
-class MixedFormat:
-    """It holds no numbers itself, so it has only the side of a `Format` that faces the inputs."""
-
-    sections: tuple[Section, ...]
-
-    @property
-    def name(self) -> str:
-        """The format of each part, such as "Q4_K+Q4_K+Q6_K"."""
-        return "+".join(section.format.name for section in self.sections for _ in section.parts)
-
-    def stored_columns(self, columns: int) -> int:
-        return columns
-
-    def prepare_inputs(self, inputs: Tensor) -> Tensor:
-        """Each section prepares them for itself."""
-        return inputs
+from backend.weights.formats.format import Format, MatrixFormat, MixedFormat, Section
 
 
 def format_of_parts(matrix: Matrix, part_formats: Sequence[Format]) -> MatrixFormat:

@@ -14,7 +14,7 @@ from backend.engines.gpu.fused.products import FusedProducts, planes_if_any
 from backend.engines.gpu.kernels import experts as kernels
 from backend.engines.gpu.kernels import routing
 from backend.engines.operations import Activate, AddAndNormalize, MixExperts
-from backend.weights.formats.mixed import MixedFormat
+from backend.weights.formats.format import MixedFormat
 
 _GROUPING_BLOCK = 1024  # choices
 _GROUP_TILE = {"CHOICES": 64, "ROWS": 128, "COLUMNS": 64, "num_warps": 4, "num_stages": 3}

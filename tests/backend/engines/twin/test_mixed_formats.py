@@ -11,9 +11,9 @@ from backend.engines.twin.weights import read_weights
 from backend.weights import memory
 from backend.weights.formats.choice import NATIVE_FORMATS, formats_for
 from backend.weights.formats.floats import FLOAT32
-from backend.weights.formats.format import same_format
+from backend.weights.formats.format import MixedFormat, same_format
 from backend.weights.formats.int8 import INT8
-from backend.weights.formats.mixed import MixedFormat, format_of_parts
+from backend.weights.formats.mixed import format_of_parts
 from tests.support.blocks import checkpoint_in
 from tests.support.models import relative_error
 from tests.support.twin import twin_logits
