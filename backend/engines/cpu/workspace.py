@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from backend.engines.cpu.kernels.attention.attend import partial_sums_size
+from backend.engines.cpu.kernels.attention.attend import partial_sums_size, wanted_tasks
 from backend.engines.cpu.kernels.attention.batch import attention_scratch_size
-from backend.engines.cpu.kernels.claims import TASKS_PER_THREAD
 from backend.engines.cpu.kernels.formats.dispatch import PRODUCT_SCRATCH_BYTES
 from backend.engines.cpu.kernels.formats.inputs import FLOAT_BYTES
 from backend.engines.cpu.kernels.records import Address, AttentionRecord, Buffers, Stage, Work
@@ -65,7 +64,7 @@ class Workspace:
             results=self._floats(most_tokens * result_stride),
             result_stride=result_stride,
             partial_sums=self._floats(_partial_sums_size(attentions, most_tokens, threads)),
-            runs_done=self._floats(2 * TASKS_PER_THREAD * threads),  # more batches are not divided into runs
+            runs_done=self._floats(2 * wanted_tasks(threads)),  # an int64 for each
             work=self._floats(max((plan.work_floats for plan in plans), default=0)),
             scratch=self._floats(threads * scratch_stride),
             scratch_stride=scratch_stride,

@@ -26,6 +26,7 @@ from backend.engines.cpu.kernels.pointers import Pointer, at, atomic_add, floats
 from backend.engines.cpu.kernels.records import AttentionRecord, Step
 
 _ALL_PAGES = 1 << 40
+_FEWEST_TASKS = 32  # even for two threads, since a task can be long, and a stage waits for its last
 
 
 @shared
@@ -36,9 +37,15 @@ def _count_batches(attention: AttentionRecord, tokens: int) -> int:
 
 
 @shared
+def wanted_tasks(threads: int) -> int:
+    """A stage with so many batches does not divide their pages."""
+    return max(_FEWEST_TASKS, TASKS_PER_THREAD * threads) if threads > 1 else 1
+
+
+@shared
 def _wanted_runs(attention: AttentionRecord, tokens: int, threads: int) -> int:
     batches = attention.kv_heads * _count_batches(attention, tokens)
-    return (TASKS_PER_THREAD * threads + batches - 1) // batches
+    return (wanted_tasks(threads) + batches - 1) // batches
 
 
 def partial_sums_size(attention: AttentionRecord, most_tokens: int, threads: int) -> int:

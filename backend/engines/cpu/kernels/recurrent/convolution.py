@@ -1,5 +1,7 @@
 """The causal convolution that both mixers use, and the two stages of the short convolution."""
 
+from typing import Any
+
 from backend.engines.cpu.kernels.claims import TASKS_PER_THREAD
 from backend.engines.cpu.kernels.compiler import kernel
 from backend.engines.cpu.kernels.formats.dispatch import prepare_input
@@ -58,7 +60,7 @@ def _channels_in_a_task(step: Step, convolution: ConvolutionRecord) -> int:
 
 
 @kernel
-def count_channel_tasks(step: Step, convolution: ConvolutionRecord) -> int:
+def count_channel_tasks(step: Step, convolution: ConvolutionRecord) -> Any:
     size = _channels_in_a_task(step, convolution)
     return (convolution.channels + size - 1) // size
 
