@@ -13,7 +13,6 @@ from backend.engines.cpu.weights import CpuWeights, Layout
 from backend.engines.cpu.workspace import aligned_zeros
 from backend.weights.formats.block_int8 import BLOCK_INT8
 from backend.weights.formats.choice import formats_for
-from backend.weights.formats.format import Formats
 from backend.weights.memory import bytes_of
 from backend.weights.panels import LANES
 
@@ -57,15 +56,15 @@ def random_weights(architecture: Architecture) -> CpuWeights:
     memory = aligned_zeros(layout.size, np.uint8)
     for weight, start in layout.offsets.items():
         place = memory[start : start + bytes_of(weight, layout.formats, in_panels=True)]
-        pattern = _pattern(weight, layout.formats).view(torch.uint8).flatten().numpy()
+        pattern = _pattern(weight).view(torch.uint8).flatten().numpy()
         repeats, rest = divmod(len(place), len(pattern))
         place[: len(place) - rest].reshape(repeats, len(pattern))[:] = pattern
         place[len(place) - rest :] = pattern[:rest]
     return CpuWeights(layout, memory)
 
 
-def _pattern(weight: Weight, formats: Formats) -> torch.Tensor:
+def _pattern(weight: Weight) -> torch.Tensor:
     if not isinstance(weight, Matrix):
         return torch.ones(LANES)
-    format = formats[weight]
+    format = BLOCK_INT8.unquantised if weight.stays_float else BLOCK_INT8
     return format.pack_panels(format.encode(_SPREAD * torch.randn(_DISTINCT_ROWS, weight.columns)))
