@@ -33,6 +33,11 @@ def _step_seconds(engine: CpuEngine, tokens: int) -> float:
     return elapsed
 
 
+def _cold_step_seconds(engine: CpuEngine, read: PlainRead) -> float:
+    read()  # pushes the weights out of the processor's cache, as in `_decode`
+    return _step_seconds(engine, 1)
+
+
 def _decode(engine: CpuEngine, read: PlainRead, without_cache: float) -> Figures:
     """The memory's speed drifts within seconds, so each round has ratios of its own."""
     plain_bandwidth = read()["decode"] * _READ_BYTES
@@ -44,7 +49,7 @@ def _decode(engine: CpuEngine, read: PlainRead, without_cache: float) -> Figures
 def _measure(name: str, prompt_step: int, read: PlainRead, runs: int) -> None:
     architecture = architecture_of(name, **_NARROW)
     engine = CpuEngine(architecture, random_weights(architecture), prompt_step)
-    without_cache = statistics.median(_step_seconds(engine, 1) for _ in range(runs))
+    without_cache = statistics.median(_cold_step_seconds(engine, read) for _ in range(3))
     prefill = seconds(partial(engine.extend, [1] * _CONTEXT))
     engine.extend([1])  # so that no step below has to start a page
     decode = interleaved({name: partial(_decode, engine, read, without_cache)}, runs)[name]
