@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from backend.engines.cpu.kernels.claims import TASKS_PER_THREAD
 from backend.engines.cpu.kernels.compiler import shared
 from backend.engines.cpu.kernels.tile import TILE_ROWS, WIDEST_TILE
 
-_TASKS_FOR_EACH_THREAD = 4  # at least, where the product is large enough
 _FEWEST_ROWS = 4 * TILE_ROWS  # in a task that has not all; it unpacks the same weights as the others
 
 
@@ -26,7 +26,7 @@ def _rounded_up(dividend: int, divisor: int) -> int:
 @shared
 def _size_of_a_share(panels: int, rows: int, threads: int) -> tuple[int, int]:
     """Wide tiles are the quickest for many rows, so the rows are divided first."""
-    wanted = _TASKS_FOR_EACH_THREAD * threads
+    wanted = TASKS_PER_THREAD * threads
     bands = max(1, min(_rounded_up(wanted, _rounded_up(panels, WIDEST_TILE)), rows // _FEWEST_ROWS))
     height = _rounded_up(_rounded_up(rows, bands), TILE_ROWS) * TILE_ROWS
 
