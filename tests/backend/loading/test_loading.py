@@ -153,7 +153,14 @@ def test_the_default_context_fits_memory(has_architecture):
 
 
 @pytest.mark.parametrize(
-    ("active", "total", "step"), [(0.43e9, 1.3e9, 168), (3e9, 30e9, 120), (5e9, 1e12, 240)]
+    ("active", "total", "step"), [(0.43e9, 1.3e9, 144), (3e9, 30e9, 120), (5e9, 1e12, 240)]
 )
 def test_experts_get_steps_that_are_long_enough_to_share_their_weights(active, total, step):
     assert hardware.cpu_expert_prompt_step(int(active), int(total)) == step
+
+
+@pytest.mark.parametrize(
+    ("weights", "speed", "step"), [(1.7e9, 1, 12), (1.7e9, 4, 72), (1.7e9, 32, 240), (70e9, 16, 12)]
+)
+def test_a_faster_processor_gets_longer_steps(weights, speed, step):
+    assert hardware.cpu_prompt_step(int(weights), speed) == step
