@@ -19,7 +19,7 @@ from backend.loading.quantisation import conversion_notes, shown_name
 from backend.loading.sizing import measure
 from backend.loading.slowdown import general_engine_note, slowdown_on_cpu
 from backend.refusal import too_large
-from backend.weights.formats.choice import formats_for
+from backend.weights.formats.choice import formats_for, formats_on_cpu
 from backend.weights.formats.floats import BFLOAT16, float_format_of
 from backend.weights.formats.format import Format, Formats
 from backend.weights.formats.int8 import INT8
@@ -94,11 +94,11 @@ def _obstacle_to(fast_engine: EngineKind, model: ModelDescription, placement: Pl
 def _for_cpu_engine(model: ModelDescription, architecture: Architecture, placement: Placement) -> LoadPlan:
     matrix_format: Format = INT8 if placement.int8 else BFLOAT16
     stored_types = model.stored_types
-    formats = formats_for(architecture, matrix_format, stored_types)
+    formats = formats_on_cpu(architecture, matrix_format, stored_types)
     needed = weight_bytes(architecture, formats, in_panels=True)
     room = hardware.room_for_weights(placement.device)
     if needed > room:
-        in_int8 = formats_for(architecture, INT8, stored_types)
+        in_int8 = formats_on_cpu(architecture, INT8, stored_types)
         needed_in_int8 = weight_bytes(architecture, in_int8, in_panels=True)
         raise too_large(model.name, needed, room, fits_in_int8=needed_in_int8 <= room)
 

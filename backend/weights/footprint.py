@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from backend.architectures.architecture import Architecture
 from backend.architectures.family import Config
 from backend.weights import memory
-from backend.weights.formats.choice import ALL_FLOATS, StoredTypes, formats_for
+from backend.weights.formats.choice import ALL_FLOATS, StoredTypes, formats_on_cpu
 from backend.weights.formats.floats import BFLOAT16, FLOAT32
 from backend.weights.formats.format import Format
 from backend.weights.formats.int8 import INT8
@@ -55,7 +55,7 @@ def on_fast_engine(
 
     def weights_with(wanted: Format) -> int:
         return memory.weight_bytes(
-            architecture, formats_for(architecture, wanted, stored_types), in_panels=True
+            architecture, formats_on_cpu(architecture, wanted, stored_types), in_panels=True
         )
 
     working = _RUNTIME_BYTES + tokenizer + cache + marks

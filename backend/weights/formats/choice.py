@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 from backend.architectures.architecture import Architecture
 from backend.architectures.tensors import EXPERT, Matrix, Part
+from backend.weights.formats.block_int8 import BLOCK_INT8
 from backend.weights.formats.blocks import BLOCK_FORMATS
 from backend.weights.formats.format import Format, Formats, MatrixFormat
 from backend.weights.formats.int8 import INT8
@@ -30,11 +31,21 @@ def formats_for(
     return {matrix: _format_for(matrix, wanted, stored_types) for matrix in architecture.matrices()}
 
 
-def _format_for(matrix: Matrix, wanted: Format, stored_types: StoredTypes) -> MatrixFormat:
+def formats_on_cpu(
+    architecture: Architecture, wanted: Format, stored_types: StoredTypes = ALL_FLOATS
+) -> Formats:
+    """`formats_for` the CPU engine, whose int8 has a scale for each block."""
+    own = BLOCK_INT8 if wanted == INT8 else wanted
+    return {matrix: _format_for(matrix, own, stored_types, BLOCK_INT8) for matrix in architecture.matrices()}
+
+
+def _format_for(
+    matrix: Matrix, wanted: Format, stored_types: StoredTypes, int8: Format = INT8
+) -> MatrixFormat:
     if matrix.stays_float:
         return wanted.unquantised
     if matrix in stored_types:
-        part_formats = [NATIVE_FORMATS.get(kind, INT8) if kind else wanted for kind in stored_types[matrix]]
+        part_formats = [NATIVE_FORMATS.get(kind, int8) if kind else wanted for kind in stored_types[matrix]]
         return format_of_parts(matrix, part_formats)
     return _STORED_FORMATS[matrix.stored_format] if matrix.stored_format else wanted
 

@@ -128,5 +128,5 @@ def int8_product(activations: Any, packed: Any) -> Any:
         panel = np.intp(unsigned_panel)
         weights = at(packed, panel * _panel_bytes(stored_columns))
         own_out = at(out, panel * LANES)
-        _multiply(weights, np.intp(1), stored_columns, at(inputs, 0), stride, tokens, own_out, rows, None)
+        _multiply(weights, 1, stored_columns, at(inputs, 0), stride, tokens, own_out, rows, None)
     return out
