@@ -91,5 +91,5 @@ BLOCK_INT8 = BlockInt8Format()
 
 def _rotated_weights(rows: EncodedRows) -> Tensor:
     assert rows.scales is not None
-    blocks = rows.values.unflatten(1, (-1, BLOCK))
+    blocks: Tensor = rows.values.unflatten(1, (-1, BLOCK))
     return (blocks * rows.scales.float()[..., None]).flatten(1)

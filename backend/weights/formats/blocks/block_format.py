@@ -102,7 +102,7 @@ class BlockFormat:
 
     def decode(self, rows: EncodedRows, columns: int) -> Tensor:
         blocks = self.unpack(rows.values)
-        weights = self._levels(blocks.codes).unflatten(-1, (-1, self.group_columns))
+        weights: Tensor = self._levels(blocks.codes).unflatten(-1, (-1, self.group_columns))
         weights *= _for_each_group(blocks.scale, blocks.group_scales)
         if blocks.offset is not None:
             weights += _for_each_group(blocks.offset, blocks.group_offsets)

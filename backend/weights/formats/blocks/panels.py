@@ -124,7 +124,7 @@ def _rows_last(values: Tensor) -> Tensor:
     """From [row, ...] to [panel, ..., row in the panel]."""
     import torch
 
-    moved = values.unflatten(0, (-1, LANES)).movedim(1, -1)
+    moved: Tensor = values.unflatten(0, (-1, LANES)).movedim(1, -1)
     return moved.clone(memory_format=torch.contiguous_format)
 
 

@@ -124,7 +124,7 @@ def processor_for(triple: str, name: str, features: frozenset[str]) -> Processor
     """The arguments are LLVM's names for a system, a processor and its instruction sets."""
     if "avx512bw" in features:
         return AVX512_VNNI if "avx512vnni" in features else AVX512
-    if "avx2" in features:
+    if {"avx2", "f16c"} <= features:
         return AVX2_VNNI if "avxvnni" in features else AVX2
     if triple.startswith(("aarch64", "arm64")) and _has_dot_products(triple, name, features):
         return NEON
