@@ -47,7 +47,7 @@ class TimedEngine(CpuEngine):
     def __init__(self, architecture: Architecture, weights: CpuWeights, step: int, threads: int) -> None:
         super().__init__(architecture, weights, step, threads)
         self._log = np.zeros(1 + 2 * _LOG_ENTRIES, np.int64)
-        self._threads = self._threads._replace(task_log=self._log.ctypes.data)
+        self._runner.threads = self._runner.threads._replace(task_log=self._log.ctypes.data)
 
     def skip_to(self, length: int) -> None:
         """Fills the cache with zeros, which take as long to read as any other numbers."""
@@ -74,7 +74,7 @@ class TimedEngine(CpuEngine):
             self.rewind(start)
             logs.append(self._log[1 : 1 + 2 * self._log[0]].reshape(-1, 2).copy())
         stages, ticks = np.min(logs, axis=0).T
-        return [ticks[stages == index] for index in range(len(self._stages))]
+        return [ticks[stages == index] for index in range(len(self._program.stages))]
 
 
 def _kind(layer: Layer) -> object:

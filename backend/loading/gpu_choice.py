@@ -57,14 +57,17 @@ def _spread(
 
     # accelerate keeps room on the GPU for one part that is copied in, and needs one more that stays there.
     if max(caps.values()) < 2 * needs.largest_share * needs.weights(int8):
-        notice = f"The GPU has too little free memory, so {name} runs on the CPU."
-        return GpuChoice(wants_int8 is not False, gpu=None, notice=notice)
+        return GpuChoice(wants_int8 is not False, gpu=None, notice=too_full_notice(name))
 
     # Whole layers leave gaps on the GPUs. With a tight cap on the CPU, the rest would go to disk.
     caps["cpu"] = total
     notice = f"{_int8_notice(name, int8, wants_int8)} {_spread_notice(name, needs, int8, rooms)}"
     first_gpu = next(iter(rooms))
     return GpuChoice(int8, first_gpu, caps, notice.strip())
+
+
+def too_full_notice(name: str) -> str:
+    return f"The GPU has too little free memory, so {name} runs on the CPU."
 
 
 def _allowed_int8(wants_int8: bool | None) -> list[bool]:

@@ -6,19 +6,26 @@ from functools import cache
 
 import torch
 
+from backend.engines.split.shares import Split
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.devices import CPU, UnusableGpuError, try_gpu, unused_nvidia_card
-from backend.loading.gpu_choice import GpuChoice, MemoryCaps, choose_gpus
-from backend.loading.sizing import needs_on_gpu
+from backend.loading.gpu_choice import MemoryCaps, choose_gpus, too_full_notice
+from backend.loading.sizing import needs_on_gpu, split_sizes
+from backend.loading.split_choice import choose_split, what_runs_on_cpu
+from backend.weights.budget import Needs
+
+# If int8 leaves more of a model's bytes than this, they are mostly packed, and int8 is not worth a mention.
+_SHARE_LEFT_BY_CONVERTING = 0.9
 
 
 @dataclass(frozen=True)
 class Placement:
     device: torch.device  # where tokens go in
     int8: bool
-    memory_caps: MemoryCaps | None = None  # set if the model is spread over several devices
+    memory_caps: MemoryCaps | None = None  # set if accelerate spreads the model over several devices
     notice: str = ""
+    split: Split | None = None  # set if the CUDA engine shares the model with the CPU engine
 
 
 def place(
@@ -71,17 +78,59 @@ def on_gpus(model: ModelDescription, gpus: Sequence[int], wants_int8: bool | Non
             try_gpu(gpu)
         return hardware.room_for_weights(gpu)
 
-    def choose_for(sized: ModelDescription) -> GpuChoice:
-        needs = needs_on_gpu(sized, torch.device("cuda", gpus[0]))
-        int8 = int8_allowed(sized, wants_int8)
-        return choose_gpus(model.name, needs, int8, gpus, room_of, hardware.room_for_weights(CPU))
+    cpu_room = hardware.room_for_weights(CPU)
 
-    choice = choose_for(model)
-    goes_to_reference_engine = choice.caps or torch.version.hip
-    if goes_to_reference_engine and model.architecture and (model.quantisation or model.stored_types):
-        choice = choose_for(model.for_reference_engine())  # that one unpacks the weights
-    device = CPU if choice.gpu is None else torch.device("cuda", choice.gpu)
-    return Placement(device, choice.int8, choice.caps, choice.notice)
+    def needs_of(sized: ModelDescription) -> Needs:
+        return needs_on_gpu(sized, torch.device("cuda", gpus[0]))
+
+    def choose_for(sized: ModelDescription) -> Placement:
+        int8 = int8_allowed(sized, wants_int8)
+        choice = choose_gpus(model.name, needs_of(sized), int8, gpus, room_of, cpu_room)
+        device = CPU if choice.gpu is None else torch.device("cuda", choice.gpu)
+        return Placement(device, choice.int8, choice.caps, choice.notice)
+
+    # The reference engine unpacks the weights that the fast engines keep packed.
+    unpacked = model.for_reference_engine() if model.quantisation or model.stored_types else model
+    if model.architecture is None or torch.version.hip:
+        return choose_for(unpacked)
+
+    placement = choose_for(model)
+    if placement.device != CPU and not placement.memory_caps:
+        return placement
+
+    int8 = wants_int8 is not False
+    has_several = len(gpus) > 1
+    if has_several and needs_of(unpacked).total(int8) <= sum(map(room_of, gpus)):
+        return choose_for(unpacked)
+
+    roomiest = max(gpus, key=room_of)
+    needs = needs_of(model)
+    if with_cpu := _split(model, needs, wants_int8, roomiest, room_of(roomiest), cpu_room):
+        return with_cpu
+    if has_several and needs.total(int8) > cpu_room:  # only all the memory together can hold it
+        return choose_for(unpacked)
+    return on_cpu(wants_int8, too_full_notice(model.name))
+
+
+def _split(
+    model: ModelDescription, needs: Needs, wants_int8: bool | None, gpu: int, gpu_room: int, cpu_room: int
+) -> Placement | None:
+    """Between the CUDA engine on this GPU and the CPU engine, where int8 is on unless it was turned off."""
+    assert model.architecture is not None
+    device = torch.device("cuda", gpu)
+    int8 = wants_int8 is not False
+    split = choose_split(model.architecture, split_sizes(model, device, int8), gpu_room, cpu_room)
+    if split is None:
+        return None
+
+    is_converted = needs.int8 < needs.floats * _SHARE_LEFT_BY_CONVERTING
+    size = f"{needs.total(int8) / 1e9:.1f} GB{' in int8' if int8 and is_converted else ''}"
+    advice = "; switch int8 on to make it faster" if is_converted and not int8 else ""
+    notice = (
+        f"{model.name} needs {size} and the GPU has room for {gpu_room / 1e9:.1f} GB, "
+        f"so {what_runs_on_cpu(split)}, and the rest on the GPU{advice}."
+    )
+    return Placement(device, int8, notice=notice, split=split)
 
 
 def _on_apple_silicon(

@@ -10,13 +10,14 @@ import torch
 
 from backend.architectures.architecture import Architecture
 from backend.catalog.judgement.quantised import stays_quantised
+from backend.engines.split.shares import Split
 from backend.engines.twin.planes import formats_on_card
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.gpu_choice import MemoryCaps
 from backend.loading.placement import Placement, int8_allowed
 from backend.loading.quantisation import conversion_notes, shown_name
-from backend.loading.sizing import measure
+from backend.loading.sizing import measure, split_sizes
 from backend.loading.slowdown import general_engine_note, slowdown_on_cpu
 from backend.refusal import too_large
 from backend.weights.formats.choice import formats_for, formats_on_cpu
@@ -30,6 +31,7 @@ from backend.weights.network_memory import WeightCounts
 class EngineKind(Enum):
     CPU = auto()
     CUDA = auto()
+    SPLIT = auto()  # those two together
     REFERENCE = auto()
 
 
@@ -46,6 +48,8 @@ class LoadPlan:
         Format  # for what is stored as floats; the reference engine picks the matrices that take it
     )
     formats: Formats = field(default_factory=dict)  # of each matrix, for a fast engine
+    split: Split | None = None
+    cpu_formats: Formats = field(default_factory=dict)  # in a split, where `formats` are the card's
     float_format: torch.dtype  # of the numbers that are not int8
 
     weight_bytes: int | None = None  # the reference engine's are counted once they are read
@@ -80,6 +84,8 @@ def make_plan(
 
     if fast_engine is EngineKind.CPU:
         return _for_cpu_engine(model, model.architecture, placement)
+    if placement.split:
+        return _for_split(model, placement.split, placement)
     return _for_cuda_engine(model, model.architecture, placement)
 
 
@@ -142,6 +148,21 @@ def _for_cuda_engine(model: ModelDescription, architecture: Architecture, placem
         quantisation=shown_name(architecture, model.stored_types, model.recipe),
         notes=conversion_notes(architecture, model.stored_types),
         notice=placement.notice,
+    )
+
+
+def _for_split(model: ModelDescription, split: Split, placement: Placement) -> LoadPlan:
+    """The CPU takes most of a step's time, so its share sets how long a step may be."""
+    on_card = _for_cuda_engine(model, split.architecture, placement)
+    cpu_formats = split_sizes(model, placement.device, placement.int8).cpu_formats
+    card_bytes = weight_bytes(split.on_card(), on_card.formats, in_panels=False)
+    return replace(
+        on_card,
+        engine=EngineKind.SPLIT,
+        prompt_step=min(on_card.prompt_step, _cpu_engine_step(split.on_cpu())),
+        split=split,
+        cpu_formats=cpu_formats,
+        weight_bytes=card_bytes + weight_bytes(split.on_cpu(), cpu_formats, in_panels=True),
     )
 
 

@@ -40,16 +40,27 @@ class Planner:
     def plan(self) -> LoadPlan:
         """The best one that has not failed yet."""
         if self._placement is None:
-            self._placement = place(self._model, self._device, self._wants_int8, self._is_automatic)
+            self._placement = place(
+                self._model_to_place(), self._device, self._wants_int8, self._is_automatic
+            )
         return make_plan(self._model, self._placement, self._allow_fast, self._fast_engine_failure)
 
     def fall_back(self, error: Exception) -> None:
         """Rules out what failed, in making a plan or in following it. Raises if no other plan could help."""
         if isinstance(error, UnsupportedModelError) and not self._fast_engine_failure:
             self._fast_engine_failure = str(error)
+            if self._placement and self._placement.device.type == "cuda":
+                self._placement = None
         else:
             self._leave_the_gpu(error)
         release_memory_after(error)
+
+    def _model_to_place(self) -> ModelDescription:
+        """The reference engine cannot be split with the CPU engine, and takes other room on a card."""
+        has_fast_engine = self._allow_fast and not self._fast_engine_failure
+        if has_fast_engine or self._device.type != "cuda":
+            return self._model
+        return self._model.for_reference_engine()
 
     def _leave_the_gpu(self, error: Exception) -> None:
         if self._gpu_problem and isinstance(error, NotEnoughMemoryError):

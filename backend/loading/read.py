@@ -21,6 +21,8 @@ def read(model: ModelDescription, plan: LoadPlan, report: Reporter) -> Any:
             return _read_for_cpu_engine(model, plan, report)
         case EngineKind.CUDA:
             return _read_for_cuda_engine(model, plan, report)
+        case EngineKind.SPLIT:
+            return _read_for_split(model, plan, report)
         case EngineKind.REFERENCE:
             return _read_network(model, plan)
 
@@ -42,6 +44,24 @@ def _read_for_cuda_engine(model: ModelDescription, plan: LoadPlan, report: Repor
         checkpoint.check_tied_head(model.architecture)
         return read_weights(
             model.architecture, plan.formats, checkpoint, plan.device, partial(report, "load")
+        )
+
+
+def _read_for_split(model: ModelDescription, plan: LoadPlan, report: Reporter) -> Any:
+    from backend.engines.split.start import read_weights
+
+    assert plan.split is not None
+    sources = model.files.weight_paths
+    with model.files.open_checkpoint() as checkpoint:
+        checkpoint.check_tied_head(plan.split.architecture)
+        return read_weights(
+            plan.split,
+            plan.formats,
+            plan.cpu_formats,
+            checkpoint,
+            sources,
+            plan.device,
+            partial(report, "load"),
         )
 
 

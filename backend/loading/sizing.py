@@ -12,10 +12,11 @@ from backend.engines.twin.planes import formats_on_card
 from backend.loading import hardware
 from backend.loading.describe import ModelDescription, text_fields_of
 from backend.loading.networks import recipe_for
+from backend.loading.split_choice import SplitSizes
 from backend.weights import memory
 from backend.weights.budget import Needs, context_that_fits
-from backend.weights.formats.choice import formats_for
-from backend.weights.formats.floats import FloatFormat, float_format_of
+from backend.weights.formats.choice import formats_for, formats_on_cpu
+from backend.weights.formats.floats import BFLOAT16, FloatFormat, float_format_of
 from backend.weights.formats.format import Format
 from backend.weights.formats.int8 import INT8
 from backend.weights.network_memory import WeightCounts, estimated_cache_bytes_per_token, largest_share
@@ -74,6 +75,19 @@ def needs_on_gpu(model: ModelDescription, device: torch.device) -> Needs:
         int8=int8_bytes,
         cache=_cache_bytes(model, context_length, floats.number_bytes, hardware.LONGEST_GPU_STEP),
         largest_share=largest_share(model.text_fields, floats, float_bytes),
+    )
+
+
+def split_sizes(model: ModelDescription, device: torch.device, int8: bool) -> SplitSizes:
+    """For a model of a known family."""
+    assert model.architecture is not None
+    floats = float_format_of(hardware.float_formats(device, model.config, int8)[0])
+    on_card = formats_for(model.architecture, INT8 if int8 else floats, model.stored_types)
+    return SplitSizes(
+        card_formats=formats_on_card(on_card),
+        cpu_formats=formats_on_cpu(model.architecture, INT8 if int8 else BFLOAT16, model.stored_types),
+        context_length=min(_SHORTEST_USEFUL_CONTEXT, model.longest_context),
+        card_number_bytes=floats.number_bytes,
     )
 
 

@@ -3,7 +3,7 @@
 As in `read`, each engine is imported only if it is used.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from backend.generation.vocabulary import Vocabulary
 from backend.loading import hardware
 from backend.loading.defaults import recommended_settings, token_set
 from backend.loading.describe import ModelDescription
+from backend.loading.devices import CPU
 from backend.loading.guards import release_memory
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.loading.plan import EngineKind, LoadPlan
@@ -74,6 +75,8 @@ def _start_engine(model: ModelDescription, plan: LoadPlan, weights: Any, report:
             return _start_cpu_engine(model, plan, weights, report)
         case EngineKind.CUDA:
             return _start_cuda_engine(model, plan, weights, report)
+        case EngineKind.SPLIT:
+            return _start_split_engine(model, plan, weights, report)
         case EngineKind.REFERENCE:
             return _start_reference_engine(model, plan, weights, report)
 
@@ -93,15 +96,36 @@ def _start_cuda_engine(model: ModelDescription, plan: LoadPlan, weights: Any, re
     report("compile")
     context_length = _context_length(model, plan, plan.float_format)
     started = start_engine(model.architecture, weights, plan.float_format, context_length, plan.prompt_step)
-    if not started.no_triton_because:
-        return _Running(started.engine, context_length)
+    return _Running(started.engine, context_length, _triton_notes(plan, started.no_triton_because))
+
+
+def _start_split_engine(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> _Running:
+    from backend.engines.split.start import start_engine
+
+    assert plan.split is not None
+    report("compile")
+    on_card = replace(model, architecture=plan.split.on_card())
+    on_cpu = replace(model, architecture=plan.split.first_layers())
+    context_length = min(
+        _context_length(on_card, plan, plan.float_format),
+        _context_length(on_cpu, replace(plan, device=CPU), _CPU_ENGINE_CACHE_TYPE),
+    )
+    started = start_engine(
+        plan.split, weights, plan.float_format, context_length, plan.prompt_step, partial(report, "compile")
+    )
+    return _Running(started.engine, context_length, _triton_notes(plan, started.no_triton_because))
+
+
+def _triton_notes(plan: LoadPlan, no_triton_because: str) -> tuple[str, ...]:
+    if not no_triton_because:
+        return ()
 
     cost = "replies are slower"
     if plan.quantisation:
         cost = "the weights are unpacked for every token, and the CPU may well be faster"
     elif plan.matrix_format == INT8:
         cost = "int8 saves memory but is slower than leaving it off"
-    return _Running(started.engine, context_length, notes=(f"{started.no_triton_because}, so {cost}.",))
+    return (f"{no_triton_because}, so {cost}.",)
 
 
 def _start_reference_engine(

@@ -1,4 +1,4 @@
-"""Owns the working memory, and makes one kernel call for each step."""
+"""A whole model on the CPU, with one kernel call for each step."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,9 @@ import numpy as np
 
 from backend.architectures.architecture import Architecture
 from backend.engines.cpu.cache import CpuCache
-from backend.engines.cpu.kernels.forward import COUNTERS_PER_STAGE, forward
 from backend.engines.cpu.kernels.ranking import best_tokens
-from backend.engines.cpu.kernels.records import STAGE, STEP, Step, Threads
-from backend.engines.cpu.kernels.threads import parallel_lock, shortest_sleep, start_threads
-from backend.engines.cpu.program import Program
+from backend.engines.cpu.runner import Runner
 from backend.engines.cpu.weights import CpuWeights
-from backend.engines.cpu.workspace import Workspace, aligned_zeros
 from backend.engines.lowering import lower
 from backend.engines.protocol import Logits
 from backend.engines.token_range import check_tokens
@@ -31,12 +27,9 @@ class CpuEngine(CpuCache):
         self.prompt_step = prompt_step
         self._vocabulary_size = architecture.vocabulary_size
         self._padded_vocabulary_size = stored_rows(architecture.head, in_panels=True)
-        self._threads = Threads(threads or start_threads(), *shortest_sleep())
-        program = Program(lower(architecture), weights, prompt_step, self._threads.size)
+        self._runner = Runner([lower(architecture)], weights, prompt_step, threads)
+        program = self._runner.programs[0]
         self._program = program
-        self._stages = np.array(program.stages, STAGE)
-        self._counters = aligned_zeros(len(self._stages) * COUNTERS_PER_STAGE, np.int64)
-        self._workspace = Workspace(program.stages, program.plans, prompt_step, self._threads.size)
         super().__init__(program.cache_layout.groups, program.state_floats * FLOAT32.number_bytes)
 
     def extend(self, tokens: Sequence[int]) -> Logits:
@@ -58,28 +51,9 @@ class CpuEngine(CpuCache):
         """Reads up to `prompt_step` tokens, and gives a row of logits for each of the last `scored`."""
         check_tokens(tokens, self._vocabulary_size)
         position = len(self.tokens)
-
-        # The record holds only addresses, so these names keep the arrays alive during the call.
-        token_ids = np.array(tokens, np.int64)
-        rope_table = self._program.rope_table.rows(position, len(tokens))
         logits = np.empty((scored, self._padded_vocabulary_size), np.float32)
-        self._counters.fill(0)
-        with self._adding(tokens) as cache, parallel_lock:
-            step = Step(
-                tokens=len(tokens),
-                scored=scored,
-                position=position,
-                token_ids=token_ids.ctypes.data,
-                page_tables=cache.page_tables,
-                state=cache.state,
-                state_copies=cache.state_copies,
-                rope_table=rope_table.ctypes.data,
-                rope_table_pairs=self._program.rope_table.pairs,
-                logits=logits.ctypes.data,
-                buffers=self._workspace.buffers,
-                threads=self._threads,
-            )
-            forward(np.array([step], STEP), self._stages, self._counters, self._threads.size)
+        with self._adding(tokens) as cache:
+            self._runner.run(0, tokens, position, cache, logits)
         return self._scale_and_cap(logits[:, : self._vocabulary_size])
 
     def _scale_and_cap(self, logits: Logits) -> Logits:

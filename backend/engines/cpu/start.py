@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from backend.weights.checkpoint import Checkpoint
 from backend.weights.conversion_cache import load_converted
 from backend.weights.formats.format import Formats
 from backend.weights.formats.mixed import sections_of
+
+T = TypeVar("T")
 
 
 def kernels_for(architecture: Architecture, formats: Formats) -> set[str]:
@@ -53,11 +56,19 @@ def start_engine(
     architecture: Architecture, weights: CpuWeights, prompt_step: int, report_compiling: Callable[[], None]
 ) -> CpuEngine:
     """`report_compiling` is called again and again while the kernels compile, and may raise to give up."""
+    build = partial(_warm_engine, architecture, weights, prompt_step)
+    return once_kernels_are_compiled(architecture, weights, build, report_compiling)
+
+
+def once_kernels_are_compiled(
+    architecture: Architecture,
+    weights: CpuWeights,
+    build: Callable[[], T],
+    report_compiling: Callable[[], None],
+) -> T:
     for entry_point in kernels_for(architecture, weights.layout.formats):
         wait_for_compile(entry_point, report_compiling)
-    return once_compiled(
-        "forward", partial(_warm_engine, architecture, weights, prompt_step), report_compiling
-    )
+    return once_compiled("forward", build, report_compiling)
 
 
 def _warm_engine(architecture: Architecture, weights: CpuWeights, prompt_step: int) -> CpuEngine:

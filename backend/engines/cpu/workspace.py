@@ -34,12 +34,14 @@ class Workspace:
     def __init__(
         self, stages: Sequence[Stage], plans: Sequence[Plan], most_tokens: int, threads: int
     ) -> None:
-        self._arrays: list[NDArray[np.float32]] = []
+        self._arrays: dict[Address, NDArray[np.float32]] = {}
+        self._most_tokens = most_tokens
         products = [stage for stage in stages if stage.work == Work.MULTIPLY]
         attentions = [stage.attention for stage in stages if stage.work == Work.ATTEND]
-        hidden_size = max(stage.matrix.columns for stage in stages if stage.work == Work.EMBED)
+        hidden_size = max(stage.matrix.columns for stage in stages if stage.work == Work.ADD_AND_NORMALIZE)
         widest_input = whole_panels(max(stage.matrix.stored_columns for stage in stages))
-        widest_result = max(stage.matrix.panels * LANES for stage in products if not stage.writes_logits)
+        result_widths = [stage.matrix.panels * LANES for stage in products if not stage.writes_logits]
+        widest_result = max([whole_panels(hidden_size), *result_widths])
         largest_head = max((attention.head_size for attention in attentions), default=0)
         all_layer_inputs = max(stage.layer_inputs.layers * stage.layer_inputs.size for stage in stages)
         sets_aside = any(stage.work == Work.SET_ASIDE for stage in stages)
@@ -70,9 +72,13 @@ class Workspace:
             scratch_stride=scratch_stride,
         )
 
+    def rows_at(self, buffer: Address) -> NDArray[np.float32]:
+        """One of the `buffers` that has a row for each token."""
+        return self._arrays[buffer].reshape(self._most_tokens, -1)
+
     def _floats(self, count: int) -> Address:
         array = aligned_zeros(count, np.float32)
-        self._arrays.append(array)
+        self._arrays[array.ctypes.data] = array
         return array.ctypes.data
 
 

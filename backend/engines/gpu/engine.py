@@ -6,7 +6,6 @@ from functools import partial
 from typing import cast
 
 import torch
-from torch import Tensor
 
 from backend.engines.gpu import graphs
 from backend.engines.gpu.cache import CacheCopy, DeviceCache
@@ -14,7 +13,7 @@ from backend.engines.gpu.sampling import sample, upload
 from backend.engines.marks import Marks
 from backend.engines.protocol import Draw, Logits, Mark, Penalty, SavedCache
 from backend.engines.token_range import check_tokens
-from backend.engines.twin.forward import ForwardPass
+from backend.engines.twin.forward import Flow, ForwardPass
 from backend.errors import is_out_of_memory, out_of_memory_in_reply
 
 _CACHE_GROWTH = 4096  # the spare positions that a cache gets when it has to grow
@@ -37,7 +36,7 @@ class CudaEngine:
         self._device = forward_pass.device
         self._vocabulary_size = forward_pass.architecture.vocabulary_size
         self._cache = DeviceCache(forward_pass, capacity, prompt_step)
-        self._replays: dict[int | None, graphs.Step] = {}  # by span
+        self._replays: dict[int | None, list[graphs.Step]] = {}  # by span
         self.can_crop = not self._cache.overwrites
         self.slack = 0 if self._cache.is_recurrent else prompt_step
         self.bytes_per_token: float = self._cache.bytes_per_token
@@ -121,19 +120,25 @@ class CudaEngine:
         self._copy_waiting_marks(before=self._cache.shortest_crop_after(len(tokens)))
         self._cache.begin_step(len(tokens))
         try:
-            if replay and len(tokens) == 1:
-                self._replay(tokens[0])
-            else:
-                self._read(tokens)
-        except Exception:  # some layers have taken the step, and others have not
+            self._advance(tokens, replay)
+        except BaseException:  # some layers have taken the step, and others have not
             self.rewind(Mark(len(self.tokens)))
             raise
         self.tokens += tokens
 
+    def _advance(self, tokens: Sequence[int], replay: bool) -> None:
+        if replay and len(tokens) == 1:
+            self._replay(tokens[0])
+        else:
+            self._read(tokens)
+
     def _read(self, tokens: Sequence[int]) -> None:
         end = len(self.tokens) + len(tokens)
         positions = torch.arange(len(self.tokens), end, device=self._device)
-        self._forward(upload(tokens, torch.int64, self._device), positions, span=end)
+        flow = Flow(
+            upload(tokens, torch.int64, self._device), positions, self._cache.tensors.first_slots(end)
+        )
+        self._run_turns(self._turns(flow), len(tokens))
         # Without this wait, all steps of a prompt would be queued at once, and a cancel could stop none.
         torch.get_device_module(self._device).synchronize()
 
@@ -143,7 +148,7 @@ class CudaEngine:
         span = self._span_for(position + 1)
         if span not in self._replays:
             self._replays[span] = self._capture(span)
-        self._replays[span]()
+        self._run_turns(self._replays[span], token_count=1)
 
     def _span_for(self, length: int) -> int | None:
         """How many positions of the cache a graph is given at this length. None stands for all.
@@ -156,19 +161,27 @@ class CudaEngine:
         next_power_of_two = 1 << (length - 1).bit_length()
         return max(_SHORTEST_SPAN, next_power_of_two)
 
-    def _capture(self, span: int | None) -> graphs.Step:
+    def _capture(self, span: int | None) -> list[graphs.Step]:
         tokens = self._token_and_position[0, :1]
         positions = self._token_and_position[1, :1]
         # A capture runs the step. Writing a token's keys twice does no harm, but advancing a state does.
         recurrent = self._cache.tensors.recurrent
         before_capture = recurrent.clone()
-        replay = graphs.capture(lambda: self._forward(tokens, positions, span))
+        replays = graphs.capture(self._turns(Flow(tokens, positions, self._cache.tensors.first_slots(span))))
         recurrent.copy_(before_capture)
-        return replay
+        return replays
 
-    def _forward(self, tokens: Tensor, positions: Tensor, span: int | None) -> None:
-        caches = self._cache.tensors.first_slots(span)
-        self._logits.copy_(self.forward_pass.run(tokens, positions, caches)[0])
+    def _turns(self, flow: Flow) -> list[graphs.Step]:
+        """The card's work in a step. It is one piece, unless a part of the model runs on the CPU."""
+
+        def whole_pass() -> None:
+            self._logits.copy_(self.forward_pass.run(flow.tokens, flow.positions, flow.caches)[0])
+
+        return [whole_pass]
+
+    def _run_turns(self, card_turns: Sequence[graphs.Step], token_count: int) -> None:
+        for turn in card_turns:
+            turn()
 
     def _make_room(self, length: int) -> None:
         """For a chat whose context is longer than the default, or after the cache was dropped."""

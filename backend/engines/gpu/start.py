@@ -42,12 +42,14 @@ class Started:
 def start_engine(
     architecture: Architecture, weights: Weights, dtype: torch.dtype, capacity: int, prompt_step: int
 ) -> Started:
-    """Activations and a cache of `capacity` tokens are in `dtype`.
+    """Activations and a cache of `capacity` tokens are in `dtype`."""
+    forward_pass = ForwardPass(architecture, TorchOperations(weights, dtype))
+    return self_test(CudaEngine(forward_pass, capacity, prompt_step))
 
-    Raises `UnsupportedModelError` if graphs do not work.
-    """
+
+def self_test(engine: CudaEngine) -> Started:
+    """For an engine that still runs on the twin. Raises `UnsupportedModelError` if graphs do not work."""
     started_at = time.perf_counter()
-    engine = CudaEngine(ForwardPass(architecture, TorchOperations(weights, dtype)), capacity, prompt_step)
     try:
         no_triton_because = _try_triton(engine)
         compiled_at = time.perf_counter()

@@ -1,5 +1,7 @@
 """The loop that carries out a model's list of operations on tensors."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import assert_never
 
 import torch
@@ -30,6 +32,23 @@ from backend.engines.twin.caches import Caches, empty_caches
 from backend.engines.twin.operations import TorchOperations
 
 
+@dataclass(eq=False, repr=False)
+class Flow:
+    """A step's tokens on their way through the operations, with what each operation leaves for later ones."""
+
+    tokens: Tensor
+    positions: Tensor
+    caches: Caches
+    scored: int = 1
+
+    rope_tables: dict[Rope, Tensor] = field(init=False)
+    residual: Tensor = field(init=False)
+    result: Tensor = field(init=False)
+    qkv: Tensor = field(init=False)
+    set_aside: Tensor = field(init=False)
+    layer_inputs: Tensor = field(init=False)
+
+
 class ForwardPass:
     """`operations` does the arithmetic: the twin itself, or a subclass that has kernels for some of it."""
 
@@ -37,7 +56,7 @@ class ForwardPass:
         self.architecture = architecture
         self.operations = operations
         self.device = operations.weights.device
-        self._lowered = _with_all_tokens_in_every_layer(lower(architecture))
+        self.lowered = _with_all_tokens_in_every_layer(lower(architecture))
 
         attentions = [layer.mixer for layer in architecture.layers if isinstance(layer.mixer, Attention)]
         distinct_ropes = dict.fromkeys(attention.rope for attention in attentions)
@@ -48,51 +67,65 @@ class ForwardPass:
 
     def run(self, tokens: Tensor, positions: Tensor, caches: Caches, scored: int = 1) -> Tensor:
         """Adds the tokens to the caches, and gives the logits after each of the last `scored` of them."""
-        operations = self.operations
-        rope_tables = {rope: on_device.table(positions) for rope, on_device in self._ropes.items()}
-        result = tokens  # only a placeholder, until the first norm gives a result
+        flow = Flow(tokens, positions, caches, scored)
+        self.begin(flow)
+        self.carry_out(self.lowered, flow)
+        return flow.result
 
-        for operation in self._lowered:
-            match operation:
-                case Embed():
-                    residual = operations.embed(operation, tokens)
-                case AddAndNormalize():
-                    result = operations.add_and_normalize(operation, residual, result)
-                case Multiply(linear):
-                    result = operations.multiply(linear, result)
-                case StoreKeysAndValues(attention, cache_layer):
-                    rope_table = rope_tables[attention.rope] if attention.rope else None
-                    cache = caches.keys_and_values[cache_layer]
-                    qkv = result
-                    result = operations.store_keys_and_values(operation, qkv, positions, rope_table, cache)
-                case KeepScoredTokens():
-                    residual = _last_rows(residual, scored)
-                    result = _last_rows(result, scored)
-                case Attend(cache_layer=cache_layer):
-                    cache = caches.keys_and_values[cache_layer]
-                    result = operations.attend(operation, result, positions, cache, qkv)
-                case ApplyDeltaRule(cache_layer=cache_layer):
-                    history = caches.histories[cache_layer]
-                    state = caches.delta_states[cache_layer]
-                    result = operations.apply_delta_rule(operation, result, history, state)
-                case Convolve(cache_layer=cache_layer):
-                    result = operations.convolve(operation, result, caches.histories[cache_layer])
-                case Activate():
-                    result = operations.activate(operation, result)
-                case MixExperts():
-                    result = operations.mix_experts(operation, residual, result)
-                case SetAside():
-                    set_aside = result
-                case AddSharedExpert():
-                    result = operations.add_shared_expert(operation, set_aside, result)
-                case EmbedPerLayer():
-                    layer_inputs = operations.embed_per_layer(operation, tokens, result)
-                case GateLayerInput():
-                    result = operations.gate_layer_input(operation, result, layer_inputs)
-                case ComputeLogits():
-                    result = operations.compute_logits(operation, result)
-                case _:
-                    assert_never(operation)
+    def begin(self, flow: Flow) -> None:
+        flow.rope_tables = {rope: on_device.table(flow.positions) for rope, on_device in self._ropes.items()}
+        flow.result = flow.tokens  # only a placeholder, until the first norm gives a result
+
+    def carry_out(self, some_operations: Iterable[Operation], flow: Flow) -> None:
+        for operation in some_operations:
+            flow.result = self._result_of(operation, flow)
+
+    def _result_of(self, operation: Operation, flow: Flow) -> Tensor:
+        operations = self.operations
+        caches = flow.caches
+        result = flow.result
+        match operation:
+            case Embed():
+                flow.residual = operations.embed(operation, flow.tokens)
+            case AddAndNormalize():
+                result = operations.add_and_normalize(operation, flow.residual, result)
+            case Multiply(linear):
+                result = operations.multiply(linear, result)
+            case StoreKeysAndValues(attention, cache_layer):
+                rope_table = flow.rope_tables[attention.rope] if attention.rope else None
+                cache = caches.keys_and_values[cache_layer]
+                flow.qkv = result
+                result = operations.store_keys_and_values(
+                    operation, result, flow.positions, rope_table, cache
+                )
+            case KeepScoredTokens():
+                flow.residual = _last_rows(flow.residual, flow.scored)
+                result = _last_rows(result, flow.scored)
+            case Attend(cache_layer=cache_layer):
+                cache = caches.keys_and_values[cache_layer]
+                result = operations.attend(operation, result, flow.positions, cache, flow.qkv)
+            case ApplyDeltaRule(cache_layer=cache_layer):
+                history = caches.histories[cache_layer]
+                state = caches.delta_states[cache_layer]
+                result = operations.apply_delta_rule(operation, result, history, state)
+            case Convolve(cache_layer=cache_layer):
+                result = operations.convolve(operation, result, caches.histories[cache_layer])
+            case Activate():
+                result = operations.activate(operation, result)
+            case MixExperts():
+                result = operations.mix_experts(operation, flow.residual, result)
+            case SetAside():
+                flow.set_aside = result
+            case AddSharedExpert():
+                result = operations.add_shared_expert(operation, flow.set_aside, result)
+            case EmbedPerLayer():
+                flow.layer_inputs = operations.embed_per_layer(operation, flow.tokens, result)
+            case GateLayerInput():
+                result = operations.gate_layer_input(operation, result, flow.layer_inputs)
+            case ComputeLogits():
+                result = operations.compute_logits(operation, result)
+            case _:
+                assert_never(operation)
         return result
 
 

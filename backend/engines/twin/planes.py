@@ -193,7 +193,7 @@ def _pack(fields: Tensor, bits: int, run: int) -> Tensor:
 def _unpack(packed: Tensor, bits: int, run: int) -> Tensor:
     runs = packed.unflatten(1, (-1, run))
     shifted = torch.stack([runs >> shift for shift in range(0, 8, bits)], 2)
-    return shifted.flatten(1) & (1 << bits) - 1
+    return shifted.flatten(1).bitwise_and_((1 << bits) - 1)
 
 
 def _scales_and_offsets(values: Tensor, planes: Planes) -> tuple[Tensor, Tensor | None]:

@@ -8,14 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoConfig, modeling_utils
 
+from backend.architectures.architecture import UnsupportedModelError
 from backend.architectures.describe import describe as architecture_of
+from backend.engines.split.shares import splits_of
 from backend.errors import NotEnoughMemoryError
 from backend.loading import hardware
 from backend.loading.describe import describe
 from backend.loading.gpu_choice import choose_gpus
+from backend.loading.info import LoadOptions
 from backend.loading.placement import Placement, on_gpus
 from backend.loading.plan import make_plan
+from backend.loading.planner import Planner
 from backend.loading.read import read
+from backend.loading.sizing import split_sizes
 from backend.loading.start import start
 from backend.progress import Reporter
 from backend.weights.budget import Needs
@@ -107,19 +112,99 @@ def test_a_file_that_the_reference_engine_unpacks_counts_at_that_size(
     assert (on_gpus(model, [0], False).memory_caps is None) == fits
 
 
+PUBLISHED = {
+    "mistral": {},
+    "qwen3_moe": {"num_hidden_layers": 48, "head_dim": 128},
+    "gpt_oss": {
+        "num_hidden_layers": 24,
+        "num_local_experts": 32,
+        "quantization_config": {"quant_method": "mxfp4"},
+    },
+}
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    def with_free_gigabytes(cards, cpu=64):
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (8, 6))
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(cards))
+        monkeypatch.setattr(hardware, "gpu_prompt_step", lambda _: 512)
+        monkeypatch.setattr("backend.loading.placement.try_gpu", lambda _: None)
+        monkeypatch.setattr(
+            hardware, "free_memory", lambda on: int((cards[on.index] if on.type == "cuda" else cpu) * GB)
+        )
+        return range(len(cards))
+
+    return with_free_gigabytes
+
+
+def published(folder, kind, stored_type=None):
+    """In the sizes of Mistral 7B, Qwen3-30B-A3B or gpt-oss-20b, without weights."""
+    config = AutoConfig.for_model(kind, **PUBLISHED[kind])
+    config.save_pretrained(folder)
+    architecture = architecture_of(config.to_dict())
+    packed = [matrix for matrix in architecture.matrices() if stored_type and not matrix.stays_float]
+    stored_types = {matrix: (stored_type,) * len(matrix.parts) for matrix in packed}
+    return replace(
+        describe(folder, "Big"), architecture=architecture, stored_types=stored_types, unsupported_because=""
+    )
+
+
 @pytest.mark.parametrize(
-    ("card", "int8", "is_spread"), [(24, False, False), (15, True, False), (12, False, True)]
+    ("kind", "stored_type", "wanted", "cards", "cpu", "engine", "notice"),
+    [
+        ("gpt_oss", None, None, [24], 64, "CUDA", ""),
+        ("gpt_oss", None, None, [15], 64, "CUDA", "runs in int8"),
+        ("gpt_oss", None, None, [12], 64, "SPLIT", "so the experts of 4 of its 24 layers run on the CPU"),
+        ("mistral", "Q4_K", None, [6], 64, "CUDA", ""),
+        ("mistral", "Q4_K", None, [4], 64, "SPLIT", "4.7 GB and the GPU has room for 3.6 GB, so 8 of its 32"),
+        ("mistral", None, None, [6], 64, "SPLIT", "needs 7.8 GB in int8"),
+        ("mistral", None, False, [12], 64, "SPLIT", "the rest on the GPU; switch int8 on"),
+        ("mistral", None, None, [0.5], 64, "CPU", "too little free memory"),
+        ("qwen3_moe", "Q4_K", None, [8], 16, "SPLIT", "so the experts of 32 of its 48 layers"),
+        ("qwen3_moe", "Q4_K", None, [1], 64, "SPLIT", "so all its experts and"),
+        ("mistral", None, None, [6, 6], 64, "REFERENCE", "several GPUs"),
+        ("mistral", "Q4_K", None, [3, 4], 64, "SPLIT", "room for 3.6 GB"),  # unpacked, it would not fit both
+        ("mistral", None, None, [4, 4], 2, "REFERENCE", "CPU memory"),
+    ],
 )
-def test_mxfp4_stays_packed_only_on_one_card(monkeypatch, tmp_path, card, int8, is_spread):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (8, 6))
-    monkeypatch.setattr(hardware, "free_memory", lambda device: (card if device.type == "cuda" else 64) * GB)
-    sizes = {"num_hidden_layers": 24, "num_local_experts": 32}
-    config = AutoConfig.for_model("gpt_oss", **sizes, quantization_config={"quant_method": "mxfp4"})
-    config.save_pretrained(tmp_path)
-    model = replace(describe(tmp_path, "gpt-oss"), architecture=architecture_of(config.to_dict()))
-    placed = on_gpus(model, [0], None)
-    assert (placed.int8, bool(placed.memory_caps)) == (int8, is_spread)
-    assert ("needs 42." in placed.notice) == is_spread
+def test_where_a_known_family_goes(machine, tmp_path, kind, stored_type, wanted, cards, cpu, engine, notice):
+    model = published(tmp_path, kind, stored_type)
+    plan = make_plan(model, on_gpus(model, machine(cards, cpu), wanted))
+    assert plan.engine.name == engine
+    assert notice in plan.notice and bool(notice) == bool(plan.notice)
+
+
+@pytest.mark.parametrize("kind", PUBLISHED)
+@pytest.mark.parametrize("card", [1.5, 3, 7])
+def test_a_split_leaves_the_card_the_most_that_it_has_room_for(machine, tmp_path, kind, card):
+    model = published(tmp_path, kind)
+    placed = on_gpus(model, machine([card]), None)
+    sizes = split_sizes(model, placed.device, placed.int8)
+    splits = splits_of(model.architecture)
+    next_larger = splits[splits.index(placed.split) - 1]
+    assert (
+        sizes.on_card(placed.split) <= hardware.room_for_weights(placed.device) < sizes.on_card(next_larger)
+    )
+
+
+def test_a_model_that_the_card_and_the_cpu_cannot_hold_is_refused_at_its_packed_size(machine, tmp_path):
+    with refused("needs 4.7 GB"):
+        on_gpus(published(tmp_path, "mistral", "Q4_K"), machine([2], cpu=2), None)
+
+
+@pytest.mark.parametrize("card", [4, 6], ids=["split", "whole"])
+def test_the_reference_engine_gets_a_placement_of_its_own_if_graphs_fail(
+    machine, tmp_path, monkeypatch, card
+):
+    machine([card])
+    monkeypatch.setattr("backend.loading.planner.choose_device", lambda _: torch.device("cuda"))
+    planner = Planner(published(tmp_path, "mistral", "Q4_K"), LoadOptions())
+    assert not planner.plan().memory_caps
+    planner.fall_back(UnsupportedModelError("its step could not be captured as a graph"))
+    plan = planner.plan()
+    assert plan.engine.name == "REFERENCE"
+    assert plan.memory_caps[0] < card * GB
 
 
 @pytest.mark.parametrize("tied", [False, True])

@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from backend.engines.cpu import engine as cpu_engine
-from backend.engines.cpu import paged_cache
+from backend.engines.cpu import paged_cache, runner
 from backend.engines.cpu.kernels.pages import PAGE, head_bytes
 from backend.engines.cpu.paged_cache import SLACK
 from backend.engines.protocol import Mark, needs_marks
@@ -191,7 +190,7 @@ def test_a_recurrent_state_goes_back_only_to_its_marks():
 
 @pytest.mark.parametrize(("model", "kept"), [("dense", 20), ("many windows", 20), ("hybrid", 10)])
 def test_an_interrupted_step_leaves_a_right_cache(monkeypatch, model, kept):
-    forward = cpu_engine.forward
+    forward = runner.forward
 
     def interrupted(*arguments):
         forward(*arguments)
@@ -202,7 +201,7 @@ def test_an_interrupted_step_leaves_a_right_cache(monkeypatch, model, kept):
     engine.mark()
     engine.extend(TOKENS[10:20])
     with monkeypatch.context() as patch:
-        patch.setattr(cpu_engine, "forward", interrupted)
+        patch.setattr(runner, "forward", interrupted)
         with pytest.raises(KeyboardInterrupt):
             engine.extend(TOKENS[20:30])
     assert engine.tokens == TOKENS[:kept]

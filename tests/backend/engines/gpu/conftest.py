@@ -30,7 +30,7 @@ def _stand_in_for_a_gpu(monkeypatch):
     if DEVICE != "cpu":
         return
     monkeypatch.setitem(plan.FAST_ENGINES, "cpu", plan.EngineKind.CUDA)
-    monkeypatch.setattr(graphs, "capture", record)
+    monkeypatch.setattr(graphs, "capture", lambda steps: [record(step) for step in steps])
     monkeypatch.setattr(hardware, "gpu_prompt_step", lambda _: 512)
     # The reference engine multiplies int8 weights as it does on a GPU, without Numba.
     monkeypatch.setattr(layers, "product_on_cpu", layers.product_with_torch)

@@ -102,13 +102,14 @@ def test_the_self_test_tells_whether_the_experts_kernels_are_right(tmp_path, mon
     assert (info.notes == ()) == is_used
 
 
-def failing_capture(_step):
+def failing_capture(_steps):
     raise RuntimeError("operation not permitted when stream is capturing")
 
 
-def frozen_capture(step):
-    step()
-    return lambda: None
+def frozen_capture(steps):
+    for step in steps:
+        step()
+    return [lambda: None] * len(steps)
 
 
 @pytest.mark.usefixtures("plain")
@@ -183,11 +184,13 @@ def test_unloading_gives_the_memory_back(tiny_folder):
 
 @needs_gpu
 @pytest.mark.parametrize("int8", [False, True])
-def test_a_model_too_large_for_the_gpu_spills_into_cpu_memory(tmp_path, monkeypatch, int8):
+def test_a_model_too_large_for_the_gpu_is_split_with_the_cpu(tmp_path, monkeypatch, int8):
+    pytest.importorskip("numba")
     folder = save_tiny_model(tmp_path, num_hidden_layers=24, max_position_embeddings=128)
     monkeypatch.setattr(hardware, "free_memory", lambda on: 10**9 if on.type == "cpu" else 1_000_000)
     model = load_model(folder, device="cuda:0", int8=int8)
-    assert "CPU memory" in model.info.notice
+    assert model.info.engine == "split"
+    assert "layers run on the CPU" in model.info.notice
     assert answer(model, max_tokens=3).ending.error is None
 
 
