@@ -14,7 +14,7 @@ from typing import Protocol
 
 import torch
 
-from backend.engines.protocol import Mark
+from backend.engines.protocol import CacheSaver, Mark
 from benchmarks.common import Arms, Figures, interleaved, load, seconds
 from benchmarks.llama_bench import LlamaBench, at_every_setting
 from benchmarks.plain_read import PlainRead
@@ -46,6 +46,7 @@ class Caesura:
 
     def __init__(self, name: str) -> None:
         parts = load(name)
+        assert isinstance(parts.engine, CacheSaver), parts.info.notes
         self._engine = parts.engine
         self._weight_bytes = parts.info.active_weight_bytes
         vocabulary = range(len(parts.vocabulary.tokenizer))
@@ -125,13 +126,14 @@ def main() -> None:
     if not arguments.long_runs:
         return
 
-    readers = [peer for peer in readers if speeds[peer] >= _WITHIN_REACH * max(speeds.values())]
-    compare(f"prefill {LONG_PROMPT}", prefill_of(LONG_PROMPT), ours, readers, arguments.long_runs)
-
+    # This comes first so that our cache has its memory, as that of `llama-bench` has, when prefill is timed.
     decoders = at_their_best(peers, decode_after(PROMPT, _DECODED_IN_A_TRIAL))
     long_decode = decode_after(LONG_PROMPT)
     read_bytes = ours.bytes_read(LONG_PROMPT)
     compare(f"decode after {LONG_PROMPT}", long_decode, ours, decoders, arguments.long_runs, read_bytes)
+
+    readers = [peer for peer in readers if speeds[peer] >= _WITHIN_REACH * max(speeds.values())]
+    compare(f"prefill {LONG_PROMPT}", prefill_of(LONG_PROMPT), ours, readers, arguments.long_runs)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from backend import Chat, Settings
-from backend.engines.protocol import Mark
+from backend.engines.protocol import DraftChecker, Mark
 from backend.loading.info import LoadedParts
 from backend.runtime.local_model import LocalModel
 from benchmarks.common import argument_parser, folder_of, load, prose
@@ -74,6 +74,7 @@ def main() -> None:
 
     for source in arguments.files or [folder]:
         engine = load(str(source.resolve())).engine if source.is_file() else in_int8.engine
+        assert isinstance(engine, DraftChecker)
         peer = LlamaCpp(source, flash_attention=False)
         print(peer.path.name)
         for kind, tokens in samples.items():
