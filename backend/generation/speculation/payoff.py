@@ -10,6 +10,8 @@ _USUAL_REPLY = 128  # tokens
 
 class Payoff:
     def __init__(self) -> None:
+        self._saved: float  # steps
+        self._tokens: float  # over which they were saved
         self._begin_trial()
 
     @property
@@ -39,6 +41,6 @@ class Payoff:
         return is_due
 
     def _begin_trial(self) -> None:
-        self._saved = _TRIAL_SAVING  # steps
+        self._saved = _TRIAL_SAVING
         self._tokens = _TRIAL_TOKENS
         self._steps_rested = 0

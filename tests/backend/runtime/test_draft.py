@@ -48,11 +48,14 @@ def guessing_is_free(monkeypatch):
 
 @pytest.fixture(scope="module", params=CASES)
 def triplets(request, tmp_path_factory):
-    """One model three times: to be helped, to be its draft, and to write alone."""
+    """One model three times: to be helped, to be its draft, and to write alone.
+
+    It is in int8, whose rounded activations would magnify any difference between a short step and a long one.
+    """
     kind, changes = CASES[request.param]
     sizes = {"max_position_embeddings": 8192, "vocab_size": len(byte_tokenizer())}
     folder = save_tiny_model(tmp_path_factory.mktemp("draft"), kind, **sizes, **changes)
-    return [load_local(str(folder), LoadOptions("cpu", False), Reporter()) for _ in range(3)]
+    return [load_local(str(folder), LoadOptions("cpu", int8=True), Reporter()) for _ in range(3)]
 
 
 class SometimesWrong:
