@@ -48,7 +48,10 @@ class ModelManager(Dialog):
     def _make_int8_switch(self) -> QWidget:
         switch = Switch("int8")
         switch.setChecked(self._picker.starts_with_int8)
-        switch.setToolTip("Half the memory, and usually faster. Left alone, it is chosen for this computer.")
+        switch.setToolTip(
+            "Half the memory, and usually faster. Left alone, it is chosen for this computer.\n"
+            "A quantised GGUF file stays as it is either way."
+        )
         switch.toggled.connect(self._picker.set_int8)
         return frame(row(label("int8"), switch))
 
