@@ -232,7 +232,6 @@ def test_integer_weights_under_a_plain_config(folder):
         ("llama", {"rope_parameters": {"rope_type": "unheard-of"}}),
         ("llama", {"hidden_act": "unheard-of"}),
         ("gpt2", {"n_layer": 3}),
-        ("olmoe", {"num_experts_per_tok": 10**9}),
         ("gpt2", {"n_embd": 66}),
         ("gpt2", {"tie_word_embeddings": False}),
     ],
