@@ -56,8 +56,7 @@ def test_the_checks_start_with_every_other_dependency_blocked(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "4 passed" in done.stdout
-    assert "skipped" not in done.stdout
+    assert "4 passed, 1 skipped" in done.stdout  # the split's file, as its CPU side needs Numba
 
 
 def test_a_benchmark_without_a_gpu_does_not_count_as_passed(monkeypatch, capsys):

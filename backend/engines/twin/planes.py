@@ -184,7 +184,7 @@ def _in_planes(format: Format) -> Format:
 def _pack(fields: Tensor, bits: int, run: int) -> Tensor:
     """The low bits of [rows, fields] as bytes. A `run` of fields takes the same bits of as many bytes."""
     by_shift = (fields & (1 << bits) - 1).unflatten(1, (-1, 8 // bits, run))
-    packed = by_shift[:, :, 0].clone()
+    packed: Tensor = by_shift[:, :, 0].clone()
     for place in range(1, 8 // bits):
         packed |= by_shift[:, :, place] << place * bits
     return packed.flatten(1)

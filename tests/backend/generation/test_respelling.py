@@ -12,7 +12,7 @@ PIECES = st.lists(st.sampled_from(["wal", "rus", " the", " ", "\n", "\n\n", "é"
 
 @given(PIECES, PIECES)
 def test_the_text_never_changes(smol, written, other):
-    vocabulary = smol._vocabulary
+    vocabulary = smol.vocabulary
     cached = [token for piece in ["A:", *written] for token in vocabulary.encode(piece)]
     text = "".join(["A:", *other])
     assert vocabulary.decode(spelled_as_cached(vocabulary.encode(text), cached, vocabulary)) == text
@@ -28,7 +28,7 @@ def test_other_spellings_are_kept_but_not_for_a_special_token():
 
 
 def after_unusual_tokens(smol, **settings):
-    chat, vocabulary = Chat(settings=Settings(max_tokens=1, **settings)), smol._vocabulary
+    chat, vocabulary = Chat(settings=Settings(max_tokens=1, **settings)), smol.vocabulary
     list(smol.reply(chat, "Hi"))
     chat.messages[-1].text = "Walrus" + " and more" * 30
     smol._engine.rewind(smol._engine.nearest_mark(chat.messages[-1].ending.prompt_tokens))

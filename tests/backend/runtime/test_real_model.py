@@ -57,9 +57,8 @@ def test_twenty_turns_in_a_small_context(smol):
 
 def test_int8_takes_half_of_bfloat16_and_stays_close_to_float32(smol):
     folder = find_on_disk(SMOL)
-    assert smol.info.weight_bytes / (folder / "model.safetensors").stat().st_size == pytest.approx(
-        0.5, abs=0.01
-    )
+    share = smol.info.weight_bytes / (folder / "model.safetensors").stat().st_size
+    assert share == pytest.approx((64 + 2) / 128, abs=0.002)  # each 64 weights have a scale of 2 bytes
     tokens = [
         1,
         4093,

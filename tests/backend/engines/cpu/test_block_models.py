@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from transformers import AutoConfig
 
 from backend.architectures.describe import describe
-from backend.engines.cpu import engine as cpu_engine
+from backend.engines.cpu import runner
 from backend.engines.cpu.kernels.shares import count_shares, share_of
 from backend.engines.cpu.kernels.tile import WIDEST_TILE
 from backend.engines.cpu.start import kernels_for
@@ -66,7 +66,7 @@ def test_it_matches_the_twin_and_no_step_size_or_thread_count_changes_a_bit(arch
 
     engine.rewind(Mark(0))
     np.testing.assert_array_equal(engine.extend_scoring_each(TOKENS[:120]), found[:120])
-    monkeypatch.setattr(cpu_engine, "start_threads", partial(int, 13))
+    monkeypatch.setattr(runner, "start_threads", partial(int, 13))
     np.testing.assert_array_equal(start().extend_scoring_each(TOKENS[:120]), found[:120])
 
 

@@ -10,7 +10,8 @@ from transformers import AutoConfig
 from backend import load_model
 from backend.architectures.architecture import UnsupportedModelError
 from backend.architectures.describe import describe
-from backend.engines.cpu import engine as cpu_engine
+from backend.engines.cpu import runner
+from backend.engines.cpu.engine import CpuEngine
 from backend.engines.protocol import Mark, keep_common_prefix
 from tests.support.errors import refused
 from tests.support.families import FAMILIES
@@ -61,7 +62,7 @@ def test_an_edit_gives_the_logits_of_a_cold_start(tiny_folder):
 
 def test_more_threads_than_cores_give_the_same_logits(tiny_folder, monkeypatch):
     expected = in_uneven_steps(load_engine(tiny_folder, int8=True, fast=True))
-    monkeypatch.setattr(cpu_engine, "start_threads", lambda: 13)
+    monkeypatch.setattr(runner, "start_threads", lambda: 13)
     np.testing.assert_array_equal(in_uneven_steps(load_engine(tiny_folder, int8=True, fast=True)), expected)
 
 
@@ -91,7 +92,7 @@ def test_what_it_does_not_understand_goes_to_the_reference_engine(tmp_path, chan
 def test_ranking_equals_its_torch_twin(scores, count):
     logits = np.array(scores, np.float32)
     count = min(count, len(scores))
-    found = logits[cpu_engine.CpuEngine.best_tokens(logits, count)]
+    found = logits[CpuEngine.best_tokens(logits, count)]
     expected = torch.tensor(logits).topk(count)[0]
     compared = 1 if np.isnan(logits).any() else count
     np.testing.assert_array_equal(found[:compared], expected[:compared])

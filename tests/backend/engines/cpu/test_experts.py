@@ -12,7 +12,7 @@ from transformers import AutoConfig
 from backend.architectures.architecture import Clamping, DenseFeedForward, Experts, Linear, RmsNorm, Router
 from backend.architectures.describe import describe
 from backend.architectures.tensors import Matrix, Part, TensorName, Vector
-from backend.engines.cpu import engine as cpu_engine
+from backend.engines.cpu import runner
 from backend.engines.cpu.start import start_engine
 from backend.engines.cpu.weights import CpuWeights, Layout
 from backend.engines.protocol import Mark
@@ -86,7 +86,7 @@ def start(model, formats, checkpoint, threads=2):
     layout = Layout(model, formats)
     memory = np.concatenate(list(layout.convert(checkpoint, lambda done, total: None)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cpu_engine, "start_threads", lambda: threads)
+        patch.setattr(runner, "start_threads", lambda: threads)
         return start_engine(model, CpuWeights(layout, memory), PROMPT_STEP, report_compiling=lambda: None)
 
 

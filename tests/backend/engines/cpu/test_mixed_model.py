@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from backend.engines.cpu import engine as cpu_engine
+from backend.engines.cpu import runner
 from backend.engines.cpu.program import extensions_for
 from backend.engines.cpu.start import read_weights, start_engine
 from backend.engines.protocol import Mark
@@ -58,7 +58,7 @@ def test_it_matches_the_torch_twin(source, monkeypatch, architecture, choose_for
 
     expected = twin_logits(architecture, formats, checkpoint, TOKENS)
     for threads in (1, 13):
-        monkeypatch.setattr(cpu_engine, "start_threads", partial(int, threads))
+        monkeypatch.setattr(runner, "start_threads", partial(int, threads))
         engine = start_engine(architecture, weights, prompt_step=120, report_compiling=lambda: None)
         assert_close(in_uneven_steps(engine), expected)
 

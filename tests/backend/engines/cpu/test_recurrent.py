@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from backend.engines.cpu import engine as cpu_engine
+from backend.engines.cpu import runner
 from backend.engines.protocol import Mark
 from backend.weights.formats.floats import BFLOAT16
 from backend.weights.formats.format import same_format
@@ -52,7 +52,7 @@ def test_each_mixer_matches_the_twin(mixer, format):
 
 @pytest.mark.parametrize("threads", [1, 13])
 def test_the_states_of_many_layers_keep_apart(monkeypatch, threads):
-    monkeypatch.setattr(cpu_engine, "start_threads", lambda: threads)
+    monkeypatch.setattr(runner, "start_threads", lambda: threads)
     architecture = model_of(*MIXERS.values(), MAKE.attention())
     assert_like_twin(in_uneven_steps(start(architecture)), architecture)
 

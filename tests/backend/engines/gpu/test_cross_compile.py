@@ -18,4 +18,4 @@ def test_the_kernels_compile_without_spills(tmp_path):
         subprocess.Popen([*command, capability, "--only", group], env=environment)
         for capability, group in SAMPLE.items()
     ]
-    assert [child.wait() for child in children] == [0, 0]
+    assert [child.wait() for child in children] == [0] * len(SAMPLE)
