@@ -12,6 +12,7 @@ from backend.weights.gguf.header import is_gguf, parts_of
 QUICK_START_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _LONGEST_QUOTE = 200  # characters of a bad name that its error repeats
 
+_PATH_START = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\]")  # such as /, ~/, ../ or C:\
 _HUB_ID = r"(?P<id>(?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95})"  # owner/model, or only model
 _GGUF_PATH = re.compile(r"(?u:(?:\w[\w.-]*/)*\w[\w.-]*)\.(?i:gguf)")
 _GGUF_FILE = rf"(?P<file>{_GGUF_PATH.pattern})"
@@ -49,7 +50,7 @@ def may_stand_for(name: str, exact_name: str) -> bool:
 def canonical_name(typed: str | Path) -> str:
     """A hub id, `id:Q4_K_M`, `id:file.gguf`, an absolute path, or `address#model`. Quotes are dropped."""
     text = str(typed).strip().strip("\"'")
-    name = _name_on_disk(text) or _name_on_hub(text) or _name_on_server(text)
+    name = _name_on_disk(text) or name_on_hub(text) or _name_on_server(text)
     if name is None:
         raise _not_a_name(text)
     return name
@@ -75,13 +76,14 @@ def _name_on_disk(text: str) -> str | None:
     return str(first_part if first_part.is_file() else path.absolute())
 
 
-def _name_on_hub(text: str) -> str | None:
+def name_on_hub(text: str) -> str | None:
+    """By the text alone, without a look at the disk."""
     found = _HUB_PAGE.fullmatch(unquote(text)) or _HUB_NAME.fullmatch(text)
     if found is None:
         return None
     # The name becomes a path in the hub's cache, where "--" stands for "/" and ".." would lead outside.
     if "--" in found["id"] or ".." in text:
-        raise _not_a_name(text)
+        return None
     choice = found["file"] or (found["quantisation"] or "").upper()
     return f"{found['id']}:{choice}" if choice else found["id"]
 
@@ -94,6 +96,11 @@ def _name_on_server(text: str) -> str | None:
 
 
 def _not_a_name(text: str) -> CaesuraError:
+    if _PATH_START.match(text):
+        return CaesuraError(
+            f"There is no file or folder at “{text[:_LONGEST_QUOTE]}”; "
+            "check the path, and that its drive is connected."
+        )
     hub_id, _, choice = text.partition(":")
     if choice and "/" in hub_id and _HUB_NAME.fullmatch(hub_id) and ".." not in text and "--" not in hub_id:
         return CaesuraError(

@@ -2,7 +2,7 @@
 
 from backend import CaesuraError
 from backend.catalog.listing import Listing
-from backend.catalog.names import canonical_name
+from backend.catalog.names import canonical_name, name_on_hub
 from backend.catalog.starters import recommended, starter_models
 from gui.state.models.choice import Choice
 from gui.state.models.library import ModelLibrary
@@ -23,6 +23,7 @@ class ModelPicker:
         self.hub_id_to_download = ""  # what loading the typed name would download, if anything
         self._sizes = {starter.name: starter.download_bytes for starter in starter_models()}
         self._has_quantisations: dict[str, bool] = {}  # by name, for what the hub has listed
+        self._partly_here: set[str] = set()  # repositories of which a GGUF file has been downloaded
 
     @property
     def starts_with_int8(self) -> bool:
@@ -46,6 +47,10 @@ class ModelPicker:
             if listing.disk_bytes:
                 self._sizes[listing.name] = listing.disk_bytes
 
+    def note_on_disk(self, on_disk: list[Listing]) -> None:
+        names = {listing.name for listing in on_disk}
+        self._partly_here = {name.partition(":")[0] for name in names if name_on_hub(name)} - names
+
     def offers_quantisations(self, typed: str) -> bool:
         """As `repository_to_open`, by what has been found out in the background."""
         return bool(self._repository_in(typed, self.hub_id_to_download))
@@ -57,6 +62,10 @@ class ModelPicker:
     def _repository_in(self, typed: str, to_download: str) -> str:
         if self._has_quantisations.get(typed):
             return typed
+        # Whoever types the id again wants another of its files. Those that are here have their own rows.
+        hub_name = name_on_hub(typed.strip())
+        if hub_name and hub_name in self._partly_here and typed != self.first_name:
+            return hub_name
         # Typing asks the hub nothing, but nearly all such repositories say in their name what they hold.
         looks_like_one = _mentions_gguf(to_download) and ":" not in to_download
         return to_download if self._has_quantisations.get(to_download, looks_like_one) else ""

@@ -65,6 +65,7 @@ class ModelManager(Dialog):
     def _connect_browser(self) -> None:
         browser = self._browser
         browser.changing_tab.connect(self._on_changing_tab)
+        browser.first_listed.connect(self._picker.note_on_disk)
         browser.first_listed.connect(self._suggest_model)
         browser.listed_on_hub.connect(self._picker.note_listed)
         browser.picked.connect(self._take_listing)

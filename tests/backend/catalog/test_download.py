@@ -211,9 +211,13 @@ def test_ids_as_people_paste_them(typed):
     assert canonical_name(typed) == "a/b"
 
 
-@pytest.mark.parametrize(
-    "typed", ["", "/no/such/folder", "two words", "a/../b", "a\0b", "x" * 5000], ids=range(6)
-)
+@pytest.mark.parametrize("typed", ["/no/such/folder", "~/no/a.gguf", "./no.gguf", "../no", r"Q:\no\a.gguf"])
+def test_a_path_that_leads_nowhere(typed):
+    with refused("no file or folder at .*drive is connected"):
+        canonical_name(typed)
+
+
+@pytest.mark.parametrize("typed", ["", "two words", "a/../b", "a--b/c", "a\0b", "x" * 5000], ids=range(6))
 def test_what_is_neither_id_nor_folder(typed):
     with refused("neither a folder nor a model id"):
         canonical_name(typed)

@@ -181,7 +181,7 @@ def refusal(name, draft):
 def test_what_cannot_be_a_draft_gets_one_sentence(pair, tmp_path, server):
     assert "is on a server" in refusal(pair.large, server.name)
     assert "is on a server" in refusal(server.name, pair.small)
-    assert "neither a folder nor a model id" in refusal(pair.large, tmp_path / "nothing")
+    assert "no file or folder at" in refusal(pair.large, tmp_path / "nothing")
     assert "is no smaller than" in refusal(pair.small, pair.large)
 
     general = save_tiny_model(tmp_path / "general", "gpt2", hidden_size=24, num_hidden_layers=1)

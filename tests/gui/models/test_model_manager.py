@@ -326,6 +326,12 @@ def test_a_typed_repository_is_opened_and_a_typed_quantisation_is_not(launch, hu
 
     app.click("Choose a model")
     pick_row(app, "Downloaded")
+    app.type("Hub id or folder", "hf.co/test/tiny-GGUF")
+    pick_row(app, "Q4_K_M")
+    app.click("Cancel")
+
+    app.click("Choose a model")
+    pick_row(app, "Downloaded")
     app.click("Delete")
     assert (app.state.model.info, app.state.model.recent) == (None, [])
 
