@@ -1,6 +1,7 @@
 """The GGUF models that a repository on the hub offers, and which of them suits this computer."""
 
 from dataclasses import dataclass
+from statistics import median_high
 from typing import Any
 
 from backend.catalog.fit import Fit, Machine
@@ -20,6 +21,8 @@ from backend.weights.gguf.header import part_names
 
 # Up to this size a CPU writes quickly enough at 8 bits, and coarser weights do the most harm.
 _SMALL_MODEL = 2_100_000_000  # parameters
+# A file with less than this share of the usual parameters in its repository is a draft model or an adapter.
+_LEAST_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ def offers_in(summary: dict[str, Any]) -> list[Offer]:
 
 def best_offer(offers: list[Offer], machine: Machine) -> Offer | None:
     """A good one for which there is room, or else the one that needs the least memory."""
-    readable = [offer for offer in offers if not offer.quantisation.is_unreadable] or offers
+    main = _of_the_main_model(offers)
+    readable = [offer for offer in main if not offer.quantisation.is_unreadable] or main
     with_room = [offer for offer in readable if _fit(offer, machine) not in (Fit.NEEDS_ROOM, Fit.NOT_AT_ALL)]
     if not with_room:
         return min(readable, key=_least_memory, default=None)
@@ -61,6 +65,13 @@ def best_offer(offers: list[Offer], machine: Machine) -> Offer | None:
     is_small = all(offer.parameters <= _SMALL_MODEL for offer in good)
     order = FINEST_FIRST if is_on_card or is_small else QUICKEST_FIRST
     return min(on_one_device or good, key=lambda offer: preference(offer.file, order))
+
+
+def _of_the_main_model(offers: list[Offer]) -> list[Offer]:
+    """A file's parameters can be told from its size only if its name gives its quantisation."""
+    counts = [offer.parameters for offer in offers if offer.quantisation.name]
+    usual = median_high(counts) if counts else 0
+    return [offer for offer in offers if offer.parameters >= _LEAST_SHARE * usual]
 
 
 def _fit(offer: Offer, machine: Machine) -> Fit | None:

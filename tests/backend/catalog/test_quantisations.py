@@ -108,6 +108,16 @@ def test_the_choice_for_a_computer(published, machine, best, monkeypatch):
     assert published.fetched() == {f"m-{best}.gguf"}
 
 
+@pytest.mark.parametrize("companion", ["draft-Q8_0.gguf", "a-Q4_K_M.gguf", "lora-F16.gguf", "vocoder.gguf"])
+@pytest.mark.parametrize(
+    "machine", [Machine(4 * GB), Machine(64 * GB), Machine(64 * GB, 24 * GB)], ids=range(3)
+)
+def test_a_small_file_beside_the_model_is_never_the_choice(companion, machine):
+    siblings = [{"rfilename": "model-Q4_K_M.gguf", "size": 5 * GB}, {"rfilename": companion, "size": GB // 2}]
+    offers = offers_in({"siblings": siblings, "gguf": {"total": 8 * GB}})
+    assert best_offer(offers, machine).file == "model-Q4_K_M.gguf"
+
+
 def test_a_small_model_gets_8_bits_on_a_cpu(published):
     published.sizes = {name: size // 5 for name, size in published.sizes.items()}
     published.details["gguf"]["total"] //= 5
