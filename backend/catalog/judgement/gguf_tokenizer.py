@@ -29,6 +29,7 @@ def check_tokenizer(header: Header, name: str) -> None:
         raise impossible_value(name, "the length of a token", longest)
 
     _check_forms(vocabulary, name)
+    _check_can_join(vocabulary, name)
     _check_named_tokens(vocabulary, name)
     if not isinstance(header.metadata.get(CHAT_TEMPLATE, ""), str):
         raise unreadable_field(name, CHAT_TEMPLATE, is_missing=False)
@@ -46,8 +47,6 @@ def _check_forms(vocabulary: StoredVocabulary, name: str) -> None:
     }
     if vocabulary.model == SENTENCEPIECE:
         forms["scores"] = are_numbers_for_each_token
-        if vocabulary.field("scores") is None:
-            raise unreadable_field(name, PREFIX + "scores", is_missing=True)
     else:
         forms["merges"] = _are_texts
 
@@ -55,6 +54,17 @@ def _check_forms(vocabulary: StoredVocabulary, name: str) -> None:
         value = vocabulary.field(field)
         if value is not None and not has_its_form(value):
             raise unreadable_field(name, PREFIX + field, is_missing=False)
+
+
+def _check_can_join(vocabulary: StoredVocabulary, name: str) -> None:
+    """Without the order in which pieces are joined, the model would get every text letter by letter."""
+    field = "scores" if vocabulary.model == SENTENCEPIECE else "merges"
+    if vocabulary.field(field):
+        return
+    pieces = (text for token, text in enumerate(vocabulary.tokens) if token not in vocabulary.added)
+    has_joined_pieces = any(len(piece) == 2 for piece in pieces)  # every longer one is built on these
+    if vocabulary.model == SENTENCEPIECE or has_joined_pieces:
+        raise unreadable_field(name, PREFIX + field, is_missing=True)
 
 
 def _check_named_tokens(vocabulary: StoredVocabulary, name: str) -> None:

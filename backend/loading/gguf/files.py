@@ -17,6 +17,7 @@ from backend.refusal import quoted
 from backend.weights.checkpoint import Checkpoint
 from backend.weights.gguf.contents import contents_of
 from backend.weights.gguf.header import Header, parts_of
+from backend.weights.gguf.layout import check_for_gaps
 from backend.weights.gguf.tensors import GgufTensors
 
 
@@ -40,12 +41,15 @@ class GgufFiles:
     def open_checkpoint(self) -> AbstractContextManager[Checkpoint]:
         if unknown := self._contents.unknown_tensors:
             raise UnsupportedModelError(f"it has an unknown tensor ({quoted(unknown[0])}), which is left out")
-        return nullcontext(Checkpoint([GgufTensors(self._contents)]))
+        return nullcontext(self._checkpoint())
 
     def read_network(self, config: Any, **options: Any) -> Any:
         # All matrices are held at once. Those that become int8 have no need of 32 bits meanwhile.
         dtype = torch.float16 if "quantization_config" in options else options["dtype"]
-        checkpoint = Checkpoint([GgufTensors(self._contents)])
-        weights = read_state_dict(self._contents.architecture, checkpoint, dtype)
+        weights = read_state_dict(self._contents.architecture, self._checkpoint(), dtype)
         network_class = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
         return network_class.from_pretrained(None, config=deepcopy(config), state_dict=weights, **options)
+
+    def _checkpoint(self) -> Checkpoint:
+        check_for_gaps(self._header, self._name)
+        return Checkpoint([GgufTensors(self._contents)])

@@ -6,6 +6,8 @@ from backend.refusal import damaged, quoted
 from backend.weights.gguf.header import Header, TensorPlace
 from backend.weights.gguf.types import GGML_TYPES
 
+_BYTES_BEFORE_A_NORM = 64  # they tell a gap in the file from a norm that was set to zero on purpose
+
 
 def check_layout(header: Header, name: str) -> None:
     """For a header that was read from whole files, and whose types of tensor are all known."""
@@ -22,6 +24,21 @@ def check_layout(header: Header, name: str) -> None:
         for (tensor, place), (next_tensor, next_place) in pairwise(tensors):
             if _end_of(place) > next_place.start:
                 raise damaged(name, f"its tensors {quoted(tensor)} and {quoted(next_tensor)} overlap")
+
+
+def check_for_gaps(header: Header, name: str) -> None:
+    """Download managers and torrents give a file its full size at once, and zeros where nothing has come yet.
+
+    Every layer has norms, which are small and never all zero. So they show any gap as long as a layer.
+    """
+    norms = (place for tensor, place in header.tensors.items() if tensor.endswith("_norm.weight"))
+    for place in norms:
+        start = place.start - _BYTES_BEFORE_A_NORM
+        with place.path.open("rb") as file:
+            file.seek(start)
+            stretch = file.read(_end_of(place) - start)
+        if not any(stretch):
+            raise damaged(name, f"a stretch of {place.path.name} is only zeros, like an unfinished download")
 
 
 def _end_of(place: TensorPlace) -> int:

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import shutil
 
 import gguf
@@ -128,6 +129,18 @@ def test_a_file_that_is_cut_anywhere_is_refused(file, whole, places, no_engine):
         file.write_bytes(content[:size])
         with refused("not a whole GGUF file|cut short"):
             load_model(file)
+
+
+@pytest.mark.parametrize("gap", [(0.6, 1), (0.3, 0.8)], ids=["at the end", "in the middle"])
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_file_with_zeros_where_a_download_has_not_come_is_refused(file, places, no_engine, gap, fast):
+    first_layer = min(offset for what, (offset, _) in places.items() if re.fullmatch(r"blk.* data", what))
+    layers = np.memmap(file, np.uint8, "r+", first_layer)
+    start, end = (round(share * len(layers)) for share in gap)
+    layers[start:end] = 0
+    layers.flush()
+    with refused("only zeros, like an unfinished download"):
+        load_engine(file, int8=True, fast=fast)
 
 
 def assert_tensors_can_be_read(file):

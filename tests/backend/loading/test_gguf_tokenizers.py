@@ -33,7 +33,7 @@ def header_of(tokens, control=(), user_defined=(), architecture="llama", **field
 
 
 def byte_pairs(more_tokens=(), **options):
-    return header_of([*BYTES, *more_tokens], **{"model": "gpt2"} | options)
+    return header_of([*BYTES, *more_tokens], **{"model": "gpt2", "merges": ["no such"]} | options)
 
 
 def sentencepiece(scores, control=(), user_defined=(), **options):
@@ -223,3 +223,9 @@ def test_a_chat_model_without_a_template_gets_its_familys_and_a_base_model_none(
 def test_a_field_of_the_wrong_form_is_named(field, value):
     with refused(f"tokenizer.ggml.{field} "):
         read_tokenizer(byte_pairs(**{field: value}), "a.gguf")
+
+
+@pytest.mark.parametrize("absent", [None, []])
+def test_a_tokenizer_that_could_join_no_pieces_is_refused(absent):
+    with refused("tokenizer.ggml.merges"):
+        read_tokenizer(byte_pairs(["ab"], merges=absent), "a.gguf")
