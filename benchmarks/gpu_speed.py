@@ -158,6 +158,9 @@ class _PeerTensors:
     def float_shape(self, name: str) -> Shape:
         return tuple(self._tensors[name].shape)
 
+    def quantised_types(self) -> dict[str, str]:
+        return {}
+
     def read(self, name: str) -> torch.Tensor:
         return self._tensors[name]
 
