@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from backend import CaesuraError, Chat, Model, Reply, StopKeyword, load_model
 from backend.catalog.finding import find_on_disk
 from backend.chat.events import Event
+from backend.errors import CancelledError
 from backend.loading.info import ModelInfo
 from backend.progress import LoadProgress, Reporter
 from backend.runtime.entry import use_draft
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Command = Callable[[], None]
+
+
+class _GivingWayError(CancelledError):
+    """To the backend it is a cancel, so whatever had been begun is cleaned up."""
 
 
 class ReplyControl:
@@ -93,18 +98,23 @@ class Worker:
         return self._enqueue(replace_model)
 
     def use_draft(self, name: str | None, cancel: threading.Event) -> asyncio.Future[str]:
-        """Gives the model a draft model that is on disk, or none. The result says why it goes unused."""
+        """Gives the model a draft model that is on disk, or none. The result says why it goes unused.
 
-        def replace_draft() -> str:
+        A first load takes a while, and no reply needs a draft. So it gives way, and begins again afterwards.
+        """
+
+        def replace_draft(give_way: Callable[[], None]) -> str:
             if self.model is None or cancel.is_set():
                 return ""
             if name and not _is_on_disk(name):
                 use_draft(self.model, None, Reporter())
                 raise CaesuraError(f"The draft model {name} is no longer on this computer; choose another.")
-            return use_draft(self.model, name, Reporter(cancel=cancel))
+            return use_draft(self.model, name, Reporter(lambda _progress: give_way(), cancel))
 
         self._interruptions += 1
-        return self._enqueue(replace_draft)
+        future: asyncio.Future[str] = self.loop.create_future()
+        self._enqueue_giving_way(replace_draft, future)
+        return future
 
     def unload(self) -> None:
         self._interruptions += 1
@@ -180,6 +190,22 @@ class Worker:
         self._commands.put(partial(self._run, work, future))
         return future
 
+    def _enqueue_giving_way(self, work: Callable[[Callable[[], None]], T], future: asyncio.Future[T]) -> None:
+        """`work` is given a function to call now and then, which sends it to the back if a command waits."""
+        interruptions_at_start = self._interruptions
+
+        def give_way() -> None:
+            if self._interruptions != interruptions_at_start:
+                raise _GivingWayError
+
+        def attempt() -> None:
+            try:
+                self._run(partial(work, give_way), future)
+            except _GivingWayError:
+                self._enqueue_giving_way(work, future)
+
+        self._commands.put(attempt)
+
     def _serve(self) -> None:
         while command := self._commands.get():
             command()
@@ -193,6 +219,8 @@ class Worker:
 
         try:
             result = work()
+        except _GivingWayError:
+            raise
         except Exception as error:
             self.mailbox.post(settle, future.set_exception, error)
         else:

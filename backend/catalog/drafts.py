@@ -1,14 +1,20 @@
 """Tells from their files which models can be the draft model of another. It needs no torch."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+import resources
 from backend.catalog.finding import find_on_disk
+from backend.catalog.gguf_names import quantisation_in
 from backend.catalog.installed import models_on_disk
 from backend.catalog.listing import Listing
 from backend.errors import CaesuraError
 from backend.weights.folder import read_json
+from backend.weights.footprint import from_parameters
 from backend.weights.gguf.header import read_header
 
 Spellings = Mapping[int, str]  # of some of a vocabulary's tokens
@@ -21,8 +27,36 @@ _LARGEST_SHARE = 1 / 3  # of the bytes that the model reads for a token; a large
 _UNREADABLE = (CaesuraError, OSError, KeyError, TypeError, ValueError, IndexError)
 
 
+@dataclass(frozen=True)
+class PublishedDraft:
+    """The smallest model of a starter's family."""
+
+    name: str
+    parameters: int
+    download_bytes: int
+    for_names_with: str  # a regular expression, in any letter case
+
+
+def published_drafts() -> list[PublishedDraft]:
+    entries = json.loads((resources.FOLDER / "draft-models.json").read_bytes())
+    return [PublishedDraft(**entry) for entry in entries]
+
+
+def draft_to_download(name: str, active_bytes: int) -> Listing | None:
+    """By the model's name alone, as the hub is not asked. Loading it compares the vocabularies."""
+    for draft in published_drafts():
+        is_of_its_family = re.search(draft.for_names_with, name, re.IGNORECASE)
+        is_small = from_parameters(draft.parameters).int8 <= _LARGEST_SHARE * active_bytes
+        if is_of_its_family and is_small and not find_on_disk(draft.name):
+            return Listing(draft.name, Path(draft.name).name, disk_bytes=draft.download_bytes)
+    return None
+
+
 def drafts_for(name: str, active_bytes: int) -> list[Listing]:
-    """The much smaller models on disk that have this one's vocabulary, the smallest first."""
+    """The much smaller models on disk that have this one's vocabulary, the smallest first.
+
+    Files of under 4 bits come last, as they guess worse and are hardly smaller.
+    """
     sizes = {}
     for listing in models_on_disk():
         if listing.footprint and not listing.obstacle:
@@ -33,7 +67,7 @@ def drafts_for(name: str, active_bytes: int) -> list[Listing]:
 
     wanted = spellings_on_disk(name)
     matches = [listing for listing in small if are_alike(wanted, spellings_on_disk(listing.name))]
-    return sorted(matches, key=sizes.__getitem__)
+    return sorted(matches, key=lambda match: (quantisation_in(match.label).is_last_resort, sizes[match]))
 
 
 def are_alike(first: Spellings, second: Spellings) -> bool:

@@ -24,13 +24,16 @@ def check_before_loading(model_name: str, draft_name: str, report: Reporter) -> 
                 f"{name} is on a server, and a model and its draft must both run on this computer; "
                 "choose one that does, or do without a draft."
             )
-    locate(draft_name, report)
-    locate(model_name, report)
+    draft_size = judge(locate(draft_name, report), draft_name).footprint
+    model_size = judge(locate(model_name, report), model_name).footprint
 
     of_model = spellings_on_disk(model_name)
     of_draft = spellings_on_disk(draft_name)
     if of_model and of_draft and not are_alike(of_model, of_draft):
         raise _other_vocabulary(draft_name, model_name)
+    # Whether the model will be in int8 is not known yet, so it counts at its largest.
+    if draft_size and model_size and draft_size.int8 >= model_size.floats:
+        raise _no_smaller(draft_name, model_name)
 
 
 def load_draft(
@@ -63,10 +66,7 @@ def _check_size(name: str, model: ModelInfo, spare_bytes: int, report: Reporter)
     if footprint is None:
         return
     if footprint.int8 >= model.weight_bytes:
-        raise CaesuraError(
-            f"{name} is no smaller than {model.name}, so as its draft it would save no time; "
-            "choose a much smaller one."
-        )
+        raise _no_smaller(name, model.name)
     # Memory may have been freed since the model was loaded. Some systems count its weights as available.
     spare_now = room_for_weights(psutil.virtual_memory().available) - model.weight_bytes
     if footprint.int8 > max(spare_bytes, spare_now):
@@ -81,6 +81,13 @@ def _other_vocabulary(name: str, model_name: str) -> CaesuraError:
     return CaesuraError(
         f"{name} has another vocabulary than {model_name}, so it cannot be its draft; "
         "choose a small model of the same family."
+    )
+
+
+def _no_smaller(name: str, model_name: str) -> CaesuraError:
+    return CaesuraError(
+        f"{name} is no smaller than {model_name}, so as its draft it would save no time; "
+        "choose a much smaller one."
     )
 
 

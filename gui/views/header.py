@@ -64,10 +64,14 @@ class Header(QFrame):
         info = self._model.info
         if info:
             kind = "warning-chip" if info.leaves_computer else "chip"
-            with_draft = " · with draft" if self._draft.in_use else ""
-            show_text(self._placement, describe_placement(info) + with_draft, kind)
+            show_text(self._placement, describe_placement(info) + self._about_the_draft(), kind)
         else:
             show_text(self._placement, "", "chip")
+
+    def _about_the_draft(self) -> str:
+        if self._draft.is_loading:
+            return " · loading the draft…"
+        return " · with draft" if self._draft.in_use else ""
 
     def _caption(self) -> str:
         """The name of the model that is loaded, or else of the one that is on its way."""

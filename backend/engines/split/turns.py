@@ -7,7 +7,14 @@ card                    operations         operations   ...      operations and 
 from dataclasses import replace
 
 from backend.engines.lowering import lower
-from backend.engines.operations import AddAndNormalize, Embed, KeepScoredTokens, MixExperts, Operation
+from backend.engines.operations import (
+    AddAndNormalize,
+    ComputeLogits,
+    Embed,
+    KeepScoredTokens,
+    MixExperts,
+    Operation,
+)
 from backend.engines.split.shares import Split
 
 
@@ -15,10 +22,15 @@ def first_layers_on_cpu(split: Split) -> list[Operation]:
     """They end by adding their last result to the residual stream, which the card then takes over."""
     if not split.cpu_layers:
         return []
-    lowered = [each for each in lower(split.first_layers()) if not isinstance(each, KeepScoredTokens)]
-    first_norm, *_, final_norm = (each for each in lowered if isinstance(each, AddAndNormalize))
-    # No product follows, but the operation has to name a matrix that the CPU holds.
-    return [*lowered[:-2], replace(final_norm, norm=None, feeds=first_norm.feeds)]
+    whole_model = lower(split.first_layers())
+    operations = [each for each in whole_model if not isinstance(each, KeepScoredTokens | ComputeLogits)]
+
+    # The last operation would add the last result and apply the final norm. Here it only adds.
+    last = operations.pop()
+    assert isinstance(last, AddAndNormalize)
+    # It has to name a matrix that the CPU holds, although no product follows.
+    first_norm = next(each for each in operations if isinstance(each, AddAndNormalize))
+    return [*operations, replace(last, norm=None, feeds=first_norm.feeds)]
 
 
 def experts_on_cpu(split: Split) -> list[list[Operation]]:

@@ -22,6 +22,8 @@ ALL_FLOATS: StoredTypes = MappingProxyType({})
 NATIVE_FORMATS: Mapping[str, Format] = {**BLOCK_FORMATS, "MXFP4": MXFP4}
 # By `Matrix.stored_format`.
 _STORED_FORMATS = {MXFP4.name: MXFP4}
+# Stands for any quantised type whose blocks cannot be kept. Not being among the native ones, it becomes int8.
+_BLOCKS_NOT_KEPT = "blocks not kept"
 
 
 def formats_for(
@@ -70,6 +72,6 @@ def _type_of(part: Part, matrix: Matrix, quantised_types: Mapping[str, str]) -> 
     experts = range(matrix.experts or 1) if EXPERT in name else range(1)
     types = {quantised_types.get(name.replace(EXPERT, str(expert))) for expert in experts}
     if len(types) > 1:
-        return "experts of several types"
+        return _BLOCKS_NOT_KEPT
     kind = types.pop()
-    return f"transposed {kind}" if kind and part.transposed else kind
+    return _BLOCKS_NOT_KEPT if kind and part.transposed else kind

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,6 +11,7 @@ from backend import CaesuraError
 from backend.catalog.listing import Listing
 from backend.loading.info import ModelInfo
 from gui.state.models.attempts import sentence_for
+from gui.state.models.draft_download import DraftDownload
 from gui.state.models.model import ModelState
 from gui.state.notices import Notice, Notices
 from gui.state.preferences.preferences import Preferences
@@ -20,6 +22,11 @@ SMALLEST_OFFERED = 500_000_000  # bytes that a token reads; a smaller model is q
 
 _TOPIC = "draft model"
 _KEY = "draft_models"  # by the model's name; one that is missing has not been offered a draft yet
+
+
+class Matches(NamedTuple):
+    on_disk: list[Listing]  # the best first
+    to_download: Listing | None
 
 
 class DraftChoice(QObject):
@@ -35,10 +42,14 @@ class DraftChoice(QObject):
         self._notices = notices
 
         self.in_use = OFF
-        self.matches: list[Listing] | None = None  # the best first; None until they have been looked for
-        self._info: ModelInfo | None = None  # of the model to which those two belong
+        self.is_loading = False
+        self.matches: Matches | None = None  # None until they have been looked for
+        self._info: ModelInfo | None = None  # of the model to which those belong
         self._cancel = threading.Event()  # of the latest load of a draft model
         model.changed.connect(self._follow_model)
+
+        self.download = DraftDownload(worker, notices)
+        self.download.arrived.connect(self.choose)
 
     @property
     def chosen(self) -> str:
@@ -58,6 +69,7 @@ class DraftChoice(QObject):
     def choose(self, name: str) -> None:
         if self.obstacle:
             return
+        self.download.cancel()
         self._remember(name)
         self._notices.dismiss(_TOPIC)
         if name == OFF or name != self.in_use:
@@ -88,6 +100,7 @@ class DraftChoice(QObject):
         if info is self._info:
             return
         self._cancel.set()
+        self.download.cancel()
         self._info = info
         self.matches = None
         self._notices.dismiss(_TOPIC)
@@ -100,12 +113,12 @@ class DraftChoice(QObject):
         elif info.name not in self._choices and info.active_weight_bytes >= SMALLEST_OFFERED:
             self.look_for_matches()
 
-    def _take_matches(self, info: ModelInfo, matches: list[Listing]) -> None:
+    def _take_matches(self, info: ModelInfo, matches: Matches) -> None:
         if info is not self._info:
             return
         self.matches = matches
-        if matches and info.name not in self._choices:
-            self._offer(matches[0])
+        if matches.on_disk and info.name not in self._choices:
+            self._offer(matches.on_disk[0])
         self.changed.emit()
 
     def _offer(self, match: Listing) -> None:
@@ -117,8 +130,8 @@ class DraftChoice(QObject):
     def _load(self) -> None:
         self._cancel.set()
         self._cancel = threading.Event()
-        self._set_in_use(OFF)
         name = self.chosen
+        self._set_in_use(OFF, is_loading=name != OFF)
         loading = self._worker.use_draft(name or None, self._cancel)
         loading.add_done_callback(partial(self._finish_loading, name, self._cancel))
 
@@ -126,26 +139,31 @@ class DraftChoice(QObject):
         try:
             why_unused = loading.result()
         except Exception as error:
-            why_unused = "" if cancel.is_set() else sentence_for(error)
+            why_unused = sentence_for(error)
+        if cancel.is_set():
+            return
+        self._set_in_use(OFF if why_unused else name)
         if why_unused:
             self._show_failure(why_unused)
-        elif not cancel.is_set():
-            self._set_in_use(name)
 
     def _show_failure(self, text: str) -> None:
         """Without the button, it would come back at every launch."""
         switch_off = partial(self.choose, OFF)
         self._notices.show(Notice(_TOPIC, text, action_label="Switch it off", action=switch_off, stays=True))
 
-    def _set_in_use(self, name: str) -> None:
+    def _set_in_use(self, name: str, is_loading: bool = False) -> None:
         self.in_use = name
+        self.is_loading = is_loading
         self.changed.emit()
 
 
-def _matches_for(info: ModelInfo) -> list[Listing]:
-    from backend.catalog.drafts import drafts_for  # kept out of the window's start
+def _matches_for(info: ModelInfo) -> Matches:
+    from backend.catalog.drafts import draft_to_download, drafts_for  # kept out of the window's start
 
     try:
-        return drafts_for(info.name, info.active_weight_bytes)
+        return Matches(
+            on_disk=drafts_for(info.name, info.active_weight_bytes),
+            to_download=draft_to_download(info.name, info.active_weight_bytes),
+        )
     except CaesuraError:  # the list of models says what is wrong
-        return []
+        return Matches([], None)

@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu, QWidget
 
-from gui.state.models.draft_choice import OFF, DraftChoice
-from gui.state.models.labels import short_name
+from gui.state.models.draft_choice import OFF, DraftChoice, Matches
+from gui.state.models.labels import describe_size, short_name
 from gui.views.widgets import add_action, literal
 
 
@@ -39,15 +39,24 @@ class DraftMenu(QMenu):
             action.setCheckable(True)
             action.setChecked(name == choice.chosen)
             self._group.addAction(action)
-        if choice.matches is None:
+        self._add_last_item(choice.matches)
+
+    def _add_last_item(self, matches: Matches | None) -> None:
+        if matches is None:
             add_action(self, "Looking for matches…", enabled=False)
-        elif not choice.matches:
-            add_action(self, "No much smaller model of this family was found", enabled=False)
+        elif matches.on_disk:
+            return
+        elif draft := matches.to_download:
+            text = f"Download {draft.label} ({describe_size(draft.disk_bytes)})"
+            add_action(self, literal(text), partial(self._choice.download.start, draft))
+        else:
+            add_action(self, "None here: download the smallest model of this family", enabled=False)
 
     def _items(self) -> dict[str, str]:
         """By the model's name. The chosen one is always among them, even if it has been deleted."""
         items = {OFF: "Off"}
-        for rank, match in enumerate(self._choice.matches or []):
+        matches = self._choice.matches
+        for rank, match in enumerate(matches.on_disk if matches else []):
             items[match.name] = f"{match.label} (suggested)" if rank == 0 else match.label
         items.setdefault(self._choice.chosen, short_name(self._choice.chosen))
         return items

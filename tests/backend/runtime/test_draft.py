@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from backend import CaesuraError, Chat, FinishReason, Settings, Text, load_model
-from backend.catalog.drafts import are_alike, drafts_for, spellings_on_disk
+from backend.catalog.drafts import are_alike, draft_to_download, drafts_for, spellings_on_disk
 from backend.configuration.models_file import changing_library
 from backend.engines.protocol import Mark
 from backend.errors import out_of_memory_in_reply
@@ -25,6 +25,7 @@ from backend.runtime.local_model import LocalModel
 from backend.weights.budget import room_for_weights
 from tests.support.drafts import save_pair
 from tests.support.families import FAMILIES
+from tests.support.gguf_files import save_as_gguf
 from tests.support.models import SMOL, save_tiny_model
 from tests.support.scripted import answer
 from tests.support.tokenizers import byte_tokenizer, sentencepiece_tokenizer
@@ -224,6 +225,29 @@ def test_only_much_smaller_models_with_the_vocabulary_are_suggested(pair, tmp_pa
         library.folders = [str(pair.large.parent), str(tmp_path)]
     size = load_model(pair.large).info.active_weight_bytes
     assert [listing.name for listing in drafts_for(str(pair.large), size)] == [str(pair.small)]
+
+
+def test_a_file_of_under_4_bits_is_suggested_last(pair, tmp_path):
+    save_as_gguf(pair.small, tmp_path / "m-Q2_K.gguf", "Q4_0")  # only its name counts
+    save_as_gguf(pair.small, tmp_path / "m-Q8_0.gguf", "Q8_0")
+    with changing_library() as library:
+        library.folders = [str(tmp_path)]
+    assert [listing.label for listing in drafts_for(str(pair.large), 10**8)] == ["m-Q8_0", "m-Q2_K"]
+
+
+@pytest.mark.parametrize(
+    ("name", "gigabytes", "draft"),
+    [
+        ("HuggingFaceTB/SmolLM2-1.7B-Instruct", 1.7, "SmolLM2-135M-Instruct"),
+        ("/models/smollm2-1.7b-instruct-q4_k_m.gguf", 1, "SmolLM2-135M-Instruct"),
+        ("HuggingFaceTB/SmolLM2-360M-Instruct", 0.37, None),
+        ("Qwen/Qwen3-8B", 8, "Qwen3-0.6B"),
+        ("Qwen/Qwen3.5-9B", 9, None),  # it has another vocabulary
+    ],
+)
+def test_the_draft_that_is_offered_for_download(hub, name, gigabytes, draft):
+    offered = draft_to_download(name, round(gigabytes * 10**9))
+    assert (offered and offered.label) == draft
 
 
 def test_a_gguf_file_has_the_vocabulary_of_its_source(smol_gguf, pair):

@@ -1,11 +1,14 @@
 """Choosing a draft model in the window."""
 
 import shutil
+import threading
 
 import pytest
 from PySide6.QtWidgets import QMenu
 
+from backend.catalog import drafts
 from backend.configuration.models_file import changing_library
+from backend.loading import draft as draft_loading
 from gui.state.models import draft_choice
 from tests.support.drafts import Pair, save_pair
 
@@ -54,7 +57,7 @@ def test_a_match_is_offered_remembered_for_its_model_and_can_be_switched_off(lau
 
     app.load(pair.small)
     app.until(lambda: app.state.model.info and app.state.model.info.name == str(pair.small))
-    assert draft_menu(app) == {"Off": True, "No much smaller model of this family was found": False}
+    assert draft_menu(app) == {"Off": True, "None here: download the smallest model of this family": False}
     app.load(pair.large)
     app.see(WITH_DRAFT)
 
@@ -85,6 +88,63 @@ def test_a_draft_that_fails_in_a_reply_is_reported_after_it(launch, pair):
     assert ending.error is None
     assert ending.reply_tokens > 2
     assert WITH_DRAFT not in app.labels()
+
+
+def test_a_reply_goes_ahead_of_a_draft_that_is_loading(launch, pair, monkeypatch):
+    may_end = threading.Event()
+    load_local = draft_loading.load_local
+
+    def load_slowly(name, options, report):
+        while not may_end.wait(0.01):
+            report("compile")
+        return load_local(name, options, report)
+
+    monkeypatch.setattr(draft_loading, "load_local", load_slowly)
+    app = launch()
+    app.load(pair.large)
+    app.see("small can guess ahead")
+    app.click("Use it as the draft")
+    app.see("loading the draft")
+    app.ask("Hello")
+    assert app.state.chats.current.messages[-1].ending.reply_tokens > 2
+    may_end.set()
+    app.see(WITH_DRAFT)
+
+
+@pytest.fixture
+def offering_a_download(launch, saved, hub, monkeypatch):
+    published = drafts.PublishedDraft("test/tiny", 1000, 5_000_000, for_names_with="LARGE")
+    monkeypatch.setattr(drafts, "published_drafts", lambda: [published])
+    hub.offer(saved.small)
+    app = launch()
+    app.load(saved.large)
+    app.see("int8 · CPU")
+    assert draft_menu(app) == {"Off": True, "Download tiny (5 MB)": False}
+    assert hub.requests == []
+    return app
+
+
+def test_a_familys_draft_is_downloaded_on_request_also_after_a_failure(offering_a_download, hub):
+    app = offering_a_download
+    hub.corrupts = True
+    app.pick("Draft model", "Download tiny (5 MB)")
+    app.until(lambda: app.all("Try again"))
+    hub.corrupts = False
+    app.click("Try again")
+    app.see(WITH_DRAFT)
+    assert draft_menu(app) == {"Off": False, "tiny (suggested)": True}
+
+
+def test_a_cancelled_download_leaves_the_draft_off(offering_a_download, hub):
+    app = offering_a_download
+    hub.flowing.clear()
+    app.pick("Draft model", "Download tiny (5 MB)")
+    app.see("Downloading tiny")
+    app.click("Cancel")
+    hub.flowing.set()
+    app.ask("Hello")
+    assert app.state.worker.model.scheduler.draft is None
+    assert draft_menu(app)["Off"]
 
 
 def test_the_menu_says_why_there_is_no_choice(launch, scripted):

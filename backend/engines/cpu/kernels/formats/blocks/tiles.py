@@ -46,7 +46,7 @@ def add_run(
             input_sum = _broadcast_at(builder, row, run.input_number_start(group), F32)
             for integers, scale, offset, place in zip(row_sums, scales, offsets, row_totals, strict=True):
                 total = load(builder, place, FLOATS)
-                if run.has_binary_scale:
+                if run.has_binary_scale:  # the sum is scaled already; `rounding.py` says how
                     product = builder.fsub(builder.bitcast(integers, FLOATS), input_scale)
                     total = multiply_add(builder, product, scale, total)
                     if offset:
