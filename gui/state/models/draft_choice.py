@@ -49,7 +49,7 @@ class DraftChoice(QObject):
         model.changed.connect(self._follow_model)
 
         self.download = DraftDownload(worker, notices)
-        self.download.arrived.connect(self.choose)
+        self.download.arrived.connect(self._take_download)
 
     @property
     def chosen(self) -> str:
@@ -120,6 +120,10 @@ class DraftChoice(QObject):
         if matches.on_disk and info.name not in self._choices:
             self._offer(matches.on_disk[0])
         self.changed.emit()
+
+    def _take_download(self, name: str) -> None:
+        self.matches = None  # they were found before it was here
+        self.choose(name)
 
     def _offer(self, match: Listing) -> None:
         self._remember(OFF)  # so that it is offered only once

@@ -228,10 +228,13 @@ def test_only_much_smaller_models_with_the_vocabulary_are_suggested(pair, tmp_pa
 
 
 def test_a_file_of_under_4_bits_is_suggested_last(pair, tmp_path):
-    save_as_gguf(pair.small, tmp_path / "m-Q2_K.gguf", "Q4_0")  # only its name counts
-    save_as_gguf(pair.small, tmp_path / "m-Q8_0.gguf", "Q8_0")
+    small = save_tiny_model(tmp_path / "source", hidden_size=64, intermediate_size=96, num_attention_heads=4)
+    files = tmp_path / "files"
+    files.mkdir()
+    save_as_gguf(small, files / "m-Q2_K.gguf", "Q4_0")  # only its name counts
+    save_as_gguf(small, files / "m-Q8_0.gguf", "Q8_0")
     with changing_library() as library:
-        library.folders = [str(tmp_path)]
+        library.folders = [str(files)]
     assert [listing.label for listing in drafts_for(str(pair.large), 10**8)] == ["m-Q8_0", "m-Q2_K"]
 
 

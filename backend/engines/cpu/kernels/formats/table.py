@@ -1,7 +1,7 @@
 """The formats that the CPU engine can run.
 
-A load never gives it `int8`, but `block_int8`. The kernels of `int8` hardly round their inputs, which lets the
-tests compare all the other operations closely.
+A load never gives it `int8`, but `block_int8`. The kernels of `int8` hardly round their inputs, which lets
+the tests compare all the other operations closely.
 """
 
 from backend.engines.cpu.kernels.formats import bfloat16, int8
