@@ -33,6 +33,9 @@ def one_time_menu(parent: QWidget) -> QMenu:
 
 def show_menu(menu: QMenu, under: QWidget) -> None:
     menu.popup(under.mapToGlobal(under.rect().bottomLeft()))
+    # An open menu takes the pointer's events. The button would never hear that it has left, and stay lit.
+    under.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False)
+    under.update()
 
 
 def literal(text: str) -> str:
