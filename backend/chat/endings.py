@@ -17,6 +17,8 @@ def describe_ending(ending: Finished | None) -> str:
         return "Interrupted"
     if ending.hit:
         return _describe_hit(ending.hit)
+    if ending.reason is FinishReason.NO_WAY_ROUND and ending.detours:
+        return f"Found no way round “{visible(ending.detours[-1].matched)}”"
     return _PLAIN_ENDINGS.get(ending.reason) or ending.error or "Ended early"
 
 
@@ -26,6 +28,13 @@ def _describe_hit(hit: StopHit) -> str:
     if keyword == matched:
         return f"Stopped at “{matched}”"
     return f"Stopped at “{matched}” by “{keyword}”"
+
+
+def describe_steering(ending: Finished) -> str:
+    """Empty if the reply never went back from an avoided phrase."""
+    if not ending.avoided:
+        return ""
+    return "Steered once" if ending.avoided == 1 else f"Steered {ending.avoided:,} times"
 
 
 def describe_dropped(count: int) -> str:

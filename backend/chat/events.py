@@ -11,6 +11,7 @@ class FinishReason(StrEnum):
     END_OF_TURN = "end_of_turn"
     LENGTH = "length"
     CONTEXT_FULL = "context_full"
+    NO_WAY_ROUND = "no_way_round"  # the model could not go on without an avoided phrase
     CANCELLED = "cancelled"
     ERROR = "error"
 
@@ -40,6 +41,16 @@ class Retracted:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Detour:
+    """A place at which the model was steered away from an avoided phrase."""
+
+    position: int  # where the other wording begins, in characters of the answer or of the reasoning
+    in_reasoning: bool = False
+    phrase: str  # as it is listed
+    matched: str  # as the model had written it
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Finished:
     """Always the last event. It is also stored with the reply, as `Message.ending`."""
 
@@ -49,6 +60,9 @@ class Finished:
     taken_back: int = 0  # characters at the end of a continued reply that turned out to start this hit
     passed: tuple[str, ...] = ()  # the keywords at which it stopped before it was continued
     in_thought: bool = False  # it ended before its reasoning did
+    avoided: int = 0  # how often it went back from an avoided phrase
+    detours: tuple[Detour, ...] = ()  # in the order of the text; one can stand for several of those times
+    reasoning_seconds: float | None = None
     error: str | None = None
     prompt_tokens: int = 0
     cached_tokens: int = 0  # of the prompt's, those that were in the cache and so were not read again

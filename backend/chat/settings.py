@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, cast, get_args
 
+from backend.chat.json_schema import JsonSchema
 from backend.errors import InvalidSettingError
 from backend.files import well_formed
 from backend.stops.keyword import StopKeyword, as_keywords
@@ -13,6 +14,7 @@ Strength = Literal["gentle", "normal", "strong"]
 STRENGTHS: tuple[Strength, ...] = get_args(Strength)
 Effort = Literal["low", "medium", "high"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
+MAX_START_LENGTH = 10_000  # characters
 _THOUSANDS_COMMA = re.compile(r",(?=\d{3}\b)")
 
 
@@ -57,6 +59,7 @@ RANGES = {
     "min_p": Range("Min-p", 0, 1),
     "seed": Range("Seed", 0, 2**63 - 1, whole=True),
     "max_tokens": Range("Reply length", 1, 10_000_000, whole=True),
+    "thinking_budget": Range("Thinking budget", 0, 10_000_000, whole=True),
     "context_length": Range("Context length", 16, 10_000_000, whole=True),
     "repetition_penalty": Range("Repetition penalty", 0.1, 10),
     "frequency_penalty": Range("Frequency penalty", -10, 10),
@@ -72,10 +75,15 @@ class Settings:
     system_prompt: str = ""
     stops: Sequence[str | StopKeyword] = ()
     stop_tokens: Sequence[int] = ()
+    avoid: Sequence[str | StopKeyword] = ()
+    avoid_in_reasoning: bool = False
+    start_with: str = ""
+    json_schema: dict[str, Any] | None = None
     reduce_repetition: bool = False
     repetition_strength: Strength = "normal"
     reasoning: bool | None = None
     reasoning_effort: Effort | None = None
+    thinking_budget: int | None = None
     temperature: float | None = None
     top_k: int | None = None
     top_p: float | None = None
@@ -97,7 +105,11 @@ class Settings:
         object.__setattr__(self, "system_prompt", well_formed(self.system_prompt or ""))
         object.__setattr__(self, "stops", as_keywords(self.stops or ()))
         object.__setattr__(self, "stop_tokens", tuple(self.stop_tokens or ()))
-        for switch in ("reduce_repetition", "penalize_prompt"):
+        object.__setattr__(self, "avoid", as_keywords(self.avoid or ()))
+        object.__setattr__(self, "start_with", well_formed(self.start_with or ""))
+        if self.json_schema is not None and not isinstance(self.json_schema, JsonSchema):
+            object.__setattr__(self, "json_schema", JsonSchema(self.json_schema))
+        for switch in ("avoid_in_reasoning", "reduce_repetition", "penalize_prompt"):
             object.__setattr__(self, switch, bool(getattr(self, switch)))
         if isinstance(self.reasoning, int):  # templates test it with `is false`, which 0 is not
             object.__setattr__(self, "reasoning", bool(self.reasoning))
@@ -116,6 +128,10 @@ class Settings:
             raise InvalidSettingError(
                 f"The reasoning effort cannot be {self.reasoning_effort}; choose low, medium or high."
             )
+        if len(self.start_with) > MAX_START_LENGTH:
+            raise InvalidSettingError(
+                f"The start of an answer can have at most {MAX_START_LENGTH:,} characters; shorten it."
+            )
         for token in self.stop_tokens:
             TOKEN_ID.check(token)
         for name, allowed in RANGES.items():
@@ -127,3 +143,13 @@ class Settings:
     def keywords(self) -> tuple[StopKeyword, ...]:
         """The same as `stops`, with the type that it has after construction."""
         return cast(tuple[StopKeyword, ...], self.stops)
+
+    @property
+    def avoided_phrases(self) -> tuple[StopKeyword, ...]:
+        """The same as `avoid`, with the type that it has after construction. Their `keep` means nothing."""
+        return cast(tuple[StopKeyword, ...], self.avoid)
+
+    @property
+    def schema(self) -> JsonSchema | None:
+        """The same as `json_schema`, with the type that it has after construction."""
+        return cast(JsonSchema | None, self.json_schema)

@@ -66,6 +66,10 @@ class Marks(Generic[State]):
         """The last marked length that is not after `length`, or 0."""
         return max((marked for marked in self._states if marked <= length), default=0)
 
+    def discard(self, length: int) -> None:
+        if length in self._states:
+            self._forget(length)
+
     def drop_after(self, length: int) -> None:
         for marked in list(self._states):
             if marked > length:

@@ -9,14 +9,19 @@ if TYPE_CHECKING:  # NumPy takes as long to import as the whole window
     from numpy.typing import NDArray
 
 Logits: TypeAlias = "NDArray[np.float32]"
+Mask: TypeAlias = "NDArray[np.bool_]"  # a flag for each token
 
 
 @dataclass(frozen=True)
 class Penalty:
-    """Each token's logit is divided by `factor`, or multiplied if negative, and then loses its amount."""
+    """Each token's logit is divided by `factor`, or multiplied if negative, and then loses its amount.
+
+    `allowed` rules out every token for which it is not true. A `DeviceSampler` is never given one.
+    """
 
     amounts: Mapping[int, float]
     factor: float = 1
+    allowed: "Mask | None" = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,9 @@ class Engine(Protocol):
         moment, so of those it keeps just the last two, and many of them do not push out the others.
         """
 
+    def unmark(self, mark: Mark) -> None:
+        """Gives up a mark that is no longer needed, if the engine still has it."""
+
     def nearest_mark(self, length: int) -> Mark:
         """The last mark at or before `length`. The empty cache and the present length always count."""
 
@@ -89,6 +97,9 @@ class CroppableCache:
 
     def mark(self, length: int | None = None, passing: bool = False) -> Mark:
         return Mark(len(self.tokens) if length is None else length)
+
+    def unmark(self, mark: Mark) -> None:
+        pass
 
     def nearest_mark(self, length: int) -> Mark:
         return Mark(min(length, len(self.tokens)))

@@ -1,7 +1,9 @@
 """The text half of a reply: the output grammar, and then the stop matcher."""
 
+from copy import copy
+
 from backend.chat.events import Finished, Reasoning, Text
-from backend.generation.reasoning import ReasoningSplitter
+from backend.generation.reasoning import ReasoningSplitter, Split
 from backend.generation.writer import Piece
 from backend.stops.folding import fold
 from backend.stops.keyword import MAX_KEYWORD_LENGTH, StopHit, StopKeyword
@@ -14,6 +16,7 @@ class AnswerStream:
     """Takes decoded text and gives the events to show. Without a splitter, all of it is answer."""
 
     def __init__(self, splitter: ReasoningSplitter | None, keywords: tuple[StopKeyword, ...]) -> None:
+        self.latest = Split()  # what the last piece, or the finish, added to each part, before any stop
         self._splitter = splitter
         self._keywords = keywords
         self._matcher = StopMatcher(keywords)
@@ -22,6 +25,19 @@ class AnswerStream:
         # those characters back, but the user has seen them, so they must not be shown a second time.
         self._held_but_shown = 0
         self.held_characters = 0  # of the answer, which the matcher has been fed and has not released
+
+    @property
+    def keywords(self) -> tuple[StopKeyword, ...]:
+        return self._keywords
+
+    @property
+    def splitter(self) -> ReasoningSplitter | None:
+        return self._splitter
+
+    @property
+    def scanned(self) -> int:
+        """The length of the answer up to which it is known whether a keyword ends there."""
+        return self._matcher.scanned
 
     @property
     def hit(self) -> StopHit | None:
@@ -41,9 +57,27 @@ class AnswerStream:
         return self._splitter is not None and self._splitter.in_thought
 
     @property
+    def in_answer(self) -> bool:
+        return self._splitter is None or self._splitter.in_answer
+
+    @property
+    def is_in_marker(self) -> bool:
+        return self._splitter is not None and self._splitter.is_in_marker
+
+    @property
+    def ended_at_special_token(self) -> bool:
+        return self._special_token_hit is not None
+
+    @property
     def has_ended(self) -> bool:
         """Whether the grammar has found the end of the turn."""
         return self._splitter is not None and self._splitter.has_ended
+
+    def copy(self) -> "AnswerStream":
+        twin = copy(self)
+        twin._splitter = self._splitter.copy() if self._splitter else None
+        twin._matcher = self._matcher.copy()
+        return twin
 
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
         if keywords is not self._keywords:
@@ -68,6 +102,13 @@ class AnswerStream:
         self._held_but_shown = len(held) - len(released)
         return []
 
+    def begin_with(self, start: str) -> Shown:
+        """Makes this the answer's first text. The user gave it, so no keyword can hit in it."""
+        if self._splitter:
+            self._splitter.begin_answer()
+        self._matcher.start_after(start)
+        return self._events("", start)
+
     def start_over(self) -> None:
         """Forgets all text. A server's reply comes again from its very start, where reasoning can open."""
         self._splitter = ReasoningSplitter(trims_end=True)
@@ -76,17 +117,19 @@ class AnswerStream:
         self.held_characters = 0
 
     def feed(self, piece: Piece) -> Shown:
+        self.latest = Split()
         if piece.kind == "special":
             return self._feed_special_token(piece.text)
         if piece.kind == "reasoning":
             return self._events(piece.text, "")
-        reasoning, answer = self._splitter.feed(piece.text) if self._splitter else ("", piece.text)
-        return self._events(reasoning, self._match(answer))
+        self.latest = self._splitter.feed(piece.text) if self._splitter else Split(answer=piece.text)
+        return self._events(self.latest.reasoning, self._match(self.latest.answer))
 
     def finish(self) -> Shown:
         """Gives what was held back, unless that completes a keyword."""
-        reasoning, answer = self._splitter.finish() if self._splitter else ("", "")
-        return self._events(reasoning, self._matcher.feed(answer) + self._matcher.finish())
+        self.latest = self._splitter.finish() if self._splitter else Split()
+        released = self._matcher.feed(self.latest.answer) + self._matcher.finish()
+        return self._events(self.latest.reasoning, released)
 
     def _match(self, answer: str) -> str:
         released = self._matcher.feed(answer)
@@ -95,7 +138,7 @@ class AnswerStream:
 
     def _feed_special_token(self, spelling: str) -> Shown:
         """A special token shows no text, but in the answer a keyword that spells it stops there."""
-        if self._splitter and not self._splitter.in_answer:
+        if not self.in_answer:
             return []
         matching = [keyword for keyword in self._keywords if _spells(keyword, spelling)]
         if not matching:

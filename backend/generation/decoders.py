@@ -14,7 +14,7 @@ class Decoder(Protocol):
     sampler: Sampler
 
     def read(self, tokens: Sequence[int]) -> None:
-        """Adds a part of the prompt to the cache."""
+        """Adds tokens to the cache, which may have been rewound since the last call."""
 
     def advance(self, token: int) -> None:
         """Adds a token of the reply to the cache."""
@@ -34,6 +34,7 @@ class HostDecoder:
         longest_cache: int,
         draft: DraftModel | None,
     ) -> None:
+        """No guess takes the cache beyond `longest_cache` tokens."""
         self.sampler = Sampler(settings, engine)
         self._engine = engine
         self._longest_cache = longest_cache
@@ -41,27 +42,30 @@ class HostDecoder:
         self._draft = draft
         self._speculator: Speculator | None = None
         self._penalties: Sequence[Penalty] = ()  # those of the latest draw
-        self._logits: Logits
+        self.logits: Logits  # for the next draw, which changes them
 
     def read(self, tokens: Sequence[int]) -> None:
-        self._logits = self._engine.extend(tokens)
+        self.logits = self._engine.extend(tokens)
+        if self._speculator:
+            self._speculator.follow_cache()
 
     def advance(self, token: int) -> None:
         if not self._speculates:
-            self._logits = self._engine.extend([token])
+            self.logits = self._engine.extend([token])
             return
         if self._speculator is None:  # it guesses from the prompt, which only now is all in the cache
             self._speculator = self._start_speculating()
-        self._logits = self._speculator.advance(token, self._penalties)
+        self.logits = self._speculator.advance(token, self._penalties)
 
     def choose(self, penalties: Sequence[Penalty]) -> int:
-        self._penalties = penalties
+        # A mask is for one place only, so it would mislead the guesses.
+        self._penalties = [penalty for penalty in penalties if penalty.allowed is None]
         for penalty in penalties:
-            apply_penalty(self._logits, penalty)
-        return self.sampler(self._logits)
+            apply_penalty(self.logits, penalty)
+        return self.sampler(self.logits)
 
     def _start_speculating(self) -> Speculator:
-        guesser = DraftGuesser(self._draft, self.sampler, len(self._logits)) if self._draft else None
+        guesser = DraftGuesser(self._draft, self.sampler, len(self.logits)) if self._draft else None
         return Speculator(cast(DraftChecker, self._engine), self._longest_cache, guesser)
 
 
@@ -80,12 +84,3 @@ class DeviceDecoder:
 
     def choose(self, penalties: Sequence[Penalty]) -> int:
         return self._engine.sample(penalties, self.sampler.next_draw())
-
-
-def decoder_for(
-    engine: Engine, settings: Settings, speculate: bool, longest_cache: int, draft: DraftModel | None
-) -> Decoder:
-    """No guess takes the cache beyond `longest_cache` tokens."""
-    if isinstance(engine, DeviceSampler):
-        return DeviceDecoder(engine, settings)
-    return HostDecoder(engine, settings, speculate, longest_cache, draft)

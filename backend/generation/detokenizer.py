@@ -1,6 +1,7 @@
 """Turns tokens into text as they arrive."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 
 from backend.generation.vocabulary import PARTIAL_CHARACTER
 
@@ -19,7 +20,13 @@ class Detokenizer:
         context = list(prompt[-_CONTEXT_TOKENS:])
         while context and PARTIAL_CHARACTER in decode(context):
             del context[0]
+        self.is_in_character = False  # the latest token has only the first bytes of its last character
         self._start_after(context)
+
+    def copy(self) -> "Detokenizer":
+        twin = copy(self)
+        twin._window = list(self._window)
+        return twin
 
     def feed(self, token: int) -> str:
         self._window.append(token)
@@ -27,7 +34,8 @@ class Detokenizer:
         piece = text.rstrip(PARTIAL_CHARACTER)[self._characters_given :]
         self._characters_given += len(piece)
 
-        if piece and not text.endswith(PARTIAL_CHARACTER):
+        self.is_in_character = text.endswith(PARTIAL_CHARACTER)
+        if piece and not self.is_in_character:
             self._start_after(self._window[self._context_size :])
         return piece
 

@@ -6,9 +6,10 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from backend.chat.events import Event, Finished, FinishReason, PromptProgress, Retracted
+from backend.chat.events import Event, Finished, FinishReason, PromptProgress, Reasoning, Retracted, Text
 from backend.errors import CaesuraError, brief
 from backend.generation.answer import AnswerStream
+from backend.generation.clock import Clock
 from backend.generation.request import Continuation
 from backend.generation.writer import EndToken, Piece, Pieces, Writer
 from backend.stops.keyword import StopKeyword
@@ -32,7 +33,7 @@ class Generation:
         self._pieces = _pieces_unless_cancelled(writer, self._cancelled)
         self._stops = _with_format_stops(writer.settings.keywords, writer.format_stops)
         self._events: deque[Event] = deque()  # made, but not yet given to the caller
-        self._clock = _Clock()
+        self._clock = Clock()
         self._answer: AnswerStream | None = None  # made in the first step, as a long list takes time
 
     def cancel(self) -> None:
@@ -42,6 +43,9 @@ class Generation:
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
         """Replaces the keywords for all text not yet shown. Safe from any thread."""
         self._stops = _with_format_stops(keywords, self._writer.format_stops)
+
+    def answer_now(self) -> None:
+        """Closes the reasoning, if the writer is one that can. Safe from any thread."""
 
     def close(self) -> None:
         """Ends it now, and drops its remaining events."""
@@ -85,12 +89,11 @@ class Generation:
 
     def _take_from_writer(self, answer: AnswerStream) -> None:
         written = next(self._pieces, FinishReason.CANCELLED)
-        stops = self._stops
-        answer.set_stops(stops)
+        answer.set_stops(self._stops)
         match written:
             case Piece():
                 self._clock.count_token(written.arrived or time.perf_counter())
-                self._feed(answer, written, stops)
+                self._feed(answer, written)
             case PromptProgress():
                 self._emit([written])
             case Retracted():
@@ -99,27 +102,37 @@ class Generation:
                 self._emit([written])
             case EndToken():
                 self._clock.count_token(time.perf_counter())
-                self._finish(answer, FinishReason.END_OF_TURN)
+                self._reach_end(answer, FinishReason.END_OF_TURN)
             case FinishReason():
-                self._finish(answer, written)
+                self._reach_end(answer, written)
 
-    def _feed(self, answer: AnswerStream, piece: Piece, stops: tuple[StopKeyword, ...]) -> None:
-        """`stops` are the keywords that the piece meets, for a subclass that keeps a record."""
+    def _feed(self, answer: AnswerStream, piece: Piece) -> None:
         self._emit(answer.feed(piece))
+
+    def _reach_end(self, answer: AnswerStream, reason: FinishReason) -> None:
+        """The writer has come to an end. A subclass may send it on."""
+        self._finish(answer, reason)
 
     def _finish(self, answer: AnswerStream, reason: FinishReason, error: str | None = None) -> None:
         self._pieces.close()  # this frees the engine, or hangs up on the server
         self._emit(answer.finish())
+        self.ending = self._ending_of(answer, reason, error)
+        self._emit([self.ending])
 
+    def _ending_of(self, answer: AnswerStream, reason: FinishReason, error: str | None) -> Finished:
         writer = self._writer
-        earlier_ending = self._continuation.ending
-        self.ending = Finished(
+        earlier = self._continuation.ending or Finished(reason=reason)
+        reasoning_seconds = (earlier.reasoning_seconds or 0) + self._clock.reasoning_seconds()
+        return Finished(
             reason=FinishReason.KEYWORD if answer.hit else reason,
             hit=answer.hit,
             after_hit=answer.after_hit,
             taken_back=answer.taken_back,
-            passed=earlier_ending.keywords_hit if earlier_ending else (),
+            passed=earlier.keywords_hit,
             in_thought=answer.in_thought,
+            avoided=earlier.avoided,
+            detours=earlier.detours,
+            reasoning_seconds=reasoning_seconds or None,
             error=error,
             prompt_tokens=writer.prompt_tokens,
             cached_tokens=writer.cached_tokens,
@@ -129,34 +142,15 @@ class Generation:
             tokens_per_second=self._clock.tokens_per_second(),
             engine=writer.engine_name,
         )
-        self._emit([self.ending])
 
     def _emit(self, events: Iterable[Event]) -> None:
-        self._events.extend(events)
+        for event in events:
+            self._events.append(event)
+            if isinstance(event, Reasoning | Text):
+                self._note_shown(event)
 
-
-class _Clock:
-    def __init__(self) -> None:
-        self._started = 0.0
-        self._token_times: set[float] = set()  # the pieces of one chunk from a server count once
-
-    def start(self) -> None:
-        self._started = time.perf_counter()
-
-    def count_token(self, arrived: float) -> None:
-        self._token_times.add(arrived)
-
-    def forget_tokens(self) -> None:
-        self._token_times.clear()
-
-    def first_token_seconds(self) -> float | None:
-        return min(self._token_times) - self._started if self._token_times else None
-
-    def tokens_per_second(self) -> float | None:
-        times = self._token_times
-        if len(times) < 2:
-            return None
-        return (len(times) - 1) / (max(times) - min(times))
+    def _note_shown(self, event: Reasoning | Text) -> None:
+        self._clock.note_part(is_reasoning=isinstance(event, Reasoning))
 
 
 def _pieces_unless_cancelled(writer: Writer, cancelled: threading.Event) -> Pieces:

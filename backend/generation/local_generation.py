@@ -1,33 +1,35 @@
-"""A generation on a local engine, which can be rewound and can have tokens put in."""
+"""A generation on a local engine, which can be steered."""
 
-from collections.abc import Iterable
-
-from backend.chat.events import Event, Reasoning, Retracted, Text
+from backend.chat.events import Finished, FinishReason, Reasoning, Text
 from backend.generation.answer import AnswerStream, Shown
 from backend.generation.generation import Generation
 from backend.generation.request import Continuation
+from backend.generation.steering.reasoning_bound import ReasoningBound
+from backend.generation.steering.steering import steering_for
 from backend.generation.token_writer import TokenWriter
 from backend.generation.writer import Piece
-from backend.stops.keyword import StopKeyword
 
 
 class LocalGeneration(Generation):
-    """`mark`, `rewind` and `insert` are for the thread that iterates it, between two events."""
-
     _writer: TokenWriter
 
     def __init__(self, writer: TokenWriter, continuation: Continuation | None = None) -> None:
+        """Raises `CaesuraError` for a schema that cannot be met."""
         super().__init__(writer, continuation)
         self.prompt = writer.prompt
-        # A rewind makes a new grammar parser and stop matcher, and feeds them what is kept from this record.
-        self._first_stops = self._stops
-        self._fed: list[tuple[Piece, tuple[StopKeyword, ...]]] = []  # one for each token
+        self._steering = steering_for(writer, self._continuation)
+        self._reasoning_bound = ReasoningBound(writer)
         self._shown: Shown = []
 
     @property
     def tokens(self) -> list[int]:
         """What it has written. That leaves out the start of a reply that it continues."""
         return list(self._writer.tokens)
+
+    @property
+    def tokens_spell_reply(self) -> bool:
+        """They do not if it ended before the model had spelled the last word of a given start."""
+        return not self._writer.manuscript.unspelled
 
     def so_far(self) -> Continuation:
         """The reply as its events have told it, from the start of the one that it continues."""
@@ -39,65 +41,41 @@ class LocalGeneration(Generation):
             message.apply(self.ending)
         return Continuation.of(message)
 
-    def mark(self) -> int:
-        """Gives the present length, and makes a rewind to it cheap on an engine that cannot crop."""
-        self._check_running()
-        self._writer.mark()
-        return len(self._writer.tokens)
-
-    def rewind(self, length: int) -> None:
-        """Keeps the first `length` tokens, and goes on as if the others had never been written.
-
-        If any of their text has been shown, the next events are `Retracted` and the text that stays.
-        """
-        self._check_running()
-        self._writer.rewind(length)
-        if length == len(self._fed):
-            return
-        del self._fed[length:]
-
-        self._answer, kept = self._replay()
-        if kept != self._shown:
-            self._show_again(kept)
-
-    def insert(self, tokens: Iterable[int]) -> None:
-        """Makes these the next tokens. They count as the model's own, also for the stop rule."""
-        self._check_running()
-        self._writer.insert(tokens)
+    def answer_now(self) -> None:
+        self._reasoning_bound.spend_all()
 
     def _begin(self, answer: AnswerStream) -> None:
-        self._first_stops = self._stops
         super()._begin(answer)
+        self._steering.begin(answer)
 
-    def _feed(self, answer: AnswerStream, piece: Piece, stops: tuple[StopKeyword, ...]) -> None:
-        self._fed.append((piece, stops))
-        super()._feed(answer, piece, stops)
-        self._writer.note_held(answer.held_characters)
+    def _take_from_writer(self, answer: AnswerStream) -> None:
+        closing = self._reasoning_bound.closing_if_due(self._steering.ahead)
+        if closing and not self._cancelled.is_set():
+            self._emit(self._steering.put_in(closing))
+        else:
+            super()._take_from_writer(answer)
 
-    def _emit(self, events: Iterable[Event]) -> None:
-        for event in events:
-            self._events.append(event)
-            if isinstance(event, (Reasoning, Text)):
-                self._shown.append(event)
+    def _feed(self, answer: AnswerStream, piece: Piece) -> None:
+        self._emit(self._steering.take(piece))
+        self._writer.note_held(self._steering.ahead.held_characters)
+        if self._steering.is_stuck:
+            self._finish(answer, FinishReason.NO_WAY_ROUND)
 
-    def _replay(self) -> tuple[AnswerStream, Shown]:
-        """An answer stream that has seen just the recorded pieces, and the events that it gave."""
-        answer = AnswerStream(self._writer.splitter(), self._first_stops)
-        events = answer.resume(self._continuation.text, self._continuation.ending)
-        for piece, stops in self._fed:
-            answer.set_stops(stops)
-            events += answer.feed(piece)
-        return answer, events
+    def _reach_end(self, answer: AnswerStream, reason: FinishReason) -> None:
+        events = self._steering.go_on_after(reason)
+        if events is not None:
+            self._emit(events)
+        else:
+            self._finish(answer, FinishReason.NO_WAY_ROUND if self._steering.is_stuck else reason)
 
-    def _show_again(self, kept: Shown) -> None:
-        self._shown = kept
-        reply = self.so_far()
-        self._events.append(Retracted())
-        if reply.reasoning:
-            self._events.append(Reasoning(reply.reasoning))
-        if reply.text:
-            self._events.append(Text(reply.text))
+    def _finish(self, answer: AnswerStream, reason: FinishReason, error: str | None = None) -> None:
+        self._emit(self._steering.finish())
+        self._clock.tokens_taken_back = self._steering.tokens_taken_back
+        super()._finish(answer, reason, error)
 
-    def _check_running(self) -> None:
-        if self.ending:
-            raise RuntimeError("the generation has ended")
+    def _ending_of(self, answer: AnswerStream, reason: FinishReason, error: str | None) -> Finished:
+        return self._steering.noted_in(super()._ending_of(answer, reason, error))
+
+    def _note_shown(self, event: Reasoning | Text) -> None:
+        super()._note_shown(event)
+        self._shown.append(event)

@@ -1,6 +1,7 @@
 """The streaming parser for an output grammar. It separates the reasoning from the answer."""
 
 from collections.abc import Iterable
+from copy import copy
 from typing import NamedTuple
 
 from backend.generation.grammar import END, OPENED, START, Body, Fork, OutputGrammar, Part, State
@@ -50,6 +51,33 @@ class ReasoningSplitter:
     def has_ended(self) -> bool:
         """Whether a marker has ended the turn."""
         return self._state is _AFTER_THE_END
+
+    @property
+    def has_reasoned(self) -> bool:
+        return "reasoning" in self._parts_begun
+
+    @property
+    def is_in_marker(self) -> bool:
+        """Whether the text ends in what may be the first part of a marker."""
+        return bool(self._held)
+
+    @property
+    def grammar(self) -> OutputGrammar:
+        """The one that the reply is written in."""
+        return self._grammar
+
+    def copy(self) -> "ReasoningSplitter":
+        twin = copy(self)
+        twin._parts_begun = set(self._parts_begun)
+        twin._released = {}
+        return twin
+
+    def begin_answer(self) -> None:
+        """The answer's first text has gone past the parser, so what follows it opens no reasoning."""
+        self._state = self._body
+        self._is_untouched = False
+        self._body_is_empty = False
+        self._parts_begun.add("answer")
 
     def catch_up(self, pieces: Iterable[str]) -> None:
         """Reads a reply that is being continued. All of its text has been shown, even what is held now."""

@@ -16,13 +16,17 @@ class ReasoningRule:
     def __init__(self, opening_token: int, should_reason: bool, vocabulary: Vocabulary) -> None:
         self._first_penalty = Penalty({opening_token: -_DECISIVE if should_reason else _DECISIVE})
         self._vocabulary = vocabulary
-        self._has_begun = False
+        self._accepted = 0
+        self._blank = 0  # how many of the first tokens are white space
 
     def penalty(self) -> Penalty:
-        return Penalty({}) if self._has_begun else self._first_penalty
+        return self._first_penalty if self._accepted == self._blank else Penalty({})
 
     def accept(self, token: int) -> None:
-        self._has_begun = self._has_begun or bool(self._vocabulary.decode([token]).strip())
+        if self._accepted == self._blank and not self._vocabulary.decode([token]).strip():
+            self._blank += 1
+        self._accepted += 1
 
-    def restart(self) -> None:
-        self._has_begun = False
+    def take_back(self, count: int) -> None:
+        self._accepted -= count
+        self._blank = min(self._blank, self._accepted)

@@ -15,13 +15,13 @@ _REMEMBERED_TURNS = 200  # the repetition rule knows this many, even when the pr
 
 class Rule(Protocol):
     def penalty(self) -> Penalty:
-        """For the next token."""
+        """For the next token. The caller may keep it, so later tokens must not change it."""
 
     def accept(self, token: int) -> None:
         """Takes note of the token that was written."""
 
-    def restart(self) -> None:
-        """Forgets all tokens that it has accepted."""
+    def take_back(self, count: int) -> None:
+        """Goes on as if it had never accepted its last `count` tokens."""
 
 
 def rules_for(request: Request, prompt: Prompt, processor: ChatProcessor) -> list[Rule]:

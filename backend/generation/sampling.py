@@ -3,14 +3,14 @@
 import math
 import random
 from bisect import bisect_left, bisect_right
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from operator import neg
 from typing import NamedTuple
 
 from backend.chat.settings import Settings
-from backend.engines.protocol import Draw, Engine, Logits, Penalty, Ranker
+from backend.engines.protocol import Draw, Engine, Logits, Mask, Penalty, Ranker
 from backend.errors import invalid_logits
 
 _COLDEST = 1e-6  # at this temperature and below, the best token always wins
@@ -35,7 +35,8 @@ class Sampler:
         self._settings = settings
         self._best_tokens = engine.best_tokens if isinstance(engine, Ranker) else _best_tokens
         self._random = random.Random(settings.seed)
-        self._upcoming: deque[float] = deque()  # random numbers that have been looked at, but not used
+        self._numbers: list[float] = []  # one for each place, as far as any has been looked at
+        self._place = 0
 
     def __call__(self, logits: Logits) -> int:
         return self.pick(logits, self.next_draw())
@@ -50,13 +51,14 @@ class Sampler:
 
     def next_draw(self) -> Draw:
         draw = self.peek_draw(0)
-        self._upcoming.popleft()
+        self._place += 1
         return draw
 
     def peek_draw(self, ahead: int) -> Draw:
         """The draw for the place that comes so many after the next. Looking at it changes no reply."""
-        while len(self._upcoming) <= ahead:
-            self._upcoming.append(self._random.random())
+        place = self._place + ahead
+        while len(self._numbers) <= place:
+            self._numbers.append(self._random.random())
 
         settings = self._settings
         temperature = max(settings.temperature or 0, _COLDEST)
@@ -66,13 +68,12 @@ class Sampler:
             top_k=1 if is_greedy else (settings.top_k or 0),
             top_p=1 if settings.top_p is None else settings.top_p,
             min_p=settings.min_p or 0,
-            uniform=self._upcoming[ahead],
+            uniform=self._numbers[place],
         )
 
-    def skip_draws(self, count: int) -> None:
-        """Passes over the random numbers of places whose tokens are already decided."""
-        for _ in range(count):
-            self.next_draw()
+    def go_to(self, place: int) -> None:
+        """The next draw is for this place in the reply."""
+        self._place = place
 
     def _rank(self, logits: Logits, draw: Draw) -> _Ranking:
         count = min(draw.top_k or len(logits), len(logits))
@@ -110,6 +111,14 @@ def apply_penalty(logits: Logits, penalty: Penalty) -> None:
             logit = logits.item(token)
             scaled = logit / penalty.factor if logit > 0 else logit * penalty.factor
             logits[token] = scaled - amount
+    if penalty.allowed is not None:
+        _rule_out_others(logits, penalty.allowed)
+
+
+def _rule_out_others(logits: Logits, allowed: Mask) -> None:
+    shared = min(len(logits), len(allowed))
+    logits[:shared][~allowed[:shared]] = -math.inf
+    logits[shared:] = -math.inf
 
 
 class ClassicPenalties:
@@ -119,20 +128,21 @@ class ClassicPenalties:
         counted = prompt if settings.penalize_prompt else ()
         self._settings = settings
         self._special = special
-        self._prompt_counts = Counter(token for token in counted if token not in special)
-        self.restart()
+        self._counts = Counter(token for token in counted if token not in special)
+        self._accepted: list[int] = []
 
     @staticmethod
     def are_on(settings: Settings) -> bool:
         scales = settings.repetition_penalty not in (None, 1)
         return scales or bool(settings.frequency_penalty) or bool(settings.presence_penalty)
 
-    def restart(self) -> None:
-        self._counts = self._prompt_counts.copy()
-
     def accept(self, token: int) -> None:
+        self._accepted.append(token)
         if token not in self._special:
             self._counts[token] += 1
+
+    def take_back(self, count: int) -> None:
+        self._counts -= Counter(self._accepted.pop() for _ in range(count))
 
     def penalty(self) -> Penalty:
         frequency = self._settings.frequency_penalty or 0

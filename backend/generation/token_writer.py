@@ -1,24 +1,23 @@
 """The token half of a local reply: engine -> rules -> sampler -> detokenizer."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from backend.chat.events import FinishReason, PromptProgress
-from backend.engines.protocol import Engine, keep_common_prefix, needs_passing_marks
+from backend.engines.protocol import DeviceSampler, Engine, keep_common_prefix, needs_passing_marks
 from backend.generation.branch_points import BranchPoints
-from backend.generation.decoders import Decoder, decoder_for
-from backend.generation.detokenizer import Detokenizer
-from backend.generation.prefill import prefill
+from backend.generation.choices import Choice
+from backend.generation.decoders import Decoder, DeviceDecoder, HostDecoder
+from backend.generation.manuscript import Manuscript
+from backend.generation.prefill import WantedMarks, prefill
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.reasoning import ReasoningSplitter
-from backend.generation.reply_marks import ReplyMarks
+from backend.generation.reply_marks import EndMarks, WaysBack
 from backend.generation.request import Request
 from backend.generation.respelling import tokens_to_read
-from backend.generation.rules import Rule, rules_for
 from backend.generation.speculation.draft_model import DraftModel
 from backend.generation.writer import EndToken, Piece, Pieces
 
@@ -27,7 +26,10 @@ Schedule = Callable[[Callable[[Engine], Pieces], threading.Event], Pieces]
 
 
 class TokenWriter:
-    """All its state follows from the prompt and `tokens`. So to rewind, it shortens those and starts anew."""
+    """Between two pieces, its caller may rewind it or put tokens into its manuscript. The cache follows.
+
+    That also goes for an ending: if the caller asks for more after one, it must have made room for more.
+    """
 
     def __init__(
         self,
@@ -47,20 +49,27 @@ class TokenWriter:
         self.prompt_tokens = len(prompt.tokens)
         self.cached_tokens = 0  # those of the prompt that did not have to be read
         self.dropped_messages = prompt.dropped_messages
-        self.tokens: list[int] = []  # those that follow `prompt.reply_start`
+        self.manuscript = Manuscript(request, prompt, processor)
+        self.end_tokens = processor.end_tokens_for(request)
+        self.vocabulary = processor.vocabulary
+        self.keeps_choices = False  # must be set before it writes, for a reply that is to be rewound
+        self.settled = 0  # no rewind leaves fewer tokens
+        self.choices: dict[int, Choice] = {}  # by place, from the first that is not settled
 
         self._request = request
         self._processor = processor
-        self._vocabulary = processor.vocabulary
         self._schedule = schedule
         self._speculate = speculate
         self._draft = draft
-        self._end_tokens = processor.end_tokens_for(request)
         self._cached_prompt: list[int] = []  # the prompt in the cache, which may spell it in other tokens
         self._cached_start: list[int] = []  # the same, followed by `prompt.reply_start`
-        self._inserted: deque[int] = deque()
-        self._is_rewound = False
-        self._marks = ReplyMarks()
+        self._has_read_prompt = False
+        self._tokens_read: int | None = None  # of the manuscript; None if the cache holds others
+        self._end_marks = EndMarks()
+
+    @property
+    def tokens(self) -> list[int]:
+        return self.manuscript.tokens
 
     @property
     def reply_tokens(self) -> int:
@@ -72,129 +81,138 @@ class TokenWriter:
     def write(self, cancelled: threading.Event) -> Pieces:
         return self._schedule(partial(self._write, cancelled), cancelled)
 
-    def mark(self) -> None:
-        self._marks.ask()
-
     def note_held(self, characters: int) -> None:
         """Is told, after each piece, how much of the answer is held back as a possible keyword."""
-        self._marks.note_held(characters)
+        self._end_marks.note_held(characters)
+
+    def settle(self, length: int) -> None:
+        for place in range(self.settled, length):
+            self.choices.pop(place, None)
+        self.settled = length
 
     def rewind(self, length: int) -> None:
-        if not 0 <= length <= len(self.tokens):
-            raise ValueError(f"cannot rewind {len(self.tokens)} tokens to {length}")
-        self._inserted.clear()
-        if length < len(self.tokens):
-            del self.tokens[length:]
-            self._is_rewound = True
-
-    def insert(self, tokens: Iterable[int]) -> None:
-        self._inserted.extend(tokens)
+        """The next token is drawn from the choice at this place, with the same random number."""
+        for place in range(length + 1, len(self.tokens) + 1):
+            self.choices.pop(place, None)
+        self.manuscript.rewind(length)
+        if self._tokens_read is not None and self._tokens_read > length:
+            self._tokens_read = None
 
     def _write(self, cancelled: threading.Event, engine: Engine) -> Pieces:
         """The scheduler calls it a second time if it has freed memory for a reply that ran out of it."""
         if not self._cached_prompt:
             self._spell_as_cached(engine)
-        yield from self._write_until_rewound(engine, cancelled)
-        while self._is_rewound:
-            yield from self._write_until_rewound(engine, cancelled)
+        decoder = self._decoder_for(engine)
+        self._tokens_read = None
+
+        if not self._has_read_prompt:
+            for progress in self._read_prompt(engine, decoder):
+                yield progress
+                if cancelled.is_set():
+                    return
+            self._has_read_prompt = True
+            self._tokens_read = 0
+
+        ways_back = WaysBack(engine, len(self._cached_start))
+        try:
+            yield from self._decode(engine, decoder, ways_back, cancelled)
+        finally:
+            ways_back.give_up()
 
     def _spell_as_cached(self, engine: Engine) -> None:
-        self._cached_prompt = tokens_to_read(self.prompt, self.settings, engine.tokens, self._vocabulary)
+        self._cached_prompt = tokens_to_read(self.prompt, self.settings, engine.tokens, self.vocabulary)
         self._cached_start = self._cached_prompt
         if self.prompt.reply_start:
             whole = replace(self.prompt, tokens=self._cached_prompt + self.prompt.reply_start, reply_start=[])
-            self._cached_start = tokens_to_read(whole, self.settings, engine.tokens, self._vocabulary)
+            self._cached_start = tokens_to_read(whole, self.settings, engine.tokens, self.vocabulary)
 
-    def _write_until_rewound(self, engine: Engine, cancelled: threading.Event) -> Pieces:
-        is_first_pass = not (self.tokens or self._is_rewound)
-        self._is_rewound = False
-        decoder = decoder_for(engine, self.settings, self._speculate, self._longest_cache(), self._draft)
-        decoder.sampler.skip_draws(len(self.tokens))
+    def _decoder_for(self, engine: Engine) -> Decoder:
+        if isinstance(engine, DeviceSampler) and not self.keeps_choices:
+            return DeviceDecoder(engine, self.settings)
+        return HostDecoder(engine, self.settings, self._speculate, self._longest_cache(), self._draft)
 
-        tokens = [*self._cached_start, *self.tokens]
+    def _read_prompt(self, engine: Engine, decoder: Decoder) -> Iterator[PromptProgress]:
+        """It reports progress before each step and at the end."""
+        tokens = self._cached_start
         cached = keep_common_prefix(engine, tokens)
-        if is_first_pass:
-            unread_of_prompt = max(0, len(self._cached_prompt) - cached)
-            self.cached_tokens = max(0, self.prompt_tokens - unread_of_prompt)
+        unread_of_prompt = max(0, len(self._cached_prompt) - cached)
+        self.cached_tokens = max(0, self.prompt_tokens - unread_of_prompt)
 
-        for progress in self._read(engine, decoder, tokens):
-            if is_first_pass:
-                yield progress
-            if cancelled.is_set():
-                return
-        yield from self._decode(engine, decoder, cancelled)
-
-    def _read(self, engine: Engine, decoder: Decoder, tokens: list[int]) -> Iterator[PromptProgress]:
-        """Reads the prompt and the reply so far. It reports progress before each step and at the end."""
         marks = BranchPoints(self._request, self.prompt, self._cached_prompt, self._processor).to_mark(engine)
         if needs_passing_marks(engine):
-            marks.passing.add(len(tokens) - 1)  # for a rewind to here
+            marks.passing.add(len(tokens) - 1)  # for a reply that is continued from here again
 
-        cached = len(engine.tokens)
         unread = len(tokens) - cached
         for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
             yield PromptProgress(position - cached, unread, self.dropped_messages)
         yield PromptProgress(unread, unread, self.dropped_messages)
 
-    def _decode(self, engine: Engine, decoder: Decoder, cancelled: threading.Event) -> Pieces:
-        rules, detokenizer = self._catch_up()
+    def _decode(
+        self, engine: Engine, decoder: Decoder, ways_back: WaysBack, cancelled: threading.Event
+    ) -> Pieces:
         while True:
-            token = self._next_token(decoder, rules)
-            if token in self._end_tokens:
-                yield EndToken()
-                return
-            self.tokens.append(token)
-            piece = self._piece(token, detokenizer)
-            self._marks.note_text(piece.text)
-            yield piece
-
-            # The caller has had control, and may have marked, rewound or cancelled.
-            if self._is_rewound:
-                return
-            if limit := self._limit_reached():
+            while limit := self._limit_reached():
                 yield limit
-                return
             if cancelled.is_set():
                 return
-            self._marks.place(engine, len(self._cached_start) + len(self.tokens) - 1)
 
-            decoder.advance(token)  # first, as a GPU works on it while the rules do
-            for rule in rules:
-                rule.accept(token)
+            length = len(self.tokens)
+            has_logits = length == self._tokens_read or length in self.choices
+            if not has_logits and self._tokens_read == length - 1:
+                self._read_latest(engine, decoder, ways_back)
+            elif not has_logits:
+                self._read_again(engine, decoder, ways_back, cancelled)
+                if self._tokens_read is None:
+                    return
 
             # Continue gets its logits by reading the reply's last token. A cache that cannot step back
             # must not hold that token yet, so there one more is drawn after a cancel.
             if cancelled.is_set() and not needs_passing_marks(engine):
                 return
+            yield self._draw(decoder)
 
-    def _catch_up(self) -> tuple[list[Rule], Detokenizer]:
-        """The rules and a detokenizer, as they are after the reply so far."""
-        rules = self._rules
-        for rule in rules:
-            rule.restart()
-        detokenizer = Detokenizer(self._vocabulary.decode, self.prompt.tokens)
+    def _read_latest(self, engine: Engine, decoder: Decoder, ways_back: WaysBack) -> None:
+        start = len(self._cached_start)
+        before_latest = start + len(self.tokens) - 1
+        self._end_marks.place(engine, before_latest)
+        if self.keeps_choices:
+            ways_back.place(start + self.settled, before_latest)
+        decoder.advance(self.tokens[-1])
+        self._tokens_read = len(self.tokens)
 
-        for token in [*self.prompt.reply_start, *self.tokens]:
-            self._piece(token, detokenizer)
-            for rule in rules:
-                rule.accept(token)
-        return rules, detokenizer
+    def _read_again(
+        self, engine: Engine, decoder: Decoder, ways_back: WaysBack, cancelled: threading.Event
+    ) -> None:
+        """Brings the cache in line with a manuscript that was changed, unless it is cancelled first."""
+        self._tokens_read = None
+        tokens = [*self._cached_start, *self.tokens]
+        keep_common_prefix(engine, tokens)
+        ways_back.note_rewind()
 
-    @cached_property
-    def _rules(self) -> list[Rule]:
-        return rules_for(self._request, self.prompt, self._processor)
+        marks = WantedMarks()
+        if needs_passing_marks(engine):
+            marks.passing.add(len(tokens) - 1)  # the next rewind is likely to be to the same place
+        for _ in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
+            if cancelled.is_set():
+                return
+        self._tokens_read = len(self.tokens)
 
-    def _next_token(self, decoder: Decoder, rules: list[Rule]) -> int:
-        if self._inserted:
-            decoder.sampler.skip_draws(1)
-            return self._inserted.popleft()
-        return decoder.choose([rule.penalty() for rule in rules])
+    def _draw(self, decoder: Decoder) -> Piece | EndToken:
+        place = len(self.tokens)
+        decoder.sampler.go_to(place)
+        penalties = self.manuscript.penalties()
+        if self.keeps_choices and isinstance(decoder, HostDecoder):
+            if place not in self.choices:
+                self.choices[place] = Choice(decoder.logits)
+            token = self.choices[place].draw(decoder, penalties)
+        else:
+            token = decoder.choose(penalties)
 
-    def _piece(self, token: int, detokenizer: Detokenizer) -> Piece:
-        spelling = self._vocabulary.special.get(token)
-        if spelling is None or token in self._processor.marker_tokens:
-            return Piece(detokenizer.feed(token))
-        return Piece(spelling, "special")
+        if token in self.end_tokens:
+            return EndToken()
+        piece = self.manuscript.add(token)
+        self._end_marks.note_text(piece.text)
+        return piece
 
     def _longest_cache(self) -> int:
         """The token at which the reply reaches a limit is not read, so that Continue can start with it."""
@@ -204,8 +222,10 @@ class TokenWriter:
         return limit - 1
 
     def _limit_reached(self) -> FinishReason | None:
-        if len(self.tokens) == self.settings.max_tokens:
+        """Tokens that were put in can take the reply beyond a limit."""
+        settings = self.settings
+        if settings.max_tokens and len(self.tokens) >= settings.max_tokens:
             return FinishReason.LENGTH
-        if len(self._cached_start) + len(self.tokens) == self.settings.context_length:
+        if settings.context_length and len(self._cached_start) + len(self.tokens) >= settings.context_length:
             return FinishReason.CONTEXT_FULL
         return None

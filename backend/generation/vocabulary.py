@@ -63,6 +63,12 @@ class Vocabulary:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
+    def encode_following(self, text: str) -> list[int]:
+        """For text that follows other tokens. SentencePiece would put a space before a text of its own."""
+        if self._rust_tokenizer is None:
+            return self.encode(text)
+        return self.encode(f"a{_BREAK}{text}")[len(self.encode("a")) :]
+
     def encode_prompt(self, text: str) -> list[int]:
         """Starts with exactly one BOS if the template or the tokenizer asks for any."""
         tokens = self.encode(text)

@@ -18,6 +18,7 @@ class Piece(NamedTuple):
     text: str
     kind: PieceKind = "text"
     arrived: float = 0.0  # by `time.perf_counter`, if it may have waited on its way here
+    ends_in_character: bool = False  # the token has only the first bytes of its last character
 
 
 class EndToken:

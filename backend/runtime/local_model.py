@@ -19,6 +19,7 @@ from backend.generation.prompt import Prompt
 from backend.generation.request import Continuation, Request, request_for
 from backend.generation.respelling import spelled_as_cached
 from backend.generation.side_work import read_ahead, score_reply
+from backend.generation.steering.phrases import without_avoided_remainder
 from backend.generation.token_writer import TokenWriter
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.cache_slots import SlotRequest
@@ -40,7 +41,7 @@ class LocalModel(Model):
         super().__init__(_with_tokenizer_facts(parts.info, self._processor))
 
     def generate(self, request: Request) -> LocalGeneration:
-        request = self._accepted(request)
+        request = without_avoided_remainder(self._accepted(request))
         prompt = self._prompt_for(request)
         writer = TokenWriter(
             request,
@@ -122,7 +123,7 @@ class LocalModel(Model):
     def _with_reply_start(self, prompt: Prompt, reply: Continuation, request: Request) -> Prompt:
         """Prefers the tokens that the model wrote, which are in the cache. Encoding may give others."""
         last = self._last_generation() if self._last_generation else None
-        if last and last.ending and last.prompt.text == prompt.text:
+        if last and last.ending and last.tokens_spell_reply and last.prompt.text == prompt.text:
             written = last.so_far()
             is_same_reply = written.full_text == reply.full_text and written.reasoning == reply.reasoning
             must_stop_reasoning = last.ending.in_thought and self._processor.is_switched_off(request)

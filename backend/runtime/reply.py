@@ -31,6 +31,10 @@ class Reply:
         """Ends the reply after the step in progress. Safe from any thread."""
         self._generation.cancel()
 
+    def answer_now(self) -> None:
+        """Closes the reasoning, now or as soon as it opens, so that the answer begins. Safe from any thread."""
+        self._generation.answer_now()
+
     def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:
         """Replaces the keywords for all text not yet shown. Safe from any thread."""
         settings = replace(self._generation.settings, stops=as_keywords(stops))

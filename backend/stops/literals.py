@@ -2,6 +2,7 @@
 
 from collections import deque
 from functools import lru_cache
+from itertools import islice
 
 from backend.stops.folding import fold_character, fold_unfinished, is_word_part
 from backend.stops.keyword import MAX_KEYWORD_LENGTH, StopKeyword
@@ -28,6 +29,12 @@ class LiteralScanner:
         self._starts: deque[tuple[int, bool] | None] = deque(
             maxlen=MAX_KEYWORD_LENGTH * _MAX_POINTS_PER_CHARACTER
         )
+
+    def copy(self) -> "LiteralScanner":
+        twin = LiteralScanner(self._trie)
+        twin._node = self._node
+        twin._starts.extendleft(islice(reversed(self._starts), self._node.depth))  # no match starts earlier
+        return twin
 
     def advance(
         self, character: str, position: int, in_word: bool, following: str

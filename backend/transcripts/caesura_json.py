@@ -1,7 +1,7 @@
 """Our own format, which keeps everything (docs/transcripts.md).
 
-Version 2 adds `parts` and the role `tool`, and version 3 `reasoning_effort` and `cached_tokens`. Each only
-adds to the one before, so one reader serves all.
+Version 2 adds `parts` and the role `tool`, version 3 `reasoning_effort` and `cached_tokens`, and version 4
+the fields for steering a reply. Each only adds to the one before, so one reader serves all.
 """
 
 import json
@@ -23,7 +23,7 @@ from backend.transcripts.format import Format, Writer
 from backend.transcripts.values import Record, word
 
 _FORMAT_NAME = "caesura-chats"
-_VERSION = 3
+_VERSION = 4
 _MOST_VERSION_DIGITS = 9  # `int` refuses a very long number
 
 T = TypeVar("T")

@@ -30,6 +30,9 @@ class DryEngine:
     def mark(self, length: int | None = None, passing: bool = False) -> Mark:
         return self._engine.mark(length, passing)
 
+    def unmark(self, mark: Mark) -> None:
+        self._engine.unmark(mark)
+
     def nearest_mark(self, length: int) -> Mark:
         return self._engine.nearest_mark(length)
 

@@ -88,6 +88,9 @@ class ScriptedEngine:
         self.marks.add(mark.length)
         return mark
 
+    def unmark(self, mark):
+        self.marks.discard(mark.length)
+
     def nearest_mark(self, length):
         if self.can_crop or length >= len(self.tokens):
             return Mark(min(length, len(self.tokens)))

@@ -29,6 +29,18 @@ def byte_tokenizer(template=CHATML, adds_bos=False, special=SPECIAL):
     return _wrap(tokenizer, template, adds_bos, special)
 
 
+def word_tokenizer(words, opens_thought=False):
+    """One token for each byte, and one for each of the words."""
+    to_symbols = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    spelled = [to_symbols.pre_tokenize_str(word)[0][0] for word in words if word not in SPECIAL]
+    pieces = dict.fromkeys([*sorted(pre_tokenizers.ByteLevel.alphabet()), *spelled])
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces]))
+    tokenizer.pre_tokenizer = to_symbols
+    tokenizer.decoder = decoders.ByteLevel()
+    template = CHATML.replace("assistant\n{%", "assistant\n<think>\n{%") if opens_thought else CHATML
+    return _wrap(tokenizer, template, adds_bos=False)
+
+
 def sentencepiece_tokenizer(template=CHATML):
     """Llama 2's kind: ▁ marks a space, the first space is dropped, and rare characters are bytes."""
     pieces = ["<unk>", "▁", "▁red", "▁fox", *(f"<0x{byte:02X}>" for byte in range(256))]

@@ -70,6 +70,9 @@ class CpuCache:
         if not self.can_crop:
             self._wanted_marks[length] = passing
 
+    def unmark(self, mark: Mark) -> None:
+        self._marks.discard(mark.length)
+
     def nearest_mark(self, length: int) -> Mark:
         if length >= len(self.tokens):
             return Mark(len(self.tokens))

@@ -73,6 +73,10 @@ class CudaEngine:
             self._waiting_marks[length] = passing and self._waiting_marks.get(length, True)
         return Mark(length)
 
+    def unmark(self, mark: Mark) -> None:
+        self._marks.discard(mark.length)
+        self._waiting_marks.pop(mark.length, None)
+
     def nearest_mark(self, length: int) -> Mark:
         length = min(length, len(self.tokens))
         return Mark(length if self._cache.can_crop_to(length) else self._marks.nearest(length))

@@ -53,6 +53,9 @@ class ReferenceEngine:
         with reporting_lack_of_memory():
             return CacheCopy.for_mark(self._reader.cache)
 
+    def unmark(self, mark: Mark) -> None:
+        self._marks.discard(mark.length)
+
     def nearest_mark(self, length: int) -> Mark:
         if self.can_crop or length >= len(self.tokens):
             return Mark(min(length, len(self.tokens)))

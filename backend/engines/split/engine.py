@@ -55,6 +55,10 @@ class SplitEngine(CudaEngine):
         self._cpu.mark(length, passing)
         return super().mark(length, passing)
 
+    def unmark(self, mark: Mark) -> None:
+        self._cpu.unmark(mark)
+        super().unmark(mark)
+
     def nearest_mark(self, length: int) -> Mark:
         """The last that both devices have. Each forgets marks on its own."""
         while True:

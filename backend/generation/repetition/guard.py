@@ -52,18 +52,27 @@ class RepetitionGuard:
         for reply in replies:
             for word in self._words_of(reply):
                 self._earlier_phrases.add(word)
-        self.restart()
+        self._accepted: list[int] = []
+        self._forget_reply()
 
-    def restart(self) -> None:
+    def take_back(self, count: int) -> None:
+        kept = self._accepted[: len(self._accepted) - count]
+        self._accepted = []
+        self._forget_reply()
+        for token in kept:
+            self.accept(token)
+
+    def _forget_reply(self) -> None:
         self._reader = WordReader()
         self._reply_phrases = Phrases()
         self._loop = LoopDetector()
 
     def accept(self, token: int) -> None:
+        self._accepted.append(token)
         pieces = self._vocabulary.pieces
         piece = pieces[token] if token < len(pieces) else ""  # an output layer can be padded beyond them
         if piece.strip() in self._reasoning_ends:
-            self.restart()  # the answer may say what the reasoning found
+            self._forget_reply()  # the answer may say what the reasoning found
             return
 
         if word := self._reader.read(piece):

@@ -96,6 +96,9 @@ class DraftGuesser:
         else:
             self._guesses.clear()
 
+    def drop_guesses(self) -> None:
+        self._guesses.clear()
+
     def guess(self, occasion: Occasion) -> list[int]:
         """The guesses that are worth checking. This never raises."""
         self._is_working = False

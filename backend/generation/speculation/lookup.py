@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from backend.engines.protocol import shared_length
+
 _NGRAM_SIZES = (4, 2)  # how many of the latest tokens to look for in the earlier text, the surer size first
 _LONGEST_MATCH = 8  # longer matches share the statistics of this length
 # Before any evidence, a guess after a match of n tokens is taken to be right n / (n + 4) of the time.
@@ -40,6 +42,16 @@ class Lookup:
             self._source = self._find_source()
             self._match = self._match_before(self._source)
 
+    def follow(self, tokens: list[int]) -> None:
+        """The text is now this one, which may differ from the one before at its end."""
+        shared = shared_length(self._tokens, tokens)
+        while len(self._tokens) > shared:
+            self._remove_last()
+        for token in tokens[shared:]:
+            self._index(token)
+        self._source = self._find_source()
+        self._match = self._match_before(self._source)
+
     def guess(self, costs: Sequence[float], rate_to_beat: float = 1) -> list[int]:
         """Cut to the length that promises the most tokens a step. That may be none.
 
@@ -69,6 +81,11 @@ class Lookup:
         for size in _NGRAM_SIZES:
             self._position_after[tuple(self._tokens[-size:])] = len(self._tokens)
         self._tokens.append(token)
+
+    def _remove_last(self) -> None:
+        self._tokens.pop()
+        for size in _NGRAM_SIZES:
+            self._position_after.pop(tuple(self._tokens[-size:]), None)
 
     def _find_source(self) -> int:
         """0 if the latest tokens are new."""

@@ -50,6 +50,13 @@ class Speculator:
         lost = self._drop_wrong_guesses()
         return self._check(lost, token, self._guess(lost, token, penalties))
 
+    def follow_cache(self) -> None:
+        """Goes on from what the cache holds, after someone else has rewound it or added to it."""
+        self._checked.clear()
+        self._lookup.follow(self._engine.tokens)
+        if self._draft:
+            self._draft.drop_guesses()
+
     def _drop_wrong_guesses(self) -> list[int]:
         """Gives the right tokens that had to go with them, from a cache that cannot be cropped."""
         if not self._checked:

@@ -120,7 +120,7 @@ def test_markdown_keeps_a_replys_own_marks(chat):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda document: document.update(version=4), "newer Caesura"),
+        (lambda document: document.update(version=5), "newer Caesura"),
         (lambda document: document.update(chats=[]), "holds no chat"),
         (lambda document: document["chats"][0]["tree"].reverse(), "before its parent"),
         (lambda document: document["chats"][0].update(current_id="x"), "is missing"),
@@ -156,13 +156,15 @@ def test_replies_share_one_copy_of_their_settings():
 
 def test_version_1_is_read_and_written_unchanged_but_for_its_number_and_new_fields(read):
     text = (Path(__file__).parents[1] / "released" / "export-1.json").read_bytes()
-    added_since = {"reasoning_effort": None, "cached_tokens": 0}
+    added_since = {"reasoning_effort": None, "cached_tokens": 0, "thinking_budget": None}
+    added_since |= {"avoid": [], "avoid_in_reasoning": False, "start_with": "", "json_schema": None}
+    added_since |= {"avoided": 0, "detours": [], "reasoning_seconds": None}
 
     def without_new_fields(record):
         return {key: value for key, value in record.items() if (key, value) not in added_since.items()}
 
     rewritten = json.loads(written("json", *read(text)[0]), object_hook=without_new_fields)
-    assert rewritten == json.loads(text) | {"version": 3}
+    assert rewritten == json.loads(text) | {"version": 4}
 
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, chat):

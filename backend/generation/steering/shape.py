@@ -1,0 +1,104 @@
+"""Holds an answer to a JSON schema, through llguidance."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from backend.chat.json_schema import JsonSchema
+from backend.engines.protocol import Penalty
+from backend.errors import CaesuraError, InvalidSettingError, brief
+from backend.generation.vocabulary import Vocabulary
+
+if TYPE_CHECKING:  # it is imported when a schema is first used
+    from llguidance import JsonCompileOptions, LLTokenizer
+
+# Asked for any JSON, a model that meant to write prose would just put that in quotes.
+_OBJECT_OR_ARRAY = '{"type": ["object", "array"]}'
+_OPTIONS: JsonCompileOptions = {
+    # One space, or one line break and its indentation. Given more, small models write nothing else.
+    "whitespace_pattern": r" |\n[ \t]{0,40}",
+    # A schema could switch these on, and then answers might not validate.
+    "lenient": False,
+    "coerce_one_of": False,
+}
+
+_tokenizers: WeakKeyDictionary[Vocabulary, LLTokenizer] = WeakKeyDictionary()
+
+
+@lru_cache(maxsize=8)
+def grammar_of(schema: JsonSchema) -> str:
+    """Raises `InvalidSettingError` for a schema that is not valid or not supported. It needs no model."""
+    from llguidance import LLMatcher
+
+    try:
+        grammar = LLMatcher.grammar_from_json_schema(schema.text if schema else _OBJECT_OR_ARRAY, None, _OPTIONS)
+    except ValueError as error:
+        raise _refusal(str(error)) from error
+    if problem := LLMatcher.validate_grammar(grammar):
+        raise _refusal(problem)
+    return grammar
+
+
+def _refusal(problem: str) -> InvalidSettingError:
+    return InvalidSettingError(f"The schema cannot be used ({brief(Exception(problem))}); change it.")
+
+
+class ShapeRule:
+    """Allows only the tokens that keep the answer valid, and the end of the turn only when it is whole."""
+
+    def __init__(self, schema: JsonSchema, vocabulary: Vocabulary, end_tokens: frozenset[int]) -> None:
+        from llguidance import LLMatcher
+
+        self._tokenizer = _tokenizer_for(vocabulary)
+        self._matcher = LLMatcher(self._tokenizer, grammar_of(schema), log_level=0)
+        self._markup = list(vocabulary.control)
+        self._end_tokens = [token for token in end_tokens if 0 <= token < self._tokenizer.vocab_size]
+        self._check()
+
+    def can_begin_with(self, text: str) -> bool:
+        return self._matcher.deep_copy().consume_tokens(self._tokens_of(text))
+
+    def begin_with(self, text: str) -> None:
+        self._matcher.consume_tokens(self._tokens_of(text))
+
+    def penalty(self) -> Penalty:
+        import numpy as np
+
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8) != 0
+        self._check()
+        allowed[self._markup] = False
+        allowed[self._end_tokens] = self._matcher.is_accepting()
+        return Penalty({}, allowed=allowed)
+
+    def accept(self, token: int) -> None:
+        self._matcher.consume_token(token)
+
+    def take_back(self, count: int) -> None:
+        self._matcher.rollback(count)
+
+    def _tokens_of(self, text: str) -> list[int]:
+        return self._tokenizer.greedy_tokenize(text)
+
+    def _check(self) -> None:
+        if self._matcher.is_error():
+            cause = brief(Exception(self._matcher.get_error()))
+            raise CaesuraError(f"The answer cannot be held to this schema ({cause}); simplify it.")
+
+
+def _tokenizer_for(vocabulary: Vocabulary) -> LLTokenizer:
+    """Making one takes up to a second."""
+    from llguidance import LLTokenizer
+
+    if vocabulary not in _tokenizers:
+        tokenizer = vocabulary.tokenizer
+        try:
+            _tokenizers[vocabulary] = LLTokenizer(
+                tokenizer.backend_tokenizer.to_str(), n_vocab=len(tokenizer), eos_token=tokenizer.eos_token_id
+            )
+        except (AttributeError, ValueError) as error:
+            raise CaesuraError(
+                "A schema does not work with this model's kind of tokenizer; choose another model."
+            ) from error
+    return _tokenizers[vocabulary]
