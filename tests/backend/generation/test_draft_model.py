@@ -162,7 +162,7 @@ def test_looking_at_later_random_numbers_changes_none(moves):
     sampler = Sampler(Settings(seed=1))
     for ahead, skipped in moves:
         assert sampler.peek_draw(ahead).uniform == numbers[ahead]
-        sampler.skip_draws(skipped)
+        sampler.go_to(skipped)
         assert sampler.next_draw().uniform == numbers[skipped]
         del numbers[: skipped + 1]
 
