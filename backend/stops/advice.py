@@ -58,6 +58,11 @@ def cut_of(matcher: StopMatcher, text: str, shown: str) -> tuple[StopKeyword, Cu
 class Adviser:
     """Gives the warnings for one list. Each edit of the list makes a new adviser, so it prepares little."""
 
+    _DUPLICATE = "This keyword is already in the list."
+    _HAS_BROADER = "The list has this keyword without options, which stops in the same places and more."
+    _HAS_RIVAL = "“{}” always stops the reply first."
+    _TOO_COMMON = "This is so short or common that it will cut most replies."
+
     def __init__(self, keywords: Sequence[StopKeyword]) -> None:
         self._keywords = keywords
         self._folded = [_caseless(keyword) for keyword in keywords]
@@ -80,16 +85,16 @@ class Adviser:
         if not keyword.enabled:
             return ""
         if self.is_duplicate(keyword, place):
-            return "This keyword is already in the list."
+            return self._DUPLICATE
         if keyword.match_case or keyword.whole_word:
             broader = replace(keyword, match_case=False, whole_word=False)
             if self.is_duplicate(broader, len(self._keywords), besides=place):
-                return "The list has this keyword without options, which stops in the same places and more."
+                return self._HAS_BROADER
         rival = self._rival_that_always_wins(keyword, place)
         if rival:
-            return f"“{visible(rival.text)[:_LONGEST_RIVAL_SHOWN]}” always stops the reply first."
+            return self._HAS_RIVAL.format(visible(rival.text)[:_LONGEST_RIVAL_SHOWN])
         if _cuts_most_replies(keyword):
-            return "This is so short or common that it will cut most replies."
+            return self._TOO_COMMON
         return ""
 
     def _rival_that_always_wins(self, keyword: StopKeyword, place: int) -> StopKeyword | None:
@@ -99,9 +104,12 @@ class Adviser:
             return None
         most_rivals = max(_LEAST_RIVALS, _CHARACTERS_FOR_RIVALS // len(keyword.text))
         for rival in islice(self._rivals(keyword, place), most_rivals):
-            if _always_wins(rival, keyword):
+            if self._makes_useless(rival, keyword):
                 return rival
         return None
+
+    def _makes_useless(self, rival: StopKeyword, keyword: StopKeyword) -> bool:
+        return _always_wins(rival, keyword)
 
     def _rivals(self, keyword: StopKeyword, place: int) -> Iterator[StopKeyword]:
         """The other keywords that lie inside this one, in whatever letter case it is matched."""
@@ -114,16 +122,33 @@ class Adviser:
                 yield rival
 
 
+class AvoidAdviser(Adviser):
+    """The same for a list of avoided phrases."""
+
+    _DUPLICATE = "This phrase is already in the list."
+    _HAS_BROADER = "The list has this phrase without options, which avoids the same and more."
+    _HAS_RIVAL = "“{}” is part of this, and is avoided already."
+    _TOO_COMMON = "This is so short or common that the model can hardly write without it."
+
+    def _makes_useless(self, rival: StopKeyword, keyword: StopKeyword) -> bool:
+        """Which of the two ends first does not matter, as neither is ever written."""
+        return find_cut([rival], _in_worst_surroundings(keyword)) is not None
+
+
 def _caseless(keyword: StopKeyword) -> str:
     return fold(keyword.text, False)
 
 
-def _always_wins(rival: StopKeyword, keyword: StopKeyword) -> bool:
-    """Tries the two on the keyword's own text, in the surroundings that suit the rival least."""
+def _in_worst_surroundings(keyword: StopKeyword) -> str:
+    """The keyword's own text, in the surroundings that suit a rival least."""
     # A letter on either side fails a rival that must be a whole word. If the keyword must be one too, it
     # never hits between letters, so spaces are used.
     edge = " " if keyword.whole_word else "x"
-    found = find_cut([keyword, rival], f"{edge}{keyword.text}{edge}")
+    return f"{edge}{keyword.text}{edge}"
+
+
+def _always_wins(rival: StopKeyword, keyword: StopKeyword) -> bool:
+    found = find_cut([keyword, rival], _in_worst_surroundings(keyword))
     if not found:
         return False
     winner, cut = found

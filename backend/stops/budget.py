@@ -12,13 +12,13 @@ _LONGEST_PATTERN_SHOWN = 80
 
 
 class TooSlowError(CaesuraError):
-    """A stop pattern has used up its time."""
+    """A pattern has used up its time."""
 
 
 def too_slow(pattern: str) -> TooSlowError:
     if len(pattern) > _LONGEST_PATTERN_SHOWN:
         pattern = f"{pattern[:_LONGEST_PATTERN_SHOWN]}…"
-    return TooSlowError(f"The stop pattern {pattern} is too slow; simplify it.")
+    return TooSlowError(f"The pattern {pattern} is too slow; simplify it.")
 
 
 class TimeBudget:

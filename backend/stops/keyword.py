@@ -1,4 +1,4 @@
-"""A stop keyword, and a hit on one."""
+"""A stop keyword, and a hit on one. An avoided phrase is a `StopKeyword` too, so errors speak of both."""
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
@@ -28,10 +28,10 @@ class StopKeyword:
     def __post_init__(self) -> None:
         if len(self.text) > MAX_KEYWORD_LENGTH:
             raise InvalidSettingError(
-                f"A stop keyword can have at most {MAX_KEYWORD_LENGTH:,} characters; shorten it."
+                f"A keyword or phrase can have at most {MAX_KEYWORD_LENGTH:,} characters; shorten it."
             )
         if is_empty(self.text):
-            raise InvalidSettingError("A stop keyword cannot be empty; type at least one character.")
+            raise InvalidSettingError("A keyword or phrase cannot be empty; type at least one character.")
         object.__setattr__(self, "text", well_formed(self.text))
         for switch in ("match_case", "whole_word", "keep", "regex", "enabled"):
             object.__setattr__(self, switch, bool(getattr(self, switch)))
@@ -79,9 +79,9 @@ def distinct_keywords(keywords: Iterable[StopKeyword]) -> tuple[StopKeyword, ...
 
 def _check_pattern_count(count: int) -> None:
     if count > MAX_PATTERNS:
-        raise InvalidSettingError(f"A stop list can hold at most {MAX_PATTERNS} patterns; remove some.")
+        raise InvalidSettingError(f"A list can hold at most {MAX_PATTERNS} patterns; remove some.")
 
 
 def check_count(count: int) -> None:
     if count > MAX_KEYWORDS:
-        raise InvalidSettingError(f"A stop list can hold at most {MAX_KEYWORDS:,} keywords; remove some.")
+        raise InvalidSettingError(f"A list can hold at most {MAX_KEYWORDS:,} keywords or phrases; remove some.")

@@ -1,1 +1,1 @@
-"""Stop lists as files, in our formats and in other apps' (docs/stop-keywords.md)."""
+"""Stop lists and avoid lists as files, in our formats and in other apps'."""

@@ -9,12 +9,14 @@ from backend.errors import InvalidSettingError
 from backend.stops.lists import quoted
 
 LM_STUDIO_KEY = "llm.prediction.stopStrings"
+KOBOLD_SEPARATOR = "||$||"  # between the strings of a list in KoboldCpp's own window, Lite
 # Keys are compared in lower case.
 _LIST_KEYS = {"stop", "stop_sequences", "stop_strings", "stopstrings", "antiprompt"}
+_KOBOLD_LITE_KEY = "extrastopseq"
 _SILLYTAVERN_KEYS = ("stop_sequence", "stopping_strings")
 _SILLYTAVERN_TURN_KEYS = ("input_sequence", "output_sequence", "system_sequence")
 # Parts of a request that hold the user's own data, in which a "stop" is no setting.
-_NOT_SETTINGS = {"messages", "tools", "functions", "response_format", "metadata"}
+NOT_SETTINGS = {"messages", "tools", "functions", "response_format", "metadata"}
 _ARRAY_OF_STRINGS = r'\s*\[\s*+(".*")?\s*+\]\s*'
 
 
@@ -33,14 +35,16 @@ def _in_object(settings: dict[str, Any]) -> Iterator[str]:
     stops_at_turns = settings.get("sequences_as_stop_strings") is True
     for key, value in settings.items():
         if key == "custom_stopping_strings":
-            yield from map(_with_speakers, _custom_stopping_strings(value))
+            yield from map(with_speakers, _custom_stopping_strings(value))
         elif key in _SILLYTAVERN_KEYS:
-            yield from map(_with_speakers, _strings(value))
+            yield from map(with_speakers, _strings(value))
+        elif key == _KOBOLD_LITE_KEY and isinstance(value, str):
+            yield from value.split(KOBOLD_SEPARATOR)
         elif key in _LIST_KEYS:
             yield from _strings(value)
         elif key in _SILLYTAVERN_TURN_KEYS and stops_at_turns:
-            yield from map(_with_speakers, _lines_with_text(value))
-        elif key not in _NOT_SETTINGS:
+            yield from map(with_speakers, _lines_with_text(value))
+        elif key not in NOT_SETTINGS:
             yield from stop_strings_in(value)
 
 
@@ -68,7 +72,7 @@ def _lines_with_text(value: Any) -> list[str]:
     return [line for text in _strings(value) for line in text.split("\n") if line.strip()]
 
 
-def _with_speakers(text: str) -> str:
+def with_speakers(text: str) -> str:
     """Fills in SillyTavern's placeholders for the two speakers."""
     text = re.sub(r"(?i)\{\{(user|name)\}\}", "User", text)
     return re.sub(r"(?i)\{\{char\}\}", "Assistant", text)

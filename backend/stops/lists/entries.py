@@ -21,9 +21,7 @@ def keyword_from(entry: Any) -> StopKeyword:
         if options.keys() <= _OPTIONS and all(value in (True, False) for value in options.values()):
             return StopKeyword(entry["text"], **options)
     shown = json.dumps(entry, ensure_ascii=False)[:_LONGEST_ENTRY_SHOWN]
-    raise InvalidSettingError(
-        f"{shown} is not a keyword, so this holds no stop list; give strings in quotes."
-    )
+    raise InvalidSettingError(f"{shown} is not a keyword or phrase; give strings in quotes.")
 
 
 def as_plain_data(keywords: Sequence[StopKeyword]) -> list[Any]:

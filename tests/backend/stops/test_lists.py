@@ -26,7 +26,7 @@ def test_files_as_people_save_them(tmp_path, content, encoding):
         (b'{"a": 1}', "no stop list"),
         (b'{"eos_token_id": [1, 2], "stop": null}', "no stop list"),
         (b'{"messages": [{"stop": "x"}]}', "no stop list"),
-        (b'[{"role": "user", "content": "Hi"}]', "no stop list"),
+        (b'[{"role": "user", "content": "Hi"}]', "is not a keyword"),
         (b"FROM llama3\nPARAMETER temperature 1\n", "no stop list"),
         (b"GGUF\x03\x01\x02\x04\0\0", "no stop list"),
         (b'{"stop": ["a"', "not valid JSON"),
