@@ -38,9 +38,6 @@ class JsonSchema(dict[str, Any]):
         return not self == other
 
 
-ANY_JSON = JsonSchema({})
-
-
 def parse_schema(text: str) -> JsonSchema:
     """Reads a schema as it is typed or saved in a file."""
     _check_length(text, 5 * MAX_SCHEMA_LENGTH)  # which leaves room for indentation
@@ -58,3 +55,6 @@ def parse_schema(text: str) -> JsonSchema:
 def _check_length(text: str, limit: int) -> None:
     if len(text) > limit:
         raise InvalidSettingError(f"A schema can have at most {MAX_SCHEMA_LENGTH:,} characters; shorten it.")
+
+
+ANY_JSON = JsonSchema({})
