@@ -11,6 +11,7 @@ import resources
 from backend.chat.chat import Chat
 from backend.markdown import to_html
 from backend.transcripts.documents.body import lines_of
+from backend.transcripts.documents.json_answers import as_code_block, is_json
 from backend.transcripts.format import DocumentReader, Format, Writer
 from backend.transcripts.sections import KINDS, SHOWN_ONLY, VERBATIM_KINDS, Section, sections_of_all
 
@@ -54,6 +55,8 @@ def heading_of(section: Section) -> str:
 
 
 def body_of(section: Section) -> str:
+    if section.kind == "assistant" and is_json(section.text):
+        return to_html(as_code_block(section.text))
     if section.kind in _MARKDOWN_KINDS:
         return f'<div dir="auto">{to_html(section.text)}</div>'
     tag = "pre" if section.kind in VERBATIM_KINDS else "p"

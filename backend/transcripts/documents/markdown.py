@@ -7,6 +7,7 @@ from typing import TextIO
 from backend.chat.chat import Chat
 from backend.files import normalize_line_ends
 from backend.transcripts.documents.body import Body, lines_of
+from backend.transcripts.documents.json_answers import is_json
 from backend.transcripts.documents.markdown_quoting import MARGIN, original_of, quoted, quoted_verbatim
 from backend.transcripts.format import DocumentReader, Format, Writer
 from backend.transcripts.sections import (
@@ -46,9 +47,17 @@ def _written_section(section: Section) -> str:
     blocks = [f"## {section.kind.capitalize()}"]
     if section.note:
         blocks.append(f"*{_escaped(section.note)}*")
-    text = normalize_line_ends(section.text)
-    blocks.append(quoted_verbatim(text) if section.kind in VERBATIM_KINDS else quoted(text))
+    blocks.append(_quoted_text_of(section))
     return "\n\n".join(blocks) + "\n\n"
+
+
+def _quoted_text_of(section: Section) -> str:
+    text = normalize_line_ends(section.text)
+    if section.kind in VERBATIM_KINDS:
+        return quoted_verbatim(text)
+    if section.kind == "assistant" and is_json(text):
+        return quoted_verbatim(text, is_json=True)
+    return quoted(text)
 
 
 def read(file: TextIO) -> Iterator[Section]:

@@ -18,7 +18,7 @@ _CODE_SPAN = r"(?<!`)(?P<ticks>`+)(?!`).{1,1000}?(?<!`)(?P=ticks)(?!`)"
 # These two also match backslash escapes and code spans, but only in order to pass over them.
 _UNESCAPED_MARKUP = re.compile(rf"\\.|{_CODE_SPAN}|(?P<markup>{_MARKUP})")
 _ESCAPED_MARKUP = re.compile(rf"\\(?P<markup>{_MARKUP})|\\.|{_CODE_SPAN}")
-_VERBATIM = re.compile(r"(?P<fence>`{3,})verbatim\n(?P<text>.*)\n(?P=fence)", re.DOTALL)
+_VERBATIM = re.compile(r"(?P<fence>`{3,})(?:json )?verbatim\n(?P<text>.*)\n(?P=fence)", re.DOTALL)
 
 
 def quoted(text: str) -> str:
@@ -33,9 +33,11 @@ def quoted(text: str) -> str:
     return quote
 
 
-def quoted_verbatim(text: str) -> str:
+def quoted_verbatim(text: str, is_json: bool = False) -> str:
+    """The word "verbatim" tells our fence from one that the message has itself."""
     fence = fence_for(text)
-    return _with_margin(f"{fence}verbatim\n{text}\n{fence}")
+    language = "json " if is_json else ""
+    return _with_margin(f"{fence}{language}verbatim\n{text}\n{fence}")
 
 
 def original_of(text: str) -> str:
