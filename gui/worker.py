@@ -41,6 +41,9 @@ class ReplyControl:
     def cancel(self) -> None:
         self._apply(Reply.cancel)
 
+    def answer_now(self) -> None:
+        self._apply(Reply.answer_now)
+
     def set_stops(self, stops: tuple[StopKeyword, ...]) -> None:
         self._apply(lambda reply: reply.set_stops(stops))
 

@@ -84,4 +84,6 @@ def _check_pattern_count(count: int) -> None:
 
 def check_count(count: int) -> None:
     if count > MAX_KEYWORDS:
-        raise InvalidSettingError(f"A list can hold at most {MAX_KEYWORDS:,} keywords or phrases; remove some.")
+        raise InvalidSettingError(
+            f"A list can hold at most {MAX_KEYWORDS:,} keywords or phrases; remove some."
+        )

@@ -10,8 +10,9 @@ from gui.state.files.exports import Exports
 from gui.state.files.file_work import FileWork
 from gui.state.files.imports import Imports
 from gui.state.files.recovery import Recovery
-from gui.state.keywords.stop_library import StopLibrary
-from gui.state.keywords.stop_list import StopList
+from gui.state.keywords.chat_keywords import ChatKeywords
+from gui.state.keywords.kinds import AVOID, STOPS
+from gui.state.keywords.library import KeywordLibrary
 from gui.state.models.chat_model_offer import ChatModelOffer
 from gui.state.models.draft_choice import DraftChoice
 from gui.state.models.hub_token import HubToken
@@ -27,6 +28,9 @@ from gui.state.replies.message_edits import MessageEdits
 from gui.state.replies.read_ahead import ReadAhead
 from gui.state.replies.reasoning import ReasoningSettings
 from gui.state.replies.replies import Replies
+from gui.state.replies.shape import Shape
+from gui.state.replies.starts import ReplyStarts
+from gui.state.replies.summaries import Summaries
 from gui.state.saving.saver import Saver
 from gui.worker import Worker
 
@@ -52,10 +56,10 @@ class AppState:
         self.exports = Exports(self.chats, self.saver, self._files, self.notices)
         self.recovery = Recovery(worker, self.chats, self.saver, self.imports, self.notices)
 
-        self.stop_list = StopList(self.chats, self.notices)
-        self.stop_library = StopLibrary(
-            self.stop_list, self.chats, self.preferences, self._files, self.notices
-        )
+        self.stop_list = ChatKeywords(STOPS, self.chats, self.notices)
+        self.stop_library = self._library_of(self.stop_list)
+        self.avoid_list = ChatKeywords(AVOID, self.chats, self.notices)
+        self.avoid_library = self._library_of(self.avoid_list)
 
         self.model = ModelState(worker, self.preferences, self.notices)
         self.model_library = ModelLibrary(worker, self.model, self.notices)
@@ -63,10 +67,14 @@ class AppState:
         self.hub_token = HubToken(worker, self.model, self.notices)
         self._model_offer = ChatModelOffer(self.chats, self.model, self.notices)
 
-        self.replies = Replies(worker, self.chats, self.model, self.saver, self.notices)
+        self.starts = ReplyStarts(self.chats, self.model, self.preferences)
+        self.shape = Shape(worker, self.chats, self.model, self.preferences)
+
+        self.replies = Replies(worker, self.chats, self.model, self.starts, self.saver, self.notices)
         self.replies.finished.connect(self._model_offer.withdraw)
         self.replies.finished.connect(self.draft_model.check_after_reply)
         self.reasoning = ReasoningSettings(self.chats, self.model, self.replies, self.preferences)
+        self.summaries = Summaries(self.chats, self.model, self.reasoning, self.shape)
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
         self.draft = Draft(self.chats, self._files, self.notices)
         self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
@@ -77,6 +85,9 @@ class AppState:
         )
 
         self.closing = ClosingGuard(self.chats, self.edits, self._files, self.saver, self.notices)
+
+    def _library_of(self, keywords: ChatKeywords) -> KeywordLibrary:
+        return KeywordLibrary(keywords, self.chats, self.preferences, self._files, self.notices)
 
     def shut_down(self) -> None:
         """Saves first, gives the worker a moment to hand over held-back text, and saves again."""

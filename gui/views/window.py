@@ -1,6 +1,7 @@
 """Puts the parts of the window together."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
@@ -15,7 +16,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMainWindow, QWidget
 
 from backend import Message
-from backend.chat.endings import describe_ending
+from backend.chat.endings import describe_ending, describe_steering
 from gui.state.app import AppState
 from gui.views.chat_page import ChatPage
 from gui.views.composer.message_box import local_files
@@ -25,6 +26,9 @@ from gui.views.menus.side_panels import SidePanels
 from gui.views.sidebar.sidebar import Sidebar
 from gui.views.widgets import Deferred, column, frame, row, styled
 from gui.views.widgets.tab_order import move_focus
+
+if TYPE_CHECKING:
+    from gui.views.controls.panel import ControlsPanel
 
 _FIRST_SIZE = QSize(1240, 800)
 # Left to Qt, the least size would be that of three columns, and the window could never get narrow.
@@ -103,7 +107,12 @@ class MainWindow(QMainWindow):
     def _make_controls(self) -> QWidget:
         from gui.views.controls.panel import ControlsPanel
 
-        return ControlsPanel(self._state)
+        panel = ControlsPanel(self._state)
+        panel.open_prompt_if_it_fits(self.height())
+        return panel
+
+    def _panel(self) -> "ControlsPanel":
+        return cast("ControlsPanel", self._controls.content())
 
     def _connect_side_panels(self) -> None:
         commands = self._commands
@@ -121,9 +130,15 @@ class MainWindow(QMainWindow):
         for command in (commands.new_chat, commands.new_temporary, commands.write):
             command.triggered.connect(lambda: page.setFocus())
         commands.find.triggered.connect(page.open_find_bar)
+        commands.start_reply.triggered.connect(page.composer.ask_for_start)
         commands.attach.triggered.connect(page.composer.ask_for_files)
 
-        _connect_in_panel(commands.add_keyword, commands.show_controls, self._controls.focus_content)
+        _connect_in_panel(
+            commands.add_keyword, commands.show_controls, lambda: self._panel().focus_stop_list()
+        )
+        _connect_in_panel(
+            commands.add_phrase, commands.show_controls, lambda: self._panel().focus_avoid_list()
+        )
         _connect_in_panel(commands.search, commands.show_chats, sidebar.setFocus)
         _connect_in_panel(commands.rename, commands.show_chats, sidebar.rename_chat)
         commands.pin.triggered.connect(sidebar.chats.toggle_pin)
@@ -136,7 +151,14 @@ class MainWindow(QMainWindow):
 
     def _announce(self, reply: Message) -> None:
         """Has a screen reader say that a reply is done, and read its start."""
-        words = f"Reply done. {describe_ending(reply.ending)}. {reply.text[:_ANNOUNCED_CHARACTERS]}"
+        steering = describe_steering(reply.ending) if reply.ending else ""
+        sentences = (
+            "Reply done",
+            describe_ending(reply.ending),
+            steering,
+            reply.text[:_ANNOUNCED_CHARACTERS],
+        )
+        words = ". ".join(filter(None, sentences))
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, words))
 
 

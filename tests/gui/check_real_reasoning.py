@@ -14,6 +14,7 @@ def test_a_real_model_reasons_just_while_the_switch_is_on(launch, monkeypatch):
     app = launch()
     app.load(MODEL)
     app.see("int8 · CPU")
+    app.click("Thinking")
     app.click("Sampling")
     app.type("Temperature", "0")
 

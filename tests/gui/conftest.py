@@ -4,6 +4,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QDialog
 
 from backend import load_model
+from tests.support.babbling import wishing
 from tests.support.scripted import ScriptedModel
 from tests.support.window import Driver
 
@@ -47,11 +48,8 @@ def launch(qtbot, loop):
 
 
 @pytest.fixture
-def scripted(launch, tiny_folder):
-    """The app with a loaded model that writes the given replies."""
-
-    def start(*scripts, **options):
-        model = ScriptedModel(*scripts, **options)
+def with_model(launch, tiny_folder):
+    def start(model):
         app = launch(lambda *_, **__: model)
         app.model = model
         if not app.state.model.last_used:
@@ -60,6 +58,18 @@ def scripted(launch, tiny_folder):
         return app
 
     return start
+
+
+@pytest.fixture
+def scripted(with_model):
+    """The app with a loaded model that writes the given replies."""
+    return lambda *scripts, **options: with_model(ScriptedModel(*scripts, **options))
+
+
+@pytest.fixture
+def wishful(with_model):
+    """The app with a loaded model that can be steered from one of the given replies to another."""
+    return lambda *wishes: with_model(wishing(*wishes))
 
 
 @pytest.fixture(autouse=True)

@@ -24,6 +24,7 @@ def test_in_an_empty_window_each_command_that_cannot_act_says_why(launch):
         "Retry the last reply": "no reply to retry",
         "Continue the last reply": "cut short",
         "Copy the last reply": "no reply to copy",
+        "Answer now": "not reasoning",
         "Rename chat": "can be renamed",
         "Delete chat": "nothing to delete",
         "Usual text size": "usual size already",

@@ -4,7 +4,7 @@ import os
 from contextlib import closing
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction, QInputMethodEvent
+from PySide6.QtGui import QAction, QContextMenuEvent, QInputMethodEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -69,6 +69,20 @@ class Driver:
             QApplication.sendEvent(field, typed)
         if enter:
             self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    def unfold(self, title):
+        """Opens a section of the right panel, unless it is open."""
+        heading = self.all(title, QAbstractButton)[0]
+        if not heading.parentWidget().is_open:
+            self.qtbot.mouseClick(heading, Qt.MouseButton.LeftButton)
+
+    def context_menu(self, view, text):
+        """Picks from the menu of a right click."""
+        event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), QPoint())
+        QApplication.sendEvent(view.viewport(), event)
+        self.menu(text)
+        for menu in view.findChildren(QMenu):
+            menu.close()
 
     def menu(self, text):
         actions = self.window.findChildren(QAction)

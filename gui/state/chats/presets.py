@@ -1,4 +1,4 @@
-"""Named sets of a chat's settings: system prompt, stops and sampling."""
+"""Named sets of all of a chat's settings."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,1 +1,1 @@
-"""The open chat's stop list, its preview, and the lists that are kept."""
+"""The open chat's stop list and avoid list, their preview, and the lists that are kept."""

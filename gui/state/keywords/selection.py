@@ -32,6 +32,12 @@ def as_written(selected: str, source: str) -> str:
     return found[0] if found else selected
 
 
+def stands_alone(text: str, source: str) -> bool:
+    """Whether the text is somewhere in the source without being part of a longer word."""
+    pattern = rf"(?<![^\W_]){regex.escape(text)}(?![^\W_])"
+    return regex.search(pattern, source) is not None
+
+
 def _pattern_for(part: str) -> str:
     is_gap = not part.strip(_GAP_CHARACTERS)
     return _GAP_IN_SOURCE if is_gap else regex.escape(part)

@@ -71,6 +71,10 @@ class ModelState(QObject):
         self._refused_by_device: Choice | None = None
 
     @property
+    def is_on_server(self) -> bool:
+        return self.info is not None and bool(self.info.server)
+
+    @property
     def recent(self) -> list[str]:
         """The names of the models that were loaded last, the latest first."""
         return list(self._preferences.get(_RECENT_KEY, []))

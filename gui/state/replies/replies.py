@@ -6,43 +6,38 @@ to the worker, and `_on_event` puts each piece that comes back into the reply an
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from backend import CaesuraError, Chat, Finished, FinishReason, Message, Model, PromptProgress, Reply
+from backend import (
+    CaesuraError,
+    Chat,
+    Finished,
+    FinishReason,
+    Message,
+    Model,
+    PromptProgress,
+    Reply,
+    Settings,
+)
 from backend.chat.chat import latest_first, snapshot
-from backend.chat.events import Event
+from backend.chat.events import Event, Reasoning, Text
 from backend.errors import brief
 from backend.loading.defaults import settings_in_effect
 from gui.state.chats.chats import UNTITLED, Chats
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
+from gui.state.replies.active_reply import ActiveReply
 from gui.state.replies.draft import has_draft, return_to_draft
 from gui.state.replies.restore_point import RestorePoint
+from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.waiting_drafts import WaitingDrafts
 from gui.state.saving.saver import Saver
-from gui.worker import ReplyControl, Worker
+from gui.worker import Worker
 
-
-@dataclass
-class ActiveReply:
-    chat: Chat
-    message: Message
-    before: RestorePoint  # to go back to if the model refuses
-    control: ReplyControl = field(default_factory=ReplyControl)
-    progress: PromptProgress | None = None
-    is_stopping: bool = False  # the reply ends after the model's step, which can take a while
-    goes_on_after_stop: bool = False  # it was stopped only to be given other settings
-
-    @property
-    def should_go_on(self) -> bool:
-        """Asked once it has ended. The user may have stopped it too, or it may have ended by itself."""
-        ending = self.message.ending
-        was_cancelled = ending is not None and ending.reason is FinishReason.CANCELLED
-        is_last = self.chat.current_id == self.message.id
-        return self.goes_on_after_stop and not self.is_stopping and was_cancelled and is_last
+CANNOT_ANSWER_NOW = "A model on a server cannot be made to answer now."
 
 
 class Replies(QObject):
@@ -54,12 +49,19 @@ class Replies(QObject):
     needs_model = Signal()  # a draft is waiting, and no model is on its way
 
     def __init__(
-        self, worker: Worker, chats: Chats, model: ModelState, saver: Saver, notices: Notices
+        self,
+        worker: Worker,
+        chats: Chats,
+        model: ModelState,
+        starts: ReplyStarts,
+        saver: Saver,
+        notices: Notices,
     ) -> None:
         super().__init__()
         self._worker = worker
         self._chats = chats
         self._model = model
+        self._starts = starts
         self._saver = saver
         self._notices = notices
         self.active: ActiveReply | None = None
@@ -109,19 +111,25 @@ class Replies(QObject):
         self._announce_new_draft(chat)
         self._answer_last_message(chat, before)
 
-    def _answer_last_message(self, chat: Chat, before: RestorePoint) -> None:
-        workers_copy = snapshot(chat)
+    def _answer_last_message(self, chat: Chat, before: RestorePoint, start: str | None = None) -> None:
+        """Without `start`, it takes the one that is typed in the composer. An empty one leaves the chat's."""
+        typed_start = self._starts.take_typed(chat) if start is None else ""
+        own_start = start or typed_start
+        workers_copy = _snapshot_with_start(chat, own_start)
         message = chat.add("assistant")
-        self._start(ActiveReply(chat, message, before), lambda model: model.reply(workers_copy))
+        if own_start:
+            self._starts.note_own(chat, message)
+        active = ActiveReply(chat, message, before, typed_start)
+        self._start(active, workers_copy.settings, lambda model: model.reply(workers_copy))
 
-    def _start(self, active: ActiveReply, make_reply: Callable[[Model], Reply]) -> None:
+    def _start(self, active: ActiveReply, settings: Settings, make_reply: Callable[[Model], Reply]) -> None:
         """`make_reply` is called on the worker's thread."""
         info = self._model.info
         assert info is not None
         chat = active.chat
         self.active = active
         active.message.model = info.name
-        active.message.settings = settings_in_effect(info.reasoning.applied_to(chat.settings), info)
+        active.message.settings = settings_in_effect(info.reasoning.applied_to(settings), info)
         active.message.ending = None
 
         # The user's words are on disk before the model sees them.
@@ -141,6 +149,8 @@ class Replies(QObject):
             active.progress = event
         else:
             self._chats.record(active.chat, active.message)
+        if isinstance(event, Reasoning | Text):
+            active.clock.note_part(is_reasoning=isinstance(event, Reasoning))
         if isinstance(event, Finished):
             self._finish(active)
         self.streamed.emit(active.message)
@@ -170,6 +180,7 @@ class Replies(QObject):
         if removed and removed[0].role == "user":
             return_to_draft(chat, removed[0])
             self._announce_new_draft(chat)
+        self._starts.give_back(chat, active.typed_start)
         self.active = None
         changed = [active.message] if active.before.continued else []
         self._chats.record(chat, *changed, removed=removed)
@@ -183,16 +194,21 @@ class Replies(QObject):
 
     # Other ways to start a reply
 
-    def retry(self, message: Message) -> None:
-        """Writes another reply beside `message`, which is kept."""
+    def retry(self, message: Message, start: str | None = None) -> None:
+        """Writes another reply beside `message`, which is kept.
+
+        Without `start`, it takes the one in the composer, or else any that `message` alone was given.
+        """
         chat = self._chats.current
+        if start is None and not self._starts.typed:
+            start = self._starts.own_start_of(chat, message)
         question = next((other for other in latest_first(chat) if other.id == message.parent_id), None)
         if not question or question.role != "user":
             self._notices.say_why_not("There is no message to reply to just before this reply; type one.")
         elif self._prepare():
             before = RestorePoint.of(chat)
             chat.rewind(message)
-            self._answer_last_message(chat, before)
+            self._answer_last_message(chat, before, start)
 
     def answer(self) -> None:
         """Gets a reply for a branch that ends with the user's message."""
@@ -211,9 +227,10 @@ class Replies(QObject):
 
     def _continue_last_reply(self, chat: Chat) -> None:
         message = chat.messages[-1]
-        workers_copy = snapshot(chat)
-        before = RestorePoint.of(chat, continued=message)
-        self._start(ActiveReply(chat, message, before), lambda model: model.resume(workers_copy))
+        # If it was stopped in its reasoning, the start of its answer is still to come.
+        workers_copy = _snapshot_with_start(chat, self._starts.own_start_of(chat, message))
+        active = ActiveReply(chat, message, RestorePoint.of(chat, continued=message))
+        self._start(active, workers_copy.settings, lambda model: model.resume(workers_copy))
 
     def _prepare(self) -> bool:
         """Gives whether a reply can start. If not, the user is told why."""
@@ -240,6 +257,18 @@ class Replies(QObject):
             self._stop_waiting(self._chats.current)
         else:
             self._cancel_active()
+
+    def answer_now(self) -> None:
+        """Has the model close its reasoning."""
+        active = self.active
+        if not active or not active.is_thinking:
+            self._notices.say_why_not("The model is not reasoning just now.")
+        elif self._model.is_on_server:
+            self._notices.say_why_not(CANNOT_ANSWER_NOW)
+        else:
+            active.control.answer_now()
+            active.is_answer_asked = True
+            self.changed.emit()
 
     def stop_reasoning(self) -> None:
         """If the open chat's reply has not come to its answer, it is stopped and then continued.
@@ -313,6 +342,14 @@ class Replies(QObject):
         elif has_draft(chat):
             self._chats.collect_edits.emit()
             self._send_draft(chat)
+
+
+def _snapshot_with_start(chat: Chat, start: str) -> Chat:
+    """Without a start, the copy keeps the chat's."""
+    copy = snapshot(chat)
+    if start:
+        copy.settings = replace(chat.settings, start_with=start)
+    return copy
 
 
 def _refusal_topic(chat: Chat) -> str:

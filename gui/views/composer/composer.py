@@ -7,6 +7,7 @@ from gui.state.preferences.flags import ENTER_SENDS
 from gui.views.composer.attachments import DraftAttachments
 from gui.views.composer.context_gauge import ContextGauge
 from gui.views.composer.message_box import MessageBox
+from gui.views.composer.reply_start import ReplyStartRow
 from gui.views.widgets import (
     STRETCH,
     Button,
@@ -26,7 +27,9 @@ class Composer(QFrame):
         styled(self, "composer")
         self._state = state
         self.box = MessageBox("Message", state.preferences, can_attach=True)
-        self.setLayout(column(DraftAttachments(state), self.box, self._make_footer(), spacing=4, margins=8))
+        self._start_row: ReplyStartRow | None = None  # few messages have one, so it is made when needed
+        self._column = column(DraftAttachments(state), self.box, self._make_footer(), spacing=4, margins=8)
+        self.setLayout(self._column)
         self.setFocusProxy(self.box)
         self._connect_box()
         self._watch_state()
@@ -38,8 +41,20 @@ class Composer(QFrame):
 
         choose_files_to_open(self._state.preferences, self, "Attach files", self._state.draft.attach)
 
+    def ask_for_start(self) -> None:
+        self._start_row_now().open()
+
+    def _start_row_now(self) -> ReplyStartRow:
+        if self._start_row is None:
+            self._start_row = ReplyStartRow(self._state)
+            self._start_row.focus_given_up.connect(self.setFocus)
+            self._column.insertWidget(self._column.indexOf(self.box) + 1, self._start_row)
+            self._start_row.refresh()
+        return self._start_row
+
     def _make_footer(self) -> QLayout:
         attach = IconButton("paperclip", "Attach files", self.ask_for_files, size=32)
+        start = IconButton("ray-start-arrow", "Start the reply with…", self.ask_for_start, size=32)
         self._hint = ElidedLabel("hint")
         self._gauge = ContextGauge()
         self._send = Button("Send", self._state.replies.send, "primary")
@@ -47,7 +62,7 @@ class Composer(QFrame):
         self._stop.setToolTip("Esc")
         for button in (self._send, self._stop):
             button.setMinimumWidth(72)
-        return row(attach, self._hint, STRETCH, self._gauge, self._send, self._stop)
+        return row(row(attach, start, spacing=0), self._hint, STRETCH, self._gauge, self._send, self._stop)
 
     def _connect_box(self) -> None:
         state = self._state
@@ -72,6 +87,8 @@ class Composer(QFrame):
 
     def _show_draft(self) -> None:
         show_in_editor(self.box, self._state.chats.current.draft)
+        if self._state.starts.typed:
+            self._start_row_now()
         self._refresh_footer()
 
     def _refresh_footer(self) -> None:

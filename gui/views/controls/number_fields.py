@@ -7,6 +7,7 @@ from backend import CaesuraError
 from backend.chat.fields import fields_of
 from backend.chat.settings import RANGES
 from gui.state.app import AppState
+from gui.state.replies.summaries import spelled
 from gui.views.widgets import STRETCH, column, error_label, label, row, show_text
 
 _MEANINGS = {
@@ -16,12 +17,18 @@ _MEANINGS = {
     "min_p": "Drop tokens under this share of the likeliest; 0 is off",
     "seed": "The same seed gives the same reply",
     "max_tokens": "The longest reply, in tokens",
+    "thinking_budget": "The reasoning is closed after this many tokens, and the answer begins",
     "context_length": "The most tokens that the model sees, the reply included",
     "repetition_penalty": "Divides the score of every token used before; 1 is off",
     "frequency_penalty": "Lowers a token for each time that it was used; 0 is off",
     "presence_penalty": "Lowers a token once if it was used at all; 0 is off",
 }
-_WHEN_UNSET = {"seed": "Random", "max_tokens": "No limit", "context_length": "Auto"}
+_WHEN_UNSET = {
+    "seed": "Random",
+    "max_tokens": "No limit",
+    "thinking_budget": "No limit",
+    "context_length": "Auto",
+}
 
 
 class NumberFields(QWidget):
@@ -54,7 +61,7 @@ class NumberFields(QWidget):
     def _show_values(self) -> None:
         settings = self._chats.current.settings
         for name, field in self._fields.items():
-            field.setText(_spelled(getattr(settings, name)))
+            field.setText(spelled(getattr(settings, name)))
         self._error.hide()
 
     def _show_defaults(self) -> None:
@@ -64,7 +71,7 @@ class NumberFields(QWidget):
             defaults = fields_of(info.defaults) | {"context_length": info.context_length}
         usual_word = "Off" if info else "Auto"
         for name, field in self._fields.items():
-            field.setPlaceholderText(_spelled(defaults.get(name)) or _WHEN_UNSET.get(name, usual_word))
+            field.setPlaceholderText(spelled(defaults.get(name)) or _WHEN_UNSET.get(name, usual_word))
 
     def _commit(self) -> None:
         edited = {name: field.text() for name, field in self._fields.items() if field.isModified()}
@@ -78,7 +85,3 @@ class NumberFields(QWidget):
             problem = str(error)
         self._show_values()
         show_text(self._error, problem)
-
-
-def _spelled(value: float | None) -> str:
-    return "" if value is None else str(value).removesuffix(".0")

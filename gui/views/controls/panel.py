@@ -1,44 +1,86 @@
-"""Puts the right-hand panel together."""
+"""Puts the right-hand panel together.
 
-from PySide6.QtCore import Qt
+The stop list is at the top and the repetition switch is fixed at the bottom. All else folds away between.
+"""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea
 
 from gui.state.app import AppState
-from gui.views.controls.keywords.editor import StopEditor
+from gui.state.replies.summaries import SAMPLING
+from gui.views.controls.keywords.editors import AvoidEditor, StopEditor
 from gui.views.controls.number_fields import NumberFields
 from gui.views.controls.penalties import Penalties
-from gui.views.controls.prompt import SystemPrompt
+from gui.views.controls.presets_menu import PresetsMenu
+from gui.views.controls.prompt import ChatStart, SystemPrompt
 from gui.views.controls.reasoning import ReasoningControls
 from gui.views.controls.repetition import RepetitionControls
-from gui.views.widgets import STRETCH, Fold, column, frame, rule
+from gui.views.controls.section import Section
+from gui.views.controls.shape import ShapeControls
+from gui.views.widgets import STRETCH, MenuButton, column, frame, rule
 
-_SAMPLING = ("temperature", "top_k", "top_p", "min_p", "seed", "max_tokens", "context_length")
+# In pixels.
+_HEIGHT_WITHOUT_KEYWORDS = 470  # with every section folded
+_WINDOW_HEIGHT_FOR_OPEN_PROMPT = 720
+_LAYOUT_WAIT_MS = 30  # a section that opens has its height only once its texts have wrapped
 
 
 class ControlsPanel(QFrame):
     def __init__(self, state: AppState) -> None:
         super().__init__()
-        stop_editor = StopEditor(state)
-        reasoning = ReasoningControls(state)
-        sampling = Fold("Sampling", NumberFields(state, _SAMPLING))
-        penalties = Fold("Classic penalties", Penalties(state))
-        content = column(
-            stop_editor,
-            rule(),
-            RepetitionControls(state),
-            rule(),
-            reasoning,
-            SystemPrompt(state),
-            column(sampling, penalties, spacing=0),
-            STRETCH,
-            spacing=16,
-            margins=(16, 8, 16, 16),
-        )
+        self._stop_editor = StopEditor(state)
+        sections = self._make_sections(state)
+        for section in sections:
+            section.opened.connect(partial(self._bring_into_view_soon, section))
+        folds = column(*sections, spacing=0)
+        content = column(self._stop_editor, rule(), folds, STRETCH, spacing=4, margins=(16, 8, 16, 4))
 
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroller.setWidget(frame(content))
-        self.setLayout(column(scroller))
-        self.setFocusProxy(stop_editor)
-        reasoning.refresh()  # only now, since without a parent it would open as a window of its own
+        self._scroller = QScrollArea(widgetResizable=True)
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._scroller.setWidget(frame(content))
+        repetition = column(RepetitionControls(state), margins=(16, 8, 16, 12))
+        self.setLayout(column(self._scroller, rule(), repetition, spacing=0))
+
+    def focus_stop_list(self) -> None:
+        self._stop_editor.setFocus()
+        self._scroller.verticalScrollBar().setValue(0)
+
+    def focus_avoid_list(self) -> None:
+        self._avoid.focus_content()
+        self._bring_into_view_soon(self._avoid)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._stop_editor.fit_list_to(self.height() - _HEIGHT_WITHOUT_KEYWORDS)
+
+    def open_prompt_if_it_fits(self, window_height: int) -> None:
+        if window_height >= _WINDOW_HEIGHT_FOR_OPEN_PROMPT:
+            self._prompt.set_open(True)
+
+    def _make_sections(self, state: AppState) -> list[Section]:
+        summaries = state.summaries
+        presets = MenuButton("Presets", PresetsMenu(state.presets, self))
+        self._avoid = Section(state, "Avoid phrases", AvoidEditor, summaries.of_avoid)
+        self._prompt = Section(state, "System prompt", SystemPrompt, summaries.of_system_prompt, presets)
+        return [
+            self._avoid,
+            self._prompt,
+            Section(state, "Start with", ChatStart, summaries.of_start),
+            Section(state, "Shape", ShapeControls, summaries.of_shape),
+            Section(state, "Thinking", ReasoningControls, summaries.of_thinking),
+            Section(state, "Sampling", partial(NumberFields, names=SAMPLING), summaries.of_sampling),
+            Section(state, "Classic penalties", Penalties, summaries.of_penalties),
+        ]
+
+    def _bring_into_view_soon(self, section: Section) -> None:
+        QTimer.singleShot(_LAYOUT_WAIT_MS, self, partial(self._bring_into_view, section))
+
+    def _bring_into_view(self, section: Section) -> None:
+        """Scrolls no further than it must. Of a section that is too tall, the top shows."""
+        bar = self._scroller.verticalScrollBar()
+        bottom_in_view = section.geometry().bottom() - self._scroller.viewport().height()
+        bar.setValue(min(max(bar.value(), bottom_in_view), section.y()))

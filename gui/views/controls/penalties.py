@@ -3,10 +3,9 @@
 from PySide6.QtWidgets import QFrame
 
 from gui.state.app import AppState
+from gui.state.replies.summaries import PENALTIES
 from gui.views.controls.number_fields import NumberFields
 from gui.views.widgets import Switch, column, label, row
-
-_PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
 
 
 class Penalties(QFrame):
@@ -15,7 +14,7 @@ class Penalties(QFrame):
         self._chats = state.chats
         self._count_prompt = Switch("Penalise the prompt too")
         count_prompt = row(label("Count the prompt and earlier turns", wrap=True), self._count_prompt)
-        self.setLayout(column(NumberFields(state, _PENALTIES), count_prompt))
+        self.setLayout(column(NumberFields(state, PENALTIES), count_prompt))
 
         self._count_prompt.clicked.connect(lambda is_on: self._chats.change_settings(penalize_prompt=is_on))
         self._chats.opened.connect(self._refresh)

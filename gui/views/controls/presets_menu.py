@@ -23,7 +23,7 @@ class PresetsMenu(QMenu):
         for name in self._presets.saved.items:
             add_action(self, literal(name), partial(self._presets.use, name))
         self.addSeparator()
-        add_action(self, "Save the prompt, stops and sampling as…", self._ask_to_save)
+        add_action(self, "Save all of this panel as…", self._ask_to_save)
         self._deletions.add_to(self)
 
     def _ask_to_save(self) -> None:

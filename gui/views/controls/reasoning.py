@@ -1,13 +1,16 @@
-"""The reasoning switch and the levels of effort, each only for a model that has it."""
+"""The budget for reasoning, and the switch and the levels of effort of a model that has them."""
 
 from PySide6.QtWidgets import QFrame
 
 from backend.chat.settings import EFFORTS, Effort
 from gui.state.app import AppState
+from gui.views.controls.number_fields import NumberFields
+from gui.views.controls.server_note import ServerNote
 from gui.views.widgets import STRETCH, Segments, Switch, column, label, row
 
 _SWITCH_NAME = "Think before answering"
 _EFFORT_NAME = "Reasoning effort"
+_ABOUT_THE_BUDGET = "A model that reasons is brought to its answer after this many tokens."
 _AUTO = "auto"  # offered where the model's own level is not known, as on a server
 _LEVELS: dict[str, Effort | None] = {_AUTO: None, **{effort: effort for effort in EFFORTS}}
 
@@ -16,21 +19,29 @@ class ReasoningControls(QFrame):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self._reasoning = state.reasoning
-        self._heading = label(kind="heading")
+        self._heading = label()
         self._switch = Switch("Reasoning first")
         self._hint = label(kind="hint", wrap=True)
         self._effort = Segments(list(_LEVELS), lambda level: self._reasoning.set_effort(_LEVELS[level]))
         self._effort.setAccessibleName(_EFFORT_NAME)
         self._effort.setToolTip(_EFFORT_NAME)
-        self.setLayout(column(row(self._heading, STRETCH, self._switch), self._hint, self._effort))
+        heading = row(self._heading, STRETCH, self._switch)
+        budget = column(
+            NumberFields(state, ("thinking_budget",)),
+            label(_ABOUT_THE_BUDGET, "hint", wrap=True),
+            ServerNote(state.model, "A budget"),
+            spacing=4,
+        )
+        self.setLayout(column(heading, self._hint, self._effort, budget))
 
         self._switch.clicked.connect(self._reasoning.switch)
-        self._reasoning.changed.connect(self.refresh)
+        self._reasoning.changed.connect(self._refresh)
+        self._refresh()
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         reasoning = self._reasoning
         choices = reasoning.choices
-        self.setVisible(choices.has_switch or bool(choices.efforts))
+        self._heading.setVisible(choices.has_switch or bool(choices.efforts))
         self._heading.setText(_SWITCH_NAME if choices.has_switch else _EFFORT_NAME)
         self._switch.setVisible(choices.has_switch)
         self._switch.setChecked(reasoning.is_on)

@@ -18,8 +18,11 @@ class RepetitionControls(QWidget):
         self._switch = Switch("Reduce repetition")
         self._hint = label(kind="hint", wrap=True)
         self._strength = Segments(STRENGTHS, self._set_strength)
-        heading = row(label("Reduce repetition", "heading"), STRETCH, self._switch)
-        self.setLayout(column(heading, self._hint, self._strength, _make_highlight_row(state)))
+        title = label("Reduce repetition", "heading")
+        for widget in (title, self._switch):
+            widget.setToolTip(_WHAT_IT_DOES)
+        heading = row(title, STRETCH, self._switch)
+        self.setLayout(column(heading, self._hint, self._strength, _make_highlight_row(state), spacing=4))
 
         self._switch.clicked.connect(lambda is_on: self._chats.change_settings(reduce_repetition=is_on))
         self._chats.opened.connect(self._refresh)
@@ -37,6 +40,7 @@ class RepetitionControls(QWidget):
 
         settings = self._chats.current.settings
         self._switch.setChecked(settings.reduce_repetition)
+        self._hint.setVisible(settings.reduce_repetition)
         self._strength.select(settings.repetition_strength)
         self._strength.setVisible(settings.reduce_repetition)
 

@@ -5,15 +5,19 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from backend import Message
+from backend.transcripts.documents.json_answers import as_code_block, is_json
 from gui.state.app import AppState
 from gui.state.preferences.flags import HIGHLIGHT_REPEATS
 from gui.state.replies.repeats import repeats_in
+from gui.state.replies.thinking import summary_of_reasoning
 from gui.views.dialogs.common import show_text_dialog
+from gui.views.transcript.detours import DetoursCard
 from gui.views.transcript.markdown_view import MarkdownView
 from gui.views.transcript.message import MessageView
 from gui.views.transcript.reply_activity import ReplyActivity
 from gui.views.transcript.reply_extras import Extras, extras_for, make_extras
 from gui.views.transcript.reply_footer import ReplyFooter
+from gui.views.transcript.retry_dialog import ask_for_start_and_retry
 from gui.views.widgets import Fold, add_action, discard, frame, has_focus_within, row
 from gui.views.widgets.marks import Span, marked
 
@@ -21,12 +25,12 @@ from gui.views.widgets.marks import Span, marked
 class _Reasoning(Fold):
     def __init__(self) -> None:
         text = MarkdownView("Reasoning")
-        super().__init__("Reasoning", frame(row(text, margins=12), "card"))
+        super().__init__("Reasoning", frame(row(text, margins=12), "card"), keeps_end=True)
         self.text = text
 
 
 class ReplyView(MessageView):
-    """From top to bottom: reasoning, text, extras, and the activity or, when that is over, the footer."""
+    """From top to bottom: reasoning, text, extras, and the activity or else the footer and the detours."""
 
     text: MarkdownView
 
@@ -34,14 +38,16 @@ class ReplyView(MessageView):
         super().__init__(state, message)
         # Most replies have neither reasoning nor extras, so those are made when they are needed.
         self._reasoning: _Reasoning | None = None
+        self._detours: DetoursCard | None = None
         self._extras = Extras()
         self._extra_widgets: list[QWidget] = []
 
         self.text = MarkdownView("Reply")
         self.text.menu_opening.connect(self._offer_selection_as_keyword)
         self.text.drawn.connect(self.show_marks)
-        self._activity = ReplyActivity(state.replies, message)
+        self._activity = ReplyActivity(state, message)
         self._footer = ReplyFooter(state, message, self._tools)
+        self._footer.detours_toggled.connect(lambda: self._show_detours(self._detours is None))
         for part in (self.text, self._activity, self._footer):
             self._body.addWidget(part)
         self.refresh()
@@ -54,12 +60,13 @@ class ReplyView(MessageView):
     def refresh(self) -> None:
         is_streaming = self._is_streaming
         self._show_reasoning()
-        self.text.show_markdown(self.message.text, is_streaming)
+        self._show_text(is_streaming)
         self._show_extras()
         self._activity.setVisible(is_streaming)
         self._footer.setVisible(not is_streaming)
         if is_streaming:
             self._activity.refresh()
+            self._show_detours(False)
         else:
             self._footer.refresh()
         super().refresh()
@@ -68,7 +75,7 @@ class ReplyView(MessageView):
         """Called for each event of a reply. Most only lengthen the answer, and need no whole `refresh`."""
         is_mid_answer = self.message.ending is None and not self.text.isHidden()
         if is_mid_answer and not self._activity.shows_progress:
-            self.text.show_markdown(self.message.text, streaming=True)
+            self._show_text(is_streaming=True)
             self._activity.refresh()
         else:
             self.refresh()
@@ -78,11 +85,28 @@ class ReplyView(MessageView):
         if not self._is_streaming or self.text.extraSelections():
             super().show_marks()
 
+    def _show_text(self, is_streaming: bool) -> None:
+        text = self.message.text
+        settings = self.message.settings
+        is_shaped = settings is not None and settings.schema is not None
+        # Any other reply may begin like JSON and go on as prose, so it is judged when it is whole.
+        if (is_shaped or not is_streaming) and is_json(text, was_asked_for=is_shaped):
+            text = as_code_block(text, is_growing=is_streaming)
+        self.text.show_markdown(text, is_streaming)
+
+    def _show_detours(self, are_shown: bool) -> None:
+        discard(self._detours)
+        self._detours = DetoursCard(self.message) if are_shown else None
+        if self._detours:
+            self._body.addWidget(self._detours)
+
     def _show_reasoning(self) -> None:
         if self.message.reasoning and not self._reasoning:
             self._reasoning = _Reasoning()
             self._reasoning.opened.connect(self._show_reasoning)
             self._body.insertWidget(0, self._reasoning)
+        if self._reasoning:
+            self._reasoning.show_summary(summary_of_reasoning(self.message, self._state.replies.active))
         if self._reasoning and self._reasoning.is_open:
             self._reasoning.text.show_markdown(self.message.reasoning, self._is_streaming)
 
@@ -110,12 +134,17 @@ class ReplyView(MessageView):
 
     def _offer_selection_as_keyword(self, menu: QMenu) -> None:
         selected = self.text.selected_text()
-        add_keyword = partial(self._state.stop_list.add_selection, selected, self.message)
+        stop = partial(self._state.stop_list.add_selection, selected, self.message.text)
+        caveat = ", but not those of a server's model" if self._state.model.is_on_server else ""
+        avoid = partial(self._state.avoid_list.add_selection, selected, self.message.text, caveat)
         menu.addSeparator()
-        add_action(menu, "Stop here from now on", add_keyword, enabled=bool(selected.strip(" ")))
+        add_action(menu, "Stop here from now on", stop, enabled=bool(selected.strip(" ")))
+        add_action(menu, "Avoid this from now on", avoid, enabled=bool(selected.strip()))
 
     def _fill_menu(self, menu: QMenu) -> None:
         state = self._state
+        retry = partial(ask_for_start_and_retry, self.window(), state, self.message)
+        add_action(menu, "Retry with a start…", retry, enabled=state.replies.can_start)
         inspect = partial(state.inspector.switch_on_for, self.message)
         add_action(menu, "Inspect tokens", inspect, enabled=state.replies.can_start)
         add_action(menu, "Show the prompt", self._show_prompt, enabled=state.model.info is not None)

@@ -1,23 +1,36 @@
 """The line under a reply that says what the model is doing."""
 
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame
 
 from backend import Message
-from gui.state.replies.replies import Replies
-from gui.views.widgets import STRETCH, label, progress_bar, row, show_progress
+from gui.state.app import AppState
+from gui.state.replies.active_reply import ActiveReply
+from gui.state.replies.replies import CANNOT_ANSWER_NOW
+from gui.state.replies.thinking import describe_seconds
+from gui.views.widgets import STRETCH, Button, ElidedLabel, label, progress_bar, row, show_progress
 
 _HEIGHT = 28  # that of the footer which takes its place, so that the text does not jump
+_TICK_MS = 500
 
 
 class ReplyActivity(QFrame):
-    def __init__(self, replies: Replies, message: Message) -> None:
+    def __init__(self, state: AppState, message: Message) -> None:
         super().__init__()
-        self._replies = replies
+        self._replies = state.replies
+        self._model = state.model
         self._message = message
         self._label = label(kind="hint")
         self._bar = progress_bar("Reading the prompt", width=120)
-        self.setLayout(row(self._label, self._bar, STRETCH))
+        self._answer_now = Button("Answer now", self._replies.answer_now, "link")
+        self._why_not = ElidedLabel("hint", CANNOT_ANSWER_NOW)
+        self._why_not.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        # The button is at the far end, where the growing time does not move it.
+        self.setLayout(row(self._label, self._bar, STRETCH, self._why_not, self._answer_now))
         self.setFixedHeight(_HEIGHT)
+        # The time goes on between the tokens of a slow model.
+        self._tick = QTimer(self, singleShot=True, interval=_TICK_MS)
+        self._tick.timeout.connect(self.refresh)
 
     @property
     def shows_progress(self) -> bool:
@@ -25,12 +38,30 @@ class ReplyActivity(QFrame):
 
     def refresh(self) -> None:
         active = self._replies.active
-        progress = active.progress if active else None
+        if not active or active.message is not self._message:
+            return
+        progress = active.progress
         if progress and progress.done < progress.total:
             self._label.setText(f"Reading {progress.done:,} of {progress.total:,} tokens")
             show_progress(self._bar, progress.done, progress.total)
             self._bar.setVisible(progress.done > 0)
         else:
-            is_thinking = self._message.reasoning and not self._message.text
-            self._label.setText("Thinking…" if is_thinking else "Writing…")
+            self._label.setText(_describe(active))
             self._bar.setVisible(False)
+        self._show_answer_now(active)
+        if active.is_thinking:
+            self._tick.start()
+
+    def _show_answer_now(self, active: ActiveReply) -> None:
+        is_on_server = self._model.is_on_server
+        self._why_not.setVisible(active.is_thinking and is_on_server)
+        self._answer_now.setVisible(active.is_thinking)
+        self._answer_now.setEnabled(not (is_on_server or active.is_answer_asked or active.is_stopping))
+
+
+def _describe(active: ActiveReply) -> str:
+    if not active.is_thinking:
+        return "Writing…"
+    if active.is_answer_asked:
+        return "Coming to the answer…"
+    return f"Thinking… {describe_seconds(active.reasoning_seconds)}"

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QBoxLayout, QFrame, QSizePolicy
 
 from backend import Finished, FinishReason, Message
-from backend.chat.endings import describe_ending
+from backend.chat.endings import describe_ending, describe_steering
 from gui.state.app import AppState
 from gui.state.models.labels import short_name
 from gui.views.widgets import Button, ElidedLabel, IconButton, row, show_text
@@ -15,6 +15,8 @@ _NO_DECIMALS_FROM = 10  # tokens a second
 
 
 class ReplyFooter(QFrame):
+    detours_toggled = Signal()
+
     def __init__(self, state: AppState, message: Message, tools: QBoxLayout) -> None:
         """`tools` holds the buttons that every message has, the last of which is More."""
         super().__init__()
@@ -22,12 +24,14 @@ class ReplyFooter(QFrame):
         self._message = message
         self._ending = ElidedLabel()
         self._continue = Button("Continue", state.replies.resume, "link")
+        self._steered = Button("", self.detours_toggled.emit, "link")
+        self._steered.setToolTip("Show or hide where, and from what")
         self._retry = IconButton("refresh", "Retry", partial(state.replies.retry, message))
         tools.insertWidget(tools.count() - 1, self._retry)
         self._speed = ElidedLabel("hint")
         self._speed.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 
-        line = row(self._ending, self._continue, tools, self._speed, spacing=4)
+        line = row(self._ending, self._continue, self._steered, tools, self._speed, spacing=4)
         line.setAlignment(self._ending, Qt.AlignmentFlag.AlignVCenter)
         # The speed gets only the room that the others leave.
         line.setStretchFactor(self._speed, 1)
@@ -43,7 +47,10 @@ class ReplyFooter(QFrame):
 
         ending = message.ending
         words = describe_ending(ending) if _is_ending_worth_telling(message) else ""
-        show_text(self._ending, words, "stop-chip" if ending and ending.hit else "hint")
+        show_text(self._ending, words, _look_of(ending))
+        steering = describe_steering(ending) if ending else ""
+        self._steered.setText(steering)
+        self._steered.setVisible(bool(steering))
         if ending and ending.first_token_seconds is not None:
             self._show_speed(ending)
 
@@ -61,6 +68,14 @@ class ReplyFooter(QFrame):
         name = self._message.model or ""
         loaded = self._state.model.info
         return "" if loaded and loaded.name == name else short_name(name)
+
+
+def _look_of(ending: Finished | None) -> str:
+    if ending and ending.hit:
+        return "stop-chip"
+    if ending and ending.reason is FinishReason.NO_WAY_ROUND:
+        return "warning-chip"
+    return "hint"
 
 
 def _is_ending_worth_telling(message: Message) -> bool:

@@ -3,7 +3,7 @@
 The parts that nearly every view uses are listed here. The others are imported from their own modules.
 """
 
-from gui.views.widgets.buttons import Button, CopyButton, Fold, IconButton, MenuButton
+from gui.views.widgets.buttons import Button, CopyButton, IconButton, MenuButton
 from gui.views.widgets.editors import (
     SearchField,
     fit_to_lines,
@@ -12,6 +12,7 @@ from gui.views.widgets.editors import (
     show_in_editor,
     typed_text,
 )
+from gui.views.widgets.fold import Fold
 from gui.views.widgets.labels import (
     ElidedLabel,
     app_logo,

@@ -10,17 +10,20 @@ MOST_CHARACTERS = 320_000
 
 
 class BoundedTextBox(TextBox):
+    most_characters = MOST_CHARACTERS
+
     def has_room_for(self, text: str) -> bool:
         """Whether the text could be pasted over what is selected."""
         cursor = self.textCursor()
         replaced = cursor.selectionEnd() - cursor.selectionStart()
-        return self.document().characterCount() - replaced + len(text) <= MOST_CHARACTERS
+        return self.document().characterCount() - replaced + len(text) <= self.most_characters
 
     def insertFromMimeData(self, data: QMimeData) -> None:
         text = data.text()
         if self.has_room_for(text):
             super().insertFromMimeData(data)
             return
-        refusal = f"This box takes {MOST_CHARACTERS:,} characters, and that has {len(text):,}; paste a part."
+        most = self.most_characters
+        refusal = f"This box takes {most:,} characters, and that has {len(text):,}; paste a part."
         below_cursor = self.mapToGlobal(self.cursorRect().bottomLeft())
         QToolTip.showText(below_cursor, plain_tooltip(refusal), self)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu, QPushButton, QToolButton, QWidget
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu, QPushButton, QToolButton
 
 from gui.theme import theme
-from gui.views.widgets.layout import column, styled
+from gui.views.widgets.layout import styled
 from gui.views.widgets.menus import show_menu
 
 _USUAL_SIZE = 28  # of an icon button, in pixels
@@ -77,26 +77,3 @@ class MenuButton(Button):
         super().__init__(text, kind="flat", icon="chevron-down")
         self.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # puts the icon after the text
         self.clicked.connect(lambda: show_menu(menu, self))
-
-
-class Fold(QWidget):
-    """A heading that shows and hides what is under it."""
-
-    opened = Signal()
-
-    def __init__(self, title: str, content: QWidget) -> None:
-        super().__init__()
-        self._content = content
-        self._heading = Button(title, self._toggle, "section", icon="chevron-right")
-        self.setLayout(column(self._heading, content))
-        content.hide()
-
-    @property
-    def is_open(self) -> bool:
-        return not self._content.isHidden()
-
-    def _toggle(self) -> None:
-        self._content.setHidden(self.is_open)
-        self._heading.set_icon("chevron-down" if self.is_open else "chevron-right")
-        if self.is_open:
-            self.opened.emit()

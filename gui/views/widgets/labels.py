@@ -71,8 +71,10 @@ def _shortened(text: str) -> str:
 class ElidedLabel(QLabel):
     """One line that gives up its end when there is no room. The tooltip then has all of it."""
 
-    def __init__(self, kind: str = "", text: str = "") -> None:
+    def __init__(self, kind: str = "", text: str = "", *, keeps_end: bool = False) -> None:
+        """With `keeps_end`, it gives up its start instead."""
         super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
+        self._elide_mode = Qt.TextElideMode.ElideLeft if keeps_end else Qt.TextElideMode.ElideRight
         styled(self, kind)
         self._whole_text = ""
         self._details = ""
@@ -107,7 +109,7 @@ class ElidedLabel(QLabel):
 
     def _fit(self) -> None:
         room = self.width() - self._padding()
-        shown = self.fontMetrics().elidedText(self._whole_text, Qt.TextElideMode.ElideRight, room)
+        shown = self.fontMetrics().elidedText(self._whole_text, self._elide_mode, room)
         super().setText(shown)
         tooltip = self._details
         if not tooltip and shown != self._whole_text:

@@ -89,7 +89,7 @@ class Segments(QFrame):
         self._buttons: dict[str, Button] = {}
         group = QButtonGroup(self)
         for choice in choices:
-            button = Button(choice.capitalize(), partial(choose, choice), "segment")
+            button = Button(choice[0].upper() + choice[1:], partial(choose, choice), "segment")
             button.setCheckable(True)
             group.addButton(button)
             self._buttons[choice] = button

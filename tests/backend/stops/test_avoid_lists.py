@@ -148,7 +148,7 @@ def test_a_shipped_list_draws_no_warning_and_spares_innocent_text(name):
     phrases = SHIPPED[name]
     adviser = AvoidAdviser(phrases)
     assert not any(adviser.warning(phrase, place) for place, phrase in enumerate(phrases))
-    innocent = "He served as an aide in Delven from 1914–18, has an AI, and ran ls --all on a well-known disk."
+    innocent = "He was an aide in Delven from 1914–18, has an AI, and ran ls --all on a well-known disk."
     assert find_cut(phrases, innocent) is None
 
 

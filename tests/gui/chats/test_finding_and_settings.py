@@ -87,7 +87,7 @@ def test_a_preset_brings_back_the_prompt_stops_and_sampling(launch):
     app.click("Sampling")
     app.type("Top-p", "0.5")
     wanted = app.state.chats.current.settings
-    app.pick("Presets", "Save the prompt, stops and sampling as…")
+    app.pick("Presets", "Save all of this panel as…")
     app.type("Name", "Terse")
     app = launch()
     app.click("New chat")

@@ -1,8 +1,7 @@
 import json
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
 from backend import StopKeyword
 from gui.state.keywords import preview
@@ -78,11 +77,7 @@ def test_stop_here_from_now_on_takes_the_models_own_spelling(scripted):
     app.ask("Hi")
     view = app.find("Reply")
     view.setTextCursor(view.document().find("Final note:"))
-    QApplication.sendEvent(
-        view.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), QPoint())
-    )
-    app.menu("Stop here from now on")
-    view.findChild(QMenu).close()
+    app.context_menu(view, "Stop here from now on")
     assert texts(app) == ["Final** note:"]
     app.click("Undo")
     assert texts(app) == []
@@ -150,8 +145,11 @@ def test_end_tokens_are_listed_and_can_be_added(scripted):
 
 
 def test_the_reasoning_switch_shows_only_where_the_template_has_one(scripted):
-    assert scripted("").all("Reasoning first") == []
+    app = scripted("")
+    app.unfold("Thinking")
+    assert app.all("Reasoning first") == []
     app = scripted("ok", tokenizer=byte_tokenizer(CHATML + "{{ '/no_think' if enable_thinking is false }}"))
+    app.unfold("Thinking")
     app.click("Reasoning first")
     app.ask("Hi")
     assert app.model.engine.last_prompt.endswith("/no_think")

@@ -13,7 +13,9 @@ SWITCH = "Reasoning first"
 def app_with(scripted):
     def start(name, *scripts):
         tokenizer = TEMPLATES[name].model("").engine.vocabulary.tokenizer
-        return scripted(*scripts, tokenizer=tokenizer)
+        app = scripted(*scripts, tokenizer=tokenizer)
+        app.unfold("Thinking")
+        return app
 
     return start
 
@@ -110,6 +112,7 @@ def test_a_servers_effort_can_be_left_to_it(launch, server):
     server.scripts += [["One"], ["Two"]]
     app = launch()
     app.load(server.name)
+    app.unfold("Thinking")
     assert app.find("Auto").isChecked()
     for level in ("Low", "Auto"):
         app.click(level)

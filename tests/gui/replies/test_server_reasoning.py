@@ -8,6 +8,7 @@ def test_reasoning_that_the_servers_template_opened_moves_out_of_the_answer(laun
     server.scripts.append(["Two and two.\n", was_shown, "</think>", "\n\nIt is 4."])
     app = launch()
     app.load(server.name)
+    app.unfold("Thinking")
     app.find("Reasoning first")
     app.type("Message", "Hi")
     app.until(lambda: app.replies() == ["Two and two."])

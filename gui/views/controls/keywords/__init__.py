@@ -1,1 +1,1 @@
-"""The stop editor."""
+"""The keyword editor, which serves both the stop list and the avoid list."""

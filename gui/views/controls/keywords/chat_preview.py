@@ -1,4 +1,4 @@
-"""Shows where the keyword that is being typed would have cut this chat's replies."""
+"""Shows where the keyword that is being typed would have hit this chat's replies."""
 
 from itertools import islice
 
@@ -10,6 +10,7 @@ from backend.chat.chat import latest_first
 from backend.stops.advice import Cut
 from backend.stops.notation import visible
 from gui.state.app import AppState
+from gui.state.keywords.kinds import ListKind
 from gui.state.keywords.preview import MOST_REPLIES, Trial, Trials
 from gui.theme import theme
 from gui.views.widgets import column, label, show_text, styled
@@ -24,13 +25,14 @@ _AFTER_MATCH = 10
 
 
 class ChatPreview(QFrame):
-    def __init__(self, state: AppState) -> None:
+    def __init__(self, state: AppState, kind: ListKind) -> None:
         super().__init__()
         styled(self, "inset")
         self._chats = state.chats
+        self._verb = kind.would_have_done
         self._trials = Trials(state.worker, self._show)
         self._summary = label(kind="hint", wrap=True)
-        self._snippets = TextView("Where it would have cut", font_scale=0.9)
+        self._snippets = TextView(f"Where it would have {self._verb}", font_scale=0.9)
         self.setLayout(column(self._summary, self._snippets, spacing=4, margins=8))
 
     def try_keyword(self, keyword: StopKeyword | None) -> None:
@@ -50,7 +52,7 @@ class ChatPreview(QFrame):
         if trial.error:
             show_text(self._summary, trial.error, "error")
         else:
-            show_text(self._summary, _summarize(trial), "hint")
+            show_text(self._summary, _summarize(trial, self._verb), "hint")
 
         self._snippets.clear()
         cursor = QTextCursor(self._snippets.document())
@@ -62,15 +64,15 @@ class ChatPreview(QFrame):
         self.show()
 
 
-def _summarize(trial: Trial) -> str:
+def _summarize(trial: Trial, verb: str) -> str:
     are_all_replies = trial.is_whole and trial.tried < MOST_REPLIES
     if trial.tried == 1:
-        verb = "would have cut" if trial.cuts else "would not have cut"
+        would = "would" if trial.cuts else "would not"
         which = "this chat's reply" if are_all_replies else "the last reply"
-        return f"It {verb} {which}."
+        return f"It {would} have {verb} {which}."
     count = len(trial.cuts) or "none"
     which = "this chat's" if are_all_replies else "the last"
-    return f"It would have cut {count} of {which} {trial.tried} replies."
+    return f"It would have {verb} {count} of {which} {trial.tried} replies."
 
 
 def _write_snippet(cursor: QTextCursor, cut: Cut) -> None:

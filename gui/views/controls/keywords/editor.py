@@ -1,58 +1,56 @@
-"""Puts the stop editor together, and gives advice on the keyword that is being typed."""
+"""Puts the editor of one list together, and gives advice on the keyword that is being typed."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from backend import CaesuraError, StopKeyword
 from backend.stops.keyword import MAX_KEYWORD_LENGTH
 from gui.state.app import AppState
+from gui.state.keywords.library import KeywordLibrary
 from gui.theme import theme
 from gui.views.controls.keywords.chat_preview import ChatPreview
-from gui.views.controls.keywords.end_tokens import EndTokens
 from gui.views.controls.keywords.keyword_list import KeywordList
 from gui.views.controls.keywords.lists_menu import ListsMenu
 from gui.views.controls.keywords.new_keyword import NewKeywordForm
 from gui.views.controls.keywords.try_box import TryBox
 from gui.views.widgets import STRETCH, Fold, IconButton, MenuButton, column, label, row, show_text
 
-_EXPLANATION = "A reply ends just before any of these, in any letter case. \\n is a line break."
 
-
-class StopEditor(QWidget):
-    def __init__(self, state: AppState) -> None:
+class KeywordEditor(QWidget):
+    def __init__(
+        self, state: AppState, library: KeywordLibrary, title: QWidget, explanation: str, last_row: QWidget
+    ) -> None:
         super().__init__()
         self._state = state
-        self._stops = state.stop_list
-        self._undo = IconButton("undo", "Undo keyword change", self._stops.undo, size=24)
-        self._redo = IconButton("redo", "Redo keyword change", self._stops.redo, size=24)
-        self._list = KeywordList(self._stops)
-        self._form = NewKeywordForm(self._stops)
+        chat_list = library.chat_list
+        self._chat_list = chat_list
+        kind = chat_list.kind
+        self._undo = IconButton("undo", f"Undo {kind.noun} change", chat_list.undo, size=24)
+        self._redo = IconButton("redo", f"Redo {kind.noun} change", chat_list.redo, size=24)
+        lists = MenuButton("Lists", ListsMenu(state, library, self))
+        lists.setAccessibleName(f"Lists of {kind.plural}")
+        self._explanation = label(explanation, "hint", wrap=True)
+        title.setToolTip(explanation)
+        self._list = KeywordList(chat_list)
+        self._form = NewKeywordForm(chat_list)
         self._advice = label(wrap=True)
-        self._preview = ChatPreview(state)
-        self._try_box = TryBox(state)
-        self.setLayout(self._make_layout())
+        self._preview = ChatPreview(state, kind)
+        self._try_box = TryBox(state, chat_list)
+
+        heading = row(title, STRETCH, self._undo, self._redo, lists, spacing=0)
+        folds = column(Fold("Try it on any text", self._try_box), last_row, spacing=0)
+        parts = (heading, self._explanation, self._list, self._form, self._advice, self._preview, folds)
+        self.setLayout(column(*parts, spacing=4))
         self.setFocusProxy(self._form)
 
         self._connect_parts()
         self._watch_state()
         self._refresh()
 
-    def _make_layout(self) -> QLayout:
-        lists = MenuButton("Lists", ListsMenu(self._state, self))
-        heading = row(label("Stop keywords", "heading"), STRETCH, self._undo, self._redo, lists, spacing=0)
-        try_it = Fold("Try it on any text", self._try_box)
-        end_tokens = Fold("End tokens", EndTokens(self._state))
-        return column(
-            heading,
-            label(_EXPLANATION, "hint", wrap=True),
-            self._list,
-            self._form,
-            self._advice,
-            self._preview,
-            column(try_it, end_tokens, spacing=0),
-        )
+    def fit_list_to(self, height: int) -> None:
+        self._list.fit_to(height)
 
     def _connect_parts(self) -> None:
         self._list.typed.connect(self._advise_on_edit)
@@ -77,8 +75,9 @@ class StopEditor(QWidget):
 
     def _refresh(self) -> None:
         self._list.refresh(self._form.sought())
-        self._undo.setEnabled(self._stops.can_undo)
-        self._redo.setEnabled(self._stops.can_redo)
+        self._explanation.setVisible(not self._chat_list.keywords)  # the rows need its room
+        self._undo.setEnabled(self._chat_list.can_undo)
+        self._redo.setEnabled(self._chat_list.can_redo)
         self._advise(self._form.keyword)
 
     def _add(self) -> None:
@@ -89,13 +88,13 @@ class StopEditor(QWidget):
             self._show_refusal(str(error))
 
     def _advise_on_edit(self, place: int, text: str) -> None:
-        self._advise(lambda: replace(self._stops.keywords[place], text=text), place)
+        self._advise(lambda: replace(self._chat_list.keywords[place], text=text), place)
 
     def _advise(self, make_keyword: Callable[[], StopKeyword | None], place: int | None = None) -> None:
         """Says what is wrong with a keyword that is still being typed, and shows where it would cut."""
         try:
             keyword = make_keyword()
-            warning = self._stops.warning(keyword, place) if keyword else ""
+            warning = self._chat_list.warning(keyword, place) if keyword else ""
             show_text(self._advice, warning, "warning")
         except CaesuraError as error:
             keyword = None
@@ -108,5 +107,6 @@ class StopEditor(QWidget):
         show_text(self._advice, reason, "error")
 
     def _refuse_long_paste(self) -> None:
-        reason = f"A stop keyword can have at most {MAX_KEYWORD_LENGTH:,} characters; paste less."
+        noun = self._chat_list.kind.noun
+        reason = f"A {noun} can have at most {MAX_KEYWORD_LENGTH:,} characters; paste less."
         show_text(self._advice, reason, "error")

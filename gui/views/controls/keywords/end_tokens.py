@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 from backend import CaesuraError
 from backend.stops.notation import visible
 from gui.state.app import AppState
+from gui.state.keywords.end_tokens import add_end_token, remove_end_token
 from gui.views.widgets import IconButton, column, discard, error_label, frame, label, row, show_text
 
 
@@ -60,7 +61,7 @@ class EndTokens(QWidget):
         return [self._make_row(token, label("the model's own", "hint")) for token in sorted(info.end_tokens)]
 
     def _make_added_row(self, token: int) -> QWidget:
-        remove = partial(self._state.stop_list.remove_token, token)
+        remove = partial(remove_end_token, self._state.chats, token)
         return self._make_row(token, IconButton("close", "Remove token", remove, size=22))
 
     def _make_row(self, token: int, on_the_right: QWidget) -> QWidget:
@@ -70,7 +71,7 @@ class EndTokens(QWidget):
 
     def _add(self) -> None:
         try:
-            self._state.stop_list.add_token(self._field.text(), self._state.model.info)
+            add_end_token(self._state.chats, self._field.text(), self._state.model.info)
         except CaesuraError as error:
             show_text(self._error, str(error))
         else:

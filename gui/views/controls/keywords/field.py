@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QValidator
 from PySide6.QtWidgets import QLineEdit
 
 from backend.stops.notation import editable, visible
-from gui.state.keywords.stop_list import StopList
+from gui.state.keywords.chat_keywords import ChatKeywords
 from gui.state.keywords.typing_in import read_typed
 from gui.views.widgets import is_enter
 
@@ -34,10 +34,10 @@ class KeywordField(QLineEdit):
     typed = Signal(bool)  # whether several lines have just been pasted
     overflowed = Signal(str)  # a paste that is too long to show, and is not in the field
 
-    def __init__(self, name: str, stops: StopList) -> None:
+    def __init__(self, name: str, chat_list: ChatKeywords) -> None:
         super().__init__(maxLength=_NO_LIMIT)
         self.setAccessibleName(name)
-        self._stops = stops
+        self._chat_list = chat_list
         self._text_before_typing = ""
         guard = _LengthGuard(self)
         guard.refused.connect(self.overflowed, Qt.ConnectionType.QueuedConnection)
@@ -57,11 +57,11 @@ class KeywordField(QLineEdit):
         if is_enter(event) and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.insert(visible("\n"))
         elif event.matches(QKeySequence.StandardKey.Undo) and is_untouched:
-            self._stops.undo()
+            self._chat_list.undo()
         elif event.matches(QKeySequence.StandardKey.Undo):
             self._undo_typing()
         elif event.matches(QKeySequence.StandardKey.Redo) and is_untouched:
-            self._stops.redo()
+            self._chat_list.redo()
         else:
             super().keyPressEvent(event)
 

@@ -5,11 +5,13 @@ import time
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from gui.state.keywords.stop_list import StopList
+from gui.state.keywords.chat_keywords import ChatKeywords
 from gui.views.controls.keywords.keyword_row import KeywordRow
 from gui.views.widgets import Button, column, discard
 
 _FIRST_ROWS = 8
+_FEWEST_FIRST_ROWS = 3  # where there is little room
+_ROW_HEIGHT = 30
 _MORE_ROWS = 32
 _WARNING_SECONDS = 0.05  # spent on warnings at a time; the other rows get theirs after the next frame
 
@@ -22,11 +24,12 @@ class KeywordList(QWidget):
 
     more_asked = Signal()
 
-    def __init__(self, stops: StopList) -> None:
+    def __init__(self, chat_list: ChatKeywords) -> None:
         super().__init__()
-        self._stops = stops
+        self._chat_list = chat_list
         self._rows: list[KeywordRow] = []
-        self._most_rows = _FIRST_ROWS
+        self._first_rows = _FIRST_ROWS
+        self._added_rows = 0  # by "Show more"
         self._sought = ""
         self._more = Button("Show more", self._ask_for_more, "flat")
         self._column = column(spacing=2)
@@ -41,7 +44,15 @@ class KeywordList(QWidget):
 
     def shorten(self) -> None:
         """Takes back what "Show more" did, from the next `refresh` on."""
-        self._most_rows = _FIRST_ROWS
+        self._added_rows = 0
+
+    def fit_to(self, height: int) -> None:
+        """Shows fewer rows at first, if that is all the room there is."""
+        rows = min(max(height // _ROW_HEIGHT, _FEWEST_FIRST_ROWS), _FIRST_ROWS)
+        if rows != self._first_rows:
+            self.commit_texts()
+            self._first_rows = rows
+            self._show_rows()
 
     def commit_texts(self) -> None:
         for keyword_row in list(self._rows):  # a copy, since an edit can change the rows
@@ -49,16 +60,16 @@ class KeywordList(QWidget):
 
     def _ask_for_more(self) -> None:
         self.commit_texts()
-        self._most_rows += _MORE_ROWS
+        self._added_rows += _MORE_ROWS
         self.more_asked.emit()
 
     def _show_rows(self) -> None:
         matching = self._matching_places()
-        places = matching[-self._most_rows :]
+        places = matching[-(self._first_rows + self._added_rows) :]
         self._set_row_count(len(places))
-        hits = self._stops.hits()
+        hits = self._chat_list.hits()
         for keyword_row, place, warning in zip(self._rows, places, self._warnings(places), strict=True):
-            keyword_row.show_keyword(place, hits[self._stops.keywords[place].text], warning)
+            keyword_row.show_keyword(place, hits[self._chat_list.keywords[place].text], warning)
 
         unshown = len(matching) - len(places)
         self._more.setText(f"{unshown:,} more: show some, or type to find")
@@ -66,8 +77,8 @@ class KeywordList(QWidget):
         self.setVisible(bool(places))
 
     def _matching_places(self) -> list[int]:
-        keywords = self._stops.keywords
-        if len(keywords) <= _FIRST_ROWS or not self._sought:
+        keywords = self._chat_list.keywords
+        if len(keywords) <= self._first_rows or not self._sought:
             return list(range(len(keywords)))
         return [place for place, keyword in enumerate(keywords) if self._sought in keyword.text.casefold()]
 
@@ -75,7 +86,7 @@ class KeywordList(QWidget):
         while len(self._rows) > count:
             discard(self._rows.pop())
         while len(self._rows) < count:
-            keyword_row = KeywordRow(self._stops)
+            keyword_row = KeywordRow(self._chat_list)
             keyword_row.typed.connect(self.typed)
             keyword_row.refused.connect(self.refused)
             keyword_row.overflowed.connect(self.overflowed)
@@ -90,5 +101,5 @@ class KeywordList(QWidget):
             if time.perf_counter() > deadline:
                 self._next_pass.start()
                 break
-            warnings[index] = self._stops.warning(self._stops.keywords[place], place)
+            warnings[index] = self._chat_list.warning(self._chat_list.keywords[place], place)
         return warnings

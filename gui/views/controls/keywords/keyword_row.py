@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QAbstractButton, QLayout, QWidget
 
 from backend import CaesuraError, StopKeyword
-from gui.state.keywords.stop_list import StopList
+from gui.state.keywords.chat_keywords import ChatKeywords
 from gui.views.controls.keywords.field import KeywordField
 from gui.views.widgets import IconButton, Switch, Toggle, column, label, plain_tooltip, row, show_text, styled
 
@@ -20,8 +20,8 @@ class _Option(NamedTuple):
 
 # By the field of `StopKeyword` that each sets.
 _OPTIONS = {
-    "match_case": _Option("Aa", "Match case", "stop only at this exact letter case"),
-    "whole_word": _Option("W", "Whole word", "do not stop inside a longer word"),
+    "match_case": _Option("Aa", "Match case", "only this exact letter case"),
+    "whole_word": _Option("W", "Whole word", "not inside a longer word"),
     "regex": _Option(
         ".*", "Pattern", r"a regular expression, such as Step \d+; a match can have 256 characters"
     ),
@@ -41,16 +41,17 @@ class KeywordRow(QWidget):
     refused = Signal(str)  # why an edit was not made
     overflowed = Signal()
 
-    def __init__(self, stops: StopList) -> None:
+    def __init__(self, chat_list: ChatKeywords) -> None:
         super().__init__()
-        self._stops = stops
+        self._chat_list = chat_list
+        kind = chat_list.kind
         self._place = 0
         self._keyword = StopKeyword("?")  # until `show_keyword`
         self._has_new_text = False  # which is not in the list yet
 
-        self._field = styled(KeywordField("Keyword", stops), "inline")
-        self._toggles: dict[str, QAbstractButton] = {"enabled": Switch("Use this keyword", height=14)}
-        self._toggles |= {field_name: option_button(field_name) for field_name in _OPTIONS}
+        self._field = styled(KeywordField(kind.noun.capitalize(), chat_list), "inline")
+        self._toggles: dict[str, QAbstractButton] = {"enabled": Switch(f"Use this {kind.noun}", height=14)}
+        self._toggles |= {field_name: option_button(field_name) for field_name in kind.options}
         self._hits = label(kind="count")
         self._warning = label(kind="warning", wrap=True)
         self._warning.setContentsMargins(32, 0, 0, 0)
@@ -63,7 +64,7 @@ class KeywordRow(QWidget):
             toggle.clicked.connect(partial(self._on_toggled, field_name))
 
     def show_keyword(self, place: int, hits: int, warning: str) -> None:
-        keyword = self._stops.keywords[place]
+        keyword = self._chat_list.keywords[place]
         # Text that is being typed survives a change to this keyword's options, or to another keyword.
         keeps_typed_text = self._has_new_text and keyword.text == self._keyword.text
         if not keeps_typed_text:
@@ -89,14 +90,15 @@ class KeywordRow(QWidget):
 
     def _make_layout(self) -> QLayout:
         switch, *options = self._toggles.values()
-        remove = IconButton("close", "Remove keyword", lambda: self._stops.remove(self._place), size=22)
+        name = f"Remove {self._chat_list.kind.noun}"
+        remove = IconButton("close", name, lambda: self._chat_list.remove(self._place), size=22)
         line = row(switch, self._field, self._hits, *options, remove, spacing=1)
         return column(line, self._warning, spacing=0)
 
     def _show_hits(self, hits: int) -> None:
         show_text(self._hits, f"{hits:,}×" if hits else "")
         noun = "reply" if hits == 1 else "replies"
-        explanation = f"Stopped {hits:,} {noun} in this chat"
+        explanation = f"{self._chat_list.kind.has_done} {hits:,} {noun} in this chat"
         self._hits.setToolTip(explanation)
         self._hits.setAccessibleName(explanation)
 
@@ -109,6 +111,6 @@ class KeywordRow(QWidget):
 
     def _edit(self, field_name: str, value: object) -> None:
         try:
-            self._stops.edit(self._place, **{field_name: value})
+            self._chat_list.edit(self._place, **{field_name: value})
         except CaesuraError as error:
             self.refused.emit(str(error))

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QMenu, QWidget
 
 from gui.state.app import AppState
+from gui.state.keywords.library import KeywordLibrary
 from gui.views.controls.deletion_menu import DeletionMenu
 from gui.views.dialogs.common import ask_for_name
 from gui.views.dialogs.files import choose_file_to_open, choose_file_to_save
@@ -13,10 +14,11 @@ from gui.views.widgets import add_action, literal
 
 
 class ListsMenu(QMenu):
-    def __init__(self, state: AppState, parent: QWidget) -> None:
+    def __init__(self, state: AppState, library: KeywordLibrary, parent: QWidget) -> None:
         super().__init__(parent)
         self._state = state
-        self._library = state.stop_library
+        self._library = library
+        self._kind = library.chat_list.kind
         self._owner = parent
         self._deletions = DeletionMenu("Delete a saved list", self._library.saved, self)
         self._exports = QMenu("Export as", self)
@@ -24,8 +26,9 @@ class ListsMenu(QMenu):
 
     def _fill(self) -> None:
         self._state.chats.collect_edits.emit()
-        stops = self._state.stop_list
-        has_keywords = bool(stops.keywords)
+        chat_list = self._library.chat_list
+        plural = self._kind.plural
+        has_keywords = bool(chat_list.keywords)
         self.clear()
         self._add_lists(self._library.presets)
         self._add_lists(self._library.saved.items)
@@ -35,16 +38,16 @@ class ListsMenu(QMenu):
         self._deletions.add_to(self)
         self.addSeparator()
 
-        add_action(self, "Import keywords…", self._ask_to_import)
+        add_action(self, f"Import {plural}…", self._ask_to_import)
         self._fill_exports()
         self.addMenu(self._exports).setEnabled(has_keywords)
-        add_action(self, "Remove all keywords", partial(stops.replace_all, ()), enabled=has_keywords)
+        add_action(self, f"Remove all {plural}", partial(chat_list.replace_all, ()), enabled=has_keywords)
 
     def _fill_exports(self) -> None:
-        from backend.stops.lists.writing import FORMATS  # not needed until the menu opens
+        from gui.state.keywords.list_files import formats_for  # not needed until the menu opens
 
         self._exports.clear()
-        for format_name, list_format in FORMATS.items():
+        for format_name, list_format in formats_for(self._kind).items():
             export = partial(self._ask_to_export, format_name, list_format.file_name)
             add_action(self._exports, f"{list_format.label}…", export)
 
@@ -58,9 +61,9 @@ class ListsMenu(QMenu):
         switch = add_action(self, "Use this list for new chats", self._toggle_default, enabled=has_keywords)
         switch.setCheckable(True)
         switch.setChecked(library.is_default)
-        is_another_list_default = self._state.chats.default_settings.keywords and not library.is_default
-        if is_another_list_default:
-            add_action(self, "Start new chats without keywords", partial(library.make_default, False))
+        if library.is_another_list_default:
+            text = f"Start new chats without {self._kind.plural}"
+            add_action(self, text, partial(library.make_default, False))
 
     def _toggle_default(self) -> None:
         self._library.make_default(not self._library.is_default)
@@ -72,11 +75,12 @@ class ListsMenu(QMenu):
         def read(path: Path) -> None:
             self._library.import_file(path, choose_again=self._ask_to_import)
 
-        choose_file_to_open(self._state.preferences, self._owner, "Import keywords", read)
+        choose_file_to_open(self._state.preferences, self._owner, f"Import {self._kind.plural}", read)
 
     def _ask_to_export(self, format_name: str, file_name: str) -> None:
         def write(path: Path) -> None:
             choose_again = partial(self._ask_to_export, format_name, file_name)
             self._library.export_file(path, format_name, choose_again)
 
-        choose_file_to_save(self._state.preferences, self._owner, "Export keywords", file_name, write)
+        title = f"Export {self._kind.plural}"
+        choose_file_to_save(self._state.preferences, self._owner, title, file_name, write)

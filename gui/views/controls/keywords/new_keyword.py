@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from backend import StopKeyword
-from gui.state.keywords.stop_list import StopList
+from gui.state.keywords.chat_keywords import ChatKeywords
 from gui.state.keywords.typing_in import NewKeywords, typed_keyword
 from gui.views.controls.keywords.field import KeywordField
 from gui.views.controls.keywords.keyword_row import option_button
@@ -16,16 +16,18 @@ class NewKeywordForm(QWidget):
     submitted = Signal()
     overflowed = Signal()  # a paste was too long for a keyword, and was no list either
 
-    def __init__(self, stops: StopList) -> None:
+    def __init__(self, chat_list: ChatKeywords) -> None:
         super().__init__()
-        self._new = NewKeywords(stops)
-        self._field = KeywordField("Add a keyword", stops)
-        self._field.setPlaceholderText("Add a keyword…")
+        self._new = NewKeywords(chat_list)
+        self._kind = chat_list.kind
+        noun = self._kind.noun
+        self._field = KeywordField(f"Add a {noun}", chat_list)
+        self._field.setPlaceholderText(f"Add a {noun}…")
         self._field.setToolTip("Shift+Enter or \\n types a line break")
         self._as_pattern = option_button("regex")
         self._as_pattern.setAccessibleName("Add as a pattern")
-        add = IconButton("plus", "Add keyword", self.submitted.emit, size=32)
-        self._accept = Button("Add keywords", self.submitted.emit, "primary")
+        add = IconButton("plus", f"Add {noun}", self.submitted.emit, size=32)
+        self._accept = Button(f"Add {self._kind.plural}", self.submitted.emit, "primary")
         self._decline = Button("Keep as one", self._decline_offer, "flat")
         self._offer = frame(row(self._accept, self._decline, spacing=4))
         self.setLayout(column(row(self._field, self._as_pattern, add, spacing=4), self._offer))
@@ -74,7 +76,8 @@ class NewKeywordForm(QWidget):
 
     def _show_offer(self) -> None:
         count = len(self._new.offered)
-        self._accept.setText("Add 1 keyword" if count == 1 else f"Add {count:,} keywords")
+        noun = self._kind.noun if count == 1 else self._kind.plural
+        self._accept.setText(f"Add {count:,} {noun}")
         self._decline.setText("Keep as one" if self._new.can_keep_whole else "Cancel")
         self._offer.setVisible(count > 0)
         self.changed.emit()

@@ -1,4 +1,4 @@
-"""A box for any text, which shows where the keywords would cut it."""
+"""A box for any text, which shows where the keywords would cut it, or steer it."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -6,6 +6,8 @@ from backend import StopKeyword
 from backend.stops.advice import Cut
 from backend.stops.notation import visible
 from gui.state.app import AppState
+from gui.state.keywords.chat_keywords import ChatKeywords
+from gui.state.keywords.kinds import AVOID, ListKind
 from gui.state.keywords.preview import LONGEST_TEXT, Trial, Trials
 from gui.theme import theme
 from gui.views.widgets import column, label, show_text, typed_text
@@ -16,9 +18,9 @@ _QUOTED_CHARACTERS = 60  # of a keyword
 
 
 class TryBox(QWidget):
-    def __init__(self, state: AppState) -> None:
+    def __init__(self, state: AppState, chat_list: ChatKeywords) -> None:
         super().__init__()
-        self._stops = state.stop_list
+        self._chat_list = chat_list
         self._trials = Trials(state.worker, self._show)
         self._being_typed: list[StopKeyword] = []
         self._box = BoundedTextBox(placeholderText="Type or paste any text…", tabChangesFocus=True)
@@ -41,20 +43,21 @@ class TryBox(QWidget):
     def _try(self) -> None:
         text = typed_text(self._box)
         if text:
-            self._trials.try_on([self._stops.keywords, self._being_typed], [text])
+            self._trials.try_on([self._chat_list.keywords, self._being_typed], [text])
         else:
             self._trials.cancel()
             self._result.hide()
 
     def _show(self, trial: Trial) -> None:
         text = typed_text(self._box)
+        kind = self._chat_list.kind
         if trial.cuts:
             keyword, cut = trial.cuts[0]
             mark_spans(self._box, text, _spans_of(cut, text))
-            result = _describe_hit(keyword)
+            result = _describe_hit(keyword, kind)
         else:
             mark_spans(self._box, text, [])
-            result = _describe_miss(text)
+            result = _describe_miss(text, kind)
         show_text(self._result, trial.error or result, "error" if trial.error else "hint")
 
 
@@ -64,12 +67,15 @@ def _spans_of(cut: Cut, text: str) -> list[Span]:
     return [(start, end, marked()), (end, len(text), marked("raised", "muted"))]
 
 
-def _describe_hit(keyword: StopKeyword) -> str:
+def _describe_hit(keyword: StopKeyword, kind: ListKind) -> str:
+    quoted = f"“{visible(keyword.text)[:_QUOTED_CHARACTERS]}”"
+    if kind is AVOID:
+        return f"{quoted} hits at the mark. From there on, the model would write something else."
     side = "after" if keyword.keep else "before"
-    return f"“{visible(keyword.text)[:_QUOTED_CHARACTERS]}” stops it {side} the mark. The grey part is cut."
+    return f"{quoted} stops it {side} the mark. The grey part is cut."
 
 
-def _describe_miss(text: str) -> str:
+def _describe_miss(text: str, kind: ListKind) -> str:
     if len(text) > LONGEST_TEXT:
-        return f"No keyword hits in the first {LONGEST_TEXT:,} characters."
-    return "No keyword hits."
+        return f"No {kind.noun} hits in the first {LONGEST_TEXT:,} characters."
+    return f"No {kind.noun} hits."

@@ -1,4 +1,4 @@
-"""Stop lists beyond the open chat: presets, the user's own, the default for new chats, and files."""
+"""Lists of one kind beyond the open chat: presets, the user's own, the default for new chats, and files."""
 
 from __future__ import annotations
 
@@ -10,13 +10,10 @@ from typing import TYPE_CHECKING
 
 import resources
 from backend import CaesuraError, Chat, StopKeyword
-from backend.files import write_text
-from backend.stops.folding import fold
 from backend.stops.lists.entries import as_plain_data, keyword_from
 from gui.state.chats.chats import Chats
-from gui.state.chats.defaults import DEFAULT_STOPS_KEY
 from gui.state.files.file_work import FILE_TOPIC, ChooseAgain, FileWork
-from gui.state.keywords.stop_list import KEYWORD_TOPIC, StopList
+from gui.state.keywords.chat_keywords import KEYWORD_TOPIC, ChatKeywords
 from gui.state.notices import Notice, Notices
 from gui.state.preferences.named_items import NamedItems
 from gui.state.preferences.preferences import Preferences
@@ -34,52 +31,65 @@ class _Import:
     choose_again: ChooseAgain
 
 
-class StopLibrary:
+class KeywordLibrary:
     def __init__(
-        self, stops: StopList, chats: Chats, preferences: Preferences, files: FileWork, notices: Notices
+        self,
+        keywords: ChatKeywords,
+        chats: Chats,
+        preferences: Preferences,
+        files: FileWork,
+        notices: Notices,
     ) -> None:
-        self._stops = stops
+        self.chat_list = keywords
+        self._kind = keywords.kind
         self._chats = chats
         self._preferences = preferences
         self._files = files
         self._notices = notices
-        self.saved = NamedItems("stop_lists", "list", preferences, notices)
+        self.saved = NamedItems(self._kind.saved_key, "list", preferences, notices)
 
     @cached_property
     def presets(self) -> dict[str, list[object]]:
-        return dict(json.loads((resources.FOLDER / "stop-presets.json").read_bytes()))
+        return dict(json.loads((resources.FOLDER / self._kind.presets_file).read_bytes()))
 
     @property
     def is_default(self) -> bool:
         """Whether new chats start with the open chat's keywords."""
-        keywords = self._stops.keywords
-        return bool(keywords) and keywords == self._chats.default_settings.keywords
+        keywords = self.chat_list.keywords
+        return bool(keywords) and keywords == self._default
+
+    @property
+    def is_another_list_default(self) -> bool:
+        return bool(self._default) and not self.is_default
+
+    @property
+    def _default(self) -> tuple[StopKeyword, ...]:
+        return self._kind.keywords_in(self._chats.default_settings)
 
     def use(self, entries: list[object]) -> None:
         """Adds a preset or a saved list to what the chat has."""
         try:
-            self._stops.add_all(map(keyword_from, entries))
+            self.chat_list.add_all(map(keyword_from, entries))
         except CaesuraError as error:
             self._notices.show_here(Notice(KEYWORD_TOPIC, str(error), is_error=True))
 
     def save_as(self, name: str) -> None:
-        self.saved.put(name, as_plain_data(self._stops.keywords))
+        self.saved.put(name, as_plain_data(self.chat_list.keywords))
 
     def make_default(self, on: bool) -> None:
-        keywords = self._stops.keywords if on else ()
-        self._preferences.set(DEFAULT_STOPS_KEY, as_plain_data(keywords))
-        text = "New chats now start with these keywords." if on else "New chats now start without keywords."
+        keywords = self.chat_list.keywords if on else ()
+        self._preferences.set(self._kind.default_key, as_plain_data(keywords))
+        which = "with these" if on else "without"
+        text = f"New chats now start {which} {self._kind.plural}."
         self._notices.show(Notice("default", text))
 
     def export_file(self, path: Path, format_name: str, choose_again: ChooseAgain) -> None:
-        keywords = self._stops.keywords
+        keywords = self.chat_list.keywords
 
         def write() -> str:
-            from backend.stops.lists.writing import write_stop_list
+            from gui.state.keywords.list_files import write_list
 
-            text, what_was_lost = write_stop_list(keywords, format_name)
-            write_text(path, text)
-            return what_was_lost
+            return write_list(self._kind, keywords, path, format_name)
 
         def confirm(what_was_lost: str) -> None:
             self._notices.show(Notice(FILE_TOPIC, f"Saved {path.name}. {what_was_lost}".strip()))
@@ -88,16 +98,18 @@ class StopLibrary:
 
     def import_file(self, path: Path, choose_again: ChooseAgain) -> None:
         request = _Import(path, self._chats.current, choose_again)
-        self._files.run(partial(_read, path), partial(self._add_imported, request), choose_again)
+        self._files.run(partial(self._read, path), partial(self._add_imported, request), choose_again)
 
     def _add_imported(self, request: _Import, file: StopFile) -> None:
         self._return_to(request.chat)
-        count_before = len(self._stops.keywords)
-        new_count = self._stops.add_all(file.keywords)
-        summary = f"Added {new_count:,} of the {len(file.keywords):,} keywords in {request.path.name}."
+        count_before = len(self.chat_list.keywords)
+        new_count = self.chat_list.add_all(file.keywords)
+        summary = (
+            f"Added {new_count:,} of the {len(file.keywords):,} {self._kind.plural} in {request.path.name}."
+        )
         text = " ".join([summary, *file.notes])
         if file.lost_quotes:
-            added = set(self._stops.keywords[count_before:])
+            added = set(self.chat_list.keywords[count_before:])
             keep_quotes = partial(self._import_again_with_quotes, request, added)
             notice = Notice(FILE_TOPIC, text, action_label="Keep the quotes", action=keep_quotes)
         else:
@@ -107,23 +119,18 @@ class StopLibrary:
     def _import_again_with_quotes(self, request: _Import, without_quotes: set[StopKeyword]) -> None:
         def swap_for(with_quotes: StopFile) -> None:
             self._return_to(request.chat)
-            self._stops.remove_all(without_quotes)
+            self.chat_list.remove_all(without_quotes)
             self._add_imported(request, with_quotes)
 
-        self._files.run(partial(_read, request.path, keep_quotes=True), swap_for, request.choose_again)
+        self._files.run(partial(self._read, request.path, keep_quotes=True), swap_for, request.choose_again)
 
     def _return_to(self, chat: Chat) -> None:
         """The user may have left the chat while its file was being read."""
         self._chats.open(chat.id)
         if self._chats.current is not chat:
-            raise CaesuraError("The chat that those keywords were for has been deleted; import them again.")
+            raise CaesuraError("The chat that the list was for has been deleted; import it again.")
 
+    def _read(self, path: Path, keep_quotes: bool = False) -> StopFile:
+        from gui.state.keywords.list_files import read_list
 
-def _read(path: Path, keep_quotes: bool = False) -> StopFile:
-    from backend.stops.lists.reading import read_stop_file
-
-    file = read_stop_file(path, keep_quotes)
-    # `fold` caches its results. Filling the cache here spares the window's thread that work.
-    for keyword in file.keywords:
-        fold(keyword.text, False)
-    return file
+        return read_list(self._kind, path, keep_quotes)

@@ -1,19 +1,18 @@
-"""Edits to the open chat's stop keywords and end tokens."""
+"""Edits to one of the open chat's two lists: its stop keywords, or its avoided phrases."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from backend import CaesuraError, Message, StopKeyword
+from backend import CaesuraError, Finished, StopKeyword
 from backend.chat.fields import last_by_identity
-from backend.chat.settings import TOKEN_ID
-from backend.loading.info import ModelInfo
-from backend.stops.advice import Adviser
+from backend.stops.keyword import as_keywords
 from backend.stops.notation import visible
 from gui.state.chats.chats import Chats
-from gui.state.keywords.selection import as_written
+from gui.state.keywords.kinds import AVOID, ListKind
+from gui.state.keywords.selection import as_written, stands_alone
 from gui.state.notices import Notice, Notices
 
 Keywords = tuple[StopKeyword, ...]
@@ -22,23 +21,23 @@ KEYWORD_TOPIC = "keyword"
 _UNDO_STEPS = 100
 _QUOTED_CHARACTERS = 60  # of a keyword, in a notice
 
-# Each row of the editor asks for its warning, and an adviser takes time to build for a long list.
-_adviser_for = last_by_identity(Adviser)
 
+class ChatKeywords:
+    """An edit raises `CaesuraError` for a keyword that cannot be used, and changes nothing."""
 
-class StopList:
-    """An edit raises `CaesuraError` for a keyword or a token that cannot be used, and changes nothing."""
-
-    def __init__(self, chats: Chats, notices: Notices) -> None:
+    def __init__(self, kind: ListKind, chats: Chats, notices: Notices) -> None:
+        self.kind = kind
         self._chats = chats
         self._notices = notices
+        # Each row of the editor asks for its warning, and an adviser takes time to build for a long list.
+        self._adviser_for = last_by_identity(kind.adviser)
         # By chat id: the lists that Undo and Redo lead to, the next one last.
         self._undo_stacks: dict[str, deque[Keywords]] = defaultdict(lambda: deque(maxlen=_UNDO_STEPS))
         self._redo_stacks: dict[str, list[Keywords]] = defaultdict(list)
 
     @property
     def keywords(self) -> Keywords:
-        return self._chats.current.settings.keywords
+        return self.kind.keywords_in(self._chats.current.settings)
 
     @property
     def can_undo(self) -> bool:
@@ -52,22 +51,22 @@ class StopList:
         """Advice on the keyword at this place in the list, or on one that is about to be added."""
         if place is None:
             place = len(self.keywords)
-        return _adviser_for(self.keywords).warning(keyword, place)
+        return self._adviser_for(self.keywords).warning(keyword, place)
 
     def hits(self) -> Counter[str]:
-        """How often each keyword has stopped a reply of this chat, by its text."""
+        """How often each keyword has stopped or steered a reply of this chat, by its text."""
         hits: Counter[str] = Counter()
         if not self.keywords:
             return hits  # which spares going through a long chat
         for message in self._chats.current.tree:
-            if message.ending and message.ending.keywords_hit:
-                hits.update(message.ending.keywords_hit)
+            if message.ending and (texts := self._hits_in(message.ending)):
+                hits.update(texts)
         return hits
 
     def add(self, keyword: StopKeyword) -> None:
-        has_an_equivalent = _adviser_for(self.keywords).is_duplicate(keyword, len(self.keywords))
+        has_an_equivalent = self._adviser_for(self.keywords).is_duplicate(keyword, len(self.keywords))
         if has_an_equivalent or keyword in self.keywords:
-            raise CaesuraError("That keyword is already in the list; type another.")
+            raise CaesuraError(f"That {self.kind.noun} is already in the list; type another.")
         self.replace_all((*self.keywords, keyword))
 
     def add_all(self, keywords: Iterable[StopKeyword]) -> int:
@@ -77,15 +76,15 @@ class StopList:
         self.replace_all((*self.keywords, *new))
         return len(new)
 
-    def add_selection(self, selected: str, message: Message) -> None:
-        """Makes a keyword of text that is selected in a reply. The outcome is shown, not raised."""
+    def add_selection(self, selected: str, source: str, caveat: str = "") -> None:
+        """Makes a keyword of text that is selected in `source`. The outcome is shown, not raised."""
         try:
-            keyword = StopKeyword(as_written(selected, message.text))
+            keyword = self._keyword_of(selected, source)
             self.add(keyword)
         except CaesuraError as error:
             self._notices.show_here(Notice(KEYWORD_TOPIC, str(error), is_error=True))
             return
-        text = f"Replies now stop at “{visible(keyword.text)[:_QUOTED_CHARACTERS]}”."
+        text = f"{self.kind.once_added} “{visible(keyword.text)[:_QUOTED_CHARACTERS]}”{caveat}."
         undo = partial(self.remove_all, {keyword})
         self._notices.show_here(Notice(KEYWORD_TOPIC, text, action_label="Undo", action=undo))
 
@@ -106,46 +105,38 @@ class StopList:
         if keywords == self.keywords:
             return
         chat = self._chats.current
-        replace(chat.settings, stops=keywords)  # raises for a list past the limits, before the stacks change
+        as_keywords(keywords)  # raises for a list past the limits, before the stacks change
         self._undo_stacks[chat.id].append(self.keywords)
         self._redo_stacks.pop(chat.id, None)
-        self._chats.change_settings(stops=keywords)
+        self._set(keywords)
 
     def undo(self) -> None:
         self._chats.collect_edits.emit()
         if self.can_undo:
             chat_id = self._chats.current.id
             self._redo_stacks[chat_id].append(self.keywords)
-            self._chats.change_settings(stops=self._undo_stacks[chat_id].pop())
+            self._set(self._undo_stacks[chat_id].pop())
 
     def redo(self) -> None:
         if self.can_redo:
             chat_id = self._chats.current.id
             self._undo_stacks[chat_id].append(self.keywords)
-            self._chats.change_settings(stops=self._redo_stacks[chat_id].pop())
+            self._set(self._redo_stacks[chat_id].pop())
 
-    def add_token(self, typed: str, model: ModelInfo | None) -> None:
-        """Takes an id, or the spelling of one of the model's special tokens."""
-        token = _token_id_of(typed, model)
-        if model and token in model.end_tokens:
-            raise CaesuraError("That is one of the model's own end tokens, which always apply; type another.")
-        if model and model.vocabulary_size and token >= model.vocabulary_size:
-            raise CaesuraError(f"This model's ids end at {model.vocabulary_size - 1:,}; type a smaller one.")
-        tokens = [*self._chats.current.settings.stop_tokens, token]
-        self._chats.change_settings(stop_tokens=list(dict.fromkeys(tokens)))
+    def remark(self, text: str) -> None:
+        self._notices.show_here(Notice(KEYWORD_TOPIC, text))
 
-    def remove_token(self, token: int) -> None:
-        tokens = self._chats.current.settings.stop_tokens
-        self._chats.change_settings(stop_tokens=[other for other in tokens if other != token])
+    def _set(self, keywords: Keywords) -> None:
+        self._chats.change_settings(**{self.kind.setting: keywords})
 
+    def _hits_in(self, ending: Finished) -> Collection[str]:
+        if self.kind is AVOID:
+            return {detour.phrase for detour in ending.detours}
+        return ending.keywords_hit
 
-def _token_id_of(typed: str, model: ModelInfo | None) -> int:
-    special_tokens = model.special_tokens if model else {}
-    for token, spelling in special_tokens.items():
-        if spelling == typed.strip():
-            return token
-    if not typed.strip().isdecimal():
-        raise CaesuraError(
-            "The loaded model has no such special token; pick one from the list, or type an id."
-        )
-    return int(TOKEN_ID.parse(typed) or 0)
+    def _keyword_of(self, selected: str, source: str) -> StopKeyword:
+        if self.kind is not AVOID:
+            return StopKeyword(as_written(selected, source))
+        # Someone who selects the word "art" does not mean to lose "start" as well.
+        text = as_written(selected.strip(), source)
+        return StopKeyword(text, whole_word=stands_alone(text, source))

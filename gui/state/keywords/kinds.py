@@ -1,0 +1,56 @@
+"""A chat has two lists of keywords, which are edited in the same way. This is where they differ."""
+
+from dataclasses import dataclass
+
+from backend import Settings, StopKeyword
+from backend.stops.advice import Adviser, AvoidAdviser
+from gui.state.chats.defaults import DEFAULT_AVOID_KEY, DEFAULT_STOPS_KEY
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ListKind:
+    setting: str  # the field of `Settings` that holds the list
+    options: tuple[str, ...]  # the fields of `StopKeyword` that mean something in it
+    adviser: type[Adviser]
+    presets_file: str  # in resources/
+    saved_key: str  # the preference that holds the user's named lists
+    default_key: str  # the preference that holds the list for new chats
+
+    noun: str  # what the user calls an item
+    has_done: str  # to a reply, by a match
+    would_have_done: str
+    once_added: str  # the start of a sentence that ends in a new item
+
+    @property
+    def plural(self) -> str:
+        return f"{self.noun}s"
+
+    def keywords_in(self, settings: Settings) -> tuple[StopKeyword, ...]:
+        keywords: tuple[StopKeyword, ...] = getattr(settings, self.setting)
+        return keywords
+
+
+STOPS = ListKind(
+    setting="stops",
+    options=("match_case", "whole_word", "regex", "keep"),
+    adviser=Adviser,
+    presets_file="stop-presets.json",
+    saved_key="stop_lists",
+    default_key=DEFAULT_STOPS_KEY,
+    noun="keyword",
+    has_done="Stopped",
+    would_have_done="cut",
+    once_added="Replies now stop at",
+)
+AVOID = ListKind(
+    setting="avoid",
+    options=("match_case", "whole_word", "regex"),
+    adviser=AvoidAdviser,
+    presets_file="avoid-presets.json",
+    saved_key="avoid_lists",
+    default_key=DEFAULT_AVOID_KEY,
+    noun="phrase",
+    has_done="Steered",
+    would_have_done="steered",
+    once_added="Replies now avoid",
+)

@@ -1,0 +1,42 @@
+"""The keyword editor as it is for each of the two lists."""
+
+from PySide6.QtWidgets import QWidget
+
+from gui.state.app import AppState
+from gui.views.controls.keywords.editor import KeywordEditor
+from gui.views.controls.keywords.end_tokens import EndTokens
+from gui.views.controls.server_note import ServerNote
+from gui.views.widgets import Fold, Switch, column, frame, label, row
+
+_ABOUT_STOPS = "A reply ends just before any of these, in any letter case. \\n is a line break."
+_ABOUT_AVOIDING = "The model goes back and says something else. Lists has some phrases to begin with."
+_IN_REASONING = "Avoid them in the reasoning too"
+
+
+class StopEditor(KeywordEditor):
+    def __init__(self, state: AppState) -> None:
+        title = label("Stop keywords", "heading")
+        end_tokens = Fold("End tokens", EndTokens(state))
+        super().__init__(state, state.stop_library, title, _ABOUT_STOPS, end_tokens)
+
+
+class AvoidEditor(QWidget):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._chats = state.chats
+        self._in_reasoning = Switch(_IN_REASONING, height=14)
+        switch_row = frame(row(label(_IN_REASONING, wrap=True), self._in_reasoning, margins=(0, 4, 0, 0)))
+        title = label("Never written", "muted")
+        editor = KeywordEditor(state, state.avoid_library, title, _ABOUT_AVOIDING, switch_row)
+        self.setLayout(column(ServerNote(state.model, "This list"), editor, spacing=4))
+        self.setFocusProxy(editor)
+
+        self._in_reasoning.clicked.connect(
+            lambda is_on: self._chats.change_settings(avoid_in_reasoning=is_on)
+        )
+        self._chats.opened.connect(self._refresh)
+        self._chats.settings_replaced.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._in_reasoning.setChecked(self._chats.current.settings.avoid_in_reasoning)
