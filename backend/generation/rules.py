@@ -69,4 +69,5 @@ def _repetition_guard(request: Request, prompt: Prompt, processor: ChatProcessor
         [request.settings.system_prompt, *questions],
         request.settings.repetition_strength,
         processor.grammar,
+        expects_json=request.settings.json_schema is not None,
     )

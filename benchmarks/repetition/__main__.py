@@ -3,7 +3,8 @@
 import argparse
 import json
 import tomllib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import cycle
@@ -16,7 +17,7 @@ from backend.chat.message import Role
 from backend.runtime.local_model import LocalModel
 from benchmarks.common import load
 from benchmarks.repetition.dry import DryEngine
-from benchmarks.repetition.measures import measure
+from benchmarks.repetition.measures import is_new_reply, measure
 
 Task = dict[str, Any]
 ARMS: dict[str, dict[str, Any]] = {
@@ -28,8 +29,9 @@ ARMS: dict[str, dict[str, Any]] = {
     "strong": {"reduce_repetition": True, "repetition_strength": "strong"},
 }
 MODES = {"greedy": Settings(temperature=0, max_tokens=160), "sampled": Settings(max_tokens=160)}
+PARTS = ("conversations", "kinds")
 _ROLES: tuple[Role, Role] = ("user", "assistant")
-_COPY_TOKENS = 96
+_SCRIPTED_TOKENS = 96
 _load = cache(load)
 
 
@@ -42,7 +44,8 @@ def tasks_of(file: str, half: str, most: int | None = None) -> Iterator[tuple[st
             yield f"{kind} {index + 1}", tasks[index]
 
 
-def run_task(model_name: str, arm: str, mode: str, task: Task) -> list[str]:
+def run_task(model_name: str, arm: str, mode: str, task: Task, is_scripted: bool) -> list[str]:
+    """In a scripted task, all turns but the last are given, the assistant's too."""
     parts = _load(model_name)
     if arm == "dry":
         parts = replace(parts, engine=DryEngine(parts.engine, parts.vocabulary))
@@ -50,12 +53,12 @@ def run_task(model_name: str, arm: str, mode: str, task: Task) -> list[str]:
     chat = Chat(settings=replace(MODES[mode], system_prompt=task.get("system", ""), **ARMS[arm]))
 
     questions = task["turns"]
-    is_copy_task = "wanted" in task  # then all turns but the last are given, the assistant's too
-    if is_copy_task:
+    start = task.get("start", "")
+    if is_scripted:
         for role, text in zip(cycle(_ROLES), questions[:-1]):
             chat.add(role, text)
         questions = questions[-1:]
-        chat.settings = replace(chat.settings, max_tokens=_COPY_TOKENS)
+        chat.settings = replace(chat.settings, max_tokens=_SCRIPTED_TOKENS, start_with=start)
 
     replies = []
     for seed, question in enumerate(questions):
@@ -64,7 +67,7 @@ def run_task(model_name: str, arm: str, mode: str, task: Task) -> list[str]:
         message = chat.messages[-1]
         if message.ending and message.ending.error:
             raise RuntimeError(message.ending.error)
-        replies.append(message.text)
+        replies.append(message.text.removeprefix(start))
     return replies
 
 
@@ -76,24 +79,53 @@ class ReplyFile:
         self._model_name = model_name
         self._replies: dict[str, list[str]] = json.loads(path.read_text()) if path.exists() else {}
 
-    def replies_to(self, arm: str, mode: str, name: str, task: Task) -> list[str]:
+    def replies_to(self, arm: str, mode: str, name: str, task: Task, is_scripted: bool = True) -> list[str]:
         key = f"{self._model_name} | {mode} | {arm} | {name}"
         if key not in self._replies:
-            self._replies[key] = run_task(self._model_name, arm, mode, task)
+            self._replies[key] = run_task(self._model_name, arm, mode, task, is_scripted)
             self._path.write_text(json.dumps(self._replies, indent=1))
         return self._replies[key]
 
 
-def report(file: ReplyFile, arm: str, mode: str, arguments: argparse.Namespace, dictionary: set[str]) -> None:
+def is_copied(task: Task, reply: str) -> bool:
+    return task["wanted"] in reply
+
+
+def is_varied(task: Task, reply: str) -> bool:
+    last_reply = task["turns"][-2]
+    return is_new_reply(reply, last_reply)
+
+
+def report_kinds(file: ReplyFile, arm: str, mode: str, half: str) -> None:
+    """How many tasks of each kind come out right."""
+    checks: dict[str, Callable[[Task, str], bool]] = {"structures.toml": is_copied, "habits.toml": is_varied}
+    results: dict[str, list[bool]] = defaultdict(list)
+    failed = []
+    for task_file, is_right in checks.items():
+        for name, task in tasks_of(task_file, half):
+            (reply,) = file.replies_to(arm, mode, name, task)
+            kind, _ = name.split()
+            results[kind].append(is_right(task, reply))
+            if not results[kind][-1]:
+                failed.append(name)
+
+    row = ", ".join(f"{kind} {sum(right)} of {len(right)}" for kind, right in results.items())
+    print(f"{mode}, {arm}: {row}", flush=True)
+    print(f"  wrong: {', '.join(failed)}", flush=True)
+
+
+def report_conversations(file: ReplyFile, arm: str, mode: str, arguments: argparse.Namespace) -> None:
+    dictionary = set(arguments.words.read_text("utf-8").lower().split())
     copies = list(tasks_of("copies.toml", arguments.half))
     failed = []
     for name, task in copies:
         (reply,) = file.replies_to(arm, mode, name, task)
-        if task["wanted"] not in reply:
+        if not is_copied(task, reply):
             failed.append(name)
 
     conversations = tasks_of("conversations.toml", arguments.half, arguments.most)
-    figures = measure([file.replies_to(arm, mode, name, task) for name, task in conversations], dictionary)
+    replies = [file.replies_to(arm, mode, name, task, is_scripted=False) for name, task in conversations]
+    figures = measure(replies, dictionary)
     row = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
     print(f"{mode}, {arm}: {row}, copies {len(copies) - len(failed)} of {len(copies)}", flush=True)
     print(f"  not copied: {', '.join(failed)}", flush=True)
@@ -106,15 +138,18 @@ def main() -> None:
     parser.add_argument("--half", choices=("tune", "report"), default="report")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=["off", "classic", "dry", "ours"])
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--most", type=int, help="conversations of each kind")
     parser.add_argument("--words", type=Path, default=Path("/usr/share/dict/american-english-large"))
     arguments = parser.parse_args()
 
-    dictionary = set(arguments.words.read_text("utf-8").lower().split())
     file = ReplyFile(arguments.replies, arguments.model)
     for mode in arguments.modes:
         for arm in arguments.arms:
-            report(file, arm, mode, arguments, dictionary)
+            if "conversations" in arguments.parts:
+                report_conversations(file, arm, mode, arguments)
+            if "kinds" in arguments.parts:
+                report_kinds(file, arm, mode, arguments.half)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from difflib import SequenceMatcher
 
 from benchmarks.common import Figures
 
@@ -11,6 +12,7 @@ _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 _SHORTEST_SENTENCE = 4  # words
 _LOOP_WORDS = 8
 _LOOP_ROUNDS = 3
+_BROKEN_CHARACTER = "\ufffd"
 
 
 def _words(text: str) -> Words:
@@ -42,6 +44,12 @@ def _share_seen_before(conversations: list[list[str]], split: Callable[[str], li
 
 def loops(reply: str) -> bool:
     return max(Counter(_runs(reply, _LOOP_WORDS)).values(), default=0) >= _LOOP_ROUNDS
+
+
+def is_new_reply(reply: str, earlier: str) -> bool:
+    """It says something, in whole characters, and has less than half of `earlier` in one stretch."""
+    shared = SequenceMatcher(None, reply.casefold(), earlier.casefold(), autojunk=False).find_longest_match()
+    return bool(reply.strip()) and _BROKEN_CHARACTER not in reply and shared.size < len(earlier) / 2
 
 
 def non_words(reply: str, dictionary: set[str]) -> list[str]:

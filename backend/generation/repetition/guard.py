@@ -1,18 +1,16 @@
 """The penalty for each step."""
 
-from collections import defaultdict
-from functools import lru_cache
-
 from backend.chat.settings import Strength
 from backend.engines.protocol import Penalty
 from backend.generation.grammar import OutputGrammar
 from backend.generation.known_grammars import DEFAULT_GRAMMAR
-from backend.generation.repetition.loops import LoopDetector
+from backend.generation.repetition.draft import Draft, DraftMark
 from backend.generation.repetition.phrases import Phrases, phrases_ending
-from backend.generation.repetition.requests import wanted_again
+from backend.generation.repetition.reader import Reading, read_text
+from backend.generation.repetition.spared import spared_triples, wants_refrain
+from backend.generation.repetition.spelling import spellings_of
 from backend.generation.repetition.strength import STRENGTH_FACTORS
-from backend.generation.repetition.words import START, Run, Word, WordReader, key_of
-from backend.generation.vocabulary import PARTIAL_CHARACTER, Vocabulary
+from backend.generation.vocabulary import Vocabulary
 
 # What a word loses for extending a repeated run of this many words. Each further use of a short run adds
 # as much again, so that a stock phrase is turned away at its start and not broken off at its end.
@@ -34,90 +32,88 @@ class RepetitionGuard:
         user_texts: list[str],
         strength: Strength = "normal",
         grammar: OutputGrammar = DEFAULT_GRAMMAR,
+        expects_json: bool = False,
     ) -> None:
         """The last of `user_texts` is the message that is being answered."""
-        self._vocabulary = vocabulary
-        self._tokens_by_key = _tokens_by_key(vocabulary)
+        self._spellings = spellings_of(vocabulary)
         self._strength = STRENGTH_FACTORS[strength]
-        self._reasoning_ends = grammar.closings
+        self._reasoning_ends = {closing.encode() for closing in grammar.closings}
+        self._expects_json = expects_json
+        self._wants_refrain = bool(user_texts) and wants_refrain(user_texts[-1])
 
-        question = user_texts[-1] if user_texts else ""
-        self._spared: set[Run] = set()  # each has two words, and the first token of a third
-        for text in [*user_texts, *wanted_again(question, replies)]:
-            for word in self._words_of(text):
-                self._spared.add((*word.before[-2:], word.head))
-                self._spared.add((START, word.before[-1], word.head))  # a reply may open with any two
+        readings = [read_text(reply, vocabulary) for reply in replies]
+        self._spared = spared_triples(vocabulary, replies, readings, user_texts)
+        self._earlier_phrases = _phrases_in(readings)
 
-        self._earlier_phrases = Phrases()
-        for reply in replies:
-            for word in self._words_of(reply):
-                self._earlier_phrases.add(word)
-        self._accepted: list[int] = []
-        self._forget_reply()
-
-    def take_back(self, count: int) -> None:
-        kept = self._accepted[: len(self._accepted) - count]
-        self._accepted = []
-        self._forget_reply()
-        for token in kept:
-            self.accept(token)
-
-    def _forget_reply(self) -> None:
-        self._reader = WordReader()
-        self._reply_phrases = Phrases()
-        self._loop = LoopDetector()
+        self._draft = Draft(expects_json)
+        self._marks: list[tuple[Draft, DraftMark]] = []  # before each token that was accepted
 
     def accept(self, token: int) -> None:
-        self._accepted.append(token)
-        pieces = self._vocabulary.pieces
-        piece = pieces[token] if token < len(pieces) else ""  # an output layer can be padded beyond them
-        if piece.strip() in self._reasoning_ends:
-            self._forget_reply()  # the answer may say what the reasoning found
-            return
+        self._marks.append((self._draft, self._draft.mark()))
+        token_bytes = self._spellings.bytes_of(token)
+        if token_bytes.strip() in self._reasoning_ends:
+            self._draft = Draft(self._expects_json)  # the answer may say what the reasoning found
+        else:
+            self._draft.add(token_bytes)
 
-        if word := self._reader.read(piece):
-            self._reply_phrases.add(word)
-        self._loop.advance(key_of(piece) or piece)
+    def take_back(self, count: int) -> None:
+        for _ in range(count):
+            self._draft, mark = self._marks.pop()
+            self._draft.rewind(mark)
 
     def penalty(self) -> Penalty:
+        words = self._draft.reader.words
+        pending = self._draft.reader.characters.pending
+        loop = self._draft.loop
+
         amounts = {}
         for head, amount in self._repeating_words().items():
-            for token, piece in self._tokens_by_key.get(head, ()):
-                if self._reader.starts_word(piece):
+            for token, text in self._spellings.tokens_for(head, pending):
+                if words.starts_word(text):
                     amounts[token] = amount * self._strength
 
-        for token, piece in self._tokens_by_key.get(self._loop.next_in_loop or "", ()):
-            is_inside_word = piece[:1].isalpha() and not self._reader.starts_word(piece)
-            if self._loop.is_stuck or not is_inside_word:
-                amounts[token] = _LOOP_PENALTY * max(1, self._strength)
+        if loop.next_in_loop:
+            for token, text in self._spellings.tokens_for(loop.next_in_loop, pending):
+                is_inside_word = text[:1].isalpha() and not words.starts_word(text)
+                if loop.is_stuck or not is_inside_word:
+                    amounts[token] = _LOOP_PENALTY * max(1, self._strength)
         return Penalty(amounts)
 
     def _repeating_words(self) -> dict[str, float]:
         """What each word that would repeat a phrase loses, by the key of its first token."""
-        has_looped = self._loop.has_looped  # after a loop, nothing is spared
-        if self._reader.code.in_code and not has_looped:
-            return {}
-
-        run = self._reader.run
+        has_looped = self._draft.loop.has_looped
+        run = self._draft.reader.words.run
         amounts: dict[str, float] = {}
-        for phrase in phrases_ending(run):
-            for known in (self._earlier_phrases, self._reply_phrases):
+        for known in self._phrases_to_avoid():
+            for phrase in phrases_ending(run):
                 for (head, is_small), uses in known.followers.get(phrase, {}).items():
                     if has_looped or (*run[-2:], head) not in self._spared:
                         amount = _amount(len(phrase), is_small, uses)
                         amounts[head] = max(amount, amounts.get(head, 0))
         return amounts
 
-    def _words_of(self, text: str) -> list[Word]:
-        vocabulary = self._vocabulary
-        reader = WordReader()
-        words = []
-        for token in vocabulary.encode(vocabulary.as_text(text)):
-            if word := reader.read(vocabulary.pieces[token]):
-                words.append(word)
-        if last_word := reader.finish():
-            words.append(last_word)
-        return words
+    def _phrases_to_avoid(self) -> list[Phrases]:
+        draft = self._draft
+        if draft.loop.has_looped:  # after a loop, nothing is spared
+            return [self._earlier_phrases, draft.phrases]
+        if draft.reader.in_code_or_data:
+            return []
+
+        # Until a label shows which lines are the refrain, any of them may be.
+        may_be_refrain = self._wants_refrain and not draft.chorus.has_seen_label
+        if may_be_refrain or draft.chorus.covers(draft.reader.line):
+            return [self._earlier_phrases]
+        return [self._earlier_phrases, draft.phrases]
+
+
+def _phrases_in(replies: list[Reading]) -> Phrases:
+    phrases = Phrases()
+    for reply in replies:
+        for line, words in reply:
+            for word in words:
+                phrases.add(word)
+            phrases.end_line(may_be_copied=line.is_data)
+    return phrases
 
 
 def _amount(phrase_length: int, is_small: bool, uses: int) -> float:
@@ -130,13 +126,3 @@ def _amount(phrase_length: int, is_small: bool, uses: int) -> float:
     if phrase_length <= _SHORT_RUN:
         amount *= min(uses, _MOST_USES)
     return amount
-
-
-@lru_cache(maxsize=1)
-def _tokens_by_key(vocabulary: Vocabulary) -> dict[str, list[tuple[int, str]]]:
-    """The tokens that spell the same but for case and spaces, each with its text."""
-    tokens = defaultdict(list)
-    for token, piece in enumerate(vocabulary.pieces):
-        if token not in vocabulary.control and PARTIAL_CHARACTER not in piece:
-            tokens[key_of(piece) or piece].append((token, piece))
-    return dict(tokens)

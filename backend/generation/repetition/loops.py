@@ -1,16 +1,32 @@
 """Notices a reply that goes round in circles, whatever it is made of."""
 
+from collections import defaultdict
+from typing import NamedTuple
+
+from backend.generation.repetition.spelling import Piece, key_of
+
 _ANCHOR_TOKENS = 4  # a stretch is noticed to repeat once this many tokens have
 _SHORTEST_LOOP = 32  # tokens
 
 
+class LoopMark(NamedTuple):
+    length: int
+    period: int
+    repeated: int
+    has_looped: bool
+
+
 class LoopDetector:
-    """A reply is looping once it has written the same stretch three times in a row, and at length."""
+    """A reply is looping once it has written the same stretch three times in a row, and at length.
+
+    The tokens of one character count as one.
+    """
 
     def __init__(self) -> None:
         self.has_looped = False
+        self._texts: list[str] = []  # without case and spaces
         self._keys: list[str] = []
-        self._last_seen: dict[tuple[str, ...], int] = {}  # the position after each anchor
+        self._seen_at: dict[tuple[str, ...], list[int]] = defaultdict(list)  # the positions after an anchor
         self._period = 0  # the length of the stretch that is being repeated, or 0
         self._repeated = 0  # how many tokens in a row equal the one a period earlier
 
@@ -31,17 +47,35 @@ class LoopDetector:
             return 2 * _ANCHOR_TOKENS
         return max(2 * self._period, _SHORTEST_LOOP)
 
-    def advance(self, key: str) -> None:
-        self._keys.append(key)
-        anchor = tuple(self._keys[-_ANCHOR_TOKENS:])
-        position = len(self._keys)
+    @property
+    def _anchor(self) -> tuple[str, ...]:
+        return tuple(self._texts[-_ANCHOR_TOKENS:])
 
-        if self._period and self._keys[-1 - self._period] == key:
+    def advance(self, piece: Piece) -> None:
+        text = key_of(piece.text)
+        self._texts.append(text)
+        self._keys.append(piece.key)
+        position = len(self._texts)
+        seen_at = self._seen_at[self._anchor]
+
+        if self._period and self._texts[-1 - self._period] == text:
             self._repeated += 1
         else:
-            self._period = position - self._last_seen.get(anchor, position)
+            self._period = position - seen_at[-1] if seen_at else 0
             self._repeated = _ANCHOR_TOKENS if self._period else 0
 
-        self._last_seen[anchor] = position
+        seen_at.append(position)
         if self._repeated >= self._threshold:
             self.has_looped = True
+
+    def mark(self) -> LoopMark:
+        return LoopMark(len(self._texts), self._period, self._repeated, self.has_looped)
+
+    def rewind(self, mark: LoopMark) -> None:
+        while len(self._texts) > mark.length:
+            self._seen_at[self._anchor].pop()
+            self._texts.pop()
+            self._keys.pop()
+        self._period = mark.period
+        self._repeated = mark.repeated
+        self.has_looped = mark.has_looped

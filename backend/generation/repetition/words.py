@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass
 
+import regex
+
+from backend.generation.repetition.spelling import Piece, opens_han_character
 from backend.stops.folding import is_unspaced
 
 LONGEST_RUN = 5
 START = "\0"  # stands before a text's first word, so that replies which open alike count as repeating
-_EDGE_MARKS = "\"'“”‘’«»*_`~.,;:!?…()[]{}<>—–-#"
-_SENTENCE_ENDS = frozenset(".!?\n*")
+_WIDE_MARKS = "。，、！？：；「」『』（）《》【】"
+_EDGE_MARKS = "\"'“”„‘’«»*_`~.,;:!?¡¿،؟।…()[]{}<>—–-#" + _WIDE_MARKS
+_SENTENCE_ENDS = frozenset(".!?\n*。！？؟।")
 _LONGEST_SMALL_WORD = 3  # letters
-_FENCES = ("```", "~~~")
-_FENCE_LENGTH = 3
+_SHORTEST_UNSPACED_WORD = 4  # letters, in Thai, kana and their like
+_LONGEST_SPELLING = 200  # characters; of a longer word, only the end is kept
 _FIRST_COMBINING_MARK = "\u0300"  # from here on come the marks, which `isalpha` does not count as letters
+_HAN = regex.compile(r"\p{Han}")
 
 Run = tuple[str, ...]
 
@@ -20,7 +25,7 @@ Run = tuple[str, ...]
 class Word:
     before: Run  # the words that lead up to it, case-folded
     head: str  # the key of its first token
-    is_literal: bool  # a name, a number, an address or code: what has only one right spelling
+    is_literal: bool  # a name, a number, an address, code or data: what has only one right spelling
     opens_sentence: bool
     ends_sentence: bool
 
@@ -30,53 +35,17 @@ class Word:
         return len(self.head) <= _LONGEST_SMALL_WORD and not (self.opens_sentence or self.ends_sentence)
 
 
-def key_of(piece: str) -> str:
-    """The same for " The", "the" and "THE"."""
-    return piece.casefold().strip()
-
-
-class CodeTracker:
-    """Whether the text is inside a fence, backticks or a table row."""
-
-    def __init__(self) -> None:
-        self._line_start = ""  # the line's first few characters after its indent
-        self._fence = ""  # the one that opened the block that the text is in
-        self._previous = ""
-        self._in_backticks = False
-
-    @property
-    def in_code(self) -> bool:
-        return bool(self._fence) or self._in_backticks or self._line_start.startswith("|")
-
-    def advance(self, piece: str) -> None:
-        for character in piece:
-            if character == "\n":
-                self._line_start = ""
-                self._in_backticks = False
-            elif len(self._line_start) < _FENCE_LENGTH:
-                self._extend_line_start(character)
-
-            if character == "`" and self._previous != "`":
-                self._in_backticks = not self._in_backticks
-            self._previous = character
-
-    def _extend_line_start(self, character: str) -> None:
-        self._line_start = (self._line_start + character).lstrip()
-        if self._line_start == self._fence:
-            self._fence = ""
-        elif self._line_start in _FENCES and not self._fence:
-            self._fence = self._line_start
-
-
 class WordReader:
-    """Only white space ends a word, so a URL is one. In scripts without spaces, each token is a word."""
+    """Only white space ends a word, so a URL is one.
+
+    In scripts without spaces each token is a word, but it takes a whole Chinese character or a few letters.
+    """
 
     def __init__(self) -> None:
-        self.code = CodeTracker()
         self._before: Run = (START,)
         self._spelling = ""  # of the unfinished word
         self._head = ""  # the key of its first token, or "" between words
-        self._began_in_code = False
+        self._began_as_literal = False
         self._opens_sentence = True
 
     @property
@@ -86,30 +55,37 @@ class WordReader:
             return self._before
         return (*self._before, self._spelling.strip(_EDGE_MARKS).casefold())[-LONGEST_RUN:]
 
-    def starts_word(self, piece: str) -> bool:
-        return not self._head or piece[:1].isspace() or is_unspaced(piece[:1])
+    def starts_word(self, text: str) -> bool:
+        if not self._head or text[:1].isspace() or opens_han_character(text):
+            return True
 
-    def read(self, piece: str) -> Word | None:
-        """Gives the word that this token shows to be complete."""
-        finished = self.finish() if self.starts_word(piece) else None
+        first = text.lstrip(_WIDE_MARKS)[:1]
+        if not (is_unspaced(first) and first.isalpha()):
+            return False
+        is_long_enough = len(self._spelling) >= _SHORTEST_UNSPACED_WORD
+        return is_long_enough or self._spelling[-1] in _EDGE_MARKS or _HAN.match(first) is not None
 
-        if not self._head and any(map(str.isalnum, piece)):
-            self._head = key_of(piece)
-            self._began_in_code = self.code.in_code
+    def read(self, piece: Piece, is_literal: bool) -> list[Word]:
+        """Gives the words that this token shows to be complete."""
+        text = piece.text
+        finished = self.finish() if self.starts_word(text) else []
+
+        if not self._head and any(map(str.isalnum, text)):
+            self._head = piece.key
+            self._began_as_literal = is_literal
         if self._head:
-            self._spelling += piece.strip()
-            if piece[-1:].isspace():
-                finished = self.finish()
+            self._spelling = (self._spelling + text.strip())[-_LONGEST_SPELLING:]
+            if text[-1:].isspace():
+                finished += self.finish()
 
-        if not self._head and _has_sentence_end(piece):
+        if not self._head and _has_sentence_end(text):
             self._opens_sentence = True
-        self.code.advance(piece)
         return finished
 
-    def finish(self) -> Word | None:
+    def finish(self) -> list[Word]:
         """Ends the unfinished word, if there is one, and gives it."""
         if not self._head:
-            return None
+            return []
         closing_marks = self._spelling[len(self._spelling.rstrip(_EDGE_MARKS)) :]
         word = Word(
             before=self._before,
@@ -123,13 +99,17 @@ class WordReader:
         self._opens_sentence = word.ends_sentence
         self._spelling = ""
         self._head = ""
-        return word
+        return [word]
+
+    def break_run(self) -> None:
+        """The next word forms no phrase with the finished ones."""
+        self._before = ()
 
     def _is_literal(self) -> bool:
         bare = self._spelling.strip(_EDGE_MARKS)
         is_pronoun_i = bare.split("'")[0] == "I"
         is_name = bare[:1].isupper() and not self._opens_sentence and not is_pronoun_i
-        return self._began_in_code or is_name or not all(map(_belongs_in_prose, bare))
+        return self._began_as_literal or is_name or not all(map(_belongs_in_prose, bare))
 
 
 def _has_sentence_end(text: str) -> bool:

@@ -1,38 +1,16 @@
-import numpy as np
 import pytest
-from transformers import AutoTokenizer
 
 from backend import Chat, Settings
 from backend.generation.repetition.guard import RepetitionGuard
 from backend.generation.repetition.highlights import repeated_spans
-from backend.generation.sampling import apply_penalty
 from backend.generation.vocabulary import Vocabulary
-from tests.support.models import SMOL
+from tests.support.repetition import SENTENCE, penalties
 from tests.support.scripted import answer
 from tests.support.tokenizers import byte_tokenizer
 
-SENTENCE = "the old dog sits by the warm fire every night"
 
-
-@pytest.fixture(scope="module")
-def vocabulary():
-    return Vocabulary(AutoTokenizer.from_pretrained(SMOL))
-
-
-def penalties(vocabulary, text, replies=(), user=(), strength="normal"):
-    """The penalty that each token of `text` meets as it is written."""
-    guard, met = RepetitionGuard(vocabulary, list(replies), list(user), strength), []
-    for token in vocabulary.encode(text):
-        logits = np.zeros(len(vocabulary.pieces), np.float32)
-        apply_penalty(logits, guard.penalty())
-        assert not logits[list(vocabulary.special)].any()
-        met.append(round(-float(logits[token]), 2))
-        guard.accept(token)
-    return met
-
-
-def test_the_penalty_grows_with_the_run_up_to_a_cap_in_any_letter_case(vocabulary):
-    met = penalties(vocabulary, f"So {SENTENCE}", [f"Look, The Old {SENTENCE[8:]}"])
+def test_the_penalty_grows_with_the_run_up_to_a_cap_in_any_letter_case():
+    met = penalties(f"So {SENTENCE}", [f"Look, The Old {SENTENCE[8:]}"])
     assert met == [0, 0, 0, 0.9, 6, 6, 7.8, 13, 13, 13, 13]
 
 
@@ -49,13 +27,13 @@ def test_the_penalty_grows_with_the_run_up_to_a_cap_in_any_letter_case(vocabular
         "QX7-44B-ZK902 on 14 March 2031 at 9:45",
     ],
 )
-def test_what_must_be_copied_is_spared(vocabulary, text):
+def test_what_must_be_copied_is_spared(text):
     gap = "\n" if "\n" in text else " "
-    assert not any(penalties(vocabulary, f"So{gap}{text}", [f"See{gap}{text}"]))
+    assert not any(penalties(f"So{gap}{text}", [f"See{gap}{text}"]))
 
 
-def test_the_users_words_are_spared(vocabulary):
-    assert not any(penalties(vocabulary, f"So {SENTENCE}", [f"Yes, {SENTENCE}"], [f"Say: {SENTENCE}"]))
+def test_the_users_words_are_spared():
+    assert not any(penalties(f"So {SENTENCE}", [f"Yes, {SENTENCE}"], [f"Say: {SENTENCE}"]))
 
 
 @pytest.mark.parametrize(
@@ -69,18 +47,18 @@ def test_the_users_words_are_spared(vocabulary):
         ("Say it again in different words.", False),
     ],
 )
-def test_what_the_user_asks_to_hear_again_is_spared(vocabulary, request_text, is_spared):
-    assert any(penalties(vocabulary, SENTENCE, [SENTENCE], [request_text])) != is_spared
+def test_what_the_user_asks_to_hear_again_is_spared(request_text, is_spared):
+    assert any(penalties(SENTENCE, [SENTENCE], [request_text])) != is_spared
 
 
-def test_a_lone_quotation_may_answer_a_question_but_dialogue_may_not(vocabulary):
+def test_a_lone_quotation_may_answer_a_question_but_dialogue_may_not():
     cited = f'He said "{SENTENCE}"'
-    assert not any(penalties(vocabulary, cited, [cited], ["What was it?"])[2:])
-    assert not any(penalties(vocabulary, f"It was {SENTENCE}", [cited], ["What was it?"]))
-    assert any(penalties(vocabulary, f"It was {SENTENCE}", [f'{cited} and "no"'], ["What then?"]))
+    assert not any(penalties(cited, [cited], ["What was it?"])[2:])
+    assert not any(penalties(f"It was {SENTENCE}", [cited], ["What was it?"]))
+    assert any(penalties(f"It was {SENTENCE}", [f'{cited} and "no"'], ["What then?"]))
 
 
-def test_the_answer_may_say_what_the_reasoning_found(vocabulary):
+def test_the_answer_may_say_what_the_reasoning_found():
     guard = RepetitionGuard(thinker := Vocabulary(byte_tokenizer()), [], [])
     for token in thinker.encode("a b c d e</think>a b c "):
         guard.accept(token)
@@ -90,12 +68,10 @@ def test_the_answer_may_say_what_the_reasoning_found(vocabulary):
     assert guard.penalty().amounts
 
 
-def test_strengths_and_scripts_without_spaces(vocabulary):
-    last = [
-        penalties(vocabulary, SENTENCE, [SENTENCE], strength=s)[-1] for s in ("gentle", "normal", "strong")
-    ]
+def test_strengths_and_scripts_without_spaces():
+    last = [penalties(SENTENCE, [SENTENCE], strength=s)[-1] for s in ("gentle", "normal", "strong")]
     assert last == [6.5, 13, 20.8]
-    assert any(penalties(vocabulary, "人生的大中一个人", ["人生的大中一个人"])[2:])
+    assert any(penalties("人生的大中一个人", ["人生的大中一个人"])[2:])
 
 
 def test_repeated_phrases_are_found_in_any_case_and_within_the_reply():
@@ -106,15 +82,15 @@ def test_repeated_phrases_are_found_in_any_case_and_within_the_reply():
     ]
 
 
-def test_prose_after_code_is_penalised_again(vocabulary):
-    assert penalties(vocabulary, f"```\nx = 1\n```\nSo {SENTENCE}", [SENTENCE])[-1] == 13
+def test_prose_after_code_is_penalised_again():
+    assert penalties(f"```\nx = 1\n```\nSo {SENTENCE}", [SENTENCE])[-1] == 13
 
 
 @pytest.mark.parametrize(
     "text", ["\n" * 1 + "-\n" * 40, "```\n" + "x = x + 1\n" * 12, "ha" * 100, f"{SENTENCE} " * 6]
 )
-def test_exemptions_lapse_in_a_loop(vocabulary, text):
-    assert 14 in penalties(vocabulary, text.rstrip(), user=[text])[-8:]
+def test_exemptions_lapse_in_a_loop(text):
+    assert 14 in penalties(text.rstrip(), user=[text])[-8:]
 
 
 def test_a_real_model_stops_giving_the_same_reply(smol):
