@@ -49,7 +49,7 @@ class CancelledError(Exception):
     """The caller asked for a download or a load to stop."""
 
 
-def brief(error: BaseException) -> str:
+def brief(error: BaseException | str) -> str:
     """Another library's error, cut down to a clause that fits inside one of our sentences."""
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     first_line = text.strip().partition("\n")[0]

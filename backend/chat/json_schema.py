@@ -1,7 +1,7 @@
 """A JSON schema as a setting. Whether a model can be held to it is for `generation.steering.shape` to say."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from backend.errors import InvalidSettingError, brief
@@ -16,8 +16,8 @@ class JsonSchema(dict[str, Any]):
     The empty schema allows any JSON, so test for `None` and not for truth.
     """
 
-    def __init__(self, schema: Mapping[str, Any]) -> None:
-        if not isinstance(schema, Mapping):
+    def __init__(self, schema: Mapping[str, Any] | Iterator[tuple[str, Any]]) -> None:
+        if not isinstance(schema, Mapping | Iterator):  # `dataclasses.asdict` gives an iterator of the items
             raise InvalidSettingError('A JSON schema must be an object; give one such as {"type": "array"}.')
         try:
             text = json.dumps(dict(schema), ensure_ascii=False, allow_nan=False, separators=(",", ":"))

@@ -59,6 +59,7 @@ def ask(options: Options, prompt: Annotated[str, typer.Argument(help="- reads st
     conversation = options.start_chat()
     attachments = options.read_attachments()
     model = load_with_progress(options)
+    note(*model.unmet_settings(conversation.settings))
 
     reply = model.reply(conversation, prompt, raw=options.raw, attachments=attachments)
     ending = show_reply(reply, options.json)
@@ -77,6 +78,7 @@ def chat(
     store = Store.open_default() if save else Store(None)
     saver = ChatSaver(store, conversation)
     model = load_with_progress(options)
+    note(*model.unmet_settings(conversation.settings))
 
     failed = False
     for line in input_lines():

@@ -10,6 +10,7 @@ from typer import Option
 
 from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.chat import Chat
+from backend.chat.json_schema import JsonSchema, parse_schema
 from backend.chat.message import new_id
 from backend.chat.parts import Attachment
 from backend.chat.settings import Effort, Settings, Strength
@@ -17,10 +18,15 @@ from backend.cli.notes import note
 from backend.cli.paths import expanded_path, expanded_paths
 from backend.documents import read_attachment
 from backend.errors import CaesuraError
+from backend.files import read_decoded
+from backend.generation.steering.shape import grammar_of
 from backend.importing import reader_for
 from backend.stops.keyword import StopKeyword, as_keywords
-from backend.stops.lists.reading import read_stop_file
+from backend.stops.lists.reading import StopFile, read_avoid_file, read_stop_file
 from backend.stops.notation import unescape
+
+ListReader = Callable[[Path, bool], StopFile]
+_MAX_SCHEMA_MEGABYTES = 2
 
 ModelName = Annotated[
     str, Option(help="A hub id, id:Q4_K_M, a folder, a GGUF file, or a server's address#model.")
@@ -63,6 +69,18 @@ class Options:
     ] = None
     keep_quotes: KeepQuotes = False
     stop_token: Annotated[list[int] | None, Option(help="A token id that ends the turn. Repeatable.")] = None
+    avoid: Annotated[
+        list[str] | None, Option(help="A phrase that the model must find a way round. Repeatable.")
+    ] = None
+    avoid_file: Annotated[Path | None, Option(help="A list of phrases to avoid.", callback=expanded_path)] = (
+        None
+    )
+    avoid_in_reasoning: Annotated[bool | None, Option(help="Avoid them in the reasoning too.")] = None
+    start_with: Annotated[str | None, Option(help=r"The answer's first words; \n is a line break.")] = None
+    json_schema: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A schema for the answer; {} allows any JSON.", callback=expanded_path),
+    ] = None
     reduce_repetition: Annotated[bool | None, Option(help="Keep the model from repeating itself.")] = None
     repetition_strength: Annotated[
         Strength | None,
@@ -71,6 +89,9 @@ class Options:
     reasoning: Annotated[bool | None, Option(help="Think first, where the template has a switch.")] = None
     reasoning_effort: Annotated[
         Effort | None, Option(help="How long to think, where the template has levels.")
+    ] = None
+    thinking_budget: Annotated[
+        int | None, Option(metavar="N", help="Close the reasoning after this many tokens.")
     ] = None
     system: Annotated[str | None, Option(help="The system prompt.")] = None
     history: Annotated[
@@ -91,14 +112,17 @@ class Options:
     json: Annotated[bool, Option("--json", help="Print each reply as one JSON object.")] = False
 
     def start_chat(self) -> Chat:
-        """Options replace the settings of `history`, except that stops are added to its own."""
+        """Options replace the settings of `history`, except that its lists are added to."""
         chat = _first_chat(self.history) if self.history else Chat()
 
         # Most options have the name of their setting.
         given = {field.name: getattr(self, field.name, None) for field in fields(Settings)}
         given["system_prompt"] = self.system
         given["stop_tokens"] = (*chat.settings.stop_tokens, *(self.stop_token or ()))
-        given["stops"] = (*chat.settings.stops, *self._stop_keywords())
+        given["stops"] = (*chat.settings.stops, *self._keywords(self.stop, self.stop_file, read_stop_file))
+        given["avoid"] = (*chat.settings.avoid, *self._keywords(self.avoid, self.avoid_file, read_avoid_file))
+        given["start_with"] = None if self.start_with is None else unescape(self.start_with)
+        given["json_schema"] = _schema_in(self.json_schema) if self.json_schema else None
 
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         chat.settings = replace(chat.settings, **changes)
@@ -112,20 +136,28 @@ class Options:
             attachments.append(attached.attachment)
         return attachments
 
-    def _stop_keywords(self) -> tuple[StopKeyword, ...]:
-        keywords = as_keywords(unescape(typed) for typed in self.stop or ())
-        if self.stop_file:
-            keywords += keywords_in(self.stop_file, self.keep_quotes)
+    def _keywords(
+        self, typed: list[str] | None, file: Path | None, read: ListReader
+    ) -> tuple[StopKeyword, ...]:
+        keywords = as_keywords(map(unescape, typed or ()))
+        if file:
+            keywords += keywords_in(file, self.keep_quotes, read)
         return keywords
 
 
-def keywords_in(path: Path, keep_quotes: bool) -> tuple[StopKeyword, ...]:
-    """Reads a stop list, and tells the user what had to be guessed."""
-    stop_file = read_stop_file(path, keep_quotes)
+def keywords_in(path: Path, keep_quotes: bool, read: ListReader = read_stop_file) -> tuple[StopKeyword, ...]:
+    """Reads a list, and tells the user what had to be guessed."""
+    stop_file = read(path, keep_quotes)
     note(*stop_file.notes)
     if stop_file.lost_quotes:
         note("To keep the quotes, add --keep-quotes.")
     return stop_file.keywords
+
+
+def _schema_in(path: Path) -> JsonSchema:
+    schema = parse_schema(read_decoded(path, _MAX_SCHEMA_MEGABYTES).text)
+    grammar_of(schema)  # so that an unsupported one is refused before the wait for the model
+    return schema
 
 
 def _first_chat(path: Path) -> Chat:

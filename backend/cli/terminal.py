@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from backend.chat.endings import describe_dropped, describe_ending
-from backend.chat.events import Finished, Reasoning, Retracted, Text
+from backend.chat.endings import describe_dropped, describe_ending, describe_steering
+from backend.chat.events import Finished, FinishReason, Reasoning, Retracted, Text
+from backend.chat.fields import fields_of
 from backend.chat.message import Message
 from backend.chat.reasoning_choices import ReasoningChoices
 from backend.cli.notes import note
@@ -117,9 +118,12 @@ def _note_ending(ending: Finished, as_json: bool) -> None:
         note(describe_dropped(ending.dropped_messages))
     if ending.error:
         note(ending.error)
+    elif ending.reason is FinishReason.NO_WAY_ROUND:
+        note(f"{describe_ending(ending)}, so the reply ends there; ask in another way, or allow the phrase.")
     elif sys.stderr.isatty() and not as_json:
-        speed = f" · {ending.tokens_per_second:.0f} tok/s" if ending.tokens_per_second else ""
-        note(f"[{describe_ending(ending)}{speed}]")
+        speed = f"{ending.tokens_per_second:.0f} tok/s" if ending.tokens_per_second else ""
+        facts = [describe_ending(ending), describe_steering(ending), speed]
+        note(f"[{' · '.join(filter(None, facts))}]")
 
 
 def _as_json(message: Message, ending: Finished) -> str:
@@ -128,6 +132,8 @@ def _as_json(message: Message, ending: Finished) -> str:
         "reasoning": message.reasoning,
         "finish_reason": ending.reason,
         "keyword": ending.hit.keyword.text if ending.hit else None,
+        "avoided": ending.avoided,
+        "detours": [fields_of(detour) for detour in ending.detours],
         "prompt_tokens": ending.prompt_tokens,
         "cached_tokens": ending.cached_tokens,
         "reply_tokens": ending.reply_tokens,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from backend.chat.json_schema import JsonSchema
 from backend.chat.reasoning_choices import ReasoningChoices
 from backend.chat.settings import EFFORTS, Settings
 from backend.generation.repetition.strength import STRENGTH_FACTORS
@@ -62,6 +63,8 @@ class Dialect:
             rule = self.repetition
             strength = STRENGTH_FACTORS[settings.repetition_strength]
             fields.setdefault(rule.field, round(rule.off + rule.step * strength, 3))
+        if settings.schema is not None:
+            fields["response_format"] = _response_format(settings.schema)
         return fields if raw else fields | self._reasoning_fields(settings)
 
     def _reasoning_fields(self, settings: Settings) -> dict[str, Any]:
@@ -86,6 +89,12 @@ class Dialect:
             elif value not in (None, ()):
                 fields[field_name] = value
         return fields
+
+
+def _response_format(schema: JsonSchema) -> dict[str, Any]:
+    if not schema:
+        return {"type": "json_object"}
+    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
 
 
 _ANY_SERVER = Dialect()

@@ -103,6 +103,10 @@ class Model(ABC):
         """Why replies have had to go on without the draft model, if they have."""
         return ""
 
+    def unmet_settings(self, settings: Settings) -> list[str]:
+        """A sentence for each way of steering that is set, and that this model cannot follow."""
+        return []
+
     def read_ahead(self, chat: Chat) -> Iterator[None]:
         """Prepares for the chat's draft, a short step at a time. To stop it, stop iterating."""
         return iter(())

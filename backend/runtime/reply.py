@@ -32,7 +32,7 @@ class Reply:
         self._generation.cancel()
 
     def answer_now(self) -> None:
-        """Closes the reasoning, now or as soon as it opens, so that the answer begins. Safe from any thread."""
+        """Closes the reasoning, now or as soon as it opens, and starts the answer. Safe from any thread."""
         self._generation.answer_now()
 
     def set_stops(self, stops: Iterable[str | StopKeyword]) -> None:

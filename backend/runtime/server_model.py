@@ -60,6 +60,15 @@ class ServerModel(Model):
         writer = ServerWriter(self._client, self._bodies, request, self._opened_reasoning(request))
         return Generation(writer, request.continuation)
 
+    def unmet_settings(self, settings: Settings) -> list[str]:
+        is_set = {
+            "Avoided phrases": any(phrase.enabled for phrase in settings.avoided_phrases),
+            "The answer's first words": bool(settings.start_with),
+            "A thinking budget": settings.thinking_budget is not None,
+        }
+        unmet = [name for name in is_set if is_set[name]]
+        return [f"{name} cannot apply to a server's model; use a model on this computer." for name in unmet]
+
     def count_tokens(self, text: str) -> int:
         return estimate_tokens(text)
 

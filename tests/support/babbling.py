@@ -51,7 +51,9 @@ _TOKENIZERS = {}
 def babbler(engine_class=BabblingEngine, can_crop=True, thinks=False):
     if thinks not in _TOKENIZERS:
         _TOKENIZERS[thinks] = word_tokenizer(WORDS, opens_thought=thinks)
-    return ScriptedModel(tokenizer=_TOKENIZERS[thinks], context=400, engine_class=engine_class, can_crop=can_crop)
+    return ScriptedModel(
+        tokenizer=_TOKENIZERS[thinks], context=400, engine_class=engine_class, can_crop=can_crop
+    )
 
 
 class WishingEngine(ScriptedEngine):
@@ -62,28 +64,30 @@ class WishingEngine(ScriptedEngine):
 
     def __init__(self, vocabulary, scripts, can_crop):
         super().__init__(vocabulary, [""], can_crop)
-        self.wishes = [[token for piece in wish.split("|") for token in self._tokens_of(piece)] for wish in scripts]
+        self.wishes = [
+            [token for piece in wish.split("|") for token in vocabulary.encode(piece)] for wish in scripts
+        ]
         self.header = vocabulary.encode("<|im_start|>assistant\n")
 
-    def _tokens_of(self, piece):
-        return self.vocabulary.encode(piece.replace("¦", "|"))
+    def _bytes_of(self, tokens):
+        return "".join(self.vocabulary.tokenizer.convert_ids_to_tokens(tokens))
 
     def logits(self):
         end = self.vocabulary.tokenizer.eos_token_id
         starts = [at for at, token in enumerate(self.tokens) if token == self.header[0]]
-        written = self.vocabulary.decode(self.tokens[starts[-1] + len(self.header) :] if starts else [])
+        written = self._bytes_of(self.tokens[starts[-1] + len(self.header) :] if starts else [])
 
         logits = np.full(len(self.vocabulary.tokenizer), -100, np.float32)
         logits[end] = -50
         for rank, wish in enumerate(self.wishes):
             for length, token in enumerate([*wish, end]):
-                if self.vocabulary.decode(wish[:length]) == written:
+                if self._bytes_of(wish[:length]) == written:
                     logits[token] = max(logits[token], -0.1 * rank)
         return logits
 
 
 def wishing(*wishes, template=None, **options):
-    """A model with a token for each piece of its wishes. Write ¦ for a | that is text."""
+    """A model with a token for each piece of its wishes."""
     pieces = {piece for wish in wishes for piece in wish.split("|") if piece and piece.isascii()}
     tokenizer = word_tokenizer(sorted(pieces))
     tokenizer.chat_template = template or tokenizer.chat_template

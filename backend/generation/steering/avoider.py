@@ -36,7 +36,9 @@ class Avoider:
             return None
 
         likely = [index for index in odds if odds[index] >= _LIKELY]
-        index = likely[0] if likely else max(odds, key=lambda index: odds[index] * _STEP_BACK ** (start - index))
+        index = (
+            likely[0] if likely else max(odds, key=lambda index: odds[index] * _STEP_BACK ** (start - index))
+        )
         least_odds = _LIKELY if likely else odds[index] * _NEARLY_AS_GOOD
         choice = self._writer.choices[self._writer.settled + index]
         choice.ban(self._unwanted_at(index, found, lookahead), least_odds)

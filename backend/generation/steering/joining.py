@@ -1,8 +1,8 @@
 """Joins a given start to what the model writes, in the tokens that the model would have used.
 
 Models write " Paris" as one token, and a space as part of the next word. After the tokens for " Par", or
-for a space alone, they go on badly. So the start's last tokens are left open, and the model may draw any token
-that spells them and more.
+for a space alone, they go on badly. So the start's last tokens are left open, and the model may draw any
+token that spells them and more.
 """
 
 from typing import NamedTuple

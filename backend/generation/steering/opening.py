@@ -51,5 +51,7 @@ class Opening:
 
 def _does_not_fit(is_continued: bool) -> InvalidSettingError:
     if is_continued:
-        return InvalidSettingError("The answer so far does not fit the schema; retry it, or remove the schema.")
+        return InvalidSettingError(
+            "The answer so far does not fit the schema; retry it, or remove the schema."
+        )
     return InvalidSettingError("No JSON of this schema has the given start; change the start or the schema.")

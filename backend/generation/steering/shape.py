@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -12,16 +14,21 @@ from backend.errors import CaesuraError, InvalidSettingError, brief
 from backend.generation.vocabulary import Vocabulary
 
 if TYPE_CHECKING:  # it is imported when a schema is first used
-    from llguidance import JsonCompileOptions, LLTokenizer
+    from llguidance import LLTokenizer
 
 # Asked for any JSON, a model that meant to write prose would just put that in quotes.
-_OBJECT_OR_ARRAY = '{"type": ["object", "array"]}'
-_OPTIONS: JsonCompileOptions = {
-    # One space, or one line break and its indentation. Given more, small models write nothing else.
-    "whitespace_pattern": r" |\n[ \t]{0,40}",
-    # A schema could switch these on, and then answers might not validate.
-    "lenient": False,
-    "coerce_one_of": False,
+_OBJECT_OR_ARRAY = {"type": ["object", "array"]}
+# One space, or one line break and its indentation. Given more, small models write nothing else.
+_WHITE_SPACE = r" |\n[ \t]{0,40}"
+# A schema with none of these at its top allows a reply of any kind, which its author cannot have meant.
+_FIRST_KEYWORDS = {"type", "enum", "const", "properties", "items", "$ref", "anyOf", "oneOf", "allOf"}
+_EXPLANATIONS = {
+    r"Unimplemented keys: \[(.*)\]": "The schema uses {}, which is not supported; remove that.",
+    r"Unknown format: (.*)": 'The format "{}" is not supported; use a "pattern" in its place.',
+    r"oneOf constraints": '"oneOf" works only if no value fits two of its choices; use "anyOf".',
+    r"regex parse error.*error: (.*)": "A pattern in the schema cannot be used ({}); change it.",
+    r"Unsatisfiable schema: (.*)": "No JSON fits the schema ({}); loosen it.",
+    r"Resource '(?:json-schema:///)?([^']*)'": 'The schema refers to "{}", outside itself; copy that in.',
 }
 
 _tokenizers: WeakKeyDictionary[Vocabulary, LLTokenizer] = WeakKeyDictionary()
@@ -32,8 +39,17 @@ def grammar_of(schema: JsonSchema) -> str:
     """Raises `InvalidSettingError` for a schema that is not valid or not supported. It needs no model."""
     from llguidance import LLMatcher
 
+    if schema and schema.keys().isdisjoint(_FIRST_KEYWORDS):
+        raise InvalidSettingError('The schema sets no rule, and may be an example; give it a "type".')
+    if _counts_properties(schema):
+        raise InvalidSettingError(
+            'A model can meet "minProperties" by repeating a key; name the keys in "required" instead.'
+        )
+
+    # llguidance takes options from the schema too, and with some of those an answer would not be valid.
+    rules = {key: value for key, value in schema.items() if key != "x-guidance"} or _OBJECT_OR_ARRAY
     try:
-        grammar = LLMatcher.grammar_from_json_schema(schema.text if schema else _OBJECT_OR_ARRAY, None, _OPTIONS)
+        grammar = LLMatcher.grammar_from_json_schema(json.dumps(rules), {"whitespace_pattern": _WHITE_SPACE})
     except ValueError as error:
         raise _refusal(str(error)) from error
     if problem := LLMatcher.validate_grammar(grammar):
@@ -41,8 +57,16 @@ def grammar_of(schema: JsonSchema) -> str:
     return grammar
 
 
+def _counts_properties(schema: JsonSchema) -> bool:
+    return re.search(r'[{,]"minProperties":(?![01][,}])\d', schema.text) is not None
+
+
 def _refusal(problem: str) -> InvalidSettingError:
-    return InvalidSettingError(f"The schema cannot be used ({brief(Exception(problem))}); change it.")
+    """llguidance has no kinds of error, so its wording picks ours. Any other is passed on."""
+    for wording, sentence in _EXPLANATIONS.items():
+        if found := re.match(wording, problem, re.DOTALL):
+            return InvalidSettingError(sentence.format(*map(brief, found.groups())))
+    return InvalidSettingError(f"The schema is not valid ({brief(problem)}); correct it.")
 
 
 class ShapeRule:
@@ -83,7 +107,7 @@ class ShapeRule:
 
     def _check(self) -> None:
         if self._matcher.is_error():
-            cause = brief(Exception(self._matcher.get_error()))
+            cause = brief(self._matcher.get_error())
             raise CaesuraError(f"The answer cannot be held to this schema ({cause}); simplify it.")
 
 

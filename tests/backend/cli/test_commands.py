@@ -30,6 +30,8 @@ def test_a_real_process_and_model():
         "reasoning": "",
         "finish_reason": "keyword",
         "keyword": "PARIS",
+        "avoided": 0,
+        "detours": [],
         "prompt_tokens": 37,
         "cached_tokens": 0,
         "reply_tokens": 7,

@@ -28,6 +28,8 @@ def template_switch(on):
     ("owner", "model", "settings", "sent"),
     [
         ("vllm", "large", {}, {}),
+        ("vllm", "large", {"avoid": ["a"], "start_with": "b", "thinking_budget": 1}, {}),
+        ("vllm", "large", {"json_schema": {}}, {"response_format": {"type": "json_object"}}),
         ("vllm", "large", {"reasoning": True}, template_switch(True)),
         ("sglang", "large", {"top_k": 0, "top_p": 0}, {"top_k": -1, "top_p": 1e-6}),
         ("sglang", "large", {"top_k": 5, "temperature": 0}, {"top_k": 5, "temperature": 0}),

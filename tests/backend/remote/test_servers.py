@@ -133,6 +133,9 @@ def test_a_real_llama_server(smol_gguf):
         list(model.resume(stopped))
         assert stopped.messages[-1].text.startswith(before + "Paris")
         assert stopped.messages[-1].text.count(before) == 1
+        shaped = Chat(settings=replace(settings, json_schema={"enum": ["salty", "sweet"]}))
+        list(model.reply(shaped, "What is the sea like?"))
+        assert shaped.messages[-1].text.strip() in ('"salty"', '"sweet"')
         raw = model.reply(Chat(settings=replace(settings, reasoning=False, top_k=0)), "1, 2, 3,", raw=True)
         *_, ending = raw
         assert (ending.reason, ending.reply_tokens) == (FinishReason.LENGTH, 24)

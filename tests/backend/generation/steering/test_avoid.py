@@ -28,10 +28,14 @@ def test_a_word_that_only_begins_alike_stays_usable():
 
 def test_it_goes_further_back_where_every_likely_word_is_listed():
     verbs = ["sparkled", "gleamed", "shone", "twinkled"]
-    model = wishing(*(words(f"Then her green eyes {verb} again") for verb in verbs), words("Then her gaze fell"))
+    model = wishing(
+        *(words(f"Then her green eyes {verb} again") for verb in verbs), words("Then her gaze fell")
+    )
     message = answer(model, avoid=verbs)
     assert (message.text, message.ending.reason) == ("Then her gaze fell", "end_of_turn")
-    assert [(detour.position, detour.phrase) for detour in message.ending.detours] == [(8, verb) for verb in verbs]
+    assert [(detour.position, detour.phrase) for detour in message.ending.detours] == [
+        (8, verb) for verb in verbs
+    ]
 
 
 def test_no_spelling_of_a_refusal_gets_through():
@@ -66,7 +70,9 @@ def test_a_stop_keyword_cannot_cut_a_word_down_to_a_phrase():
 
 
 def test_the_last_token_within_the_limit_cannot_complete_a_phrase():
-    message = answer(wishing(words("One two bad four"), words("One two three four")), avoid=["bad"], max_tokens=3)
+    message = answer(
+        wishing(words("One two bad four"), words("One two three four")), avoid=["bad"], max_tokens=3
+    )
     assert (message.text, message.ending.reason) == ("One two three", "length")
 
 
@@ -135,6 +141,7 @@ def test_a_real_model_says_it_another_way(smol, temperature):
 
     message = answer(smol, question, avoid=["CAPITAL OF"], **values)
     assert "capital of" not in message.text.lower()
-    assert "Paris" in message.text
+    assert "France" in message.text
+    assert message.ending.reason in ("length", "end_of_turn")
     assert message.ending.avoided
     assert answer(smol, question, avoid=["CAPITAL OF"], **values).text == message.text

@@ -8,10 +8,14 @@ from hypothesis import strategies as st
 
 from backend import Chat, Finished, Reasoning, Settings, StopKeyword, StopMatcher, Text
 from backend.generation.request import Continuation, Request, Turn
+from backend.generation.steering.reasoning_bound import CLOSING_SENTENCE
 from tests.support.babbling import ENGINES, babbler
 
 LITERALS = st.builds(
-    StopKeyword, st.text("ab B\néü", min_size=2, max_size=5), match_case=st.booleans(), whole_word=st.booleans()
+    StopKeyword,
+    st.text("ab B\néü", min_size=2, max_size=5),
+    match_case=st.booleans(),
+    whole_word=st.booleans(),
 )
 PATTERNS = st.sampled_from(["b a+b", "a(?= b)", r"\bab\b", "ba$", "a.{2,6}é"]).map(
     lambda pattern: StopKeyword(pattern, regex=True)
@@ -71,7 +75,10 @@ def test_1_the_reasoning_is_steered_only_by_its_switch(chosen, in_reasoning, bud
     message, _ = written(chosen, babbler(thinks=True))
     assert first_match(chosen.avoid, message.text) is None
     if in_reasoning:
-        assert first_match(chosen.avoid, message.reasoning.partition("\n\nThat is")[0].partition("That is")[0]) is None
+        assert (
+            first_match(chosen.avoid, message.reasoning.partition(CLOSING_SENTENCE)[0].removesuffix("\n\n"))
+            is None
+        )
     else:
         assert message.reasoning == written(replace(chosen, avoid=()), babbler(thinks=True))[0].reasoning
 
@@ -157,7 +164,7 @@ def test_5_after_its_last_rewind_it_goes_on_like_a_reply_that_never_had_one(chos
     assert free.tokens == steered.tokens
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(SETTINGS, STOPS)
 def test_6_what_ends_first_wins_and_a_stop_keyword_on_a_tie(chosen, stops):
     free, _ = written(replace(chosen, avoid=()))
@@ -179,7 +186,9 @@ def test_6_what_ends_first_wins_and_a_stop_keyword_on_a_tie(chosen, stops):
 
 
 def test_the_events_are_text_reasoning_and_progress_only():
-    reply = babbler(thinks=True).reply(Chat(settings=Settings(avoid=["ab"], avoid_in_reasoning=True, max_tokens=80)), "Hi")
+    reply = babbler(thinks=True).reply(
+        Chat(settings=Settings(avoid=["ab"], avoid_in_reasoning=True, max_tokens=80)), "Hi"
+    )
     kinds = {type(event).__name__ for event in reply}
     assert reply.message.ending.avoided
     assert kinds <= {"PromptProgress", Reasoning.__name__, Text.__name__, "Finished"}

@@ -32,7 +32,11 @@ def test_a_budget_that_is_not_reached_changes_nothing():
 
 def test_a_budget_leaves_an_answer_alone():
     message = answer(wishing("No| thought| here"), thinking_budget=0)
-    assert (message.reasoning, message.text, message.ending.reasoning_seconds) == ("", "No thought here", None)
+    assert (message.reasoning, message.text, message.ending.reasoning_seconds) == (
+        "",
+        "No thought here",
+        None,
+    )
 
 
 def test_answer_now():
@@ -75,10 +79,14 @@ def test_a_continued_reply_has_only_the_rest_of_its_budget():
     ],
 )
 def test_it_is_closed_in_the_models_own_grammar(markers, opening, closing):
-    template = CHATML.replace("assistant\n{%", "assistant\n" + opening + "{%") + "{# " + "".join(markers) + " #}"
+    template = (
+        CHATML.replace("assistant\n{%", "assistant\n" + opening + "{%") + "{# " + "".join(markers) + " #}"
+    )
     model = ScriptedModel("x" * 9, tokenizer=byte_tokenizer(template, special=SPECIAL[:4] + markers))
     message = answer(model, thinking_budget=2)
 
     assert f"{opening}xx\n\n{CLOSING_SENTENCE}{closing}x" in model.engine.cached_text
     assert set(message.text) == {"x"}
-    assert model.vocabulary.control_tokens(markers[1:2]) <= set(model.engine.tokens[message.ending.prompt_tokens :])
+    assert model.vocabulary.control_tokens(markers[1:2]) <= set(
+        model.engine.tokens[message.ending.prompt_tokens :]
+    )

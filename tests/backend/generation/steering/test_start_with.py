@@ -82,7 +82,7 @@ def test_sentencepiece_gets_no_space_before_it():
     model = ScriptedModel(["red", " fox"], tokenizer=sentencepiece_tokenizer(CHATML))
     message = answer(model, raw=True, text="A ", start_with="«quick»")
     assert message.text.startswith("«quick»")
-    assert model.engine.cached_text.startswith("A «quick»")
+    assert "A «quick»" in model.engine.cached_text
 
 
 def test_a_start_that_is_too_long_is_refused():

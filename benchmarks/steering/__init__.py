@@ -1,0 +1,1 @@
+"""Benchmarks for steering a reply. docs/steering.md has their figures."""
