@@ -107,9 +107,7 @@ class MainWindow(QMainWindow):
     def _make_controls(self) -> QWidget:
         from gui.views.controls.panel import ControlsPanel
 
-        panel = ControlsPanel(self._state)
-        panel.open_prompt_if_it_fits(self.height())
-        return panel
+        return ControlsPanel(self._state)
 
     def _panel(self) -> "ControlsPanel":
         return cast("ControlsPanel", self._controls.content())

@@ -11,6 +11,7 @@ from backend.stops.lists.app_settings import KOBOLD_SEPARATOR, NOT_SETTINGS, wit
 _LIST_KEYS = {"banned_tokens", "global_banned_tokens", "banned_strings", "avoid"}
 _KOBOLD_LITE_KEY = "tokenbans"
 _TOKEN_IDS_KEY = "custom_token_bans"  # numbers between commas
+_LINE_IN_QUOTES = re.compile(r'"(?P<phrase>.+)",?')
 _LINE_OF_TOKEN_IDS = re.compile(r"\[\s*+\d[\d\s,]*+\]")
 
 
@@ -40,8 +41,8 @@ class Bans:
         for line in filter(None, map(str.strip, text.split("\n"))):
             if _LINE_OF_TOKEN_IDS.fullmatch(line):
                 self.token_id_count += _count_numbers(line)
-            elif _is_in_quotes(line) and not keep_quotes:
-                self.entries.append(with_speakers(line[1:-1]))
+            elif not keep_quotes and (in_quotes := _LINE_IN_QUOTES.fullmatch(line)):
+                self.entries.append(with_speakers(in_quotes["phrase"]))
                 self.lost_quotes = True
             else:
                 self.entries.append(with_speakers(line))
@@ -50,7 +51,7 @@ class Bans:
 def is_sillytavern_box(text: str) -> bool:
     """Whether any line is written in a way that means more there than in a plain list."""
     lines = map(str.strip, text.split("\n"))
-    return any(_is_in_quotes(line) or _LINE_OF_TOKEN_IDS.fullmatch(line) for line in lines)
+    return any(_LINE_IN_QUOTES.fullmatch(line) or _LINE_OF_TOKEN_IDS.fullmatch(line) for line in lines)
 
 
 def bans_in(document: Any) -> Bans:
@@ -83,10 +84,6 @@ def _settings_in(node: Any) -> Iterator[tuple[str, Any]]:
             yield name, value
             if name not in NOT_SETTINGS:
                 yield from _settings_in(value)
-
-
-def _is_in_quotes(line: str) -> bool:
-    return len(line) > 2 and line.startswith('"') and line.endswith('"')
 
 
 def _count_numbers(text: str) -> int:

@@ -38,7 +38,8 @@ def _place_of(detours: list[Detour], reply: Message) -> Place:
     assert found
     start, end = found.span("word")
 
-    avoided = ", ".join(dict.fromkeys(map(_describe, detours)))
+    spellings = {detour.matched.casefold(): detour for detour in detours}
+    avoided = ", ".join(map(_describe, spellings.values()))
     part = " in the reasoning" if first.in_reasoning else ""
     before = f"{avoided}{part} → {_last_words(text[:start])}"
     if not found["word"]:

@@ -82,7 +82,7 @@ class Summaries:
 
     def _for_local_models(self, text: str) -> Summary:
         if self._model.is_on_server:
-            return Summary("Cannot apply on a server", is_warning=True)
+            return Summary("Not with a server", is_warning=True)
         return Summary(text)
 
 

@@ -20,21 +20,23 @@ from gui.views.controls.reasoning import ReasoningControls
 from gui.views.controls.repetition import RepetitionControls
 from gui.views.controls.section import Section
 from gui.views.controls.shape import ShapeControls
-from gui.views.widgets import STRETCH, MenuButton, column, frame, rule
+from gui.views.widgets import STRETCH, MenuButton, column, frame, has_focus_within, rule
 
 # In pixels.
-_HEIGHT_WITHOUT_KEYWORDS = 470  # with every section folded
-_WINDOW_HEIGHT_FOR_OPEN_PROMPT = 720
+_HEIGHT_WITHOUT_KEYWORDS = 480  # with every section folded
+_HEIGHT_FOR_OPEN_PROMPT = 700
 _LAYOUT_WAIT_MS = 30  # a section that opens has its height only once its texts have wrapped
 
 
 class ControlsPanel(QFrame):
     def __init__(self, state: AppState) -> None:
         super().__init__()
+        self._is_tall = False
         self._stop_editor = StopEditor(state)
         sections = self._make_sections(state)
         for section in sections:
             section.opened.connect(partial(self._bring_into_view_soon, section))
+            section.grew_in_use.connect(partial(self._keep_in_view, section))
         folds = column(*sections, spacing=0)
         content = column(self._stop_editor, rule(), folds, STRETCH, spacing=4, margins=(16, 8, 16, 4))
 
@@ -56,10 +58,14 @@ class ControlsPanel(QFrame):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._stop_editor.fit_list_to(self.height() - _HEIGHT_WITHOUT_KEYWORDS)
+        self._fit_prompt()
 
-    def open_prompt_if_it_fits(self, window_height: int) -> None:
-        if window_height >= _WINDOW_HEIGHT_FOR_OPEN_PROMPT:
-            self._prompt.set_open(True)
+    def _fit_prompt(self) -> None:
+        """The system prompt opens when there comes to be room for it, and folds when that is gone."""
+        is_tall = self.height() >= _HEIGHT_FOR_OPEN_PROMPT
+        if is_tall != self._is_tall and not has_focus_within(self._prompt):
+            self._prompt.set_open(is_tall)
+        self._is_tall = is_tall
 
     def _make_sections(self, state: AppState) -> list[Section]:
         summaries = state.summaries
@@ -75,6 +81,11 @@ class ControlsPanel(QFrame):
             Section(state, "Sampling", partial(NumberFields, names=SAMPLING), summaries.of_sampling),
             Section(state, "Classic penalties", Penalties, summaries.of_penalties),
         ]
+
+    def _keep_in_view(self, section: Section) -> None:
+        """In one that is too tall, the user's own scrolling stands."""
+        if section.height() <= self._scroller.viewport().height():
+            self._bring_into_view_soon(section)
 
     def _bring_into_view_soon(self, section: Section) -> None:
         QTimer.singleShot(_LAYOUT_WAIT_MS, self, partial(self._bring_into_view, section))

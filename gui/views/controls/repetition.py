@@ -18,10 +18,7 @@ class RepetitionControls(QWidget):
         self._switch = Switch("Reduce repetition")
         self._hint = label(kind="hint", wrap=True)
         self._strength = Segments(STRENGTHS, self._set_strength)
-        title = label("Reduce repetition", "heading")
-        for widget in (title, self._switch):
-            widget.setToolTip(_WHAT_IT_DOES)
-        heading = row(title, STRETCH, self._switch)
+        heading = row(label("Reduce repetition", "heading"), STRETCH, self._switch)
         self.setLayout(column(heading, self._hint, self._strength, _make_highlight_row(state), spacing=4))
 
         self._switch.clicked.connect(lambda is_on: self._chats.change_settings(reduce_repetition=is_on))
@@ -40,7 +37,8 @@ class RepetitionControls(QWidget):
 
         settings = self._chats.current.settings
         self._switch.setChecked(settings.reduce_repetition)
-        self._hint.setVisible(settings.reduce_repetition)
+        # The usual hint gives its room to the strength.
+        self._hint.setVisible(bool(note_on_model) or not settings.reduce_repetition)
         self._strength.select(settings.repetition_strength)
         self._strength.setVisible(settings.reduce_repetition)
 

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from gui.state.app import AppState
 from gui.state.replies.summaries import Summary
-from gui.views.widgets import Deferred, Fold
+from gui.views.widgets import Deferred, Fold, has_focus_within
 
 
 class Section(Fold):
     """Its content is made when it is first opened, so the sections cost the launch next to nothing."""
+
+    grew_in_use = Signal()  # as when an error appears below the field that is being typed in
+    heading_kind = "main-section"
 
     def __init__(
         self,
@@ -35,6 +40,12 @@ class Section(Fold):
     def focus_content(self) -> None:
         self.set_open(True)
         self._deferred.focus_content()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        has_grown = event.size().height() > event.oldSize().height()
+        if has_grown and self.is_open and (has_focus_within(self) or self.underMouse()):
+            self.grew_in_use.emit()
 
     def _refresh(self) -> None:
         summary = self._summarize()

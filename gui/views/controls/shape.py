@@ -45,7 +45,7 @@ class ShapeControls(QFrame):
     def _explanation(self) -> str:
         shape = self._shape
         if shape.mode == "off":
-            return "Answers can be held to JSON. Reasoning stays free."
+            return "Answers can be held to valid JSON."
         if self._model.is_on_server:
             return "This is sent to the server, which decides whether to keep to it."
         if shape.mode == "any JSON":

@@ -24,7 +24,7 @@ class ReplyFooter(QFrame):
         self._message = message
         self._ending = ElidedLabel()
         self._continue = Button("Continue", state.replies.resume, "link")
-        self._steered = Button("", self.detours_toggled.emit, "link")
+        self._steered = Button("Steered", self.detours_toggled.emit, "link")
         self._steered.setToolTip("Show or hide where, and from what")
         self._retry = IconButton("refresh", "Retry", partial(state.replies.retry, message))
         tools.insertWidget(tools.count() - 1, self._retry)
@@ -49,7 +49,7 @@ class ReplyFooter(QFrame):
         words = describe_ending(ending) if _is_ending_worth_telling(message) else ""
         show_text(self._ending, words, _look_of(ending))
         steering = describe_steering(ending) if ending else ""
-        self._steered.setText(steering)
+        self._steered.setText(steering or "Steered")
         self._steered.setVisible(bool(steering))
         if ending and ending.first_token_seconds is not None:
             self._show_speed(ending)

@@ -21,13 +21,14 @@ class Fold(QWidget):
     """While it is closed, a summary beside the heading can stand for the content."""
 
     opened = Signal()
+    heading_kind = "section"  # its look in resources/style.qss
 
     def __init__(self, title: str, content: QWidget, *beside: QWidget, keeps_end: bool = False) -> None:
         """With `keeps_end`, a summary that is too long loses its start."""
         super().__init__()
         self._content = content
         self._summary_text = ""
-        self._heading = Button(title, self._toggle, "section", icon="chevron-right")
+        self._heading = Button(title, self._toggle, self.heading_kind, icon="chevron-right")
         self._summary = _Summary("hint", keeps_end=keeps_end)
         # It fills the row, whatever its text, so that a click anywhere on the row counts.
         self._summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

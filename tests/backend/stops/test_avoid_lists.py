@@ -50,6 +50,7 @@ def test_all_500_phrases_apply_without_their_quotes(tmp_path, content):
     ("content", "offers_quotes"),
     [
         (BOX, True),
+        (BOX.replace('gleam"', 'gleam",'), True),
         ("[12, 345]\n" + BOX.replace("[12, 345]\n", ""), True),
         (json.dumps({"banned_tokens": BOX}), False),
         (json.dumps({"textgenerationwebui_settings": {"global_banned_tokens": BOX}}), False),

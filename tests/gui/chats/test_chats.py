@@ -233,5 +233,5 @@ def test_tab_follows_the_layout(scripted):
         app.qtbot.keyClick(app.window.focusWidget(), key)
         return app.window.focusWidget().accessibleName()
 
-    assert [after(Qt.Key.Key_Tab) for _ in range(5)][3:] == ["Use this keyword", "Keyword"]
-    assert [after(Qt.Key.Key_Backtab) for _ in range(7)][-2:] == ["More", "Retry"]
+    assert [after(Qt.Key.Key_Tab) for _ in range(6)][4:] == ["Use this keyword", "Keyword"]
+    assert [after(Qt.Key.Key_Backtab) for _ in range(8)][-2:] == ["More", "Retry"]

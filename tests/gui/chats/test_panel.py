@@ -1,7 +1,7 @@
 """The right panel as a whole: what is in sight, and what is saved."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit, QPlainTextEdit
 
 from backend import Settings
 from gui.views.controls.panel import ControlsPanel
@@ -47,7 +47,6 @@ def steer(app):
 
 def test_at_900_by_600_the_stop_list_the_switch_and_every_section_are_in_sight(launch):
     app = small(launch())
-    app.qtbot.mouseClick(app.all("System prompt")[0], Qt.MouseButton.LeftButton)  # a tall window opens it
     app.pick("Lists", "Role markers")
     app.pick("Lists", "ReAct")
     names = ("Keyword", "Add a keyword", "Reduce repetition", *SECTIONS)
@@ -61,6 +60,17 @@ def test_a_section_comes_into_sight_when_it_opens_and_the_switch_stays(launch):
     assert is_in_sight(app.find("Reduce repetition"))
     app.menu("Add a stop keyword")
     assert is_in_sight(app.find("Add a keyword"))
+
+
+def test_an_error_below_the_field_that_is_typed_in_comes_into_sight(launch):
+    app = small(launch())
+    app.pick("Lists", "Role markers")
+    app.unfold("Shape")
+    app.click("Schema")
+    app.find("JSON schema").setFocus()
+    app.find("JSON schema").insertPlainText("{" + "\n" * 9)
+    error = next(label for label in app.window.findChildren(QLabel) if "is not JSON" in label.text())
+    app.until(lambda: is_in_sight(error))
 
 
 def test_steering_belongs_to_the_chat_and_shows_in_the_folded_sections(launch):

@@ -49,7 +49,7 @@ def test_with_a_server_each_control_says_that_it_cannot_apply(launch, server):
     app.state.chats.change_settings(avoid=["delve"], start_with="Arr", thinking_budget=5)
     app.load(server.name)
     app.see("no budget on a server")
-    assert app.labels().count("Cannot apply on a server") == 2
+    assert app.labels().count("Not with a server") == 2
     for section, what in (
         ("Avoid phrases", "This list"),
         ("Start with", "A start"),

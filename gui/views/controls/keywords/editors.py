@@ -9,7 +9,7 @@ from gui.views.controls.server_note import ServerNote
 from gui.views.widgets import Fold, Switch, column, frame, label, row
 
 _ABOUT_STOPS = "A reply ends just before any of these, in any letter case. \\n is a line break."
-_ABOUT_AVOIDING = "The model goes back and says something else. Lists has some phrases to begin with."
+_ABOUT_AVOIDING = "It goes back and says something else. Some ready-made lists are under Lists."
 _IN_REASONING = "Avoid them in the reasoning too"
 
 
@@ -26,7 +26,7 @@ class AvoidEditor(QWidget):
         self._chats = state.chats
         self._in_reasoning = Switch(_IN_REASONING, height=14)
         switch_row = frame(row(label(_IN_REASONING, wrap=True), self._in_reasoning, margins=(0, 4, 0, 0)))
-        title = label("Never written", "muted")
+        title = label("The model never writes", "muted")
         editor = KeywordEditor(state, state.avoid_library, title, _ABOUT_AVOIDING, switch_row)
         self.setLayout(column(ServerNote(state.model, "This list"), editor, spacing=4))
         self.setFocusProxy(editor)
