@@ -1,4 +1,4 @@
-"""What a list of avoided phrases costs in speed: one that never matches, and one that often does."""
+"""What a list of avoided phrases costs in speed: one that never matches, and two that often do."""
 
 import random
 import string
@@ -11,7 +11,7 @@ from benchmarks.steering.prompts import PHRASES, QUESTIONS
 from benchmarks.steering.replies import Pace, reply_to
 
 _NEVER_MATCHING = 2000
-_QUESTION_COUNT = 10
+_QUESTION_COUNT = 12
 _SETTINGS = Settings(temperature=0, max_tokens=64)
 
 
@@ -32,7 +32,8 @@ def main() -> None:
     arms = {
         "no list": _SETTINGS,
         f"{_NEVER_MATCHING:,} phrases that never match": replace(_SETTINGS, avoid=phrases_that_never_match()),
-        f"{len(PHRASES)} invited phrases": replace(_SETTINGS, avoid=PHRASES),
+        "every other invited phrase": replace(_SETTINGS, avoid=PHRASES[::2]),
+        f"all {len(PHRASES)} invited phrases": replace(_SETTINGS, avoid=PHRASES),
     }
     paces = {name: Pace() for name in arms}
     rewinds = dict.fromkeys(arms, 0)

@@ -155,16 +155,16 @@ def test_a_draft_that_thinks_alike_draws_alike(pair, penalties):
     assert draft.chances.of_any > 0.95
 
 
-@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 2)), max_size=8))
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 30)), max_size=8))
 def test_looking_at_later_random_numbers_changes_none(moves):
     plain = Sampler(Settings(seed=1))
     numbers = [plain.next_draw().uniform for _ in range(40)]
     sampler = Sampler(Settings(seed=1))
-    for ahead, skipped in moves:
-        assert sampler.peek_draw(ahead).uniform == numbers[ahead]
-        sampler.go_to(skipped)
-        assert sampler.next_draw().uniform == numbers[skipped]
-        del numbers[: skipped + 1]
+    for ahead, place in moves:
+        sampler.go_to(place)
+        assert sampler.peek_draw(ahead).uniform == numbers[place + ahead]
+        assert sampler.next_draw().uniform == numbers[place]
+        assert sampler.peek_draw(0).uniform == numbers[place + 1]
 
 
 @given(st.integers(16, 3000), st.lists(st.integers(1, SIZE), max_size=6))

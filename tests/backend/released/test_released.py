@@ -210,12 +210,27 @@ def test_the_export_with_a_reasoning_effort_opens_whole():
     assert (reply.reasoning, reply.text, reply.ending.cached_tokens) == ("Add them.", "Four.", 21)
 
 
+def test_the_export_of_a_steered_reply_opens_whole():
+    [chat] = TranscriptReader(HERE / "export-4.json")
+    settings = chat.settings
+    assert [phrase.text for phrase in settings.avoid] == ["ada"]
+    assert (settings.start_with, settings.thinking_budget, settings.json_schema) == (
+        '["',
+        50,
+        {"type": "array"},
+    )
+
+    reply = chat.messages[-1]
+    [detour] = reply.ending.detours
+    assert (reply.text, reply.ending.avoided, detour.position, detour.matched) == ('["Bo"]', 1, 2, "Ada")
+
+
 def test_what_a_newer_version_wrote_is_refused_untouched(copy_of):
     newer_store = copy_of("schema-4/chats.db")
     with closing(sqlite3.connect(newer_store)) as database:
         database.execute(f"PRAGMA user_version = {len(migrations.MIGRATIONS) + 1}")
     newer_export = copy_of("schema-4/export.json")
-    newer_export.write_bytes(newer_export.read_bytes().replace(b'"version": 2', b'"version": 4'))
+    newer_export.write_bytes(newer_export.read_bytes().replace(b'"version": 2', b'"version": 999'))
     before = {path: path.read_bytes() for path in newer_store.parent.iterdir()}
 
     for frozen in (False, True):
