@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from backend.generation.repetition.complaints import complaints_in, without_complaints
-from backend.generation.repetition.reader import Reading, read_text
+from backend.generation.repetition.reader import Line, Reading, read_text
 from backend.generation.repetition.refrains import asks_for_new_refrain, asks_for_refrain, refrain_lines
 from backend.generation.repetition.requests import (
     addressed_part,
@@ -100,7 +100,7 @@ def wants_refrain(message: str) -> bool:
     return asks_for_refrain(without_complaints(addressed_part(message)))
 
 
-def _triples_in(lines: Iterable[tuple[object, list[Word]]]) -> set[Run]:
+def _triples_in(lines: Iterable[tuple[Line, list[Word]]]) -> set[Run]:
     triples: set[Run] = set()
     for _, words in lines:
         for word in words:

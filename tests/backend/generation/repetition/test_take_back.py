@@ -62,6 +62,18 @@ def test_a_guard_that_took_tokens_back_equals_one_that_never_saw_them(edits, end
     assert penalties_along(rewound, probe) == penalties_along(fresh, probe)
 
 
+def test_going_back_to_any_place_and_writing_the_same_again_changes_nothing():
+    text = "Kind: the old dog sits\nSo Rex of the Rex sits the old dog\n"
+    tokens = VOCABULARY.encode(text * 2)
+    expected = penalties_along(new_guard(), tokens)
+    for length in range(len(tokens) // 2 + 1):
+        for kept in range(max(0, length - 6), length):
+            guard = new_guard()
+            penalties_along(guard, tokens[:length])
+            guard.take_back(length - kept)
+            assert penalties_along(guard, tokens[kept:]) == expected[kept:]
+
+
 def test_a_penalty_that_was_given_out_never_changes():
     guard = new_guard()
     tokens = VOCABULARY.encode("So the old dog")
