@@ -1,12 +1,14 @@
 """A generation on a local engine, which can be steered."""
 
 from backend.chat.events import Finished, FinishReason, Reasoning, Text
+from backend.chat.settings import Settings
 from backend.generation.answer import AnswerStream, Shown
 from backend.generation.generation import Generation
 from backend.generation.request import Continuation
+from backend.generation.steering.gate import Gate, OpenGate
 from backend.generation.steering.reasoning_bound import ReasoningBound
-from backend.generation.steering.steering import steering_for
-from backend.generation.token_writer import TokenWriter
+from backend.generation.steering.steering import Steering
+from backend.generation.token_writer import TokenWriter, is_steered
 from backend.generation.writer import Piece
 
 
@@ -17,7 +19,9 @@ class LocalGeneration(Generation):
         """Raises `CaesuraError` for a schema that cannot be met."""
         super().__init__(writer, continuation)
         self.prompt = writer.prompt
-        self._steering = steering_for(writer, self._continuation)
+        self._gate: Gate = OpenGate(writer)
+        if is_steered(writer.settings):
+            self._gate = Steering(writer, self._continuation)
         self._reasoning_bound = ReasoningBound(writer)
         self._shown: Shown = []
 
@@ -26,10 +30,13 @@ class LocalGeneration(Generation):
         """What it has written. That leaves out the start of a reply that it continues."""
         return list(self._writer.tokens)
 
-    @property
-    def tokens_spell_reply(self) -> bool:
-        """They do not if it ended before the model had spelled the last word of a given start."""
-        return not self._writer.manuscript.unspelled
+    def has_tokens_to_continue(self, settings: Settings) -> bool:
+        """Whether a reply with these settings can go on from `tokens`, and need not encode the text anew."""
+        manuscript = self._writer.manuscript
+        if manuscript.unspelled:  # it ended before the model had spelled the last word of a given start
+            return False
+        # Steering knows only the text so far, which lacks an unfinished character.
+        return not (manuscript.is_in_character and is_steered(settings))
 
     def so_far(self) -> Continuation:
         """The reply as its events have told it, from the start of the one that it continues."""
@@ -46,35 +53,35 @@ class LocalGeneration(Generation):
 
     def _begin(self, answer: AnswerStream) -> None:
         super()._begin(answer)
-        self._steering.begin(answer)
+        self._gate.begin(answer)
 
     def _take_from_writer(self, answer: AnswerStream) -> None:
-        closing = self._reasoning_bound.closing_if_due(self._steering.ahead)
+        closing = self._reasoning_bound.closing_if_due(self._gate.ahead)
         if closing and not self._cancelled.is_set():
-            self._emit(self._steering.put_in(closing))
+            self._emit(self._gate.put_in(closing))
         else:
             super()._take_from_writer(answer)
 
     def _feed(self, answer: AnswerStream, piece: Piece) -> None:
-        self._emit(self._steering.take(piece))
-        self._writer.note_held(self._steering.ahead.held_characters)
-        if self._steering.is_stuck:
-            self._finish(answer, FinishReason.NO_WAY_ROUND)
+        self._emit(self._gate.take(piece))
+        self._writer.note_held(self._gate.ahead.held_characters)
+        self._finish_if_over(answer)
 
     def _reach_end(self, answer: AnswerStream, reason: FinishReason) -> None:
-        events = self._steering.go_on_after(reason)
-        if events is not None:
-            self._emit(events)
-        else:
-            self._finish(answer, FinishReason.NO_WAY_ROUND if self._steering.is_stuck else reason)
+        self._emit(self._gate.reach_end(reason))
+        self._finish_if_over(answer)
+
+    def _finish_if_over(self, answer: AnswerStream) -> None:
+        if self._gate.end_reason:
+            self._finish(answer, self._gate.end_reason)
 
     def _finish(self, answer: AnswerStream, reason: FinishReason, error: str | None = None) -> None:
-        self._emit(self._steering.finish())
-        self._clock.tokens_taken_back = self._steering.tokens_taken_back
+        self._emit(self._gate.finish())
+        self._clock.tokens_taken_back = self._gate.tokens_taken_back
         super()._finish(answer, reason, error)
 
     def _ending_of(self, answer: AnswerStream, reason: FinishReason, error: str | None) -> Finished:
-        return self._steering.noted_in(super()._ending_of(answer, reason, error))
+        return self._gate.noted_in(super()._ending_of(answer, reason, error))
 
     def _note_shown(self, event: Reasoning | Text) -> None:
         super()._note_shown(event)

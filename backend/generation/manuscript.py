@@ -88,7 +88,7 @@ class Manuscript:
     def _piece_of(self, token: int) -> Piece:
         spelling = self._processor.vocabulary.special.get(token)
         if spelling is not None and token not in self._processor.marker_tokens:
-            return Piece(spelling, "special")
+            return Piece(spelling, "special", ends_in_character=self.is_in_character)
 
         text = self._detokenizer.feed(token)
         new_text = text[self.unspelled :]

@@ -22,6 +22,8 @@ class Continuation:
     text: str = ""
     reasoning: str = ""
     ending: Finished | None = None
+    # It stopped at a keyword that is also avoided, where it would stop again unless the phrase now won.
+    phrases_win_ties: bool = False
 
     @classmethod
     def of(cls, message: Message) -> "Continuation":

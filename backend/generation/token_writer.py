@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from backend.chat.events import FinishReason, PromptProgress
+from backend.chat.settings import Settings
 from backend.engines.protocol import DeviceSampler, Engine, keep_common_prefix, needs_passing_marks
 from backend.generation.branch_points import BranchPoints
 from backend.generation.choices import Choice
@@ -23,6 +24,12 @@ from backend.generation.writer import EndToken, Piece, Pieces
 
 # Waits for the engine, unless the event is set first, and then does the work on it.
 Schedule = Callable[[Callable[[Engine], Pieces], threading.Event], Pieces]
+
+
+def is_steered(settings: Settings) -> bool:
+    """Whether a reply with these settings may have tokens taken back."""
+    avoids = any(phrase.enabled for phrase in settings.avoided_phrases)
+    return avoids or bool(settings.start_with) or settings.schema is not None
 
 
 class TokenWriter:
@@ -52,11 +59,11 @@ class TokenWriter:
         self.manuscript = Manuscript(request, prompt, processor)
         self.end_tokens = processor.end_tokens_for(request)
         self.vocabulary = processor.vocabulary
-        self.keeps_choices = False  # must be set before it writes, for a reply that is to be rewound
         self.settled = 0  # no rewind leaves fewer tokens
         self.choices: dict[int, Choice] = {}  # by place, from the first that is not settled
 
         self._request = request
+        self._keeps_choices = is_steered(request.settings)
         self._processor = processor
         self._schedule = schedule
         self._speculate = speculate
@@ -84,6 +91,10 @@ class TokenWriter:
     def note_held(self, characters: int) -> None:
         """Is told, after each piece, how much of the answer is held back as a possible keyword."""
         self._end_marks.note_held(characters)
+
+    def put_in(self, text: str) -> None:
+        """Adds text that the caller shows itself. Markers in it become their tokens."""
+        self.manuscript.put_in(self.vocabulary.encode_following(text))
 
     def settle(self, length: int) -> None:
         for place in range(self.settled, length):
@@ -127,7 +138,7 @@ class TokenWriter:
             self._cached_start = tokens_to_read(whole, self.settings, engine.tokens, self.vocabulary)
 
     def _decoder_for(self, engine: Engine) -> Decoder:
-        if isinstance(engine, DeviceSampler) and not self.keeps_choices:
+        if isinstance(engine, DeviceSampler) and not self._keeps_choices:
             return DeviceDecoder(engine, self.settings)
         return HostDecoder(engine, self.settings, self._speculate, self._longest_cache(), self._draft)
 
@@ -175,7 +186,7 @@ class TokenWriter:
         start = len(self._cached_start)
         before_latest = start + len(self.tokens) - 1
         self._end_marks.place(engine, before_latest)
-        if self.keeps_choices:
+        if self._keeps_choices:
             ways_back.place(start + self.settled, before_latest)
         decoder.advance(self.tokens[-1])
         self._tokens_read = len(self.tokens)
@@ -201,7 +212,7 @@ class TokenWriter:
         place = len(self.tokens)
         decoder.sampler.go_to(place)
         penalties = self.manuscript.penalties()
-        if self.keeps_choices and isinstance(decoder, HostDecoder):
+        if self._keeps_choices and isinstance(decoder, HostDecoder):
             if place not in self.choices:
                 self.choices[place] = Choice(decoder.logits)
             token = self.choices[place].draw(decoder, penalties)

@@ -104,6 +104,11 @@ class Vocabulary:
         start = len(self.decode(before))
         return [text[start:] for text in texts]
 
+    @cached_property
+    def blank_tokens(self) -> frozenset[int]:
+        """Those that are nothing but white space."""
+        return frozenset(token for token, piece in enumerate(self.pieces) if piece.isspace())
+
 
 def _is_markup(spelling: str, chat_template: str) -> bool:
     if _LOOKS_LIKE_HTML.fullmatch(spelling):

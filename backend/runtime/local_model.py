@@ -123,11 +123,11 @@ class LocalModel(Model):
     def _with_reply_start(self, prompt: Prompt, reply: Continuation, request: Request) -> Prompt:
         """Prefers the tokens that the model wrote, which are in the cache. Encoding may give others."""
         last = self._last_generation() if self._last_generation else None
-        if last and last.ending and last.tokens_spell_reply and last.prompt.text == prompt.text:
+        if last and last.ending and last.prompt.text == prompt.text:
             written = last.so_far()
             is_same_reply = written.full_text == reply.full_text and written.reasoning == reply.reasoning
             must_stop_reasoning = last.ending.in_thought and self._processor.is_switched_off(request)
-            if is_same_reply and not must_stop_reasoning:
+            if is_same_reply and not must_stop_reasoning and last.has_tokens_to_continue(request.settings):
                 return replace(last.prompt, reply_start=last.prompt.reply_start + last.tokens)
         return with_reply_start(prompt, reply, request, self._processor)
 

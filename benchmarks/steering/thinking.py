@@ -28,9 +28,13 @@ class Case(NamedTuple):
 _CASES = [
     Case("What is 17 times 23?", "391"),
     Case("What is the capital of Australia?", "Canberra", replace(_BUDGETED, thinking_budget=0)),
-    Case("Is 91 a prime number?", "13", replace(_BUDGETED, thinking_budget=None), answer_after=12),
+    Case("Is 91 a prime number? Be brief.", "13", replace(_BUDGETED, thinking_budget=None), answer_after=12),
     Case("Who wrote Emma?", "Austen", replace(_BUDGETED, start_with="Arr, ", avoid=["novel"])),
-    Case("How many legs have two spiders?", "16", replace(_BUDGETED, json_schema=record(legs=INTEGER))),
+    Case(
+        "How many legs do two spiders have in all?",
+        "16",
+        replace(_BUDGETED, json_schema=record(legs=INTEGER)),
+    ),
 ]
 
 

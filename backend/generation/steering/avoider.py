@@ -51,10 +51,13 @@ class Avoider:
     def _odds_back_from(self, start: int, found: Found, lookahead: Lookahead) -> dict[int, float]:
         """Those of the best other token at each held place, from `start` back to the first likely one."""
         odds = {}
+        least_odds = _HOPELESS
         for index in reversed(range(min(start + 1, len(lookahead)))):
             choice = self._writer.choices[self._writer.settled + index]
             best = choice.best_odds_without(self._unwanted_at(index, found, lookahead))
-            if best >= _HOPELESS:
+            if best == 0:  # a schema leaves no choice here, and will hardly do so after an odd turn either
+                least_odds = _LIKELY
+            if best >= least_odds:
                 odds[index] = best
             if best >= _LIKELY:
                 break
@@ -66,6 +69,8 @@ class Avoider:
         markup = writer.vocabulary.control.keys()
         may_end = found.part == "answer" and lookahead.length_before(index, "answer") > 0
         unwanted = markup - writer.end_tokens if may_end else markup | writer.end_tokens
+        if found.part == "answer" and writer.settings.schema is not None:
+            unwanted |= writer.vocabulary.blank_tokens  # in JSON, white space only puts the phrase off
         return unwanted | {writer.tokens[writer.settled + index]}
 
     def _note_detour(self, found: Found, position: int) -> None:

@@ -70,21 +70,25 @@ class Lookahead:
         del self._held[:count]
         return events
 
-    def finish(self) -> Shown:
-        """Releases what the reply can end with. It searches for no phrase, as a pattern may have failed."""
+    def finish(self, count: int) -> Shown:
+        """Of so many pieces, it releases those that the reply can end with, and drops all others.
+
+        It searches for no phrase, as the reply may be ending because a pattern has failed.
+        """
         events: Shown = []
-        del self._held[self.clean_end(len(self)) :]
+        del self._held[self.clean_end(count) :]
         for held in self._held:
             events += self._shown.stream.feed(held.piece)
         return events
 
     def pass_over(self, text: str) -> Shown:
-        """Like `begin_answer`, it is for when nothing is held."""
+        """Shows text that is written for the model. No piece may be held."""
         events = self._shown.pass_over(text)
         self.keep(0)
         return events
 
     def begin_answer(self, start: str) -> Shown:
+        """Shows the start that the user gave. No piece may be held."""
         events = self._shown.begin_answer(start)
         self.keep(0)
         return events
@@ -92,7 +96,8 @@ class Lookahead:
     def showable(self, spare: int) -> int:
         """How many pieces can go, if `spare` are to stay before the first in which a phrase may start.
 
-        A rewind to the first of those could finish a phrase that began before it, so that stays as well.
+        More may have to stay. Say "green eyes" is listed, and the first spare piece is "hat" in "her green
+        hat". A rewind could put "eyes" in its place, so "green" is not shown yet either.
         """
         furthest_back = max(0, self._first_open(len(self)) - spare)
         return self.clean_end(self._first_open(furthest_back))
@@ -104,7 +109,10 @@ class Lookahead:
         return count
 
     def index_of(self, part: Part, position: int) -> int:
-        """The piece in which this character starts. For shown text, the first piece that adds to it."""
+        """The piece in which this character starts. For shown text, the first piece that adds to it.
+
+        A character of several tokens is in the text of the last, but starts in the first.
+        """
         position = max(position, self.length_before(0, part))
         index = sum(held.lengths[part] <= position for held in self._held)
         while index and self._held[index - 1].is_unfinished and self.length_before(index, part) == position:

@@ -24,6 +24,8 @@ class Opening:
             self._shape = ShapeRule(settings.schema, writer.vocabulary, writer.end_tokens)
             if not self._shape.can_begin_with(written or self.start):
                 raise _does_not_fit(is_continued=bool(written))
+        if self.start:
+            _ = writer.vocabulary.pieces  # listing them takes a moment, which must not fall inside the reply
         self._written = written
         self.is_awaited = not written and bool(self.start or self._shape)
 
@@ -42,7 +44,7 @@ class Opening:
             space = ""
 
         start = split_start(space + self.start, vocabulary)
-        manuscript.put_in(vocabulary.encode_following(vocabulary.as_text(marker)))
+        self._writer.put_in(vocabulary.as_text(marker))
         manuscript.put_in(start.fixed, unspelled=len(start.tail_text))
         if self._shape:
             self._shape.begin_with(self.start.removesuffix(start.tail_text))
@@ -54,4 +56,7 @@ def _does_not_fit(is_continued: bool) -> InvalidSettingError:
         return InvalidSettingError(
             "The answer so far does not fit the schema; retry it, or remove the schema."
         )
-    return InvalidSettingError("No JSON of this schema has the given start; change the start or the schema.")
+    return InvalidSettingError(
+        "The start does not fit the schema, or has a blank line or two spaces between its values; "
+        "change the start or the schema."
+    )

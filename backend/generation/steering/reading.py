@@ -21,16 +21,20 @@ class Found(NamedTuple):
 class Reading:
     """`watches` has one for the answer, and one for the reasoning if phrases are avoided there."""
 
-    def __init__(self, stream: AnswerStream, watches: dict[Part, PhraseWatch]) -> None:
+    def __init__(
+        self, stream: AnswerStream, watches: dict[Part, PhraseWatch], phrases_win_ties: bool
+    ) -> None:
         self.stream = stream
         self.watches = watches
+        self._phrases_win_ties = phrases_win_ties
 
     @property
     def part(self) -> Part:
         return "reasoning" if self.stream.in_thought else "answer"
 
     def copy(self) -> "Reading":
-        return Reading(self.stream.copy(), {part: watch.copy() for part, watch in self.watches.items()})
+        watches = {part: watch.copy() for part, watch in self.watches.items()}
+        return Reading(self.stream.copy(), watches, self._phrases_win_ties)
 
     def feed(self, piece: Piece) -> Shown:
         events = self.stream.feed(piece)
@@ -81,7 +85,8 @@ class Reading:
             return _found_by(watch, "answer")
 
         keyword_end = self.stream.scanned
-        if watch.match and watch.first_end < keyword_end:
+        wins_tie = self._phrases_win_ties and watch.first_end == keyword_end
+        if watch.match and (watch.first_end < keyword_end or wins_tie):
             return _found_by(watch, "answer")
 
         kept = watch.cut_at(keyword_end - len(hit.dropped))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from backend.chat.json_schema import JsonSchema
@@ -16,8 +16,6 @@ from backend.generation.vocabulary import Vocabulary
 if TYPE_CHECKING:  # it is imported when a schema is first used
     from llguidance import LLTokenizer
 
-# Asked for any JSON, a model that meant to write prose would just put that in quotes.
-_OBJECT_OR_ARRAY = {"type": ["object", "array"]}
 # One space, or one line break and its indentation. Given more, small models write nothing else.
 _WHITE_SPACE = r" |\n[ \t]{0,40}"
 # A schema with none of these at its top allows a reply of any kind, which its author cannot have meant.
@@ -40,21 +38,35 @@ def grammar_of(schema: JsonSchema) -> str:
     from llguidance import LLMatcher
 
     if schema and schema.keys().isdisjoint(_FIRST_KEYWORDS):
+        if "schema" in schema:
+            raise InvalidSettingError('The schema is wrapped in a request; give only its "schema" field.')
         raise InvalidSettingError('The schema sets no rule, and may be an example; give it a "type".')
     if _counts_properties(schema):
         raise InvalidSettingError(
             'A model can meet "minProperties" by repeating a key; name the keys in "required" instead.'
         )
 
-    # llguidance takes options from the schema too, and with some of those an answer would not be valid.
-    rules = {key: value for key, value in schema.items() if key != "x-guidance"} or _OBJECT_OR_ARRAY
     try:
-        grammar = LLMatcher.grammar_from_json_schema(json.dumps(rules), {"whitespace_pattern": _WHITE_SPACE})
+        rules = json.dumps(_as_meant(schema))
+        grammar = LLMatcher.grammar_from_json_schema(rules, {"whitespace_pattern": _WHITE_SPACE})
     except ValueError as error:
         raise _refusal(str(error)) from error
     if problem := LLMatcher.validate_grammar(grammar):
         raise _refusal(problem)
     return grammar
+
+
+def _as_meant(schema: JsonSchema) -> dict[str, Any]:
+    """Without a type a schema allows a string, and a model that meant to write prose would just quote it."""
+    rules = dict(schema)
+    rules.pop("x-guidance", None)  # options for llguidance, with some of which an answer would not be valid
+    if not rules:
+        rules["type"] = ["object", "array"]
+    elif "properties" in rules:
+        rules.setdefault("type", "object")
+    elif "items" in rules:
+        rules.setdefault("type", "array")
+    return rules
 
 
 def _counts_properties(schema: JsonSchema) -> bool:
@@ -66,7 +78,7 @@ def _refusal(problem: str) -> InvalidSettingError:
     for wording, sentence in _EXPLANATIONS.items():
         if found := re.match(wording, problem, re.DOTALL):
             return InvalidSettingError(sentence.format(*map(brief, found.groups())))
-    return InvalidSettingError(f"The schema is not valid ({brief(problem)}); correct it.")
+    return InvalidSettingError(f"The schema is not valid or not supported ({brief(problem)}); change it.")
 
 
 class ShapeRule:
@@ -106,6 +118,8 @@ class ShapeRule:
         return self._tokenizer.greedy_tokenize(text)
 
     def _check(self) -> None:
+        if self._matcher.get_error().startswith("NoExtensionBias"):
+            raise CaesuraError("No JSON of this schema goes on from here; check that the schema can be met.")
         if self._matcher.is_error():
             cause = brief(self._matcher.get_error())
             raise CaesuraError(f"The answer cannot be held to this schema ({cause}); simplify it.")

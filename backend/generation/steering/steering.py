@@ -11,25 +11,18 @@ from backend.generation.steering.lookahead import Lookahead
 from backend.generation.steering.opening import Opening
 from backend.generation.steering.phrases import PhraseWatch
 from backend.generation.steering.reading import Found, Reading
-from backend.generation.steering.unsteered import Unsteered
+from backend.generation.steering.reasoning_bound import closing_of
 from backend.generation.token_writer import TokenWriter
 from backend.generation.writer import Piece
 
 
-def steering_for(writer: TokenWriter, continuation: Continuation) -> Unsteered:
-    settings = writer.settings
-    avoids = any(phrase.enabled for phrase in settings.avoided_phrases)
-    if avoids or settings.start_with or settings.schema is not None:
-        return Steering(writer, continuation)
-    return Unsteered(writer)
-
-
-class Steering(Unsteered):
-    """The writer's tokens are the settled ones, which are shown, and then those that the lookahead holds."""
+class Steering:
+    """A `Gate`. The writer's tokens are the settled ones, and then those that the lookahead holds."""
 
     def __init__(self, writer: TokenWriter, continuation: Continuation) -> None:
-        super().__init__(writer)
-        writer.keeps_choices = True
+        self.end_reason: FinishReason | None = None
+        self.tokens_taken_back = 0
+        self._writer = writer
         self._continuation = continuation
         self._avoider = Avoider(writer, continuation.ending)
         self._opening = Opening(writer, continuation)
@@ -42,21 +35,25 @@ class Steering(Unsteered):
         return self._lookahead.ahead.stream
 
     def begin(self, stream: AnswerStream) -> None:
-        written: dict[Part, str] = {"answer": self._continuation.full_text}
-        if self._writer.settings.avoid_in_reasoning:
-            written["reasoning"] = self._continuation.reasoning
+        settings = self._writer.settings
+        earlier = self._continuation
+        watches: dict[Part, PhraseWatch] = {"answer": PhraseWatch(self._phrases, settings.schema is not None)}
+        watches["answer"].pass_over(earlier.full_text)
+        if settings.avoid_in_reasoning:
+            watches["reasoning"] = PhraseWatch(self._phrases)
+            watches["reasoning"].pass_over(earlier.reasoning)
 
-        watches = {part: PhraseWatch(self._phrases) for part in written}
-        for part, watch in watches.items():
-            watch.pass_over(written[part])
-        self._lookahead = Lookahead(Reading(stream, watches), has_phrases=bool(self._phrases))
+        shown = Reading(stream, watches, earlier.phrases_win_ties)
+        self._lookahead = Lookahead(shown, has_phrases=bool(self._phrases))
         self._has_begun = True
         self._opening.resume()
 
     def take(self, piece: Piece) -> Shown:
         lookahead = self._lookahead
         part_before = lookahead.ahead.part
-        self._hold(piece)
+        self._follow_stop_list()
+        lookahead.add(piece)
+        self._drop_tokens_not_held()
 
         ahead = lookahead.ahead
         is_over = bool(ahead.stream.hit) or ahead.stream.has_ended
@@ -75,52 +72,55 @@ class Steering(Unsteered):
         may_go_back = bool(self._phrases) and ahead.part == part_before and ahead.part in ahead.watches
         return self._release(lookahead.showable(SPARE_TOKENS if may_go_back else 0))
 
-    def go_on_after(self, reason: FinishReason) -> Shown | None:
-        self._hold(None)
-        if reason is FinishReason.CANCELLED:
-            return None
-
+    def reach_end(self, reason: FinishReason) -> Shown:
+        self._follow_stop_list()
+        self._drop_tokens_not_held()
         by_end_token = reason is FinishReason.END_OF_TURN
-        if found := self._lookahead.phrase_at_end:
-            self.tokens_taken_back += by_end_token
-            self._go_round(found)
-            return None if self.is_stuck else []
-        if by_end_token and self._opening.is_awaited and self.ahead.in_answer:
+        found = None if reason is FinishReason.CANCELLED else self._lookahead.phrase_at_end
+        if not found and not (by_end_token and self._opening.is_awaited):
+            self.end_reason = reason
+            return []
+
+        if by_end_token:
             self.tokens_taken_back += 1
-            return self._open_answer()
-        return None
+        if found:
+            self._go_round(found)
+            return []
+        if self.ahead.splitter and self.ahead.in_thought:  # it is leaving without the answer that it owes
+            return self.put_in(closing_of(self.ahead.splitter))
+        return self._open_answer()
 
     def put_in(self, text: str) -> Shown:
         lookahead = self._lookahead
         self._go_back(lookahead.clean_end(len(lookahead)))
         events = self._release(len(lookahead))
-        self._add_tokens_of(text)
+        self._writer.put_in(text)
         self._writer.settle(len(self._writer.tokens))
         return events + lookahead.pass_over(text)
 
     def finish(self) -> Shown:
         if not self._has_begun:
             return []
-        events = self._lookahead.finish()
+        lookahead = self._lookahead
+        count = len(lookahead)
+        if self._opening.is_awaited and self.ahead.in_answer:
+            count = lookahead.index_of("answer", 0)  # half a marker would come out as the answer
+        events = lookahead.finish(count)
         self._drop_tokens_not_held()
         return events
 
     def noted_in(self, ending: Finished) -> Finished:
         return replace(ending, avoided=self._avoider.rewinds, detours=tuple(self._avoider.detours))
 
-    def _hold(self, piece: Piece | None) -> None:
-        """A changed stop list applies to the held pieces too, and may end the reply among them."""
-        lookahead = self._lookahead
-        if lookahead.has_old_keywords:
-            lookahead.keep(len(lookahead))
-        if piece:
-            lookahead.add(piece)
-        self._drop_tokens_not_held()
+    def _follow_stop_list(self) -> None:
+        """A changed list applies to the held pieces too, and may end the reply among them."""
+        if self._lookahead.has_old_keywords:
+            self._lookahead.keep(len(self._lookahead))
 
     def _go_round(self, found: Found) -> None:
         index = self._avoider.go_round(found, self._lookahead)
         if index is None:
-            self.is_stuck = True
+            self.end_reason = FinishReason.NO_WAY_ROUND
             index = self._lookahead.index_of(found.part, found.start)
         self._go_back(index)
 

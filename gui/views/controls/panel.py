@@ -1,13 +1,13 @@
 """Puts the right-hand panel together.
 
-The stop list is at the top and the repetition switch is fixed at the bottom. All else folds away between.
+The stop list is fixed at the top, and the repetition switch at the bottom. All else folds away between.
 """
 
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QScrollArea
+from PySide6.QtWidgets import QFrame, QWidget
 
 from gui.state.app import AppState
 from gui.state.replies.summaries import SAMPLING
@@ -21,9 +21,11 @@ from gui.views.controls.repetition import RepetitionControls
 from gui.views.controls.section import Section
 from gui.views.controls.shape import ShapeControls
 from gui.views.widgets import STRETCH, MenuButton, column, frame, has_focus_within, rule
+from gui.views.widgets.scrolling import FittedArea, ScrollingArea
 
 # In pixels.
 _HEIGHT_WITHOUT_KEYWORDS = 480  # with every section folded
+_LEAST_HEIGHT_BELOW_STOPS = 220  # for the sections and the repetition switch
 _HEIGHT_FOR_OPEN_PROMPT = 700
 _LAYOUT_WAIT_MS = 30  # a section that opens has its height only once its texts have wrapped
 
@@ -34,22 +36,20 @@ class ControlsPanel(QFrame):
         self._is_tall = False
         self._stop_editor = StopEditor(state)
         sections = self._make_sections(state)
+        self._avoid.opened_by_mouse.connect(self.focus_avoid_list)
         for section in sections:
             section.opened.connect(partial(self._bring_into_view_soon, section))
             section.grew_in_use.connect(partial(self._keep_in_view, section))
-        folds = column(*sections, spacing=0)
-        content = column(self._stop_editor, rule(), folds, STRETCH, spacing=4, margins=(16, 8, 16, 4))
 
-        self._scroller = QScrollArea(widgetResizable=True)
-        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._scroller.setWidget(frame(content))
+        stops = column(self._stop_editor, STRETCH, spacing=0, margins=(16, 8, 16, 4))
+        self._stop_area = FittedArea(frame(stops))
+        self._scroller = ScrollingArea(frame(column(*sections, STRETCH, spacing=0, margins=(16, 4, 16, 4))))
         repetition = column(RepetitionControls(state), margins=(16, 8, 16, 12))
-        self.setLayout(column(self._scroller, rule(), repetition, spacing=0))
+        self.setLayout(column(self._stop_area, rule(), self._scroller, rule(), repetition, spacing=0))
 
     def focus_stop_list(self) -> None:
         self._stop_editor.setFocus()
-        self._scroller.verticalScrollBar().setValue(0)
+        self._stop_area.verticalScrollBar().setValue(0)
 
     def focus_avoid_list(self) -> None:
         self._avoid.focus_content()
@@ -58,6 +58,7 @@ class ControlsPanel(QFrame):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._stop_editor.fit_list_to(self.height() - _HEIGHT_WITHOUT_KEYWORDS)
+        self._stop_area.limit_to(max(self.height() // 2, self.height() - _LEAST_HEIGHT_BELOW_STOPS))
         self._fit_prompt()
 
     def _fit_prompt(self) -> None:
@@ -83,15 +84,18 @@ class ControlsPanel(QFrame):
         ]
 
     def _keep_in_view(self, section: Section) -> None:
-        """In one that is too tall, the user's own scrolling stands."""
-        if section.height() <= self._scroller.viewport().height():
+        """In one that is too tall, the user's own scrolling stands, unless they are typing there."""
+        if has_focus_within(section):
+            self._bring_into_view_soon(section, self.window().focusWidget())
+        elif section.height() <= self._scroller.viewport().height():
             self._bring_into_view_soon(section)
 
-    def _bring_into_view_soon(self, section: Section) -> None:
-        QTimer.singleShot(_LAYOUT_WAIT_MS, self, partial(self._bring_into_view, section))
+    def _bring_into_view_soon(self, section: Section, part: QWidget | None = None) -> None:
+        part_top = part.mapTo(section, QPoint()).y() if part else 0
+        QTimer.singleShot(_LAYOUT_WAIT_MS, self, partial(self._bring_into_view, section, part_top))
 
-    def _bring_into_view(self, section: Section) -> None:
-        """Scrolls no further than it must. Of a section that is too tall, the top shows."""
+    def _bring_into_view(self, section: Section, part_top: int) -> None:
+        """Scrolls no further than it must, and not past the top of the part that matters."""
         bar = self._scroller.verticalScrollBar()
         bottom_in_view = section.geometry().bottom() - self._scroller.viewport().height()
-        bar.setValue(min(max(bar.value(), bottom_in_view), section.y()))
+        bar.setValue(min(max(bar.value(), bottom_in_view), section.y() + part_top))

@@ -21,6 +21,7 @@ class Fold(QWidget):
     """While it is closed, a summary beside the heading can stand for the content."""
 
     opened = Signal()
+    opened_by_mouse = Signal()
     heading_kind = "section"  # its look in resources/style.qss
 
     def __init__(self, title: str, content: QWidget, *beside: QWidget, keeps_end: bool = False) -> None:
@@ -28,11 +29,11 @@ class Fold(QWidget):
         super().__init__()
         self._content = content
         self._summary_text = ""
-        self._heading = Button(title, self._toggle, self.heading_kind, icon="chevron-right")
+        self._heading = Button(title, self._toggle_for_user, self.heading_kind, icon="chevron-right")
         self._summary = _Summary("hint", keeps_end=keeps_end)
         # It fills the row, whatever its text, so that a click anywhere on the row counts.
         self._summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._summary.clicked.connect(self._toggle)
+        self._summary.clicked.connect(self._toggle_for_user)
         line = row(self._heading, self._summary, *beside)
         line.setStretchFactor(self._summary, 1)
         self.setLayout(column(line, content, spacing=4))
@@ -51,6 +52,12 @@ class Fold(QWidget):
         styled(self._summary, kind)
         self._heading.setAccessibleDescription(text)
         self._summary.setText("" if self.is_open else text)
+
+    def _toggle_for_user(self) -> None:
+        by_keyboard = self._heading.hasFocus()  # a click does not give a button the focus
+        self._toggle()
+        if self.is_open and not by_keyboard:
+            self.opened_by_mouse.emit()
 
     def _toggle(self) -> None:
         self._content.setHidden(self.is_open)

@@ -58,8 +58,21 @@ def test_a_section_comes_into_sight_when_it_opens_and_the_switch_stays(launch):
     app.unfold("Sampling")
     app.until(lambda: is_in_sight(app.find("Context length")))
     assert is_in_sight(app.find("Reduce repetition"))
-    app.menu("Add a stop keyword")
     assert is_in_sight(app.find("Add a keyword"))
+
+
+def test_the_stop_list_stays_in_sight_with_every_section_open(launch):
+    app = small(launch())
+    app.pick("Lists", "Role markers")
+    for section in SECTIONS:
+        app.unfold(section)
+    app.until(lambda: all(is_in_sight(app.find(name)) for name in ("Add a keyword", "Reduce repetition")))
+
+
+def test_a_click_on_avoid_phrases_is_ready_for_typing_one(launch):
+    app = launch()
+    app.unfold("Avoid phrases")
+    assert app.window.focusWidget() is app.find("Add a phrase")
 
 
 def test_an_error_below_the_field_that_is_typed_in_comes_into_sight(launch):

@@ -64,6 +64,18 @@ def test_a_newline_keyword_beside_a_listed_asterisk():
     assert (message.text, message.ending.avoided) == ("Hi there\nmore", 1)
 
 
+@pytest.mark.parametrize("keyword", ["Paris", "is Paris"])
+def test_continue_goes_round_a_phrase_at_which_a_keyword_stopped(keyword):
+    model = wishing("It| is| Paris|.", "It| is| a| city|.")
+    chat = Chat(settings=Settings(avoid=["paris"], stops=[keyword]))
+    message = answer(model, chat=chat)
+    assert message.ending.reason == "keyword"
+
+    message.text = message.text.rstrip()  # this model has no wish that goes on from a space alone
+    list(model.resume(chat))
+    assert message.text == "It is a city."
+
+
 def test_a_stop_keyword_cannot_cut_a_word_down_to_a_phrase():
     model = wishing("The| cat|alog| ends", "The| list| ends")
     assert answer(model, avoid=[StopKeyword("cat", whole_word=True)], stops=["alog"]).text == "The list ends"

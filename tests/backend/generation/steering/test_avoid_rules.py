@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backend import Chat, Finished, Reasoning, Settings, StopKeyword, StopMatcher, Text
+from backend.engines.protocol import shared_length
 from backend.generation.request import Continuation, Request, Turn
 from backend.generation.steering.reasoning_bound import CLOSING_SENTENCE
-from tests.support.babbling import ENGINES, babbler
+from tests.support.babbling import ENGINES, BabblingEngine, babbler
 
 LITERALS = st.builds(
     StopKeyword,
@@ -109,6 +110,43 @@ def test_2_and_5_it_is_the_free_reply_up_to_where_the_first_match_starts(chosen)
     assert tokens != free_tokens
 
 
+class UndecidedEngine(BabblingEngine):
+    """Every place has another likely token, so no rewind needs to go further back."""
+
+    def logits(self):
+        logits = super().logits()
+        logits[self.likely] *= 0.1
+        logits[self.vocabulary.encode("ü</think><|tool|></s>")] = -100
+        return logits
+
+
+@settings(max_examples=60)
+@given(SETTINGS, LITERALS)
+def test_2_it_goes_back_to_the_token_in_which_the_match_starts(chosen, phrase):
+    model = babbler(UndecidedEngine)
+    free, free_tokens = written(replace(chosen, avoid=()), model)
+    steered, tokens = written(replace(chosen, avoid=[phrase]), model)
+    match = first_match([phrase], free.text)
+    if match and len(steered.ending.detours) == steered.ending.avoided == 1:
+        place = shared_length(free_tokens, tokens)
+        before, through = (model.vocabulary.decode(free_tokens[:end]).lstrip() for end in (place, place + 1))
+        assert len(before) <= match[0] < len(through)
+
+
+@settings(max_examples=40)
+@given(SETTINGS, STOPS)
+def test_1_no_phrase_comes_in_through_continue(chosen, stops):
+    # A whole word or a pattern can match at the end of shown text, by what comes after it.
+    phrases = [replace(phrase, whole_word=False) for phrase in chosen.avoid if not phrase.regex]
+    model = babbler()
+    chat = Chat(settings=replace(chosen, avoid=phrases, stops=[replace(stop, keep=False) for stop in stops]))
+    list(model.reply(chat, "Hi"))
+    for _ in range(3):
+        *_, ending = model.resume(chat)
+        assert ending.error is None
+    assert first_match(phrases, chat.messages[-1].text) is None
+
+
 @settings(max_examples=60)
 @given(SETTINGS)
 def test_3_tokens_that_are_taken_back_do_not_count(chosen):
@@ -148,7 +186,7 @@ def test_5_after_its_last_rewind_it_goes_on_like_a_reply_that_never_had_one(chos
     steered = model.generate(request)
     *_, ending = steered
     if not ending.avoided or ending.reason == "no_way_round":
-        return
+        return  # no text follows a rewind
 
     # Each token that the model was made to write comes before this length.
     decode = model.vocabulary.decode

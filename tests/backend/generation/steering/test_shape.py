@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backend import CaesuraError, Chat, Settings
+from backend import CaesuraError, Chat, Settings, StopKeyword
 from backend.chat.json_schema import parse_schema
+from backend.generation.steering.escapes import Unescaper
 from backend.generation.steering.shape import grammar_of
 from benchmarks.steering.schemas import BOOLEAN, REQUESTS, SHORT_TEXT, array, record
 from tests.support.babbling import ENGINES, babbler, wishing
@@ -73,6 +74,60 @@ def test_a_phrase_that_the_schema_demands_has_no_way_round():
     assert (message.text, message.ending.reason) == ('{"', "no_way_round")
 
 
+def test_white_space_is_no_way_round_a_demanded_key():
+    model = wishing(ADA, *("{|" + space + '|"|name' for space in (" ", "\n", "\n  ", "\n\t")))
+    message = answer(model, json_schema=NAMED, avoid=["name"])
+    assert (message.ending.reason, message.ending.avoided) == ("no_way_round", 1)
+
+
+@pytest.mark.parametrize(
+    ("written", "phrase"),
+    [(r"\n|I| hope", "I hope"), (r'\n|say| \|"no\"', 'say "no"'), (r"\n|a|\|tb", "a\tb")],
+)
+def test_a_phrase_is_found_through_escapes(written, phrase):
+    model = wishing(f'["|Hi|{written}|"]', r'["|Hi|\n|Bye|"]')
+    message = answer(model, json_schema={}, avoid=[StopKeyword(phrase, whole_word=True)])
+    assert json.loads(message.text) == ["Hi\nBye"]
+    assert message.ending.detours[0].position == len(r'["Hi\n')
+
+
+@given(st.text('a"\\\n\x01né/'), st.integers(1, 4))
+def test_escapes_are_undone_however_the_text_is_cut(text, size):
+    written = json.dumps(text)[1:-1]
+    unescaper = Unescaper()
+    assert "".join(unescaper.feed(written[at : at + size]) for at in range(0, len(written), size)) == text
+    for position in range(len(text) + 1):
+        assert unescaper.as_written(position) == len(json.dumps(text[:position])) - 2
+
+
+def test_properties_without_a_type_mean_an_object():
+    schema = {"properties": {"name": SHORT_TEXT}}
+    assert answer(wishing('"|Well|"', ADA), json_schema=schema).text == '{"name": "Ada"}'
+
+
+def test_a_model_that_ends_its_turn_in_the_reasoning_is_brought_to_its_answer():
+    message = answer(wishing("<think>|a| b"), json_schema={"const": 7})
+    assert (message.reasoning[:3], message.text) == ("a b", "7")
+
+
+def test_half_a_marker_does_not_become_the_answer():
+    assert answer(wishing("<|b|>"), json_schema={}, max_tokens=1).text == ""
+
+
+@pytest.mark.parametrize("tokens", range(1, 9))
+def test_continue_in_the_middle_of_a_character(tokens):
+    model = wishing('"|狐|🦊|"')
+    chat = Chat(settings=Settings(json_schema={"const": "狐🦊"}, max_tokens=tokens))
+    message = answer(model, chat=chat)
+    chat.settings = replace(chat.settings, max_tokens=None)
+    list(model.resume(chat))
+    assert message.text == '"狐🦊"'
+
+
+def test_a_schema_that_nothing_meets_ends_in_a_plain_error():
+    assert "can be met" in answer(wishing("Well"), json_schema={"$ref": "#"}).ending.error
+
+
 def test_a_stop_keyword_still_ends_it():
     message = answer(wishing(ADA), json_schema=NAMED, stops=["ada"])
     assert (message.text, message.ending.reason) == ('{"name": "', "keyword")
@@ -126,6 +181,7 @@ def test_sentencepiece():
         ('{"type": "array", "uniqueItems": true}', "uniqueItems"),
         ('{"type": "null", "not": {}, "x-guidance": {"lenient": true}}', '"not"'),
         ('{"type": "array", "items": {"minProperties": 10}}', "minProperties"),
+        ('{"name": "person", "schema": {"type": "object"}}', "wrapped"),
         ('{"name": "Ada", "age": 36}', "example"),
         ('{"type": "string", "format": "postcode"}', "postcode"),
         ('{"type": "string", "pattern": "("}', "pattern"),
