@@ -9,14 +9,14 @@ if TYPE_CHECKING:  # NumPy takes as long to import as the whole window
     from numpy.typing import NDArray
 
 Logits: TypeAlias = "NDArray[np.float32]"
-Mask: TypeAlias = "NDArray[np.bool_]"  # a flag for each token
+Mask: TypeAlias = "NDArray[np.uint8]"  # a bit for each token, the lowest bit of a byte first
 
 
 @dataclass(frozen=True)
 class Penalty:
     """Each token's logit is divided by `factor`, or multiplied if negative, and then loses its amount.
 
-    `allowed` rules out every token for which it is not true. A `DeviceSampler` is never given one.
+    `allowed` rules out every token whose bit is not set. A `DeviceSampler` is never given one.
     """
 
     amounts: Mapping[int, float]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from backend.engines.protocol import Logits, Penalty
 from backend.generation.decoders import HostDecoder
+from backend.generation.masks import mask_of_at_least
 from backend.generation.sampling import apply_penalty
 
 
@@ -29,8 +30,8 @@ class Choice:
     def ban(self, tokens: Collection[int], least_odds: float) -> None:
         """Later draws here also leave out unlikely tokens, which the sampler's filters would now let in."""
         self._banned.update(tokens)
-        is_likely = self._log_odds_without(()) >= math.log(least_odds)
-        self._restrictions = [Penalty({}, allowed=is_likely)]
+        likely = mask_of_at_least(self._log_odds_without(()), math.log(least_odds))
+        self._restrictions = [Penalty({}, allowed=likely)]
 
     def _log_odds_without(self, tokens: Collection[int]) -> Logits:
         logits = self._logits.copy()

@@ -65,19 +65,24 @@ class LocalGeneration(Generation):
     def _feed(self, answer: AnswerStream, piece: Piece) -> None:
         self._emit(self._gate.take(piece))
         self._writer.note_held(self._gate.ahead.held_characters)
-        self._finish_if_over(answer)
+        self._follow_gate(answer)
 
     def _reach_end(self, answer: AnswerStream, reason: FinishReason) -> None:
         self._emit(self._gate.reach_end(reason))
-        self._finish_if_over(answer)
+        self._follow_gate(answer)
 
-    def _finish_if_over(self, answer: AnswerStream) -> None:
+    def _follow_gate(self, answer: AnswerStream) -> None:
         if self._gate.end_reason:
             self._finish(answer, self._gate.end_reason)
+        elif self._gate.has_done_its_work:
+            self._clock.tokens_taken_back += self._gate.tokens_taken_back
+            self._writer.keep_no_more_choices()
+            self._gate = OpenGate(self._writer)
+            self._gate.begin(answer)
 
     def _finish(self, answer: AnswerStream, reason: FinishReason, error: str | None = None) -> None:
         self._emit(self._gate.finish())
-        self._clock.tokens_taken_back = self._gate.tokens_taken_back
+        self._clock.tokens_taken_back += self._gate.tokens_taken_back
         super()._finish(answer, reason, error)
 
     def _ending_of(self, answer: AnswerStream, reason: FinishReason, error: str | None) -> Finished:

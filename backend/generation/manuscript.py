@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from backend.engines.protocol import Penalty
 from backend.generation.detokenizer import Detokenizer
+from backend.generation.masks import only_token_of
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.request import Request
@@ -28,6 +29,7 @@ class Manuscript:
         self._prompt = prompt
         self._processor = processor
         self._known_to_rules = 0  # how many of `tokens`
+        self._penalties: list[Penalty] | None = None  # once they have been asked for
         self._states: list[_TextState] = []  # before each of `tokens`
 
         self._detokenizer = Detokenizer(processor.vocabulary.decode, prompt.tokens)
@@ -41,6 +43,7 @@ class Manuscript:
     def add(self, token: int) -> Piece:
         self._states.append(_TextState(self._detokenizer.copy(), self.unspelled))
         self.tokens.append(token)
+        self._penalties = None
         return self._piece_of(token)
 
     def put_in(self, tokens: Iterable[int], unspelled: int = 0) -> None:
@@ -55,6 +58,7 @@ class Manuscript:
         self._detokenizer, self.unspelled = self._states[length]
         del self._states[length:]
         del self.tokens[length:]
+        self._penalties = None
 
         if self._known_to_rules > length:
             for rule in self._rules:
@@ -65,11 +69,19 @@ class Manuscript:
         """It applies from the next token on. The reply must not be rewound to before that."""
         self._update_rules()
         self._rules.append(rule)
+        self._penalties = None
 
     def penalties(self) -> list[Penalty]:
         """For the next token. The rules catch up only now, so that a GPU works on its step meanwhile."""
-        self._update_rules()
-        return [rule.penalty() for rule in self._rules]
+        if self._penalties is None:
+            self._update_rules()
+            self._penalties = [rule.penalty() for rule in self._rules]
+        return self._penalties
+
+    def forced_token(self) -> int | None:
+        """The next token, if a rule allows no other."""
+        masks = [penalty.allowed for penalty in self.penalties() if penalty.allowed is not None]
+        return only_token_of(masks[0]) if masks else None
 
     @cached_property
     def _rules(self) -> list[Rule]:

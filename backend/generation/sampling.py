@@ -10,8 +10,9 @@ from operator import neg
 from typing import NamedTuple
 
 from backend.chat.settings import Settings
-from backend.engines.protocol import Draw, Engine, Logits, Mask, Penalty, Ranker
+from backend.engines.protocol import Draw, Engine, Logits, Penalty, Ranker
 from backend.errors import invalid_logits
+from backend.generation.masks import rule_out_others
 
 _COLDEST = 1e-6  # at this temperature and below, the best token always wins
 _FEW = 256  # for up to this many candidates, plain Python is quicker than NumPy
@@ -112,13 +113,7 @@ def apply_penalty(logits: Logits, penalty: Penalty) -> None:
             scaled = logit / penalty.factor if logit > 0 else logit * penalty.factor
             logits[token] = scaled - amount
     if penalty.allowed is not None:
-        _rule_out_others(logits, penalty.allowed)
-
-
-def _rule_out_others(logits: Logits, allowed: Mask) -> None:
-    shared = min(len(logits), len(allowed))
-    logits[:shared][~allowed[:shared]] = -math.inf
-    logits[shared:] = -math.inf
+        rule_out_others(logits, penalty.allowed)
 
 
 class ClassicPenalties:

@@ -101,6 +101,9 @@ class TokenWriter:
             self.choices.pop(place, None)
         self.settled = length
 
+    def keep_no_more_choices(self) -> None:
+        self._keeps_choices = False
+
     def rewind(self, length: int) -> None:
         """The next token is drawn from the choice at this place, with the same random number."""
         for place in range(length + 1, len(self.tokens) + 1):
@@ -138,7 +141,7 @@ class TokenWriter:
             self._cached_start = tokens_to_read(whole, self.settings, engine.tokens, self.vocabulary)
 
     def _decoder_for(self, engine: Engine) -> Decoder:
-        if isinstance(engine, DeviceSampler) and not self._keeps_choices:
+        if isinstance(engine, DeviceSampler) and not is_steered(self.settings):
             return DeviceDecoder(engine, self.settings)
         return HostDecoder(engine, self.settings, self._speculate, self._longest_cache(), self._draft)
 
@@ -167,6 +170,10 @@ class TokenWriter:
             if cancelled.is_set():
                 return
 
+            if (forced := self._forced_token()) is not None:
+                yield self._add(forced)
+                continue
+
             length = len(self.tokens)
             has_logits = length == self._tokens_read or length in self.choices
             if not has_logits and self._tokens_read == length - 1:
@@ -181,6 +188,12 @@ class TokenWriter:
             if cancelled.is_set() and not needs_passing_marks(engine):
                 return
             yield self._draw(decoder)
+
+    def _forced_token(self) -> int | None:
+        """A token that a schema forces needs no step of its own, unless its place may be drawn again."""
+        if self.settings.schema is None or self._keeps_choices:
+            return None
+        return self.manuscript.forced_token()
 
     def _read_latest(self, engine: Engine, decoder: Decoder, ways_back: WaysBack) -> None:
         start = len(self._cached_start)
@@ -201,7 +214,7 @@ class TokenWriter:
         ways_back.note_rewind()
 
         marks = WantedMarks()
-        if needs_passing_marks(engine):
+        if self._keeps_choices and needs_passing_marks(engine):
             marks.passing.add(len(tokens) - 1)  # the next rewind is likely to be to the same place
         for _ in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
             if cancelled.is_set():
@@ -212,13 +225,15 @@ class TokenWriter:
         place = len(self.tokens)
         decoder.sampler.go_to(place)
         penalties = self.manuscript.penalties()
-        if self._keeps_choices and isinstance(decoder, HostDecoder):
+        if isinstance(decoder, HostDecoder) and (self._keeps_choices or place in self.choices):
             if place not in self.choices:
                 self.choices[place] = Choice(decoder.logits)
             token = self.choices[place].draw(decoder, penalties)
         else:
             token = decoder.choose(penalties)
+        return self._add(token)
 
+    def _add(self, token: int) -> Piece | EndToken:
         if token in self.end_tokens:
             return EndToken()
         piece = self.manuscript.add(token)

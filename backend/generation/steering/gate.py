@@ -18,6 +18,10 @@ class Gate(Protocol):
     def ahead(self) -> AnswerStream:
         """A stream that has had all the pieces so far, shown or not."""
 
+    @property
+    def has_done_its_work(self) -> bool:
+        """Whether an `OpenGate` can take its place from here on."""
+
     def begin(self, stream: AnswerStream) -> None:
         """`stream` is the one whose events are shown. It has had the reply that is being continued."""
 
@@ -43,6 +47,7 @@ class OpenGate:
     def __init__(self, writer: TokenWriter) -> None:
         self.end_reason: FinishReason | None = None
         self.tokens_taken_back = 0
+        self.has_done_its_work = False
         self.ahead: AnswerStream
         self._writer = writer
 

@@ -7,7 +7,8 @@ token that spells them and more.
 
 from typing import NamedTuple
 
-from backend.engines.protocol import Mask, Penalty
+from backend.engines.protocol import Penalty
+from backend.generation.masks import mask_of
 from backend.generation.steering.shape import ShapeRule
 from backend.generation.vocabulary import PARTIAL_CHARACTER, Vocabulary
 
@@ -50,10 +51,11 @@ class JoinRule:
 
         rest = _text_of(self._tail[done:], self._vocabulary)
         own_token = self._tail[done]
-        allowed = self._mask_of(_tokens_beginning(rest, self._vocabulary))
+        size = len(self._vocabulary.pieces)
+        allowed = mask_of(_tokens_beginning(rest, self._vocabulary), size)
         if of_shape.allowed is not None:
-            allowed &= of_shape.allowed[: len(allowed)]
-        allowed[own_token] = True
+            allowed &= of_shape.allowed
+        allowed |= mask_of([own_token], size)
 
         ends_word = done == len(self._tail) - 1 and rest[-1].isalnum()
         return Penalty({own_token: -_WHOLE_WORD_BONUS} if ends_word else {}, allowed=allowed)
@@ -67,13 +69,6 @@ class JoinRule:
         del self._accepted[len(self._accepted) - count :]
         if self._shape:
             self._shape.take_back(count)
-
-    def _mask_of(self, tokens: list[int]) -> Mask:
-        import numpy as np
-
-        mask = np.zeros(len(self._vocabulary.pieces), bool)
-        mask[tokens] = True
-        return mask
 
 
 def _text_of(tokens: list[int], vocabulary: Vocabulary) -> str:

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from backend.chat.json_schema import JsonSchema
 from backend.engines.protocol import Penalty
 from backend.errors import CaesuraError, InvalidSettingError, brief
+from backend.generation.masks import mask_of
 from backend.generation.vocabulary import Vocabulary
 
 if TYPE_CHECKING:  # it is imported when a schema is first used
@@ -89,8 +90,9 @@ class ShapeRule:
 
         self._tokenizer = _tokenizer_for(vocabulary)
         self._matcher = LLMatcher(self._tokenizer, grammar_of(schema), log_level=0)
-        self._markup = list(vocabulary.control)
-        self._end_tokens = [token for token in end_tokens if 0 <= token < self._tokenizer.vocab_size]
+        size = self._tokenizer.vocab_size
+        self._text_tokens = ~mask_of([*vocabulary.control, *end_tokens], size)
+        self._end_tokens = mask_of(end_tokens, size)
         self._check()
 
     def can_begin_with(self, text: str) -> bool:
@@ -102,10 +104,11 @@ class ShapeRule:
     def penalty(self) -> Penalty:
         import numpy as np
 
-        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8) != 0
+        by_grammar = np.frombuffer(self._matcher.compute_bitmask(), np.uint8, len(self._text_tokens))
+        allowed = by_grammar & self._text_tokens
         self._check()
-        allowed[self._markup] = False
-        allowed[self._end_tokens] = self._matcher.is_accepting()
+        if self._matcher.is_accepting():
+            allowed |= self._end_tokens
         return Penalty({}, allowed=allowed)
 
     def accept(self, token: int) -> None:
@@ -118,11 +121,11 @@ class ShapeRule:
         return self._tokenizer.greedy_tokenize(text)
 
     def _check(self) -> None:
-        if self._matcher.get_error().startswith("NoExtensionBias"):
+        error = self._matcher.get_error()
+        if error.startswith("NoExtensionBias"):
             raise CaesuraError("No JSON of this schema goes on from here; check that the schema can be met.")
-        if self._matcher.is_error():
-            cause = brief(self._matcher.get_error())
-            raise CaesuraError(f"The answer cannot be held to this schema ({cause}); simplify it.")
+        if error:
+            raise CaesuraError(f"The answer cannot be held to this schema ({brief(error)}); simplify it.")
 
 
 def _tokenizer_for(vocabulary: Vocabulary) -> LLTokenizer:

@@ -34,6 +34,11 @@ class Steering:
     def ahead(self) -> AnswerStream:
         return self._lookahead.ahead.stream
 
+    @property
+    def has_done_its_work(self) -> bool:
+        """A schema holds through its rule, so once the answer has begun only phrases take tokens back."""
+        return not (self._phrases or self._opening.is_awaited or len(self._lookahead))
+
     def begin(self, stream: AnswerStream) -> None:
         settings = self._writer.settings
         earlier = self._continuation

@@ -48,6 +48,25 @@ def test_white_space_cannot_go_on_for_ever():
     assert message.text == "[ ]"
 
 
+@pytest.mark.parametrize("can_crop", [True, False])
+@settings(max_examples=15)
+@given(st.sampled_from(list(REQUESTS.values())), st.integers(0, 1000), st.sampled_from(ENGINES))
+def test_skipping_the_steps_of_forced_tokens_changes_no_reply(can_crop, schema, seed, engine_class):
+    values = {"json_schema": schema, "temperature": 10, "seed": seed, "max_tokens": 40}
+    step_by_step = answer(babbler(), avoid=["not in any reply"], **values)
+    assert answer(babbler(engine_class, can_crop), **values).text == step_by_step.text
+
+
+def test_forced_tokens_take_no_step_of_their_own(monkeypatch):
+    model = wishing("Well")
+    steps = []
+    extend = model.engine.extend
+    monkeypatch.setattr(model.engine, "extend", lambda tokens: steps.append(tokens) or extend(tokens))
+
+    assert answer(model, json_schema={"const": "a long and fixed text"}).text == '"a long and fixed text"'
+    assert len(steps) <= 4
+
+
 def test_the_reasoning_is_free():
     model = wishing("<think>|Not| JSON|</think>|\n|Well", f"<think>|Not| JSON|</think>|\n|{ADA}")
     message = answer(model, json_schema=NAMED)
