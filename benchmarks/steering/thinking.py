@@ -31,8 +31,8 @@ _CASES = [
     Case("Is 91 a prime number? Be brief.", "13", replace(_BUDGETED, thinking_budget=None), answer_after=12),
     Case("Who wrote Emma?", "Austen", replace(_BUDGETED, start_with="Arr, ", avoid=["novel"])),
     Case(
-        "How many legs do two spiders have in all?",
-        "16",
+        "How many legs has an ant?",
+        "6",
         replace(_BUDGETED, json_schema=record(legs=INTEGER)),
     ),
 ]

@@ -71,7 +71,7 @@ def test_a_refused_send_gives_the_start_back(wishful):
     app.click("Any JSON")
     give_start(app, "Arr")
     app.type("Message", "Hi")
-    app.see("has the given start")
+    app.see("The start does not fit the schema")
     assert (app.draft(), app.find(BOX).toPlainText()) == ("Hi", "Arr")
     app.click("Off")
     app.press("Message")
