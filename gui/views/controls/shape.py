@@ -21,7 +21,7 @@ class ShapeControls(QFrame):
         self._box = BoundedTextBox(placeholderText=_EXAMPLE, tabChangesFocus=True)
         self._box.setAccessibleName("JSON schema")
         self._box.use_monospaced_font()
-        fit_to_lines(self._box, least=4, most=7, padding=24)  # so that an error below it fits a low window
+        fit_to_lines(self._box, least=4, most=6, padding=24)  # so that an error below it fits a low window
         self._status = label(wrap=True)
         self.setLayout(column(self._modes, self._box, self._status))
 
