@@ -37,6 +37,10 @@ class InvalidSettingError(CaesuraError, ValueError):
     """A keyword or a setting has a value that cannot be used."""
 
 
+class PromptTooLongError(CaesuraError):
+    """The prompt does not fit the context."""
+
+
 class NotEnoughMemoryError(CaesuraError):
     """The model, or its cache, does not fit the device."""
 

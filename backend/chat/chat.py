@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from backend.chat.message import Message, Role, new_id, now
-from backend.chat.parts import Attachment, plain_parts
+from backend.chat.parts import Attachment, ToolResult, plain_parts
 from backend.chat.settings import Settings
+from backend.chat.tools import Tool
 from backend.files import well_formed
 
 _LONGEST_TITLE = 60  # characters, as are the next two
@@ -34,6 +35,9 @@ class Chat:
     draft_attachments: tuple[Attachment, ...] = ()
     current_id: str | None = None
     tree: list[Message] = field(default_factory=list)
+    tool_servers: tuple[str, ...] = ()  # the names of those that the user has switched on for this chat
+    # What those servers offer now. Whoever asks for a reply fills it in, and it is never stored.
+    tools: tuple[Tool, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         known: set[str | None] = {None}
@@ -61,6 +65,14 @@ class Chat:
         if role == "user" and not self.title:
             file_names = " ".join(attachment.name for attachment in message.attachments)
             self.title = title_from(message.text or file_names)
+        return message
+
+    def add_results(self, results: tuple[ToolResult, ...]) -> Message:
+        """Appends what the tools gave for the calls of the last reply."""
+        message = Message(role="tool", parts=results, parent_id=self.current_id)
+        self.tree.append(message)
+        self.current_id = message.id
+        self.updated = message.created
         return message
 
     def rewind(self, message: Message) -> None:

@@ -6,6 +6,7 @@ from backend.stops.notation import visible
 
 _PLAIN_ENDINGS = {
     FinishReason.END_OF_TURN: "End of turn",
+    FinishReason.TOOL_CALLS: "Asked for a tool",
     FinishReason.LENGTH: "Reached the reply length",
     FinishReason.CONTEXT_FULL: "The context is full",
     FinishReason.CANCELLED: "Stopped by you",

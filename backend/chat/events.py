@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from backend.chat.parts import ToolCall
 from backend.stops.keyword import StopHit
 
 
 class FinishReason(StrEnum):
     KEYWORD = "keyword"
     END_OF_TURN = "end_of_turn"
+    TOOL_CALLS = "tool_calls"  # the model ended its turn, and waits for the results of its calls
     LENGTH = "length"
     CONTEXT_FULL = "context_full"
     NO_WAY_ROUND = "no_way_round"  # the model could not go on without an avoided phrase
@@ -33,6 +35,32 @@ class Reasoning:
 @dataclass(frozen=True)
 class Text:
     text: str
+
+
+@dataclass(frozen=True)
+class CallBegun:
+    """The model has begun a tool call. Its arguments may take a while, and come whole with `Called`."""
+
+
+@dataclass(frozen=True)
+class Called:
+    """A call that the end of the reply cut short comes too, with its arguments as far as they got."""
+
+    call: ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class TokenScore:
+    utf8: bytes  # it may hold only a part of a character
+    logprob: float  # the model's own, before temperature and penalties
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A token of the answer, if the request asks for `logprobs`. It comes before the token's text."""
+
+    token: TokenScore
+    likeliest: tuple[TokenScore, ...]  # at its place, best first
 
 
 @dataclass(frozen=True)
@@ -77,4 +105,4 @@ class Finished:
         return (*self.passed, self.hit.keyword.text) if self.hit else self.passed
 
 
-Event = PromptProgress | Reasoning | Text | Retracted | Finished
+Event = PromptProgress | Reasoning | Text | CallBegun | Called | Scored | Retracted | Finished

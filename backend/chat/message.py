@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Literal
 
-from backend.chat.events import Event, Finished, FinishReason, Reasoning, Retracted, Text
+from backend.chat.events import Called, Event, Finished, FinishReason, Reasoning, Retracted, Text
 from backend.chat.parts import (
     Attachment,
     Parts,
@@ -25,6 +25,7 @@ Role = Literal["user", "assistant", "tool"]
 # All that a message holds. `text`, `reasoning` and `attachments` are worked out from `parts`.
 STATE = ("id", "parent_id", "role", "parts", "created", "model", "settings", "raw", "ending")
 _state_of = attrgetter(*STATE)
+_COMPLETE = (FinishReason.END_OF_TURN, FinishReason.TOOL_CALLS)
 
 
 def new_id() -> str:
@@ -176,7 +177,7 @@ class Message(_MessageFields):
 
     @property
     def can_continue(self) -> bool:
-        is_complete = self.ending is not None and self.ending.reason is FinishReason.END_OF_TURN
+        is_complete = self.ending is not None and self.ending.reason in _COMPLETE
         return self.role == "assistant" and not is_complete
 
     def apply(self, event: Event) -> None:
@@ -186,6 +187,8 @@ class Message(_MessageFields):
                 self.parts = with_text_added(self.parts, TextPart, event.text)
             case Reasoning():
                 self.parts = with_text_added(self.parts, ReasoningPart, event.text)
+            case Called():
+                self.parts += (event.call,)
             case Retracted():
                 self.reasoning = ""
                 self.text = ""

@@ -1,18 +1,22 @@
 """What a reply is made from, as plain data."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from backend.chat.events import Finished
 from backend.chat.message import Message, Role
+from backend.chat.parts import ToolCall, ToolResult
 from backend.chat.settings import Settings
+from backend.chat.tools import Tool, ToolChoice
 
 
 class Turn(NamedTuple):
     role: Role
     content: str
     reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()  # of an assistant's turn
+    results: tuple[ToolResult, ...] = ()  # of a tool turn, whose `content` is empty
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Continuation:
 class Request:
     """Everything that decides a reply."""
 
-    turns: tuple[Turn, ...]  # the last one is the user's
+    turns: tuple[Turn, ...]  # the last one is the user's, or has results
     settings: Settings
     raw: bool = False  # the prompt is the text of the turns, without a chat template
     continuation: Continuation | None = None  # the reply to go on with, in place of a new one
@@ -52,6 +56,16 @@ class Request:
     dropped_before: int = 0
     # Requests with the same key belong to one conversation, and share a cache slot.
     cache_key: str = ""
+    # It comes from another program. It then has no key, and gives way to the user's own chats.
+    is_guest: bool = False
+    may_drop_turns: bool = True  # if not, a prompt that does not fit raises `PromptTooLongError`
+
+    tools: tuple[Tool, ...] = ()
+    tool_choice: ToolChoice = "auto"
+    parallel_calls: bool = True  # whether a reply may have more than one call
+
+    logprobs: int | None = None  # asks for `Scored` events, with so many of the likeliest tokens
+    logit_bias: Mapping[int, float] = field(default_factory=dict)
 
 
 def request_for(

@@ -99,6 +99,11 @@ class Model(ABC):
         """Unlike `reply`, it changes no chat and cancels nothing. A request that cannot be met raises."""
 
     @property
+    def most_guests(self) -> int:
+        """How many requests of other programs it can write at once, each iterated by its own thread."""
+        return 1
+
+    @property
     def draft_failure(self) -> str:
         """Why replies have had to go on without the draft model, if they have."""
         return ""

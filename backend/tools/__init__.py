@@ -1,0 +1,1 @@
+"""Tool servers, through the Model Context Protocol."""
