@@ -47,14 +47,18 @@ class TimedEngine(CpuEngine):
     def __init__(self, architecture: Architecture, weights: CpuWeights, step: int, threads: int) -> None:
         super().__init__(architecture, weights, step, threads)
         self._log = np.zeros(1 + 2 * _LOG_ENTRIES, np.int64)
-        self._runner.threads = self._runner.threads._replace(task_log=self._log.ctypes.data)
+        self._program = self._network.program
+        runner = self._network.runner
+        runner.threads = runner.threads._replace(task_log=self._log.ctypes.data)
 
     def skip_to(self, length: int) -> None:
         """Fills the cache with zeros, which take as long to read as any other numbers."""
         self.rewind(Mark(0))
         with self._adding([0] * length):
             pass
-        self.restore_cache(self.save_cache())  # untouched memory would all be one page
+        for pages in self._pages.share_pages(length):
+            for page in pages.values():
+                page.fill(0)  # untouched memory would all be one page
 
     def stage_names(self) -> list[str]:
         extension_works = (record[0] for plan in self._program.plans for record in plan.records)

@@ -124,6 +124,24 @@ class CacheSaver(Engine, Protocol):
 
 
 @runtime_checkable
+class StepSharer(CacheSaver, Protocol):
+    """An engine that reads several sequences in one step, if their threads ask at about the same time.
+
+    Its saved caches cost next to nothing to make, and can be restored any number of times, into any lane.
+    """
+
+    @property
+    def sharers(self) -> int:
+        """How many sequences the latest step had."""
+
+    def new_lane(self) -> "StepSharer":
+        """An engine on the same weights, with an empty cache of its own, for another thread."""
+
+    def leave(self) -> None:
+        """Says that no step will come from this lane soon, so that the others do not wait for one."""
+
+
+@runtime_checkable
 class MidStepMarker(Engine, Protocol):
     """An engine that can make a mark as it passes a length, so that no step has to end there."""
 

@@ -53,13 +53,18 @@ class LocalModel(Model):
             draft=self.scheduler.draft,
         )
         generation = LocalGeneration(writer, request.continuation)
-        self._last_generation = weakref.ref(generation)
+        if not request.is_guest:
+            self._last_generation = weakref.ref(generation)
         return generation
 
     def unload(self) -> None:
         super().unload()
         self.scheduler.close()
         self._release_memory()
+
+    @property
+    def most_guests(self) -> int:
+        return self.scheduler.most_guests
 
     @property
     def draft_failure(self) -> str:
@@ -142,6 +147,7 @@ def _slot_request(request: Request, prompt: Prompt) -> SlotRequest:
         key=request.cache_key,
         prompt=prompt.tokens + prompt.reply_start,
         context_length=request.settings.context_length or 0,
+        is_guest=request.is_guest,
     )
 
 

@@ -1,40 +1,44 @@
-"""Owns the engine, and lends it to one caller at a time."""
+"""Owns the engine, and lends it to one caller at a time.
+
+*Guests* are the requests of other programs. On an engine that can share its steps, each guest gets a *lane*
+of its own instead. So several are served at once, and the user's own chats never wait for one.
+"""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from typing import TypeVar, cast
 
-from backend.engines.protocol import CacheSaver, Engine
+import psutil
+
+from backend.chat.events import PromptProgress
+from backend.engines.protocol import CacheSaver, Engine, StepSharer
 from backend.errors import CaesuraError, lacks_memory
 from backend.generation.speculation.draft_model import DraftModel
 from backend.runtime.cache_slots import CacheSlots, SlotRequest
+from backend.runtime.waiting_line import Ticket, WaitingLine
 
-_TICK_SECONDS = 0.05  # how often a caller that waits looks whether it has been cancelled
+MOST_LANES = 8  # with more, a step is bound by arithmetic, and only gets longer
+_USUAL_REPLY = 2048  # tokens, for which a lane must find memory
 
 T = TypeVar("T")
 # Uses the engine, a step for each item. Called a second time, it goes on from where it failed or starts anew.
 Work = Callable[[Engine], Generator[T, None, None]]
 
 
-@dataclass(eq=False)
-class _Ticket:
-    cancelled: threading.Event
-
-
 class Scheduler:
-    """Callers are served in the order in which they ask, and each does its work on its own thread."""
+    """Each caller does its work on its own thread."""
 
     def __init__(self, engine: Engine, model_name: str) -> None:
         self._engine: Engine | None = engine
-        self.draft: DraftModel | None = None  # whoever has the engine may use this too
+        self.draft: DraftModel | None = None
         self._model_name = model_name
         self._slots = CacheSlots()
-        self._queue: deque[_Ticket] = deque()  # the first has the engine, and the others wait
-        self._queue_changed = threading.Condition()
-        self._turns_taken = 0
+        self._for_engine = WaitingLine()
+        self._has_lanes = isinstance(engine, StepSharer)
+        bytes_per_token = engine.bytes_per_token if isinstance(engine, StepSharer) else 0
+        self._for_lanes = WaitingLine(partial(_has_free_lane, bytes_per_token))
 
     @property
     def engine(self) -> Engine:
@@ -46,17 +50,23 @@ class Scheduler:
 
     @property
     def callers(self) -> int:
-        """How many have the engine or wait for it."""
-        return len(self._queue)
+        """How many are served or wait."""
+        return len(self._for_engine) + len(self._for_lanes)
+
+    @property
+    def most_guests(self) -> int:
+        return MOST_LANES if self._has_lanes else 1
 
     def run(self, slot: SlotRequest, work: Work[T], cancelled: threading.Event) -> Generator[T, None, None]:
         """Does all of `work` in one turn, which lasts until this ends or is closed.
 
         It gives nothing if `cancelled` is set before the turn comes.
         """
-        with self._turn(cancelled):
+        ticket = Ticket(slot, cancelled)
+        gets_lane = slot.is_guest and self._has_lanes
+        with (self._for_lanes if gets_lane else self._for_engine).turn(ticket):
             if not cancelled.is_set():
-                yield from self._with_cache(slot, work)
+                yield from self._on_lane(ticket, work) if gets_lane else self._with_cache(slot, work)
 
     def run_between_others(self, slot: SlotRequest, work: Work[T]) -> Generator[T, None, None]:
         """Takes a turn for each step of `work`, so its caller can drop it at any time and hold up no one.
@@ -64,14 +74,15 @@ class Scheduler:
         It ends early once someone else has had a turn, as the cache is then no longer what the work left.
         """
         cancelled = threading.Event()
+        line = self._for_engine
         last_turn = None
         with closing(self._with_cache(slot, work)) as steps:
             while True:
-                with self._turn(cancelled):
-                    was_interrupted = last_turn is not None and self._turns_taken != last_turn + 1
+                with line.turn(Ticket(slot, cancelled)):
+                    was_interrupted = last_turn is not None and line.turns_taken != last_turn + 1
                     if was_interrupted or cancelled.is_set():
                         return
-                    last_turn = self._turns_taken
+                    last_turn = line.turns_taken
                     try:
                         item = next(steps)
                     except StopIteration:
@@ -80,35 +91,33 @@ class Scheduler:
 
     def close(self) -> None:
         """Cancels every caller, and lets go of the engine, the draft model and the slots."""
-        with self._queue_changed:
-            for ticket in self._queue:
-                ticket.cancelled.set()
-            self._engine = None
-            self.draft = None
-            self._slots = CacheSlots()  # not emptied, as a caller may be using them in its last step
-
-    @contextmanager
-    def _turn(self, cancelled: threading.Event) -> Iterator[None]:
-        """Waits until the caller has the engine, or is cancelled."""
-        ticket = _Ticket(cancelled)
-        try:
-            with self._queue_changed:
-                self._queue.append(ticket)
-                while self._queue[0] is not ticket and not cancelled.is_set():
-                    self._queue_changed.wait(_TICK_SECONDS)
-                if self._queue[0] is ticket:
-                    self._turns_taken += 1
-            yield
-        finally:
-            with self._queue_changed:
-                self._queue.remove(ticket)
-                self._queue_changed.notify_all()
+        self._for_engine.cancel_all()
+        self._for_lanes.cancel_all()
+        self._engine = None
+        self.draft = None
+        self._slots.close()
 
     def _with_cache(self, slot: SlotRequest, work: Work[T]) -> Generator[T, None, None]:
         engine = self.engine
         if isinstance(engine, CacheSaver):
             self._slots.prepare(engine, slot)
+        yield from self._despite_lack_of_memory(engine, work)
 
+    def _on_lane(self, ticket: Ticket, work: Work[T]) -> Generator[T, None, None]:
+        lane = cast(StepSharer, self.engine).new_lane()
+        self._slots.lend(lane, ticket.slot)
+        try:
+            with closing(self._despite_lack_of_memory(lane, work)) as steps:
+                for item in steps:
+                    if isinstance(item, PromptProgress) and item.done == item.total:
+                        self._slots.keep(lane, ticket.slot)  # the next guest may have the same beginning
+                        self._for_lanes.note_prompt_read(ticket)
+                    yield item
+        finally:
+            lane.leave()
+            self._slots.keep(lane, ticket.slot)
+
+    def _despite_lack_of_memory(self, engine: Engine, work: Work[T]) -> Generator[T, None, None]:
         while True:
             try:
                 yield from work(engine)
@@ -125,3 +134,11 @@ class Scheduler:
             return False
         self.draft.give_up(error)
         return True
+
+
+def _has_free_lane(bytes_per_token: float, first: Ticket, served: list[Ticket]) -> bool:
+    """Prompts are read one after the other. That is as quick as side by side, and the first ends sooner."""
+    if len(served) >= MOST_LANES or not all(ticket.has_read_prompt for ticket in served):
+        return False
+    tokens_to_come = len(first.slot.prompt) + _USUAL_REPLY * (len(served) + 1)
+    return bool(tokens_to_come * bytes_per_token < psutil.virtual_memory().available)

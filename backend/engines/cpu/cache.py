@@ -93,15 +93,15 @@ class CpuCache:
         return self._pages.size_up_to(len(self.tokens)) + self._size_of_states()
 
     def save_cache(self) -> SavedCache:
-        pages = self._pages.copy_pages(len(self.tokens))
+        pages = self._pages.share_pages(len(self.tokens))
         contents = _Contents(pages, copy_of(self._state), self._marks.copy())
         return SavedCache(tuple(self.tokens), self.saved_cache_size(), contents)
 
     def restore_cache(self, saved: SavedCache) -> None:
         contents = cast(_Contents, saved.contents)
-        self._pages.use_pages(contents.pages)
-        self._state = contents.state
-        self._marks = contents.marks
+        self._pages.use_shared_pages(contents.pages)
+        self._state[:] = contents.state
+        self._marks = contents.marks.copy()
         self.tokens = list(saved.tokens)
 
     @contextmanager

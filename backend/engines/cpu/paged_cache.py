@@ -18,7 +18,10 @@ SLACK = 256  # so many tokens can be taken back from the end of a step, even in 
 
 
 class PagedCache:
-    """A sliding layer lets go of the pages that its window has left, unless a marked length needs them."""
+    """A sliding layer lets go of the pages that its window has left, unless a marked length needs them.
+
+    Caches with the same beginning share its pages. Whoever writes to a shared page copies it first.
+    """
 
     def __init__(self, groups: Sequence[Group]) -> None:
         self._groups = [_GroupPages(group) for group in groups]
@@ -54,23 +57,33 @@ class PagedCache:
     def grow(self, length: int, new_length: int, marked: Sequence[int]) -> None:
         """Makes room for a step. Afterwards it still reaches `length`, and each of the `marked` lengths."""
         written = range(length // PAGE, _pages_for(new_length))
-        if all(number in group.pages for group in self._groups for number in written):
+        if all(group.owns(number) for group in self._groups for number in written):
             return
 
         for group in self._sliding:
             group.let_go_before(min(length, new_length - SLACK), marked)
-        self.use_pages([group.with_pages(written) for group in self._groups])
+        self._use([group.with_own_pages(written) for group in self._groups])
+        for group in self._groups:
+            group.shared.difference_update(written)
 
     def shrink(self, length: int) -> None:
         """Keeps a spare page, so that going back and forth over a page's end allocates nothing."""
         for group in self._groups:
             group.pages = group.pages_up_to(length + PAGE + 1)
 
-    def copy_pages(self, length: int) -> list[Pages]:
-        """For each group, copies of the pages that it has of the first `length` positions."""
-        return [group.copy_pages(length) for group in self._groups]
+    def share_pages(self, length: int) -> list[Pages]:
+        """For each group, the pages that it has of the first `length` positions. They never change again."""
+        pages_of_groups = [group.pages_up_to(length) for group in self._groups]
+        for group, pages in zip(self._groups, pages_of_groups, strict=True):
+            group.shared.update(pages)
+        return pages_of_groups
 
-    def use_pages(self, pages_of_groups: list[Pages]) -> None:
+    def use_shared_pages(self, pages_of_groups: list[Pages]) -> None:
+        self._use([dict(pages) for pages in pages_of_groups])
+        for group in self._groups:
+            group.shared = set(group.pages)
+
+    def _use(self, pages_of_groups: list[Pages]) -> None:
         for index, (group, pages) in enumerate(zip(self._groups, pages_of_groups, strict=True)):
             group.use(pages)
             self._page_tables[index] = group.table.ctypes.data
@@ -82,6 +95,10 @@ class _GroupPages:
         self.page_bytes = group.page_bytes
         self.pages: Pages = {}
         self.table = np.zeros(0, np.int64)  # the address of each page; only those in `pages` may be used
+        self.shared: set[int] = set()  # the numbers of the pages that another cache may have too
+
+    def owns(self, number: int) -> bool:
+        return number in self.pages and number not in self.shared
 
     def needed_at(self, length: int) -> range:
         """The numbers of the pages in which the token after the first `length` sees earlier ones."""
@@ -98,12 +115,14 @@ class _GroupPages:
             if number < first_kept and number not in for_marks:
                 del self.pages[number]
 
-    def with_pages(self, numbers: range) -> Pages:
-        missing = [number for number in numbers if number not in self.pages]
-        return self.pages | {number: allocate(self.page_bytes) for number in missing}
-
-    def copy_pages(self, length: int) -> Pages:
-        return {number: copy_of(page) for number, page in self.pages_up_to(length).items()}
+    def with_own_pages(self, numbers: range) -> Pages:
+        pages = dict(self.pages)
+        for number in numbers:
+            if number not in pages:
+                pages[number] = allocate(self.page_bytes)
+            elif number in self.shared:
+                pages[number] = copy_of(pages[number])
+        return pages
 
     def use(self, pages: Pages) -> None:
         table = np.zeros(max(pages, default=-1) + 1, np.int64)

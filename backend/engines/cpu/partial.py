@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.engines.cpu.cache import CpuCache
-from backend.engines.cpu.runner import Runner
+from backend.engines.cpu.runner import Runner, Segment
 from backend.engines.cpu.weights import CpuWeights
 from backend.engines.operations import Operation
 from backend.engines.protocol import Mark
@@ -43,9 +43,9 @@ class PartialEngine(CpuCache):
         position = len(self.tokens)
         with self._adding(tokens) as cache:
             if self._has_first_layers:
-                self._runner.run(0, tokens, position, cache)
+                self._runner.run(0, [Segment(tokens, len(tokens), position, cache)])
 
     def mix_experts(self, mixture: int, token_count: int) -> NDArray[np.float32]:
         """For the first rows of `residual`. The next call overwrites the result."""
-        self._runner.run(1 + mixture, tokens=[0] * token_count)
+        self._runner.run(1 + mixture, [Segment([0] * token_count, scored=token_count)])
         return self._results[:token_count]

@@ -51,6 +51,7 @@ _EXTENSIONS: dict[type, Extension] = {
     ApplyDeltaRule: recurrent.KERNELS,
     Convolve: recurrent.KERNELS,
 }
+_ATTENTION_WORK = (Work.STORE_KEYS_AND_VALUES, Work.ATTEND, Work.MERGE_ATTENTION)
 
 
 def extensions_for(architecture: Architecture) -> set[str]:
@@ -126,8 +127,9 @@ class Program:
             case _:
                 assert_never(operation)
 
-    def _add(self, stage: Stage) -> None:
-        self.stages.append(stage._replace(only_scored=self._only_scored))
+    def _add(self, stage: Stage, has_state: bool = False) -> None:
+        uses_cache = has_state or stage.work in _ATTENTION_WORK
+        self.stages.append(stage._replace(only_scored=self._only_scored, uses_cache=uses_cache))
 
     def _context(self) -> PlanContext:
         return PlanContext(self._records, self._most_tokens, self._threads, state_offset=self.state_floats)
@@ -139,7 +141,7 @@ class Program:
             struct = np.array([record], plan.kernels.struct)
             self._extension_records.append(struct)
             extension = ExtensionRecord(*plan.kernels.addresses(), record=struct.ctypes.data)
-            self._add(Stage(Work.EXTENSION, extension=extension))
+            self._add(Stage(Work.EXTENSION, extension=extension), has_state=plan.state_floats > 0)
 
     def _add_and_normalize(self, operation: AddAndNormalize) -> Stage:
         records = self._records

@@ -1,6 +1,7 @@
 """Owns the working memory, and makes the one kernel call that carries out a list of operations."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,15 @@ from backend.engines.cpu.workspace import Workspace, aligned_zeros
 from backend.engines.operations import Operation
 
 _NO_CACHE = Addresses(0, 0, 0)
+
+
+class Segment(NamedTuple):
+    """One sequence's tokens in a step."""
+
+    tokens: Sequence[int]
+    scored: int  # how many of them, from the end, go through the last layer and get logits
+    position: int = 0
+    cache: Addresses = _NO_CACHE
 
 
 class Runner:
@@ -37,34 +47,44 @@ class Runner:
         self.workspace = Workspace(all_stages, all_plans, most_tokens, self.threads.size)
 
     def run(
-        self,
-        program: int,
-        tokens: Sequence[int],
-        position: int = 0,
-        cache: Addresses = _NO_CACHE,
-        logits: NDArray[np.float32] | None = None,
+        self, program: int, segments: Sequence[Segment], logits: NDArray[np.float32] | None = None
     ) -> None:
-        """`logits` has a row for each of the last tokens that is to be scored."""
+        """`logits` gets a row for each scored token.
+
+        The segments after the first are *joiners*. They are short, and all of their tokens are scored.
+        """
         stages = self._stages[program]
         ropes = self.programs[program].rope_table
 
-        # The record holds only addresses, so these names keep the arrays alive during the call.
-        token_ids = np.array(tokens, np.int64)
-        rope_table = ropes.rows(position, len(tokens))
+        # The records hold only addresses, so these names keep the arrays alive during the call.
+        token_ids = np.array([token for segment in segments for token in segment.tokens], np.int64)
+        rope_tables = [ropes.rows(segment.position, len(segment.tokens)) for segment in segments]
+
+        steps: list[Step] = []
+        first_token = 0
+        for segment, rope_table in zip(segments, rope_tables, strict=True):
+            workspace = self.workspace
+            buffers = workspace.buffers_of_joiner(len(steps) - 1, first_token) if steps else workspace.buffers
+            step = Step(
+                tokens=len(segment.tokens),
+                scored=segment.scored,
+                position=segment.position,
+                token_ids=token_ids.ctypes.data + first_token * token_ids.itemsize,
+                page_tables=segment.cache.page_tables,
+                state=segment.cache.state,
+                state_copies=segment.cache.state_copies,
+                rope_table=rope_table.ctypes.data,
+                rope_table_pairs=ropes.pairs,
+                logits=0 if logits is None else logits.ctypes.data,
+                buffers=buffers,
+                threads=self.threads,
+            )
+            steps.append(step)
+            first_token += step.tokens
+
+        if len(steps) > 1:
+            scored = sum(step.scored for step in steps)
+            steps.insert(0, steps[0]._replace(tokens=len(token_ids), scored=scored, sequences=len(steps)))
         self._counters[: len(stages) * COUNTERS_PER_STAGE] = 0
-        step = Step(
-            tokens=len(tokens),
-            scored=len(tokens) if logits is None else len(logits),
-            position=position,
-            token_ids=token_ids.ctypes.data,
-            page_tables=cache.page_tables,
-            state=cache.state,
-            state_copies=cache.state_copies,
-            rope_table=rope_table.ctypes.data,
-            rope_table_pairs=ropes.pairs,
-            logits=0 if logits is None else logits.ctypes.data,
-            buffers=self.workspace.buffers,
-            threads=self.threads,
-        )
         with parallel_lock:
-            forward(np.array([step], STEP), stages, self._counters, self.threads.size)
+            forward(np.array(steps, STEP), stages, self._counters, self.threads.size)

@@ -18,6 +18,7 @@ CACHE_LINE = 64  # bytes
 # At least a cache line is added to each row. Without it, rows whose length is a power of two would all
 # compete for one set of the processor's cache.
 _RESULT_ROW_GAP = CACHE_LINE // FLOAT_BYTES
+MOST_JOINING_TOKENS = 16  # of each sequence in a step but the first
 
 
 def aligned_zeros(count: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -38,6 +39,9 @@ class Workspace:
         self._most_tokens = most_tokens
         products = [stage for stage in stages if stage.work == Work.MULTIPLY]
         attentions = [stage.attention for stage in stages if stage.work == Work.ATTEND]
+        self._attentions = attentions
+        self._threads = threads
+        self._of_joiners: list[Buffers] = []  # made when a step first has so many sequences
         hidden_size = max(stage.matrix.columns for stage in stages if stage.work == Work.ADD_AND_NORMALIZE)
         widest_input = whole_panels(max(stage.matrix.stored_columns for stage in stages))
         result_widths = [stage.matrix.panels * LANES for stage in products if not stage.writes_logits]
@@ -66,15 +70,30 @@ class Workspace:
             results=self._floats(most_tokens * result_stride),
             result_stride=result_stride,
             partial_sums=self._floats(_partial_sums_size(attentions, most_tokens, threads)),
-            runs_done=self._floats(2 * wanted_tasks(threads)),  # an int64 for each
+            runs_done=self._run_counters(),
             work=self._floats(max((plan.work_floats for plan in plans), default=0)),
             scratch=self._floats(threads * scratch_stride),
             scratch_stride=scratch_stride,
         )
 
+    def buffers_of_joiner(self, joiner: int, first_token: int) -> Buffers:
+        """For the stages that use a cache, in a sequence that has `joiner + 1` others before it in a step."""
+        buffers = self.buffers
+        while len(self._of_joiners) <= joiner:
+            sums_size = _partial_sums_size(self._attentions, MOST_JOINING_TOKENS, self._threads)
+            own = buffers._replace(partial_sums=self._floats(sums_size), runs_done=self._run_counters())
+            self._of_joiners.append(own)
+        return self._of_joiners[joiner]._replace(
+            inputs=buffers.inputs + first_token * buffers.input_stride,
+            results=buffers.results + first_token * buffers.result_stride * FLOAT_BYTES,
+        )
+
     def rows_at(self, buffer: Address) -> NDArray[np.float32]:
         """One of the `buffers` that has a row for each token."""
         return self._arrays[buffer].reshape(self._most_tokens, -1)
+
+    def _run_counters(self) -> Address:
+        return self._floats(2 * wanted_tasks(self._threads))  # an int64 for each
 
     def _floats(self, count: int) -> Address:
         array = aligned_zeros(count, np.float32)

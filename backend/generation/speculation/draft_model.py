@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,6 +40,7 @@ class DraftModel:
         self.chances = Chances()
         self.costs = StepCosts(share)
         self.payoff = Payoff()
+        self.lock = threading.Lock()  # several replies may run at once, and it has only one cache
 
     def give_up(self, error: Exception) -> None:
         """Frees its memory. It only saves time, so replies go on without it."""
@@ -101,6 +103,10 @@ class DraftGuesser:
 
     def guess(self, occasion: Occasion) -> list[int]:
         """The guesses that are worth checking. This never raises."""
+        with self._draft.lock:
+            return self._guess(occasion)
+
+    def _guess(self, occasion: Occasion) -> list[int]:
         self._is_working = False
         engine = self._draft.engine
         if engine is None:

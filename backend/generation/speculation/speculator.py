@@ -11,6 +11,7 @@ from backend.engines.protocol import (
     Logits,
     MidStepMarker,
     Penalty,
+    StepSharer,
     needs_passing_marks,
 )
 from backend.generation.speculation.costs import MOST_GUESSES
@@ -31,6 +32,7 @@ class Speculator:
         self._engine = engine
         self._longest_cache = longest_cache
         self._marks_guesses = needs_passing_marks(engine)
+        self._step_sharer = engine if isinstance(engine, StepSharer) else None
         self._lookup = Lookup(engine.tokens)
         self._draft = draft
         self._checked: deque[tuple[int, Logits]] = deque()  # guesses in the cache, and the logits after each
@@ -57,6 +59,11 @@ class Speculator:
         if self._draft:
             self._draft.drop_guesses()
 
+    @property
+    def _sharers(self) -> int:
+        """How many replies a step serves. A guess delays them all, and helps only this one."""
+        return self._step_sharer.sharers if self._step_sharer else 1
+
     def _drop_wrong_guesses(self) -> list[int]:
         """Gives the right tokens that had to go with them, from a cache that cannot be cropped."""
         if not self._checked:
@@ -75,8 +82,8 @@ class Speculator:
         room = self._longest_cache - len(engine.tokens) - len(lost) - 1
         if room <= 0 or (lost and not self._can_guess_after(lost)):
             return []
-        if self._draft is None:
-            costs = [_GUESS_COST] * MOST_GUESSES
+        if self._draft is None or self._sharers > 1:
+            costs = [_GUESS_COST * self._sharers] * MOST_GUESSES
             if self._marks_guesses:
                 costs[0] += _MARK_COST
             return self._lookup.guess(costs[:room])
@@ -108,7 +115,7 @@ class Speculator:
             after_token, *after_guesses = engine.extend_scoring_each([*lost, token, *guesses])[len(lost) :]
             self._checked = deque(zip(guesses, after_guesses, strict=True))
 
-        if self._draft:
+        if self._draft and self._sharers == 1:
             self._draft.costs.note_check(len(lost) + len(guesses), perf_counter() - started)
         return after_token
 

@@ -6,6 +6,9 @@ nobody up unless it has claimed a task.
 
 The thread that finishes a stage *leads*: it opens the next one to the others. If that has only one task, as a
 norm has for one token, it does the task itself, and the others go on waiting. That saves a barrier.
+
+A step may hold the tokens of several sequences. A product takes them all at once, which is what saves time.
+A stage that uses a cache has the tasks of the first sequence, then those of the second, and so on.
 """
 
 from functools import cache
@@ -55,7 +58,13 @@ _SPINS_BEFORE_SLEEP = 4_000
 
 
 @kernel
-def _count_tasks(step: Step, stage: Stage, first_token: int) -> Any:
+def _first_token(step: Step, stage: Stage) -> Any:
+    return step.tokens - step.scored if stage.only_scored else 0
+
+
+@kernel
+def _count_tasks(step: Step, stage: Stage) -> Any:
+    first_token = _first_token(step, stage)
     if stage.work == Work.MULTIPLY.value:
         return count_product_tasks(step, stage.matrix, first_token)
     if stage.work == Work.ATTEND.value:
@@ -67,8 +76,24 @@ def _count_tasks(step: Step, stage: Stage, first_token: int) -> Any:
     return step.tokens - first_token
 
 
+@kernel
+def _goes_by_sequence(step: Step, stage: Stage) -> Any:
+    return stage.uses_cache != 0 and step.sequences != 0
+
+
+@kernel
+def _count_all_tasks(step: Step, stage: Stage) -> Any:
+    if not _goes_by_sequence(step, stage):
+        return _count_tasks(step, stage)
+    tasks = 0
+    for sequence in range(1, step.sequences + 1):
+        tasks += _count_tasks(record_at(step, sequence), stage)
+    return tasks
+
+
 @inlined
-def _do_task(step: Step, stage: Stage, task: int, first_token: int, scratch: Pointer) -> None:
+def _do_task(step: Step, stage: Stage, task: int, scratch: Pointer) -> None:
+    first_token = _first_token(step, stage)
     token = first_token + task  # for the stages that have a task for each token
     if stage.work == Work.MULTIPLY.value:
         multiply_panels(step, stage, task, first_token, scratch)
@@ -117,18 +142,26 @@ def _log_task(log: Pointer, stage_index: int, ticks: int) -> None:
 
 @inlined
 def _share_stage(
-    step: Step, stage: Stage, index: int, tasks: int, first_token: int, counters: Pointer, scratch: Pointer
+    step: Step, stage: Stage, index: int, tasks: int, counters: Pointer, scratch: Pointer
 ) -> bool:
     """Does tasks until all are claimed, and tells whether this thread was the one that finished the stage."""
     log = step.threads.task_log
     done = 0
+    # The step in the array to which the tasks in a range belong. A thread's tasks only ever go up.
+    owner = 0
+    owners_first = 0
+    owners_stop = 0 if _goes_by_sequence(step, stage) else tasks
     while True:
         first, stop = claimed_tasks(atomic_add(at(counters, _CLAIMS), 1), tasks, step.threads.size)
         if first >= stop:
             break
         for task in range(first, stop):
+            while task >= owners_stop:
+                owner += 1
+                owners_first = owners_stop
+                owners_stop += _count_tasks(record_at(step, owner), stage)
             started = clock_ticks() if log else 0
-            _do_task(step, stage, task, first_token, scratch)
+            _do_task(record_at(step, owner), stage, task - owners_first, scratch)
             if log:
                 _log_task(int64s(log), index, clock_ticks() - started)
         done += stop - first
@@ -140,8 +173,7 @@ def _run_stages(step: Step, first_stage: Stage, stage_count: int, all_counters: 
     leads = stage_count > 0 and atomic_add(at(all_counters, _ARRIVALS), 1) == 0
     for index in range(stage_count):
         stage = record_at(first_stage, index)
-        first_token = step.tokens - step.scored if stage.only_scored else 0
-        tasks = _count_tasks(step, stage, first_token)
+        tasks = _count_all_tasks(step, stage)
         if tasks == 0 or (tasks == 1 and not leads):
             continue
 
@@ -150,7 +182,7 @@ def _run_stages(step: Step, first_stage: Stage, stage_count: int, all_counters: 
             atomic_add(at(counters, _IS_OPEN), 1)
         else:
             _wait_until_open(step, counters)
-        leads = _share_stage(step, stage, index, tasks, first_token, counters, scratch)
+        leads = _share_stage(step, stage, index, tasks, counters, scratch)
 
 
 @cache
@@ -169,5 +201,5 @@ def _on_each_thread(run_stages: Address, steps: Any, stages: Any, counters: Any,
 
 
 def forward(steps: Any, stages: Any, counters: Any, threads: int) -> None:
-    """`steps` is an array of one `Step`, `stages` an array of `Stage`s, and `counters` must be zero."""
+    """`steps` is an array of `Step`s, `stages` an array of `Stage`s, and `counters` must be zero."""
     _on_each_thread(_compiled_run_stages().address, steps, stages, counters, threads)

@@ -119,6 +119,7 @@ class Stage(NamedTuple):
 
     work: int
     only_scored: int = False  # it is needed only for the tokens whose logits are wanted
+    uses_cache: int = False  # so each sequence of a step has tasks of its own
     # The embeddings and MULTIPLY read this matrix. The stages before a product prepare their result for it.
     matrix: MatrixRecord = MatrixRecord()
 
@@ -186,7 +187,11 @@ class Threads(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One call: some tokens that go through all the stages together."""
+    """One call: some tokens that go through all the stages together.
+
+    If they belong to several sequences, a `Step` for each follows this one in its array. Those have the
+    caches and the positions, and their buffers start at their own first token.
+    """
 
     tokens: int  # how many
     scored: int  # how many of them get logits, from the end
@@ -200,6 +205,7 @@ class Step(NamedTuple):
     logits: Address  # [scored token][rows of the head, in whole panels]
     buffers: Buffers
     threads: Threads
+    sequences: int = 0  # how many such steps follow
 
 
 def struct_of(kind: Any) -> np.dtype[Any]:
