@@ -61,15 +61,24 @@ def test_a_saved_cache_gives_the_logits_of_a_cold_start(engine, length, pages):
     np.testing.assert_array_equal(engine.extend(ENDING), expected)
 
 
-def test_running_out_of_memory_leaves_the_cache_as_it_was(engine, monkeypatch):
-    def no_memory(*_):
-        raise MemoryError
+def no_memory(*_):
+    raise MemoryError
 
+
+def test_running_out_of_memory_leaves_the_cache_as_it_was(engine, monkeypatch):
     expected = cold_logits(engine, 100)
     engine.rewind(engine.nearest_mark(100))
     monkeypatch.setattr(paged_cache, "aligned_zeros", no_memory)
     with refused("Memory ran out"):
-        engine.save_cache()
-    with refused("Memory ran out"):
         engine.extend(TOKENS)
+    np.testing.assert_array_equal(engine.extend(ENDING), expected)
+
+
+def test_without_memory_to_copy_a_shared_page_the_cache_stays_as_it_was(engine, monkeypatch):
+    expected = cold_logits(engine, 100)
+    engine.rewind(engine.nearest_mark(100))
+    engine.save_cache()
+    with monkeypatch.context() as patch, refused("Memory ran out"):
+        patch.setattr(paged_cache, "aligned_zeros", no_memory)
+        engine.extend(ENDING)
     np.testing.assert_array_equal(engine.extend(ENDING), expected)
