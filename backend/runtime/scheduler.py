@@ -19,7 +19,7 @@ from backend.generation.speculation.draft_model import DraftModel
 from backend.runtime.cache_slots import CacheSlots, SlotRequest
 from backend.runtime.waiting_line import Ticket, WaitingLine
 
-MOST_LANES = 8  # with more, a step is bound by arithmetic, and only gets longer
+MOST_LANES = 8  # up to about here, a step's time is that of reading the weights
 _USUAL_REPLY = 2048  # tokens, for which a lane must find memory
 
 T = TypeVar("T")
