@@ -47,6 +47,7 @@ class StoreReader:
                     self.report.add_problem(f"“{summary.title}”", "it is damaged")
                     continue
                 if chat:
+                    chat.tool_servers = ()  # the file may be anyone's, and only the user switches tools on
                     yield chat
 
     def _copy_into(self, folder: Path) -> Path:
@@ -173,7 +174,7 @@ def _batches(chats: Iterator[Chat]) -> Iterator[list[Chat]]:
     try:
         for chat in chats:
             batch.append(chat)
-            size += _ROW_CHARACTERS + sum(_ROW_CHARACTERS + len(message.text) for message in chat.tree)
+            size += _ROW_CHARACTERS + sum(map(_size_of, chat.tree))
             if size > _BATCH_CHARACTERS:
                 yield batch
                 batch = []
@@ -182,6 +183,11 @@ def _batches(chats: Iterator[Chat]) -> Iterator[list[Chat]]:
         yield batch
         raise
     yield batch
+
+
+def _size_of(message: Message) -> int:
+    in_results = sum(len(part.text) for part in message.parts if isinstance(part, ToolResult))
+    return _ROW_CHARACTERS + len(message.text) + in_results
 
 
 def merge(chat: Chat, other: Chat) -> list[Message]:

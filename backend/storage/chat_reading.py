@@ -19,11 +19,12 @@ from backend.storage.rows import decode_chat_details, decode_message_details, me
 
 
 def read_chat(database: sqlite3.Connection, chat_id: str) -> Chat | None:
-    query = "SELECT title, updated, pinned, current_id, settings_digest, details FROM chats WHERE id = ?"
+    query = """SELECT title, updated, pinned, current_id, settings_digest, details, tool_servers
+        FROM chats WHERE id = ?"""
     row = database.execute(query, [chat_id]).fetchone()
     if row is None:
         return None
-    title, updated, pinned, current_id, settings_digest, details_json = row
+    title, updated, pinned, current_id, settings_digest, details_json, tool_servers = row
     details = decode_chat_details(details_json)
     settings = _settings_by_digest(database, chat_id)
     contents = blobs.used_in(database, chat_id)
@@ -37,6 +38,7 @@ def read_chat(database: sqlite3.Connection, chat_id: str) -> Chat | None:
         pinned=bool(pinned),
         draft=details.draft,
         draft_attachments=draft_parts or details.draft_attachments,
+        tool_servers=msgspec.json.decode(tool_servers, type=tuple[str, ...]),
     )
     # Set afterwards, since the constructor would go through all the messages again to check their order.
     with _garbage_collector_paused():

@@ -65,6 +65,7 @@ def _write_own_fields(database: sqlite3.Connection, chat: Chat) -> None:
             "current_id": chat.current_id,
             "settings_digest": settings_digest,
             "details": to_json(details),
+            "tool_servers": to_json(chat.tool_servers),
         },
     )
     _keep_settings(database, chat.id, chat.settings)
@@ -72,7 +73,7 @@ def _write_own_fields(database: sqlite3.Connection, chat: Chat) -> None:
 
 def _write_message(database: sqlite3.Connection, chat_id: str, message: Message) -> None:
     text = well_formed(message.text)
-    details = details_of(message)
+    details = to_json(details_of(message))
     is_indexed = indexing.is_indexed_at_once(message)
     settings_digest = _keep_settings(database, chat_id, message.settings) if message.settings else None
     position = upsert(
@@ -82,7 +83,7 @@ def _write_message(database: sqlite3.Connection, chat_id: str, message: Message)
         values={
             "is_indexed": is_indexed,
             "settings_digest": settings_digest,
-            "details": to_json(details),
+            "details": details,
             "text": text,
         },
     )

@@ -1,15 +1,11 @@
 """Puts messages into the search index. Triggers take them out when they change or go."""
 
 import sqlite3
-from contextlib import suppress
-
-import msgspec
 
 from backend.chat.message import Message
-from backend.files import well_formed
 from backend.storage.database import upsert
 from backend.storage.migrations import transaction
-from backend.storage.rows import MessageDetails, decode_message_details
+from backend.storage.rows import names_in
 from backend.storage.search import terms
 
 _MOST_CHARACTERS_AT_ONCE = 10_000
@@ -25,10 +21,9 @@ def is_indexed_at_once(message: Message) -> bool:
     return not message.is_unfinished and len(message.text) <= _MOST_CHARACTERS_AT_ONCE
 
 
-def add(database: sqlite3.Connection, position: int, text: str, details: MessageDetails | None) -> None:
-    """A message is found by its text, and by the names of its documents, images and tools."""
-    names = [well_formed(part["name"]) for part in details.parts if "name" in part] if details else []
-    searchable = " ".join([text, *names])
+def add(database: sqlite3.Connection, position: int, text: str, details_json: str) -> None:
+    """A message is found by its text, and by the names of its documents, images and called tools."""
+    searchable = " ".join([text, *names_in(details_json)])
     database.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", [position, terms(searchable)])
 
 
@@ -52,7 +47,4 @@ def _index_stored_message(database: sqlite3.Connection, position: int) -> None:
     """Does nothing if another process has deleted or indexed the message meanwhile."""
     query = "UPDATE messages SET is_indexed = 1 WHERE position = ? AND NOT is_indexed RETURNING text, details"
     for text, details_json in database.execute(query, [position]).fetchall():
-        details = None
-        with suppress(msgspec.MsgspecError):  # a damaged row is reported when its chat is opened
-            details = decode_message_details(details_json)
-        add(database, position, text, details)
+        add(database, position, text, details_json)

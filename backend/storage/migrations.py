@@ -193,11 +193,17 @@ def _insert_blobs(database: sqlite3.Connection, chat_id: str, position: int, blo
         database.execute("INSERT INTO blob_uses VALUES (?, ?, ?)", [chat_id, position, digest])
 
 
+def _remember_tool_servers(database: sqlite3.Connection) -> None:
+    """A JSON list of names. In a column of its own, an earlier release that is still open leaves it alone."""
+    database.execute("ALTER TABLE chats ADD COLUMN tool_servers TEXT NOT NULL DEFAULT '[]'")
+
+
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _create_tables,
     _suit_a_large_library,
     _keep_draft_attachments_apart,
     _store_large_parts_by_hash,
+    _remember_tool_servers,
 ]
 
 

@@ -103,6 +103,16 @@ def _record_of(part: Part) -> PartRecord:
     return record
 
 
+def names_in(details_json: str) -> list[str]:
+    """The names of a message's documents and images, and of the tools that it calls."""
+    try:
+        parts = decode_message_details(details_json).parts
+    except msgspec.MsgspecError:  # a damaged row is reported when its chat is opened
+        return []
+    names = (part["name"] for part in parts if "name" in part and part["type"] != "tool_result")
+    return list(dict.fromkeys(names))
+
+
 def parts_from(records: tuple[PartRecord, ...], blobs: Mapping[str, bytes]) -> Parts:
     return tuple(_part_from(record, blobs) for record in records)
 

@@ -13,6 +13,8 @@ from unicodedata import normalize
 
 import regex
 
+from backend.storage.rows import names_in
+
 MOST_HITS = 50
 _MOST_HITS_IN_A_CHAT = 3
 _MOST_ROWS_LOOKED_AT = 2000
@@ -135,10 +137,11 @@ def _a_few_from_each_chat(matches: Iterable[tuple[int, str]]) -> list[int]:
 
 
 def _hit_at(database: sqlite3.Connection, position: int, word: str) -> Hit:
-    query = """SELECT chat_id, title, messages.id, text
+    query = """SELECT chat_id, title, messages.id, text, messages.details
         FROM messages JOIN chats ON chats.id = chat_id WHERE position = ?"""
-    chat_id, title, message_id, text = database.execute(query, [position]).fetchone()
-    return Hit(chat_id, title, message_id, _snippet(text, word))
+    chat_id, title, message_id, text, details = database.execute(query, [position]).fetchone()
+    shown = text if text.strip() else ", ".join(names_in(details))
+    return Hit(chat_id, title, message_id, _snippet(shown, word))
 
 
 def _snippet(text: str, word: str) -> str:

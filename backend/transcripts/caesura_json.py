@@ -1,7 +1,8 @@
 """Our own format, which keeps everything (docs/transcripts.md).
 
-Version 2 adds `parts` and the role `tool`, version 3 `reasoning_effort` and `cached_tokens`, and version 4
-the fields for steering a reply. Each only adds to the one before, so one reader serves all.
+Version 2 adds `parts` and the role `tool`, version 3 `reasoning_effort` and `cached_tokens`, version 4 the
+fields for steering a reply, and version 5 the ending `tool_calls`. Each only adds to the one before, so one
+reader serves all.
 """
 
 import json
@@ -23,7 +24,7 @@ from backend.transcripts.format import Format, Writer
 from backend.transcripts.values import Record, word
 
 _FORMAT_NAME = "caesura-chats"
-_VERSION = 4
+_VERSION = 5
 _MOST_VERSION_DIGITS = 9  # `int` refuses a very long number
 
 T = TypeVar("T")
@@ -41,7 +42,9 @@ def write(chats: Iterable[Chat]) -> Iterator[str]:
 def _chat_record(chat: Chat) -> Record:
     """Replies name their settings by a place in `reply_settings`, since most share them."""
     reply_settings = list(dict.fromkeys(message.settings for message in chat.tree if message.settings))
-    return fields_of(chat) | {
+    record = fields_of(chat)
+    del record["tool_servers"], record["tools"]  # only the user switches tools on, so no file says which are
+    return record | {
         "tree": [_message_record(message, reply_settings) for message in chat.tree],
         "reply_settings": reply_settings,
     }

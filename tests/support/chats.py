@@ -69,6 +69,38 @@ def chats_with_any_parts(draw):
     return chat
 
 
+def chat_with_tools():
+    """A chat as the window makes it. The fixtures in tests/backend/released/schema-5 hold it."""
+    when = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)
+    calls = (
+        ToolCall("call_1", "forecast", '{"city": "Tromsø"}'),
+        ToolCall("call_2", "forecast", '{"city": "Atlantis"}'),
+    )
+    results = (
+        ToolResult("call_1", "forecast", "Rain all day"),
+        ToolResult("call_2", "forecast", "No such city", is_error=True),
+    )
+    turns = [
+        ("user", (TextPart("Will it rain?"),), None),
+        ("assistant", (ReasoningPart("I need a forecast."), *calls), FinishReason.TOOL_CALLS),
+        ("tool", results, None),
+        ("assistant", (TextPart("In Tromsø, yes."),), FinishReason.END_OF_TURN),
+    ]
+
+    chat = Chat(
+        id="tools", title="Weather", created=when, updated=when, tool_servers=("weather", "tid på dagen")
+    )
+    for number, (role, parts, reason) in enumerate(turns):
+        message = Message(id=str(number), parent_id=chat.current_id, role=role, parts=parts, created=when)
+        if reason:
+            message.model = "small"
+            message.settings = chat.settings
+            message.ending = Finished(reason=reason)
+        chat.tree.append(message)
+        chat.current_id = message.id
+    return chat
+
+
 def chat_with_every_part():
     """It is the same at every call. The fixtures in tests/backend/released/schema-4 hold it."""
     when = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)

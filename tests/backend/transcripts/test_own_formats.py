@@ -120,7 +120,7 @@ def test_markdown_keeps_a_replys_own_marks(chat):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda document: document.update(version=5), "newer Caesura"),
+        (lambda document: document.update(version=6), "newer Caesura"),
         (lambda document: document.update(chats=[]), "holds no chat"),
         (lambda document: document["chats"][0]["tree"].reverse(), "before its parent"),
         (lambda document: document["chats"][0].update(current_id="x"), "is missing"),
@@ -164,7 +164,7 @@ def test_version_1_is_read_and_written_unchanged_but_for_its_number_and_new_fiel
         return {key: value for key, value in record.items() if (key, value) not in added_since.items()}
 
     rewritten = json.loads(written("json", *read(text)[0]), object_hook=without_new_fields)
-    assert rewritten == json.loads(text) | {"version": 4}
+    assert rewritten == json.loads(text) | {"version": 5}
 
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, chat):
