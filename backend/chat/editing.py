@@ -22,7 +22,9 @@ def edit(chat: Chat, message: Message, text: str, keep_later: bool) -> list[Mess
 def fork(chat: Chat, last: Message) -> Chat:
     """A new chat that holds the open branch up to `last`."""
     branch = chat.messages
-    forked = Chat(title=f"{chat.title} (branch)".strip(), settings=chat.settings)
+    forked = Chat(
+        title=f"{chat.title} (branch)".strip(), settings=chat.settings, tool_servers=chat.tool_servers
+    )
     _append_copies(forked, branch[: branch.index(last) + 1])
     return forked
 

@@ -13,8 +13,11 @@ from backend.chat.parts import (
     Parts,
     ReasoningPart,
     TextPart,
+    ToolCall,
+    ToolResult,
     plain_parts,
     with_attachments,
+    with_call,
     with_text,
     with_text_added,
 )
@@ -151,6 +154,14 @@ class Message(_MessageFields):
     def attachments(self, attachments: tuple[Attachment, ...]) -> None:
         self.parts = with_attachments(self._parts_so_far(), tuple(attachments))
 
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(part for part in self._parts if type(part) is ToolCall)
+
+    @property
+    def results(self) -> tuple[ToolResult, ...]:
+        return tuple(part for part in self._parts if type(part) is ToolResult)
+
     def _parts_so_far(self) -> Parts:
         """A dataclass that extends this one, and a pickle from an earlier release, set only the views."""
         return getattr(self, "parts", ())
@@ -188,7 +199,7 @@ class Message(_MessageFields):
             case Reasoning():
                 self.parts = with_text_added(self.parts, ReasoningPart, event.text)
             case Called():
-                self.parts += (event.call,)
+                self.parts = with_call(self.parts, event.call)
             case Retracted():
                 self.reasoning = ""
                 self.text = ""

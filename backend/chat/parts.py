@@ -137,6 +137,14 @@ def with_text_added(parts: Parts, kind: WrittenKind, piece: str) -> Parts:
     return (*parts, kind(piece))
 
 
+def with_call(parts: Parts, call: ToolCall) -> Parts:
+    """A reply that is continued gives its calls again, and each then takes the place of its earlier self."""
+    for place, part in enumerate(parts):
+        if isinstance(part, ToolCall) and part.id == call.id:
+            return (*parts[:place], call, *parts[place + 1 :])
+    return (*parts, call)
+
+
 def with_attachments(parts: Parts, attachments: tuple[Attachment, ...]) -> Parts:
     """Replaces the documents. New ones go first, which is where the model is given them."""
     if attachments == tuple(part for part in parts if isinstance(part, Attachment)):

@@ -2,14 +2,14 @@
 
 from copy import copy
 
-from backend.chat.events import Finished, Reasoning, Text
+from backend.chat.events import CallBegun, Called, Finished, Reasoning, Scored, Text
 from backend.generation.reasoning import ReasoningSplitter, Split
 from backend.generation.writer import Piece
 from backend.stops.folding import fold
 from backend.stops.keyword import MAX_KEYWORD_LENGTH, StopHit, StopKeyword
 from backend.stops.matcher import StopMatcher
 
-Shown = list[Reasoning | Text]
+Shown = list[Reasoning | Text | CallBegun | Called | Scored]
 
 
 class AnswerStream:
@@ -130,6 +130,14 @@ class AnswerStream:
         self.latest = self._splitter.finish() if self._splitter else Split()
         released = self._matcher.feed(self.latest.answer) + self._matcher.finish()
         return self._events(self.latest.reasoning, released)
+
+    def break_for_call(self) -> Shown:
+        """A server has begun a call. That ends the text, unless a keyword ends the reply before it."""
+        events = self.finish()
+        if self.hit:
+            return events
+        self._matcher.start_after("")
+        return [*events, CallBegun()]
 
     def _match(self, answer: str) -> str:
         released = self._matcher.feed(answer)

@@ -6,7 +6,18 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from backend.chat.events import Event, Finished, FinishReason, PromptProgress, Reasoning, Retracted, Text
+from backend.chat.events import (
+    CallBegun,
+    Called,
+    Event,
+    Finished,
+    FinishReason,
+    PromptProgress,
+    Reasoning,
+    Retracted,
+    Scored,
+    Text,
+)
 from backend.errors import CaesuraError, brief
 from backend.generation.answer import AnswerStream
 from backend.generation.clock import Clock
@@ -94,8 +105,11 @@ class Generation:
             case Piece():
                 self._clock.count_token(written.arrived or time.perf_counter())
                 self._feed(answer, written)
-            case PromptProgress():
+            case PromptProgress() | Called() | Scored():
                 self._emit([written])
+            case CallBegun():
+                self._clock.count_token(time.perf_counter())
+                self._emit(answer.break_for_call())
             case Retracted():
                 answer.start_over()
                 self._clock.forget_tokens()
@@ -146,10 +160,10 @@ class Generation:
     def _emit(self, events: Iterable[Event]) -> None:
         for event in events:
             self._events.append(event)
-            if isinstance(event, Reasoning | Text):
+            if isinstance(event, Reasoning | Text | CallBegun | Called):
                 self._note_shown(event)
 
-    def _note_shown(self, event: Reasoning | Text) -> None:
+    def _note_shown(self, event: Reasoning | Text | CallBegun | Called) -> None:
         self._clock.note_part(is_reasoning=isinstance(event, Reasoning))
 
 

@@ -1,6 +1,6 @@
 """A generation on a local engine, which can be steered."""
 
-from backend.chat.events import Finished, FinishReason, Reasoning, Text
+from backend.chat.events import CallBegun, Called, Finished, FinishReason, Reasoning, Text
 from backend.chat.settings import Settings
 from backend.generation.answer import AnswerStream, Shown
 from backend.generation.generation import Generation
@@ -88,6 +88,6 @@ class LocalGeneration(Generation):
     def _ending_of(self, answer: AnswerStream, reason: FinishReason, error: str | None) -> Finished:
         return self._gate.noted_in(super()._ending_of(answer, reason, error))
 
-    def _note_shown(self, event: Reasoning | Text) -> None:
+    def _note_shown(self, event: Reasoning | Text | CallBegun | Called) -> None:
         super()._note_shown(event)
         self._shown.append(event)

@@ -1,7 +1,7 @@
 """What a model's tokenizer and chat template say about the text that goes in and comes out."""
 
 from backend.chat.reasoning_choices import ReasoningChoices
-from backend.errors import CaesuraError
+from backend.errors import PromptTooLongError
 from backend.generation.detokenizer import Detokenizer
 from backend.generation.formats import PlainFormat, PromptFormat, RawFormat
 from backend.generation.known_grammars import grammar_for
@@ -60,10 +60,12 @@ class ChatProcessor:
         try:
             return fit_prompt(request, context_length - reserved, self.format_for(request), self.vocabulary)
         except MessageTooLongError as cause:
-            if reserved:
+            if reserved and not request.may_drop_turns:
+                message = "The prompt and the start of the reply fill the context; shorten them"
+            elif reserved:
                 message = "The reply fills the context; send a new message"
             else:
                 message = f"{cause}; shorten it"
             if context_length < self._longest_context:
                 message += " or raise the context length"
-            raise CaesuraError(f"{message}.") from None
+            raise PromptTooLongError(f"{message}.") from None

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from backend.errors import CaesuraError
-from backend.generation.formats import PromptFormat, alternating_turns
+from backend.generation.formats import PromptFormat
 from backend.generation.request import Request
+from backend.generation.turns import alternating_turns
 from backend.generation.vocabulary import Vocabulary
 
 _MAX_REPLY_ROOM = 1024  # tokens
@@ -33,7 +34,9 @@ def render_prompt(
 ) -> Prompt:
     """The prompt for the turns from `first` on, however long it is."""
     system = _system_prompt(request, vocabulary)
-    turns = alternating_turns(request.turns[first:], vocabulary.as_text)
+    # A program that sends a raw prompt writes the control tokens too, as editors do for filling in code.
+    as_text = str if request.raw and request.is_guest else vocabulary.as_text
+    turns = alternating_turns(request.turns[first:], as_text)
     text = prompt_format.render(system, turns, request.settings)
     return Prompt(text, vocabulary.encode_prompt(text), dropped_messages=first)
 
@@ -41,14 +44,14 @@ def render_prompt(
 def fit_prompt(
     request: Request, context_length: int, prompt_format: PromptFormat, vocabulary: Vocabulary
 ) -> Prompt:
-    """Keeps the system prompt and the last message, and drops the oldest turns as needed."""
-    system = _system_prompt(request, vocabulary)
+    """Keeps the system prompt and the last message, and drops the oldest turns as needed, if it may."""
+    if not request.may_drop_turns:
+        return _whole_prompt(request, context_length, prompt_format, vocabulary)
 
     @cache
     def starting_at(first: int) -> Prompt | None:
         """None for text that cannot possibly fit. Tokenising megabytes to refuse them would take seconds."""
-        characters = len(system) + sum(len(turn.content) for turn in request.turns[first:])
-        if vocabulary.is_surely_longer(characters, context_length):
+        if vocabulary.is_surely_longer(sum(map(len, _texts_from(first, request))), context_length):
             return None
         return render_prompt(request, first, prompt_format, vocabulary)
 
@@ -59,10 +62,41 @@ def fit_prompt(
     reply_room = min(request.settings.max_tokens or _MAX_REPLY_ROOM, _MAX_REPLY_ROOM, context_length // 4)
     prompt = starting_at(_first_turn_to_keep(request, context_length - reply_room, fits))
     if prompt is None or len(prompt.tokens) >= context_length:
-        subject = "This message, with the system prompt," if system else "This message"
-        size = f"takes {len(prompt.tokens):,} tokens and " if prompt else ""
-        raise MessageTooLongError(f"{subject} {size}does not fit the context of {context_length:,} tokens")
+        raise _too_long(_what_must_stay(request), prompt, context_length)
     return prompt
+
+
+def _whole_prompt(
+    request: Request, context_length: int, prompt_format: PromptFormat, vocabulary: Vocabulary
+) -> Prompt:
+    if vocabulary.starts_with_more_than("\n".join(_texts_from(0, request)), context_length):
+        raise _too_long("The prompt", None, context_length)
+    prompt = render_prompt(request, 0, prompt_format, vocabulary)
+    if len(prompt.tokens) >= context_length:
+        raise _too_long("The prompt", prompt, context_length)
+    return prompt
+
+
+def _texts_from(first: int, request: Request) -> list[str]:
+    texts = [request.settings.system_prompt.strip()]
+    texts += [tool.description for tool in request.offered_tools]
+    return texts + [text for turn in request.turns[first:] for text in turn.texts]
+
+
+def _what_must_stay(request: Request) -> str:
+    others = []
+    if request.settings.system_prompt.strip():
+        others.append("the system prompt")
+    if request.offered_tools:
+        others.append("the list of tools")
+    if request.turns[-1].results:
+        others.append("the tools' results")
+    return f"This message, with {' and '.join(others)}," if others else "This message"
+
+
+def _too_long(subject: str, prompt: Prompt | None, context_length: int) -> MessageTooLongError:
+    size = f"takes {len(prompt.tokens):,} tokens and " if prompt else ""
+    return MessageTooLongError(f"{subject} {size}does not fit the context of {context_length:,} tokens")
 
 
 def _first_turn_to_keep(request: Request, room: int, fits: Callable[[int, float], bool]) -> int:
@@ -70,8 +104,10 @@ def _first_turn_to_keep(request: Request, room: int, fits: Callable[[int, float]
     if fits(0, room):
         return 0
 
-    # A prompt can only start with a message of the user.
+    # A prompt can only start with a message of the user, so no call is ever parted from its result.
     starts = [index for index, turn in enumerate(request.turns) if turn.role == "user" and turn.content]
+    if not starts:
+        return 0
     if request.dropped_before in starts and fits(request.dropped_before, room):
         return request.dropped_before
 

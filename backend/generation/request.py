@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 from backend.chat.events import Finished
 from backend.chat.message import Message, Role
-from backend.chat.parts import ToolCall, ToolResult
+from backend.chat.parts import Part, ToolCall, ToolResult
 from backend.chat.settings import Settings
 from backend.chat.tools import Tool, ToolChoice
 
@@ -17,6 +18,14 @@ class Turn(NamedTuple):
     reasoning: str = ""
     calls: tuple[ToolCall, ...] = ()  # of an assistant's turn
     results: tuple[ToolResult, ...] = ()  # of a tool turn, whose `content` is empty
+    # An imported message can hold a whole run of calls, results and text. These are its turns, in order.
+    steps: tuple["Turn", ...] = ()
+
+    @property
+    def texts(self) -> list[str]:
+        """All of it that is sure to be in a prompt."""
+        arguments = [call.arguments for call in self.calls]
+        return [self.content, *arguments, *(result.text for result in self.results)]
 
 
 @dataclass(frozen=True)
@@ -28,13 +37,17 @@ class Continuation:
     ending: Finished | None = None
     # It stopped at a keyword that is also avoided, where it would stop again unless the phrase now won.
     phrases_win_ties: bool = False
+    calls: tuple[ToolCall, ...] = ()  # those with which it ends; the last may be cut short
 
     @classmethod
     def of(cls, message: Message) -> "Continuation":
-        return cls(message.text, message.reasoning, message.ending)
+        calls = () if message.results else message.calls
+        return cls(message.text, message.reasoning, message.ending, calls=calls)
 
     def as_message(self) -> Message:
-        return Message(role="assistant", text=self.text, reasoning=self.reasoning, ending=self.ending)
+        message = Message(role="assistant", text=self.text, reasoning=self.reasoning, ending=self.ending)
+        message.parts += self.calls
+        return message
 
     @property
     def full_text(self) -> str:
@@ -67,6 +80,15 @@ class Request:
     logprobs: int | None = None  # asks for `Scored` events, with so many of the likeliest tokens
     logit_bias: Mapping[int, float] = field(default_factory=dict)
 
+    @property
+    def offered_tools(self) -> tuple[Tool, ...]:
+        """Those that the prompt lists. There are none if the reply may call none."""
+        return () if self.raw or self.tool_choice == "none" else self.tools
+
+    @property
+    def must_call(self) -> bool:
+        return self.tool_choice not in ("auto", "none")
+
 
 def request_for(
     history: Sequence[Message],
@@ -74,14 +96,33 @@ def request_for(
     cache_key: str,
     raw: bool = False,
     continued: Message | None = None,
+    tools: tuple[Tool, ...] = (),
 ) -> Request:
     """The request for a reply to these messages. It shares nothing with them that can be edited."""
     endings = [message.ending for message in history if message.ending]
     return Request(
-        turns=tuple(Turn(message.role, message.content, message.reasoning) for message in history),
+        turns=tuple(map(_turn_of, history)),
         settings=settings,
         raw=raw,
         continuation=Continuation.of(continued) if continued else None,
         dropped_before=endings[-1].dropped_messages if endings else 0,
         cache_key=cache_key,
+        tools=tools,
     )
+
+
+def _turn_of(message: Message) -> Turn:
+    turn = Turn(message.role, message.content, message.reasoning, message.calls, message.results)
+    is_mixed = (turn.calls and turn.role != "assistant") or (turn.results and turn.role != "tool")
+    if not is_mixed:
+        return turn
+
+    runs = groupby(message.parts, key=lambda part: _role_of(part, message.role))
+    steps = [Message(role=role, parts=tuple(parts)) for role, parts in runs]
+    return turn._replace(steps=tuple(map(_turn_of, steps)))
+
+
+def _role_of(part: Part, role_of_message: Role) -> Role:
+    if isinstance(part, ToolResult):
+        return "tool"
+    return "assistant" if isinstance(part, ToolCall) else role_of_message

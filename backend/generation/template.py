@@ -6,10 +6,10 @@ from typing import Any
 
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError, brief
-from backend.generation.formats import paragraphs
 from backend.generation.grammar import OutputGrammar
 from backend.generation.request import Turn
 from backend.generation.template_switches import TemplateSwitches, Variables
+from backend.generation.turns import paragraphs
 from backend.generation.vocabulary import Vocabulary
 from backend.stops.keyword import StopKeyword
 

@@ -16,6 +16,8 @@ _ZERO_WIDTH_SPACE = "\u200b"  # serves as the break where a tokenizer cannot be 
 _LOOKS_LIKE_MARKUP = re.compile(r"<.+>|\[.+\]")
 _LOOKS_LIKE_HTML = re.compile(r"</?[a-z][a-z0-9]*>")
 _MATCHES_NOTHING = "(?!)"
+_CHARACTERS_A_TOKEN = 8  # more than most text has
+_CLEARLY_MORE = 1.25  # a template may trim a text, or join its pieces into fewer tokens
 
 
 class Vocabulary:
@@ -86,6 +88,15 @@ class Vocabulary:
     def is_surely_longer(self, characters: int, tokens: int) -> bool:
         """Whether any text of so many characters takes more tokens than that."""
         return characters > tokens and characters > tokens * self._longest_token
+
+    def starts_with_more_than(self, text: str, tokens: int) -> bool:
+        """Whether a start of a long text has clearly more tokens than that. The rest is not tokenised."""
+        characters = _CHARACTERS_A_TOKEN * max(tokens, 1)
+        while characters < len(text):
+            if len(self.encode(text[:characters])) > _CLEARLY_MORE * tokens:
+                return True
+            characters *= 2
+        return False
 
     @cached_property
     def _longest_token(self) -> int:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Generator
 from typing import Literal, NamedTuple, Protocol
 
-from backend.chat.events import FinishReason, PromptProgress, Retracted
+from backend.chat.events import CallBegun, Called, FinishReason, PromptProgress, Retracted, Scored
 from backend.chat.settings import Settings
 from backend.generation.reasoning import ReasoningSplitter
 from backend.stops.keyword import StopKeyword
@@ -25,7 +25,9 @@ class EndToken:
     """The model ended its turn with a token. That has no text, but it took a step like any other."""
 
 
-Pieces = Generator[PromptProgress | Piece | EndToken | Retracted | FinishReason, None, None]
+# A server finds the calls and scores the tokens itself, so its writer gives those as events.
+Written = PromptProgress | Piece | EndToken | Retracted | CallBegun | Called | Scored | FinishReason
+Pieces = Generator[Written, None, None]
 
 
 class Writer(Protocol):

@@ -53,7 +53,8 @@ class LocalModel(Model):
             draft=self.scheduler.draft,
         )
         generation = LocalGeneration(writer, request.continuation)
-        self._last_generation = weakref.ref(generation)
+        if not request.is_guest:
+            self._last_generation = weakref.ref(generation)
         return generation
 
     def unload(self) -> None:
@@ -107,7 +108,8 @@ class LocalModel(Model):
 
     def _request_after(self, chat: Chat, message: Message) -> Request:
         """The request that sending this message would make."""
-        return request_for([*chat.messages, message], self._in_effect(chat.settings), chat.id)
+        settings = self._in_effect(chat.settings)
+        return request_for([*chat.messages, message], settings, chat.id, tools=chat.tools)
 
     def _prompt_for(self, request: Request) -> Prompt:
         prompt = self._processor.prompt_for(request)

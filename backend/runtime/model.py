@@ -61,12 +61,12 @@ class Model(ABC):
             history.pop()
 
         with self._start_lock:
-            generation = self.generate(request_for(history, chat.settings, chat.id, raw))
+            generation = self.generate(_request_in(chat, history, raw))
             if self._is_writing_one_of(history):
                 # Only now that the message is accepted may that reply be cancelled. It then gives up the
                 # text that it held back, which belongs in the prompt.
                 self._cancel_last_reply()
-                generation = self.generate(request_for(history, chat.settings, chat.id, raw))
+                generation = self.generate(_request_in(chat, history, raw))
             if text is None:
                 chat.current_id = history[-1].id
             else:
@@ -83,7 +83,7 @@ class Model(ABC):
         with self._start_lock:
             if self._last_reply and self._last_reply.message is message:
                 self._cancel_last_reply()  # first, as the text that it holds back is to be continued too
-            generation = self.generate(request_for(history, chat.settings, chat.id, message.raw, message))
+            generation = self.generate(_request_in(chat, history, message.raw, message))
             return self._start_reply(generation, message, message.raw)
 
     def unload(self) -> None:
@@ -136,8 +136,7 @@ class Model(ABC):
 
     def _accepted(self, request: Request) -> Request:
         """The request with the model's defaults filled in. One that asks nothing is refused."""
-        turns = request.turns
-        if not turns or turns[-1].role != "user" or not turns[-1].content.strip():
+        if not _awaits_reply(request):
             raise CaesuraError("There is no message to reply to; type one first.")
         sets_reasoning = request.settings.reasoning is not None
         return replace(request, settings=self._in_effect(request.settings), sets_reasoning=sets_reasoning)
@@ -146,7 +145,7 @@ class Model(ABC):
         """It has the settings that the reply had, and the reply as its continuation."""
         *history, message = chat.messages
         settings = replace(message.settings or chat.settings, stops=())
-        return self._accepted(request_for(history, settings, chat.id, message.raw, message))
+        return self._accepted(request_for(history, settings, chat.id, message.raw, message, chat.tools))
 
     def _start_reply(self, generation: Generation, message: Message, raw: bool) -> Reply:
         self._cancel_last_reply()
@@ -162,6 +161,17 @@ class Model(ABC):
     def _cancel_last_reply(self) -> None:
         if self._last_reply:
             self._last_reply.end_now()
+
+
+def _request_in(chat: Chat, history: list[Message], raw: bool, continued: Message | None = None) -> Request:
+    return request_for(history, chat.settings, chat.id, raw, continued, chat.tools)
+
+
+def _awaits_reply(request: Request) -> bool:
+    if not request.turns or request.turns[-1].role == "assistant":
+        return False
+    last = request.turns[-1]
+    return bool(last.results or (last.content if request.raw else last.content.strip()))
 
 
 def _read_attachments(files: Iterable[FileToAttach]) -> tuple[Attachment, ...]:

@@ -1,0 +1,103 @@
+"""Puts a conversation's turns in the order that chat templates and servers demand."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from backend.chat.parts import ToolCall, ToolResult
+from backend.generation.request import Turn
+
+NO_RESULT = "The tool was not run."
+
+
+def alternating_turns(turns: Sequence[Turn], as_text: Callable[[str], str]) -> list[Turn]:
+    """Leaves out empty replies and joins neighbours of one role, since many templates refuse both.
+
+    A turn with calls is followed by one tool turn, which has a result for each call, in their order.
+    Every call has a JSON object as its arguments. `as_text` is not applied to calls and results.
+    """
+    steps = [step for turn in turns for step in turn.steps or [turn]]
+    alternating = joined(_with_results_paired(joined(map(_with_usable_calls, steps))))
+    return [
+        turn._replace(content=as_text(turn.content), reasoning=as_text(turn.reasoning))
+        for turn in alternating
+    ]
+
+
+def joined(turns: Iterable[Turn]) -> list[Turn]:
+    runs: list[list[Turn]] = []
+    for turn in turns:
+        if not (turn.content or turn.calls or turn.results):
+            continue
+        if runs and runs[-1][0].role == turn.role:
+            runs[-1].append(turn)
+        else:
+            runs.append([turn])
+    return [_as_one(run) for run in runs]
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(text for text in texts if text)
+
+
+def has_whole_arguments(call: ToolCall) -> bool:
+    try:
+        return isinstance(json.loads(call.arguments), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _as_one(run: list[Turn]) -> Turn:
+    return Turn(
+        role=run[0].role,
+        content=paragraphs(*(turn.content for turn in run)),
+        reasoning=paragraphs(*(turn.reasoning for turn in run)),
+        calls=tuple(call for turn in run for call in turn.calls),
+        results=tuple(result for turn in run for result in turn.results),
+    )
+
+
+def _with_usable_calls(turn: Turn) -> Turn:
+    """A call may have been cut short, even before its name."""
+    if not turn.calls:
+        return turn
+    named = [call for call in turn.calls if call.name]
+    usable = [call if has_whole_arguments(call) else replace(call, arguments="{}") for call in named]
+    return turn._replace(calls=tuple(usable))
+
+
+def _with_results_paired(turns: list[Turn]) -> Iterator[Turn]:
+    """What a tool turn holds beside the results of the calls before it becomes the user's text."""
+    waiting: tuple[ToolCall, ...] = ()
+    for turn in turns:
+        results, others = _results_for(waiting, turn.results)
+        yield Turn("tool", "", results=results)
+        if turn.role == "tool":
+            yield Turn("user", paragraphs(turn.content, *map(_as_prose, others)))
+        else:
+            yield turn
+        waiting = turn.calls
+
+    results, _ = _results_for(waiting, ())
+    yield Turn("tool", "", results=results)
+
+
+def _results_for(
+    calls: Sequence[ToolCall], results: Sequence[ToolResult]
+) -> tuple[tuple[ToolResult, ...], list[ToolResult]]:
+    """One for each call, and those that are left over. Imported calls may share an id."""
+    unused: dict[str, list[ToolResult]] = {}
+    for result in results:
+        unused.setdefault(result.call_id, []).append(result)
+
+    paired = []
+    for call in calls:
+        if unused.get(call.id):
+            paired.append(replace(unused[call.id].pop(0), name=call.name))
+        else:
+            paired.append(ToolResult(call.id, call.name, NO_RESULT, is_error=True))
+    return tuple(paired), [result for others in unused.values() for result in others]
+
+
+def _as_prose(result: ToolResult) -> str:
+    return f"Result of {result.name or 'a tool'}:\n{result.text}"
