@@ -112,7 +112,8 @@ class LocalModel(Model):
 
     def _request_after(self, chat: Chat, message: Message) -> Request:
         """The request that sending this message would make."""
-        return request_for([*chat.messages, message], self._in_effect(chat.settings), chat.id)
+        settings = self._in_effect(chat.settings)
+        return request_for([*chat.messages, message], settings, chat.id, tools=chat.tools)
 
     def _prompt_for(self, request: Request) -> Prompt:
         prompt = self._processor.prompt_for(request)
