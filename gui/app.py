@@ -95,6 +95,7 @@ async def _show_window(instance: SingleInstance) -> None:
     loop.call_later(_FIRST_PAINT_SECONDS, gc.enable)  # the entry point has switched it off for the launch
     # Loading a model imports torch, which holds the GIL for long enough to delay the first paint.
     loop.call_later(_FIRST_PAINT_SECONDS, state.model.restore)
+    loop.call_later(_FIRST_PAINT_SECONDS, state.serving.restore)
     loop.call_later(_BACKUP_DELAY_SECONDS, state.recovery.back_up_if_due)
     await closed.wait()
 

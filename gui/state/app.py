@@ -32,6 +32,8 @@ from gui.state.replies.shape import Shape
 from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.summaries import Summaries
 from gui.state.saving.saver import Saver
+from gui.state.serving.host import WindowHost
+from gui.state.serving.serving import Serving
 from gui.worker import Worker
 
 _EXIT_WAIT_SECONDS = 0.7
@@ -84,6 +86,9 @@ class AppState:
             worker, self.chats, self.model, self.replies, self.preferences, self.notices
         )
 
+        host = WindowHost(worker, self.model, self.replies, self.notices)
+        self.serving = Serving(worker, host, self.presets, self.preferences, self.notices)
+
         self.closing = ClosingGuard(self.chats, self.edits, self._files, self.saver, self.notices)
 
     def _library_of(self, keywords: ChatKeywords) -> KeywordLibrary:
@@ -99,6 +104,7 @@ class AppState:
         self.replies.close()
         self.saver.flush()
         self.saver.close()
+        self.serving.shut_down(_EXIT_WAIT_SECONDS)
         self.model_library.finish_deleting()
         # The garbage collector may free these on the worker thread, where Qt cannot stop a timer.
         for owner in (self.notices, self._read_ahead):

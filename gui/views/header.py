@@ -1,4 +1,4 @@
-"""The bar above the chat: the model, its draft and device, export, and the side panels' switches."""
+"""The bar above the chat: the model, its draft and device, serving, export, and the side panels' switches."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLayout
@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame, QLayout
 from gui.state.models.draft_choice import DraftChoice
 from gui.state.models.labels import describe_placement, short_name
 from gui.state.models.model import ModelState, Phase
+from gui.state.serving.serving import Serving
 from gui.views.menus.commands import Commands
 from gui.views.widgets import (
     STRETCH,
@@ -21,23 +22,29 @@ from gui.views.widgets import (
 )
 
 _CHOOSE_A_MODEL = "Choose a model"
+_SERVE = "Serve to other programs"
 _WIDEST_NAME = 240
 _BUTTON_SIZE = 32
 
 
 class Header(QFrame):
-    def __init__(self, model: ModelState, draft: DraftChoice, commands: Commands) -> None:
+    def __init__(self, model: ModelState, draft: DraftChoice, serving: Serving, commands: Commands) -> None:
         super().__init__()
         styled(self, "header")
         self.setFixedHeight(48)
         self._model = model
         self._draft = draft
+        self._serving = serving
+        self._serve = IconButton("access-point", _SERVE, commands.serve.trigger, _BUTTON_SIZE)
+        self._serving_chip = Button("Serving", commands.serve.trigger, "chip", icon="access-point")
         self._model_button = _make_model_button(commands)
         self._placement = ElidedLabel("chip")
         self.setLayout(self._make_layout(commands))
         model.changed.connect(self._refresh)
         draft.changed.connect(self._refresh)
+        serving.changed.connect(self._show_serving)
         self._refresh()
+        self._show_serving()
 
     def _make_layout(self, commands: Commands) -> QLayout:
         draft = IconButton(
@@ -49,6 +56,8 @@ class Header(QFrame):
             self._model_button,
             self._placement,
             STRETCH,
+            self._serve,
+            self._serving_chip,
             draft,
             device,
             IconButton("tray-arrow-up", "Export", commands.export.trigger, _BUTTON_SIZE),
@@ -67,6 +76,13 @@ class Header(QFrame):
             show_text(self._placement, describe_placement(info) + self._about_the_draft(), kind)
         else:
             show_text(self._placement, "", "chip")
+
+    def _show_serving(self) -> None:
+        """That other programs can use the model must be plain at a glance."""
+        url = self._serving.url
+        self._serve.setVisible(not url)
+        self._serving_chip.setVisible(bool(url))
+        self._serving_chip.setToolTip(url)
 
     def _about_the_draft(self) -> str:
         if self._draft.is_loading:

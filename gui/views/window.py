@@ -97,7 +97,7 @@ class MainWindow(QMainWindow):
         state = self._state
         commands = self._commands
         self._sidebar = Sidebar(state, commands.new_chat, commands.new_temporary)
-        header = Header(state.model, state.draft_model, commands)
+        header = Header(state.model, state.draft_model, state.serving, commands)
         self._page = ChatPage(state, commands.dialogs)
         self._controls = styled(Deferred(self._make_controls), "right-panel")
         self._controls.setFixedWidth(_CONTROLS_WIDTH)

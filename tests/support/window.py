@@ -38,6 +38,7 @@ class Driver:
         for part in self.window.findChildren(Deferred):
             part.content()
         self.state.model.restore()
+        self.state.serving.restore()
 
     def all(self, name, kind=QWidget):
         """The visible widgets with this name or caption, top to bottom."""

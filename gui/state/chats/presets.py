@@ -23,10 +23,13 @@ class Presets:
         self._chats.collect_edits.emit()
         self.saved.put(name, msgspec.to_builtins(self._chats.current.settings))
 
+    def settings_of(self, name: str) -> Settings:
+        return msgspec.convert(self.saved.items[name], Settings)
+
     def use(self, name: str) -> None:
         self._chats.collect_edits.emit()
         chat = self._chats.current
-        preset = msgspec.convert(self.saved.items[name], Settings)
+        preset = self.settings_of(name)
         undo = partial(self._undo, chat, preset, before=chat.settings)
         self._chats.replace_settings(chat, preset)
         text = f"This chat now uses “{name}”."

@@ -98,14 +98,14 @@ class ModelState(QObject):
         if self._last_loaded:
             self._begin_switch(self._last_loaded, may_download=False)
 
-    def choose(self, choice: Choice) -> None:
+    def choose(self, choice: Choice, may_download: bool = True) -> None:
         self.failure = None
         self._refused_by_device = None
         self._notices.dismiss(_DEVICE_TOPIC)
         if self._is_loaded(choice) and not self._reloading_may_move_it():
             self.cancel()  # any other model that is on its way is no longer wanted
         else:
-            self._begin_switch(choice, may_download=True)
+            self._begin_switch(choice, may_download)
 
     def choose_device(self, device: str) -> None:
         """Moves the model that is loaded, is being read, or did not load on the last device."""

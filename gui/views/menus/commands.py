@@ -47,6 +47,7 @@ class Commands:
         add_action(menu, "&Open transcripts…", self.dialogs.open_transcripts, _Keys.Open)
         self.export = add_action(menu, "&Export…", keys=_Keys.Save)
         menu.addSeparator()
+        self.serve = add_action(menu, "Ser&ve to other programs…", self.dialogs.serving)
         settings = add_action(
             menu, "&Settings…", self.dialogs.settings, _keys_for(_Keys.Preferences, "Ctrl+,")
         )

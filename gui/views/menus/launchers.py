@@ -12,6 +12,7 @@ class Launchers:
         self._window = window
         state.saver.rescue_asked.connect(self._rescue)
         state.imports.details_asked.connect(self._show_import_details)
+        state.serving.setup_asked.connect(self.serving)
 
     def models(self) -> None:
         from gui.views.models.manager import ModelManager
@@ -27,6 +28,11 @@ class Launchers:
         from gui.views.dialogs.settings import SettingsDialog
 
         SettingsDialog(self._state, self._window).open()
+
+    def serving(self) -> None:
+        from gui.views.dialogs.serving import ServingDialog
+
+        ServingDialog(self._state, self._window).open()
 
     def shortcuts(self) -> None:
         from gui.views.dialogs.shortcuts import ShortcutsDialog

@@ -1,0 +1,55 @@
+"""`serving.json`: how the window serves its model to other programs.
+
+It is apart from the preferences, so that no imported backup can open a port. The key is in it, and not in the
+keyring, as it must stay the same where there is none. It guards less than the chats in the same folder hold.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from backend.errors import CaesuraError, brief
+from backend.files import data_folder, read_decoded, write_text, writing_errors
+
+_VERSION = 1
+_MAX_MEGABYTES = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServingChoices:
+    """The file's content. Its keys are the names of these fields."""
+
+    version: int = _VERSION
+    is_on: bool = False
+    port: int | None = None  # None for the usual one
+    key: str = ""  # it is made when the server is first switched on
+    asks_for_key: bool = True
+    for_other_computers: bool = False  # then it asks for the key in any case
+    preset: str = ""  # the name of the one that applies to every request
+
+
+def _path() -> Path:
+    return data_folder() / "serving.json"
+
+
+def read_choices() -> ServingChoices:
+    path = _path()
+    if not path.is_file():
+        return ServingChoices()
+    import msgspec
+
+    text = read_decoded(path, _MAX_MEGABYTES).text
+    try:
+        stored = json.loads(text)
+        if stored.get("version", _VERSION) > _VERSION:
+            raise CaesuraError(f"{path} was saved by a newer Caesura; update Caesura.")
+        return msgspec.convert(stored, ServingChoices)
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise CaesuraError(f"{path} is damaged ({brief(error)}); correct it, or delete it.") from error
+
+
+def write_choices(choices: ServingChoices) -> None:
+    path = _path()
+    with writing_errors(path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_text(path, json.dumps(asdict(choices), indent=2) + "\n")

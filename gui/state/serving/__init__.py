@@ -1,0 +1,1 @@
+"""Serving the model to other programs."""
