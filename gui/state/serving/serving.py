@@ -77,6 +77,9 @@ class Serving(QObject):
             self.choices = read_choices()
         except CaesuraError as error:
             self._fail(error)
+            return
+        if self.choices.is_on and not self.choices.key:
+            self.renew_key()
         else:
             self._follow_choices()
 
@@ -112,30 +115,29 @@ class Serving(QObject):
         self.changed.emit()
 
     async def _catch_up(self) -> None:
-        try:
-            while self._options_in_use() != self._wanted_options():
+        while not self._has_caught_up():
+            try:
                 await (self._stop(self._server) if self._server else self._start())
-                self.changed.emit()
-        except CaesuraError as error:
-            self.choices = replace(self.choices, is_on=False)
-            self._fail(error)
-        finally:
-            self._task = None
+            except CaesuraError as error:
+                self.choices = replace(self.choices, is_on=False)  # the file stays on, for the next try
+                self._fail(error)
+            self.changed.emit()
+        self._task = None
 
-    def _options_in_use(self) -> ServerOptions | None:
-        return replace(self._server.options, preset=None) if self._server else None
+    def _has_caught_up(self) -> bool:
+        """The preset does not count, since it can change while the server runs."""
+        if self._server is None:
+            return not self.choices.is_on
+        options = self._server.options
+        is_as_chosen = (options.address, options.port, options.key) == (self._address, self.port, self.key)
+        return self.choices.is_on and is_as_chosen
 
-    def _wanted_options(self) -> ServerOptions | None:
-        """Without the preset, which can change while the server runs."""
-        if not self.choices.is_on:
-            return None
-        address = _EVERY_ADDRESS if self.choices.for_other_computers else LOOPBACK
-        return ServerOptions(address, self.port, self.key)
+    @property
+    def _address(self) -> str:
+        return _EVERY_ADDRESS if self.choices.for_other_computers else LOOPBACK
 
     async def _start(self) -> None:
-        wanted = self._wanted_options()
-        assert wanted is not None
-        options = replace(wanted, preset=self._preset())
+        options = ServerOptions(self._address, self.port, self.key, self._preset())
         note_request = partial(self._worker.mailbox.post, self._note_request)
 
         def start() -> Server:
