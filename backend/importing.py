@@ -15,7 +15,7 @@ from backend.chat.parts import Image, ToolCall, ToolResult
 from backend.errors import CaesuraError, CancelledError, brief
 from backend.files import read_first_bytes
 from backend.storage.store import Store
-from backend.transcripts.builder import digest
+from backend.transcripts.ids import digest
 from backend.transcripts.reading import TranscriptReader
 from backend.transcripts.report import Report, counted
 

@@ -19,8 +19,8 @@ from backend.chat.message import Message, Role, now
 from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Part, Parts, plain_parts
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
-from backend.transcripts.builder import digest
 from backend.transcripts.format import Format, Writer
+from backend.transcripts.ids import digest
 from backend.transcripts.values import Record, word
 
 _FORMAT_NAME = "caesura-chats"

@@ -1,5 +1,6 @@
 """A chat as a flat run of sections, which each document format lays out in its own way, and the way back."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,18 +10,21 @@ from backend.chat.endings import describe_ending
 from backend.chat.events import FinishReason
 from backend.chat.message import Message
 from backend.chat.parts import Attachment, Image, TextPart, ToolCall, ToolResult
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.limits import check_record_size
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn
 
-# The kinds of section that are read back. People also type these by hand.
+# The kinds of section that people also type by hand.
 KINDS = ("system", "user", "assistant", "reasoning", "file")
-# The kinds that a document shows but does not hold in full, and what an import counts them as.
-SHOWN_ONLY = {"attached image": "images", "tool call": "tool calls", "tool result": "tool results"}
+# The kinds that only Caesura writes. In a message that someone typed, such a heading is part of the text.
+EXPORTED_KINDS = ("attached image", "tool call", "tool result")
 # The kinds whose text is data, and is shown as code.
 VERBATIM_KINDS = ("file", "tool call", "tool result")
 
 _SEPARATOR = " · "
+_TOOL_NOTE = re.compile(r"(?P<name>.*?)(?:(?:^| · )id (?P<id>\S+))?(?P<failed> · failed)?", re.DOTALL)
+_USUAL_ENDINGS = (FinishReason.END_OF_TURN, FinishReason.TOOL_CALLS)
 # What a section counts towards the limit beside its text, so that endless empty ones meet it too.
 _SECTION_OVERHEAD = 100
 
@@ -28,7 +32,7 @@ _SECTION_OVERHEAD = 100
 class Section(NamedTuple):
     """Files, images and reasoning come just before their message, and tool calls after it."""
 
-    kind: str  # one of KINDS or SHOWN_ONLY; "title", which begins a chat; or "" for what no one said
+    kind: str  # one of KINDS or EXPORTED_KINDS; "title", which begins a chat; or "" if no one said it
     text: str
     note: str = ""  # one line: the name of a file or tool, or a message's time, model and ending
 
@@ -72,9 +76,15 @@ def _spoken_sections(message: Message) -> Iterator[Section]:
             case TextPart():
                 yield Section(speaker, part.text, note)
             case ToolCall():
-                yield Section("tool call", part.arguments, one_line(part.name))
+                yield Section("tool call", part.arguments, _tool_note(part.name, part.id))
             case ToolResult():
-                yield Section("tool result", part.text, _note(part.name, "failed" if part.is_error else ""))
+                yield Section("tool result", part.text, _tool_note(part.name, part.call_id, part.is_error))
+
+
+def _tool_note(name: str, call_id: str, has_failed: bool = False) -> str:
+    """The id tells which call a result is for."""
+    id_as_word = "_".join(call_id.split())
+    return _note(name, f"id {id_as_word}" if id_as_word else "", "failed" if has_failed else "")
 
 
 def _note_on(message: Message) -> str:
@@ -83,7 +93,7 @@ def _note_on(message: Message) -> str:
     if Path(model).is_absolute():  # a shared page should show no folders
         model = Path(model).name
 
-    ended_early = message.ending is not None and message.ending.reason is not FinishReason.END_OF_TURN
+    ended_early = message.ending is not None and message.ending.reason not in _USUAL_ENDINGS
     if message.model and (ended_early or message.is_unfinished):
         return _note(time, model, describe_ending(message.ending))
     return _note(time, model)
@@ -95,7 +105,7 @@ def _note(*facts: str) -> str:
 
 def is_note(kind: str, text: str) -> bool:
     """Tells a note of ours from a first line in italics that someone typed."""
-    if kind == "file" or kind in SHOWN_ONLY:
+    if kind == "file" or kind in EXPORTED_KINDS:
         return True
     return moment(text.partition(_SEPARATOR)[0]) is not None
 
@@ -118,6 +128,7 @@ class _ChatSections:
     def __init__(self) -> None:
         self._builder = ChatBuilder()
         self._turn = Turn()  # gathers files and reasoning until their message comes
+        self._latest = Turn()  # the last that was added, which takes the calls and results after it
         self._size = 0
 
     def add(self, section: Section) -> None:
@@ -131,8 +142,10 @@ class _ChatSections:
             self._turn.attachments.append(Attachment(note, text))
         elif kind == "reasoning":
             self._turn.reasoning = text
-        elif kind in SHOWN_ONLY:
-            self._builder.left_out[SHOWN_ONLY[kind]] += 1
+        elif kind == "attached image":  # only its name and size are here
+            self._builder.left_out["images"] += 1
+        elif kind in ("tool call", "tool result"):
+            self._add_step(section)
         elif kind:
             self._add_message(section)
         elif text.strip():
@@ -145,7 +158,19 @@ class _ChatSections:
         self._turn.created = moment(time)
         self._turn.model = other_facts.partition(_SEPARATOR)[0]
         self._builder.append(self._turn)
+        self._latest = self._turn
         self._turn = Turn()
+
+    def _add_step(self, section: Section) -> None:
+        if self._latest.role != "assistant":
+            self._add_message(Section("assistant", ""))
+        facts = _TOOL_NOTE.fullmatch(section.note)
+        assert facts  # any text is at least a name
+        call_id = facts["id"] or ""
+        if section.kind == "tool call":
+            self._latest.add_step(ToolCall(call_id, facts["name"], section.text))
+        else:
+            self._latest.add_step(ToolResult(call_id, facts["name"], section.text, bool(facts["failed"])))
 
     def finish(self) -> ChatBuilder:
         """A file or reasoning that no message follows becomes one."""

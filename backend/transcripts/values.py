@@ -1,5 +1,6 @@
 """Reads plain values from JSON that other programs wrote, in which any field may be of any type."""
 
+import json
 from typing import Any
 
 Record = dict[str, Any]
@@ -19,6 +20,16 @@ def text_of(value: Any) -> str:
     if isinstance(value, dict | list):
         raise ValueError("a field that should be text is not")
     return "" if value is None else str(value)
+
+
+def json_in(value: Any) -> Any:
+    """What a text spells as JSON. Any other value is given as it is."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return value
 
 
 def word(value: Any) -> str:

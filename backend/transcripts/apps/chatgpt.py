@@ -1,16 +1,23 @@
 """ChatGPT's conversations.json: a tree in `mapping`, with tool traffic and reasoning as nodes."""
 
+import json
+from collections import Counter
+
+from backend.chat.parts import ToolCall, ToolResult
 from backend.transcripts.apps.chatgpt_markers import without_markers
 from backend.transcripts.apps.content import (
     fill_from_parts,
+    text_of_parts,
 )
-from backend.transcripts.builder import ChatBuilder, Turn, paragraphs
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, RecordReader
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn, paragraphs
 from backend.transcripts.values import (
     Record,
     first_of,
     is_true,
+    json_in,
     record_of,
     records_of,
     text_of,
@@ -52,15 +59,32 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
     is_hidden = is_true(metadata.get("is_visually_hidden_from_conversation"))
     if content_type == "thoughts":
         turn.reasoning = _reasoning(content)
+    elif turn.known_role == "tool":
+        turn.add_step(_result(message, content, builder))
     elif is_for_a_tool:
-        builder.left_out["tool calls"] += 1
+        turn.add_step(_call(message, content, builder))
     elif content_type != "reasoning_recap" and not is_hidden:
         parts = first_of(content, "parts", "text") if content else message.get("content")
         fill_from_parts(turn, parts, builder)
-        if word(turn.role) != "tool":  # a tool's result is left out whole
-            turn.text = without_markers(turn.text, builder.left_out)
+        turn.text = without_markers(turn.text, builder.left_out)
         builder.left_out["files"] += _count_other_files(metadata)
     return turn
+
+
+def _call(message: Record, content: Record, builder: ChatBuilder) -> ToolCall:
+    """Some tools take code or prose, where a chat template needs an object."""
+    arguments = text_of_parts(first_of(content, "parts", "text"), builder)
+    if not isinstance(json_in(arguments), dict):
+        arguments = json.dumps({"input": arguments}, ensure_ascii=False)
+    return ToolCall("", text_of(message["recipient"]), arguments)
+
+
+def _result(message: Record, content: Record, builder: ChatBuilder) -> ToolResult:
+    """It has no id, and answers the call above it."""
+    name = text_of(record_of(message.get("author")).get("name"))
+    text = text_of_parts(first_of(content, "parts", "text", "result"), builder)
+    shown = without_markers(text, Counter())  # the markers in a result are its own labels, and no citations
+    return ToolResult("", name, shown, is_error=content.get("content_type") == "system_error")
 
 
 def _custom_instructions(content: Record) -> Turn:

@@ -6,9 +6,10 @@ from backend.transcripts.apps.content import (
     attachment,
     fill_from_parts,
 )
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, RecordReader
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn
 from backend.transcripts.values import (
     Record,
     count_of,
@@ -53,7 +54,7 @@ def _turn(message: Record, model: str, builder: ChatBuilder) -> Turn:
     for part in list_of(message.get("content")):
         builder.left_out["citations"] += count_of(record_of(part).get("citations"))
     # `text` is the second choice, as it mixes the answer with the reasoning and with stand-ins for tools.
-    if not turn.text and not turn.reasoning:
+    if not (turn.text or turn.reasoning or turn.steps):
         turn.text = text_of(message.get("text"))
 
     for file in records_of(message.get("attachments")):

@@ -1,11 +1,15 @@
 """Reads what many apps' messages have in common: a list of typed parts, and attached files."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 from backend.chat.parts import Attachment
 from backend.files import well_formed
-from backend.transcripts.builder import ChatBuilder, Turn, paragraphs
-from backend.transcripts.values import Record, first_of, is_true, text_of, word
+from backend.transcripts.apps import tools
+from backend.transcripts.builder import ChatBuilder
+from backend.transcripts.turn import Turn, paragraphs
+from backend.transcripts.values import Record, first_of, is_true, list_of, record_of, text_of, word
 
 _REASONING_TYPES = ("thinking", "reasoning", "think")
 # What a service adds for its model, and never shows as part of the chat.
@@ -26,11 +30,33 @@ _NOUNS_BY_CLUE = {
 }
 
 
+def fill_from_message(turn: Turn, message: Record, content: Any, builder: ChatBuilder) -> None:
+    """The content of a tool's message is its result, unless it lists results as parts."""
+    lists_results = any(map(_is_step, list_of(content)))
+    if turn.known_role == "tool" and not lists_results:
+        tools.add_result(turn, message, content, builder.left_out)
+    else:
+        fill_from_parts(turn, content, builder)
+
+
 def fill_from_parts(turn: Turn, content: Any, builder: ChatBuilder) -> None:
-    """Adds text, null, or a list of parts to the turn. Parts that are not text are counted as left out."""
+    """Adds text, null, or a list of parts to the turn. Those that it cannot hold are counted as left out."""
+    parts = content if isinstance(content, list) else [content]
+    for are_steps, run in groupby(parts, key=_is_step):
+        if are_steps:
+            for part in run:
+                tools.add_step(turn, part, builder.left_out)
+        else:
+            _add_words(turn, run, builder)
+
+
+def _is_step(part: Any) -> bool:
+    return tools.is_step(record_of(part))
+
+
+def _add_words(turn: Turn, parts: Iterable[Any], builder: ChatBuilder) -> None:
     texts = [turn.text]
     thoughts = [turn.reasoning]
-    parts = content if isinstance(content, list) else [content]
     for part in parts:
         if not isinstance(part, dict):
             texts.append(text_of(part))
@@ -50,7 +76,7 @@ def fill_from_parts(turn: Turn, content: Any, builder: ChatBuilder) -> None:
 
 def text_of_parts(content: Any, builder: ChatBuilder) -> str:
     turn = Turn()
-    fill_from_parts(turn, content, builder)
+    _add_words(turn, content if isinstance(content, list) else [content], builder)
     return turn.text
 
 

@@ -1,13 +1,16 @@
 """DeepSeek's conversations.json: a tree in `mapping`, whose messages are typed fragments with no role."""
 
-from backend.transcripts.apps.content import add_file
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.apps.content import add_file, fill_from_parts
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, RecordReader
 from backend.transcripts.times import moment
-from backend.transcripts.values import Record, record_of, records_of, text_of, word
+from backend.transcripts.turn import Turn
+from backend.transcripts.values import Record, first_of, record_of, records_of, text_of, word
 
 _ANSWER_TYPES = ("response", "template_response")
 _TOOL_TYPE_PREFIXES = ("search", "read_link", "tool_")
+_OUTPUT_FIELDS = ("results", "result", "content")
+_NO_ARGUMENTS = ("type", "id", "status", *_OUTPUT_FIELDS)
 
 
 def matches(record: Record) -> bool:
@@ -36,20 +39,19 @@ def _message_of(node: object) -> Record:
 def _turns(message: Record, builder: ChatBuilder) -> tuple[Turn, Turn]:
     files = records_of(message.get("files"))
     requests = []
-    thoughts = []
-    responses = []
+    answer_parts: list[Record] = []
     for fragment in records_of(message.get("fragments")):
         fragment_type = word(fragment.get("type"))
         if fragment_type == "request":
             requests.append(text_of(fragment.get("content")))
         elif fragment_type == "think":
-            thoughts.append(text_of(fragment.get("content")))
+            answer_parts.append({"type": "thinking", "text": text_of(fragment.get("content"))})
         elif fragment_type in _ANSWER_TYPES:
-            responses.append(text_of(fragment.get("content")))
+            answer_parts.append({"type": "text", "text": text_of(fragment.get("content"))})
         elif fragment_type == "file":
             files += records_of(fragment.get("files"))
         elif fragment_type.startswith(_TOOL_TYPE_PREFIXES):
-            builder.left_out["tool calls"] += 1
+            answer_parts.append(_as_call(fragment_type, fragment))
         else:
             builder.left_out["other items"] += 1
 
@@ -58,14 +60,17 @@ def _turns(message: Record, builder: ChatBuilder) -> tuple[Turn, Turn]:
     for file in files:
         media_type = "image" if file.get("is_image") else ""
         add_file(question, file.get("file_name"), file.get("content"), media_type, builder)
-    answer = Turn(
-        role="assistant",
-        text="\n\n".join(responses),
-        reasoning="\n\n".join(thoughts),
-        created=created,
-        model=text_of(message.get("model")),
-    )
+    answer = Turn("assistant", created=created, model=text_of(message.get("model")))
+    fill_from_parts(answer, answer_parts, builder)
     return question, answer
+
+
+def _as_call(fragment_type: str, fragment: Record) -> Record:
+    """It holds what the tool was asked and what it found. With neither it gets no name, and is left out."""
+    output = first_of(fragment, *_OUTPUT_FIELDS)
+    arguments = {key: value for key, value in fragment.items() if value and key not in _NO_ARGUMENTS}
+    name = fragment_type.removeprefix("tool_") if output or arguments else ""
+    return {"type": "tool_call", "name": name, "arguments": arguments, "output": output}
 
 
 FORMAT = Format(records=RecordReader(matches, read))

@@ -8,9 +8,10 @@ from backend.transcripts.apps.content import (
     fill_from_parts,
     leave_out_file,
 )
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, RecordReader
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn
 from backend.transcripts.values import (
     Record,
     count_of,
@@ -58,7 +59,7 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
         model=text_of(message.get("model")),
     )
     fill_from_parts(turn, message.get("content"), builder)
-    if not turn.text:
+    if not turn.text and not turn.steps:
         turn.text = text_of(message.get("text"))
 
     thinking = _THINKING.match(turn.text)
@@ -75,7 +76,7 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
             add_file(turn, file.get("filename"), file.get("text"), file.get("type"), builder)
         else:
             leave_out_file(file.get("type"), builder)
-    builder.left_out["tool results"] += count_of(message.get("attachments"))
+    builder.left_out["files"] += count_of(message.get("attachments"))  # those that tools made
     return turn
 
 

@@ -4,21 +4,22 @@ Older releases write one object with `conv` and `messages`. Newer ones write a `
 then a line for each message.
 """
 
-import json
-from contextlib import suppress
-
+from backend.transcripts.apps import tools
 from backend.transcripts.apps.content import (
     attachment,
-    fill_from_parts,
+    fill_from_message,
     leave_out_file,
 )
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, LineReader, RecordReader
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn
 from backend.transcripts.values import (
     Record,
     first_of,
     is_true,
+    json_in,
+    list_of,
     record_of,
     records_of,
     text_of,
@@ -74,7 +75,7 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
         created=moment(message.get("timestamp")),
         model=text_of(message.get("model")),
     )
-    fill_from_parts(turn, message.get("content"), builder)
+    fill_from_message(turn, message, message.get("content"), builder)
 
     for file in records_of(message.get("extra")):
         if file.get("content"):
@@ -82,11 +83,8 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
         else:
             leave_out_file(file.get("type"), builder)
 
-    calls = message.get("toolCalls") or []
-    with suppress(ValueError, TypeError):
-        if isinstance(calls, str):  # the older form has the list as a string of JSON
-            calls = json.loads(calls)
-        builder.left_out["tool calls"] += len(calls)
+    calls = list_of(json_in(message.get("toolCalls")))  # the older form has the list as a string of JSON
+    tools.add_calls(turn, list(map(record_of, calls)), builder.left_out)
     return turn
 
 

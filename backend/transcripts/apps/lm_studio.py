@@ -1,14 +1,18 @@
 """LM Studio's .conversation.json: a list in which each message has versions, and a reply has steps."""
 
+from backend.chat.parts import Part, ReasoningPart, TextPart
+from backend.transcripts.apps import tools
 from backend.transcripts.apps.content import fill_from_parts
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, RecordReader
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn
 from backend.transcripts.values import (
     Record,
     first_record_of,
     index_of,
     is_true,
+    list_of,
     record_of,
     records_of,
     text_of,
@@ -48,13 +52,21 @@ def _turn(version: Record, builder: ChatBuilder) -> Turn:
     for step in records_of(version.get("steps")):
         if step.get("type") == "contentBlock":
             _add_step(turn, step, builder)
+    turn.steps = list(map(_trimmed, turn.steps))
     turn.text = turn.text.lstrip("\n")
     turn.reasoning = turn.reasoning.strip()
     return turn
 
 
+def _trimmed(part: Part) -> Part:
+    return type(part)(part.text.strip("\n")) if isinstance(part, TextPart | ReasoningPart) else part
+
+
 def _add_step(turn: Turn, step: Record, builder: ChatBuilder) -> None:
     content = step.get("content")
+    for part in map(record_of, list_of(content)):
+        if part.get("type") == "toolCallResult":  # an MCP server's blocks are kept as a string of JSON
+            part["content"] = tools.blocks_in(part.get("content"))
     if record_of(step.get("style")).get("type") == "thinking":
         content = {"type": "thinking", "content": content}
     fill_from_parts(turn, content, builder)

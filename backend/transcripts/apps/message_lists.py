@@ -1,24 +1,33 @@
-"""Plain lists of messages: OpenAI's `role` and `content`, and ShareGPT's `from` and `value`."""
+"""Plain lists of messages: `role` and `content` as OpenAI, Anthropic and Jan have them, or ShareGPT's `from`
+and `value`.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
 
 from backend.chat.chat import Chat
+from backend.chat.message import Message
+from backend.chat.parts import ToolCall, ToolResult
+from backend.transcripts.apps import tools
 from backend.transcripts.apps.content import (
+    fill_from_message,
     fill_from_parts,
     text_of_parts,
 )
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, LineReader, RecordReader, Writer
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn
 from backend.transcripts.values import (
     Record,
     count_of,
     first_of,
+    json_in,
     list_of,
     record_of,
     records_of,
     text_of,
+    word,
 )
 
 _LIST_KEYS = ("messages", "conversations", "conversation", "items", "input")
@@ -31,7 +40,13 @@ _ESCAPED_LINE_BREAKS = str.maketrans({"\x85": r"\u0085", "\u2028": r"\u2028", "\
 
 def is_message(record: Record) -> bool:
     keys = _with_lower_keys(record).keys()
-    return "role" in keys or {"from", "value"} <= keys
+    return "role" in keys or {"from", "value"} <= keys or _is_item(record)
+
+
+def _is_item(record: Record) -> bool:
+    """OpenAI's Responses API lists reasoning, calls and results beside the messages, without a role."""
+    has_its_type = word(record.get("type")) == "reasoning" or tools.is_step(record)
+    return has_its_type and "role" not in record and "from" not in record
 
 
 def matches(record: Record) -> bool:
@@ -64,6 +79,8 @@ def _messages(chat: Record) -> list[object]:
 
 
 def _turn(message: Record, chat: Record, builder: ChatBuilder) -> Turn:
+    if _is_item(message):
+        message = {"role": "assistant", "content": [message]}
     if _SIGNS_OF_CONTENT.isdisjoint(message):
         raise ValueError("a message has no content")
     turn = Turn(
@@ -72,22 +89,49 @@ def _turn(message: Record, chat: Record, builder: ChatBuilder) -> Turn:
         created=moment(first_of(message, "timestamp", "created_at", "created", "time")),
         model=text_of(message.get("model") or chat.get("model")),
     )
-    builder.left_out["tool calls"] += len(records_of(message.get("tool_calls")))
-    if message.get("function_call"):
-        builder.left_out["tool calls"] += 1
     builder.left_out["images"] += count_of(message.get("images"))
     builder.left_out["files"] += count_of(message.get("attachments")) + count_of(message.get("files"))
-    fill_from_parts(turn, first_of(message, *_CONTENT_KEYS), builder)
+
+    content = first_of(message, *_CONTENT_KEYS)
+    if word(turn.role) == "function_call":  # ShareGPT's speaker for calls, whose text is their JSON
+        turn.role = "assistant"
+        calls = json_in(content)
+    else:
+        fill_from_message(turn, message, content, builder)
+        calls = first_of(message, "tool_calls", "function_call") or _jans_calls(message)
+    listed = calls if isinstance(calls, list) else [calls]
+    tools.add_calls(turn, [record_of(call) for call in listed if call is not None], builder.left_out)
     return turn
+
+
+def _jans_calls(message: Record) -> object:
+    """Its older releases keep them here, and its newer ones among the parts."""
+    return record_of(message.get("metadata")).get("tool_calls")
 
 
 def write(chats: Iterable[Chat]) -> Iterator[str]:
     for chat in chats:
-        turns = [("system", chat.settings.system_prompt)]
-        turns += [(message.role, message.content) for message in chat.messages]
-        messages = [{"role": role, "content": content} for role, content in turns if content]
+        system_prompt = chat.settings.system_prompt
+        messages = [{"role": "system", "content": system_prompt}] if system_prompt else []
+        messages += [record for message in chat.messages for record in _records_of(message)]
         line = json.dumps({"messages": messages}, ensure_ascii=False)
         yield line.translate(_ESCAPED_LINE_BREAKS) + "\n"
+
+
+def _records_of(message: Message) -> Iterator[Record]:
+    """Each result is a message of its own."""
+    calls = [_call_record(part) for part in message.parts if isinstance(part, ToolCall)]
+    if calls:
+        yield {"role": message.role, "content": message.content or None, "tool_calls": calls}
+    elif message.content:
+        yield {"role": message.role, "content": message.content}
+    for part in message.parts:
+        if isinstance(part, ToolResult):
+            yield {"role": "tool", "tool_call_id": part.call_id, "content": part.text}
+
+
+def _call_record(call: ToolCall) -> Record:
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
 FORMAT = Format(

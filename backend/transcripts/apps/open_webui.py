@@ -1,17 +1,18 @@
-"""Open WebUI's export: a tree in `history`, with reasoning and tool calls as <details> inside the text."""
+"""Open WebUI's export: a tree in `history`, with a reply as text, as a list of items, or both."""
 
-import html
-import re
-from typing import NamedTuple
+from collections import Counter
 
+from backend.chat.parts import TextPart
 from backend.transcripts.apps.content import (
     fill_from_parts,
     leave_out_file,
     text_of_parts,
 )
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.apps.open_webui_details import as_code_call, turn_from_details
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, RecordReader
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn, paragraphs
 from backend.transcripts.values import (
     Record,
     count_of,
@@ -22,18 +23,6 @@ from backend.transcripts.values import (
     text_of,
     word,
 )
-
-_DETAILS = re.compile(
-    r'<details\s+type="(reasoning|tool_calls|code_interpreter)"[^>]*>(.*?)</details>\s*', re.DOTALL
-)
-_MOST_DETAILS = 1000  # each that is never closed costs a search to the end of the text
-_QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
-
-
-class _Content(NamedTuple):
-    answer: str
-    reasoning: str = ""
-    tool_calls: int = 0
 
 
 def matches(record: Record) -> bool:
@@ -80,16 +69,10 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
     )
     output = records_of(message.get("output"))
     for item in output:
-        is_message = word(item.get("type")) == "message"
-        fill_from_parts(turn, item.get("content") if is_message else item, builder)
-
-    # `content` wins, since an edit may have changed only that.
+        fill_from_parts(turn, _parts_of(item), builder)
     if message.get("content"):
-        content = _take_apart(text_of_parts(message["content"], builder))
-        turn.text = content.answer
-        turn.reasoning = content.reasoning or turn.reasoning
-        if not output:  # or they were counted there
-            builder.left_out["tool calls"] += content.tool_calls
+        left_out = Counter[str]() if output else builder.left_out  # or it was counted there
+        _take_content(turn, turn_from_details(text_of_parts(message["content"], builder), left_out))
 
     for file in records_of(message.get("files")):
         leave_out_file(file.get("content_type") or file.get("type"), builder)
@@ -97,18 +80,26 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
     return turn
 
 
-def _take_apart(text: str) -> _Content:
-    if "</details>" not in text or text.count("<details") >= _MOST_DETAILS:
-        return _Content(text)
-    thoughts = []
-    tool_calls = 0
-    for details_type, body in _DETAILS.findall(text):
-        if details_type == "reasoning":
-            quote = html.unescape(body.rpartition("</summary>")[2])
-            thoughts.append(_QUOTE_MARK.sub("", quote.strip()))
-        else:
-            tool_calls += 1
-    return _Content(_DETAILS.sub("", text), "\n\n".join(thoughts), tool_calls)
+def _parts_of(item: Record) -> object:
+    item_type = word(item.get("type"))
+    if item_type.endswith("code_interpreter"):
+        return as_code_call(item.get("code"), item.get("output"))
+    return item.get("content") if item_type == "message" else item
+
+
+def _take_content(turn: Turn, content: Turn) -> None:
+    """`content` wins over `output`, since an edit may have changed only that. But it may lack the tools."""
+    if not turn.steps:
+        turn.steps = content.steps
+        turn.text = content.text
+        turn.reasoning = content.reasoning or ("" if content.steps else turn.reasoning)
+    elif "".join(_all_text(turn).split()) != "".join(_all_text(content).split()):
+        turn.steps = [part for part in turn.steps if not isinstance(part, TextPart)]
+        turn.text = _all_text(content)
+
+
+def _all_text(turn: Turn) -> str:
+    return paragraphs(*(part.text for part in turn.steps if isinstance(part, TextPart)), turn.text)
 
 
 FORMAT = Format(records=RecordReader(matches, read))

@@ -1,9 +1,11 @@
 """SillyTavern's JSONL: a header, then a message a line, whose text is `mes`. Its swipes become versions."""
 
+from backend.transcripts.apps import tools
 from backend.transcripts.apps.content import leave_out_file
-from backend.transcripts.builder import ChatBuilder, Turn
+from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, LineReader, RecordReader
 from backend.transcripts.times import moment
+from backend.transcripts.turn import Turn
 from backend.transcripts.values import (
     Record,
     count_of,
@@ -38,7 +40,7 @@ def read(record: Record, builder: ChatBuilder) -> None:
         if "mes" not in line:
             _read_header(line, builder)
         elif is_system and extra.get("tool_invocations"):
-            builder.left_out["tool calls"] += count_of(extra["tool_invocations"])
+            _read_tool_invocations(line, extra, builder)
         elif is_system and extra.get("type"):
             builder.left_out["system notes"] += 1
         else:
@@ -50,6 +52,13 @@ def _read_header(line: Record, builder: ChatBuilder) -> None:
     builder.created = moment(line.get("create_date"))
     character = text_of(line.get("character_name"))
     builder.title = "" if character == "unused" else character
+
+
+def _read_tool_invocations(line: Record, extra: Record, builder: ChatBuilder) -> None:
+    """Each has its result. The line's own text only shows them."""
+    turn = Turn("assistant", created=moment(line.get("send_date")), model=text_of(extra.get("model")))
+    tools.add_calls(turn, records_of(extra["tool_invocations"]), builder.left_out)
+    builder.append(turn)
 
 
 def _read_message(line: Record, builder: ChatBuilder) -> None:

@@ -13,7 +13,7 @@ from backend.markdown import to_html
 from backend.transcripts.documents.body import lines_of
 from backend.transcripts.documents.json_answers import as_code_block, is_json
 from backend.transcripts.format import DocumentReader, Format, Writer
-from backend.transcripts.sections import KINDS, SHOWN_ONLY, VERBATIM_KINDS, Section, sections_of_all
+from backend.transcripts.sections import EXPORTED_KINDS, KINDS, VERBATIM_KINDS, Section, sections_of_all
 
 _HEAD = """<!DOCTYPE html>
 <html><head><meta charset="utf-8">
@@ -26,7 +26,7 @@ _HEAD = """<!DOCTYPE html>
 _SOURCE = re.compile(r'<(?:h1|section|details) data-source="([^"]*)"')
 _FOLDED_KINDS = ("reasoning", *VERBATIM_KINDS)
 _MARKDOWN_KINDS = ("assistant", "reasoning")
-_ALL_KINDS = ("title", *KINDS, *SHOWN_ONLY)
+_ALL_KINDS = ("title", *KINDS, *EXPORTED_KINDS)
 
 
 def write(chats: Iterable[Chat]) -> Iterator[str]:

@@ -11,8 +11,8 @@ from backend.transcripts.documents.json_answers import is_json
 from backend.transcripts.documents.markdown_quoting import MARGIN, original_of, quoted, quoted_verbatim
 from backend.transcripts.format import DocumentReader, Format, Writer
 from backend.transcripts.sections import (
+    EXPORTED_KINDS,
     KINDS,
-    SHOWN_ONLY,
     VERBATIM_KINDS,
     Section,
     is_note,
@@ -20,7 +20,7 @@ from backend.transcripts.sections import (
 )
 
 _HEADING = re.compile(rf"#+ +(?P<kind>{'|'.join(KINDS)}):?\s*", re.IGNORECASE | re.ASCII)
-_SHOWN_ONLY_HEADING = re.compile(rf"## (?P<kind>{'|'.join(map(str.capitalize, SHOWN_ONLY))})\s*")
+_EXPORTED_HEADING = re.compile(rf"## (?P<kind>{'|'.join(map(str.capitalize, EXPORTED_KINDS))})\s*")
 _ITALIC_LINE = re.compile(r"\*(?P<text>(?:\\.|[^\\*])+)\*\s*")
 _SPECIAL_CHARACTER = re.compile(r"[\\`*_\[\]<>#&~|$]")
 _ESCAPED_CHARACTER = re.compile(r"\\([^\w\s]|_)")
@@ -65,7 +65,7 @@ def read(file: TextIO) -> Iterator[Section]:
     for line in lines_of(file):
         heading = _HEADING.fullmatch(line)
         if not heading and not section.is_typed_message:
-            heading = _SHOWN_ONLY_HEADING.fullmatch(line)
+            heading = _EXPORTED_HEADING.fullmatch(line)
 
         if heading:
             yield from section.close()

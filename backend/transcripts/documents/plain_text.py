@@ -8,7 +8,7 @@ from backend.chat.chat import Chat
 from backend.files import normalize_line_ends
 from backend.transcripts.documents.body import Body, lines_of
 from backend.transcripts.format import DocumentReader, Format, Writer
-from backend.transcripts.sections import KINDS, SHOWN_ONLY, Section, sections_of_all
+from backend.transcripts.sections import EXPORTED_KINDS, KINDS, Section, sections_of_all
 
 _MARGIN = "  "
 # "User (a note):", or "User: the first line" as people type it.
@@ -16,7 +16,9 @@ _HEADING = re.compile(
     rf"(?P<kind>title|{'|'.join(KINDS)})(?: \((?P<note>.*)\):\s*|: ?(?P<first_line>.*))",
     re.IGNORECASE | re.ASCII,
 )
-_SHOWN_ONLY_HEADING = re.compile(rf"(?P<kind>{'|'.join(map(str.capitalize, SHOWN_ONLY))})(?: \(.*\))?:\s*")
+_EXPORTED_HEADING = re.compile(
+    rf"(?P<kind>{'|'.join(map(str.capitalize, EXPORTED_KINDS))})(?: \((?P<note>.*)\))?:\s*"
+)
 
 
 class _Heading(NamedTuple):
@@ -61,8 +63,8 @@ def read(file: TextIO) -> Iterator[Section]:
 def _heading_in(line: str) -> _Heading | None:
     if found := _HEADING.fullmatch(line):
         return _Heading(found["kind"].lower(), found["note"] or "", found["first_line"] or "")
-    if found := _SHOWN_ONLY_HEADING.fullmatch(line):
-        return _Heading(found["kind"].lower())
+    if found := _EXPORTED_HEADING.fullmatch(line):
+        return _Heading(found["kind"].lower(), found["note"] or "")
     return None
 
 

@@ -37,13 +37,14 @@ CHATGPT = {
     "title": "Title",
     "current_node": "new",
     "mapping": {
-        "new": node("result", "assistant", parts("New\ue200cite\ue202turn0\ue201")),
+        "new": node("recap", "assistant", parts("New\ue200cite\ue202turn0\ue201")),
         "root": {"message": None, "parent": None},
         "q": node("root", "user", parts({"content_type": "image_asset_pointer"}, "Hi")),
         "old": node("q", "assistant", parts("Old")),
         "thought": node("q", "assistant", {"content_type": "thoughts", "thoughts": [{"content": "Hm"}]}),
-        "call": node("thought", "assistant", {"content_type": "code", "text": "search()"}, recipient="web"),
-        "result": node("call", "tool", parts("found")),
+        "recap": node(
+            "thought", "assistant", {"content_type": "reasoning_recap", "content": "For 2 seconds"}
+        ),
     },
 }
 CLAUDE = {

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from backend import Chat, Settings
-from backend.chat.parts import Attachment
+from backend.chat.parts import Attachment, ToolCall, ToolResult
 from backend.transcripts.sections import sections_of
 from backend.transcripts.writing import FORMATS, file_stem, save, save_each
 from tests.support.chats import chats
@@ -24,6 +25,8 @@ TRICKS = [
         "User:",
         "Assistant (x):",
         "Title: a",
+        "## Tool call",
+        "Tool result (x):",
         "> ",
         "  ",
         "*a*",
@@ -35,6 +38,8 @@ TRICKS = [
 ]
 TEXT = st.lists(st.sampled_from(TRICKS), max_size=8).map("".join).map("{0}x{0}".format)
 
+TOOL_NAMES = st.sampled_from(["now", "read_file", "<b>a</b> (1): *b* · c"])
+
 
 def written(suffix, *chats):
     return "".join(FORMATS[suffix].write(chats))
@@ -44,16 +49,32 @@ def written(suffix, *chats):
 def tricky_chats(draw):
     chat = Chat(title=" ".join(draw(TEXT).split()), settings=Settings(system_prompt=draw(TEXT)))
     chat.add("user", draw(TEXT), (Attachment("a (1): b.txt", draw(TEXT)),))
+    for _ in range(draw(st.integers(0, 2))):
+        draw(tool_rounds(chat))
     chat.add("assistant", draw(TEXT)).reasoning = draw(TEXT)
     chat.tree[-1].model = "owner/model_1"
     return chat
 
 
-def what_is_shown(chat):
-    messages = [
-        (m.role, m.text, m.reasoning, m.attachments, m.model, m.created.replace(microsecond=0))
-        for m in chat.messages
+@st.composite
+def tool_rounds(draw, chat):
+    """Adds calls, and results for some of them in any order."""
+    names = draw(st.lists(TOOL_NAMES, min_size=1, max_size=3))
+    calls = [ToolCall(f"call_{place}", name, draw(TEXT)) for place, name in enumerate(names)]
+    reply = chat.add("assistant", draw(st.just("") | TEXT))
+    reply.reasoning = draw(st.just("") | TEXT)
+    reply.parts += tuple(calls)
+    reply.model = "owner/model_1"
+
+    answered = draw(st.lists(st.sampled_from(calls), min_size=1, unique=True))
+    results = [
+        ToolResult(call.id, call.name, draw(st.just("") | TEXT), draw(st.booleans())) for call in answered
     ]
+    chat.add_results(tuple(results)).created = reply.created
+
+
+def what_is_shown(chat):
+    messages = [(m.role, m.parts, m.model, m.created.replace(microsecond=0)) for m in chat.messages]
     return chat.title, chat.settings.system_prompt, messages
 
 
@@ -75,6 +96,21 @@ def test_a_document_reads_back_and_no_message_can_forge_a_turn(read, suffix, ori
     assert list(map(what_is_shown, read(written(suffix, *originals))[0])) == list(
         map(what_is_shown, originals)
     )
+
+
+@given(tricky_chats())
+def test_calls_and_results_come_back_from_a_message_list(read, original):
+    def tool_parts(chat):
+        parts = [part for message in chat.messages for part in message.parts]
+        results = [replace(part, is_error=False) for part in parts if isinstance(part, ToolResult)]
+        return (
+            [m.role for m in chat.messages],
+            [part for part in parts if isinstance(part, ToolCall)],
+            results,
+        )
+
+    [found], notes = read(written("jsonl", original))
+    assert (tool_parts(found), notes) == (tool_parts(original), [])
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -48,7 +48,7 @@ def test_a_document_shows_every_part_in_order(suffix):
         *("route.txt", "Tromsø to Bodø", "Attached image", "sky.png", "8 bytes", "Will it rain?"),
         *("I need a forecast.", "Let me look.", "Tool call", "forecast", '{"city": "Tromsø"}'),
         *("And at the other end.", '{"city": "Bod', "Tool result", "<b>Rain</b> all day"),
-        *("forecast · failed", "Invalid arguments", "Yes."),
+        *("forecast · id 2 · failed", "Invalid arguments", "Yes."),
     ):
         _, found, rest = rest.partition(shown)
         assert found, shown
@@ -59,11 +59,13 @@ def test_a_tools_result_is_no_markup_in_a_page():
 
 
 @pytest.mark.parametrize("suffix", DOCUMENTS)
-def test_reading_a_document_back_counts_what_it_only_shows(read, suffix):
-    [chat], notes = read(written(suffix, chat_with_every_part()))
+def test_a_document_reads_back_with_all_but_its_images(read, suffix):
+    original = chat_with_every_part()
+    [chat], notes = read(written(suffix, original))
     texts = [message.text for message in chat.messages]
-    assert texts == ["Will it rain?", "Let me look.", "And at the other end.", "Yes."]
-    assert notes == ["Left out: 1 image, 2 tool calls, 2 tool results."]
+    assert texts == ["Will it rain?", "Let me look.\n\nAnd at the other end.", "", "Yes."]
+    assert list(map(type, chat.messages[1].parts)) == list(map(type, original.messages[1].parts))
+    assert (chat.messages[2].parts, notes) == (original.messages[2].parts, ["Left out: 1 image."])
 
 
 @pytest.mark.parametrize(
