@@ -46,6 +46,9 @@ class Dialect:
     chat_length_field: str = "max_tokens"
     # OpenAI's rule: without a length, a reply to a raw prompt ends after 16 tokens.
     raw_needs_length: bool = True
+    takes_named_choice: bool = True  # whether `tool_choice` can name a tool
+    parallel_calls_by_default: bool = True
+    takes_reasoning: bool = False  # whether a past message can have `reasoning_content`
 
     @property
     def repetition_note(self) -> str:
@@ -105,6 +108,7 @@ _VLLM_AND_SGLANG = Dialect(
     in_place_of_zero={"top_k": -1, "top_p": 1e-6},
     reasoning_switch=_TEMPLATE_SWITCH,
     to_continue={"continue_final_message": True, "add_generation_prompt": False},
+    takes_reasoning=True,
 )
 _LLAMA_CPP = Dialect(
     repetition=RepetitionRule("llama.cpp's DRY rule", "dry_multiplier", off=0, step=0.8),
@@ -112,6 +116,9 @@ _LLAMA_CPP = Dialect(
     reasoning_switch=_TEMPLATE_SWITCH,
     effort_goes_to_template=True,
     raw_needs_length=False,
+    takes_named_choice=False,
+    parallel_calls_by_default=False,
+    takes_reasoning=True,
 )
 # Ollama reasons unasked wherever the model can, and refuses a request for reasoning where the model cannot.
 _OLLAMA = Dialect(reasoning_switch={False: {"reasoning_effort": "none"}}, raw_needs_length=False)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from backend.errors import CaesuraError, WayOut
+from backend.errors import CaesuraError, PromptTooLongError, WayOut
 
 NOT_LET_IN = (401, 403)
 _LONGEST_QUOTATION = 200  # characters
@@ -19,10 +19,6 @@ _TOO_LONG_WORDS = re.compile(
     r"|maximum (model length|context)|(prompt|input) is too long",
     re.IGNORECASE,
 )
-
-
-class TooLongError(CaesuraError):
-    """The prompt does not fit the server's context."""
 
 
 class MaxTokensRefusedError(CaesuraError):
@@ -96,7 +92,7 @@ def connection_broke(server: str) -> CaesuraError:
     return CaesuraError(f"The connection to {server} broke off; try again.", way_out=WayOut.TRY_AGAIN)
 
 
-def _too_long(server: str, complaint: Complaint) -> TooLongError:
-    return TooLongError(
+def _too_long(server: str, complaint: Complaint) -> PromptTooLongError:
+    return PromptTooLongError(
         f"{server} has no room for this ({complaint.brief}); shorten the message or the reply length."
     )

@@ -1,12 +1,15 @@
 """Spells a request as the JSON that a server takes."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from backend.files import well_formed
-from backend.generation.formats import RawFormat, alternating_turns
+from backend.generation.formats import RawFormat
 from backend.generation.request import Request, Turn
+from backend.generation.turns import alternating_turns
 from backend.remote.dialects import Dialect
+from backend.remote.tool_fields import described, messages_of, offer_of_tools
 
 Body = dict[str, Any]
 
@@ -22,13 +25,27 @@ def estimate_tokens(text: str) -> int:
     return round(len(well_formed(text).encode()) / _BYTES_A_TOKEN)
 
 
+def tokens_before_turns(request: Request) -> int:
+    """An estimate for the system prompt and the tools."""
+    tools = [json.dumps(described(tool), ensure_ascii=False) for tool in request.offered_tools]
+    return sum(map(estimate_tokens, [request.settings.system_prompt, *tools]))
+
+
+def tokens_in(turn: Turn) -> int:
+    return sum(map(estimate_tokens, turn.texts))
+
+
 def first_turn_that_fits(request: Request) -> int:
-    """Where the prompt starts. The user's last message is sent even if it seems too long."""
-    settings = request.settings
-    room = _PROMPT_SHARE * (settings.context_length or 0) - estimate_tokens(settings.system_prompt)
+    """Where the prompt starts: at a turn of the user's, so that no result is parted from its call.
+
+    The user's last message is sent, with all that follows it, even if that seems too long.
+    """
+    if not request.may_drop_turns:
+        return 0
+    room = _PROMPT_SHARE * (request.settings.context_length or 0) - tokens_before_turns(request)
     earliest_question = None
     for index, turn in reversed(list(enumerate(request.turns))):
-        room -= estimate_tokens(turn.content)
+        room -= tokens_in(turn)
         if room < 0 and earliest_question is not None:
             return earliest_question
         if turn.role == "user":
@@ -44,21 +61,23 @@ class BodyBuilder:
 
     def build(self, request: Request, first_turn: int) -> Body:
         turns = alternating_turns(request.turns[first_turn:], as_text=str)
-        system = request.settings.system_prompt
         written = request.continuation.full_text if request.continuation else ""
 
         body: Body = {"model": self.model_id, "stream": True, "stream_options": {"include_usage": True}}
         body |= self.dialect.fields(request.settings, request.raw)
+        if request.logit_bias:
+            body["logit_bias"] = {str(token): bias for token, bias in request.logit_bias.items()}
         if not request.raw:
-            return body | self._chat_fields(system, turns, written)
+            return body | offer_of_tools(request, self.dialect) | self._chat_fields(request, turns, written)
 
-        prompt = RawFormat().render(system, turns, request.settings) + written
+        prompt = RawFormat().render(request.settings.system_prompt, turns, request.settings) + written
         if self.dialect.raw_needs_length:
             body.setdefault("max_tokens", self._room_after(prompt))
         return body | {"prompt": prompt}
 
-    def _chat_fields(self, system: str, turns: list[Turn], written: str) -> Body:
-        messages = [{"role": turn.role, "content": turn.content} for turn in turns]
+    def _chat_fields(self, request: Request, turns: list[Turn], written: str) -> Body:
+        system = request.settings.system_prompt
+        messages = [message for turn in turns for message in messages_of(turn, request, self.dialect)]
         if system.strip():
             messages.insert(0, {"role": "system", "content": system})
         if not written:

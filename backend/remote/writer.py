@@ -1,24 +1,28 @@
 """Writes a reply on a server. That gives text and no tokens, so it joins the flow at the output grammar."""
 
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
-from backend.chat.events import FinishReason, Retracted
-from backend.errors import CaesuraError, WayOut
+from backend.chat.events import CallBegun, Called, FinishReason, Retracted
+from backend.chat.parts import ToolCall
+from backend.errors import CaesuraError, PromptTooLongError, WayOut
 from backend.generation.reasoning import ReasoningSplitter
 from backend.generation.request import Request
-from backend.generation.writer import Piece, Pieces
+from backend.generation.turns import has_whole_arguments
+from backend.generation.writer import Piece, Pieces, Written
+from backend.remote.calls import CallAssembler
 from backend.remote.chunks import Chunk
 from backend.remote.client import Client
-from backend.remote.failures import MaxTokensRefusedError, TooLongError, connection_broke
+from backend.remote.echo import Echo
+from backend.remote.failures import MaxTokensRefusedError, connection_broke
 from backend.remote.opened_reasoning import OpenedReasoning
 from backend.remote.request_body import BodyBuilder, first_turn_that_fits
 from backend.stops.keyword import StopKeyword
 
 _FINISH_REASONS = {"length": FinishReason.LENGTH, "model_length": FinishReason.CONTEXT_FULL}
 _FAILED = ("abort", "error", "content_filter")
-_Stream = Generator[Piece | Retracted, None, FinishReason]
+_Stream = Generator[Written, None, FinishReason]
 
 
 class ServerWriter:
@@ -39,6 +43,9 @@ class ServerWriter:
         self._body = bodies.build(request, self.dropped_messages)
         self._written = request.continuation.full_text if request.continuation else ""
         self._reasoning = reasoning
+        self._calls = CallAssembler(call.id for turn in request.turns for call in turn.calls)
+        # These wait for the end of the reply, as a keyword in them would cut a call that is still coming.
+        self._pieces_after_call: list[Piece] = []
 
     def splitter(self) -> ReasoningSplitter | None:
         if self._request.raw or self._written:
@@ -49,10 +56,14 @@ class ServerWriter:
         try:
             reason = yield from self._write_until_accepted(cancelled)
         except CaesuraError:
-            yield from self._held_pieces(is_complete=False)
+            yield from self._all_that_is_held(self._calls_made(is_complete=False), is_complete=False)
             raise
-        yield from self._held_pieces(is_complete=reason is FinishReason.END_OF_TURN)
-        if reason is not FinishReason.CANCELLED:
+        is_complete = reason is FinishReason.END_OF_TURN
+        calls = self._calls_made(is_complete)
+        yield from self._all_that_is_held(calls, is_complete)
+        if calls and is_complete:
+            yield self._ending_after(calls)
+        elif reason is not FinishReason.CANCELLED:
             yield reason
 
     def _write_until_accepted(self, cancelled: threading.Event) -> _Stream:
@@ -60,8 +71,8 @@ class ServerWriter:
         while True:
             try:
                 return (yield from self._stream(cancelled))
-            except TooLongError:
-                if self.reply_tokens or not self._later_questions():
+            except PromptTooLongError:
+                if self.reply_tokens or not self._request.may_drop_turns or not self._later_questions():
                     raise
                 self._drop_older_half()
             except MaxTokensRefusedError:
@@ -83,7 +94,7 @@ class ServerWriter:
     def _stream(self, cancelled: threading.Event) -> _Stream:
         is_raw = self._request.raw
         path = "/completions" if is_raw else "/chat/completions"
-        echo = _Echo("" if is_raw else self._written)
+        echo = Echo("" if is_raw else self._written)
         finish_reason = ""
         has_end_mark = False
         with closing(self._client.stream(path, self._body, cancelled)) as chunks:
@@ -92,18 +103,63 @@ class ServerWriter:
                     finish_reason = "length"
                     break
                 self._count(chunk)
-                for piece in chunk.pieces:
-                    yield from self._pass_on(echo.without(piece))
-                if self._reasoning:
-                    yield from self._reasoning.due()
+                yield from self._take_pieces(chunk, echo)
+                if chunk.call_fragments:
+                    yield from self._take_call_fragments(chunk, echo)
                 finish_reason = finish_reason or chunk.finish_reason
                 has_end_mark |= chunk.is_last
 
         if cancelled.is_set():
             return FinishReason.CANCELLED
         self._check_ending(finish_reason, has_end_mark)
-        yield from self._pass_on(Piece(echo.rest()))
+        yield from self._pass_on(echo.finish())
         return _FINISH_REASONS.get(finish_reason, FinishReason.END_OF_TURN)
+
+    def _take_pieces(self, chunk: Chunk, echo: Echo) -> Iterator[Written]:
+        if self._calls.has_begun:
+            self._pieces_after_call += chunk.pieces
+            return
+        for piece in chunk.pieces:
+            yield from self._pass_on(echo.without(piece))
+        if self._reasoning:
+            yield from self._reasoning.due()
+
+    def _take_call_fragments(self, chunk: Chunk, echo: Echo) -> Iterator[Written]:
+        if self._calls.has_begun:
+            yield Piece("", arrived=chunk.arrived)  # a token that shows nothing yet, and counts for the speed
+        else:
+            yield from self._pass_on(echo.finish())
+            yield from self._held_pieces(is_complete=True)
+            yield CallBegun()
+        for fragment in chunk.call_fragments:
+            self._calls.add(fragment)
+
+    def _calls_made(self, is_complete: bool) -> list[ToolCall]:
+        """Not every server heeds a request for one call at most."""
+        calls = self._calls.calls(is_complete)
+        return calls if self._request.parallel_calls else calls[:1]
+
+    def _all_that_is_held(self, calls: list[ToolCall], is_complete: bool) -> Iterator[Written]:
+        """The calls come only now, since a server may send the fragments of several in turn."""
+        yield from self._held_pieces(is_complete)
+        for place, call in enumerate(calls):
+            if place > 0:
+                yield CallBegun()
+            yield Called(call)
+        if any(piece.text.strip() for piece in self._pieces_after_call):
+            yield from self._pieces_after_call
+
+    def _ending_after(self, calls: list[ToolCall]) -> FinishReason:
+        """Servers are no guide here: some say "stop", and some say "tool_calls" of a call cut short."""
+        if all(call.name and has_whole_arguments(call) for call in calls):
+            return FinishReason.TOOL_CALLS
+        limit = self.settings.max_tokens
+        if limit and self.reply_tokens >= limit:
+            return FinishReason.LENGTH
+        raise CaesuraError(
+            f"{self._client.name} sent a tool call that is incomplete or not JSON; try again.",
+            way_out=WayOut.TRY_AGAIN,
+        )
 
     def _pass_on(self, piece: Piece) -> list[Piece | Retracted]:
         if not piece.text:
@@ -116,13 +172,13 @@ class ServerWriter:
     def _is_past_the_limit(self, chunk: Chunk) -> bool:
         """Some servers call themselves OpenAI, yet ignore its newer field for the length."""
         limit = self._body.get("max_completion_tokens")
-        return bool(limit and chunk.pieces and self.reply_tokens >= limit)
+        return bool(limit and chunk.has_token and self.reply_tokens >= limit)
 
     def _count(self, chunk: Chunk) -> None:
-        """Until the server gives its own counts, each chunk with text is taken for one token."""
+        """Until the server gives its own counts, each chunk with text or of a call is taken for one token."""
         if chunk.reply_tokens:
             self.reply_tokens = chunk.reply_tokens
-        elif chunk.pieces:
+        elif chunk.has_token:
             self.reply_tokens += 1
         if chunk.prompt_tokens:
             self.prompt_tokens = chunk.prompt_tokens
@@ -141,25 +197,3 @@ class ServerWriter:
                 f"{server} ended without a reply or a reason; look at its log, or try again.",
                 way_out=WayOut.TRY_AGAIN,
             )
-
-
-class _Echo:
-    """Asked to continue a message, some servers first send it back."""
-
-    def __init__(self, written: str) -> None:
-        self._written = written
-        self._held = ""
-        self._is_over = not written
-
-    def without(self, piece: Piece) -> Piece:
-        if self._is_over or piece.kind != "text":
-            return piece
-        self._held += piece.text
-        if len(self._held) < len(self._written) and self._written.startswith(self._held):
-            return piece._replace(text="")
-        self._is_over = True
-        return piece._replace(text=self._held.removeprefix(self._written))
-
-    def rest(self) -> str:
-        """What was held back because it looked like the start of an echo."""
-        return "" if self._is_over or self._held == self._written.rstrip() else self._held

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from backend.chat.chat import Chat
 from backend.chat.settings import Settings
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, InvalidSettingError
 from backend.generation.generation import Generation
 from backend.generation.request import Request, request_for
 from backend.loading.info import ModelInfo
@@ -14,7 +14,13 @@ from backend.remote.client import Client
 from backend.remote.dialects import dialect_of
 from backend.remote.listed_models import LONGEST_CONTEXT, context_of
 from backend.remote.opened_reasoning import OpenedReasoning
-from backend.remote.request_body import BodyBuilder, estimate_tokens, first_turn_that_fits
+from backend.remote.request_body import (
+    BodyBuilder,
+    estimate_tokens,
+    first_turn_that_fits,
+    tokens_before_turns,
+    tokens_in,
+)
 from backend.remote.writer import ServerWriter
 from backend.runtime.model import Model
 
@@ -48,6 +54,7 @@ class ServerModel(Model):
             max_context_length=stated_context or LONGEST_CONTEXT,
             defaults=Settings(reasoning=dialect.reasoning_choices.on_by_default),
             reasoning=dialect.reasoning_choices,
+            uses_tools=True,
             server=client.host,
             leaves_computer=not client.is_local,
             repetition_note=dialect.repetition_note,
@@ -57,6 +64,12 @@ class ServerModel(Model):
     def generate(self, request: Request) -> Generation:
         """It waits for no turn here, since a server has a queue of its own."""
         request = self._accepted(request)
+        if request.logprobs is not None:
+            raise InvalidSettingError(
+                "Caesura passes on no logprobs from a server; leave them out, or ask that server itself."
+            )
+        if request.continuation and request.continuation.calls:
+            raise CaesuraError("A server cannot go on with a tool call; retry the reply instead.")
         writer = ServerWriter(self._client, self._bodies, request, self._opened_reasoning(request))
         return Generation(writer, request.continuation)
 
@@ -73,10 +86,9 @@ class ServerModel(Model):
         return estimate_tokens(text)
 
     def tokens_in_use(self, chat: Chat) -> int:
-        request = request_for(chat.messages, self._in_effect(chat.settings), chat.id)
+        request = request_for(chat.messages, self._in_effect(chat.settings), chat.id, tools=chat.tools)
         kept = request.turns[first_turn_that_fits(request) :]
-        in_turns = sum(estimate_tokens(turn.content) for turn in kept)
-        return estimate_tokens(chat.settings.system_prompt) + in_turns
+        return tokens_before_turns(request) + sum(map(tokens_in, kept))
 
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:
         request = replace(self._request_of_last_reply(chat), continuation=None)
