@@ -69,6 +69,15 @@ def name_of_proxy_for(address: str) -> str:
     return _name_of(proxy) if proxy else ""
 
 
+def usable_proxy_for(address: str) -> str | None:
+    """For a client that cannot take a `ProxyTransport`. A proxy that cannot be used raises `ProxyError`."""
+    proxy = _proxy_for(httpx.URL(address))
+    if proxy is None:
+        return None
+    _proxied_transport(proxy).close()
+    return _with_socks_version(proxy)
+
+
 def _proxy_for(url: Any) -> str | None:
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
@@ -83,8 +92,7 @@ def _proxy_for(url: Any) -> str | None:
 
 def _proxied_transport(proxy: str) -> Any:
     try:
-        # GNOME writes a SOCKS 5 proxy without its version.
-        return httpx.HTTPTransport(proxy=proxy.replace("socks://", "socks5://", 1))
+        return httpx.HTTPTransport(proxy=_with_socks_version(proxy))
     except ImportError:
         raise ProxyError(
             f"The proxy {_name_of(proxy)} speaks SOCKS, which needs the socksio package; "
@@ -95,6 +103,11 @@ def _proxied_transport(proxy: str) -> Any:
             f"The proxy {_name_of(proxy)} cannot be used; "
             "name one such as http://host:3128 in HTTP_PROXY and HTTPS_PROXY."
         ) from None
+
+
+def _with_socks_version(proxy: str) -> str:
+    """GNOME writes a SOCKS 5 proxy without its version."""
+    return proxy.replace("socks://", "socks5://", 1)
 
 
 def _name_of(proxy: str) -> str:

@@ -1,7 +1,7 @@
 """Keys and tokens. They go to the system's keyring and nowhere else on disk.
 
-A secret is filed under its *owner*: a server's address, or `HUB`. Each kind of keyring fails with errors of
-its own, so any error from one is taken to mean that it cannot be used.
+A secret is filed under its *owner*: a server's address, `HUB`, or a variable of a tool server. Each kind of
+keyring fails with errors of its own, so any error from one is taken to mean that it cannot be used.
 """
 
 from contextlib import suppress

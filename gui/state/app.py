@@ -20,6 +20,7 @@ from gui.state.models.library import ModelLibrary
 from gui.state.models.model import ModelState
 from gui.state.notices import Notices
 from gui.state.preferences.appearance import Appearance
+from gui.state.replies.approvals import Approvals
 from gui.state.replies.context_meter import ContextMeter
 from gui.state.replies.draft import Draft
 from gui.state.replies.inspector import Inspector
@@ -32,6 +33,10 @@ from gui.state.replies.shape import Shape
 from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.summaries import Summaries
 from gui.state.saving.saver import Saver
+from gui.state.tools.call_runner import CallRunner
+from gui.state.tools.chat_tools import ChatTools
+from gui.state.tools.running_servers import RunningServers
+from gui.state.tools.server_list import ServerList
 from gui.worker import Worker
 
 _EXIT_WAIT_SECONDS = 0.7
@@ -67,21 +72,49 @@ class AppState:
         self.hub_token = HubToken(worker, self.model, self.notices)
         self._model_offer = ChatModelOffer(self.chats, self.model, self.notices)
 
+        self.tool_servers = ServerList(worker, self.notices)
+        self.running_servers = RunningServers(worker, self.tool_servers, self.notices)
+        self.tools = ChatTools(self.chats, self.tool_servers, self.running_servers, self.notices)
+        self.call_runner = CallRunner(worker, self.chats, self.running_servers, self.saver)
+
         self.starts = ReplyStarts(self.chats, self.model, self.preferences)
         self.shape = Shape(worker, self.chats, self.model, self.preferences)
 
-        self.replies = Replies(worker, self.chats, self.model, self.starts, self.saver, self.notices)
+        self.replies = Replies(
+            worker,
+            self.chats,
+            self.model,
+            self.starts,
+            self.tools,
+            self.call_runner,
+            self.saver,
+            self.notices,
+        )
         self.replies.finished.connect(self._model_offer.withdraw)
         self.replies.finished.connect(self.draft_model.check_after_reply)
+        self.approvals = Approvals(
+            worker,
+            self.chats,
+            self.model,
+            self.replies,
+            self.tool_servers,
+            self.tools,
+            self.call_runner,
+            self.notices,
+        )
         self.reasoning = ReasoningSettings(self.chats, self.model, self.replies, self.preferences)
-        self.summaries = Summaries(self.chats, self.model, self.reasoning, self.shape)
+        self.summaries = Summaries(
+            self.chats, self.model, self.reasoning, self.shape, self.tools, self.running_servers
+        )
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
         self.draft = Draft(self.chats, self._files, self.notices)
         self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
-        self.meter = ContextMeter(worker, self.chats, self.model, self.replies, self.draft)
-        self._read_ahead = ReadAhead(worker, self.chats, self.model, self.replies, self.preferences)
+        self.meter = ContextMeter(worker, self.chats, self.model, self.replies, self.draft, self.tools)
+        self._read_ahead = ReadAhead(
+            worker, self.chats, self.model, self.replies, self.tools, self.preferences
+        )
         self.inspector = Inspector(
-            worker, self.chats, self.model, self.replies, self.preferences, self.notices
+            worker, self.chats, self.model, self.replies, self.tools, self.preferences, self.notices
         )
 
         self.closing = ClosingGuard(self.chats, self.edits, self._files, self.saver, self.notices)
@@ -99,6 +132,7 @@ class AppState:
         self.replies.close()
         self.saver.flush()
         self.saver.close()
+        self.running_servers.close(_EXIT_WAIT_SECONDS)
         self.model_library.finish_deleting()
         # The garbage collector may free these on the worker thread, where Qt cannot stop a timer.
         for owner in (self.notices, self._read_ahead):

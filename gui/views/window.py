@@ -17,6 +17,8 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 
 from backend import Message
 from backend.chat.endings import describe_ending, describe_steering
+from backend.chat.parts import ToolCall
+from backend.tools.calls import whole_text
 from gui.state.app import AppState
 from gui.views.chat_page import ChatPage
 from gui.views.composer.message_box import local_files
@@ -53,6 +55,7 @@ class MainWindow(QMainWindow):
         self._connect_side_panels()
         self._connect_commands()
         state.replies.finished.connect(self._announce)
+        state.approvals.asked.connect(self._announce_call)
         state.replies.needs_model.connect(self._commands.choose_model.trigger)
         self._page.setFocus()
 
@@ -154,9 +157,15 @@ class MainWindow(QMainWindow):
             "Reply done",
             describe_ending(reply.ending),
             steering,
-            reply.text[:_ANNOUNCED_CHARACTERS],
+            whole_text(reply)[:_ANNOUNCED_CHARACTERS],
         )
         words = ". ".join(filter(None, sentences))
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, words))
+
+    def _announce_call(self, call: ToolCall) -> None:
+        words = (
+            f"A call to {call.name} waits for you. Its arguments: {call.arguments[:_ANNOUNCED_CHARACTERS]}"
+        )
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, words))
 
 

@@ -173,7 +173,14 @@ class Chats(QObject):
         self.opened.emit()
 
     def _is_blank(self, chat: Chat) -> bool:
-        if chat.tree or chat.draft or chat.draft_attachments or chat.title or chat.pinned:
+        if (
+            chat.tree
+            or chat.draft
+            or chat.draft_attachments
+            or chat.title
+            or chat.pinned
+            or chat.tool_servers
+        ):
             return False
         return chat.settings == self.default_settings
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from backend import Chat, FinishReason, Message, PromptProgress
 from backend.generation.clock import Clock
+from backend.tools.offer import Offer
 from gui.state.replies.restore_point import RestorePoint
 from gui.worker import ReplyControl
 
@@ -21,9 +22,16 @@ class ActiveReply:
     goes_on_after_stop: bool = False  # it was stopped only to be given other settings
     is_answer_asked: bool = False  # by Answer now
 
+    offer: Offer = field(default_factory=Offer)  # the tools that the model was given
+    waits_for_servers: bool = False  # the model has not been asked yet
+    follows_results: bool = False  # it began by itself, after the calls of the reply before
+    had_calls: bool = False  # it is being continued, and had some from before, which may have been imported
+    is_writing_call: bool = False
+    has_begun_call: bool = False
+
     @property
     def is_thinking(self) -> bool:
-        return bool(self.message.reasoning) and not self.message.text
+        return bool(self.message.reasoning) and not self.message.text and not self.has_begun_call
 
     @property
     def reasoning_seconds(self) -> float:

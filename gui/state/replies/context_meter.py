@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat
-from backend.chat.chat import snapshot
 from backend.chat.parts import Attachment
 from backend.loading.defaults import settings_in_effect
 from gui.state.chats.chats import Chats
@@ -13,6 +12,7 @@ from gui.state.latest_job import LatestJob
 from gui.state.models.model import ModelState
 from gui.state.replies.draft import Draft
 from gui.state.replies.replies import Replies
+from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker
 
 _COUNTED_CHARACTERS = 200_000  # the rest of a longer text is taken to be like its start
@@ -23,13 +23,20 @@ class ContextMeter(QObject):
     measured = Signal()
 
     def __init__(
-        self, worker: Worker, chats: Chats, model: ModelState, replies: Replies, draft: Draft
+        self,
+        worker: Worker,
+        chats: Chats,
+        model: ModelState,
+        replies: Replies,
+        draft: Draft,
+        tools: ChatTools,
     ) -> None:
         super().__init__()
         self._worker = worker
         self._chats = chats
         self._model = model
         self._replies = replies
+        self._tools = tools
         self.history_tokens = 0
         self.text_tokens = 0
         self.file_tokens: dict[Attachment, int] = {}
@@ -42,6 +49,7 @@ class ContextMeter(QObject):
             signal.connect(self._measure_history)
         for signal in (chats.opened, chats.draft_replaced, chats.draft_edited):
             signal.connect(self._measure_text)
+        tools.changed.connect(self._measure_history)
         draft.files_changed.connect(self._measure_files)
         model.changed.connect(self._measure_all)
         self._measure_files()
@@ -64,7 +72,7 @@ class ContextMeter(QObject):
     def _measure_history(self) -> None:
         chat = self._chats.current
         if self._model.info and not self._replies.is_writing_in(chat):
-            self._history_job.start(partial(self._count_history, snapshot(chat)))
+            self._history_job.start(partial(self._count_history, self._tools.snapshot(chat)))
 
     def _measure_text(self) -> None:
         self._text_job.start(partial(self._count_text, self._chats.current.draft))

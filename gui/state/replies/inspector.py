@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat, Finished, FinishReason, Message
-from backend.chat.chat import snapshot
 from gui.state.chats.chats import Chats
 from gui.state.models.model import ModelState
 from gui.state.notices import Notice, Notices
 from gui.state.preferences.flags import INSPECTOR
 from gui.state.preferences.preferences import Preferences
 from gui.state.replies.replies import Replies
+from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Inspector(QObject):
         chats: Chats,
         model: ModelState,
         replies: Replies,
+        tools: ChatTools,
         preferences: Preferences,
         notices: Notices,
     ) -> None:
@@ -41,6 +42,7 @@ class Inspector(QObject):
         self._chats = chats
         self._model = model
         self._replies = replies
+        self._tools = tools
         self._preferences = preferences
         self._notices = notices
         self.message: Message | None = None
@@ -117,7 +119,7 @@ class Inspector(QObject):
         return messages[-1] if ends_with_reply else None
 
     def _chat_up_to(self, message: Message) -> Chat:
-        chat = snapshot(self._chats.current)
+        chat = self._tools.snapshot(self._chats.current)
         chat.current_id = message.id
         return chat
 

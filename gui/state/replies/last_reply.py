@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from backend import Chat
+from backend.tools.calls import whole_text
 from gui.state.notices import Notice, Notices
 from gui.state.replies.replies import Replies
 
@@ -13,7 +14,7 @@ def retry_last_reply(chat: Chat, replies: Replies, notices: Notices) -> None:
         notices.say_why_not("This chat is empty, so there is no reply to retry.")
     elif messages[-1].role == "assistant":
         replies.retry(messages[-1])
-    else:  # the reply to the last message has been deleted
+    else:  # the last message has no reply, or has lost it
         replies.answer()
 
 
@@ -24,5 +25,5 @@ def copy_last_reply(chat: Chat, put_on_clipboard: Callable[[str], None], notices
     elif not replies[-1].text:
         notices.say_why_not("The last reply has no text to copy.")
     else:
-        put_on_clipboard(replies[-1].text)
+        put_on_clipboard(whole_text(replies[-1]))
         notices.show(Notice("copied", "Copied the last reply."))

@@ -20,12 +20,12 @@ from backend import (
     Model,
     PromptProgress,
     Reply,
-    Settings,
 )
 from backend.chat.chat import latest_first, snapshot
-from backend.chat.events import Event, Reasoning, Text
+from backend.chat.events import CallBegun, Called, Event, Reasoning, Text
 from backend.errors import brief
 from backend.loading.defaults import settings_in_effect
+from backend.tools.offer import Offer
 from gui.state.chats.chats import UNTITLED, Chats
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
@@ -35,17 +35,22 @@ from gui.state.replies.restore_point import RestorePoint
 from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.waiting_drafts import WaitingDrafts
 from gui.state.saving.saver import Saver
+from gui.state.tools.call_runner import CallRunner
+from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker
 
 CANNOT_ANSWER_NOW = "A model on a server cannot be made to answer now."
 
 
 class Replies(QObject):
-    """One reply is written at a time. It goes on in its own chat while the user looks at another."""
+    """One reply or tool call goes on at a time, in its own chat, while the user may look at another."""
 
-    changed = Signal()  # a reply has begun, is stopping or has ended, or a draft waits or no longer does
+    changed = (
+        Signal()
+    )  # a reply or call has begun, is stopping or has ended, or a draft waits or no longer does
     streamed = Signal(object)  # the message, after each event
     finished = Signal(object)  # the message
+    ended = Signal(object)  # the `ActiveReply`, before the views hear of it
     needs_model = Signal()  # a draft is waiting, and no model is on its way
 
     def __init__(
@@ -54,6 +59,8 @@ class Replies(QObject):
         chats: Chats,
         model: ModelState,
         starts: ReplyStarts,
+        tools: ChatTools,
+        runner: CallRunner,
         saver: Saver,
         notices: Notices,
     ) -> None:
@@ -62,6 +69,8 @@ class Replies(QObject):
         self._chats = chats
         self._model = model
         self._starts = starts
+        self._tools = tools
+        self._runner = runner
         self._saver = saver
         self._notices = notices
         self.active: ActiveReply | None = None
@@ -70,10 +79,18 @@ class Replies(QObject):
         chats.deleting.connect(self._stop_in)
         model.unloading.connect(self._cancel_active)
         model.changed.connect(self._send_waiting_drafts)
+        runner.changed.connect(self.changed)
+        runner.changed.connect(self._send_waiting_drafts_soon)
+
+    @property
+    def working_chat(self) -> Chat | None:
+        """The one in which a reply is being written, or a call is running."""
+        work = self.active or self._runner.running
+        return work.chat if work else None
 
     @property
     def can_start(self) -> bool:
-        return self.active is None and self._model.info is not None
+        return self.working_chat is None and self._model.info is not None
 
     @property
     def waiting_for_model(self) -> bool:
@@ -83,10 +100,10 @@ class Replies(QObject):
     @property
     def is_busy(self) -> bool:
         """Whether there is something for `stop` to stop."""
-        return self.active is not None or self.waiting_for_model
+        return self.working_chat is not None or self.waiting_for_model
 
     def is_writing_in(self, chat: Chat) -> bool:
-        return self.active is not None and self.active.chat is chat
+        return self.working_chat is chat
 
     # From Send to the screen
 
@@ -96,8 +113,8 @@ class Replies(QObject):
         chat = self._chats.current
         if not has_draft(chat):
             return
-        if self.active:
-            self._say_why_not()
+        if self.working_chat:
+            self.say_why_not()
         elif self._model.info:
             self._send_draft(chat)
         else:
@@ -120,16 +137,16 @@ class Replies(QObject):
         if own_start:
             self._starts.note_own(chat, message)
         active = ActiveReply(chat, message, before, typed_start)
-        self._start(active, workers_copy.settings, lambda model: model.reply(workers_copy))
+        self._start(active, workers_copy, lambda model: model.reply(workers_copy))
 
-    def _start(self, active: ActiveReply, settings: Settings, make_reply: Callable[[Model], Reply]) -> None:
+    def _start(self, active: ActiveReply, workers_copy: Chat, make_reply: Callable[[Model], Reply]) -> None:
         """`make_reply` is called on the worker's thread."""
         info = self._model.info
         assert info is not None
         chat = active.chat
         self.active = active
         active.message.model = info.name
-        active.message.settings = settings_in_effect(info.reasoning.applied_to(settings), info)
+        active.message.settings = settings_in_effect(info.reasoning.applied_to(workers_copy.settings), info)
         active.message.ending = None
 
         # The user's words are on disk before the model sees them.
@@ -138,8 +155,19 @@ class Replies(QObject):
         self._notices.dismiss(_refusal_topic(chat))
         self._notices.withdraw_why_not()
 
-        done = self._worker.reply(make_reply, active.control, partial(self._on_event, active))
-        done.add_done_callback(partial(self._on_worker_done, active))
+        def hand_to_worker(offer: Offer) -> None:
+            active.waits_for_servers = False
+            active.offer = offer
+            workers_copy.tools = offer.tools
+            done = self._worker.reply(make_reply, active.control, partial(self._on_event, active))
+            done.add_done_callback(partial(self._on_worker_done, active))
+
+        def give_up() -> None:
+            self._take_back(active)
+            self._send_waiting_drafts_soon()
+
+        active.waits_for_servers = True
+        self._tools.prepare(chat, hand_to_worker, give_up)
         self._chats.branch_changed.emit()
         self.changed.emit()
 
@@ -149,8 +177,11 @@ class Replies(QObject):
             active.progress = event
         else:
             self._chats.record(active.chat, active.message)
-        if isinstance(event, Reasoning | Text):
+        if isinstance(event, Reasoning | Text | CallBegun):
             active.clock.note_part(is_reasoning=isinstance(event, Reasoning))
+        if isinstance(event, CallBegun | Called):
+            active.has_begun_call = True
+            active.is_writing_call = isinstance(event, CallBegun)
         if isinstance(event, Finished):
             self._finish(active)
         self.streamed.emit(active.message)
@@ -159,8 +190,9 @@ class Replies(QObject):
         self.active = None
         self._saver.flush()
         self._notices.withdraw_why_not()
-        self.changed.emit()
         self.finished.emit(active.message)
+        self.ended.emit(active)
+        self.changed.emit()
 
     def _on_worker_done(self, active: ActiveReply, done: asyncio.Future[None]) -> None:
         """An error here is a refusal to begin. A reply that fails later says so in its `Finished`."""
@@ -203,7 +235,7 @@ class Replies(QObject):
         if start is None and not self._starts.typed:
             start = self._starts.own_start_of(chat, message)
         question = next((other for other in latest_first(chat) if other.id == message.parent_id), None)
-        if not question or question.role != "user":
+        if not question or question.role == "assistant":
             self._notices.say_why_not("There is no message to reply to just before this reply; type one.")
         elif self._prepare():
             before = RestorePoint.of(chat)
@@ -211,10 +243,17 @@ class Replies(QObject):
             self._answer_last_message(chat, before, start)
 
     def answer(self) -> None:
-        """Gets a reply for a branch that ends with the user's message."""
+        """Gets a reply for a branch that ends with the user's message, or with results."""
         if self._prepare():
             chat = self._chats.current
             self._answer_last_message(chat, RestorePoint.of(chat))
+
+    def follow_results(self, chat: Chat) -> None:
+        """Has the model go on after its calls. A start that is typed in the composer stays there."""
+        workers_copy = snapshot(chat)
+        before = RestorePoint.of(chat)
+        active = ActiveReply(chat, chat.add("assistant"), before, follows_results=True)
+        self._start(active, workers_copy, lambda model: model.reply(workers_copy))
 
     def resume(self) -> None:
         """Goes on with the last reply of the open branch."""
@@ -230,24 +269,26 @@ class Replies(QObject):
         # If it was stopped in its reasoning, the start of its answer is still to come.
         workers_copy = _snapshot_with_start(chat, self._starts.own_start_of(chat, message))
         active = ActiveReply(chat, message, RestorePoint.of(chat, continued=message))
-        self._start(active, workers_copy.settings, lambda model: model.resume(workers_copy))
+        active.had_calls = bool(message.calls)
+        self._start(active, workers_copy, lambda model: model.resume(workers_copy))
 
     def _prepare(self) -> bool:
         """Gives whether a reply can start. If not, the user is told why."""
         if self.can_start:
             self._chats.collect_edits.emit()
         else:
-            self._say_why_not()
+            self.say_why_not()
         return self.can_start
 
-    def _say_why_not(self) -> None:
-        if not self.active:
+    def say_why_not(self) -> None:
+        chat = self.working_chat
+        doing = "The model is still writing" if self.active else "A tool is still running"
+        if chat is None:
             reason = "No model is loaded yet; try again once one is."
-        elif self.active.chat is self._chats.current:
-            reason = "The model is still writing; wait for it, or press Esc to stop it."
+        elif chat is self._chats.current:
+            reason = f"{doing}; wait for it, or press Esc to stop it."
         else:
-            title = self.active.chat.title or UNTITLED
-            reason = f"The model is still writing in “{title}”; wait for it, or press Esc to stop it."
+            reason = f"{doing} in “{chat.title or UNTITLED}”; wait for it, or press Esc to stop it."
         self._notices.say_why_not(reason)
 
     # Steering and stopping
@@ -256,7 +297,7 @@ class Replies(QObject):
         if self.waiting_for_model:
             self._stop_waiting(self._chats.current)
         else:
-            self._cancel_active()
+            self._stop_work()
 
     def answer_now(self) -> None:
         """Has the model close its reasoning."""
@@ -279,28 +320,39 @@ class Replies(QObject):
         active = self.active
         if not active or active.chat is not self._chats.current or active.is_stopping:
             return
-        if not active.message.text and not active.message.raw:
+        if not (active.message.text or active.has_begun_call or active.message.raw):
             active.control.cancel()
             active.goes_on_after_stop = True
 
     def stop_all(self) -> None:
         self._waiting.clear()
-        self._cancel_active()
+        self._stop_work()
 
     def close(self) -> None:
         """At exit: ends a reply that the worker had no time to finish."""
         if self.active:
             self._on_event(self.active, Finished(reason=FinishReason.CANCELLED))
 
+    def _stop_work(self) -> None:
+        self._cancel_active()
+        self._runner.stop()
+
     def _cancel_active(self) -> None:
-        if self.active:
-            self.active.control.cancel()
-            self.active.is_stopping = True
+        active = self.active
+        if active is None:
+            return
+        active.is_stopping = True
+        if active.waits_for_servers:
+            self._tools.abandon_wait()
+            self._on_event(active, Finished(reason=FinishReason.CANCELLED))
+            self._send_waiting_drafts_soon()
+        else:
+            active.control.cancel()
             self.changed.emit()
 
     def _stop_in(self, chat: Chat) -> None:
         if self.is_writing_in(chat):
-            self._cancel_active()
+            self._stop_work()
         if chat in self._waiting:
             self._stop_waiting(chat)
 
@@ -326,6 +378,10 @@ class Replies(QObject):
     def _stop_waiting(self, chat: Chat) -> None:
         self._waiting.remove(chat)
         self.changed.emit()
+
+    def _send_waiting_drafts_soon(self) -> None:
+        """For a caller that is in the middle of another change, such as unloading the model."""
+        self._worker.mailbox.post(self._send_waiting_drafts)
 
     def _send_waiting_drafts(self) -> None:
         """Sends the first that can go. The others follow, each when the reply before it is done."""

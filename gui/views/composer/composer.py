@@ -75,6 +75,7 @@ class Composer(QFrame):
         state = self._state
         state.chats.opened.connect(self._show_draft)
         state.chats.draft_replaced.connect(self._show_draft)
+        state.chats.branch_changed.connect(self._refresh_footer)
         state.replies.changed.connect(self._refresh_footer)
         state.draft.files_changed.connect(self._refresh_footer)
         state.preferences.changed.connect(self._refresh_footer)
@@ -110,6 +111,10 @@ class Composer(QFrame):
             return f"Replying in “{active.chat.title}”"
         if active:
             return "Esc stops the reply"
+        if running := state.call_runner.running:
+            return "Esc stops the tool" if running.chat is chat else f"A tool runs in “{running.chat.title}”"
+        if state.approvals.waiting_in(chat):
+            return "Sending skips the waiting call"
         if state.chats.is_temporary(chat.id):
             return "Temporary: this chat is not saved"
         return "Shift+Enter breaks the line" if state.preferences.flag(ENTER_SENDS) else "Ctrl+Enter sends"

@@ -33,7 +33,8 @@ class Section(Fold):
         self.opened.connect(deferred.content)
 
         chats = state.chats
-        for signal in (chats.opened, chats.settings_changed, state.model.changed, state.shape.changed):
+        changes = (chats.settings_changed, state.model.changed, state.shape.changed, state.tools.changed)
+        for signal in (chats.opened, *changes):
             signal.connect(self._refresh)
         self._refresh()
 

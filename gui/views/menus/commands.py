@@ -80,6 +80,8 @@ class Commands:
         add_action(menu, "Co&ntinue the last reply", self._state.replies.resume, "Ctrl+G")
         add_action(menu, "&Copy the last reply", self._copy_last_reply, "Ctrl+Shift+C")
         menu.addSeparator()
+        self._add_tool_commands(menu)
+        menu.addSeparator()
         self.pin = add_action(menu, "&Pin or unpin chat", keys="Ctrl+Shift+P")
         self.rename = add_action(menu, "&Rename chat")
         self.delete = add_action(menu, "&Delete chat")
@@ -108,6 +110,15 @@ class Commands:
         self._state.replies.changed.connect(self._enable_stop)
         self._state.chats.opened.connect(self._enable_stop)
         self._enable_stop()
+
+    def _add_tool_commands(self, menu: QMenu) -> None:
+        """The keys are far from Enter, and holding them down decides one call only."""
+        approvals = self._state.approvals
+        add_action(menu, "Too&l servers…", self.dialogs.tool_servers)
+        allow = add_action(menu, "Allow the wa&iting call once", approvals.allow, "Ctrl+Shift+Y")
+        deny = add_action(menu, "Deny the waitin&g call", approvals.deny, "Ctrl+Shift+D")
+        for decision in (allow, deny):
+            decision.setAutoRepeat(False)
 
     def _add_switch(self, menu: QMenu, text: str, keys: str, flag: Flag) -> QAction:
         """Adds a menu item that is ticked while a preference is on."""

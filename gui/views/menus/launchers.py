@@ -12,6 +12,7 @@ class Launchers:
         self._window = window
         state.saver.rescue_asked.connect(self._rescue)
         state.imports.details_asked.connect(self._show_import_details)
+        state.tool_servers.manager_asked.connect(self.tool_servers)
 
     def models(self) -> None:
         from gui.views.models.manager import ModelManager
@@ -22,6 +23,11 @@ class Launchers:
         from gui.views.models.forms import TokenDialog
 
         TokenDialog(self._state.hub_token, self._window).open()
+
+    def tool_servers(self) -> None:
+        from gui.views.dialogs.tool_servers import ToolServersDialog
+
+        ToolServersDialog(self._state, self._window).open()
 
     def settings(self) -> None:
         from gui.views.dialogs.settings import SettingsDialog

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QLayout
 
 from backend import Message
+from backend.tools.calls import whole_text
 from gui.state.app import AppState
 from gui.views.composer.message_box import MessageBox
 from gui.views.widgets import STRETCH, Button, column, label, row, show_in_editor, styled, typed_text
@@ -51,7 +52,7 @@ class MessageEditor(QFrame):
     def _finish(self, answer_again: bool) -> None:
         text = typed_text(self._box)
         self._close()
-        if answer_again or text != self._message.text:
+        if answer_again or text != whole_text(self._message):
             self._state.edits.save(self._message, text, answer_again)
 
     def _close(self) -> None:

@@ -1,13 +1,15 @@
 """What every message in the transcript has: its text, its versions and its buttons."""
 
+from collections.abc import Collection
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QPoint, Signal
 from PySide6.QtGui import QMoveEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from backend import Message
+from backend.tools.calls import from_first_tool_part, whole_text
 from gui.state.app import AppState
 from gui.views.transcript.editor import MessageEditor
 from gui.views.transcript.search_marks import search_marks
@@ -28,6 +30,9 @@ from gui.views.widgets import (
 from gui.views.widgets.marks import Positions, Span, mark_spans
 from gui.views.widgets.text_views import TextView
 
+if TYPE_CHECKING:
+    from gui.views.transcript.later_parts import LaterParts
+
 
 class Spot(NamedTuple):
     """A place in a view that stays with its words when they wrap differently."""
@@ -37,7 +42,10 @@ class Spot(NamedTuple):
 
 
 class MessageView(QWidget):
-    """A subclass makes `text`, and lays it out in `_body` together with the `_tools`."""
+    """A subclass makes `text`, and lays it out in `_body` together with the `_tools`.
+
+    Tool calls and results, and any text after them, go into `_body` below `text`.
+    """
 
     moved = Signal()
     focus_given_up = Signal()
@@ -48,14 +56,16 @@ class MessageView(QWidget):
         self.message = message
         self._state = state
         self._version_ids = [message.id]
-        self._match_position: int | None = None
+        self._match: tuple[TextView, int] | None = None  # the current one of a search, with its position
+        self._answered_ids: Collection[str] = ()
 
         # Few messages have these, so they are made when they are needed.
         self._stepper: VersionStepper | None = None
         self._divider: QWidget | None = None
         self._editor: MessageEditor | None = None
+        self._later_parts: LaterParts | None = None
 
-        copy = CopyButton("Copy", lambda: message.text)
+        copy = CopyButton("Copy", self._text_to_copy)
         self._edit = IconButton("pencil-outline", "Edit", self.start_editing)
         self._more = IconButton("dots-horizontal", "More", self._open_menu)
         self._tools = row(copy, self._edit, self._more, spacing=0)
@@ -67,11 +77,12 @@ class MessageView(QWidget):
     def refresh(self) -> None:
         """Shows what may have changed since the view was made."""
         self._edit.setEnabled(self._state.edits.are_possible)
+        self._show_later_parts()
         self._show_editor()
         self.show_marks()
 
     def start_editing(self) -> None:
-        self._state.edits.in_progress.setdefault(self.message.id, self.message.text)
+        self._state.edits.in_progress.setdefault(self.message.id, whole_text(self.message))
         self.refresh()
         if self._editor:
             self._editor.setFocus()
@@ -86,6 +97,12 @@ class MessageView(QWidget):
         if len(versions) > 1:
             self._stepper = VersionStepper(versions, self.message, self._state.chats.select_branch)
             self._tools.insertWidget(0, self._stepper)
+
+    def show_answered(self, call_ids: Collection[str]) -> None:
+        """Is told which of its calls have results in the messages after it."""
+        if call_ids != self._answered_ids:
+            self._answered_ids = call_ids
+            self._show_later_parts()
 
     def focus_version_arrow(self, step: int) -> None:
         if self._stepper:
@@ -103,21 +120,26 @@ class MessageView(QWidget):
     def show_marks(self) -> None:
         if not self.text.is_drawn:
             return  # this is called again once it is
-        self._match_position = None
+        self._match = None
+        views = [self.text, *(self._later_parts.texts if self._later_parts else ())]
         own_spans = self._own_marks()
-        has_old_marks = bool(self.text.extraSelections())
+        has_old_marks = any(view.extraSelections() for view in views)
         if not (own_spans or self._state.search.wanted or has_old_marks):
             return
 
-        text = self.text.toPlainText()
-        found = search_marks(self._state.search, self.message, text)
-        if found.current_start is not None:
-            self._match_position = Positions(self.text.document(), text).of(found.current_start)
-        mark_spans(self.text, text, own_spans + found.spans)
+        texts = [view.toPlainText() for view in views]
+        found_in_each = search_marks(self._state.search, self.message, texts)
+        for view, text, found in zip(views, texts, found_in_each, strict=True):
+            if found.current_start is not None:
+                self._match = (view, Positions(view.document(), text).of(found.current_start))
+            mark_spans(view, text, own_spans + found.spans if view is self.text else found.spans)
 
     def match_top(self) -> int:
         """How far down this view the current match of the search is."""
-        return self.top_of(Spot(self._match_position))
+        if self._match is None:
+            return 0
+        view, position = self._match
+        return view.mapTo(self, QPoint()).y() + view.top_of(position)
 
     def spot_at(self, top: int) -> Spot:
         in_text = self.text.mapFrom(self, QPoint(0, top))
@@ -138,6 +160,20 @@ class MessageView(QWidget):
     def _own_marks(self) -> list[Span]:
         """For a subclass that marks more than what is searched for."""
         return []
+
+    def _text_to_copy(self) -> str:
+        return whole_text(self.message)
+
+    def _show_later_parts(self) -> None:
+        if self._later_parts is None and from_first_tool_part(self.message):
+            from gui.views.transcript.later_parts import LaterParts  # few chats have any
+
+            self._later_parts = LaterParts(self._state, self.message)
+            self._later_parts.focus_given_up.connect(self.focus_given_up)
+            self._later_parts.text_drawn.connect(self.show_marks)
+            self._body.insertWidget(max(0, self._body.indexOf(self.text)) + 1, self._later_parts)
+        if self._later_parts:
+            self._later_parts.refresh(self._answered_ids)
 
     def _show_editor(self) -> None:
         is_editing = self.message.id in self._state.edits.in_progress

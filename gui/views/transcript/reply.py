@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from backend import Message
+from backend.tools.calls import text_before_tools
 from backend.transcripts.documents.json_answers import as_code_block, is_json
 from gui.state.app import AppState
 from gui.state.preferences.flags import HIGHLIGHT_REPEATS
@@ -76,6 +77,7 @@ class ReplyView(MessageView):
         is_mid_answer = self.message.ending is None and not self.text.isHidden()
         if is_mid_answer and not self._activity.shows_progress:
             self._show_text(is_streaming=True)
+            self._show_later_parts()
             self._activity.refresh()
         else:
             self.refresh()
@@ -86,7 +88,7 @@ class ReplyView(MessageView):
             super().show_marks()
 
     def _show_text(self, is_streaming: bool) -> None:
-        text = self.message.text
+        text = text_before_tools(self.message)
         settings = self.message.settings
         is_shaped = settings is not None and settings.schema is not None
         # Any other reply may begin like JSON and go on as prose, so it is judged when it is whole.
@@ -112,7 +114,7 @@ class ReplyView(MessageView):
 
     def _show_extras(self) -> None:
         extras = extras_for(self._state, self.message)
-        self.text.setVisible(bool(self.message.text) and not extras.inspection)
+        self.text.setVisible(bool(text_before_tools(self.message)) and not extras.inspection)
         if extras == self._extras:
             return
 

@@ -19,6 +19,7 @@ class ReplyActivity(QFrame):
         super().__init__()
         self._replies = state.replies
         self._model = state.model
+        self._tools = state.tools
         self._message = message
         self._label = label(kind="hint")
         self._bar = progress_bar("Reading the prompt", width=120)
@@ -46,7 +47,7 @@ class ReplyActivity(QFrame):
             show_progress(self._bar, progress.done, progress.total)
             self._bar.setVisible(progress.done > 0)
         else:
-            self._label.setText(_describe(active))
+            self._label.setText(self._describe(active))
             self._bar.setVisible(False)
         self._show_answer_now(active)
         if active.is_thinking:
@@ -58,10 +59,13 @@ class ReplyActivity(QFrame):
         self._answer_now.setVisible(active.is_thinking)
         self._answer_now.setEnabled(not (is_on_server or active.is_answer_asked or active.is_stopping))
 
-
-def _describe(active: ActiveReply) -> str:
-    if not active.is_thinking:
-        return "Writing…"
-    if active.is_answer_asked:
-        return "Coming to the answer…"
-    return f"Thinking… {describe_seconds(active.reasoning_seconds)}"
+    def _describe(self, active: ActiveReply) -> str:
+        if active.waits_for_servers:
+            return f"Starting {', '.join(self._tools.not_running(active.chat)[:2])}…"
+        if active.is_writing_call:
+            return "Writing a tool call…"
+        if not active.is_thinking:
+            return "Writing…"
+        if active.is_answer_asked:
+            return "Coming to the answer…"
+        return f"Thinking… {describe_seconds(active.reasoning_seconds)}"

@@ -16,11 +16,24 @@ class SearchMarks(NamedTuple):
     current_start: int | None = None  # where the match that the user is at starts, if it is in this text
 
 
-def search_marks(search: Search, message: Message, shown_text: str) -> SearchMarks:
+def search_marks(search: Search, message: Message, shown_texts: list[str]) -> list[SearchMarks]:
+    """For each of the message's texts. It has several where tool calls stand between them."""
     if not search.wanted:
-        return SearchMarks([])
-    found = spans_of(search.wanted, shown_text.replace(_NO_BREAK_SPACE, " "))
-    current = _current_occurrence(search, message, len(found))
+        return [SearchMarks([]) for _ in shown_texts]
+    found_in_each = [spans_of(search.wanted, text.replace(_NO_BREAK_SPACE, " ")) for text in shown_texts]
+    current = _current_occurrence(search, message, sum(map(len, found_in_each)))
+    marks = []
+    earlier = 0
+    for found in found_in_each:
+        is_current_here = current is not None and 0 <= current - earlier < len(found)
+        marks.append(
+            _marks_for(found, current - earlier if current is not None and is_current_here else None)
+        )
+        earlier += len(found)
+    return marks
+
+
+def _marks_for(found: list[tuple[int, int]], current: int | None) -> SearchMarks:
     first = max(0, (current or 0) - _MOST_MARKS // 2)
 
     spans = []

@@ -56,6 +56,7 @@ class Transcript(Scroller):
         refresh = self._column.refresh
         state.replies.changed.connect(refresh)
         state.model.changed.connect(refresh)
+        state.tools.changed.connect(refresh)
         state.inspector.changed.connect(refresh)
         state.search.marks_changed.connect(refresh)
         state.preferences.watch(HIGHLIGHT_REPEATS, refresh)

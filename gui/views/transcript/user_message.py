@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QLayout
 
 from backend import Message
+from backend.tools.calls import text_before_tools
 from gui.state.app import AppState
 from gui.views.composer.attachments import AttachmentChip
 from gui.views.transcript.message import MessageView
@@ -17,8 +18,9 @@ class UserMessageView(MessageView):
 
     def __init__(self, state: AppState, message: Message) -> None:
         super().__init__(state, message)
-        self._is_cut = len(message.text) > _LONGEST_SHOWN
-        shown_text = f"{message.text[:_LONGEST_SHOWN]}…" if self._is_cut else message.text
+        text = text_before_tools(message)
+        self._is_cut = len(text) > _LONGEST_SHOWN
+        shown_text = f"{text[:_LONGEST_SHOWN]}…" if self._is_cut else text
         self.text = PlainTextView("Your message", shown_text)
         self.text.drawn.connect(self.show_marks)
         self._bubble = frame(row(self.text, margins=(14, 10, 12, 10)), "bubble")
@@ -26,7 +28,7 @@ class UserMessageView(MessageView):
         self._show_all = Button("Show all", self._show_whole_text, "link")
         self._body.addLayout(self._make_layout())
 
-        self._bubble.setHidden(not message.text)
+        self._bubble.setHidden(not text)
         self._show_all.setVisible(self._is_cut)
         self.refresh()
 
@@ -53,4 +55,4 @@ class UserMessageView(MessageView):
     def _show_whole_text(self) -> None:
         self._is_cut = False
         self._show_all.hide()
-        self.text.show_text(self.message.text)
+        self.text.show_text(text_before_tools(self.message))

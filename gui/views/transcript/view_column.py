@@ -1,6 +1,7 @@
 """The views of a run of consecutive messages, out of a branch that may have thousands."""
 
 from collections import defaultdict
+from itertools import islice, takewhile
 from operator import attrgetter
 
 from PySide6.QtCore import Signal
@@ -10,10 +11,16 @@ from backend import Message
 from gui.state.app import AppState
 from gui.views.transcript.message import MessageView
 from gui.views.transcript.reply import ReplyView
+from gui.views.transcript.tool_message import ToolMessageView
 from gui.views.transcript.user_message import UserMessageView
 from gui.views.widgets import STRETCH, column, discard, has_focus_within
 
 VIEWS_AT_ONCE = 4  # made in one go after a jump; more follow one by one
+_VIEW_CLASSES: dict[str, type[MessageView]] = {
+    "user": UserMessageView,
+    "assistant": ReplyView,
+    "tool": ToolMessageView,
+}
 
 # The height of a message that has no view is guessed from the lengths of the latest messages.
 _SAMPLED_MESSAGES = 100
@@ -115,8 +122,7 @@ class ViewColumn(QFrame):
     def _insert_view(self, row: int) -> None:
         index = self.first + row
         message = self.branch[index]
-        view_class = UserMessageView if message.role == "user" else ReplyView
-        view = view_class(self._state, message)
+        view = _VIEW_CLASSES[message.role](self._state, message)
         view.moved.connect(self.view_moved)
         view.text.dragged_in.connect(self.dragged_in)
         view.focus_given_up.connect(self.focus_given_up)
@@ -135,6 +141,14 @@ class ViewColumn(QFrame):
         view.mark_context_start(index > 0 and index == self._count_dropped_messages())
         versions = self._versions_by_parent.get(view.message.parent_id) or [view.message]
         view.show_versions(sorted(versions, key=attrgetter("created")))
+        if view.message.calls:
+            view.show_answered(self._answered_ids(index))
+
+    def _answered_ids(self, index: int) -> set[str]:
+        """Those of the results in this message and in the tool messages that follow it."""
+        following = takewhile(lambda message: message.role == "tool", islice(self.branch, index + 1, None))
+        messages = [self.branch[index], *following]
+        return {result.call_id for message in messages for result in message.results}
 
     def _count_dropped_messages(self) -> int:
         """How many of the first messages did not fit in the context of the latest reply."""

@@ -1,0 +1,1 @@
+"""Tool servers: which there are, which run, which a chat uses, and the call that is running."""
