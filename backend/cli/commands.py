@@ -10,7 +10,7 @@ import typer
 
 from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.events import FinishReason
-from backend.cli import exit_status, transcripts
+from backend.cli import exit_status, serving, transcripts
 from backend.cli.bench import as_text, measure
 from backend.cli.notes import note
 from backend.cli.options import (
@@ -143,6 +143,7 @@ def bench(
     print(json.dumps(result) if as_json else as_text(result))
 
 
+app.command()(with_options(serving.serve, without=serving.NOT_FOR_SERVING))
 app.command()(transcripts.convert)
 app.command()(transcripts.export)
 app.command("import")(transcripts.import_)

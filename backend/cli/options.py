@@ -1,4 +1,4 @@
-"""The options that `ask` and `chat` share."""
+"""The options that `ask`, `chat` and `serve` share."""
 
 import inspect
 from collections.abc import Callable, Collection
@@ -112,21 +112,23 @@ class Options:
     json: Annotated[bool, Option("--json", help="Print each reply as one JSON object.")] = False
 
     def start_chat(self) -> Chat:
-        """Options replace the settings of `history`, except that its lists are added to."""
         chat = _first_chat(self.history) if self.history else Chat()
+        chat.settings = self.applied_to(chat.settings)
+        return chat
 
+    def applied_to(self, settings: Settings) -> Settings:
+        """Options replace these settings, except that lists are added to."""
         # Most options have the name of their setting.
         given = {field.name: getattr(self, field.name, None) for field in fields(Settings)}
         given["system_prompt"] = self.system
-        given["stop_tokens"] = (*chat.settings.stop_tokens, *(self.stop_token or ()))
-        given["stops"] = (*chat.settings.stops, *self._keywords(self.stop, self.stop_file, read_stop_file))
-        given["avoid"] = (*chat.settings.avoid, *self._keywords(self.avoid, self.avoid_file, read_avoid_file))
+        given["stop_tokens"] = (*settings.stop_tokens, *(self.stop_token or ()))
+        given["stops"] = (*settings.stops, *self._keywords(self.stop, self.stop_file, read_stop_file))
+        given["avoid"] = (*settings.avoid, *self._keywords(self.avoid, self.avoid_file, read_avoid_file))
         given["start_with"] = None if self.start_with is None else unescape(self.start_with)
         given["json_schema"] = _schema_in(self.json_schema) if self.json_schema else None
 
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        chat.settings = replace(chat.settings, **changes)
-        return chat
+        return replace(settings, **changes)
 
     def read_attachments(self) -> list[Attachment]:
         attachments = []
@@ -170,9 +172,10 @@ def _first_chat(path: Path) -> Chat:
     return replace(chat, id=new_id())
 
 
-def with_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_options(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
     """Shows typer each field of `Options` as a parameter, and hands the command one object."""
-    shared = inspect.signature(Options).parameters
+    every = inspect.signature(Options).parameters
+    shared = {name: parameter for name, parameter in every.items() if name not in without}
     _options, *own = inspect.signature(command).parameters.values()
     parameters = [*own, *shared.values()]
 

@@ -120,6 +120,8 @@ def _note_ending(ending: Finished, as_json: bool) -> None:
         note(ending.error)
     elif ending.reason is FinishReason.NO_WAY_ROUND:
         note(f"{describe_ending(ending)}, so the reply ends there; ask in another way, or allow the phrase.")
+    elif ending.reason is FinishReason.TOOL_CALLS:
+        note("The model asked for a tool, and the command line has none; use the window for tools.")
     elif sys.stderr.isatty() and not as_json:
         speed = f"{ending.tokens_per_second:.0f} tok/s" if ending.tokens_per_second else ""
         facts = [describe_ending(ending), describe_steering(ending), speed]

@@ -1,0 +1,106 @@
+"""Builds a request's turns from the messages of any of the APIs."""
+
+from dataclasses import dataclass, field, replace
+
+from backend.api.dialects.fields import Fields
+from backend.api.errors import quoted
+from backend.chat.message import Role
+from backend.chat.parts import ToolCall, ToolResult
+from backend.chat.settings import Settings
+from backend.generation.formats import paragraphs
+from backend.generation.request import Continuation, Request, Turn
+
+_TEXT_PARTS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
+_PICTURES = ("image", "image_url", "input_image")
+
+
+@dataclass
+class _Draft:
+    role: Role
+    texts: list[str] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    results: list[ToolResult] = field(default_factory=list)
+
+    def turn(self) -> Turn:
+        content = paragraphs(*self.texts)
+        return Turn(self.role, content, paragraphs(*self.thoughts), tuple(self.calls), tuple(self.results))
+
+
+class Conversation:
+    """What one role adds in a row becomes one turn."""
+
+    def __init__(self) -> None:
+        self._system: list[str] = []
+        self._drafts: list[_Draft] = []
+        self._called: dict[str, str] = {}  # the tool's name, by the call's id
+
+    def add_text(self, role: str, text: str) -> None:
+        """Most templates take a system prompt only at the start, so a later one is given as the user's."""
+        if not text:
+            return
+        if role in ("system", "developer") and not self._drafts:
+            self._system.append(text)
+        else:
+            self._draft("assistant" if role == "assistant" else "user").texts.append(text)
+
+    def add_reasoning(self, text: str) -> None:
+        if text:
+            self._draft("assistant").thoughts.append(text)
+
+    def add_call(self, call: ToolCall) -> None:
+        self._called[call.id] = call.name
+        self._draft("assistant").calls.append(call)
+
+    def add_result(self, source: Fields, id_field: str, text: str, is_error: bool = False) -> None:
+        call_id = source.need(id_field, str)
+        if call_id not in self._called:
+            raise source.invalid(
+                id_field, f"No earlier call has the id {quoted(call_id)}; send that call too."
+            )
+        self._draft("tool").results.append(ToolResult(call_id, self._called[call_id], text, is_error))
+
+    def request(self, settings: Settings, body: Fields, name: str) -> Request:
+        """A last message of the assistant is the start of the reply. `name` is the field of the messages."""
+        turns = [draft.turn() for draft in self._drafts]
+        continuation = None
+        if turns and turns[-1].role == "assistant":
+            start = turns.pop()
+            if start.calls:
+                raise body.invalid(name, "It ends with a tool call; add the call's result.")
+            continuation = Continuation(start.content, start.reasoning) if start.content else None
+        if not turns or not (turns[-1].content.strip() or turns[-1].results):
+            raise body.invalid(name, "There is nothing to reply to; add a message of the user.")
+
+        if self._system:
+            settings = replace(settings, system_prompt=paragraphs(settings.system_prompt, *self._system))
+        return Request(
+            turns=tuple(turns),
+            settings=settings,
+            continuation=continuation,
+            is_guest=True,
+            may_drop_turns=False,
+        )
+
+    def _draft(self, role: Role) -> _Draft:
+        if not self._drafts or self._drafts[-1].role != role:
+            self._drafts.append(_Draft(role))
+        return self._drafts[-1]
+
+
+def text_in(source: Fields, name: str) -> str:
+    """A field that is a string, or a list of text parts."""
+    if not source.has(name, list):
+        return source.text(name)
+    return "\n".join(filter(None, map(text_of_part, source.each(name))))
+
+
+def text_of_part(part: Fields) -> str:
+    kind = part.need("type", str)
+    if kind in _TEXT_PARTS:
+        return str(part.need("text", str))
+    if kind == "refusal":
+        return part.text("refusal")
+    if kind in _PICTURES:
+        raise part.unsupported_value("type", "Caesura cannot show pictures to a model, so send only text")
+    raise part.unsupported_value("type", "send only text")
