@@ -53,8 +53,8 @@ class Serving(QObject):
 
     @property
     def url(self) -> str:
-        """Empty unless the server runs."""
-        return self._server.url if self._server else ""
+        """Empty unless the server runs as chosen."""
+        return self._server.url if self._server and self._has_caught_up() else ""
 
     @property
     def port(self) -> int:

@@ -39,6 +39,14 @@ _NO_PRESET = "No preset"
 _WIDEST_PRESET = 160
 
 
+class _PortField(QLineEdit):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter applies the port. The dialog stays open, to show how that went."""
+        super().keyPressEvent(event)
+        if is_enter(event):
+            event.accept()
+
+
 class ServingDialog(Dialog):
     def __init__(self, state: AppState, parent: QWidget) -> None:
         super().__init__(parent, "Serve to other programs", width=680)
@@ -84,7 +92,7 @@ class ServingDialog(Dialog):
         self._asks_for_key = self._make_switch("Ask for the key", "asks_for_key")
         self._for_others = self._make_switch("Let other computers connect", "for_other_computers")
 
-        self._port = QLineEdit(str(self._serving.port))
+        self._port = _PortField(str(self._serving.port))
         self._port.setAccessibleName("Port")
         self._port.setFixedWidth(72)
         self._port.editingFinished.connect(self._choose_port)
@@ -142,11 +150,6 @@ class ServingDialog(Dialog):
             return
         self._serving.choose(port=port)
         self._port.setText(str(self._serving.port))
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Enter in the port's field applies the port. The dialog stays, to show how that went."""
-        if not (is_enter(event) and self._port.hasFocus()):
-            super().keyPressEvent(event)
 
     def _add_request(self, record: RequestRecord) -> None:
         self._requests.insertItem(0, describe_request(record))
