@@ -36,6 +36,7 @@ from gui.views.widgets import (
 
 _PORT = Range("The port", 1, 65_535, whole=True)
 _NO_PRESET = "No preset"
+_NOT_YET = "Shown while it is on"
 _WIDEST_PRESET = 160
 
 
@@ -166,7 +167,7 @@ class ServingDialog(Dialog):
         self._show(self._address, serving.url)
         self._show(self._key, serving.key if serving.url else "")
         self._show(self._curl, curl_line(serving.url, serving.key) if serving.url else "")
-        self._key.setPlaceholderText("Any key, or none" if serving.url else "")
+        self._key.setPlaceholderText("Any key, or none" if serving.url else _NOT_YET)
         self._new_key.setEnabled(bool(self._key.text()))
 
         self._asks_for_key.setChecked(choices.asks_for_key or choices.for_other_computers)
@@ -190,10 +191,11 @@ class ServingDialog(Dialog):
     def _show(self, field: QLineEdit, text: str) -> None:
         field.setText(text)
         field.setCursorPosition(0)
+        field.setEnabled(bool(text))
         self._copy_buttons[field].setEnabled(bool(text))
 
 
 def _read_only_field(name: str) -> QLineEdit:
-    field = QLineEdit(readOnly=True)
+    field = QLineEdit(readOnly=True, placeholderText=_NOT_YET)
     field.setAccessibleName(name)
     return field
