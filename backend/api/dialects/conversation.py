@@ -37,7 +37,9 @@ class Conversation:
 
     def add_text(self, role: str, text: str) -> None:
         """Most templates take a system prompt only at the start, so a later one is given as the user's."""
-        if not text:
+        # Without even an empty message after it, the assistant's last would be taken for the reply's start.
+        ends_reply = role == "user" and self._drafts and self._drafts[-1].role == "assistant"
+        if not text and not ends_reply:
             return
         if role in ("system", "developer") and not self._drafts:
             self._system.append(text)

@@ -51,10 +51,10 @@ class Fields:
         """An object within this one, which is empty if it is absent."""
         return Fields(self.get(name, dict, {}), f"{self._path}{name}.")
 
-    def each(self, name: str) -> list["Fields"]:
+    def each(self, name: str) -> Iterator["Fields"]:
         """A list of objects."""
         listed = self.get(name, list[dict[str, Any]], [])
-        return [Fields(values, f"{self._path}{name}[{index}].") for index, values in enumerate(listed)]
+        return (Fields(values, f"{self._path}{name}[{index}].") for index, values in enumerate(listed))
 
     def invalid(self, name: str, sentence: str) -> ApiError:
         return self._refusal(name, f"is not valid: {sentence}", "invalid_value")

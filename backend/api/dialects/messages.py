@@ -1,6 +1,7 @@
 """Reads a request of Anthropic's Messages API."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
@@ -31,6 +32,7 @@ _MODES: dict[str, ToolChoice] = {"auto": "auto", "none": "none", "any": "require
 
 def read(body: Fields, preset: Settings) -> Order:
     model = body.need("model", str)
+    body.need("max_tokens", int)
     return Order(model, [_request(body, preset)], MessageWriter(), body.get("stream", bool, False))
 
 
@@ -71,7 +73,7 @@ def _conversation(body: Fields) -> Conversation:
     return conversation
 
 
-def _add_blocks(conversation: Conversation, role: str, blocks: list[Fields]) -> None:
+def _add_blocks(conversation: Conversation, role: str, blocks: Iterable[Fields]) -> None:
     """The text goes last, since results must follow their calls directly."""
     texts = []
     for block in blocks:

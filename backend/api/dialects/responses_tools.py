@@ -36,12 +36,14 @@ class ResponseTools:
         self.offered: list[Json] = []
         self._origins: dict[str, _Origin] = {}  # by the name that the model knows
 
-        given = body.each("tools")
-        for tool in given:
+        hosted = None
+        for tool in body.each("tools"):
             if tool.need("type", str) in _CLIENTS_KINDS:
                 self._add(tool)
-        if given and not self.offered:
-            raise given[0].unsupported_value("type", "offer a “function” of your own")
+            else:
+                hosted = tool
+        if hosted and not self.offered:
+            raise hosted.unsupported_value("type", "offer a “function” of your own")
 
     def item_for(self, call: ToolCall) -> Json:
         """The fields of the output item that makes this call."""

@@ -93,7 +93,8 @@ class ResponseWriter(ReplyWriter):
     def failure(self, error: ApiError) -> bytes:
         """OpenAI's package raises at the first of these events, and other clients wait for the second."""
         details = error.for_openai()["error"]
-        self._outcome = {"status": "failed", "error": {"code": "server_error", "message": str(error)}}
+        code = error.code or "server_error"
+        self._outcome = {"status": "failed", "error": {"code": code, "message": str(error)}}
         number = next(self._frame_numbers)
         flat = {name: details[name] for name in ("code", "message", "param")}
         return named_frame("error", sequence_number=number, error=details, **flat) + self.closing()
