@@ -103,9 +103,7 @@ class AppState:
             self.notices,
         )
         self.reasoning = ReasoningSettings(self.chats, self.model, self.replies, self.preferences)
-        self.summaries = Summaries(
-            self.chats, self.model, self.reasoning, self.shape, self.tools, self.running_servers
-        )
+        self.summaries = Summaries(self.chats, self.model, self.reasoning, self.shape)
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
         self.draft = Draft(self.chats, self._files, self.notices)
         self.long_pastes = LongPastes(self.chats, self.draft, self.notices)

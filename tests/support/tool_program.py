@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 
-TOOLS = ["echo", "fail", "die", "hang", "big", "flood", "picture", "variable", "breed", "grow"]
+TOOLS = ["echo", "fail", "die", "hang", "wait", "big", "flood", "picture", "variable", "breed", "grow"]
 STUBBORN = (
     "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print(flush=True); time.sleep(600)"
 )
@@ -50,6 +50,10 @@ def call(name, arguments):
         case "die":
             print("Starting up\nThe disk is on fire", os.getenv("API_KEY", ""), file=sys.stderr, flush=True)
             os._exit(3)
+        case "wait":
+            while not Path(sys.argv[1]).with_suffix(".released").exists():
+                time.sleep(0.01)
+            return text("Waited.")
         case "big":
             return text("word " * 200_000)
         case "flood":

@@ -27,6 +27,10 @@ class Trial:
         lines = self._diary.read_text().split("\n")[:-1] if self._diary.exists() else []
         return [entry[key] for entry in map(json.loads, lines) if key in entry]
 
+    def release(self):
+        """Lets its tool `wait` answer."""
+        self._diary.with_suffix(".released").touch()
+
     @property
     def calls(self):
         return self.noted("call")

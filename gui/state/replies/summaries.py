@@ -10,8 +10,6 @@ from gui.state.chats.chats import Chats
 from gui.state.models.model import ModelState
 from gui.state.replies.reasoning import ReasoningSettings
 from gui.state.replies.shape import Shape
-from gui.state.tools.chat_tools import ChatTools
-from gui.state.tools.running_servers import RunningServers
 
 SAMPLING = ("temperature", "top_k", "top_p", "min_p", "seed", "max_tokens", "context_length")
 PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
@@ -26,21 +24,11 @@ class Summary(NamedTuple):
 
 
 class Summaries:
-    def __init__(
-        self,
-        chats: Chats,
-        model: ModelState,
-        reasoning: ReasoningSettings,
-        shape: Shape,
-        tools: ChatTools,
-        running: RunningServers,
-    ) -> None:
+    def __init__(self, chats: Chats, model: ModelState, reasoning: ReasoningSettings, shape: Shape) -> None:
         self._chats = chats
         self._model = model
         self._reasoning = reasoning
         self._shape = shape
-        self._tools = tools
-        self._running = running
 
     def of_avoid(self) -> Summary:
         count = sum(phrase.enabled for phrase in self._settings.avoided_phrases)
@@ -50,16 +38,6 @@ class Summaries:
 
     def of_system_prompt(self) -> Summary:
         return Summary(one_line(self._settings.system_prompt.lstrip()[:_SHOWN_CHARACTERS]))
-
-    def of_tools(self) -> Summary:
-        names = self._tools.switched_on(self._chats.current)
-        failed = [name for name in names if self._running.status_of(name).problem]
-        if failed:
-            return Summary(f"{failed[0]} has failed", is_warning=True)
-        info = self._model.info
-        if names and info and not info.uses_tools:
-            return Summary("This model may use them badly", is_warning=True)
-        return Summary(" · ".join(names))
 
     def of_start(self) -> Summary:
         start = self._settings.start_with[:_SHOWN_CHARACTERS]

@@ -59,7 +59,6 @@ class CallRunner(QObject):
         """`go_on` is called if the tool answers, and the chat still ends with that answer."""
         # This is on disk before the call leaves. After a crash, the call is thus not offered a second time.
         results = self._add_error(chat, call, _INTERRUPTED)
-        self._saver.flush()
         outcome = self._servers.host.call(route.server, route.tool, arguments, limit)
         running = RunningCall(chat, call, route, results, outcome)
         self.running = running
@@ -118,6 +117,7 @@ class CallRunner(QObject):
         else:
             results = chat.add_results((result,))
         self._chats.record(chat, results)
+        self._saver.flush()
         return results
 
 

@@ -8,17 +8,22 @@ from gui.views.composer.attachments import DraftAttachments
 from gui.views.composer.context_gauge import ContextGauge
 from gui.views.composer.message_box import MessageBox
 from gui.views.composer.reply_start import ReplyStartRow
+from gui.views.composer.tools_button import ToolsButton
 from gui.views.widgets import (
     STRETCH,
     Button,
     ElidedLabel,
     IconButton,
     column,
+    label,
     row,
     show_in_editor,
+    show_text,
     styled,
     typed_text,
 )
+
+_NOT_MADE_FOR_TOOLS = "This model was not made for tools. It is told of them, but may use them badly."
 
 
 class Composer(QFrame):
@@ -28,13 +33,17 @@ class Composer(QFrame):
         self._state = state
         self.box = MessageBox("Message", state.preferences, can_attach=True)
         self._start_row: ReplyStartRow | None = None  # few messages have one, so it is made when needed
-        self._column = column(DraftAttachments(state), self.box, self._make_footer(), spacing=4, margins=8)
+        self._tools_note = label(kind="warning", wrap=True)
+        self._tools_note.setContentsMargins(4, 0, 4, 0)
+        parts = (DraftAttachments(state), self.box, self._tools_note, self._make_footer())
+        self._column = column(*parts, spacing=4, margins=8)
         self.setLayout(self._column)
         self.setFocusProxy(self.box)
         self._connect_box()
         self._watch_state()
         self._show_draft()
         self._show_model()
+        self._show_tools_note()
 
     def ask_for_files(self) -> None:
         from gui.views.dialogs.files import choose_files_to_open  # not needed at launch
@@ -62,7 +71,8 @@ class Composer(QFrame):
         self._stop.setToolTip("Esc")
         for button in (self._send, self._stop):
             button.setMinimumWidth(72)
-        return row(row(attach, start, spacing=0), self._hint, STRETCH, self._gauge, self._send, self._stop)
+        extras = row(attach, start, ToolsButton(self._state), spacing=0)
+        return row(extras, self._hint, STRETCH, self._gauge, self._send, self._stop)
 
     def _connect_box(self) -> None:
         state = self._state
@@ -81,6 +91,8 @@ class Composer(QFrame):
         state.preferences.changed.connect(self._refresh_footer)
         state.meter.measured.connect(self._show_model)
         state.model.changed.connect(self._show_model)
+        for signal in (state.chats.opened, state.model.changed, state.tools.changed):
+            signal.connect(self._show_tools_note)
 
     def _on_typed(self) -> None:
         self._state.chats.set_draft(typed_text(self.box))
@@ -118,6 +130,12 @@ class Composer(QFrame):
         if state.chats.is_temporary(chat.id):
             return "Temporary: this chat is not saved"
         return "Shift+Enter breaks the line" if state.preferences.flag(ENTER_SENDS) else "Ctrl+Enter sends"
+
+    def _show_tools_note(self) -> None:
+        state = self._state
+        info = state.model.info
+        is_needed = info and not info.uses_tools and state.tools.switched_on(state.chats.current)
+        show_text(self._tools_note, _NOT_MADE_FOR_TOOLS if is_needed else "")
 
     def _show_model(self) -> None:
         """Shows where the message will go, and how much room there is for it."""

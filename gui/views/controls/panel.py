@@ -24,7 +24,7 @@ from gui.views.widgets import STRETCH, MenuButton, column, frame, has_focus_with
 from gui.views.widgets.scrolling import FittedArea, ScrollingArea
 
 # In pixels.
-_HEIGHT_WITHOUT_KEYWORDS = 510  # with every section folded
+_HEIGHT_WITHOUT_KEYWORDS = 480  # with every section folded
 _LEAST_HEIGHT_BELOW_STOPS = 220  # for the sections and the repetition switch
 _HEIGHT_FOR_OPEN_PROMPT = 700
 _LAYOUT_WAIT_MS = 30  # a section that opens has its height only once its texts have wrapped
@@ -76,7 +76,6 @@ class ControlsPanel(QFrame):
         return [
             self._avoid,
             self._prompt,
-            Section(state, "Tools", _make_tool_controls, summaries.of_tools),
             Section(state, "Start with", ChatStart, summaries.of_start),
             Section(state, "Shape", ShapeControls, summaries.of_shape),
             Section(state, "Thinking", ReasoningControls, summaries.of_thinking),
@@ -100,9 +99,3 @@ class ControlsPanel(QFrame):
         bar = self._scroller.verticalScrollBar()
         bottom_in_view = section.geometry().bottom() - self._scroller.viewport().height()
         bar.setValue(min(max(bar.value(), bottom_in_view), section.y() + part_top))
-
-
-def _make_tool_controls(state: AppState) -> QWidget:
-    from gui.views.controls.tools import ToolControls  # not needed at launch
-
-    return ToolControls(state)

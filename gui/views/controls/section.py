@@ -33,8 +33,7 @@ class Section(Fold):
         self.opened.connect(deferred.content)
 
         chats = state.chats
-        changes = (chats.settings_changed, state.model.changed, state.shape.changed, state.tools.changed)
-        for signal in (chats.opened, *changes):
+        for signal in (chats.opened, chats.settings_changed, state.model.changed, state.shape.changed):
             signal.connect(self._refresh)
         self._refresh()
 

@@ -30,7 +30,7 @@ from gui.views.widgets import (
 )
 from gui.views.widgets.scrolling import ScrollingArea
 
-_INTRODUCTION = "Add servers here, and switch them on for a chat under Tools in the right panel."
+_INTRODUCTION = "Add servers here, and switch them on for a chat with the wrench below the message box."
 _EMPTY = "No tool servers yet. Any that speaks the Model Context Protocol (MCP) will do."
 _TOOLS_AT_FIRST = 8
 

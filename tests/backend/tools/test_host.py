@@ -61,7 +61,7 @@ def test_a_program_gets_its_words_folder_and_variables_and_no_shell(start, tmp_p
     trial = Trial(tmp_path, "trial", *words, folder=str(tmp_path), env={"PLACE": "in ${env:CITY}"})
     server = start(trial.server)
 
-    assert len(server.status.tools) == 10  # from both pages
+    assert len(server.status.tools) == 11  # from both pages
     assert trial.noted("words") == [words]
     assert trial.noted("folder") == [str(tmp_path.resolve())]
     assert server.call("variable", name="PLACE").text == "in Oslo"
