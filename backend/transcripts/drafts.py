@@ -7,11 +7,11 @@ from datetime import datetime
 
 from backend.chat.events import Finished, FinishReason
 from backend.chat.message import Message, Role
-from backend.chat.parts import Part, ReasoningPart, TextPart, ToolCall, ToolResult, plain_parts
+from backend.chat.parts import Attachment, Part, ReasoningPart, TextPart, ToolCall, ToolResult, plain_parts
 from backend.files import well_formed
 from backend.generation.reasoning import ReasoningSplitter, split_whole
 from backend.transcripts.ids import digest
-from backend.transcripts.pairing import pair, with_unique_ids
+from backend.transcripts.pairing import CallIndex, indexed, pair, with_unique_ids
 
 _COMPLETE = Finished(reason=FinishReason.END_OF_TURN)
 _ANSWERED = Finished(reason=FinishReason.TOOL_CALLS)
@@ -33,18 +33,25 @@ class Draft:
 
 def messages_of(drafts: list[Draft], left_out: Counter[str]) -> Iterator[Message]:
     """The drafts come parents first."""
+    calls_by_message: dict[str, CallIndex] = {}
     for draft in drafts:
         parent = draft.parent.message if draft.parent else None
-        message = _results(draft, parent, left_out) if draft.role == "tool" else _spoken(draft, parent)
+        message: Message | None
+        if draft.role == "tool":
+            calls = calls_by_message.get(parent.id, {}) if parent else {}
+            message = _results(draft, parent, calls, left_out)
+        else:
+            message = _spoken(draft, parent)
         draft.message = message or parent
+        if message and draft.has_calls:
+            calls_by_message[message.id] = indexed(message.calls)
         if message:
             message.parent_id = parent.id if parent else None
-            message.created = draft.created
             yield message
 
 
 def _spoken(draft: Draft, parent: Message | None) -> Message:
-    message = Message(id=_id_of(draft, parent), role=draft.role)
+    message = Message(id=_id_of(draft, parent), role=draft.role, created=draft.created)
     parts = [_well_formed(part) for part in draft.parts]
     if draft.role == "assistant":
         parts = list(with_unique_ids(_with_reasoning_split_off(parts), message.id))
@@ -54,24 +61,27 @@ def _spoken(draft: Draft, parent: Message | None) -> Message:
     return message
 
 
-def _results(draft: Draft, parent: Message | None, left_out: Counter[str]) -> Message | None:
+def _results(
+    draft: Draft, parent: Message | None, calls: CallIndex, left_out: Counter[str]
+) -> Message | None:
     """A result without a call is left out, as no model could be given it."""
-    calls = [part for part in parent.parts if isinstance(part, ToolCall)] if parent else []
     paired = pair(calls, [part for part in draft.parts if isinstance(part, ToolResult)])
     left_out["tool results"] += paired.without_a_call
     if not parent or not paired.results:
         return None
     parent.ending = _ANSWERED  # and not before, so that no imported call seems to wait for its result
-    return Message(id=_id_of(draft, parent), role="tool", parts=tuple(map(_well_formed, paired.results)))
+    results = tuple(map(_well_formed, paired.results))
+    return Message(id=_id_of(draft, parent), role="tool", parts=results, created=draft.created)
 
 
 def _id_of(draft: Draft, parent: Message | None) -> str:
     parent_id = parent.id if parent else None
     if draft.has_calls or draft.role == "tool":
         return digest(draft.key, parent_id, draft.role, *map(astuple, draft.parts))
-    said = Message(id="", role=draft.role, parts=tuple(draft.parts), created=draft.created)
-    files = [(file.name, file.text) for file in said.attachments]
-    return digest(draft.key, parent_id, draft.role, said.text, said.reasoning, files)
+    text = "".join(part.text for part in draft.parts if isinstance(part, TextPart))
+    reasoning = "".join(part.text for part in draft.parts if isinstance(part, ReasoningPart))
+    files = [(part.name, part.text) for part in draft.parts if isinstance(part, Attachment)]
+    return digest(draft.key, parent_id, draft.role, text, reasoning, files)
 
 
 def _well_formed(part: Part) -> Part:

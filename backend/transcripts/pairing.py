@@ -1,6 +1,6 @@
 """Finds the call that each imported result answers. Some formats give no ids, and some repeat them."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,6 +14,7 @@ _CALL_ID_DIGITS = 24  # some servers refuse an id of over 40 characters
 # What a call can be found by: its id, its name, or nothing but its turn.
 _Clue = tuple[str, str]
 _ANY_CALL = ("any", "")
+CallIndex = dict[_Clue, list[ToolCall]]
 
 
 class Paired(NamedTuple):
@@ -32,7 +33,16 @@ def with_unique_ids(parts: Sequence[Part], message_id: str) -> Iterator[Part]:
         yield part
 
 
-def pair(calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> Paired:
+def indexed(calls: Sequence[ToolCall]) -> CallIndex:
+    """Made once for a message, which can have results on several branches."""
+    index: CallIndex = {}
+    for call in calls:
+        for clue in (*_clues(call.id, call.name), _ANY_CALL):
+            index.setdefault(clue, []).append(call)
+    return index
+
+
+def pair(calls: CallIndex, results: Sequence[ToolResult]) -> Paired:
     """A call can get its result in several pieces, as in ChatGPT. These become one."""
     finder = _CallFinder(calls)
     pieces: dict[ToolCall, list[ToolResult]] = defaultdict(list)
@@ -51,13 +61,11 @@ def _joined(call: ToolCall, pieces: list[ToolResult]) -> ToolResult:
 
 
 class _CallFinder:
-    def __init__(self, calls: Sequence[ToolCall]) -> None:
-        self._waiting: dict[_Clue, deque[ToolCall]] = defaultdict(deque)
+    def __init__(self, calls: CallIndex) -> None:
+        self._calls = calls
+        self._passed = Counter[_Clue]()  # how many of each clue's calls are known to have their results
         self._answered_ids: set[str] = set()
         self._last_answered: dict[_Clue, ToolCall] = {}
-        for call in calls:
-            for clue in (*_clues(call.id, call.name), _ANY_CALL):
-                self._waiting[clue].append(call)
 
     def call_for(self, result: ToolResult) -> ToolCall | None:
         call = next(filter(None, self._candidates(result)), None)
@@ -72,14 +80,17 @@ class _CallFinder:
         yield self._next_waiting(by_id)
         yield self._next_waiting(by_name)
         yield self._last_answered.get(by_name)  # a further piece of that call's result
-        yield self._next_waiting(_ANY_CALL)
+        if not result.call_id or by_id in self._calls:  # with any other id, it is for a call that is gone
+            yield self._next_waiting(_ANY_CALL)
         yield self._last_answered.get(by_id)
 
     def _next_waiting(self, clue: _Clue) -> ToolCall | None:
-        waiting = self._waiting[clue]
-        while waiting and waiting[0].id in self._answered_ids:
-            waiting.popleft()
-        return waiting[0] if waiting else None
+        calls = self._calls.get(clue, [])
+        for place in range(self._passed[clue], len(calls)):
+            if calls[place].id not in self._answered_ids:
+                return calls[place]
+            self._passed[clue] += 1
+        return None
 
 
 def _clues(call_id: str, name: str) -> tuple[_Clue, _Clue]:

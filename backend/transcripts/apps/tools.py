@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 from backend.chat.parts import ToolCall, ToolResult
@@ -116,6 +117,7 @@ def _with_plain_keys(record: Record) -> Record:
     return {_plain(key): value for key, value in record.items()}
 
 
+@lru_cache
 def _plain(name: str) -> str:
     """The same for `tool_call`, `tool-call` and `toolCall`."""
     return word(name).replace("_", "").replace("-", "")

@@ -93,6 +93,13 @@ def test_a_result_without_a_call_is_counted_and_a_call_without_a_result_does_not
     assert (chat.messages[1].ending.reason, notes) == (FinishReason.END_OF_TURN, ["Left out: 1 tool result."])
 
 
+def test_the_result_of_a_call_that_is_left_out_goes_to_no_other(read):
+    results = [result("Lost", tool_call_id="a"), result("4", tool_call_id="b")]
+    [chat], notes = read([USER, calling(("a", None), ("b", "add")), *results])
+    assert chat.messages[2].parts == (ToolResult("b", "add", "4"),)
+    assert notes == ["Left out: 1 tool call, 1 tool result."]
+
+
 def test_branches_part_before_and_after_a_call(read):
     code = {"content_type": "code", "text": "1 + 1"}
     export = chatgpt(
