@@ -7,8 +7,8 @@ from backend.api.errors import quoted
 from backend.chat.message import Role
 from backend.chat.parts import ToolCall, ToolResult
 from backend.chat.settings import Settings
-from backend.generation.formats import paragraphs
 from backend.generation.request import Continuation, Request, Turn
+from backend.generation.turns import paragraphs
 
 _TEXT_PARTS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 _PICTURES = ("image", "image_url", "input_image")

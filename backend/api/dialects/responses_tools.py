@@ -9,7 +9,7 @@ from backend.api.dialects.tools import Toolbox, read_tool
 from backend.api.dialects.writer import Json, arguments_of
 from backend.chat.json_schema import JsonSchema
 from backend.chat.parts import ToolCall
-from backend.generation.formats import paragraphs
+from backend.generation.turns import paragraphs
 
 _CLIENTS_KINDS = ("function", "custom", "namespace")
 # A custom tool takes free text, such as a patch.

@@ -102,6 +102,7 @@ class ResponseWriter(ReplyWriter):
     def whole(self) -> Json:
         assert self.accepted is not None
         settings = self.accepted.settings
+        summary = "detailed" if self._reasoning_kind is _SUMMARY else None
         return {
             "id": self._id,
             "object": "response",
@@ -113,7 +114,7 @@ class ResponseWriter(ReplyWriter):
             "presence_penalty": settings.presence_penalty or 0,
             "frequency_penalty": settings.frequency_penalty or 0,
             "max_output_tokens": settings.max_tokens,
-            "reasoning": {"effort": settings.reasoning_effort, "summary": None},
+            "reasoning": {"effort": settings.reasoning_effort, "summary": summary},
             "truncation": "disabled",
             "store": False,
             "background": False,

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from backend.api.dialects.fields import Fields
 from backend.api.dialects.order import SEED_COUNT
 from backend.chat.settings import Settings
-from backend.generation.formats import paragraphs
 from backend.generation.steering.shape import grammar_of
+from backend.generation.turns import paragraphs
 from backend.stops.keyword import StopKeyword, check_count
 
 _LISTS = ("stops", "avoid", "stop_tokens")

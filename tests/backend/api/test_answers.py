@@ -82,6 +82,7 @@ def test_reasoning_text_and_calls_in_a_response(served, summary, place):
     served.model = PlaybackModel(*FULL_REPLY)
     for response in responses(served, reasoning={"summary": summary}):
         reasoning, _, *calls = response.output
+        assert bool(response.reasoning.summary) == bool(summary)
         assert (getattr(reasoning, place)[0].text, response.output_text) == ("Let me see", "One \u2028moment")
         assert [ToolCall(call.call_id, call.name, call.arguments) for call in calls] == CALLS
         assert (response.status, response.usage.output_tokens_details.reasoning_tokens) == ("completed", 3)
