@@ -1,0 +1,1 @@
+"""Benchmarks for the HTTP server. docs/serving.md has their figures."""
