@@ -112,16 +112,19 @@ class Message(_MessageFields):
     @parts.setter
     def parts(self, parts: Parts) -> None:
         self._parts = parts
-        self._text = ""
-        self._reasoning = ""
-        self._attachments: tuple[Attachment, ...] = ()
+        texts = []
+        thoughts = []
+        attachments = []
         for part in parts:
             if type(part) is TextPart:
-                self._text += part.text
+                texts.append(part.text)
             elif type(part) is ReasoningPart:
-                self._reasoning += part.text
+                thoughts.append(part.text)
             elif type(part) is Attachment:
-                self._attachments += (part,)
+                attachments.append(part)
+        self._text = "".join(texts)
+        self._reasoning = "".join(thoughts)
+        self._attachments = tuple(attachments)
 
     def set_plain_parts(self, text: str, reasoning: str, attachments: tuple[Attachment, ...]) -> None:
         """The same as assigning `plain_parts` of these to `parts`, but several times as quick."""

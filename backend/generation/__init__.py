@@ -6,5 +6,6 @@ A reply flows one way, and these files hold its steps:
     processor.py        the prompt, by the model's chat template
     token_writer.py     engine -> rules -> sampler -> detokenizer
     answer.py           output grammar -> stop matcher
+    calls/              tool calls, which have a part in each of those steps
     generation.py       the events
 """

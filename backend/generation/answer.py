@@ -4,6 +4,7 @@ from copy import copy
 
 from backend.chat.events import CallBegun, Called, Finished, Reasoning, Scored, Text
 from backend.generation.reasoning import ReasoningSplitter, Split
+from backend.generation.scores import ScoreQueue
 from backend.generation.writer import Piece
 from backend.stops.folding import fold
 from backend.stops.keyword import MAX_KEYWORD_LENGTH, StopHit, StopKeyword
@@ -25,6 +26,10 @@ class AnswerStream:
         # those characters back, but the user has seen them, so they must not be shown a second time.
         self._held_but_shown = 0
         self.held_characters = 0  # of the answer, which the matcher has been fed and has not released
+        self.has_begun_calls = False
+        self._matched_characters = 0
+        self._unmatched = ""  # what the parser still held when a keyword hit
+        self._scores = ScoreQueue()
 
     @property
     def keywords(self) -> tuple[StopKeyword, ...]:
@@ -45,11 +50,13 @@ class AnswerStream:
 
     @property
     def after_hit(self) -> str:
-        return self._matcher.after_hit
+        return self._matcher.after_hit + self._unmatched
 
     @property
     def taken_back(self) -> int:
-        """How many characters that were shown before the reply was continued belong to the hit."""
+        """How many characters that were shown before the reply was continued belong to the hit or a call."""
+        if self._splitter and self.has_begun_calls:
+            return self._splitter.shown_of_calls
         return self._held_but_shown if self.hit else 0
 
     @property
@@ -77,6 +84,7 @@ class AnswerStream:
         twin = copy(self)
         twin._splitter = self._splitter.copy() if self._splitter else None
         twin._matcher = self._matcher.copy()
+        twin._scores = self._scores.copy()
         return twin
 
     def set_stops(self, keywords: tuple[StopKeyword, ...]) -> None:
@@ -90,7 +98,7 @@ class AnswerStream:
             # The keyword that hit is passed. The text after it is new to the matcher, and can hit in turn.
             dropped = ending.hit.dropped
             self._matcher.start_after(shown + dropped)
-            return self._events("", dropped + self._match(ending.after_hit))
+            return self._events("", dropped + self._match(ending.after_hit)) + self._note_calls()
 
         held = ""
         try:
@@ -100,14 +108,20 @@ class AnswerStream:
             self._matcher.start_after(shown.removesuffix(held))
         released = self._match(held)
         self._held_but_shown = len(held) - len(released)
-        return []
+        return self._note_calls()
 
     def begin_with(self, start: str) -> Shown:
         """Makes this the answer's first text. The user gave it, so no keyword can hit in it."""
         if self._splitter:
-            self._splitter.begin_answer()
+            self._splitter.begin_answer(start)
         self._matcher.start_after(start)
         return self._events("", start)
+
+    def begin_calls(self) -> Shown:
+        """Caesura has written their opening for the model."""
+        if self._splitter:
+            self._splitter.begin_calls()
+        return self._note_calls()
 
     def start_over(self) -> None:
         """Forgets all text. A server's reply comes again from its very start, where reasoning can open."""
@@ -123,13 +137,19 @@ class AnswerStream:
         if piece.kind == "reasoning":
             return self._events(piece.text, "")
         self.latest = self._splitter.feed(piece.text) if self._splitter else Split(answer=piece.text)
-        return self._events(self.latest.reasoning, self._match(self.latest.answer))
+        self._scores.add(piece.text, piece.score)
+        self._place_scores()
+        return self._events(self.latest.reasoning, self._match(self.latest.answer)) + self._note_calls()
 
     def finish(self) -> Shown:
         """Gives what was held back, unless that completes a keyword."""
         self.latest = self._splitter.finish() if self._splitter else Split()
-        released = self._matcher.feed(self.latest.answer) + self._matcher.finish()
-        return self._events(self.latest.reasoning, released)
+        if self.has_begun_calls:
+            return []
+        if self._matcher.hit:
+            self._unmatched += self.latest.answer
+        self._place_scores()
+        return self._events(self.latest.reasoning, self._match(self.latest.answer, is_last=True))
 
     def break_for_call(self) -> Shown:
         """A server has begun a call. That ends the text, unless a keyword ends the reply before it."""
@@ -139,8 +159,25 @@ class AnswerStream:
         self._matcher.start_after("")
         return [*events, CallBegun()]
 
-    def _match(self, answer: str) -> str:
+    def _note_calls(self) -> Shown:
+        """They end the text, so no keyword can cut them. One can still end the reply just before them."""
+        if self.has_begun_calls or self.hit or not (self._splitter and self._splitter.in_calls):
+            return []
+        events = self._events("", self._match("", is_last=True))
+        self.has_begun_calls = not self.hit
+        return [*events, CallBegun()] if self.has_begun_calls else events
+
+    def _place_scores(self) -> None:
+        still_held = self._splitter.held_characters if self._splitter else 0
+        self._scores.note_parsed(self.latest.answer, self._matched_characters, still_held)
+
+    def _match(self, answer: str, is_last: bool = False) -> str:
+        if self.has_begun_calls:
+            return ""
         released = self._matcher.feed(answer)
+        if is_last:
+            released += self._matcher.finish()
+        self._matched_characters += len(answer)
         self.held_characters += len(answer) - len(released)
         return released
 
@@ -179,6 +216,7 @@ class AnswerStream:
         events: Shown = []
         if reasoning:
             events.append(Reasoning(reasoning))
+        events += self._scores.due(self._matched_characters - self.held_characters)
         if new_text:
             events.append(Text(new_text))
         return events

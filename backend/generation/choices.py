@@ -13,14 +13,14 @@ class Choice:
     """The model's choice at one place. A token's *odds* are its probability over that of the likeliest."""
 
     def __init__(self, logits: Logits) -> None:
-        self._logits = logits.copy()
+        self.logits = logits.copy()  # the model's own
         self._penalties: Sequence[Penalty] = ()  # the rules', at the latest draw
         self._banned: set[int] = set()
         self._restrictions: list[Penalty] = []
 
     def draw(self, decoder: HostDecoder, penalties: Sequence[Penalty]) -> int:
         self._penalties = penalties
-        decoder.logits = self._logits.copy()
+        decoder.logits = self.logits.copy()
         return decoder.choose([*penalties, *self._restrictions])
 
     def best_odds_without(self, tokens: Collection[int]) -> float:
@@ -33,8 +33,12 @@ class Choice:
         likely = mask_of_at_least(self._log_odds_without(()), math.log(least_odds))
         self._restrictions = [Penalty({}, allowed=likely)]
 
+    def lift_bans(self) -> None:
+        self._banned.clear()
+        self._restrictions = []
+
     def _log_odds_without(self, tokens: Collection[int]) -> Logits:
-        logits = self._logits.copy()
+        logits = self.logits.copy()
         for penalty in self._penalties:
             apply_penalty(logits, penalty)
         logits -= logits.max()

@@ -13,7 +13,9 @@ def with_reply_start(
 ) -> Prompt:
     vocabulary = processor.vocabulary
     before_answer = "" if request.raw else _before_answer(prompt.text, reply, request, processor)
-    tokens = vocabulary.encode_prompt(prompt.text + before_answer + vocabulary.as_text(reply.full_text))
+    offer = processor.offer_for(request)
+    written = offer.spelled_to_go_on(reply) if offer else vocabulary.as_text(reply.full_text)
+    tokens = vocabulary.encode_prompt(prompt.text + before_answer + written)
 
     # The prompt's last token can merge with the reply's first.
     shared = shared_length(prompt.tokens, tokens)
@@ -24,7 +26,7 @@ def _before_answer(prompt: str, reply: Continuation, request: Request, processor
     """What the model wrote between the prompt and its answer, with the markers that were not stored."""
     opened = processor.grammar.opened_by(prompt)
     grammar = opened or processor.grammar
-    has_answer = bool(reply.full_text)
+    has_answer = bool(reply.full_text or reply.calls)
     if not opened and grammar.is_closed_by(prompt):
         return ""  # the switch is off by now, which leaves no place for the reasoning that was written
     if not opened and not reply.reasoning:

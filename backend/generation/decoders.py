@@ -1,6 +1,6 @@
 """Steps an engine and draws tokens from it, wherever its logits are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, cast
 
 from backend.chat.settings import Settings
@@ -12,6 +12,10 @@ from backend.generation.speculation.speculator import Speculator, can_speculate
 
 class Decoder(Protocol):
     sampler: Sampler
+
+    @property
+    def has_logits(self) -> bool:
+        """Whether the next draw can take a mask, and be made again under a narrower one."""
 
     def read(self, tokens: Sequence[int]) -> None:
         """Adds tokens to the cache, which may have been rewound since the last call."""
@@ -25,6 +29,8 @@ class Decoder(Protocol):
 
 class HostDecoder:
     """For an engine that hands its logits over."""
+
+    has_logits = True
 
     def __init__(
         self,
@@ -70,17 +76,34 @@ class HostDecoder:
 
 
 class DeviceDecoder:
-    """For an engine that keeps its logits, and draws by the sampler's filters and random numbers."""
+    """For an engine that keeps its logits, and draws by the sampler's filters and random numbers.
 
-    def __init__(self, engine: DeviceSampler, settings: Settings) -> None:
+    Such an engine takes no mask. So before each step, `needs_logits` tells whether to fetch them after all.
+    """
+
+    def __init__(self, engine: DeviceSampler, settings: Settings, needs_logits: Callable[[], bool]) -> None:
         self.sampler = Sampler(settings)
         self._engine = engine
+        self._needs_logits = needs_logits
+        self._logits: Logits | None = None
+
+    @property
+    def has_logits(self) -> bool:
+        return self._logits is not None
 
     def read(self, tokens: Sequence[int]) -> None:
-        self._engine.feed(tokens)
+        self._logits = None
+        if self._needs_logits():
+            self._logits = self._engine.extend(tokens)
+        else:
+            self._engine.feed(tokens)
 
     def advance(self, token: int) -> None:
-        self._engine.feed([token])
+        self.read([token])
 
     def choose(self, penalties: Sequence[Penalty]) -> int:
-        return self._engine.sample(penalties, self.sampler.next_draw())
+        if self._logits is None:
+            return self._engine.sample(penalties, self.sampler.next_draw())
+        for penalty in penalties:
+            apply_penalty(self._logits, penalty)
+        return self.sampler(self._logits)

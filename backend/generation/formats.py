@@ -1,17 +1,21 @@
 """The ways of laying out a conversation for a model. `template.py` has the usual one."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from backend.chat.settings import Settings
+from backend.chat.tools import Tool
+from backend.generation.calls.prompting import ToolLayout
 from backend.generation.request import Turn
-from backend.generation.turns import alternating_turns, paragraphs  # noqa: F401
+from backend.generation.turns import paragraphs
+from backend.generation.vocabulary import Vocabulary
 from backend.stops.keyword import StopKeyword
 
 
 class PromptFormat(Protocol):
     stops: tuple[StopKeyword, ...]
 
-    def render(self, system: str, turns: list[Turn], settings: Settings) -> str:
+    def render(self, system: str, turns: list[Turn], settings: Settings, tools: Sequence[Tool] = ()) -> str:
         """The text after which the model writes its reply."""
 
 
@@ -20,7 +24,7 @@ class RawFormat:
 
     stops: tuple[StopKeyword, ...] = ()
 
-    def render(self, system: str, turns: list[Turn], settings: Settings) -> str:
+    def render(self, system: str, turns: list[Turn], settings: Settings, tools: Sequence[Tool] = ()) -> str:
         return paragraphs(system, "".join(turn.content for turn in turns))
 
 
@@ -29,9 +33,14 @@ class PlainFormat:
 
     stops: tuple[StopKeyword, ...] = (StopKeyword("\nUser:"), StopKeyword("\nAssistant:"))
 
-    def render(self, system: str, turns: list[Turn], settings: Settings) -> str:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def render(self, system: str, turns: list[Turn], settings: Settings, tools: Sequence[Tool] = ()) -> str:
+        layout = ToolLayout()
+        system = paragraphs(system, layout.instructions(tools, self._vocabulary))
         lines = []
-        for turn in turns:
+        for turn in layout.turns(turns, self._vocabulary):
             content = turn.content.removesuffix("\n")  # a reply that stopped at "User:" ends with one
             lines.append(f"{turn.role.title()}: {content}")
         lines.append("Assistant:")

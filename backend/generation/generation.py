@@ -38,6 +38,7 @@ class Generation:
     def __init__(self, writer: Writer, continuation: Continuation | None = None) -> None:
         self.settings = writer.settings
         self.ending: Finished | None = None
+        self.failure: CaesuraError | None = None  # if one ended it, for callers that go by its type
         self._writer = writer
         self._continuation = continuation or Continuation()
         self._cancelled = threading.Event()
@@ -92,6 +93,8 @@ class Generation:
             else:
                 self._take_from_writer(answer)
         except Exception as failure:
+            if isinstance(failure, CaesuraError):
+                self.failure = failure.with_traceback(None)  # whose frames would keep the engine alive
             answer.set_stops(())  # one of them may be what failed, and the held text must still come out
             self._finish(answer, FinishReason.ERROR, _explain(failure))
 

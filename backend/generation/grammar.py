@@ -1,7 +1,7 @@
 """An output grammar: how a model marks the parts of what it writes.
 
 It is a small state machine, whose markers lead from state to state. `known_grammars.py` holds the grammars,
-and `reasoning.py` parses by them. A new kind of part, such as a tool call, is a new value of `Part`.
+and `reasoning.py` parses by them. Where tools are offered, a call format (`calls/`) adds a last part.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Part = Literal["reasoning", "answer"]
+Part = Literal["reasoning", "answer", "calls"]
 
 # Every grammar has these two states.
 START = "start"

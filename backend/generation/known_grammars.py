@@ -68,7 +68,7 @@ _THOUGHT_CHANNEL = OutputGrammar(
 
 # A turn is a run of messages: <|start|>assistant<|channel|>NAME<|message|>...<|end|>. The channel "analysis"
 # is reasoning, while "commentary" and "final" are for the user. A header with "to=" makes its message a tool
-# call. Caesura offers no tools, so such a call is kept out of the answer, with the reasoning.
+# call. Where no tools are offered, such a call is kept out of the answer, with the reasoning.
 _NEXT_MESSAGE = {"<|end|>": START, "<|start|>": "role", "<|channel|>": "header"}
 _HARMONY = OutputGrammar(
     states={

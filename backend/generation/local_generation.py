@@ -1,10 +1,11 @@
 """A generation on a local engine, which can be steered."""
 
+import weakref
+
 from backend.chat.events import CallBegun, Called, Finished, FinishReason, Reasoning, Text
-from backend.chat.settings import Settings
 from backend.generation.answer import AnswerStream, Shown
 from backend.generation.generation import Generation
-from backend.generation.request import Continuation
+from backend.generation.request import Continuation, Request
 from backend.generation.steering.gate import Gate, OpenGate
 from backend.generation.steering.reasoning_bound import ReasoningBound
 from backend.generation.steering.steering import Steering
@@ -20,8 +21,12 @@ class LocalGeneration(Generation):
         super().__init__(writer, continuation)
         self.prompt = writer.prompt
         self._gate: Gate = OpenGate(writer)
-        if is_steered(writer.settings):
+        if is_steered(writer.request):
             self._gate = Steering(writer, self._continuation)
+        if writer.call_rule:
+            # Weak, so that a generation which its caller drops gives the engine back at once.
+            generation = weakref.proxy(self)
+            writer.call_rule.follow(lambda: generation._gate.ahead.splitter)
         self._reasoning_bound = ReasoningBound(writer)
         self._shown: Shown = []
 
@@ -30,13 +35,14 @@ class LocalGeneration(Generation):
         """What it has written. That leaves out the start of a reply that it continues."""
         return list(self._writer.tokens)
 
-    def has_tokens_to_continue(self, settings: Settings) -> bool:
-        """Whether a reply with these settings can go on from `tokens`, and need not encode the text anew."""
+    def has_tokens_to_continue(self, request: Request) -> bool:
+        """Whether the reply to this request can go on from `tokens`, and need not encode the text anew."""
         manuscript = self._writer.manuscript
         if manuscript.unspelled:  # it ended before the model had spelled the last word of a given start
             return False
-        # Steering knows only the text so far, which lacks an unfinished character.
-        return not (manuscript.is_in_character and is_steered(settings))
+        # Steering and the rule for calls know only the text so far, which lacks an unfinished character.
+        goes_by_text = is_steered(request) or bool(self.so_far().calls)
+        return not (manuscript.is_in_character and goes_by_text)
 
     def so_far(self) -> Continuation:
         """The reply as its events have told it, from the start of the one that it continues."""
@@ -83,7 +89,19 @@ class LocalGeneration(Generation):
     def _finish(self, answer: AnswerStream, reason: FinishReason, error: str | None = None) -> None:
         self._emit(self._gate.finish())
         self._clock.tokens_taken_back += self._gate.tokens_taken_back
+        if answer.has_begun_calls:
+            self._emit(self._calls_of(answer))
+            if reason is FinishReason.END_OF_TURN:  # which the grammar allows only after whole calls
+                reason = FinishReason.TOOL_CALLS
         super()._finish(answer, reason, error)
+
+    def _calls_of(self, answer: AnswerStream) -> Shown:
+        offer = self._writer.offer
+        calls = offer.calls_in(answer.splitter.calls_text) if offer and answer.splitter else []
+        events: Shown = []
+        for call in calls:
+            events += [CallBegun(), Called(call)]
+        return events[1:]  # the first was told when it began
 
     def _ending_of(self, answer: AnswerStream, reason: FinishReason, error: str | None) -> Finished:
         return self._gate.noted_in(super()._ending_of(answer, reason, error))

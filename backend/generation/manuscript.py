@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backend.engines.protocol import Penalty
+from backend.generation.calls.rule import CallRule
 from backend.generation.detokenizer import Detokenizer
 from backend.generation.masks import only_token_of
 from backend.generation.processor import ChatProcessor
@@ -22,12 +23,16 @@ class _TextState(NamedTuple):
 class Manuscript:
     """It can be rewound, at a cost that depends only on the tokens that go."""
 
-    def __init__(self, request: Request, prompt: Prompt, processor: ChatProcessor) -> None:
+    def __init__(
+        self, request: Request, prompt: Prompt, processor: ChatProcessor, call_rule: CallRule | None
+    ) -> None:
         self.tokens: list[int] = []  # those that follow `prompt.reply_start`
         self.unspelled = 0  # characters that have been shown already, and with which the next tokens begin
         self._request = request
         self._prompt = prompt
         self._processor = processor
+        self._call_rule = call_rule
+        self._marker_tokens = processor.marker_tokens_for(request)
         self._known_to_rules = 0  # how many of `tokens`
         self._penalties: list[Penalty] | None = None  # once they have been asked for
         self._states: list[_TextState] = []  # before each of `tokens`
@@ -45,6 +50,13 @@ class Manuscript:
         self.tokens.append(token)
         self._penalties = None
         return self._piece_of(token)
+
+    def peek(self, token: int) -> Piece:
+        """The piece that `add` would give."""
+        state = _TextState(self._detokenizer.copy(), self.unspelled)
+        piece = self._piece_of(token)
+        self._detokenizer, self.unspelled = state
+        return piece
 
     def put_in(self, tokens: Iterable[int], unspelled: int = 0) -> None:
         """Adds tokens whose text the caller shows itself, along with `unspelled` characters more."""
@@ -85,7 +97,7 @@ class Manuscript:
 
     @cached_property
     def _rules(self) -> list[Rule]:
-        rules = rules_for(self._request, self._prompt, self._processor)
+        rules = rules_for(self._request, self._prompt, self._processor, self._call_rule)
         for rule in rules:
             for token in self._prompt.reply_start:
                 rule.accept(token)
@@ -99,7 +111,7 @@ class Manuscript:
 
     def _piece_of(self, token: int) -> Piece:
         spelling = self._processor.vocabulary.special.get(token)
-        if spelling is not None and token not in self._processor.marker_tokens:
+        if spelling is not None and token not in self._marker_tokens:
             return Piece(spelling, "special", ends_in_character=self.is_in_character)
 
         text = self._detokenizer.feed(token)

@@ -37,7 +37,7 @@ def render_prompt(
     # A program that sends a raw prompt writes the control tokens too, as editors do for filling in code.
     as_text = str if request.raw and request.is_guest else vocabulary.as_text
     turns = alternating_turns(request.turns[first:], as_text)
-    text = prompt_format.render(system, turns, request.settings)
+    text = prompt_format.render(system, turns, request.settings, request.offered_tools)
     return Prompt(text, vocabulary.encode_prompt(text), dropped_messages=first)
 
 

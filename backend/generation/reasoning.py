@@ -1,14 +1,18 @@
-"""The streaming parser for an output grammar. It separates the reasoning from the answer."""
+"""The streaming parser for an output grammar. It separates the reasoning, the answer and the calls."""
 
 from collections.abc import Iterable
 from copy import copy
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from backend.generation.grammar import END, OPENED, START, Body, Fork, OutputGrammar, Part, State
 from backend.generation.known_grammars import DEFAULT_GRAMMAR
 
+if TYPE_CHECKING:
+    from backend.generation.calls.finder import CallFinder
+
 _BETWEEN_STRETCHES = "\n\n"  # where a model leaves a part and comes back to it
 _AFTER_THE_END = Body(None, {})
+_CALLS = Body("calls", {})  # they last to the end of the turn
 
 
 class Split(NamedTuple):
@@ -24,8 +28,16 @@ class ReasoningSplitter:
     """
 
     def __init__(
-        self, prompt: str = "", trims_end: bool = False, grammar: OutputGrammar = DEFAULT_GRAMMAR
+        self,
+        prompt: str = "",
+        trims_end: bool = False,
+        grammar: OutputGrammar = DEFAULT_GRAMMAR,
+        finder: "CallFinder | None" = None,
     ) -> None:
+        """Without a `finder`, no tools are offered, and a call is ordinary text."""
+        self.calls_text = ""  # all that has followed their opening
+        self.shown_of_calls = 0  # characters of a continued answer that turned out to begin a call
+        self._finder = finder
         opened = grammar.opened_by(prompt)
         self._grammar = opened or grammar  # the one that the reply is in, as far as it has shown
         self._token_markers = grammar.token_markers
@@ -46,6 +58,14 @@ class ReasoningSplitter:
     def in_answer(self) -> bool:
         """Whether ordinary text would now be a part of the answer."""
         return self._body.part == "answer"
+
+    @property
+    def in_calls(self) -> bool:
+        return self._state is _CALLS
+
+    @property
+    def held_characters(self) -> int:
+        return len(self._held)
 
     @property
     def has_ended(self) -> bool:
@@ -70,14 +90,25 @@ class ReasoningSplitter:
         twin = copy(self)
         twin._parts_begun = set(self._parts_begun)
         twin._released = {}
+        twin._finder = self._finder.copy() if self._finder else None
         return twin
 
-    def begin_answer(self) -> None:
+    def begin_answer(self, start: str) -> None:
         """The answer's first text has gone past the parser, so what follows it opens no reasoning."""
         self._state = self._body
         self._is_untouched = False
         self._body_is_empty = False
         self._parts_begun.add("answer")
+        if self._finder:
+            self._finder.pass_over(start)
+
+    def begin_calls(self) -> None:
+        """Their opening has gone past the parser."""
+        self.shown_of_calls = self._held_but_shown
+        self._held_but_shown = 0
+        self._held = ""
+        self._state = _CALLS
+        self._body_is_empty = True
 
     def catch_up(self, pieces: Iterable[str]) -> None:
         """Reads a reply that is being continued. All of its text has been shown, even what is held now."""
@@ -135,14 +166,23 @@ class ReasoningSplitter:
             text = text.lstrip()
 
         found = [marker for marker in body.markers if marker in text]
-        if found:
-            marker = min(found, key=text.index)
+        marker = min(found, key=text.index, default="")
+        text_end = len(text)
+        if self._finder and body.part == "answer":
+            text_end, calls_start = self._finder.look_in(text)
+            if calls_start is not None and (not marker or text_end <= text.index(marker)):
+                self._release(body, text[:text_end])
+                self.begin_calls()
+                return text[calls_start:]
+
+        if marker:
             content, _, rest = text.partition(marker)
             self._release(body, self._trimmed(body, content))
             self._pass_marker(body.markers[marker])
             return rest
 
         content = self._trimmed(body, _before_unfinished_marker(text, self._may_come_in_pieces(body)))
+        content = content[:text_end]
         self._release(body, content)
         self._held = text[len(content) :]
         return ""
@@ -158,7 +198,10 @@ class ReasoningSplitter:
 
     def _pass_marker(self, state: str) -> None:
         self._held_but_shown = 0
-        self._enter(state)
+        if self._finder and state == self._finder.state:
+            self.begin_calls()
+        else:
+            self._enter(state)
 
     def _enter(self, state: str) -> None:
         self._state = _AFTER_THE_END if state == END else self._grammar.states[state]
@@ -171,7 +214,11 @@ class ReasoningSplitter:
         new_text = content[self._held_but_shown :]
         self._held_but_shown = max(0, self._held_but_shown - len(content))
 
-        if body.part:
+        if self._finder and body.part == "answer":
+            self._finder.pass_over(content)
+        if body.part == "calls":
+            self.calls_text += content
+        elif body.part:
             if self._body_is_empty and body.part in self._parts_begun:
                 new_text = _BETWEEN_STRETCHES + new_text
             self._parts_begun.add(body.part)

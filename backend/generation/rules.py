@@ -1,8 +1,12 @@
 """The rules that change some tokens' logits before each draw."""
 
+import math
+from collections.abc import Mapping
 from typing import Protocol
 
 from backend.engines.protocol import Penalty
+from backend.errors import InvalidSettingError
+from backend.generation.calls.rule import CallRule
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.reasoning_rule import ReasoningRule
@@ -11,6 +15,7 @@ from backend.generation.request import Request
 from backend.generation.sampling import ClassicPenalties
 
 _REMEMBERED_TURNS = 200  # the repetition rule knows this many, even when the prompt has no room for them
+_BARRED = -1000.0  # in logits
 
 
 class Rule(Protocol):
@@ -24,7 +29,52 @@ class Rule(Protocol):
         """Goes on as if it had never accepted its last `count` tokens."""
 
 
-def rules_for(request: Request, prompt: Prompt, processor: ChatProcessor) -> list[Rule]:
+class _Bias:
+    """Adds the same to some tokens' logits at every place."""
+
+    def __init__(self, bias: Mapping[int, float]) -> None:
+        self._penalty = Penalty({token: -amount for token, amount in bias.items()})
+
+    def penalty(self) -> Penalty:
+        return self._penalty
+
+    def accept(self, token: int) -> None:
+        pass
+
+    def take_back(self, count: int) -> None:
+        pass
+
+
+class _OutsideCalls:
+    """Arguments are often copied word for word, so a rule about wording rests while they are written."""
+
+    def __init__(self, rule: Rule, call_rule: CallRule) -> None:
+        self._rule = rule
+        self._call_rule = call_rule
+
+    def penalty(self) -> Penalty:
+        return Penalty({}) if self._call_rule.in_calls else self._rule.penalty()
+
+    def accept(self, token: int) -> None:
+        self._rule.accept(token)
+
+    def take_back(self, count: int) -> None:
+        self._rule.take_back(count)
+
+
+def check_bias(bias: Mapping[int, float], vocabulary_size: int) -> None:
+    for token, amount in bias.items():
+        if not 0 <= token < vocabulary_size:
+            raise InvalidSettingError(
+                f"The model has no token {token}; give logit_bias ids from 0 to {vocabulary_size - 1}."
+            )
+        if not math.isfinite(amount):
+            raise InvalidSettingError(f"The bias of token {token} cannot be {amount}; give a finite number.")
+
+
+def rules_for(
+    request: Request, prompt: Prompt, processor: ChatProcessor, call_rule: CallRule | None
+) -> list[Rule]:
     """Only those that the settings switch on."""
     settings = request.settings
     rules: list[Rule] = []
@@ -32,9 +82,17 @@ def rules_for(request: Request, prompt: Prompt, processor: ChatProcessor) -> lis
         spared = {*processor.vocabulary.control, *processor.end_tokens_for(request)}
         rules.append(ClassicPenalties(settings, prompt.tokens, spared))
     if settings.reduce_repetition:
-        rules.append(_repetition_guard(request, prompt, processor))
+        guard = _repetition_guard(request, prompt, processor)
+        rules.append(_OutsideCalls(guard, call_rule) if call_rule else guard)
     if reasoning_rule := _reasoning_rule(request, prompt, processor):
         rules.append(reasoning_rule)
+    if request.logit_bias:
+        rules.append(_Bias(request.logit_bias))
+    if request.tools and request.tool_choice == "none":  # earlier calls in the prompt invite another
+        openings = processor.vocabulary.control_tokens([processor.call_format.opening])
+        rules.append(_Bias(dict.fromkeys(openings, _BARRED)))
+    if call_rule:
+        rules.append(call_rule)
     return rules
 
 

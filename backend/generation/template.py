@@ -1,13 +1,17 @@
 """A model's own chat template. What it can do is found out by trying it on short conversations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
+from backend.chat.parts import ToolCall, ToolResult
 from backend.chat.settings import Settings
+from backend.chat.tools import Tool
 from backend.errors import CaesuraError, brief
+from backend.generation.calls.known_formats import call_format_for
+from backend.generation.calls.prompting import ToolLayout
 from backend.generation.grammar import OutputGrammar
 from backend.generation.request import Turn
+from backend.generation.template_messages import Message, messages_of, tool_variables
 from backend.generation.template_switches import TemplateSwitches, Variables
 from backend.generation.turns import paragraphs
 from backend.generation.vocabulary import Vocabulary
@@ -18,6 +22,9 @@ _PROBE = "Caesura probe"
 _THOUGHT_PROBE = "Caesura thought"
 _QUESTION = Turn("user", "Hi")
 _REPLY = Turn("assistant", _PROBE, _THOUGHT_PROBE)
+_TOOL = Tool("caesura_probe")
+_CALLING = Turn("assistant", "", calls=(ToolCall("000000001", _TOOL.name, "{}"),))
+_RESULTS = Turn("tool", "", results=(ToolResult("000000001", "", _PROBE),))
 
 
 class TemplateFormat:
@@ -25,24 +32,33 @@ class TemplateFormat:
 
     def __init__(self, vocabulary: Vocabulary, grammar: OutputGrammar) -> None:
         self._vocabulary = vocabulary
+        call_format = call_format_for(vocabulary.chat_template)
+        self.knows_tools = call_format is not None
+        self.tool_layout = ToolLayout(call_format) if call_format else ToolLayout()
         self._gives_reasoning_as_block = self._takes_reasoning_as_block(grammar)
         # A template without a system role may refuse the message, or drop it in silence.
         self._takes_system = _PROBE in self._try(_PROBE, [_QUESTION])
         self.switches = TemplateSwitches(vocabulary, self._first_prompt)
         self._system_prompt_hides_switch = self._takes_system and self.switches.is_hidden_by(_PROBE)
+        self._system_prompt_hides_calls = False
+        if self.knows_tools:
+            self._try_tools()
 
-    def render(self, system: str, turns: list[Turn], settings: Settings) -> str:
-        variables = self.switches.variables(settings)
-        system = self.switches.system_prompt(system, settings)
-        if system and settings.reasoning and self._system_prompt_hides_switch:
-            system = paragraphs(self._own_system_prompt(variables), system)
-
+    def render(self, system: str, turns: list[Turn], settings: Settings, tools: Sequence[Tool] = ()) -> str:
         failures = []
-        for arranged_system, arranged_turns in self._arrangements(system, turns):
-            try:
-                return self._apply(arranged_system, arranged_turns, add_generation_prompt=True, **variables)
-            except Exception as error:  # a template is a program, and can raise anything
-                failures.append(error)
+        for layout in self._layouts(has_tools=bool(tools) or any(turn.calls for turn in turns)):
+            variables = dict(self.switches.variables(settings))
+            if tools and layout.lists_tools:
+                variables |= tool_variables(tools, self._vocabulary)
+            own_part = self._system_prompt(system, settings, variables, has_tools=bool(tools))
+            instructions = self.switches.with_flags_hidden(layout.instructions(tools, self._vocabulary))
+            with_tools = paragraphs(own_part, instructions)
+
+            for arranged in self._arrangements(with_tools, layout.turns(turns, self._vocabulary)):
+                try:
+                    return self._apply(*arranged, add_generation_prompt=True, **variables)
+                except Exception as error:  # a template is a program, and can raise anything
+                    failures.append(error)
         raise CaesuraError(
             f"The model's chat template refused this chat ({brief(failures[-1])}); try another model."
         ) from failures[-1]
@@ -66,6 +82,36 @@ class TemplateFormat:
             return grammar
         return replace(grammar, before_reasoning=before_reasoning, after_reasoning=after_reasoning)
 
+    def _try_tools(self) -> None:
+        call_format = self.tool_layout.format
+        variables = tool_variables([_TOOL], self._vocabulary)
+        with_tools = self._first_prompt("", variables)
+        renders_calls = _TOOL.name in self._try("", [_QUESTION, _CALLING, _RESULTS])
+        renders_calls &= not call_format.garbles_calls
+        calling = _CALLING if renders_calls else Turn("assistant", "A call")
+        self.tool_layout = ToolLayout(
+            call_format,
+            lists_tools=_TOOL.name in with_tools,
+            renders_calls=renders_calls,
+            renders_results=_PROBE in self._try("", [_QUESTION, calling, _RESULTS]),
+        )
+        if self._takes_system and call_format.opening in with_tools:
+            self._system_prompt_hides_calls = call_format.opening not in self._first_prompt(_PROBE, variables)
+
+    def _layouts(self, has_tools: bool) -> list[ToolLayout]:
+        """Some templates fail on a schema that their makers did not foresee, or on an odd history."""
+        own = self.tool_layout
+        fallbacks = [replace(own, lists_tools=False), ToolLayout(own.format)] if has_tools else []
+        return list(dict.fromkeys([own, *fallbacks]))
+
+    def _system_prompt(self, system: str, settings: Settings, variables: Variables, has_tools: bool) -> str:
+        """The user's follows the template's own, if only that one asks for reasoning or for calls."""
+        system = self.switches.system_prompt(system, settings)
+        hides_switch = settings.reasoning and self._system_prompt_hides_switch
+        if system and (hides_switch or (has_tools and self._system_prompt_hides_calls)):
+            return paragraphs(self._own_system_prompt(variables), system)
+        return system
+
     def _arrangements(self, system: str, turns: list[Turn]) -> Iterator[tuple[str, list[Turn]]]:
         """The faithful arrangement, then one that every alternating template accepts."""
         if self._takes_system or not system:
@@ -81,7 +127,7 @@ class TemplateFormat:
         return ""
 
     def _takes_reasoning_as_block(self, grammar: OutputGrammar) -> bool:
-        messages = [_message(_QUESTION), _message(_REPLY, reasoning_as_block=True)]
+        messages = self._messages([_QUESTION, _REPLY], reasoning_as_block=True)
         try:
             return grammar.reasoning.opening + _THOUGHT_PROBE in self._apply_to_messages(messages)
         except Exception:
@@ -98,23 +144,17 @@ class TemplateFormat:
             return ""
 
     def _apply(self, system: str, turns: list[Turn], **variables: object) -> str:
-        messages = [_message(turn, self._gives_reasoning_as_block) for turn in turns]
+        messages = self._messages(turns, self._gives_reasoning_as_block)
         if system:
             messages.insert(0, {"role": "system", "content": system})
         return self._apply_to_messages(messages, **variables)
 
-    def _apply_to_messages(self, messages: list[dict[str, Any]], **variables: object) -> str:
+    def _messages(self, turns: list[Turn], reasoning_as_block: bool) -> list[Message]:
+        call_format = self.tool_layout.format
+        return [message for turn in turns for message in messages_of(turn, call_format, reasoning_as_block)]
+
+    def _apply_to_messages(self, messages: list[Message], **variables: object) -> str:
         return str(self._vocabulary.tokenizer.apply_chat_template(messages, tokenize=False, **variables))
-
-
-def _message(turn: Turn, reasoning_as_block: bool = False) -> dict[str, Any]:
-    """A reply comes with its reasoning. Whether the model gets to see that is for the template to decide."""
-    if turn.role != "assistant":
-        return {"role": turn.role, "content": turn.content}
-    if reasoning_as_block and turn.reasoning:
-        blocks = [{"type": "thinking", "thinking": turn.reasoning}, {"type": "text", "text": turn.content}]
-        return {"role": turn.role, "content": blocks}
-    return {"role": turn.role, "content": turn.content, "reasoning_content": turn.reasoning}
 
 
 def _starting_with_user(system: str, turns: list[Turn]) -> list[Turn]:

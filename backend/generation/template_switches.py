@@ -76,14 +76,14 @@ class TemplateSwitches:
         """Whether the switch only changes the template's own system prompt, which this one replaces."""
         return len({self._first_prompt(system, variables) for variables in self._switch.values()}) == 1
 
-    def _hidden_unless_flag(self, text: str) -> str:
-        """A template would take the letters of a flag for one wherever they stand, and cut them out."""
-        flags = SYSTEM_PROMPT_FLAGS.values()
-        if text in flags:
-            return text
-        for flag in flags:
+    def with_flags_hidden(self, text: str) -> str:
+        for flag in SYSTEM_PROMPT_FLAGS.values():
             text = text.replace(flag, self._vocabulary.broken_up(flag))
         return text
+
+    def _hidden_unless_flag(self, text: str) -> str:
+        """A template would take the letters of a flag for one wherever they stand, and cut them out."""
+        return text if text in SYSTEM_PROMPT_FLAGS.values() else self.with_flags_hidden(text)
 
     def _first_that_works(
         self, candidates: tuple[Mapping[Choice, Variables], ...], common: Variables

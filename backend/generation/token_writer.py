@@ -5,12 +5,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from backend.chat.events import FinishReason, PromptProgress
-from backend.chat.settings import Settings
-from backend.engines.protocol import DeviceSampler, Engine, keep_common_prefix, needs_passing_marks
+from backend.chat.events import FinishReason, PromptProgress, Scored
+from backend.engines.protocol import (
+    DeviceSampler,
+    Engine,
+    keep_common_prefix,
+    needs_passing_marks,
+)
 from backend.generation.branch_points import BranchPoints
+from backend.generation.calls.rule import CallRule
 from backend.generation.choices import Choice
 from backend.generation.decoders import Decoder, DeviceDecoder, HostDecoder
+from backend.generation.drawing import Drawing
 from backend.generation.manuscript import Manuscript
 from backend.generation.prefill import WantedMarks, prefill
 from backend.generation.processor import ChatProcessor
@@ -26,10 +32,11 @@ from backend.generation.writer import EndToken, Piece, Pieces
 Schedule = Callable[[Callable[[Engine], Pieces], threading.Event], Pieces]
 
 
-def is_steered(settings: Settings) -> bool:
-    """Whether a reply with these settings may have tokens taken back."""
+def is_steered(request: Request) -> bool:
+    """Whether the reply may have tokens taken back."""
+    settings = request.settings
     avoids = any(phrase.enabled for phrase in settings.avoided_phrases)
-    return avoids or bool(settings.start_with) or settings.schema is not None
+    return avoids or bool(settings.start_with) or settings.schema is not None or request.must_call
 
 
 class TokenWriter:
@@ -49,6 +56,7 @@ class TokenWriter:
         speculate: bool,
         draft: DraftModel | None,
     ) -> None:
+        self.request = request
         self.prompt = prompt
         self.settings = request.settings
         self.format_stops = processor.format_for(request).stops
@@ -56,14 +64,18 @@ class TokenWriter:
         self.prompt_tokens = len(prompt.tokens)
         self.cached_tokens = 0  # those of the prompt that did not have to be read
         self.dropped_messages = prompt.dropped_messages
-        self.manuscript = Manuscript(request, prompt, processor)
         self.end_tokens = processor.end_tokens_for(request)
+        self.call_format = processor.call_format
+        self.offer = processor.offer_for(request)
+        self.call_rule = CallRule(self.offer, self.end_tokens) if self.offer else None
+        self.manuscript = Manuscript(request, prompt, processor, self.call_rule)
         self.vocabulary = processor.vocabulary
         self.settled = 0  # no rewind leaves fewer tokens
         self.choices: dict[int, Choice] = {}  # by place, from the first that is not settled
 
-        self._request = request
-        self._keeps_choices = is_steered(request.settings)
+        self._drawing = Drawing(self.manuscript, self.call_rule, self.vocabulary, request.logprobs)
+        self._keeps_choices = is_steered(request)
+        self._place_to_draw_again: int | None = None
         self._processor = processor
         self._schedule = schedule
         self._speculate = speculate
@@ -83,7 +95,7 @@ class TokenWriter:
         return len(self.prompt.reply_start) + len(self.tokens)
 
     def splitter(self) -> ReasoningSplitter | None:
-        return None if self._request.raw else self._processor.splitter_after(self.prompt)
+        return None if self.request.raw else self._processor.splitter_after(self.prompt, self.request)
 
     def write(self, cancelled: threading.Event) -> Pieces:
         return self._schedule(partial(self._write, cancelled), cancelled)
@@ -141,9 +153,16 @@ class TokenWriter:
             self._cached_start = tokens_to_read(whole, self.settings, engine.tokens, self.vocabulary)
 
     def _decoder_for(self, engine: Engine) -> Decoder:
-        if isinstance(engine, DeviceSampler) and not is_steered(self.settings):
-            return DeviceDecoder(engine, self.settings)
+        always_needs_logits = is_steered(self.request) or self.request.logprobs is not None
+        if isinstance(engine, DeviceSampler) and not always_needs_logits:
+            return DeviceDecoder(engine, self.settings, self._needs_logits)
         return HostDecoder(engine, self.settings, self._speculate, self._longest_cache(), self._draft)
+
+    def _needs_logits(self) -> bool:
+        return self._is_in_calls() or self._place_to_draw_again == len(self.tokens)
+
+    def _is_in_calls(self) -> bool:
+        return self.call_rule is not None and self.call_rule.in_calls
 
     def _read_prompt(self, engine: Engine, decoder: Decoder) -> Iterator[PromptProgress]:
         """It reports progress before each step and at the end."""
@@ -152,7 +171,7 @@ class TokenWriter:
         unread_of_prompt = max(0, len(self._cached_prompt) - cached)
         self.cached_tokens = max(0, self.prompt_tokens - unread_of_prompt)
 
-        marks = BranchPoints(self._request, self.prompt, self._cached_prompt, self._processor).to_mark(engine)
+        marks = BranchPoints(self.request, self.prompt, self._cached_prompt, self._processor).to_mark(engine)
         if needs_passing_marks(engine):
             marks.passing.add(len(tokens) - 1)  # for a reply that is continued from here again
 
@@ -187,13 +206,15 @@ class TokenWriter:
             # must not hold that token yet, so there one more is drawn after a cancel.
             if cancelled.is_set() and not needs_passing_marks(engine):
                 return
-            yield self._draw(decoder)
+            if drawn := self._draw(decoder):
+                yield drawn
 
     def _forced_token(self) -> int | None:
-        """A token that a schema forces needs no step of its own, unless its place may be drawn again."""
-        if self.settings.schema is None or self._keeps_choices:
+        """A token that a schema forces needs no step of its own, unless it may be drawn again or scored."""
+        if self._keeps_choices:
             return None
-        return self.manuscript.forced_token()
+        is_unscored_json = self.settings.schema is not None and self.request.logprobs is None
+        return self.manuscript.forced_token() if is_unscored_json or self._is_in_calls() else None
 
     def _read_latest(self, engine: Engine, decoder: Decoder, ways_back: WaysBack) -> None:
         start = len(self._cached_start)
@@ -221,24 +242,25 @@ class TokenWriter:
                 return
         self._tokens_read = len(self.tokens)
 
-    def _draw(self, decoder: Decoder) -> Piece | EndToken:
+    def _draw(self, decoder: Decoder) -> Piece | EndToken | None:
+        """None means that the step has to be taken again, for its logits."""
         place = len(self.tokens)
-        decoder.sampler.go_to(place)
-        penalties = self.manuscript.penalties()
-        if isinstance(decoder, HostDecoder) and (self._keeps_choices or place in self.choices):
-            if place not in self.choices:
-                self.choices[place] = Choice(decoder.logits)
-            token = self.choices[place].draw(decoder, penalties)
-        else:
-            token = decoder.choose(penalties)
-        return self._add(token)
+        if isinstance(decoder, HostDecoder) and self._keeps_choices and place not in self.choices:
+            self.choices[place] = Choice(decoder.logits)
 
-    def _add(self, token: int) -> Piece | EndToken:
+        drawn = self._drawing.next_token(decoder, self.choices.get(place))
+        if drawn is None:
+            self._place_to_draw_again = place
+            self._tokens_read = None
+            return None
+        return self._add(drawn.token, drawn.score)
+
+    def _add(self, token: int, score: Scored | None = None) -> Piece | EndToken:
         if token in self.end_tokens:
             return EndToken()
         piece = self.manuscript.add(token)
         self._end_marks.note_text(piece.text)
-        return piece
+        return piece._replace(score=score) if score else piece
 
     def _longest_cache(self) -> int:
         """The token at which the reply reaches a limit is not read, so that Continue can start with it."""

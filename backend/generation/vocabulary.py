@@ -62,6 +62,10 @@ class Vocabulary:
         """The word as the model will still read it, but as no search for it will find it."""
         return word[0] + self._break + word[1:]
 
+    def unmarked(self, text: str) -> str:
+        """Undoes `as_text`."""
+        return text.replace(self._break, "")
+
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 

@@ -19,6 +19,7 @@ class Piece(NamedTuple):
     kind: PieceKind = "text"
     arrived: float = 0.0  # by `time.perf_counter`, if it may have waited on its way here
     ends_in_character: bool = False  # the token has only the first bytes of its last character
+    score: Scored | None = None  # if the request asks for them
 
 
 class EndToken:

@@ -11,6 +11,7 @@ from backend.chat.message import Message
 from backend.engines.protocol import Engine
 from backend.errors import CaesuraError
 from backend.files import well_formed
+from backend.generation.calls.offer import check_tools
 from backend.generation.continuation import with_reply_start
 from backend.generation.inspection import Inspection
 from backend.generation.local_generation import LocalGeneration
@@ -18,6 +19,7 @@ from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.request import Continuation, Request, request_for
 from backend.generation.respelling import spelled_as_cached
+from backend.generation.rules import check_bias
 from backend.generation.side_work import read_ahead, score_reply
 from backend.generation.steering.phrases import without_avoided_remainder
 from backend.generation.token_writer import TokenWriter
@@ -42,6 +44,8 @@ class LocalModel(Model):
 
     def generate(self, request: Request) -> LocalGeneration:
         request = without_avoided_remainder(self._accepted(request))
+        check_tools(request)
+        check_bias(request.logit_bias, self.info.vocabulary_size)
         prompt = self._prompt_for(request)
         writer = TokenWriter(
             request,
@@ -132,8 +136,9 @@ class LocalModel(Model):
         if last and last.ending and last.prompt.text == prompt.text:
             written = last.so_far()
             is_same_reply = written.full_text == reply.full_text and written.reasoning == reply.reasoning
+            is_same_reply &= written.calls == reply.calls
             must_stop_reasoning = last.ending.in_thought and self._processor.is_switched_off(request)
-            if is_same_reply and not must_stop_reasoning and last.has_tokens_to_continue(request.settings):
+            if is_same_reply and not must_stop_reasoning and last.has_tokens_to_continue(request):
                 return replace(last.prompt, reply_start=last.prompt.reply_start + last.tokens)
         return with_reply_start(prompt, reply, request, self._processor)
 
@@ -163,6 +168,7 @@ def _with_tokenizer_facts(info: ModelInfo, processor: ChatProcessor) -> ModelInf
             info.defaults, reasoning=choices.on_by_default, reasoning_effort=choices.default_effort
         ),
         reasoning=choices,
+        uses_tools=processor.uses_tools,
         end_tokens=processor.end_tokens,
         special_tokens=end_spellings | vocabulary.special,
         chat_template=vocabulary.chat_template,

@@ -58,11 +58,21 @@ class ScriptedEngine:
         self._prompt_length = None
 
     def extend(self, tokens):
+        if self._prompt_length is not None and len(self.tokens) >= self._prompt_length:
+            self._pass_over(tokens[1:])
         self.tokens += tokens
         self.tokens_read += len(tokens)
         if len(self.tokens) == self._prompt_length:
             self.prompts.append(list(self.tokens))
         return self.logits()
+
+    def _pass_over(self, forced):
+        """Tokens that a grammar forces get no step of their own, but they are in the script."""
+        for token in forced:
+            place = next((at for at, step in enumerate(self.steps) if isinstance(step, int)), None)
+            if place is None or self.steps[place] != token:
+                return
+            del self.steps[place]
 
     def logits(self):
         step = self._next_step()

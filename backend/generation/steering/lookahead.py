@@ -93,6 +93,12 @@ class Lookahead:
         self.keep(0)
         return events
 
+    def begin_calls(self, text: str) -> Shown:
+        """Caesura has written their opening, and this text after it. No piece may be held."""
+        events = self._shown.stream.begin_calls() + self._shown.stream.feed(Piece(text))
+        self.keep(0)
+        return events
+
     def showable(self, spare: int) -> int:
         """How many pieces can go, if `spare` are to stay before the first in which a phrase may start.
 

@@ -1,4 +1,4 @@
-"""What is set for the answer and not for the reasoning: its first words, and its schema."""
+"""What is set for the answer and not for the reasoning: its first words, its schema, or a call."""
 
 from backend.errors import InvalidSettingError
 from backend.generation.request import Continuation
@@ -16,24 +16,35 @@ class Opening:
         """Refuses a schema that cannot be met, before anything is added to a chat."""
         settings = writer.settings
         written = continuation.full_text
-        self.start = "" if written else settings.start_with
+        self.must_call = writer.request.must_call
+        self.start = "" if written or self.must_call else settings.start_with
         self._writer = writer
         self._shape: ShapeRule | None = None
 
-        if settings.schema is not None:
+        if settings.schema is not None and not (self.must_call or continuation.calls):
             self._shape = ShapeRule(settings.schema, writer.vocabulary, writer.end_tokens)
             if not self._shape.can_begin_with(written or self.start):
                 raise _does_not_fit(is_continued=bool(written))
         if self.start:
             _ = writer.vocabulary.pieces  # listing them takes a moment, which must not fall inside the reply
         self._written = written
-        self.is_awaited = not written and bool(self.start or self._shape)
+        has_begun = bool(written or continuation.calls)
+        self.is_awaited = not has_begun and bool(self.start or self._shape or self.must_call)
 
     def resume(self) -> None:
         """For an answer that has begun already, only the schema is left to apply."""
         if self._written and self._shape:
             self._shape.begin_with(self._written)
             self._writer.manuscript.add_rule(self._shape)
+
+    def begin_call(self, marker: str) -> str:
+        """`marker` is as for `apply`. It gives what it has written after the opening of the calls."""
+        self.is_awaited = False
+        writer = self._writer
+        call_format = writer.call_format
+        first_text = "" if call_format.opening else call_format.before_name
+        writer.put_in(writer.vocabulary.as_text(marker) + call_format.start + first_text)
+        return call_format.before_calls + first_text
 
     def apply(self, marker: str, space: str) -> None:
         """The arguments are what the model had written before its answer, in the tokens taken back."""

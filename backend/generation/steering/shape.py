@@ -88,7 +88,7 @@ class ShapeRule:
     def __init__(self, schema: JsonSchema, vocabulary: Vocabulary, end_tokens: frozenset[int]) -> None:
         from llguidance import LLMatcher
 
-        self._tokenizer = _tokenizer_for(vocabulary)
+        self._tokenizer = tokenizer_for(vocabulary)
         self._matcher = LLMatcher(self._tokenizer, grammar_of(schema), log_level=0)
         size = self._tokenizer.vocab_size
         self._text_tokens = ~mask_of([*vocabulary.control, *end_tokens], size)
@@ -128,7 +128,7 @@ class ShapeRule:
             raise CaesuraError(f"The answer cannot be held to this schema ({brief(error)}); simplify it.")
 
 
-def _tokenizer_for(vocabulary: Vocabulary) -> LLTokenizer:
+def tokenizer_for(vocabulary: Vocabulary) -> LLTokenizer:
     """Making one takes up to a second."""
     from llguidance import LLTokenizer
 
@@ -140,6 +140,6 @@ def _tokenizer_for(vocabulary: Vocabulary) -> LLTokenizer:
             )
         except (AttributeError, ValueError) as error:
             raise CaesuraError(
-                "A schema does not work with this model's kind of tokenizer; choose another model."
+                "Schemas and tools do not work with this model's kind of tokenizer; choose another model."
             ) from error
     return _tokenizers[vocabulary]

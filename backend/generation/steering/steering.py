@@ -61,7 +61,7 @@ class Steering:
         self._drop_tokens_not_held()
 
         ahead = lookahead.ahead
-        is_over = bool(ahead.stream.hit) or ahead.stream.has_ended
+        is_over = bool(ahead.stream.hit) or ahead.stream.has_ended or ahead.stream.has_begun_calls
         found = lookahead.phrase_at_end if is_over else ahead.phrase()
         is_in_reasoning = found is not None and found.part == "reasoning"
 
@@ -70,6 +70,8 @@ class Steering:
         if found:
             self._go_round(found)
             return []
+        if ahead.stream.has_begun_calls:  # the model has chosen them, in place of an answer
+            self._opening.is_awaited = False
         if is_over:
             return self._release(len(lookahead))
 
@@ -140,6 +142,11 @@ class Steering:
 
         self._go_back(index)
         events = self._release(len(lookahead))
+        if self._opening.must_call:
+            calls_text = self._opening.begin_call(marker)
+            self._writer.settle(len(self._writer.tokens))
+            return events + lookahead.pass_over(marker) + lookahead.begin_calls(calls_text)
+
         self._opening.apply(marker, space=before_answer.removeprefix(marker))
         self._writer.settle(len(self._writer.tokens))
         return events + lookahead.pass_over(marker) + lookahead.begin_answer(self._opening.start)
