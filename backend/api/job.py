@@ -80,11 +80,21 @@ class Job:
             if isinstance(event, Reasoning):
                 reasoning.append(event.text)
             if isinstance(event, Finished):
-                _check_ending(event)
+                self._check_ending(event, generation, model)
                 usage = _usage(event, generation, model.count_tokens("".join(reasoning)) if reasoning else 0)
                 self._inbox.post(Letter(self.choice, Ended(event, usage)))
             elif not isinstance(event, PromptProgress):
                 self._inbox.post(Letter(self.choice, event))
+
+    def _check_ending(self, ending: Finished, generation: Generation, model: Model) -> None:
+        """If the server itself cancelled the reply, its client has an error already and reads no further."""
+        was_interrupted = ending.error and self._host.model is not model
+        if was_interrupted or ending.reason is FinishReason.CANCELLED:
+            raise model_unloaded()
+        if ending.error:
+            code = _code_of(generation.failure)
+            status = 400 if code == TOO_LONG else 500  # another server says so only once it has the request
+            raise ApiError(status, ending.error, code=code)
 
 
 class CountingJob(Job):
@@ -108,18 +118,10 @@ def as_api_error(error: Exception) -> ApiError:
     return ApiError(500, unexpected(error))
 
 
-def _code_of(error: CaesuraError) -> str | None:
+def _code_of(error: CaesuraError | None) -> str | None:
     if isinstance(error, PromptTooLongError):
         return TOO_LONG
     return "not_enough_memory" if isinstance(error, NotEnoughMemoryError) else None
-
-
-def _check_ending(ending: Finished) -> None:
-    """If the server itself cancelled the reply, its client has an error already and reads no further."""
-    if ending.reason is FinishReason.CANCELLED:
-        raise model_unloaded()
-    if ending.error:
-        raise ApiError(500, ending.error)
 
 
 def _prompt_tokens(generation: Generation, request: Request, model: Model) -> int:

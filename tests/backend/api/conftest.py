@@ -1,5 +1,6 @@
 import logging
 import queue
+import shutil
 
 import pytest
 
@@ -32,7 +33,8 @@ def disk(monkeypatch, tmp_path):
     folder = tmp_path / "models"
     folder.mkdir()
     monkeypatch.setattr(names, "models_on_disk", lambda: list(_in_folder(folder, "Your folder", [])))
-    return folder
+    yield folder
+    shutil.rmtree(folder)  # or the shared server would go on offering those that it has loaded
 
 
 @pytest.fixture(autouse=True)

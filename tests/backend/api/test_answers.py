@@ -189,6 +189,11 @@ def test_a_model_on_another_server(served, server):
     server.scripts.append(["one", " two", {"choices": [{"delta": {}, "finish_reason": "stop"}]}])
     served.model = load_model(server.name)
     assert served.post(stops=["TWO"])[1]["choices"][0]["message"]["content"] == "one "
+
+    server.scripts.append((400, {"error": {"message": "Too long", "code": "context_length_exceeded"}}))
+    status, answer = served.post(stream=True)
+    assert (status, answer["error"]["code"]) == (400, "context_length_exceeded")
+
     status, answer = served.post(avoid=["x"])
     assert status == 400
     assert_plain_sentence(answer["error"]["message"], "Avoided phrases cannot apply")

@@ -218,7 +218,8 @@ def test_names_that_stand_for_the_loaded_model(served, name):
     assert served.post(model=name)[1]["model"] == "test/playback"
 
 
-def test_a_folder_that_the_user_loaded_can_be_named_again(served, other, tiny_folder):
-    served.model = PlaybackModel(name=str(tiny_folder))
+def test_a_folder_that_the_user_loaded_can_be_named_again(served, other, disk, tiny_folder):
+    unlisted = str(shutil.copytree(tiny_folder, disk / ".hidden"))
+    served.model = PlaybackModel(name=unlisted)
     assert served.post(model="other")[1]["model"] == other
-    assert served.post(model=str(tiny_folder))[1]["model"] == str(tiny_folder)
+    assert served.post(model=unlisted)[1]["model"] == unlisted
