@@ -4,13 +4,14 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from backend.files import well_formed
 from backend.generation.writer import Piece, PieceKind
 
 
-class CallFragment(NamedTuple):
+@dataclass(frozen=True)
+class CallFragment:
     """A part of a tool call, or all of it. A server may leave out any of these."""
 
     index: int | None
