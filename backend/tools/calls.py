@@ -1,6 +1,7 @@
 """Reading the calls of a chat: which still lack a result, and what their arguments say."""
 
 import json
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -70,9 +71,10 @@ def arguments_of(call: ToolCall) -> dict[str, Any] | None:
 def shown_arguments(call: ToolCall, indent: int | None = None) -> str:
     """Exactly what the tool would get. Of a key that is given twice, for one, that is only the last."""
     arguments = arguments_of(call)
-    if arguments is None:
-        return unmasked(call.arguments)
-    return unmasked(json.dumps(arguments, ensure_ascii=False, indent=indent))
+    if arguments is not None:
+        with suppress(RecursionError):  # indenting gives up at a lesser depth than parsing does
+            return unmasked(json.dumps(arguments, ensure_ascii=False, indent=indent))
+    return unmasked(call.arguments)
 
 
 def unmasked(text: str) -> str:

@@ -9,9 +9,10 @@ from concurrent.futures import Future, wait
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from backend.errors import brief
 from backend.tools.results import ResultLimit
 from backend.tools.server import ToolServer
-from backend.tools.status import Outcome, Status
+from backend.tools.status import Outcome, Phase, Status
 
 if TYPE_CHECKING:
     from backend.tools.connection import Connection
@@ -48,7 +49,12 @@ class ToolHost:
         self._loop.close()
 
     async def _run(self, server: ToolServer, report: Callable[[Status], None]) -> None:
-        from backend.tools.connection import Connection  # `mcp` takes a second to import
+        try:
+            from backend.tools.connection import Connection  # `mcp` takes a second to import
+        except ImportError as error:  # nobody awaits this, so the server would seem to be starting for ever
+            problem = f"Tool servers cannot run ({brief(error)}); install Caesura again."
+            report(Status(Phase.FAILED, problem=problem))
+            return
 
         earlier = self._connections.get(server.name)
         if earlier:

@@ -17,7 +17,9 @@ _REFERENCE = re.compile(r"\$\{(?:env:)?(\w+)\}")  # to a variable of Caesura's o
 _ONLY_A_REFERENCE = re.compile(rf"(?:Bearer )?{_REFERENCE.pattern}")
 # These stay in the file, so that a system without a keyring does not lose them at exit.
 _HARMLESS_NAME = re.compile(r"\w*PATH|\w+_(DIR|FILE|HOME|ROOT|LEVEL|PORT)|HOME|TZ|LANG|LC_\w+|NODE_ENV|DEBUG")
-_NAME_OF_A_KEY = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|AUTH|CREDENTIAL|COOKIE|(\b|_)PAT\b", re.IGNORECASE)
+_NAME_OF_A_KEY = re.compile(
+    r"KEY|TOKEN|SECRET|PASS|PWD|AUTH(?!OR_)|CREDENTIAL|COOKIE|(\b|_)PAT\b", re.IGNORECASE
+)
 _PASSWORD_IN_ADDRESS = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 
 

@@ -11,7 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from backend.errors import CaesuraError, brief
-from backend.files import data_folder, read_decoded, write_text, writing_errors
+from backend.files import data_folder, read_bytes, write_text, writing_errors
 from backend.tools import secret_values
 from backend.tools.server import ToolServer
 
@@ -32,9 +32,8 @@ def read_servers() -> Servers:
         return {}
     import msgspec
 
-    text = read_decoded(path, _MAX_MEGABYTES).text
     try:
-        stored = json.loads(text)
+        stored = json.loads(read_bytes(path, _MAX_MEGABYTES))
         if stored.get("version", _VERSION) > _VERSION:
             raise CaesuraError(f"{path} was saved by a newer Caesura; update Caesura.")
         servers = msgspec.convert(stored.get("servers"), list[ToolServer])

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 from gui.state.app import AppState
 from gui.views.composer.composer import Composer
 from gui.views.composer.notices import NoticeList
+from gui.views.composer.waiting_call import WaitingCallPlace
 from gui.views.menus.launchers import Launchers
 from gui.views.models.card import ModelCard
 from gui.views.widgets import STRETCH, Deferred, app_logo, centered, column, frame, label
@@ -26,6 +27,8 @@ class ChatPage(QWidget):
         self._transcript = Deferred(self._make_transcript)
         self._welcome = _make_welcome()
         self._model_card = ModelCard(state, open_manager=dialogs.models, ask_for_token=dialogs.hub_token)
+        self._waiting_call = WaitingCallPlace(state)
+        self._waiting_call.focus_given_up.connect(self.setFocus)
         self.composer = Composer(state)
         self._column = self._make_layout()
         self.setLayout(self._column)
@@ -34,6 +37,7 @@ class ChatPage(QWidget):
         state.chats.opened.connect(self._refresh)
         state.chats.branch_changed.connect(self._refresh)
         self._model_card.refresh()
+        self._waiting_call.refresh()
         self._refresh()
 
     def open_find_bar(self) -> None:
@@ -49,7 +53,8 @@ class ChatPage(QWidget):
         return find_bar
 
     def _make_layout(self) -> QBoxLayout:
-        lower_part = frame(column(self._model_card, NoticeList(self._state.notices), self.composer))
+        notices = NoticeList(self._state.notices)
+        lower_part = frame(column(self._waiting_call, self._model_card, notices, self.composer))
         layout = column(
             self._transcript,
             self._welcome,

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMenu
 
 from backend.tools.status import Phase
 from gui.state.app import AppState
+from gui.theme import theme
 from gui.views.widgets import (
     Button,
     add_action,
@@ -35,7 +36,7 @@ class ToolsButton(Button):
         names = state.tools.switched_on(state.chats.current)
         has_failure = any(state.running_servers.status_of(name).problem for name in names)
         caption = ", ".join(names) if len(names) < 2 else f"{len(names)} servers"
-        self.setText(literal(elided(self, caption, _WIDEST_CAPTION)))
+        self.setText(f" {literal(elided(self, caption, _WIDEST_CAPTION))}" if names else "")
         self.set_icon("alert-outline" if has_failure else "wrench-outline")
         styled(self, "link" if names else "flat")
         description = f"Tools of {', '.join(names)}" if names else "Tools"
@@ -48,7 +49,7 @@ class ToolsButton(Button):
         self._add_switches(menu)
         menu.addSeparator()
         add_action(menu, "Tool servers…", self._state.tool_servers.manager_asked.emit)
-        show_menu(menu, self)
+        show_menu(menu, self, above=True)
 
     def _add_switches(self, menu: QMenu) -> None:
         from gui.state.tools.labels import describe_action, describe_status  # not needed at launch
@@ -67,4 +68,5 @@ class ToolsButton(Button):
             action = add_action(menu, caption, partial(state.tools.switch, chat, server.name, not is_on))
             action.setCheckable(True)
             action.setChecked(is_on)
+            action.setIcon(theme().icon("checkbox-marked" if is_on else "checkbox-blank-outline"))
             action.setToolTip(plain_tooltip(describe_action(server)))

@@ -25,7 +25,7 @@ from gui.views.widgets import (
     typed_text,
 )
 from gui.views.widgets.bounded_box import BoundedTextBox
-from gui.views.widgets.text_box import TextBox
+from gui.views.widgets.readout import Readout
 
 _EXAMPLE = '{"mcpServers": {\n  "time": {"command": "uvx", "args": ["mcp-server-time"]}\n}}'
 _CAUTION = "A server's program can do all that you can on this computer, so add only those that you trust."
@@ -34,14 +34,14 @@ _CAUTION = "A server's program can do all that you can on this computer, so add 
 class _SavingDialog(Dialog):
     """A subclass supplies `_servers`, and calls `_show_preview` after each edit."""
 
-    def __init__(self, servers: ServerList, parent: QWidget, title: str, caption: str) -> None:
+    def __init__(
+        self, servers: ServerList, parent: QWidget, title: str, caption: str, preview_lines: int
+    ) -> None:
         super().__init__(parent, title, width=560)
         self._list = servers
         self._closed = threading.Event()
         self.finished.connect(self._closed.set)
-        self._preview = TextBox(readOnly=True, tabChangesFocus=True)
-        self._preview.setAccessibleName("What will be run")
-        self._preview.use_monospaced_font()
+        self._preview = Readout("What will be run", least_lines=preview_lines, most_lines=preview_lines)
         self._error = error_label()
         self._go = self.default_button(caption, self._save)
 
@@ -79,7 +79,7 @@ class _SavingDialog(Dialog):
 
 class PasteDialog(_SavingDialog):
     def __init__(self, servers: ServerList, parent: QWidget) -> None:
-        super().__init__(servers, parent, "Paste tool servers", "Add")
+        super().__init__(servers, parent, "Paste tool servers", "Add", preview_lines=9)
         self._box = BoundedTextBox(placeholderText=_EXAMPLE, tabChangesFocus=True)
         self._box.use_monospaced_font()
         self._preview.setPlaceholderText("What each server will run shows here.")
@@ -107,7 +107,7 @@ class PasteDialog(_SavingDialog):
 class ServerForm(_SavingDialog):
     def __init__(self, servers: ServerList, parent: QWidget, edited: ToolServer | None = None) -> None:
         title = "Edit a tool server" if edited else "Add a tool server"
-        super().__init__(servers, parent, title, "Save" if edited else "Add")
+        super().__init__(servers, parent, title, "Save" if edited else "Add", preview_lines=4)
         self._edited = edited
         form = form_of(edited) if edited else Form()
         self._is_command = form.is_command
@@ -139,6 +139,7 @@ class ServerForm(_SavingDialog):
         self._kinds.setAccessibleName("Kind of server")
         self._seconds.setFixedWidth(130)
         name_and_time = row(_labelled(self._name, "Name"), _labelled(self._seconds, "Seconds for a call"))
+        name_and_time.setStretch(0, 1)
         self._command_fields = frame(
             column(
                 _labelled(self._command, "Command line", "It runs without a shell"),
@@ -154,7 +155,6 @@ class ServerForm(_SavingDialog):
             )
         )
         self._preview.setPlaceholderText(_CAUTION)
-        fit_to_lines(self._preview, least=2, most=4, padding=24)
         fields = column(self._kinds, name_and_time, self._command_fields, self._address_fields)
         last_row = self.cancel_row(self._go, self._enabled, label("Enabled"))
         self.fill(column(fields, STRETCH, self._preview, self._error), last_row)

@@ -8,9 +8,8 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from backend import FinishReason, Message
 from backend.chat.parts import TextPart, ToolCall, ToolResult
-from backend.tools.calls import from_first_tool_part
+from backend.tools.calls import from_first_tool_part, open_calls
 from gui.state.app import AppState
-from gui.views.transcript.approval_card import ApprovalCard
 from gui.views.transcript.markdown_view import MarkdownView
 from gui.views.transcript.tool_parts import CallFold, ResultFold, running_line
 from gui.views.widgets import column, discard, has_focus_within
@@ -20,7 +19,7 @@ class _Row(NamedTuple):
     """All that a row's widget is made from. It is made again only when this changes."""
 
     part: ToolCall | ToolResult | None  # None for text, which grows in its view
-    is_pending: bool = False  # a call that waits, or the stand-in for the result of one that runs
+    is_running: bool = False  # the result is only a stand-in so far
 
 
 class LaterParts(QFrame):
@@ -44,32 +43,25 @@ class LaterParts(QFrame):
         state = self._state
         active = state.replies.active
         is_streaming = active is not None and active.message is self._message
-        waiting = state.approvals.waiting_in(state.chats.current)
         running = state.call_runner.running
-        pending = [waiting.call] if waiting and waiting.reply is self._message else []
         stand_in = running.results.parts[-1] if running else None
 
         parts = from_first_tool_part(self._message)
         for place, part in enumerate(parts):
-            if isinstance(part, TextPart):
-                wanted = _Row(None)
-            else:
-                wanted = _Row(part, part is stand_in or any(part is call for call in pending))
+            wanted = _Row(None) if isinstance(part, TextPart) else _Row(part, is_running=part is stand_in)
             widget = self._widget_at(place, wanted)
             if isinstance(widget, MarkdownView) and isinstance(part, TextPart):
                 widget.show_markdown(part.text, is_streaming)
-            elif isinstance(widget, ApprovalCard) and waiting:
-                widget.show_call(waiting)
             elif isinstance(widget, CallFold) and isinstance(part, ToolCall):
                 is_settled = is_streaming or part.id in answered_ids
-                widget.show_remark("" if is_settled else self._why_no_result(part, is_next=bool(pending)))
+                widget.show_remark("" if is_settled else self._why_no_result(part))
         while len(self._rows) > len(parts):
             self._drop(self._rows.pop()[1])
 
-    def _why_no_result(self, call: ToolCall, is_next: bool) -> str:
+    def _why_no_result(self, call: ToolCall) -> str:
         message = self._message
-        running = self._state.call_runner.running
-        if is_next or (running and running.results.parent_id == message.id):
+        still_open = open_calls(self._state.chats.current)
+        if still_open and still_open.reply is message:
             return "Waiting"
         ending = message.ending
         was_cut = ending is not None and ending.reason not in (
@@ -91,9 +83,9 @@ class LaterParts(QFrame):
     def _make(self, row: _Row) -> QWidget:
         match row.part:
             case ToolCall():
-                return ApprovalCard(self._state, row.part) if row.is_pending else CallFold(row.part)
+                return CallFold(row.part)
             case ToolResult():
-                return running_line(row.part) if row.is_pending else ResultFold(row.part)
+                return running_line(row.part) if row.is_running else ResultFold(row.part)
         text = MarkdownView("Reply")
         text.drawn.connect(self.text_drawn)
         return text

@@ -8,21 +8,11 @@ from backend.chat.chat import one_line
 from backend.chat.parts import ToolCall, ToolResult
 from backend.tools.calls import shown_arguments, unmasked
 from backend.tools.results import is_cut
-from gui.views.widgets import Deferred, Fold, fit_to_lines, label, literal, show_text
-from gui.views.widgets.text_box import TextBox
+from gui.views.widgets import Deferred, Fold, label, literal, show_text
+from gui.views.widgets.readout import Readout
 
 _LONGEST_NAME = 32  # characters, in a heading
 _SUMMARY_CHARACTERS = 300
-_MOST_LINES = 12
-
-
-def plain_box(name: str, text: str, most_lines: int = _MOST_LINES) -> TextBox:
-    box = TextBox(readOnly=True, tabChangesFocus=True)
-    box.setAccessibleName(name)
-    box.use_monospaced_font()
-    box.setPlainText(text)
-    fit_to_lines(box, least=1, most=most_lines, padding=24)
-    return box
 
 
 def _in_heading(tool_name: str) -> str:
@@ -45,14 +35,14 @@ class _PartFold(Fold):
 
 class CallFold(_PartFold):
     def __init__(self, call: ToolCall) -> None:
-        content = Deferred(lambda: plain_box("Arguments", shown_arguments(call, indent=2)))
+        content = Deferred(lambda: Readout("Arguments", shown_arguments(call, indent=2)))
         super().__init__(f"Call to {_in_heading(call.name)}", content, shown_arguments(call))
 
 
 class ResultFold(_PartFold):
     def __init__(self, result: ToolResult) -> None:
         kind = "No result from" if result.is_error else "Result of"
-        content = Deferred(partial(plain_box, "Result", result.text))
+        content = Deferred(partial(Readout, "Result", result.text))
         super().__init__(f"{kind} {_in_heading(result.name)}", content, result.text or "Empty")
         self.show_remark("Cut short" if is_cut(result.text) else "")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -31,11 +31,12 @@ def one_time_menu(parent: QWidget) -> QMenu:
     return menu
 
 
-def show_menu(menu: QMenu, under: QWidget) -> None:
-    menu.popup(under.mapToGlobal(under.rect().bottomLeft()))
+def show_menu(menu: QMenu, button: QWidget, *, above: bool = False) -> None:
+    corner = QPoint(0, -menu.sizeHint().height()) if above else button.rect().bottomLeft()
+    menu.popup(button.mapToGlobal(corner))
     # An open menu takes the pointer's events. The button would never hear that it has left, and stay lit.
-    under.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False)
-    under.update()
+    button.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False)
+    button.update()
 
 
 def literal(text: str) -> str:

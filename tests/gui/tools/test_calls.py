@@ -5,7 +5,8 @@ import sys
 from dataclasses import replace
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication, QMenu
 
 from backend import Chat, Finished, FinishReason
@@ -14,26 +15,16 @@ from backend.tools.server import ToolServer
 from backend.tools.servers_file import read_servers, save_servers, set_allowed
 from backend.transcripts.writing import save
 from gui.state.replies import approvals
-from tests.support.scripted import Pause, ScriptedEngine, ScriptedModel
+from tests.support.calling import CALLERS
+from tests.support.scripted import Pause
 from tests.support.tool_servers import Trial
 from tests.support.window import stored_chats
 
 
-class CallingEngine(ScriptedEngine):
-    """Tokens that a call's grammar forces are read without being asked for, so its script passes them too."""
-
-    def extend(self, tokens):
-        if self._prompt_length is not None and len(self.tokens) >= self._prompt_length:
-            for _ in tokens[1:]:
-                self._next_step()
-        return super().extend(tokens)
-
-
 @pytest.fixture
-def scripted(with_model):
-    return lambda *scripts, **options: with_model(
-        ScriptedModel(*scripts, engine_class=CallingEngine, **options)
-    )
+def calling(with_model):
+    """The app with a scripted model whose template knows tools."""
+    return lambda *scripts, **options: with_model(CALLERS["qwen2.5"].model(*scripts, **options))
 
 
 def call(name, **arguments):
@@ -50,6 +41,17 @@ def switch(app, name):
     (menu,) = [menu for menu in app.window.findChildren(QMenu) if menu.isVisible()]
     next(action for action in menu.actions() if action.text().split(" · ")[0] == name).trigger()
     menu.close()
+
+
+def end_double_click(button):
+    """As when its first half went to a button that stood in the same place."""
+    left = Qt.MouseButton.LeftButton
+    middle = QPointF(button.rect().center())
+    for kind in (QEvent.Type.MouseButtonDblClick, QEvent.Type.MouseButtonRelease):
+        event = QMouseEvent(
+            kind, middle, button.mapToGlobal(middle), left, left, Qt.KeyboardModifier.NoModifier
+        )
+        QApplication.sendEvent(button, event)
 
 
 def results(app):
@@ -73,13 +75,13 @@ def trial(tmp_path):
 
 
 @pytest.fixture
-def asked(scripted, trial):
+def asked(calling, trial):
     """The app after a message has been sent in a chat that has the trial server on."""
 
     def start(*scripts, always=(), **options):
         for tool in always:
             set_allowed(trial.server, tool, True)
-        app = scripted(*scripts, **options)
+        app = calling(*scripts, **options)
         switch(app, "trial")
         app.type("Message", "Go")
         return app
@@ -130,6 +132,8 @@ def test_each_call_is_decided_on_its_own_and_no_stray_key_decides(asked, trial):
     app.see("Run fail?")
     app.menu("Deny the waiting call")
     app.see("Run echo?")  # "once" meant once
+    end_double_click(app.find("Allow once"))
+    assert not app.state.call_runner.running
     app.press("Allow once", Qt.Key.Key_Space)
     see_reply(app, "Done.")
 
@@ -221,13 +225,16 @@ def test_sending_retrying_and_switching_chat_pass_a_waiting_call_over(asked, tri
 
 def test_a_call_that_is_cut_short_is_not_run(asked, trial):
     pause = Pause()
-    app = asked([call("echo", text="a")[:-20], pause, "rest"], always=["echo"])
+    app = asked([call("echo", text="a" * 20)[:-20], pause, "aaaa"], 'a"}}\n</tool_call>', always=["echo"])
     app.until(pause.reached.is_set)
     app.see("Writing a tool call…")
     app.click("Stop")
     pause.set()
     app.see("Cut short, not run")
     assert not app.all("Allow once")
+
+    app.click("Continue")
+    app.see("Run echo?")
     assert trial.calls == []
 
 
@@ -255,12 +262,14 @@ def test_stop_ends_a_running_call_and_those_after_it(asked, trial):
     assert app.draft() == "Hurry"
 
 
-@pytest.mark.parametrize("ending", ["quit", "delete the chat"])
+@pytest.mark.parametrize("ending", ["quit", "delete the chat", "switch off"])
 def test_a_running_call_is_not_offered_again(asked, scripted, trial, ending):
     app = asked(call("hang"), always=["hang"])
     app.until(lambda: trial.calls)
     if ending == "quit":
         app = scripted("Done.")
+    elif ending == "switch off":
+        switch(app, "trial")
     else:
         app.menu("Delete chat")
         app.click("Undo")
@@ -280,6 +289,26 @@ def test_a_result_does_not_go_by_itself_to_a_model_that_was_loaded_meanwhile(ask
     trial.release()
     app.find("Get a reply")
     assert results(app) == ["Waited."]
+
+
+def test_a_deleted_result_does_not_make_its_call_run_again(asked, trial):
+    app = asked(calls(call("fail"), call("echo", text="a")), "Done.", always=["echo"])
+    app.click("Deny")
+    see_reply(app, "Done.")
+    for _ in range(2):
+        app.pick("More", "Delete message")
+    app.see("Run fail?")
+    app.click("Deny")
+    app.see("Run echo?")
+    assert trial.calls == ["echo"]
+
+
+def test_the_card_fits_a_small_window(asked):
+    app = asked(call("echo", lines=list(range(30))))
+    app.window.resize(900, 600)
+    for name in ("Arguments", "Allow once", "Deny", "Send", "Tools", "Add a keyword", "Reduce repetition"):
+        widget = app.find(name)
+        app.until(lambda widget=widget: widget.visibleRegion().boundingRect().size() == widget.size())
 
 
 def test_a_huge_result_is_cut_to_fit_the_context(asked):

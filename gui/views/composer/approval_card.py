@@ -9,11 +9,11 @@ from backend.chat.parts import ToolCall
 from backend.tools.calls import shown_arguments, unmasked
 from gui.state.app import AppState
 from gui.state.replies.approvals import MOST_UNASKED_CALLS, Obstacle, WaitingCall
-from gui.views.transcript.tool_parts import plain_box
 from gui.views.widgets import STRETCH, Button, column, label, row, styled
+from gui.views.widgets.readout import Readout
 
 _LONGEST_NAME = 200
-_MOST_LINES = 8  # so that the buttons fit a low window
+_MOST_LINES = 6  # so that a low window still shows some of the chat
 
 
 class _DecisionButton(Button):
@@ -26,6 +26,7 @@ class ApprovalCard(QFrame):
     def __init__(self, state: AppState, call: ToolCall) -> None:
         super().__init__()
         styled(self, "card")
+        self.call = call
         self._state = state
         self.setAccessibleName("Tool call that waits for you")
         approvals = state.approvals
@@ -36,7 +37,7 @@ class ApprovalCard(QFrame):
         self._always.setToolTip("This tool then runs without asking, in every chat that has it")
         self._start = Button("Start the tools", lambda: state.tools.start_for(state.chats.current))
         self._deny = _DecisionButton("Deny", approvals.deny)
-        arguments = plain_box("Arguments", shown_arguments(call, indent=2), _MOST_LINES)
+        arguments = Readout("Arguments", shown_arguments(call, indent=2), most_lines=_MOST_LINES)
         # Start is far from Allow once, which would otherwise appear under the pointer.
         buttons = row(self._once, self._always, self._deny, STRETCH, self._start)
         self.setLayout(column(column(self._heading, self._note, spacing=2), arguments, buttons, margins=12))
