@@ -18,7 +18,8 @@ from backend.errors import CaesuraError, brief
 
 _SECONDS_TO_SEND_THE_REST = 0.5  # at the stop; a client that has not read it by then is cut off
 # Clients reuse a connection for a few seconds. If the server dropped it as early, a request could be lost.
-_IDLE_CONNECTION_SECONDS = 75
+# uvicorn also keeps a connection that was reset in memory for this long.
+_IDLE_CONNECTION_SECONDS = 20
 
 
 class Server:
