@@ -3,11 +3,13 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from backend.chat.parts import ToolCall, ToolResult
 from backend.generation.request import Turn
 
 NO_RESULT = "The tool was not run."
+MAX_DEPTH = 100  # levels of a schema, or of a call's arguments
 
 
 def alternating_turns(turns: Sequence[Turn], as_text: Callable[[str], str]) -> list[Turn]:
@@ -42,9 +44,22 @@ def paragraphs(*texts: str) -> str:
 
 def has_whole_arguments(call: ToolCall) -> bool:
     try:
-        return isinstance(json.loads(call.arguments), dict)
+        arguments = json.loads(call.arguments)
     except (ValueError, RecursionError):
         return False
+    return isinstance(arguments, dict) and not is_too_deep(arguments)
+
+
+def is_too_deep(data: object) -> bool:
+    """Templates and grammars go through JSON by recursion."""
+    level = [data]
+    for _ in range(MAX_DEPTH):
+        objects = [item.values() for item in level if isinstance(item, dict)]
+        arrays = [item for item in level if isinstance(item, list)]
+        level = list(chain(*objects, *arrays))
+        if not level:
+            return False
+    return True
 
 
 def _as_one(run: list[Turn]) -> Turn:

@@ -85,12 +85,17 @@ class CallConstraint:
         return LLMatcher.validate_grammar(LLMatcher.grammar_from_lark(grammar), self._tokenizer)
 
     def _compile(self, tools: tuple[Tool, ...], parallel: bool) -> LLMatcher:
-        from llguidance import LLMatcher
+        from llguidance import LLMatcher, LLParserLimits
 
         writer = LarkWriter(self._format, self._tokens)
         each_tool = [writer.call(tool.name, self.schema_of(tool), tool.strict) for tool in tools]
         grammar = LLMatcher.grammar_from_lark(writer.text(writer.calls(each_tool, parallel)))
-        matcher = LLMatcher(self._tokenizer, grammar, log_level=0)
+        for_one = LLParserLimits()  # which each tool has been found to keep within
+        limits = LLParserLimits(
+            initial_lexer_fuel=for_one.initial_lexer_fuel * (len(tools) + 1),
+            max_grammar_size=for_one.max_grammar_size * (len(tools) + 1),
+        )
+        matcher = LLMatcher(self._tokenizer, grammar, log_level=0, limits=limits)
         check(matcher)
         return matcher
 

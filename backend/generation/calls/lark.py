@@ -3,27 +3,20 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import count
 
 from backend.errors import InvalidSettingError
 from backend.generation.calls.call_format import CallFormat, Pairs, as_json
 from backend.generation.calls.schemas import LENIENT, Schema, alternatives, is_string, part_of, required_of
+from backend.generation.calls.strings import STRING_FORMATS, string_through, string_without
 
 # No white space but what templates write, so that the next prompt can have the call as it is in the cache.
 _JSON_SPACING = {"whitespace_flexible": False, "item_separator": ", ?", "key_separator": ": ?"}
-_ANY_TEXT = "(?s:.*)"
 _FREE_KEY = r"/[A-Za-z_][A-Za-z0-9_.\-]*/"
 _MOST_TRACKED_KEYS = 64  # a rule's parameter has so many bits
 _PYTHON_WORDS = {"boolean": ['"True"', '"False"'], "null": ['"None"']}
 # llguidance applies these only to JSON, so they are lost on what is spelled in another way.
 _ONLY_IN_JSON = ("prefixItems", "patternProperties", "minProperties", "maxProperties")
-_DATE = "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
-_TIME = r"([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])"
-_STRING_FORMATS = {
-    "date": _DATE,
-    "time": _TIME,
-    "date-time": f"{_DATE}T{_TIME}",
-    "uuid": "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
-}
 
 
 def split_at(markers: Sequence[str] | Mapping[str, int], text: str) -> list[str]:
@@ -32,8 +25,40 @@ def split_at(markers: Sequence[str] | Mapping[str, int], text: str) -> list[str]
     return [piece for piece in (re.split(f"({pattern})", text) if markers else [text]) if piece]
 
 
+class _Rules:
+    """The lines of a grammar. Equal bodies get one name."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._names: dict[tuple[str, str, str], str] = {}
+        self._numbers = count()
+
+    def rule(self, body: str) -> str:
+        return self._named("r", body)
+
+    def terminal(self, body: str) -> str:
+        return self._named("T", body)
+
+    def lazy(self, terminal: str) -> str:
+        """It ends at its first match."""
+        return self._named("r", terminal, "[lazy]")
+
+    def new_name(self, letter: str = "r") -> str:
+        return f"{letter}{next(self._numbers)}"
+
+    def define(self, name: str, body: str, options: str = "") -> None:
+        self.lines.append(f"{name}{options}: {body}")
+
+    def _named(self, letter: str, body: str, options: str = "") -> str:
+        key = (letter, body, options)
+        if key not in self._names:
+            self._names[key] = self.new_name(letter)
+            self.define(self._names[key], body, options)
+        return self._names[key]
+
+
 class LarkWriter:
-    """Collects rules. Its methods give expressions, and `text` the grammar that starts with one.
+    """Its methods give expressions, and `text` the grammar that starts with one.
 
     `tokens` has the markers that can only be matched by their ids.
     """
@@ -42,16 +67,16 @@ class LarkWriter:
         self._format = call_format
         self._tokens = tokens
         self._is_strict = False
-        self._lines: list[str] = []
-        self._names: dict[str, str] = {}  # of rules and terminals, by what they stand for
+        self._rules = _Rules()
+        self._quoted_values: dict[str, str] = {}  # the names of their rules, by schema
 
     def text(self, start: str) -> str:
-        return "\n".join([f"start: {start}", *self._lines])
+        return "\n".join([f"start: {start}", *self._rules.lines])
 
     def calls(self, each_tool: Sequence[str], parallel: bool) -> str:
         """All that follows the opening, given the expressions of `call`."""
         call_format = self._format
-        call = self._rule(f"{self._fixed(call_format.before_name)} ({' | '.join(each_tool)})")
+        call = self._rules.rule(f"{self._fixed(call_format.before_name)} ({' | '.join(each_tool)})")
         more = ""
         if parallel and call_format.between is not None:
             more = f"({self._fixed(call_format.between)} {call})*"
@@ -73,7 +98,7 @@ class LarkWriter:
 
     def _json(self, schema: Schema) -> str:
         options = _JSON_SPACING if self._is_strict else _JSON_SPACING | LENIENT
-        return self._rule("%json " + json.dumps({**schema, "x-guidance": options}))
+        return self._rules.rule("%json " + json.dumps({**schema, "x-guidance": options}))
 
     def _pairs(self, pairs: Pairs, schema: Schema) -> str:
         """Keys come in any order, each once at most. Only an object that names none takes others."""
@@ -85,7 +110,7 @@ class LarkWriter:
 
         def pair(key: str, rules: object) -> str:
             value = self._value(pairs, part_of(schema, rules))
-            return self._rule(f"{before_key} {key} {self._fixed(pairs.after_key)} {value}")
+            return self._rules.rule(f"{before_key} {key} {self._fixed(pairs.after_key)} {value}")
 
         if not properties:
             any_pair = pair(_FREE_KEY, others) if others is not False else ""
@@ -97,7 +122,7 @@ class LarkWriter:
 
     def _in_any_order(self, items: list[str], required: int, between: str) -> str:
         """The first items are required. The rule's parameter has a bit for each that has been written."""
-        rest = self._new_name()
+        rest = self._rules.new_name()
         firsts = [] if required else ['""']
         laters = [f'"" %if is_ones([0:{required}])' if required else '""']
         for bit, item in enumerate(items[:_MOST_TRACKED_KEYS]):
@@ -106,7 +131,7 @@ class LarkWriter:
         for item in items[_MOST_TRACKED_KEYS:]:
             firsts.append(f"{item} {rest}::0x0")
             laters.append(f"{between} {item} {rest}::_")
-        self._define(rest, f"{rest}::_ : {' | '.join(laters)}")
+        self._rules.define(rest, " | ".join(laters), options="::_ ")
         return self._any_of(firsts)
 
     def _value(self, pairs: Pairs, schema: Schema) -> str:
@@ -125,12 +150,12 @@ class LarkWriter:
 
     def _quoted_value(self, pairs: Pairs, schema: Schema) -> str:
         """The rule has its name before its body, as a schema can refer to itself."""
-        meaning = f"quoted {self._is_strict} {json.dumps(schema)}"
-        if meaning not in self._names:
-            name = self._names[meaning] = self._new_name()
+        meaning = f"{self._is_strict} {json.dumps(schema)}"
+        if meaning not in self._quoted_values:
+            name = self._quoted_values[meaning] = self._rules.new_name()
             options = [self._quoted_kind(pairs, kind) for kind in self._alternatives(schema)]
-            self._define(name, f"{name}: {self._any_of(options)}")
-        return self._names[meaning]
+            self._rules.define(name, self._any_of(options))
+        return self._quoted_values[meaning]
 
     def _quoted_kind(self, pairs: Pairs, kind: Schema) -> str:
         if is_string(kind):
@@ -152,34 +177,16 @@ class LarkWriter:
         return f'"[" {items} "]"' if least else f'"[" ({items})? "]"'
 
     def _string(self, schema: Schema, end: str) -> str:
-        """A string without escapes, and its `end`.
-
-        As far as the end is text it is in the same terminal, since the lexer never gives characters back.
-        """
-        if "const" in schema:
-            body = as_json(schema["const"])
-        else:
-            without_end = f"~(/{_ANY_TEXT}/ {as_json(end.strip())} /{_ANY_TEXT}/)"
-            body = " & ".join([*(f"/{pattern}/" for pattern in self._patterns_of(schema)), without_end])
-
-        first, *rest = split_at(self._tokens, end)
-        if first in self._tokens:
-            return f"{self._terminal(body)} {self._fixed(end)}"
-        return f"{self._terminal(f'({body}) {as_json(first)}')} {self._fixed(''.join(rest))}"
-
-    def _patterns_of(self, schema: Schema) -> list[str]:
-        from llguidance import regex_to_lark
-
-        patterns = [f"(?s:.{{{schema.get('minLength', 0)},{schema.get('maxLength', '')}}})"]
-        if pattern := schema.get("pattern"):
-            before = "" if pattern.startswith("^") else _ANY_TEXT
-            after = "" if pattern.endswith("$") else _ANY_TEXT
-            patterns.append(before + regex_to_lark(pattern, "dw") + after)
-        if schema.get("format") in _STRING_FORMATS:
-            patterns.append(_STRING_FORMATS[schema["format"]])
-        elif "format" in schema:
+        """A string without escapes, and its `end`."""
+        if schema.get("format") not in (None, *STRING_FORMATS):
             self._cannot_hold(schema["format"])
-        return patterns
+        text_end, *rest = split_at(self._tokens, end)
+        if text_end in self._tokens:
+            return f"{self._rules.terminal(string_without(end, schema))} {self._fixed(end)}"
+
+        # The lexer never gives characters back, so the end is a part of the string's own terminal.
+        terminal = self._rules.terminal(string_through(text_end, schema))
+        return f"{self._rules.lazy(terminal)} {self._fixed(''.join(rest))}"
 
     def _alternatives(self, schema: Schema) -> list[Schema]:
         kinds = list(alternatives(schema))
@@ -206,31 +213,10 @@ class LarkWriter:
                 parts.append('" "?')
             else:
                 words = [as_json(word) if word else "" for word in piece.split(" ")]
-                parts.append(self._terminal(' " "? '.join(words)))
+                parts.append(self._rules.terminal(' " "? '.join(words)))
         return " ".join(parts) or '""'
 
     def _any_of(self, options: Sequence[str]) -> str:
         if not options:
             raise InvalidSettingError("No value fits a part of the schema; loosen it.")
-        return self._rule(" | ".join(options))
-
-    def _rule(self, body: str) -> str:
-        return self._named(f"rule {body}", body, is_terminal=False)
-
-    def _terminal(self, body: str) -> str:
-        return self._named(f"terminal {body}", body, is_terminal=True)
-
-    def _named(self, meaning: str, body: str, is_terminal: bool) -> str:
-        if meaning not in self._names:
-            name = self._new_name()
-            self._names[meaning] = name.upper() if is_terminal else name
-            self._define(name, f"{self._names[meaning]}: {body}")
-        return self._names[meaning]
-
-    def _new_name(self) -> str:
-        """It stands for the line that `_define` fills in."""
-        self._lines.append("")
-        return f"r{len(self._lines) - 1}"
-
-    def _define(self, name: str, line: str) -> None:
-        self._lines[int(name.removeprefix("r"))] = line
+        return self._rules.rule(" | ".join(options))

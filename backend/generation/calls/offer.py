@@ -20,7 +20,7 @@ from backend.generation.calls.lark import split_at
 from backend.generation.calls.prompting import as_plain_text
 from backend.generation.calls.reader import CallReader
 from backend.generation.request import Continuation, Request
-from backend.generation.turns import has_whole_arguments
+from backend.generation.turns import MAX_DEPTH, has_whole_arguments, is_too_deep
 from backend.generation.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -31,6 +31,11 @@ _USABLE_NAME = re.compile(r'[^"\\<>\x00-\x1f]+')
 
 def check_tools(request: Request) -> None:
     """Refuses an offer that makes no sense, whatever the model."""
+    for tool in request.tools:
+        if is_too_deep(tool.parameters):
+            raise InvalidSettingError(
+                f"The schema of {brief(tool.name)} has more than {MAX_DEPTH} levels; make it flatter."
+            )
     for name, uses in Counter(tool.name for tool in request.tools).items():
         if not _USABLE_NAME.fullmatch(name):
             raise InvalidSettingError(f'A tool cannot be called "{brief(name)}"; use letters, digits and _.')

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from backend.generation.calls.call_format import PYTHON_WORDS, CallFormat, Pairs, as_json
-from backend.generation.calls.schemas import Schema, is_meant_as_json, properties_of
+from backend.generation.calls.schemas import Schema, is_meant_as_json, part_of, properties_of
 
 _JSON = json.JSONDecoder()
 
@@ -37,7 +37,7 @@ class CallReader:
     def read(self) -> list[WrittenCall]:
         """At least one, though that may have got no further than the opening."""
         between = self._format.between
-        with suppress(_CutShortError):
+        with suppress(_CutShortError, RecursionError):
             self._expect(self._format.before_calls.lstrip() + self._format.before_name)
             self._read_call()
             while between is not None and self._skip(between + self._format.before_name):
@@ -71,11 +71,12 @@ class CallReader:
 
     def _pairs(self, pairs: Pairs, end: str, schema: Schema) -> str:
         properties = properties_of(schema)
+        others = part_of(schema, schema.get("additionalProperties"))
         members: dict[str, str] = {}
         while not self._skip(end):
             self._expect((pairs.between if members else "") + pairs.before_key)
             key = self._key(pairs, properties)
-            members[key] = self._value(pairs, properties.get(key, {}))
+            members[key] = self._value(pairs, properties.get(key, others))
         return "{" + ", ".join(f"{as_json(key)}: {value}" for key, value in members.items()) + "}"
 
     def _key(self, pairs: Pairs, known: Collection[str]) -> str:
@@ -114,7 +115,7 @@ class CallReader:
         start = self._position
         try:
             _, self._position = _JSON.raw_decode(self._text, start)
-        except (ValueError, RecursionError):
+        except ValueError:
             raise _CutShortError from None
         return self._text[start : self._position]
 

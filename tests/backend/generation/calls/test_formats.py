@@ -101,6 +101,7 @@ def test_no_history_breaks_a_template(caller):
         ("assistant", TextPart("Denied"), first, second),
         ("user", TextPart("Two")),
         ("assistant", ToolCall("cut", "find", '{"city": "Li'), ToolCall("nameless", "", "")),
+        ("assistant", ToolCall("deep", "find", '{"a":' * 400 + "1" + "}" * 400)),
         ("user", TextPart("Three")),
         ("assistant", TextPart("Imported"), first, ToolResult("same", "", "Rain"), TextPart("It rains")),
         ("tool", ToolResult("unknown", "clock", "Noon")),

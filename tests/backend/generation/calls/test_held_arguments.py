@@ -23,6 +23,8 @@ from tests.support.calling import (
     tool,
     written,
 )
+from tests.support.scripted import ScriptedModel
+from tests.support.tokenizers import sentencepiece_tokenizer
 
 SHORT = {"type": "string", "maxLength": 6}
 SMALL = {"type": "integer", "minimum": -3, "maximum": 40}
@@ -130,9 +132,47 @@ def test_values_of_every_kind_come_through_unchanged(caller):
 
 
 @each_caller(["qwen3.5", "gemma-4", "lfm2.5"])
+def test_keys_that_the_schema_does_not_name_have_its_type_for_others(caller):
+    offered = Tool("set", parameters=JsonSchema({"additionalProperties": STRING}))
+    model = caller.model(as_written(caller, "set", {"port": "80"}))
+    assert calls_of(written(model, tools=(offered,))) == [("set", {"port": "80"})]
+
+
+def test_a_sentencepiece_vocabulary_is_held_too():
+    model = ScriptedModel(tokenizer=sentencepiece_tokenizer(), engine_class=ErraticEngine)
+    for seed, offered in enumerate(VARIED):
+        message = written(model, {"seed": seed, "temperature": 1}, VARIED, tool_choice=offered)
+        [(_, arguments)] = calls_of(message)
+        jsonschema.validate(arguments, offered.parameters)
+
+
+@each_caller(["qwen3.5", "gemma-4", "lfm2.5"])
 def test_pairs_can_come_in_any_order(caller):
     arguments = {"days": [3], "city": "Oslo"}
     assert calls_of(written(caller.model(as_written(caller, "find", arguments)))) == [("find", arguments)]
+
+
+@each_caller(["qwen3.5", "seed-oss", "glm-4.7", "gemma-4"])
+@pytest.mark.parametrize("pattern", [{}, {"pattern": "[a-z]+"}])
+@pytest.mark.parametrize(
+    "lengths", [{"maxLength": 100_000}, {"minLength": 20, "maxLength": 1000}, {"minLength": 1}]
+)
+def test_bounded_strings_without_quotes(caller, pattern, lengths):
+    offered = tool("say", ["text"], strict=True, text=STRING | pattern | lengths)
+    arguments = {"text": "words and more words, and a line\n" + ("" if pattern else "</p>")}
+    model = caller.model(as_written(caller, "say", arguments))
+    assert calls_of(written(model, tools=(offered,))) == [("say", arguments)]
+
+
+@each_caller(["qwen3.5", "seed-oss", "glm-4.7", "gemma-4"])
+@pytest.mark.parametrize("rules", [{"minLength": 4}, {"pattern": "x"}, {"pattern": "x", "maxLength": 80}])
+def test_a_string_cannot_end_before_it_is_valid(caller, rules):
+    offered = tool("say", ["text"], text=STRING | rules)
+    script = as_written(caller, "say", {"text": "ab"}).removesuffix(caller.script(""))
+    ending = script.partition("ab")[2]
+    model = caller.model(f"{script}x{ending}", markers_are="text")
+    message = written(model, {"max_tokens": 200}, (offered,))
+    assert message.calls[0].arguments != '{"text": "ab"}'
 
 
 def test_a_json_string_can_hold_the_tag_that_closes_a_call():
@@ -177,6 +217,7 @@ def test_a_strict_schema_that_cannot_be_enforced_is_refused(template, rules, cau
     [
         ({"tools": (FIND, FIND)}, "Two tools are called find"),
         ({"tools": (Tool('a"b'),)}, "cannot be called"),
+        ({"tools": (tool("deep", value=json.loads('{"items":' * 400 + "{}" + "}" * 400)),)}, "100 levels"),
         ({"tools": (), "tool_choice": "required"}, "none is offered"),
         ({"tools": (FIND,), "tool_choice": FIND_ALL}, "find_all is not offered"),
     ],
