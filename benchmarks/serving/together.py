@@ -8,17 +8,16 @@ import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 
 from openai import OpenAI
 
-from backend import Model
 from backend.api.options import ServerOptions
 from backend.api.server import Server
 from backend.runtime.local_model import LocalModel
 from benchmarks.common import load, prose
 from benchmarks.replies import OPEN_CHAT
+from benchmarks.serving.common import OneModel
 
 PROMPTS = (
     *OPEN_CHAT,
@@ -28,14 +27,6 @@ PROMPTS = (
     "Plan a weekend in Lisbon.",
     "What are the rules of chess?",
 )
-
-
-@dataclass
-class OneModel:
-    model: Model
-
-    def load(self, name: str) -> Model:
-        raise AssertionError(f"No client asks for {name}")
 
 
 def parse_arguments() -> argparse.Namespace:
