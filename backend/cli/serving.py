@@ -70,7 +70,7 @@ def serve(
     port: Annotated[int, Option(help="0 takes any free one.")] = DEFAULT_PORT,
     host: Annotated[str, Option(help="The address to listen on. Any other needs a key.")] = LOOPBACK,
     api_key: Annotated[
-        str, Option(metavar="KEY", envvar="CAESURA_API_KEY", help="The key that clients must send.")
+        str, Option(metavar="KEY", envvar="CAESURA_SERVE_KEY", help="The key that clients must send.")
     ] = "",
     preset: Annotated[
         str | None, Option(metavar="NAME", help="A preset of the window, to apply to every request.")

@@ -42,7 +42,7 @@ def ask(url, key=""):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_it_serves_until_it_is_told_to_stop(stop):
     command = [sys.executable, "-c", WITH_A_STAND_IN, "serve", "--port", "0"]
-    environment = os.environ | {"CAESURA_API_KEY": "s3cret"}
+    environment = os.environ | {"CAESURA_SERVE_KEY": "s3cret"}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
             url = re.search(r"http://127.0.0.1:\d+/v1", process.stderr.readline())[0]
