@@ -19,7 +19,7 @@ class OpenCalls(NamedTuple):
 
 def text_before_tools(message: Message) -> str:
     """All of its text, if it has no call or result."""
-    texts = []
+    texts: list[str] = []
     for part in message.parts:
         if isinstance(part, ToolCall | ToolResult):
             return "".join(texts).rstrip()

@@ -41,7 +41,9 @@ class ToolServer:
 
     def __post_init__(self) -> None:
         if not (self.name.strip() and self.name.isprintable() and len(self.name) <= LONGEST_NAME):
-            raise InvalidSettingError(f"A tool server needs a name of 1 to {LONGEST_NAME} characters.")
+            raise InvalidSettingError(
+                f"A tool server needs a name of 1 to {LONGEST_NAME} visible characters."
+            )
         if bool(self.command) == bool(self.address):
             raise InvalidSettingError(f"“{self.name}” needs either a command or an address; give one.")
         if not 1 <= self.seconds <= MOST_SECONDS:
