@@ -1,4 +1,4 @@
-"""A JSON schema as a setting. Whether a model can be held to it is for `generation.steering.shape` to say."""
+"""A JSON schema as a setting. Whether a model can be held to it is for `generation.guidance` to say."""
 
 import json
 from collections.abc import Iterator, Mapping

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from backend.chat.events import Scored
 from backend.engines.protocol import Logits, Mask, Penalty
-from backend.generation.calls.rule import CallRule
+from backend.generation.call_rule import CallRule
 from backend.generation.choices import Choice
 from backend.generation.decoders import Decoder, HostDecoder
 from backend.generation.manuscript import Manuscript

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backend.engines.protocol import Penalty
-from backend.generation.calls.rule import CallRule
+from backend.generation.call_rule import CallRule
 from backend.generation.detokenizer import Detokenizer
 from backend.generation.masks import only_token_of
 from backend.generation.processor import ChatProcessor

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from backend.engines.protocol import Penalty
 from backend.errors import InvalidSettingError
-from backend.generation.calls.rule import CallRule
+from backend.generation.call_rule import CallRule
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.reasoning_rule import ReasoningRule

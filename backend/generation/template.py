@@ -54,9 +54,10 @@ class TemplateFormat:
             instructions = self.switches.with_flags_hidden(layout.instructions(tools, self._vocabulary))
             with_tools = paragraphs(own_part, instructions)
 
-            for arranged in self._arrangements(with_tools, layout.turns(turns, self._vocabulary)):
+            laid_out = layout.turns(turns, self._vocabulary)
+            for its_system, its_turns in self._arrangements(with_tools, laid_out):
                 try:
-                    return self._apply(*arranged, add_generation_prompt=True, **variables)
+                    return self._apply(its_system, its_turns, add_generation_prompt=True, **variables)
                 except Exception as error:  # a template is a program, and can raise anything
                     failures.append(error)
         raise CaesuraError(

@@ -13,7 +13,7 @@ from backend.engines.protocol import (
     needs_passing_marks,
 )
 from backend.generation.branch_points import BranchPoints
-from backend.generation.calls.rule import CallRule
+from backend.generation.call_rule import CallRule
 from backend.generation.choices import Choice
 from backend.generation.decoders import Decoder, DeviceDecoder, HostDecoder
 from backend.generation.drawing import Drawing

@@ -11,8 +11,8 @@ from backend.errors import CaesuraError, InvalidSettingError, brief
 from backend.generation.calls.call_format import CallFormat
 from backend.generation.calls.lark import LarkWriter, split_at
 from backend.generation.calls.schemas import Schema, arguments_schema, loosened
+from backend.generation.guidance import grammar_of, tokenizer_for
 from backend.generation.masks import mask_of
-from backend.generation.steering.shape import grammar_of, tokenizer_for
 from backend.generation.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
