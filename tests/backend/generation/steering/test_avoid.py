@@ -149,11 +149,12 @@ def test_a_rewind_late_in_a_reply_reads_little_again(can_crop):
 def test_a_real_model_says_it_another_way(smol, temperature):
     question = "What is the capital of France? Tell me about it."
     values = {"temperature": temperature, "seed": 1, "max_tokens": 30}
-    assert "capital of" in answer(smol, question, **values).text
+    # Which words a sampled reply has depends on the processor's rounding.
+    phrase = " ".join(answer(smol, question, **values).text.split()[1:3]).upper()
 
-    message = answer(smol, question, avoid=["CAPITAL OF"], **values)
-    assert "capital of" not in message.text.lower()
-    assert "France" in message.text
+    message = answer(smol, question, avoid=[phrase], **values)
+    assert phrase not in message.text.upper()
+    assert "France" in message.text or "Paris" in message.text
     assert message.ending.reason in ("length", "end_of_turn")
     assert message.ending.avoided
-    assert answer(smol, question, avoid=["CAPITAL OF"], **values).text == message.text
+    assert answer(smol, question, avoid=[phrase], **values).text == message.text
