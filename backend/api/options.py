@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -28,10 +29,15 @@ class ModelHost(Protocol):
     def model(self) -> Model | None:
         """The one that is loaded now. It is read from any thread, and must not block."""
 
-    def load(self, name: str) -> Model:
+    @property
+    def is_loading(self) -> bool:
+        """Whether its user has a model on the way, for which requests should wait."""
+
+    def load(self, name: str, unwanted: threading.Event) -> Model:
         """Makes a model on disk the loaded one, or raises `CaesuraError`.
 
-        It is called on a worker thread, while no other request runs.
+        It is called on a worker thread, while no other request runs. Once `unwanted` is set, it may raise
+        `CancelledError`.
         """
 
 

@@ -6,16 +6,23 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from backend.api.errors import ApiError, model_unloaded, no_model
 from backend.api.job import Job, as_api_error
 from backend.api.names import is_on_disk, not_on_disk
 from backend.api.options import ModelHost
-from backend.errors import CancelledError
+from backend.errors import CaesuraError, CancelledError, WayOut
 from backend.runtime.model import Model
 
 MAX_WAITING = 64  # replies, beside those that are being written
 _RETRY_SECONDS = 5
+_LOOK_SECONDS = 0.1  # between looks at a host that is loading a model
+
+
+class _Load(NamedTuple):
+    name: str
+    unwanted: threading.Event
 
 
 class JobQueue:
@@ -26,7 +33,8 @@ class JobQueue:
         self._waiting: deque[Job] = deque()
         self._running: set[Job] = set()
         self._threads: set[threading.Thread] = set()
-        self._is_loading = False
+        self._load_in_hand: _Load | None = None
+        self._next_look: asyncio.TimerHandle | None = None
         self._is_closed = False
 
     def loaded_model_for(self, job: Job) -> Model | None:
@@ -51,6 +59,9 @@ class JobQueue:
         for job in jobs:
             job.cancel()
         self._waiting = deque(job for job in self._waiting if job not in jobs)
+        load = self._load_in_hand
+        if load and not any(job.model_name == load.name for job in self._waiting):
+            load.unwanted.set()
         self._advance()
 
     def close(self) -> list[threading.Thread]:
@@ -62,15 +73,23 @@ class JobQueue:
         return list(self._threads)
 
     def _advance(self) -> None:
-        while self._waiting and not self._is_loading and self._can_start(self._waiting[0]):
+        while self._waiting and not self._load_in_hand and self._can_start(self._waiting[0]):
             job = self._waiting[0]
             if model := self.loaded_model_for(job):
                 self._start(self._waiting.popleft(), model)
+            elif self._host.is_loading:
+                self._look_again_soon()
+                return
             elif job.model_name is None:
                 self._waiting.popleft().fail(no_model())
             elif not self._running:
-                self._is_loading = True
-                self._on_a_thread(partial(self._load, job.model_name))
+                self._load_in_hand = _Load(job.model_name, threading.Event())
+                self._on_a_thread(partial(self._load, self._load_in_hand))
+
+    def _look_again_soon(self) -> None:
+        if self._next_look:
+            self._next_look.cancel()
+        self._next_look = asyncio.get_running_loop().call_later(_LOOK_SECONDS, self._advance)
 
     def _can_start(self, job: Job) -> bool:
         """A job for another model waits for all that are running, and those behind it wait with it."""
@@ -85,19 +104,24 @@ class JobQueue:
         job.run(model)
         return partial(self._running.remove, job)
 
-    def _load(self, name: str) -> Callable[[], None]:
+    def _load(self, load: _Load) -> Callable[[], None]:
+        name = load.name
         outcome: Model | ApiError
         try:
             # It may have been deleted, or be a remote model that the user has left since the request came.
-            outcome = self._host.load(name) if is_on_disk(name) else not_on_disk(name)
+            outcome = self._host.load(name, load.unwanted) if is_on_disk(name) else not_on_disk(name)
         except CancelledError:
             outcome = model_unloaded()
         except Exception as error:
-            outcome = as_api_error(error)
-        return partial(self._end_load, name, outcome)
+            may_pass = isinstance(error, CaesuraError) and error.way_out is WayOut.TRY_AGAIN
+            outcome = ApiError(503, str(error), code="model_busy") if may_pass else as_api_error(error)
+        return partial(self._end_load, load, outcome)
 
-    def _end_load(self, name: str, outcome: Model | ApiError) -> None:
-        self._is_loading = False
+    def _end_load(self, load: _Load, outcome: Model | ApiError) -> None:
+        name = load.name
+        self._load_in_hand = None
+        if load.unwanted.is_set():  # whoever has asked for it since gets a try of their own
+            return
         if isinstance(outcome, ApiError):
             for job in [job for job in self._waiting if job.model_name == name]:
                 self._waiting.remove(job)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -28,6 +29,8 @@ _TICK_SECONDS = 0.25
 class TerminalHost:
     """Keeps one model loaded. The device and int8 apply to all, and the draft model only to the first."""
 
+    is_loading = False  # once the server runs, only requests load models
+
     def __init__(self, options: Options) -> None:
         self.model: Model | None = None
         self._options = options
@@ -38,7 +41,7 @@ class TerminalHost:
         self._first_name = self.model.info.name
         return self.model
 
-    def load(self, name: str) -> Model:
+    def load(self, name: str, unwanted: threading.Event) -> Model:
         """Two models may not fit at once, so the old one goes first, and comes back if the new one fails."""
         previous_name = self._unload()
         try:

@@ -77,6 +77,12 @@ class CacheSlots:
             if nearest := self._nearest_guest(request):
                 self._restore(lane, nearest.saved)
 
+    def tokens_to_read(self, request: SlotRequest) -> int:
+        """Of a guest's prompt, if it were lent a cache now."""
+        with self._lock:
+            nearest = self._nearest_guest(request)
+        return len(request.prompt) - (_tokens_in_common(nearest, request) if nearest else 0)
+
     def keep(self, lane: StepSharer, request: SlotRequest) -> None:
         """The newest is kept whatever its size, as the engine's own cache is. It takes no new memory."""
         with self._lock:

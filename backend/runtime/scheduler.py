@@ -20,6 +20,7 @@ from backend.runtime.cache_slots import CacheSlots, SlotRequest
 from backend.runtime.waiting_line import Ticket, WaitingLine
 
 MOST_LANES = 8  # up to about here, a step's time is that of reading the weights
+_SHORT_PROMPT = 64  # tokens that no slot has
 _USUAL_REPLY = 2048  # tokens, for which a lane must find memory
 
 T = TypeVar("T")
@@ -64,6 +65,8 @@ class Scheduler:
         """
         ticket = Ticket(slot, cancelled)
         gets_lane = slot.is_guest and self._has_lanes
+        if gets_lane:
+            ticket.has_short_prompt = self._slots.tokens_to_read(slot) <= _SHORT_PROMPT
         with (self._for_lanes if gets_lane else self._for_engine).turn(ticket):
             if not cancelled.is_set():
                 yield from self._on_lane(ticket, work) if gets_lane else self._with_cache(slot, work)
@@ -137,8 +140,9 @@ class Scheduler:
 
 
 def _has_free_lane(bytes_per_token: float, first: Ticket, served: list[Ticket]) -> bool:
-    """Prompts are read one after the other. That is as quick as side by side, and the first ends sooner."""
-    if len(served) >= MOST_LANES or not all(ticket.has_read_prompt for ticket in served):
+    """Long prompts are read one after the other. The first then ends sooner, and the next may share it."""
+    is_one_being_read = not all(ticket.has_read_prompt for ticket in served)
+    if len(served) >= MOST_LANES or (is_one_being_read and not first.has_short_prompt):
         return False
     tokens_to_come = len(first.slot.prompt) + _USUAL_REPLY * (len(served) + 1)
     return bool(tokens_to_come * bytes_per_token < psutil.virtual_memory().available)

@@ -14,6 +14,7 @@ _TICK_SECONDS = 0.05  # how often a caller that waits looks whether it has been 
 class Ticket:
     slot: SlotRequest
     cancelled: threading.Event
+    has_short_prompt: bool = False
     has_read_prompt: bool = False
 
 

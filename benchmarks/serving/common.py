@@ -1,6 +1,7 @@
 """A server for a model that is loaded already, and a plain client."""
 
 import json
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,8 +19,9 @@ _PATIENCE = 600  # seconds
 @dataclass
 class OneModel:
     model: Model
+    is_loading: bool = False
 
-    def load(self, name: str) -> Model:
+    def load(self, name: str, unwanted: threading.Event) -> Model:
         raise CaesuraError("A benchmark keeps its model; name the loaded one.")
 
 

@@ -117,7 +117,7 @@ class AppState:
             worker, self.chats, self.model, self.replies, self.tools, self.preferences, self.notices
         )
 
-        host = WindowHost(worker, self.model, self.replies, self.notices)
+        host = WindowHost(worker, self.chats, self.model, self.replies, self.approvals, self.notices)
         self.serving = Serving(worker, host, self.presets, self.preferences, self.notices)
 
         self.closing = ClosingGuard(self.chats, self.edits, self._files, self.saver, self.notices)

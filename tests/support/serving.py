@@ -34,6 +34,7 @@ class Served:
 
     def __init__(self, model=None, **options):
         self.model = model
+        self.is_loading = False
         self.loads = []
         self.loader = None
         self.records = queue.Queue()
@@ -48,7 +49,7 @@ class Served:
     def __exit__(self, *_):
         assert self.server.stop(PATIENCE)
 
-    def load(self, name):
+    def load(self, name, unwanted):
         self.loads.append(name)
         self.model = self.loader(name)
         return self.model

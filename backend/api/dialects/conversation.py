@@ -71,11 +71,15 @@ class Conversation:
             if start.calls:
                 raise body.invalid(name, "It ends with a tool call; add the call's result.")
             continuation = Continuation(start.content, start.reasoning) if start.content else None
+        system = self._system
+        if not turns and system:  # templates need a message of the user
+            turns = [Turn("user", paragraphs(*system))]
+            system = []
         if not turns or not (turns[-1].content.strip() or turns[-1].results):
             raise body.invalid(name, "There is nothing to reply to; add a message of the user.")
 
-        if self._system:
-            settings = replace(settings, system_prompt=paragraphs(settings.system_prompt, *self._system))
+        if system:
+            settings = replace(settings, system_prompt=paragraphs(settings.system_prompt, *system))
         return Request(
             turns=tuple(turns),
             settings=settings,

@@ -12,6 +12,11 @@ from backend.errors import CaesuraError, brief
 from backend.files import well_formed
 
 _LONGEST_NAME = 100  # characters
+# Other servers' fields that ask for nothing at these values, and for something at any other.
+_NEUTRAL = {
+    **dict.fromkeys(("add_generation_prompt", "do_sample"), True),
+    **dict.fromkeys(("typical_p", "typical", "tfs", "tfs_z", "length_penalty", "num_beams"), 1),
+}
 
 
 class Fields:
@@ -81,9 +86,10 @@ class Fields:
                 raise self.unsupported(name, way_out)
 
     def refuse_unread(self, harmless: Collection[str]) -> None:
-        """A field that is false, zero or empty asks for nothing."""
+        """Most fields ask for nothing while they are false, zero or empty."""
         for name, value in self.values.items():
-            if value and name not in self._read and name not in harmless:
+            asks_for_something = value not in (None, _NEUTRAL[name]) if name in _NEUTRAL else bool(value)
+            if asks_for_something and name not in self._read and name not in harmless:
                 raise self.unsupported(name[:_LONGEST_NAME], "check its spelling, or leave it out")
 
     def _refusal(self, name: str, rest: str, code: str) -> ApiError:

@@ -30,8 +30,9 @@ class SettingsReader:
         for name in ("stops", "avoid"):
             keywords = body.get(name, _KEYWORDS)
             self.put(name, [keywords] if isinstance(keywords, str) else keywords, body, name)
-        if (seed := body.get("seed", int)) is not None:
+        if (seed := body.get("seed", int)) not in (None, -1):  # -1 is llama.cpp's "any"
             self.put("seed", seed % SEED_COUNT, body, "seed")  # OpenAI allows negative ones
+        self.put("repetition_penalty", body.get("repeat_penalty", float), body, "repeat_penalty")
         if (top_k := body.get("top_k", int)) is not None:
             self.put("top_k", 0 if top_k == -1 else top_k, body, "top_k")  # -1 is vLLM's "off"
         self.read_limit("max_tokens")
@@ -85,15 +86,21 @@ class SettingsReader:
             self.put("reasoning_effort", _EFFORTS.get(effort, effort), source, name)
 
     def _read_reasoning(self) -> None:
-        """As Anthropic, vLLM, OpenAI and Caesura ask for it. Where they disagree, the last wins."""
+        """As Anthropic, Ollama, vLLM, OpenAI and Caesura ask for it. Where they disagree, the last wins."""
         body = self._body
         thinking = body.inner("thinking")
         if kind := thinking.text("type"):
             self.put("reasoning", kind != "disabled", thinking, "type")
         self.put("thinking_budget", thinking.get("budget_tokens", int), thinking, "budget_tokens")
 
+        if body.has("think", str):
+            self.read_effort(body, "think")
+        else:
+            self.put("reasoning", body.get("think", bool), body, "think")
+
         variables = body.inner("chat_template_kwargs")
-        self.put("reasoning", variables.get("enable_thinking", bool), variables, "enable_thinking")
+        for switch in ("thinking", "enable_thinking"):
+            self.put("reasoning", variables.get(switch, bool), variables, switch)
         self.read_effort(variables, "reasoning_effort")
         variables.refuse_unread(harmless=())
 

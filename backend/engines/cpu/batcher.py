@@ -2,6 +2,9 @@
 
 Each reply runs on a thread of its own, and knows nothing of the others. After a step, its threads need a
 moment to draw their tokens, so the next step waits briefly for them. One that is late misses that step only.
+
+A step with a part of a prompt takes many times as long as one without. So a lane with more to read then
+gives way: to the other lanes for as long as that step took, and to the user's own for as long as it has work.
 """
 
 import threading
@@ -13,6 +16,7 @@ from backend.engines.cpu.runner import Segment
 from backend.engines.cpu.workspace import MOST_JOINING_TOKENS
 from backend.engines.protocol import Logits
 
+USERS_LANE = 0
 ROOM_FOR_JOINERS = 32  # the tokens that a step can have beyond a whole step of a prompt
 
 # A step waits for the lanes of the last one for this share of that one's time, within these seconds.
@@ -41,6 +45,7 @@ class Batcher:
         self._in_step: list[_Order] = []
         self._expected: set[int] = set()  # the lanes of the last step that have not come back yet
         self._deadline = 0.0  # for those
+        self._resting_until: dict[int, float] = {}  # for each lane whose last step read a prompt
 
     def read(self, lane: int, segment: Segment) -> Logits:
         """Returns when the segment has been through a step, on this thread or another."""
@@ -48,7 +53,7 @@ class Batcher:
         with self._changed:
             try:
                 self._waiting.append(order)
-                self.leave(lane)
+                self._expect_no_longer(lane)
                 while not order.is_done:
                     self._step_or_wait(order)
             finally:
@@ -60,9 +65,13 @@ class Batcher:
     def leave(self, lane: int) -> None:
         """No step waits for this lane any more."""
         with self._changed:
-            self._expected.discard(lane)
-            if not self._expected:
-                self._changed.notify_all()
+            self._resting_until.pop(lane, None)
+            self._expect_no_longer(lane)
+
+    def _expect_no_longer(self, lane: int) -> None:
+        self._expected.discard(lane)
+        if not self._expected:
+            self._changed.notify_all()
 
     def _step_or_wait(self, order: _Order) -> None:
         """The oldest lane's thread runs every step. OpenMP keeps a pool for each thread that calls it, and
@@ -77,7 +86,8 @@ class Batcher:
             self._step()
 
     def _step(self) -> None:
-        orders = _next_step(self._waiting, self._most_tokens)
+        urgent = [order for order in self._waiting if not self._gives_way(order)]
+        orders = _next_step(urgent or self._waiting, self._most_tokens)
         self._waiting = [order for order in self._waiting if order not in orders]
         self._in_step = orders
         self._expected = {order.lane for order in orders}
@@ -96,7 +106,16 @@ class Batcher:
             self._in_step = []
             for order in orders:
                 order.is_done = True
+                self._resting_until.pop(order.lane, None)
+            if not _can_join(orders[0].segment) and orders[0].lane != USERS_LANE:
+                self._resting_until[orders[0].lane] = ended + (ended - started)
             self._changed.notify_all()
+
+    def _gives_way(self, order: _Order) -> bool:
+        if _can_join(order.segment) or order.lane not in self._resting_until:
+            return False
+        is_user_waiting = any(waiting.lane == USERS_LANE for waiting in self._waiting)
+        return is_user_waiting or perf_counter() < self._resting_until[order.lane]
 
     def _withdraw(self, order: _Order) -> None:
         """After Ctrl+C, a caller must not go on and free a cache to which the kernels still write."""

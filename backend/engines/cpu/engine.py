@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from backend.architectures.architecture import Architecture
-from backend.engines.cpu.batcher import ROOM_FOR_JOINERS, Batcher
+from backend.engines.cpu.batcher import ROOM_FOR_JOINERS, USERS_LANE, Batcher
 from backend.engines.cpu.cache import CpuCache
 from backend.engines.cpu.kernels.ranking import best_tokens
 from backend.engines.cpu.network import Network
@@ -30,7 +30,7 @@ class CpuEngine(CpuCache):
         self.prompt_step = prompt_step
         self._network = Network(architecture, weights, most_tokens, threads)
         self._batcher = Batcher(self._network.run_step, most_tokens)
-        self._lane_numbers = count()
+        self._lane_numbers = count(USERS_LANE)
         self._start_lane()
 
     @property

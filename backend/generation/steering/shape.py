@@ -1,6 +1,5 @@
 """Holds an answer to a JSON schema, through llguidance."""
 
-
 from backend.chat.json_schema import JsonSchema
 from backend.engines.protocol import Penalty
 from backend.errors import CaesuraError, brief

@@ -55,6 +55,7 @@ class ModelState(QObject):
 
         self.info: ModelInfo | None = None  # set whenever a model can answer, also while another downloads
         self._last_loaded: Choice | None = None  # the model to go back to
+        self._programs_choice: Choice | None = None  # the latest of a client, until the user chooses
         self._device_at_load = AUTOMATIC.name  # what `device` was when the model in use was loaded
 
         # The latest switch.
@@ -98,14 +99,21 @@ class ModelState(QObject):
         if self._last_loaded:
             self._begin_switch(self._last_loaded, may_download=False)
 
-    def choose(self, choice: Choice, may_download: bool = True) -> None:
-        self.failure = None
-        self._refused_by_device = None
-        self._notices.dismiss(_DEVICE_TOPIC)
+    def choose(self, choice: Choice) -> None:
+        self._programs_choice = None
+        self._forget_failures()
         if self._is_loaded(choice) and not self._reloading_may_move_it():
             self.cancel()  # any other model that is on its way is no longer wanted
+            if self.info and self._last_loaded:  # a program may have had it loaded
+                self._remember(self._last_loaded)
         else:
-            self._begin_switch(choice, may_download)
+            self._begin_switch(choice, may_download=True)
+
+    def load_for_program(self, choice: Choice) -> None:
+        """For a client of the server. It does not become the model that the next launch loads."""
+        self._programs_choice = choice
+        self._forget_failures()
+        self._begin_switch(choice, may_download=False)
 
     def choose_device(self, device: str) -> None:
         """Moves the model that is loaded, is being read, or did not load on the last device."""
@@ -168,6 +176,11 @@ class ModelState(QObject):
     def dismiss_failure(self) -> None:
         self.failure = None
         self.changed.emit()
+
+    def _forget_failures(self) -> None:
+        self.failure = None
+        self._refused_by_device = None
+        self._notices.dismiss(_DEVICE_TOPIC)
 
     def _is_loaded(self, choice: Choice) -> bool:
         if self.info is None:
@@ -248,6 +261,8 @@ class ModelState(QObject):
 
     def _remember(self, loaded: Choice) -> None:
         self._last_loaded = loaded
+        if loaded == self._programs_choice:
+            return
         others = [name for name in self.recent if name != loaded.name]
         recent = [loaded.name, *others]
         self._preferences.set(_RECENT_KEY, recent[:_MOST_RECENT_MODELS])

@@ -1,20 +1,28 @@
 """Lends the window's model to the server, and loads the one that a request names."""
 
-from concurrent.futures import Future
+import threading
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt
 
 from backend import CaesuraError, CancelledError, Model
+from backend.errors import WayOut
+from gui.state.chats.chats import Chats
 from gui.state.models.choice import Choice
 from gui.state.models.labels import short_name
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
+from gui.state.replies.approvals import Approvals
 from gui.state.replies.replies import Replies
 from gui.worker import Worker
 
 _TOPIC = "a program's model"
+_TICK_SECONDS = 0.1
+_CALL_WAITS = (
+    "Caesura keeps its model while a tool call waits in the window; decide on that call, then try again."
+)
 
 
 @dataclass
@@ -22,16 +30,26 @@ class _Wish:
     """A request's wish for another model."""
 
     name: str
+    unwanted: threading.Event  # its clients have hung up
     outcome: Future[Model] = field(default_factory=Future)
     has_begun: bool = False
-    before: Choice | None = None  # the model that had to make way
 
 
 class WindowHost(QObject):
     """A `ModelHost`. The user comes first: a wish waits for their reply and their own choice of model."""
 
-    def __init__(self, worker: Worker, model: ModelState, replies: Replies, notices: Notices) -> None:
+    def __init__(
+        self,
+        worker: Worker,
+        chats: Chats,
+        model: ModelState,
+        replies: Replies,
+        approvals: Approvals,
+        notices: Notices,
+    ) -> None:
         super().__init__()
+        self._chats = chats
+        self._approvals = approvals
         self._worker = worker
         self._model = model
         self._replies = replies
@@ -45,10 +63,17 @@ class WindowHost(QObject):
     def model(self) -> Model | None:
         return self._worker.model
 
-    def load(self, name: str) -> Model:
+    @property
+    def is_loading(self) -> bool:
+        return self._model.phase is not Phase.IDLE
+
+    def load(self, name: str, unwanted: threading.Event) -> Model:
         """Called on a thread of the server."""
-        wish = _Wish(name)
+        wish = _Wish(name, unwanted)
         self._worker.mailbox.post(self._take, wish)
+        while not wait([wish.outcome], _TICK_SECONDS).done:
+            if unwanted.is_set():
+                raise CancelledError
         return wish.outcome.result()
 
     def give_up(self) -> None:
@@ -74,10 +99,21 @@ class WindowHost(QObject):
             wish.outcome.set_result(loaded)
         elif wish.has_begun:
             self._fail(wish)
-        elif self._replies.active is None:
-            wish.has_begun = True
-            wish.before = self._model.last_used if self._model.info else None
-            self._model.choose(Choice(wish.name), may_download=False)
+        elif wish.unwanted.is_set():
+            self.give_up()
+        elif self._replies.working_chat is None:
+            self._begin(wish)
+
+    def _begin(self, wish: _Wish) -> None:
+        """A waiting call may wait for hours, so the request is refused, and holds up no others."""
+        if self._model.info and self._approvals.waiting_in(self._chats.current):
+            self._wish = None
+            wish.outcome.set_exception(CaesuraError(_CALL_WAITS, way_out=WayOut.TRY_AGAIN))
+            return
+        wish.has_begun = True
+        users_own = self._model.last_used
+        choice = users_own if users_own and users_own.name == wish.name else Choice(wish.name)
+        self._model.load_for_program(choice)
 
     def _fail(self, wish: _Wish) -> None:
         """It did not load, or the user cancelled it or chose another."""
@@ -89,10 +125,11 @@ class WindowHost(QObject):
         wish.outcome.set_exception(CaesuraError(failure.text, way_out=failure.way_out))
 
     def _tell_of(self, wish: _Wish) -> None:
-        if wish.before is None:
+        users_own = self._model.last_used
+        if not wish.has_begun or users_own is None or users_own.name == wish.name:
             return
         text = f"Another program asked for {short_name(wish.name)}, so that model is loaded now."
-        go_back = partial(self._model.choose, wish.before)
+        go_back = partial(self._model.choose, users_own)
         self._notices.show(Notice(_TOPIC, text, action_label="Go back to mine", action=go_back, stays=True))
         self._model.unloading.connect(self._withdraw_notice, Qt.ConnectionType.SingleShotConnection)
 

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from urllib.request import ProxyHandler, build_opener
 
@@ -98,7 +99,7 @@ def test_a_model_that_does_not_load_gives_way_to_the_last_one(monkeypatch):
     host = serving.TerminalHost(Options(model="first", draft_model="draft"))
     host.load_first()
     with pytest.raises(CaesuraError):
-        host.load("huge")
+        host.load("huge", threading.Event())
     assert host.model.info.name == "first"
     assert loads == [("first", "draft"), ("huge", None), ("first", "draft")]
 

@@ -157,3 +157,15 @@ def test_without_memory_for_another_cache_guests_take_turns(smol, pool, monkeypa
     assert smol.scheduler._for_lanes._waiting
     first.close()
     assert text_of(waiting.result(60))
+
+
+def test_a_short_prompt_does_not_wait_for_a_long_one_to_be_read(smol, pool):
+    reading = visit(smol, "One more word. " * 100)
+    next(reading)
+    assert text_of(visit(smol, "Hi"))
+    also_long = visit(smol, "Yet another word. " * 100)
+    events = queued(pool, smol, also_long)
+    assert smol.scheduler._for_lanes._waiting
+    also_long.cancel()
+    reading.close()
+    assert events.result(60)[-1].reason == "cancelled"

@@ -5,6 +5,7 @@ import os
 import shlex
 import socket
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from shutil import copytree, which
 
@@ -14,7 +15,11 @@ from PySide6.QtWidgets import QApplication
 
 from backend.configuration.models_file import changing_library
 from backend.configuration.serving_file import ServingChoices, write_choices
-from tests.support.scripted import Pause, ScriptedModel
+from backend.tools.servers_file import save_servers, set_allowed
+from gui.state.models.choice import Choice
+from tests.support.calling import CALLERS
+from tests.support.scripted import Pause
+from tests.support.tool_servers import Trial
 
 
 @pytest.fixture(autouse=True)
@@ -172,44 +177,101 @@ def other_model(tiny_folder, tmp_path):
     return folder
 
 
-def test_a_request_for_another_model_waits_for_the_users_reply(launch, tiny_folder, other_model, pool):
+@pytest.fixture
+def sharing(launch, tiny_folder, other_model):
+    """The app, serving a model with these scripts, and its client. `other_model` says "Other"."""
+
+    def start(*scripts, before_other_loads=lambda: None):
+        def load(name, **_):
+            if name != str(other_model):
+                return CALLERS["qwen2.5"].model(*scripts, name=name)
+            before_other_loads()
+            return CALLERS["qwen2.5"].model("Other", name=name)
+
+        app = launch(load)
+        app.state.model.choose(Choice(str(tiny_folder), int8=False))
+        app.see("int8 · CPU")
+        client = switch_on(app)
+        app.click("Done")
+        return app, client
+
+    return start
+
+
+def has_wish(app):
+    return app.state.serving._host._wish is not None
+
+
+def test_a_request_for_another_model_waits_for_the_users_reply(sharing, tiny_folder, other_model, pool):
     pause = Pause()
-
-    def load(name, **_):
-        return ScriptedModel("Other" if name == str(other_model) else ["Mine, ", pause, "whole"], name=name)
-
-    app = launch(load)
-    app.load(tiny_folder)
-    app.see("int8 · CPU")
-    client = switch_on(app)
-    app.click("Done")
+    app, client = sharing(["Mine, ", pause, "whole"])
     app.type("Message", "Hi")
     app.until(pause.reached.is_set)
 
     asked = asking(pool, client, str(other_model))
-    app.until(lambda: app.state.serving._host._wish)
+    app.until(lambda: has_wish(app))
     pause.set()
     assert answer_to(app, asked) == "Other"
     assert app.replies() == ["Mine, whole"]
+    assert app.state.model.last_used == Choice(str(tiny_folder), int8=False)
 
     app.see("Another program asked for other")
     app.click("Go back to mine")
     app.until(lambda: app.state.model.info and app.state.model.info.name == str(tiny_folder))
 
 
-def test_a_model_that_fails_to_load_is_the_clients_error_and_the_users_model_comes_back(
-    launch, tiny_folder, other_model, pool
-):
-    def load(name, **_):
-        if name == str(other_model):
-            raise OSError("disk on fire")
-        return ScriptedModel("Mine", name=name)
+def test_a_client_that_has_hung_up_changes_no_model_and_holds_up_no_one(sharing, other_model, pool):
+    pause = Pause()
+    app, client = sharing(["Mine", pause], "Still mine")
+    app.type("Message", "Hi")
+    app.until(pause.reached.is_set)
+    with pytest.raises(openai.APITimeoutError):
+        answer_to(app, asking(pool, client, str(other_model), timeout=0.5))
+    app.until(lambda: app.state.serving.recent)
 
-    app = launch(load)
-    app.load(tiny_folder)
-    app.see("int8 · CPU")
-    client = switch_on(app)
-    app.click("Done")
+    pause.set()
+    app.finish()
+    assert answer_to(app, asking(pool, client)) == "Still mine"
+
+
+def test_requests_wait_for_a_model_that_the_user_is_loading(sharing, other_model, pool):
+    may_load = threading.Event()
+    app, client = sharing("Mine", before_other_loads=lambda: may_load.wait(60))
+    app.load(other_model)
+    app.until(lambda: app.state.worker.model is None)
+    asked = asking(pool, client)
+    app.until(lambda: app.state.serving._server._routes.queue._waiting or asked.done())
+    may_load.set()
+    assert answer_to(app, asked) == "Other"
+
+
+@pytest.mark.parametrize("is_allowed", [True, False], ids=["while it runs", "while it waits"])
+def test_a_tool_turn_ends_with_the_model_that_began_it(sharing, other_model, pool, tmp_path, is_allowed):
+    trial = Trial(tmp_path)
+    save_servers([trial.server])
+    set_allowed(trial.server, "wait", is_allowed)
+    app, client = sharing('<tool_call>\n{"name": "wait", "arguments": {}}\n</tool_call>', "Mine")
+    app.state.tools.switch(app.state.chats.current, "trial", is_on=True)
+    app.type("Message", "Go")
+    if not is_allowed:
+        app.see("Run wait?")
+        with pytest.raises(openai.APIStatusError, match=r"503.*a tool call waits"):
+            answer_to(app, asking(pool, client, str(other_model)))
+        app.click("Allow once")
+
+    app.until(lambda: trial.calls)
+    asked = asking(pool, client, str(other_model))
+    app.until(lambda: has_wish(app))
+    trial.release()
+    assert answer_to(app, asked) == "Other"
+    assert app.state.chats.current.messages[-1].text == "Mine"
+
+
+def test_a_model_that_fails_to_load_is_the_clients_error_and_the_users_comes_back(sharing, other_model, pool):
+    def fail():
+        raise OSError("disk on fire")
+
+    app, client = sharing("Mine", before_other_loads=fail)
     with pytest.raises(openai.APIStatusError, match="disk on fire"):
         answer_to(app, asking(pool, client, str(other_model)))
     assert answer_to(app, asking(pool, client)) == "Mine"

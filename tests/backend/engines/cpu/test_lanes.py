@@ -125,3 +125,19 @@ def test_a_step_that_fails_leaves_every_lane_usable(patient):
         first, second = pool.map(read_until_it_fails, lanes)
     np.testing.assert_array_equal(first, second)
     np.testing.assert_array_equal(first, engine.extend([1]))
+
+
+def test_a_long_prompt_pauses_while_the_users_own_lane_has_work(patient):
+    engine = mixed_engine()
+    guest = engine.new_lane()
+    engine.extend([1])
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(guest.extend, [2] * 3 * engine.prompt_step)
+        while len(guest.tokens) <= engine.prompt_step:  # until it asks for its second step
+            engine.extend([1])
+            engine.rewind(Mark(1))
+        for _ in range(50):
+            engine.extend([1])
+        assert len(guest.tokens) == 2 * engine.prompt_step
+        engine.leave()
+        reading.result(60)
