@@ -38,9 +38,13 @@ class ApprovalCard(QFrame):
         self._start = Button("Start the tools", lambda: state.tools.start_for(state.chats.current))
         self._deny = _DecisionButton("Deny", approvals.deny)
         arguments = Readout("Arguments", shown_arguments(call, indent=2), most_lines=_MOST_LINES)
+        more = label("There is more: scroll the arguments to see it all.", "hint")
+        arguments.verticalScrollBar().rangeChanged.connect(lambda _, hidden: more.setVisible(hidden > 0))
         # Start is far from Allow once, which would otherwise appear under the pointer.
         buttons = row(self._once, self._always, self._deny, STRETCH, self._start)
-        self.setLayout(column(column(self._heading, self._note, spacing=2), arguments, buttons, margins=12))
+        heading = column(self._heading, self._note, spacing=2)
+        self.setLayout(column(heading, column(arguments, more, spacing=2), buttons, margins=12))
+        more.hide()
 
     def show_call(self, waiting: WaitingCall) -> None:
         name = waiting.route.tool if waiting.route else waiting.call.name

@@ -406,3 +406,12 @@ def test_an_imported_chat_shows_its_parts_in_order_and_starts_nothing(scripted, 
     switch(app, "trial")
     app.see("A tool of “trial”")
     assert trial.calls == []
+
+
+@pytest.mark.parametrize(
+    ("text", "is_cut"), [("short", False), ("many words " * 100, True)], ids=["short", "long"]
+)
+def test_the_card_says_when_some_arguments_are_out_of_sight(asked, text, is_cut):
+    app = asked(call("echo", text=text), "Done")
+    app.see("Run echo?")
+    app.until(lambda: any("There is more" in label for label in app.labels()) == is_cut)
