@@ -38,6 +38,7 @@ class ModelInfo:
     defaults: Settings  # its `reasoning` is None unless the chat template has a switch for that
     reasoning: ReasoningChoices = field(default_factory=ReasoningChoices)
     uses_tools: bool = False  # its chat template knows tools; others get them in a plain format
+    sees: bool = False  # it takes pictures; for a server, that it is not known to refuse them
     notes: tuple[str, ...] = ()  # why it is slower than it could be, for the model's details
     notice: str = ""  # what the user should be told without asking
     chat_template: str = ""
