@@ -50,7 +50,7 @@ def lower(architecture: Architecture) -> list[Operation]:
         if layer.layer_input:
             operations += _layer_input(layer.layer_input, index, update)
             update = ResidualUpdate(layer.layer_input.norm, scale=1)
-        update = replace(update, stream_scale=layer.stream_scale)
+        update = replace(update, stream_scale=layer.stream_scale, picture_depth=index + 1)
 
     operations.append(AddAndNormalize(update, architecture.final_norm, feeds=architecture.head))
     operations.append(ComputeLogits(architecture.head, architecture.logit_scale, architecture.logit_cap))

@@ -25,7 +25,10 @@ from backend.architectures.tensors import Matrix, Vector
 
 @dataclass(frozen=True)
 class Embed:
-    """Starts the residual stream with each token's row of `table`, times `scale`."""
+    """Starts the residual stream with each token's row of `table`, times `scale`.
+
+    A picture's tokens bring embeddings of their own, which are not scaled.
+    """
 
     table: Matrix
     scale: float
@@ -38,6 +41,8 @@ class ResidualUpdate:
     norm: RmsNorm | None
     scale: float
     stream_scale: Vector | None = None  # one number, by which the whole stream is multiplied afterwards
+    # At a layer's end, how many layers are done. A picture's embeddings of that depth are added too, if any.
+    picture_depth: int = 0
 
 
 @dataclass(frozen=True)

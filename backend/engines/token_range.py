@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from backend.engines.picture_steps import table_rows
 from backend.errors import CaesuraError
 
 
 def check_tokens(tokens: Sequence[int], vocabulary_size: int) -> None:
-    if min(tokens) < 0 or max(tokens) >= vocabulary_size:
+    rows = table_rows(tokens)
+    if min(rows) < 0 or max(rows) >= vocabulary_size:
         raise CaesuraError("The model's tokenizer has tokens that its weights lack; choose another model.")

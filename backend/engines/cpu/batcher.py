@@ -44,6 +44,8 @@ class Batcher:
 
     def read(self, lane: int, segment: Segment) -> Logits:
         """Returns when the segment has been through a step, on this thread or another."""
+        if len(segment.tokens) > self._most_tokens:  # it would wait for good
+            raise ValueError(f"a step has room for only {self._most_tokens} tokens")
         order = _Order(lane, segment)
         with self._changed:
             try:

@@ -12,6 +12,7 @@ from backend.engines.cpu.cache_layout import Group
 from backend.engines.cpu.kernels.records import Address
 from backend.engines.cpu.paged_cache import SLACK, PagedCache, Pages, allocate, copy_of
 from backend.engines.marks import Marks
+from backend.engines.picture_tokens import rope_shift
 from backend.engines.protocol import Mark, SavedCache
 from backend.errors import NotEnoughMemoryError
 
@@ -47,6 +48,7 @@ class CpuCache:
 
     def __init__(self, groups: Sequence[Group], state_bytes: int) -> None:
         self.tokens: list[int] = []
+        self._rope_shift = 0  # of those tokens
         self._pages = PagedCache(groups)
         self._state = allocate(state_bytes)
         self._marks: Marks[_Marked] = Marks()
@@ -85,6 +87,7 @@ class CpuCache:
         length = self.nearest_mark(mark.length).length
         if self._is_recurrent and length < len(self.tokens):
             self._state[:] = self._marks[length].state if length else 0
+        self._rope_shift -= rope_shift(self.tokens[length:])
         del self.tokens[length:]
         self._marks.drop_after(length)
         self._pages.shrink(length)
@@ -103,6 +106,7 @@ class CpuCache:
         self._state[:] = contents.state
         self._marks = contents.marks.copy()
         self.tokens = list(saved.tokens)
+        self._rope_shift = rope_shift(self.tokens)
 
     @contextmanager
     def _adding(self, tokens: Sequence[int]) -> Iterator[Addresses]:
@@ -122,6 +126,7 @@ class CpuCache:
 
         try:
             self.tokens += tokens
+            self._rope_shift += rope_shift(tokens)
             yield Addresses(self._pages.tables_address, self._state.ctypes.data, state_copies.ctypes.data)
         except BaseException:  # such as Ctrl+C; nothing tells whether the state has moved on
             self.rewind(Mark(length))

@@ -9,6 +9,7 @@ from backend.engines.cpu.cache import CpuCache
 from backend.engines.cpu.runner import Runner, Segment
 from backend.engines.cpu.weights import CpuWeights
 from backend.engines.operations import Operation
+from backend.engines.picture_steps import picture_step
 from backend.engines.protocol import Mark
 from backend.weights.formats.floats import FLOAT32
 
@@ -41,9 +42,11 @@ class PartialEngine(CpuCache):
     def read(self, tokens: Sequence[int]) -> None:
         """Takes a step through the first layers, which fills `residual` and `layer_inputs`."""
         position = len(self.tokens)
+        shift = self._rope_shift
+        picture = picture_step(tokens)
         with self._adding(tokens) as cache:
             if self._has_first_layers:
-                self._runner.run(0, [Segment(tokens, len(tokens), position, cache)])
+                self._runner.run(0, [Segment(tokens, len(tokens), position, cache, shift, picture)])
 
     def mix_experts(self, mixture: int, token_count: int) -> NDArray[np.float32]:
         """For the first rows of `residual`. The next call overwrites the result."""

@@ -155,6 +155,7 @@ class Program:
             result_norm=records.norm(update.norm),
             scale=update.scale,
             stream_scale=records.vector(update.stream_scale),
+            picture_depth=update.picture_depth,
         )
 
     def _activate(self, operation: Activate) -> Stage:

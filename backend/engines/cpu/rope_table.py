@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.architectures.architecture import Rope
+from backend.engines.picture_steps import PictureStep
 from backend.engines.rope import rope_frequencies
 
 
@@ -25,9 +26,11 @@ class RopeTable:
         self._frequencies = np.array(frequencies, np.float32)
         self._scales = np.array(scales + scales, np.float32)  # for the cosines, and for the sines
 
-    def rows(self, first_position: int, count: int) -> NDArray[np.float32]:
+    def rows(
+        self, first_position: int, count: int, picture: PictureStep | None = None
+    ) -> NDArray[np.float32]:
         """[position][cosines, sines][pair]"""
-        positions = np.arange(first_position, first_position + count, dtype=np.float32)
-        angles = positions[:, None] * self._frequencies
+        offsets = picture.rope_offsets(self.pairs) if picture else np.arange(count)[:, None]
+        angles = (first_position + offsets).astype(np.float32) * self._frequencies
         table: NDArray[np.float32] = np.concatenate([np.cos(angles), np.sin(angles)], -1)
         return table * self._scales

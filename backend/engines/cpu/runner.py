@@ -14,6 +14,8 @@ from backend.engines.cpu.program import Program
 from backend.engines.cpu.weights import CpuWeights
 from backend.engines.cpu.workspace import Workspace, aligned_zeros
 from backend.engines.operations import Operation
+from backend.engines.picture_steps import PictureStep, table_rows
+from backend.engines.picture_tokens import LookAhead
 
 _NO_CACHE = Addresses(0, 0, 0)
 
@@ -25,6 +27,8 @@ class Segment(NamedTuple):
     scored: int  # how many of them, from the end, go through the last layer and get logits
     position: int = 0
     cache: Addresses = _NO_CACHE
+    rope_shift: int = 0  # what earlier pictures add to its position, for RoPE alone
+    picture: PictureStep | None = None
 
 
 class Runner:
@@ -57,14 +61,21 @@ class Runner:
         ropes = self.programs[program].rope_table
 
         # The records hold only addresses, so these names keep the arrays alive during the call.
-        token_ids = np.array([token for segment in segments for token in segment.tokens], np.int64)
-        rope_tables = [ropes.rows(segment.position, len(segment.tokens)) for segment in segments]
+        token_ids = np.array(
+            [token for segment in segments for token in table_rows(segment.tokens)], np.int64
+        )
+        rope_tables = [
+            ropes.rows(segment.position + segment.rope_shift, len(segment.tokens), segment.picture)
+            for segment in segments
+        ]
+        picture_embeddings, picture_depths = _picture_addresses(segments)
 
         steps: list[Step] = []
         first_token = 0
         for segment, rope_table in zip(segments, rope_tables, strict=True):
             workspace = self.workspace
             buffers = workspace.buffers_of_joiner(len(steps) - 1, first_token) if steps else workspace.buffers
+            look_ahead = segment.picture.tile.look_ahead if segment.picture else LookAhead.NOWHERE
             step = Step(
                 tokens=len(segment.tokens),
                 scored=segment.scored,
@@ -78,6 +89,8 @@ class Runner:
                 logits=0 if logits is None else logits.ctypes.data,
                 buffers=buffers,
                 threads=self.threads,
+                looks_ahead_in_window=look_ahead is not LookAhead.NOWHERE,
+                looks_ahead_in_full=look_ahead is LookAhead.EVERYWHERE,
             )
             steps.append(step)
             first_token += step.tokens
@@ -85,6 +98,23 @@ class Runner:
         if len(steps) > 1:
             scored = sum(step.scored for step in steps)
             steps.insert(0, steps[0]._replace(tokens=len(token_ids), scored=scored, sequences=len(steps)))
+        if picture_depths:  # only the stages that take all sequences at once read them
+            address = picture_embeddings.ctypes.data
+            steps[0] = steps[0]._replace(picture_embeddings=address, picture_depths=picture_depths)
         self._counters[: len(stages) * COUNTERS_PER_STAGE] = 0
         with parallel_lock:
             forward(np.array(steps, STEP), stages, self._counters, self.threads.size)
+
+
+def _picture_addresses(segments: Sequence[Segment]) -> tuple[NDArray[np.int64], int]:
+    """For each token, the address of its picture's embeddings or 0. And how many depths those have."""
+    addresses = np.zeros(sum(len(segment.tokens) for segment in segments), np.int64)
+    depths = 0
+    first_token = 0
+    for segment in segments:
+        if picture := segment.picture:
+            depths = picture.embeddings.shape[1]
+            for place, embeddings in zip(picture.places, picture.embeddings, strict=True):
+                addresses[first_token + place] = embeddings.ctypes.data
+        first_token += len(segment.tokens)
+    return addresses, depths

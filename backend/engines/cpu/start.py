@@ -53,10 +53,14 @@ def read_weights(
 
 
 def start_engine(
-    architecture: Architecture, weights: CpuWeights, prompt_step: int, report_compiling: Callable[[], None]
+    architecture: Architecture,
+    weights: CpuWeights,
+    prompt_step: int,
+    report_compiling: Callable[[], None],
+    longest_tile: int = 0,
 ) -> CpuEngine:
     """`report_compiling` is called again and again while the kernels compile, and may raise to give up."""
-    build = partial(_warm_engine, architecture, weights, prompt_step)
+    build = partial(_warm_engine, architecture, weights, prompt_step, longest_tile)
     return once_kernels_are_compiled(architecture, weights, build, report_compiling)
 
 
@@ -71,9 +75,11 @@ def once_kernels_are_compiled(
     return once_compiled("forward", build, report_compiling)
 
 
-def _warm_engine(architecture: Architecture, weights: CpuWeights, prompt_step: int) -> CpuEngine:
+def _warm_engine(
+    architecture: Architecture, weights: CpuWeights, prompt_step: int, longest_tile: int
+) -> CpuEngine:
     """Reads the kernels in now, not during the first reply. A call with no work is enough for that."""
-    engine = CpuEngine(architecture, weights, prompt_step)
+    engine = CpuEngine(architecture, weights, prompt_step, longest_tile=longest_tile)
     with parallel_lock:
         forward(np.zeros(1, STEP), np.zeros(0, STAGE), np.zeros(0, np.int64), 1)
     engine.best_tokens(np.zeros(1, np.float32), 1)

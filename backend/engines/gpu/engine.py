@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from typing import cast
 
@@ -11,6 +12,8 @@ from backend.engines.gpu import graphs
 from backend.engines.gpu.cache import CacheCopy, DeviceCache
 from backend.engines.gpu.sampling import sample, upload
 from backend.engines.marks import Marks
+from backend.engines.picture_steps import picture_step, table_rows
+from backend.engines.picture_tokens import rope_shift, steps_of, tile_among
 from backend.engines.protocol import Draw, Logits, Mark, Penalty, SavedCache
 from backend.engines.token_range import check_tokens
 from backend.engines.twin.forward import Flow, ForwardPass
@@ -27,15 +30,22 @@ class CudaEngine:
     keeps_marks = True
 
     @torch.inference_mode()
-    def __init__(self, forward_pass: ForwardPass, capacity: int, prompt_step: int) -> None:
-        """The cache starts with room for `capacity` tokens."""
+    def __init__(
+        self, forward_pass: ForwardPass, capacity: int, prompt_step: int, longest_tile: int = 0
+    ) -> None:
+        """The cache starts with room for `capacity` tokens.
+
+        `longest_tile` is the most tokens of a picture that have to be read in one step.
+        """
         self.forward_pass = forward_pass
         self.prompt_step = prompt_step
         self.tokens: list[int] = []
+        self._rope_shift = 0  # of those tokens
+        self._longest_step = max(prompt_step, longest_tile)
         self._capacity = capacity
         self._device = forward_pass.device
         self._vocabulary_size = forward_pass.architecture.vocabulary_size
-        self._cache = DeviceCache(forward_pass, capacity, prompt_step)
+        self._cache = DeviceCache(forward_pass, capacity, self._longest_step)
         self._replays: dict[int | None, list[graphs.Step]] = {}  # by span
         self.can_crop = not self._cache.overwrites
         self.slack = 0 if self._cache.is_recurrent else prompt_step
@@ -47,8 +57,9 @@ class CudaEngine:
         self._marks: Marks[CacheCopy] = Marks()
 
         # A graph holds addresses, so the inputs and the result of a step always pass through these two.
-        # Token and position each have a row of 16 bytes, the alignment for which kernels are compiled.
-        self._token_and_position = torch.zeros(2, 2, dtype=torch.int64, device=self._device)
+        # The token, its position, and that for RoPE each have a row of 16 bytes, the alignment for which
+        # kernels are compiled.
+        self._token_and_position = torch.zeros(3, 2, dtype=torch.int64, device=self._device)
         self._logits = torch.zeros(self._vocabulary_size, dtype=torch.float32, device=self._device)
 
     def extend(self, tokens: Sequence[int], replay: bool = True) -> Logits:
@@ -60,8 +71,8 @@ class CudaEngine:
         check_tokens(tokens, self._vocabulary_size)
         with self._on_device():
             self._make_room(len(self.tokens) + len(tokens))
-            for first in range(0, len(tokens), self.prompt_step):
-                self._run_step(tokens[first : first + self.prompt_step], replay)
+            for step in steps_of(tokens, self.prompt_step):
+                self._run_step(step, replay)
 
     def sample(self, penalties: Sequence[Penalty], draw: Draw) -> int:
         with self._on_device():
@@ -88,6 +99,7 @@ class CudaEngine:
             self._cache.crop(length)
         else:
             self._cache.restore(self._marks[length])
+        self._rope_shift -= rope_shift(self.tokens[length:])
         del self.tokens[length:]
         self._marks.drop_after(length)
         self._waiting_marks = {at: passing for at, passing in self._waiting_marks.items() if at <= length}
@@ -109,6 +121,7 @@ class CudaEngine:
             self._cache.restore(whole)
         self._marks = marks
         self.tokens += saved.tokens
+        self._rope_shift = rope_shift(self.tokens)
 
     def _waiting_marks_size(self) -> int:
         uncopied = [length for length in self._waiting_marks if length and length not in self._marks]
@@ -121,6 +134,8 @@ class CudaEngine:
                 self._marks.add(length, partial(self._cache.copy_for_mark, length, passing), passing)
 
     def _run_step(self, tokens: Sequence[int], replay: bool) -> None:
+        if len(tokens) > self._longest_step:
+            raise ValueError(f"a step has room for only {self._longest_step} tokens")
         self._copy_waiting_marks(before=self._cache.shortest_crop_after(len(tokens)))
         self._cache.begin_step(len(tokens))
         try:
@@ -129,9 +144,10 @@ class CudaEngine:
             self.rewind(Mark(len(self.tokens)))
             raise
         self.tokens += tokens
+        self._rope_shift += rope_shift(tokens)
 
     def _advance(self, tokens: Sequence[int], replay: bool) -> None:
-        if replay and len(tokens) == 1:
+        if replay and len(tokens) == 1 and not tile_among(tokens):
             self._replay(tokens[0])
         else:
             self._read(tokens)
@@ -140,7 +156,11 @@ class CudaEngine:
         end = len(self.tokens) + len(tokens)
         positions = torch.arange(len(self.tokens), end, device=self._device)
         flow = Flow(
-            upload(tokens, torch.int64, self._device), positions, self._cache.tensors.first_slots(end)
+            upload(table_rows(tokens), torch.int64, self._device),
+            positions,
+            self._cache.tensors.first_slots(end),
+            rope_positions=positions + self._rope_shift,
+            picture=picture_step(tokens),
         )
         self._run_turns(self._turns(flow), len(tokens))
         # Without this wait, all steps of a prompt would be queued at once, and a cancel could stop none.
@@ -148,7 +168,8 @@ class CudaEngine:
 
     def _replay(self, token: int) -> None:
         position = len(self.tokens)
-        self._token_and_position.copy_(torch.tensor([[token, 0], [position, 0]]), non_blocking=True)
+        inputs = torch.tensor([[token, 0], [position, 0], [position + self._rope_shift, 0]])
+        self._token_and_position.copy_(inputs, non_blocking=True)
         span = self._span_for(position + 1)
         if span not in self._replays:
             self._replays[span] = self._capture(span)
@@ -166,12 +187,12 @@ class CudaEngine:
         return max(_SHORTEST_SPAN, next_power_of_two)
 
     def _capture(self, span: int | None) -> list[graphs.Step]:
-        tokens = self._token_and_position[0, :1]
-        positions = self._token_and_position[1, :1]
+        tokens, positions, rope_positions = self._token_and_position[:, :1]
+        flow = Flow(tokens, positions, self._cache.tensors.first_slots(span), rope_positions=rope_positions)
         # A capture runs the step. Writing a token's keys twice does no harm, but advancing a state does.
         recurrent = self._cache.tensors.recurrent
         before_capture = recurrent.clone()
-        replays = graphs.capture(self._turns(Flow(tokens, positions, self._cache.tensors.first_slots(span))))
+        replays = graphs.capture(self._turns(flow))
         recurrent.copy_(before_capture)
         return replays
 
@@ -179,7 +200,8 @@ class CudaEngine:
         """The card's work in a step. It is one piece, unless a part of the model runs on the CPU."""
 
         def whole_pass() -> None:
-            self._logits.copy_(self.forward_pass.run(flow.tokens, flow.positions, flow.caches)[0])
+            # A copy, so that the step's activations are let go when it ends.
+            self._logits.copy_(self.forward_pass.run_flow(copy(flow))[0])
 
         return [whole_pass]
 

@@ -40,11 +40,16 @@ class Started:
 
 
 def start_engine(
-    architecture: Architecture, weights: Weights, dtype: torch.dtype, capacity: int, prompt_step: int
+    architecture: Architecture,
+    weights: Weights,
+    dtype: torch.dtype,
+    capacity: int,
+    prompt_step: int,
+    longest_tile: int = 0,
 ) -> Started:
     """Activations and a cache of `capacity` tokens are in `dtype`."""
     forward_pass = ForwardPass(architecture, TorchOperations(weights, dtype))
-    return self_test(CudaEngine(forward_pass, capacity, prompt_step))
+    return self_test(CudaEngine(forward_pass, capacity, prompt_step, longest_tile))
 
 
 def self_test(engine: CudaEngine) -> Started:

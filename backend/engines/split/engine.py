@@ -1,6 +1,7 @@
 """The CUDA engine with a part of its work on the CPU. It keeps the caches of the two devices in step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -30,13 +31,14 @@ class SplitEngine(CudaEngine):
         cpu_weights: CpuWeights,
         capacity: int,
         prompt_step: int,
+        longest_tile: int = 0,
     ) -> None:
         """`forward_pass` is that of the card's share."""
-        super().__init__(forward_pass, capacity, prompt_step)
+        super().__init__(forward_pass, capacity, prompt_step, longest_tile)
         self._cpu_layers = split.cpu_layers
         self._card_turns = turns.on_card(split, forward_pass.lowered)
         self._cpu = PartialEngine(
-            turns.first_layers_on_cpu(split), turns.experts_on_cpu(split), cpu_weights, prompt_step
+            turns.first_layers_on_cpu(split), turns.experts_on_cpu(split), cpu_weights, self._longest_step
         )
         self.can_crop = self.can_crop and self._cpu.can_crop
         self.slack = min(self.slack, self._cpu.slack)
@@ -44,7 +46,7 @@ class SplitEngine(CudaEngine):
 
         # A graph holds addresses, so all that crosses passes through these. The card only reads what comes
         # from the CPU, so a capture, which runs the card's turns for nothing, leaves it as it was.
-        on_card = partial(torch.zeros, prompt_step, dtype=torch.float32, device=self._device)
+        on_card = partial(torch.zeros, self._longest_step, dtype=torch.float32, device=self._device)
         self._to_cpu = on_card(split.architecture.hidden_size)
         self._from_cpu = on_card(split.architecture.hidden_size)
         self._layer_inputs: Tensor | None = None
@@ -115,6 +117,8 @@ class SplitEngine(CudaEngine):
     def _begin(self, flow: Flow) -> None:
         count = len(flow.tokens)
         self.forward_pass.begin(flow)
+        if flow.picture:  # the card counts its layers from the first that it has
+            flow.picture = replace(flow.picture, embeddings=flow.picture.embeddings[:, self._cpu_layers :])
         if self._cpu_layers:
             flow.residual = self._from_cpu[:count].clone()
         if self._layer_inputs is not None:

@@ -57,8 +57,9 @@ def start_engine(
     capacity: int,
     prompt_step: int,
     report_compiling: Callable[[], None],
+    longest_tile: int = 0,
 ) -> Started:
     """The arguments are those of the two engines' own `start_engine`."""
     forward_pass = ForwardPass(split.on_card(), TorchOperations(weights.on_card, dtype))
-    build = partial(SplitEngine, split, forward_pass, weights.on_cpu, capacity, prompt_step)
+    build = partial(SplitEngine, split, forward_pass, weights.on_cpu, capacity, prompt_step, longest_tile)
     return self_test(cpu.once_kernels_are_compiled(split.on_cpu(), weights.on_cpu, build, report_compiling))

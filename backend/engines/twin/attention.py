@@ -26,16 +26,24 @@ def grow_queries(queries: Tensor, positions: Tensor, growth: QueryGrowth | None)
 
 
 def attend(
-    attention: Attention, queries: Tensor, positions: Tensor, cache: Tensor, sinks: Tensor | None
+    attention: Attention,
+    queries: Tensor,
+    positions: Tensor,
+    last_seen: Tensor,
+    cache: Tensor,
+    sinks: Tensor | None,
 ) -> Tensor:
-    """In the subscripts, t is a token, k a key head, g a head of its group, s a slot of the cache."""
+    """`last_seen` is the last position that each token sees: its own, unless it looks ahead.
+
+    In the subscripts, t is a token, k a key head, g a head of its group, s a slot of the cache.
+    """
     keys = cache[:, 0]
     values = cache[:, 1]
     grouped_queries = (queries.float() * attention.scale).unflatten(1, (attention.kv_heads, -1))
     # In float32: some models' keys have a large part in common, and 16 bits would lose their differences.
     scores = torch.einsum("tkgd,skd->kgts", grouped_queries, keys.float())
     scores = soft_cap(scores, attention.score_cap)
-    scores.masked_fill_(_unseen_slots(positions, len(cache), attention.window), -torch.inf)
+    scores.masked_fill_(_unseen_slots(positions, last_seen, len(cache), attention.window), -torch.inf)
 
     probabilities = _softmax(scores, sinks).to(values.dtype)
     return torch.einsum("kgts,skd->tkgd", probabilities, values).flatten(1)
@@ -45,12 +53,12 @@ def soft_cap(values: Tensor, cap: float | None) -> Tensor:
     return (values / cap).tanh() * cap if cap else values
 
 
-def _unseen_slots(positions: Tensor, slot_count: int, window: int | None) -> Tensor:
-    """[tokens, slots]. Counting back from a token's own slot, and round the ring, gives a slot's distance."""
+def _unseen_slots(positions: Tensor, last_seen: Tensor, slot_count: int, window: int | None) -> Tensor:
+    """[tokens, slots]. Counting back from the last slot seen, and round the ring, gives a slot's position."""
     slots = torch.arange(slot_count, device=positions.device)
-    distances = (positions[:, None] - slots) % slot_count
-    is_before_the_start = distances > positions[:, None]
-    return is_before_the_start | (distances >= (window or slot_count))
+    held = last_seen[:, None] - (last_seen[:, None] - slots) % slot_count
+    is_before_the_start = held < 0
+    return is_before_the_start | (positions[:, None] - held >= (window or slot_count))
 
 
 def _softmax(scores: Tensor, sinks: Tensor | None) -> Tensor:

@@ -27,7 +27,9 @@ from backend.engines.operations import (
     SetAside,
     StoreKeysAndValues,
 )
+from backend.engines.picture_steps import PictureStep
 from backend.engines.rope import rope_frequencies
+from backend.engines.twin import pictures
 from backend.engines.twin.caches import Caches, empty_caches
 from backend.engines.twin.operations import TorchOperations
 
@@ -40,6 +42,8 @@ class Flow:
     positions: Tensor
     caches: Caches
     scored: int = 1
+    rope_positions: Tensor | None = None  # as text, if earlier pictures make them differ from `positions`
+    picture: PictureStep | None = None
 
     rope_tables: dict[Rope, Tensor] = field(init=False)
     residual: Tensor = field(init=False)
@@ -67,13 +71,15 @@ class ForwardPass:
 
     def run(self, tokens: Tensor, positions: Tensor, caches: Caches, scored: int = 1) -> Tensor:
         """Adds the tokens to the caches, and gives the logits after each of the last `scored` of them."""
-        flow = Flow(tokens, positions, caches, scored)
+        return self.run_flow(Flow(tokens, positions, caches, scored))
+
+    def run_flow(self, flow: Flow) -> Tensor:
         self.begin(flow)
         self.carry_out(self.lowered, flow)
         return flow.result
 
     def begin(self, flow: Flow) -> None:
-        flow.rope_tables = {rope: on_device.table(flow.positions) for rope, on_device in self._ropes.items()}
+        flow.rope_tables = {rope: on_device.table(flow) for rope, on_device in self._ropes.items()}
         flow.result = flow.tokens  # only a placeholder, until the first norm gives a result
 
     def carry_out(self, some_operations: Iterable[Operation], flow: Flow) -> None:
@@ -87,7 +93,11 @@ class ForwardPass:
         match operation:
             case Embed():
                 flow.residual = operations.embed(operation, flow.tokens)
-            case AddAndNormalize():
+                if flow.picture:
+                    pictures.put_in(flow.picture, flow.residual)
+            case AddAndNormalize(update):
+                if flow.picture and update and update.picture_depth:
+                    pictures.add_deeper(flow.picture, update.picture_depth, flow.residual)
                 result = operations.add_and_normalize(operation, flow.residual, result)
             case Multiply(linear):
                 result = operations.multiply(linear, result)
@@ -101,9 +111,8 @@ class ForwardPass:
             case KeepScoredTokens():
                 flow.residual = _last_rows(flow.residual, flow.scored)
                 result = _last_rows(result, flow.scored)
-            case Attend(cache_layer=cache_layer):
-                cache = caches.keys_and_values[cache_layer]
-                result = operations.attend(operation, result, flow.positions, cache, flow.qkv)
+            case Attend():
+                result = self._attend(operation, flow)
             case ApplyDeltaRule(cache_layer=cache_layer):
                 history = caches.histories[cache_layer]
                 state = caches.delta_states[cache_layer]
@@ -128,6 +137,13 @@ class ForwardPass:
                 assert_never(operation)
         return result
 
+    def _attend(self, operation: Attend, flow: Flow) -> Tensor:
+        cache = flow.caches.keys_and_values[operation.cache_layer]
+        arguments = (operation, flow.result, flow.positions, cache, flow.qkv)
+        if flow.picture and pictures.looks_ahead(flow.picture, operation.attention):
+            return self.operations.attend_up_to(flow.positions[-1].expand_as(flow.positions), *arguments)
+        return self.operations.attend(*arguments)
+
 
 def _with_all_tokens_in_every_layer(lowered: list[Operation]) -> list[Operation]:
     """Moves `KeepScoredTokens` from within the layers to just after the last.
@@ -146,9 +162,13 @@ class _RopeOnDevice:
         self._radians_per_position = torch.tensor(frequencies.radians_per_position).to(device)
         self._scale = frequencies.scale
 
-    def table(self, positions: Tensor) -> Tensor:
+    def table(self, flow: Flow) -> Tensor:
         """[tokens, rope size]: for each position the cosines of its angles, and then their sines."""
-        angles = positions[:, None] * self._radians_per_position
+        positions = (flow.positions if flow.rope_positions is None else flow.rope_positions)[:, None]
+        if flow.picture:
+            offsets = flow.picture.rope_offsets(len(self._radians_per_position))
+            positions = positions[0] + torch.from_numpy(offsets).to(positions.device)
+        angles = positions * self._radians_per_position
         return torch.cat([angles.cos(), angles.sin()], 1) * self._scale
 
 

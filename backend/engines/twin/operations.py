@@ -104,10 +104,22 @@ class TorchOperations:
 
         The unused part of `cache` is masked, but it must be finite: a weight of 0 times NaN is NaN.
         """
+        return self.attend_up_to(positions, operation, queries, positions, cache, qkv)
+
+    def attend_up_to(
+        self,
+        last_seen: Tensor,
+        operation: Attend,
+        queries: Tensor,
+        positions: Tensor,
+        cache: Tensor,
+        qkv: Tensor | None,
+    ) -> Tensor:
+        """Each token sees up to its position in `last_seen`. No engine has a GPU kernel for this."""
         attention = operation.attention
         sinks = self.weights.vectors[attention.sinks] if attention.sinks else None
         tokens_at_once = max(1, _SCORE_ELEMENTS // attention.heads // len(cache))
-        batches = zip(queries.split(tokens_at_once), positions.split(tokens_at_once), strict=True)
+        batches = zip(*(each.split(tokens_at_once) for each in (queries, positions, last_seen)), strict=True)
         outputs = torch.cat([attend(attention, *batch, cache, sinks) for batch in batches])
         if attention.has_output_gate:
             assert qkv is not None

@@ -140,6 +140,7 @@ class Stage(NamedTuple):
     # ADD_AND_NORMALIZE
     adds_result: int = False
     stream_scale: Address = 0
+    picture_depth: int = 0  # of the embeddings that a picture's tokens add; 0 for none
 
     # ADD_AND_NORMALIZE and ADD_SHARED_EXPERT
     result_norm: NormRecord = NormRecord()
@@ -206,6 +207,12 @@ class Step(NamedTuple):
     buffers: Buffers
     threads: Threads
     sequences: int = 0  # how many such steps follow
+    # int64 [token], the address of a picture's [depth][hidden_size] embeddings, or 0. It is 0 if all are.
+    picture_embeddings: Address = 0
+    picture_depths: int = 0
+    # Whether each token sees all tokens of the step, in layers with a window and in those without
+    looks_ahead_in_window: int = False
+    looks_ahead_in_full: int = False
 
 
 def struct_of(kind: Any) -> np.dtype[Any]:

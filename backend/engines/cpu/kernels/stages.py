@@ -22,11 +22,23 @@ def result_of(step: Step, token: int) -> Pointer:
 
 
 @kernel
+def _picture_embeddings_of(step: Step, token: int) -> Any:
+    """Their address, or 0 for a token of text."""
+    return int64s(step.picture_embeddings)[token] if step.picture_embeddings else 0
+
+
+@kernel
 def embed(step: Step, stage: Stage, token: int, scratch: Pointer) -> None:
     hidden_size = step.buffers.hidden_size
+    residual = at(floats(step.buffers.residual), token * hidden_size)
+    of_picture = _picture_embeddings_of(step, token)
+    if of_picture:
+        for i in range(hidden_size):
+            residual[i] = floats(of_picture)[i]
+        return
+
     read_row(stage.matrix, int64s(step.token_ids)[token], scratch)
     scale = stage.scale
-    residual = at(floats(step.buffers.residual), token * hidden_size)
     for i in range(hidden_size):
         residual[i] = scratch[i] * scale
 
@@ -43,6 +55,12 @@ def add_and_normalize(step: Step, stage: Stage, token: int, scratch: Pointer) ->
         scale = stage.scale
         for i in range(hidden_size):
             residual[i] += result[i] * scale
+
+    of_picture = _picture_embeddings_of(step, token)
+    if of_picture and 0 < stage.picture_depth < step.picture_depths:
+        deeper = at(floats(of_picture), stage.picture_depth * hidden_size)
+        for i in range(hidden_size):
+            residual[i] += deeper[i]
 
     stream_scale = floats(stage.stream_scale)[0] if stage.stream_scale else f32(1)
     for i in range(hidden_size):

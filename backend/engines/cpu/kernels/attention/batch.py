@@ -41,7 +41,7 @@ class Batch(NamedTuple):
     first_row: int
     rows: int
     first_position: int
-    last_position: int
+    last_position: int  # the last that any of its rows sees
     queries: Pointer  # int16 [row][head size, in whole pairs]
     query_scales: Pointer  # [row]
     scores: Pointer  # [row][slot of a page]; the weights take their place
@@ -56,11 +56,17 @@ def attention_scratch_size(head_size: int) -> int:
 
 
 @kernel
+def _last_position_seen(step: Step, attention: AttentionRecord, token: int) -> Any:
+    looks_ahead = step.looks_ahead_in_window if attention.window else step.looks_ahead_in_full
+    return step.position + (step.tokens - 1 if looks_ahead else token)
+
+
+@kernel
 def batch_in(scratch: Pointer, step: Step, attention: AttentionRecord, first_row: int) -> Batch:
     group = attention.heads // attention.kv_heads
     rows = min(BATCH_ROWS, step.tokens * group - first_row)
     first_position = step.position + first_row // group
-    last_position = step.position + (first_row + rows - 1) // group
+    last_position = _last_position_seen(step, attention, (first_row + rows - 1) // group)
 
     scores = scratch
     query_scales = at(scores, BATCH_ROWS * PAGE)
@@ -159,8 +165,9 @@ def _weigh_page(
             _cap_scores(scores, attention.score_cap * f32(LOG2_OF_E))
         if hides_the_end or hides_the_start:
             token = (batch.first_row + row) // (attention.heads // attention.kv_heads)
-            stop = step.position + token + 1 - page_start
-            mask_scores(scores, max(0, stop - attention.window) if attention.window else 0, stop)
+            window_start = step.position + token + 1 - attention.window - page_start
+            stop = _last_position_seen(step, attention, token) + 1 - page_start
+            mask_scores(scores, max(0, window_start) if attention.window else 0, stop)
         peaks[row * sum_size] = np.ceil(largest_score(scores))
 
     prefetch_scales(next_key_scales)
