@@ -52,11 +52,13 @@ TEXT_PREFIXES = {
     "language_model.model.": "model.",
     "language_model.lm_head.": "lm_head.",
     "language_model.": "model.",
+    "model.text_model.": "model.",
 }
 
 # Modules beside the text model: those for pictures and sound, and those that draft further tokens.
 _OTHER_MODULES = (
     "audio_tower",
+    "connector",
     "embed_audio",
     "embed_vision",
     "mtp",
@@ -66,6 +68,7 @@ _OTHER_MODULES = (
     "mtp_linear_proj",
     "multi_modal_projector",
     "vision_embedder",
+    "vision_model",
     "vision_tower",
     "visual",
 )

@@ -7,6 +7,7 @@ WRAPPERS = {
     "gemma3": "gemma3_text",
     "gemma4": "gemma4_text",
     "gemma4_unified": "gemma4_unified_text",
+    "idefics3": "llama",
     "internvl": "qwen2",
     "lfm2_vl": "lfm2",
     "lfm3_vl": "lfm3",
@@ -17,6 +18,7 @@ WRAPPERS = {
     "qwen3_5_moe": "qwen3_5_moe_text",
     "qwen3_vl": "qwen3_vl_text",
     "qwen3_vl_moe": "qwen3_vl_moe_text",
+    "smolvlm": "llama",
 }
 
 _TIED = "tie_word_embeddings"

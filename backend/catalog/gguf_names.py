@@ -84,6 +84,11 @@ def quantisation_in(file: str) -> Quantisation:
     return Quantisation(names[-1].upper() if names else "")
 
 
+def is_projector(file: str) -> bool:
+    """Whether it is the GGUF file that holds the part of a model that sees."""
+    return file.lower().endswith(".gguf") and "mmproj" in file.lower()
+
+
 def is_gguf_model(file: str) -> bool:
     name = PurePosixPath(file).name
     # A model can boast of its statistics in its name, but then it names its quantisation too.

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backend.catalog.fit import Fit, Machine
-from backend.catalog.starters import starter_models
+from backend.catalog.starters import seeing_starters, starter_models
 from backend.errors import CaesuraError
 from backend.refusal import CannotRunError, NotAChatModelError, quoted
 from backend.weights.folder import read_json, weight_files
@@ -45,6 +45,7 @@ class Listing:
     refusal: str = ""  # the obstacle as the loader words it
     is_certain: bool = True  # as in `Outlook`
     quantisations: int = 0  # of a repository on the hub that has only GGUF files
+    sees: bool = False  # it takes pictures; known only for a model on disk
 
     def verdict(self, machine: Machine | None) -> str:
         """Its obstacle, a `Fit`, `MAY_FIT`, or nothing if its size or the machine is not known."""
@@ -100,6 +101,7 @@ def describe_folder(folder: Path, name: str) -> Listing | None:
     from backend.catalog.judgement.configs import text_config, text_kind
     from backend.catalog.judgement.declared import with_defaults
     from backend.catalog.judgement.folders import judge_folder
+    from backend.catalog.judgement.sight import sees
 
     config = read_json(folder / "config.json", name)
     weights = [folder / file for file in weight_files(folder, name)]
@@ -117,7 +119,8 @@ def describe_folder(folder: Path, name: str) -> Listing | None:
         licence=_licence_of(folder, name),
     )
     try:
-        return _with_outlook(listing, judge_folder(folder, name))
+        listing = _with_outlook(listing, judge_folder(folder, name))
+        return replace(listing, sees=sees(folder, config, name))
     except NotAChatModelError:
         return None
     except CaesuraError as error:
@@ -135,7 +138,8 @@ def _licence_of(folder: Path, name: str) -> str:
     stated = _LICENCE.match(start_of(folder / "README.md"))
     if stated:
         return stated[1]
-    return next((starter.licence for starter in starter_models() if starter.name == name), "")
+    starters = starter_models() + seeing_starters()
+    return next((starter.licence for starter in starters if starter.name == name), "")
 
 
 def _count(value: object) -> int:

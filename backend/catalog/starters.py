@@ -44,7 +44,16 @@ class Starter:
 
 def starter_models() -> list[Starter]:
     """From the quick start to the most preferred."""
-    entries = json.loads((resources.FOLDER / "starter-models.json").read_bytes())
+    return _starters_in("starter-models.json")
+
+
+def seeing_starters() -> list[Starter]:
+    """Those that take pictures, in the same order."""
+    return _starters_in("seeing-models.json")
+
+
+def _starters_in(file: str) -> list[Starter]:
+    entries = json.loads((resources.FOLDER / file).read_bytes())
     return [Starter(**entry) for entry in entries]
 
 
@@ -57,6 +66,11 @@ def recommended(machine: Machine, starters: Sequence[Starter] = ()) -> Starter:
         if fits and is_quick_enough:
             return starter
     return starters[0]
+
+
+def recommended_to_see(machine: Machine | None) -> Starter:
+    starters = seeing_starters()
+    return recommended(machine, starters) if machine else starters[0]
 
 
 def with_starter_sampling(defaults: Settings, name: str) -> Settings:

@@ -25,7 +25,12 @@ class PictureStep:
         grid = self.tile.grid
         if grid is None:
             return np.arange(len(self.tokens))[:, None]
+        return self.offsets_by_axis()[:, _axis_of_each_pair(grid.sections, pairs)]
 
+    def offsets_by_axis(self) -> NDArray[np.int64]:
+        """[token, axis], for a tile on a grid."""
+        grid = self.tile.grid
+        assert grid is not None
         by_axis = []
         shift = 0
         for place, token in enumerate(self.tokens):
@@ -36,7 +41,7 @@ class PictureStep:
             else:
                 by_axis.append((place + shift,) * len(_AXES))
             shift += rope_shift([token])
-        return np.array(by_axis)[:, _axis_of_each_pair(grid.sections, pairs)]
+        return np.array(by_axis)
 
 
 def picture_step(tokens: Sequence[int]) -> PictureStep | None:
@@ -48,7 +53,8 @@ def picture_step(tokens: Sequence[int]) -> PictureStep | None:
     if tile.look_ahead and not by_place[max(by_place)].ends_tile:
         raise ValueError("a picture whose tokens look ahead has to be read to its end in one step")
     indices = [token.index for token in by_place.values()]
-    return PictureStep(tile, tokens, list(by_place), tile.embeddings(None)[indices])
+    embeddings = np.ascontiguousarray(tile.embeddings(None)[indices], np.float32)
+    return PictureStep(tile, tokens, list(by_place), embeddings)
 
 
 def table_rows(tokens: Sequence[int]) -> list[int]:

@@ -27,7 +27,7 @@ _TOKENIZER_JSON_FILES = ("tokenizer.json", "vocab.json", "special_tokens_map.jso
 
 class FolderFiles:
     def __init__(self, folder: Path, name: str) -> None:
-        self._folder = folder
+        self.folder = folder
         self._name = name
         self.weight_paths = [folder / file for file in weight_files(folder, name)]
 
@@ -38,7 +38,7 @@ class FolderFiles:
             raise unknown_kind(stored, self._name)
 
         try:
-            config = transformers.AutoConfig.from_pretrained(self._folder, **_LOCAL_ONLY)
+            config = transformers.AutoConfig.from_pretrained(self.folder, **_LOCAL_ONLY)
         except Exception as error:  # each family fails in its own way
             if is_the_computers_fault(error):
                 raise
@@ -74,7 +74,7 @@ class FolderFiles:
     def _processors_template(self) -> str | None:
         """transformers would read it only with the whole processor, which needs packages for images."""
         for file in PROCESSOR_FILES:
-            template = read_json_if_there(self._folder / file, self._name).get("chat_template")
+            template = read_json_if_there(self.folder / file, self._name).get("chat_template")
             if isinstance(template, str):
                 return template
         return None
@@ -82,27 +82,27 @@ class FolderFiles:
     def _stored_tokenizer(self) -> Any:
         options = TOKENIZER_OPTIONS.get(str(self._stored_config().get("model_type")), {})
         try:
-            return transformers.AutoTokenizer.from_pretrained(self._folder, **options, **_LOCAL_ONLY)
+            return transformers.AutoTokenizer.from_pretrained(self.folder, **options, **_LOCAL_ONLY)
         except Exception as error:  # the tokenizers package raises no narrower type
             if is_the_computers_fault(error):
                 raise
             raise self._tokenizer_refusal(error) from error
 
     def generation_config(self) -> dict[str, Any]:
-        return read_json_if_there(self._folder / "generation_config.json", self._name)
+        return read_json_if_there(self.folder / "generation_config.json", self._name)
 
     def open_checkpoint(self) -> AbstractContextManager[Checkpoint]:
         details = quantisation_details(self._stored_config())
         return open_safetensors(self.weight_paths, fp8_block=details.get("weight_block_size"))
 
     def read_network(self, config: Any, **options: Any) -> Any:
-        return recipe_for(config, self._name).read(self._folder, **options, **_LOCAL_ONLY)
+        return recipe_for(config, self._name).read(self.folder, **options, **_LOCAL_ONLY)
 
     def _stored_config(self) -> dict[str, Any]:
-        return read_json(self._folder / "config.json", self._name)
+        return read_json(self.folder / "config.json", self._name)
 
     def _tokenizer_refusal(self, error: Exception) -> CannotRunError:
-        if names_own_code(tokenizer_settings(self._folder, self._name)):
+        if names_own_code(tokenizer_settings(self.folder, self._name)):
             return CannotRunError(
                 "Needs its own code",
                 f"{self._name} has a tokenizer that needs code from its own repository, "
@@ -110,7 +110,7 @@ class FolderFiles:
             )
         # A damaged file is refused as it is read, with the advice to download it again.
         for file in _TOKENIZER_JSON_FILES:
-            read_json_if_there(self._folder / file, self._name)
+            read_json_if_there(self.folder / file, self._name)
         return self._unusable("tokenizer", error, "update transformers and tokenizers")
 
     def _unusable(self, part: str, error: Exception, remedy: str) -> CannotRunError:

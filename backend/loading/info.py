@@ -12,6 +12,7 @@ from backend.chat.settings import Settings
 
 if TYPE_CHECKING:
     from backend.engines.protocol import Engine
+    from backend.generation.sight import Sight
     from backend.generation.vocabulary import Vocabulary
 
 
@@ -39,6 +40,7 @@ class ModelInfo:
     reasoning: ReasoningChoices = field(default_factory=ReasoningChoices)
     uses_tools: bool = False  # its chat template knows tools; others get them in a plain format
     sees: bool = False  # it takes pictures; for a server, that it is not known to refuse them
+    text_only_note: str = ""  # why a model of a kind that sees does not; it is among the `notes` too
     notes: tuple[str, ...] = ()  # why it is slower than it could be, for the model's details
     notice: str = ""  # what the user should be told without asking
     chat_template: str = ""
@@ -62,3 +64,4 @@ class LoadedParts:
     vocabulary: Vocabulary
     end_tokens: frozenset[int]
     release_memory: Callable[[], object] = gc.collect  # to be called once the engine is dropped
+    sight: Sight | None = None  # of a model that sees

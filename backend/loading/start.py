@@ -18,6 +18,7 @@ from backend.loading.devices import CPU
 from backend.loading.guards import release_memory
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.loading.plan import EngineKind, LoadPlan
+from backend.loading.sight import longest_whole_tile, sight_of
 from backend.loading.sizing import default_context
 from backend.progress import Reporter
 from backend.weights.formats.floats import float_format_of
@@ -31,6 +32,7 @@ class _Running:
     engine: Engine
     context_length: int
     notes: tuple[str, ...] = ()
+    takes_pictures: bool = True
 
 
 def start(
@@ -42,6 +44,7 @@ def start(
     tokenizer.chat_template = chat_template or tokenizer.chat_template
     vocabulary = Vocabulary(tokenizer)
     generation_config = model.files.generation_config()
+    sight, text_only_note = sight_of(model, vocabulary, plan.device, running.takes_pictures)
     report("load")
 
     end_tokens = token_set(
@@ -63,10 +66,12 @@ def start(
         context_length=running.context_length,
         max_context_length=model.longest_context,
         defaults=recommended_settings(generation_config),
-        notes=plan.notes + running.notes,
+        sees=sight is not None,
+        text_only_note=text_only_note,
+        notes=plan.notes + running.notes + ((text_only_note,) if text_only_note else ()),
         notice=plan.notice,
     )
-    return LoadedParts(info, running.engine, vocabulary, end_tokens, release_memory)
+    return LoadedParts(info, running.engine, vocabulary, end_tokens, release_memory, sight)
 
 
 def _start_engine(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> _Running:
@@ -85,7 +90,9 @@ def _start_cpu_engine(model: ModelDescription, plan: LoadPlan, weights: Any, rep
     from backend.engines.cpu.start import start_engine
 
     assert model.architecture is not None
-    engine = start_engine(model.architecture, weights, plan.prompt_step, partial(report, "compile"))
+    engine = start_engine(
+        model.architecture, weights, plan.prompt_step, partial(report, "compile"), longest_whole_tile(model)
+    )
     return _Running(engine, _context_length(model, plan, _CPU_ENGINE_CACHE_TYPE))
 
 
@@ -95,7 +102,14 @@ def _start_cuda_engine(model: ModelDescription, plan: LoadPlan, weights: Any, re
     assert model.architecture is not None
     report("compile")
     context_length = _context_length(model, plan, plan.float_format)
-    started = start_engine(model.architecture, weights, plan.float_format, context_length, plan.prompt_step)
+    started = start_engine(
+        model.architecture,
+        weights,
+        plan.float_format,
+        context_length,
+        plan.prompt_step,
+        longest_whole_tile(model),
+    )
     return _Running(started.engine, context_length, _triton_notes(plan, started.no_triton_because))
 
 
@@ -111,7 +125,13 @@ def _start_split_engine(model: ModelDescription, plan: LoadPlan, weights: Any, r
         _context_length(on_cpu, replace(plan, device=CPU), _CPU_ENGINE_CACHE_TYPE),
     )
     started = start_engine(
-        plan.split, weights, plan.float_format, context_length, plan.prompt_step, partial(report, "compile")
+        plan.split,
+        weights,
+        plan.float_format,
+        context_length,
+        plan.prompt_step,
+        partial(report, "compile"),
+        longest_whole_tile(model),
     )
     return _Running(started.engine, context_length, _triton_notes(plan, started.no_triton_because))
 
@@ -139,7 +159,8 @@ def _start_reference_engine(
         engine = once_compiled("formats.int8_product", build, partial(report, "compile"))
     else:
         engine = build()
-    return _Running(engine, _context_length(model, plan, plan.float_format))
+    takes_pictures = engine.takes_pictures(look_ahead=longest_whole_tile(model) > 0)
+    return _Running(engine, _context_length(model, plan, plan.float_format), takes_pictures=takes_pictures)
 
 
 def _bytes_of(network: torch.nn.Module) -> int:

@@ -183,6 +183,8 @@ WRAPPED = {
     "gemma3": ("gemma3", FAMILIES["gemma3"][1]),
     "gemma4": ("gemma4", FAMILIES["gemma4, E"][1]),
     "gemma4, unified": ("gemma4_unified", _GEMMA_4_LARGE),
+    "idefics3": ("idefics3", {}),
+    "smolvlm": ("smolvlm", {}),
     "lfm2-vl": ("lfm2_vl", FAMILIES["lfm2"][1]),
     "internvl": ("internvl", {}),
     "lfm3-vl": ("lfm3_vl", FAMILIES["lfm3"][1]),

@@ -6,6 +6,17 @@ from backend.architectures.family import Config, Family, GgufConvention
 from backend.architectures.gguf.fields import has_attention_bias
 from backend.architectures.gguf_metadata import Metadata
 
+# The program that trained SmolVLM wrote these into the config of its text model.
+_LEFT_IN_SMOLVLM = frozenset(
+    {
+        "_flash_attn_2_enabled",
+        "neftune_noise_alpha",
+        "perceiver_config",
+        "pixel_shuffle_factor",
+        "pruned_heads",
+    }
+)
+
 
 def _build(config: Config) -> Architecture:
     return decoder(config, _layer)
@@ -30,6 +41,7 @@ FAMILY = Family(
     model_type="llama",
     build=_build,
     tensor_fields={"tie_word_embeddings": False, "attention_bias": False, "mlp_bias": False},
+    unread_fields=_LEFT_IN_SMOLVLM,
     gguf=GgufConvention(names=("llama",), config_fields=gguf_fields, interleaves_rope=True),
     heads_must_divide_hidden_size=True,
 )

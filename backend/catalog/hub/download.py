@@ -23,6 +23,7 @@ from backend.catalog.judgement.gguf_files import check_metadata
 from backend.catalog.judgement.gguf_sizes import footprint_by_header
 from backend.catalog.judgement.on_hub import files_of, is_gguf_repository, judge_gguf_summary, parameters_of
 from backend.catalog.judgement.outlook import Outlook
+from backend.catalog.judgement.sight import PREPROCESSOR_FILE
 from backend.catalog.judgement.tokenizer_files import PROCESSOR_FILES, confirm_tokenizer
 from backend.catalog.names import is_gguf_path
 from backend.configuration.models_file import read_library
@@ -42,6 +43,7 @@ _SMALL_FILES = (
     "added_tokens.json",
     "chat_template.*",
     *PROCESSOR_FILES,
+    PREPROCESSOR_FILE,
     "vocab.*",
     "merges.txt",
     "*.model",

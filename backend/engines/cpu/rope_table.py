@@ -33,4 +33,4 @@ class RopeTable:
         offsets = picture.rope_offsets(self.pairs) if picture else np.arange(count)[:, None]
         angles = (first_position + offsets).astype(np.float32) * self._frequencies
         table: NDArray[np.float32] = np.concatenate([np.cos(angles), np.sin(angles)], -1)
-        return table * self._scales
+        return np.multiply(table, self._scales, order="C")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 
 from backend.engines.marks import Marks
+from backend.engines.picture_tokens import rope_shift, steps_of
 from backend.engines.protocol import Logits, Mark, SavedCache
 from backend.engines.reference.cache_copy import CacheCopy, cache_size, growing_size
 from backend.engines.reference.probing import best_cache_use, suits_marks
@@ -27,6 +28,7 @@ class ReferenceEngine:
     def __init__(self, network: Any, device: torch.device, prompt_step: int) -> None:
         self.prompt_step = prompt_step
         self.tokens: list[int] = []
+        self._rope_shift = 0  # of those tokens
         self._marks: Marks[CacheCopy] = Marks()
 
         use = best_cache_use(network, device)
@@ -36,10 +38,16 @@ class ReferenceEngine:
         self._copies_for_marks = use is CacheUse.APPEND_ONLY and suits_marks(network, device)
         self.keeps_marks = self.can_crop or self._copies_for_marks
 
+    def takes_pictures(self, look_ahead: bool) -> bool:
+        """A mask for tokens that look ahead is made for a cache that holds every position."""
+        return self.can_crop or (self._reader.cache_use is CacheUse.APPEND_ONLY and not look_ahead)
+
     def extend(self, tokens: Sequence[int]) -> Logits:
-        with self._changing_the_cache():
-            logits = self._reader.read(self.tokens, tokens)
-        self.tokens += tokens
+        for step in steps_of(tokens, most=len(tokens)):
+            with self._changing_the_cache():
+                logits = self._reader.read(self.tokens, step, self._rope_shift)
+            self.tokens += step
+            self._rope_shift += rope_shift(step)
         return logits
 
     def mark(self, length: int | None = None, passing: bool = False) -> Mark:
@@ -76,6 +84,7 @@ class ReferenceEngine:
                 self._reader.cache.crop(-dropped)
             else:
                 self._reader.cache = self._marks[length].restore(self._reader.cache)
+        self._rope_shift -= rope_shift(self.tokens[length:])
         del self.tokens[length:]
         self._marks.drop_after(length)
 
@@ -102,6 +111,7 @@ class ReferenceEngine:
                 self._reader.cache = saved.contents.cache.restore()
             self._marks = saved.contents.marks.copy()
             self.tokens = list(saved.tokens)
+            self._rope_shift = rope_shift(self.tokens)
 
     @contextmanager
     def _changing_the_cache(self) -> Iterator[None]:
@@ -115,5 +125,6 @@ class ReferenceEngine:
 
     def _clear(self) -> None:
         self.tokens = []
+        self._rope_shift = 0
         self._marks = Marks()
         self._reader.clear()

@@ -1,0 +1,1 @@
+"""From a picture to its tokens and their embeddings. transformers runs the vision tower (docs/vision.md)."""
