@@ -17,6 +17,8 @@ from backend.loading import hardware
 from backend.loading.describe import ModelDescription
 from backend.loading.devices import CPU
 from backend.loading.folder_files import FolderFiles
+from backend.vision.layouts import LAYOUTS
+from backend.vision.layouts.layout import Size
 
 _WORKING_BYTES = 512 << 20  # that a tower needs on a GPU beside its weights
 # The text models that are published with a tower under the same name, unlike a plain Llama or Qwen.
@@ -33,11 +35,7 @@ class SightOrNote(NamedTuple):
 def longest_whole_tile(model: ModelDescription) -> int:
     """The most tokens of a picture that an engine has to read in one step."""
     tower = TOWERS.get(model.config.model_type)
-    if tower is None:
-        return 0
-    from backend.vision.layouts import LAYOUTS  # brings Pillow, which other models do without
-
-    return LAYOUTS[tower.layout].longest_whole_tile(model.config)
+    return LAYOUTS[tower.layout].longest_whole_tile(model.config) if tower else 0
 
 
 def sight_of(
@@ -59,9 +57,8 @@ def sight_of(
 def _with_tower(
     model: ModelDescription, folder: Path, vocabulary: Vocabulary, device: torch.device
 ) -> SightOrNote:
+    # These bring Pillow, which other models do without.
     from backend.vision.encoder import Encoder
-    from backend.vision.layouts import LAYOUTS
-    from backend.vision.pixels import Size
     from backend.vision.sight import TowerSight
     from backend.vision.tower import VisionTower
 

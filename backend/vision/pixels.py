@@ -4,22 +4,17 @@ import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from PIL import Image as Pillow
 
 from backend.errors import CaesuraError
+from backend.vision.layouts.layout import Size
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 _MOST_PIXELS = 80_000_000  # attached pictures are far smaller, but an imported chat can hold any
 _LONGEST_SHAPE = 100  # long side over short side; processors fail on thinner strips
 _PAPER = "white"
 _SIXTEEN_TO_EIGHT_BITS = 1 / 257
-
-
-class Size(NamedTuple):
-    width: int
-    height: int
 
 
 def size_of(name: str, data: bytes) -> Size:

@@ -15,8 +15,10 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
 
 from backend.architectures.towers import TOWERS, PictureLayout
 from backend.chat.parts import Image
+from backend.engines.picture_tokens import PictureToken
+from backend.engines.protocol import Mark, keep_common_prefix
 from tests.support.families import WRAPPED
-from tests.support.models import ODD_SIZES
+from tests.support.models import ODD_SIZES, relative_error
 from tests.support.random_weights import make_every_weight_matter, steady_the_routers
 from tests.support.tokenizers import SPECIAL, byte_tokenizer
 
@@ -142,7 +144,7 @@ def save_seeing_model(folder, case):
         for name, weight in network.named_parameters():
             if name.endswith("mm_input_projection_weight"):  # it starts as zeros, and no picture would show
                 weight.normal_(0, 0.2)
-    network.save_pretrained(folder)
+    network.to(torch.bfloat16).save_pretrained(folder)
     return folder
 
 
@@ -158,10 +160,9 @@ class WholeModel:
 
     def inputs(self, messages):
         """Each message is a role and a list of texts and `Image`s."""
-        images = [block for _, blocks in messages for block in blocks if isinstance(block, Image)]
         conversation = [{"role": role, "content": list(map(_block, blocks))} for role, blocks in messages]
         text = self.tokenizer.apply_chat_template(conversation, tokenize=False, add_generation_prompt=True)
-        pictures = [Pillow.open(io.BytesIO(image.data)) for image in images]
+        pictures = [Pillow.open(io.BytesIO(image.data)) for image in images_in(messages)]
         mark, replacements, pixels = _PROCESSORS[self._layout](pictures)
 
         first, *rest = text.split(mark)
@@ -175,6 +176,61 @@ class WholeModel:
         is_picture = (ids == self.network.config.image_token_id).long()
         types = {_TYPE_ARGUMENTS[self._layout]: is_picture} if self._layout in _TYPE_ARGUMENTS else {}
         return self.network(input_ids=ids, **pixels, **types, use_cache=False).logits[0].numpy()
+
+
+CHAT = [
+    ("user", [noise(90, 50), noise(24, 30, seed=1), "What are these?"]),
+    ("assistant", ["Noise."]),
+    ("user", [noise(40, 72, seed=2), "And this one?"]),
+]
+
+
+def images_in(messages):
+    return [block for _, blocks in messages for block in blocks if isinstance(block, Image)]
+
+
+def with_pictures(tokens, sight, messages):
+    of_pictures = iter([token for image in images_in(messages) for token in sight.spelled(image).tokens])
+    return [next(of_pictures) if token == sight.placeholder else token for token in tokens]
+
+
+def assert_reads_as_transformers(engine, sight, whole_model, tolerance):
+    """Takes the engine through `CHAT`, a reply, rewinds, another chat and an edit."""
+    ids, pixels = whole_model.inputs(CHAT)
+    reply = [40, 41, 42]
+    expected = whole_model.logits(ids + reply, pixels)
+    tokens = with_pictures(ids, sight, CHAT)
+
+    def assert_next(some_tokens, truth=expected):
+        logits = engine.extend(some_tokens)
+        assert relative_error(logits, truth[len(engine.tokens) - 1]) < tolerance, len(engine.tokens)
+
+    in_pictures = [place for place, token in enumerate(tokens) if isinstance(token, PictureToken)]
+    ends = [place + 1 for place in in_pictures if tokens[place].ends_tile]
+    assert_next(tokens[: ends[0]])
+    engine.mark()
+    assert_next(tokens[ends[0] :])
+    assert_next(reply[:1])
+
+    saved = engine.save_cache()
+    engine.rewind(Mark(0))
+    assert_next(tokens[: in_pictures[0]])
+    engine.restore_cache(saved)
+    assert_next(reply[1:2])
+
+    for length in (ends[-1] - 1, ends[-1] - 9, ends[0]):  # the first two are within a picture
+        engine.rewind(engine.nearest_mark(length))
+        assert_next(tokens[len(engine.tokens) : ends[-1]])
+        assert_next(tokens[ends[-1] :])
+        assert_next(reply[:1])
+
+    edited = [*CHAT[:-1], ("user", [noise(40, 72, seed=3), "And this one?"])]
+    same_ids, other_pixels = whole_model.inputs(edited)
+    other_truth = whole_model.logits(same_ids, other_pixels)
+    assert same_ids == ids
+    assert relative_error(other_truth[-1], expected[len(ids) - 1]) > 3 * tolerance
+    other_tokens = with_pictures(ids, sight, edited)
+    assert_next(other_tokens[keep_common_prefix(engine, other_tokens) :], other_truth)
 
 
 def _block(block):
@@ -193,7 +249,12 @@ def _process(layout, processor, pictures, **options):
 
 def _replacements(processor, processed, count, **fields):
     """Most whole processors cannot be built without torchvision, so their method gets only their fields."""
-    replace = _from_transformers(processor).replace_image_token
+    kind = processor.partition(".")[0]
+    with pytest.MonkeyPatch.context() as patch:
+        if kind in ("gemma4", "pixtral"):  # their modules take a helper from the one that is on torchvision
+            prefix = f"transformers.models.{kind}.image_processing"
+            patch.setitem(sys.modules, f"{prefix}_{kind}", import_module(f"{prefix}_pil_{kind}"))
+        replace = _from_transformers(processor).replace_image_token
     return [replace(SimpleNamespace(**fields), processed, index) for index in range(count)]
 
 
@@ -266,12 +327,7 @@ def _pixtral(pictures):
     _, pixels = _process(PictureLayout.PIXTRAL, processor, pictures, patch_size=8)
     fields = {"image_token": "[IMG]", "image_break_token": "[IMG_BREAK]", "image_end_token": "[IMG_END]"}
     whole = "pixtral.processing_pixtral.PixtralProcessor"
-    with pytest.MonkeyPatch.context() as patch:  # its module takes one function from the one on torchvision
-        on_pillow = import_module("transformers.models.pixtral.image_processing_pil_pixtral")
-        patch.setitem(sys.modules, "transformers.models.pixtral.image_processing_pixtral", on_pillow)
-        replacements = _replacements(
-            whole, pixels, len(pictures), patch_size=4, spatial_merge_size=2, **fields
-        )
+    replacements = _replacements(whole, pixels, len(pictures), patch_size=4, spatial_merge_size=2, **fields)
     return "[IMG]", replacements, pixels
 
 

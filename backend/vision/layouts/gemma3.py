@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from PIL import Image as Pillow
-
 from backend.engines.picture_tokens import LookAhead
-from backend.vision.layouts.layout import Cut, Inputs, Layout
-from backend.vision.pixels import Size
+from backend.vision.layouts.layout import Cut, Inputs, Layout, Picture, Size
 
 
 class Gemma3Layout(Layout):
@@ -30,6 +27,6 @@ class Gemma3Layout(Layout):
         length = self.config.mm_tokens_per_image
         return Cut(f"\n\n{self.mark}{self.placeholder * length}{self._closing}\n\n", length)
 
-    def inputs(self, picture: Pillow.Image) -> list[Inputs]:
+    def inputs(self, picture: Picture) -> list[Inputs]:
         processed = self.processor([picture], do_pan_and_scan=False, return_tensors="pt")
         return [{"pixel_values": processed["pixel_values"]}]

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from PIL import Image as Pillow
-
 from backend.engines.picture_tokens import LookAhead
-from backend.vision.layouts.layout import Cut, Inputs, Layout
-from backend.vision.pixels import Size
+from backend.vision.layouts.layout import Cut, Inputs, Layout, Picture, Size
 
 _BUDGET = 280  # tokens, as in the published models
 
@@ -44,7 +41,7 @@ class Gemma4Layout(Layout):
         length = height * width // (patch_side * pooled) ** 2
         return Cut(f"{self._opening}{self.placeholder * length}{self._closing}", length)
 
-    def inputs(self, picture: Pillow.Image) -> list[Inputs]:
+    def inputs(self, picture: Picture) -> list[Inputs]:
         processed = self.processor([picture], return_tensors="pt")
         return [{name: processed[name] for name in ("pixel_values", "image_position_ids")}]
 

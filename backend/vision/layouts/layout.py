@@ -2,18 +2,25 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from PIL import Image as Pillow
 from torch import Tensor
 
 from backend.engines.picture_tokens import Grid, LookAhead
-from backend.vision.pixels import Size
+
+if TYPE_CHECKING:  # a model that runs as text only does without Pillow
+    from PIL import Image as Pillow
 
 # For the layouts in which a larger picture takes more tokens. It is about a million pixels.
 MOST_TOKENS = 1024
 
+Picture: TypeAlias = "Pillow.Image"
 Inputs = dict[str, Tensor]  # the arguments of transformers' `get_image_features`, for one tile
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class Layout(ABC):
     def cut(self, size: Size) -> Cut: ...
 
     @abstractmethod
-    def inputs(self, picture: Pillow.Image) -> list[Inputs]:
+    def inputs(self, picture: Picture) -> list[Inputs]:
         """For each tile."""
 
     def spelling(self, token: int) -> str:

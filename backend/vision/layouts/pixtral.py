@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image as Pillow
 
-from backend.vision.layouts.layout import MOST_TOKENS, Cut, Inputs, Layout
-from backend.vision.pixels import Size
+from backend.vision.layouts.layout import MOST_TOKENS, Cut, Inputs, Layout, Picture, Size
 
 _ROW_END = "[IMG_BREAK]"
 _LAST_ROW_END = "[IMG_END]"
@@ -35,7 +33,7 @@ class PixtralLayout(Layout):
         rows = [self.placeholder * (width // side)] * (height // side)
         return Cut(_ROW_END.join(rows) + _LAST_ROW_END, height * width // side**2)
 
-    def inputs(self, picture: Pillow.Image) -> list[Inputs]:
+    def inputs(self, picture: Picture) -> list[Inputs]:
         size = {"longest_edge": self._longest_side(Size(*picture.size))}
         processed = self.processor([picture], size=size, patch_size=self._token_side, return_tensors="pt")
         sizes = torch.as_tensor(processed["image_sizes"])

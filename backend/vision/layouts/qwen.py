@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from PIL import Image as Pillow
-
 from backend.architectures.towers import TOWERS
 from backend.engines.picture_tokens import Grid
-from backend.vision.layouts.layout import MOST_TOKENS, Cut, Inputs, Layout
-from backend.vision.pixels import Size
+from backend.vision.layouts.layout import MOST_TOKENS, Cut, Inputs, Layout, Picture, Size
 
 
 class QwenLayout(Layout):
@@ -33,7 +30,7 @@ class QwenLayout(Layout):
         length = grid.rows * grid.columns
         return Cut(self.placeholder * length, length, grid=grid)
 
-    def inputs(self, picture: Pillow.Image) -> list[Inputs]:
+    def inputs(self, picture: Picture) -> list[Inputs]:
         pixels = {"shortest_edge": self._fewest_pixels, "longest_edge": self._most_pixels}
         processed = self.processor([picture], size=pixels, return_tensors="pt")
         return [{name: processed[name] for name in ("pixel_values", "image_grid_thw")}]

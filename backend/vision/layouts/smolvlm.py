@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from PIL import Image as Pillow
-
-from backend.vision.layouts.layout import Cut, Inputs, Layout
-from backend.vision.pixels import Size
+from backend.vision.layouts.layout import Cut, Inputs, Layout, Picture, Size
 
 _AROUND = "<fake_token_around_image>"
 _WHOLE = "<global-img>"
@@ -35,7 +32,7 @@ class SmolVlmLayout(Layout):
         text += f"{_AROUND}{_WHOLE}{placeholders}{_AROUND}"
         return Cut(text, length, tiles=rows * columns + 1)
 
-    def inputs(self, picture: Pillow.Image) -> list[Inputs]:
+    def inputs(self, picture: Picture) -> list[Inputs]:
         processed = self.processor([[picture]], return_tensors="pt", **self._options(Size(*picture.size)))
         return [{"pixel_values": tile} for tile in processed["pixel_values"].split(1, dim=1)]
 
