@@ -82,6 +82,7 @@ def test_reasoning_text_and_calls_in_a_response(served, summary, place):
     served.model = PlaybackModel(*FULL_REPLY)
     for response in responses(served, reasoning={"summary": summary}):
         reasoning, _, *calls = response.output
+        assert bool(response.reasoning.summary) == bool(summary)
         assert (getattr(reasoning, place)[0].text, response.output_text) == ("Let me see", "One \u2028moment")
         assert [ToolCall(call.call_id, call.name, call.arguments) for call in calls] == CALLS
         assert (response.status, response.usage.output_tokens_details.reasoning_tokens) == ("completed", 3)
@@ -188,6 +189,11 @@ def test_a_model_on_another_server(served, server):
     server.scripts.append(["one", " two", {"choices": [{"delta": {}, "finish_reason": "stop"}]}])
     served.model = load_model(server.name)
     assert served.post(stops=["TWO"])[1]["choices"][0]["message"]["content"] == "one "
+
+    server.scripts.append((400, {"error": {"message": "Too long", "code": "context_length_exceeded"}}))
+    status, answer = served.post(stream=True)
+    assert (status, answer["error"]["code"]) == (400, "context_length_exceeded")
+
     status, answer = served.post(avoid=["x"])
     assert status == 400
     assert_plain_sentence(answer["error"]["message"], "Avoided phrases cannot apply")
