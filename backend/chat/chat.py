@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from backend.chat.message import Message, Role, new_id, now
-from backend.chat.parts import Attachment, ToolResult, plain_parts
+from backend.chat.parts import Attachment, Image, ToolResult, plain_parts
 from backend.chat.settings import Settings
 from backend.chat.tools import Tool
 from backend.files import well_formed
@@ -19,6 +19,14 @@ _FENCES_HEADINGS_AND_BOLD = re.compile(r"```.*|^#+ |\*\*", re.MULTILINE)
 _EMPHASIS = re.compile(r"(?<![\w*])\*(\w[^*\n]*\S)\*(?![\w*])")
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.?!])\s+(?=[A-Z])|\n")
 _CUT_OFF_WORD = re.compile(r"\s+\S{0,15}$")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Summary:
+    """Stands in for the first messages of a branch, once they have left the context."""
+
+    text: str
+    last_message_id: str  # it covers the branch up to this one, and applies to no branch without it
 
 
 @dataclass(kw_only=True, slots=True, weakref_slot=True)
@@ -35,6 +43,10 @@ class Chat:
     draft_attachments: tuple[Attachment, ...] = ()
     current_id: str | None = None
     tree: list[Message] = field(default_factory=list)
+    draft_images: tuple[Image, ...] = ()
+    pinned_ids: tuple[str, ...] = ()  # of the messages that never leave the context
+    note: str = ""  # the user's own, which never leaves the context either
+    summary: Summary | None = None
     tool_servers: tuple[str, ...] = ()  # the names of those that the user has switched on for this chat
     # What those servers offer now. Whoever asks for a reply fills it in, and it is never stored.
     tools: tuple[Tool, ...] = field(default=(), compare=False)

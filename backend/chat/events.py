@@ -79,6 +79,21 @@ class Detour:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Passage:
+    text: str
+    first_page: int | None = None  # from 1; None if the document has no pages
+    last_page: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Excerpts:
+    """What the model was given of a document that did not fit whole. That may be nothing."""
+
+    document: str  # its name
+    passages: tuple[Passage, ...] = ()  # in the document's order
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Finished:
     """Always the last event. It is also stored with the reply, as `Message.ending`."""
 
@@ -96,6 +111,7 @@ class Finished:
     cached_tokens: int = 0  # of the prompt's, those that were in the cache and so were not read again
     reply_tokens: int = 0
     dropped_messages: int = 0
+    excerpts: tuple[Excerpts, ...] = ()  # any other document in the prompt's messages went in whole
     first_token_seconds: float | None = None
     tokens_per_second: float | None = None
     engine: str = ""

@@ -10,6 +10,7 @@ from typing import Literal
 from backend.chat.events import Called, Event, Finished, FinishReason, Reasoning, Retracted, Text
 from backend.chat.parts import (
     Attachment,
+    Image,
     Parts,
     ReasoningPart,
     TextPart,
@@ -156,6 +157,10 @@ class Message(_MessageFields):
     @attachments.setter
     def attachments(self, attachments: tuple[Attachment, ...]) -> None:
         self.parts = with_attachments(self._parts_so_far(), tuple(attachments))
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple(part for part in self._parts if type(part) is Image)
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:

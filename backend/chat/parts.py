@@ -25,6 +25,7 @@ class Attachment:
 
     name: str
     text: str
+    page_starts: tuple[int, ...] = ()  # where each page begins in `text`, if the document has pages
 
     @property
     def quoted(self) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from backend.chat.events import Finished
 from backend.chat.message import Message, Role
-from backend.chat.parts import Part, ToolCall, ToolResult
+from backend.chat.parts import Image, Part, ToolCall, ToolResult
 from backend.chat.settings import Settings
 from backend.chat.tools import Tool, ToolChoice
 
@@ -20,6 +20,7 @@ class Turn(NamedTuple):
     results: tuple[ToolResult, ...] = ()  # of a tool turn, whose `content` is empty
     # An imported message can hold a whole run of calls, results and text. These are its turns, in order.
     steps: tuple["Turn", ...] = ()
+    images: tuple[Image, ...] = ()  # the model gets them before the text
 
     @property
     def texts(self) -> list[str]:
@@ -113,6 +114,7 @@ def request_for(
 
 def _turn_of(message: Message) -> Turn:
     turn = Turn(message.role, message.content, message.reasoning, message.calls, message.results)
+    turn = turn._replace(images=message.images)
     is_mixed = (turn.calls and turn.role != "assistant") or (turn.results and turn.role != "tool")
     if not is_mixed:
         return turn

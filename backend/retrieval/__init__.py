@@ -1,0 +1,1 @@
+"""Finds the passages of long documents that matter to a question."""
