@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from backend.engines.protocol import shared_length
+from backend.generation.pictures import picture_tokens_in, with_picture_tokens
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.request import Continuation, Request
@@ -16,6 +17,7 @@ def with_reply_start(
     offer = processor.offer_for(request)
     written = offer.spelled_to_go_on(reply) if offer else vocabulary.as_text(reply.full_text)
     tokens = vocabulary.encode_prompt(prompt.text + before_answer + written)
+    tokens = with_picture_tokens(tokens, picture_tokens_in(prompt.tokens))
 
     # The prompt's last token can merge with the reply's first.
     shared = shared_length(prompt.tokens, tokens)

@@ -14,6 +14,7 @@ from backend.stops.keyword import StopKeyword
 
 class PromptFormat(Protocol):
     stops: tuple[StopKeyword, ...]
+    marks_pictures: bool  # it writes the model's mark for each of a turn's `images`
 
     def render(self, system: str, turns: list[Turn], settings: Settings, tools: Sequence[Tool] = ()) -> str:
         """The text after which the model writes its reply."""
@@ -23,6 +24,7 @@ class RawFormat:
     """The text alone."""
 
     stops: tuple[StopKeyword, ...] = ()
+    marks_pictures = False
 
     def render(self, system: str, turns: list[Turn], settings: Settings, tools: Sequence[Tool] = ()) -> str:
         return paragraphs(system, "".join(turn.content for turn in turns))
@@ -32,6 +34,7 @@ class PlainFormat:
     """For base models, which have no template and would go on to write the next turn."""
 
     stops: tuple[StopKeyword, ...] = (StopKeyword("\nUser:"), StopKeyword("\nAssistant:"))
+    marks_pictures = False
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary

@@ -6,6 +6,7 @@ Encoding its reply afresh for the next turn would then miss the cache from the f
 from collections.abc import Sequence
 
 from backend.chat.settings import Settings
+from backend.engines.picture_tokens import tile_among
 from backend.generation.prompt import Prompt
 from backend.generation.vocabulary import PARTIAL_CHARACTER, Vocabulary
 
@@ -62,8 +63,9 @@ def _lengths_of_same_text(
     while cached_length + prompt_length < _LONGEST_STRETCH:
         if cached_length > len(cached) or prompt_length > len(prompt):
             return None
-        if cached[cached_length - 1] in vocabulary.control or prompt[prompt_length - 1] in vocabulary.control:
-            return None  # such a token and its spelling as text are not the same thing
+        latest = (cached[cached_length - 1], prompt[prompt_length - 1])
+        if any(token in vocabulary.control for token in latest) or tile_among(latest):
+            return None  # such a token is more than its spelling
 
         cached_text = vocabulary.decode([previous, *cached[:cached_length]])
         prompt_text = vocabulary.decode([previous, *prompt[:prompt_length]])

@@ -80,7 +80,8 @@ def rules_for(
     rules: list[Rule] = []
     if ClassicPenalties.are_on(settings):
         spared = {*processor.vocabulary.control, *processor.end_tokens_for(request)}
-        rules.append(ClassicPenalties(settings, prompt.tokens, spared))
+        ids = list(map(int, prompt.tokens))  # a picture counts as its placeholder, which is a control token
+        rules.append(ClassicPenalties(settings, ids, spared))
     if settings.reduce_repetition:
         guard = _repetition_guard(request, prompt, processor)
         rules.append(_OutsideCalls(guard, call_rule) if call_rule else guard)

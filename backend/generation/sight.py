@@ -14,6 +14,7 @@ class Spelled(NamedTuple):
 
 class Sight(Protocol):
     mark: str  # what the chat template writes for a picture
+    mark_as_text: str  # with what a template would write around it, for a prompt that has no such template
     placeholder: int
 
     def spelled(self, image: Image) -> Spelled:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from backend.chat.parts import ToolCall, ToolResult
+from backend.chat.parts import Image, ToolCall, ToolResult
 from backend.chat.settings import Settings
 from backend.chat.tools import Tool
 from backend.errors import CaesuraError, brief
@@ -11,7 +11,7 @@ from backend.generation.calls.known_formats import call_format_for
 from backend.generation.calls.prompting import ToolLayout
 from backend.generation.grammar import OutputGrammar
 from backend.generation.request import Turn
-from backend.generation.template_messages import Message, messages_of, tool_variables
+from backend.generation.template_messages import Message, in_blocks, messages_of, tool_variables
 from backend.generation.template_switches import TemplateSwitches, Variables
 from backend.generation.turns import paragraphs
 from backend.generation.vocabulary import Vocabulary
@@ -22,6 +22,7 @@ _PROBE = "Caesura probe"
 _THOUGHT_PROBE = "Caesura thought"
 _QUESTION = Turn("user", "Hi")
 _REPLY = Turn("assistant", _PROBE, _THOUGHT_PROBE)
+_WITH_PICTURE = Turn("user", _PROBE, images=(Image("", "", b""),))
 _TOOL = Tool("caesura_probe")
 _CALLING = Turn("assistant", "", calls=(ToolCall("000000001", _TOOL.name, "{}"),))
 _RESULTS = Turn("tool", "", results=(ToolResult("000000001", "", _PROBE),))
@@ -32,10 +33,13 @@ class TemplateFormat:
 
     def __init__(self, vocabulary: Vocabulary, grammar: OutputGrammar) -> None:
         self._vocabulary = vocabulary
+        self._needs_blocks = self._takes_text_only_in_blocks()
         call_format = call_format_for(vocabulary.chat_template)
         self.knows_tools = call_format is not None
         self.tool_layout = ToolLayout(call_format) if call_format else ToolLayout()
         self._gives_reasoning_as_block = self._takes_reasoning_as_block(grammar)
+        sight = vocabulary.sight
+        self.marks_pictures = sight is not None and self._try("", [_WITH_PICTURE]).count(sight.mark) == 1
         # A template without a system role may refuse the message, or drop it in silence.
         self._takes_system = _PROBE in self._try(_PROBE, [_QUESTION])
         self.switches = TemplateSwitches(vocabulary, self._first_prompt)
@@ -127,6 +131,18 @@ class TemplateFormat:
             return without_one.removeprefix(before).removesuffix(after)
         return ""
 
+    def _takes_text_only_in_blocks(self) -> bool:
+        """The templates of some models that see drop a plain string in silence."""
+
+        def shows(message: Message) -> bool:
+            try:
+                return _PROBE in self._vocabulary.tokenizer.apply_chat_template([message], tokenize=False)
+            except Exception:
+                return False
+
+        question = {"role": "user", "content": _PROBE}
+        return not shows(question) and shows(in_blocks(question))
+
     def _takes_reasoning_as_block(self, grammar: OutputGrammar) -> bool:
         messages = self._messages([_QUESTION, _REPLY], reasoning_as_block=True)
         try:
@@ -155,6 +171,8 @@ class TemplateFormat:
         return [message for turn in turns for message in messages_of(turn, call_format, reasoning_as_block)]
 
     def _apply_to_messages(self, messages: list[Message], **variables: object) -> str:
+        if self._needs_blocks:
+            messages = list(map(in_blocks, messages))
         return str(self._vocabulary.tokenizer.apply_chat_template(messages, tokenize=False, **variables))
 
 
@@ -163,4 +181,4 @@ def _starting_with_user(system: str, turns: list[Turn]) -> list[Turn]:
     first, *rest = turns
     if first.role != "user":
         return [Turn("user", system), *turns]
-    return [Turn("user", paragraphs(system, first.content)), *rest]
+    return [first._replace(content=paragraphs(system, first.content)), *rest]

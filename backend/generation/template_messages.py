@@ -22,12 +22,15 @@ def messages_of(turn: Turn, call_format: CallFormat, reasoning_as_block: bool) -
             for result in turn.results
         ]
     message: Message = {"role": turn.role, "content": turn.content}
+    if turn.images:
+        text = [_text_block(turn.content)] if turn.content else []
+        message["content"] = [{"type": "image"} for _ in turn.images] + text
     if turn.role != "assistant":
         return [message]
 
     if reasoning_as_block and turn.reasoning:
         thinking = {"type": "thinking", "thinking": turn.reasoning}
-        message["content"] = [thinking, {"type": "text", "text": turn.content}]
+        message["content"] = [thinking, _text_block(turn.content)]
     else:
         message["reasoning_content"] = turn.reasoning
     if turn.calls:
@@ -36,12 +39,22 @@ def messages_of(turn: Turn, call_format: CallFormat, reasoning_as_block: bool) -
     return [message]
 
 
+def in_blocks(message: Message) -> Message:
+    """For a template that takes a message's content only as a list."""
+    content = message["content"]
+    return message | {"content": [_text_block(content)]} if isinstance(content, str) else message
+
+
 def tool_variables(tools: Sequence[Tool], vocabulary: Vocabulary) -> dict[str, object]:
     declarations = [declaration_of(tool) for tool in tools]
     if "xml_tools" in vocabulary.chat_template:  # SmolLM3 was trained on bare ones, as Python prints them
         return {"xml_tools": as_plain_text(list(map(str, declarations)), vocabulary)}
     functions = [{"type": "function", "function": declaration} for declaration in declarations]
     return {"tools": as_plain_text(functions, vocabulary)}
+
+
+def _text_block(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}
 
 
 def _call(call: ToolCall, call_format: CallFormat) -> dict[str, Any]:

@@ -132,7 +132,7 @@ class TokenWriter:
         self._tokens_read = None
 
         if not self._has_read_prompt:
-            for progress in self._read_prompt(engine, decoder):
+            for progress in self._read_prompt(engine, decoder, cancelled):
                 yield progress
                 if cancelled.is_set():
                     return
@@ -164,7 +164,9 @@ class TokenWriter:
     def _is_in_calls(self) -> bool:
         return self.call_rule is not None and self.call_rule.in_calls
 
-    def _read_prompt(self, engine: Engine, decoder: Decoder) -> Iterator[PromptProgress]:
+    def _read_prompt(
+        self, engine: Engine, decoder: Decoder, cancelled: threading.Event
+    ) -> Iterator[PromptProgress]:
         """It reports progress before each step and at the end."""
         tokens = self._cached_start
         cached = keep_common_prefix(engine, tokens)
@@ -176,7 +178,7 @@ class TokenWriter:
             marks.passing.add(len(tokens) - 1)  # for a reply that is continued from here again
 
         unread = len(tokens) - cached
-        for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
+        for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks, cancelled):
             yield PromptProgress(position - cached, unread, self.dropped_messages)
         yield PromptProgress(unread, unread, self.dropped_messages)
 
@@ -237,7 +239,7 @@ class TokenWriter:
         marks = WantedMarks()
         if self._keeps_choices and needs_passing_marks(engine):
             marks.passing.add(len(tokens) - 1)  # the next rewind is likely to be to the same place
-        for _ in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
+        for _ in prefill(engine, tokens, decoder.read, engine.prompt_step, marks, cancelled):
             if cancelled.is_set():
                 return
         self._tokens_read = len(self.tokens)

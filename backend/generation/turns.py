@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from backend.chat.parts import ToolCall, ToolResult
+from backend.chat.parts import Image, ToolCall, ToolResult
 from backend.generation.request import Turn
 
 NO_RESULT = "The tool was not run."
@@ -17,19 +17,30 @@ def alternating_turns(turns: Sequence[Turn], as_text: Callable[[str], str]) -> l
 
     A turn with calls is followed by one tool turn, which has a result for each call, in their order.
     Every call has a JSON object as its arguments. `as_text` is not applied to calls and results.
+    Only the user's turns keep their pictures.
     """
     steps = [step for turn in turns for step in turn.steps or [turn]]
     alternating = joined(_with_results_paired(joined(map(_with_usable_calls, steps))))
     return [
         turn._replace(content=as_text(turn.content), reasoning=as_text(turn.reasoning))
-        for turn in alternating
+        for turn in map(_without_pictures_of_others, alternating)
     ]
+
+
+def with_stand_ins(turn: Turn, unshown: Sequence[Image], as_text: Callable[[str], str] = str) -> Turn:
+    """Names these of its pictures in its text, for a model that does not get them."""
+    if not unshown:
+        return turn
+    names = [" ".join(image.name.split()) for image in unshown]
+    stand_ins = "\n".join(f"[A picture that is not shown: {name}]" for name in names)
+    shown = tuple(image for image in turn.images if image not in unshown)
+    return turn._replace(content=paragraphs(as_text(stand_ins), turn.content), images=shown)
 
 
 def joined(turns: Iterable[Turn]) -> list[Turn]:
     runs: list[list[Turn]] = []
     for turn in turns:
-        if not (turn.content or turn.calls or turn.results):
+        if not (turn.content or turn.images or turn.calls or turn.results):
             continue
         if runs and runs[-1][0].role == turn.role:
             runs[-1].append(turn)
@@ -69,7 +80,13 @@ def _as_one(run: list[Turn]) -> Turn:
         reasoning=paragraphs(*(turn.reasoning for turn in run)),
         calls=tuple(call for turn in run for call in turn.calls),
         results=tuple(result for turn in run for result in turn.results),
+        images=tuple(image for turn in run for image in turn.images),
     )
+
+
+def _without_pictures_of_others(turn: Turn) -> Turn:
+    """Templates and servers take pictures only from the user."""
+    return turn if turn.role == "user" else with_stand_ins(turn, turn.images)
 
 
 def _with_usable_calls(turn: Turn) -> Turn:
@@ -88,7 +105,7 @@ def _with_results_paired(turns: list[Turn]) -> Iterator[Turn]:
         results, others = _results_for(waiting, turn.results)
         yield Turn("tool", "", results=results)
         if turn.role == "tool":
-            yield Turn("user", paragraphs(turn.content, *map(_as_prose, others)))
+            yield Turn("user", paragraphs(turn.content, *map(_as_prose, others)), images=turn.images)
         else:
             yield turn
         waiting = turn.calls

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from backend.generation.known_grammars import ALL_MARKERS
+from backend.generation.sight import Sight
 
 PARTIAL_CHARACTER = "\ufffd"  # what bytes decode to while they are not a whole character
 
@@ -29,6 +30,7 @@ class Vocabulary:
 
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
+        self.sight: Sight | None = None  # spells pictures; the load of a model that sees sets it
         self.chat_template = str(tokenizer.chat_template or "")
 
         self.special: dict[int, str] = {}

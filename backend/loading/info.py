@@ -12,7 +12,6 @@ from backend.chat.settings import Settings
 
 if TYPE_CHECKING:
     from backend.engines.protocol import Engine
-    from backend.generation.sight import Sight
     from backend.generation.vocabulary import Vocabulary
 
 
@@ -64,4 +63,3 @@ class LoadedParts:
     vocabulary: Vocabulary
     end_tokens: frozenset[int]
     release_memory: Callable[[], object] = gc.collect  # to be called once the engine is dropped
-    sight: Sight | None = None  # of a model that sees

@@ -44,7 +44,7 @@ def start(
     tokenizer.chat_template = chat_template or tokenizer.chat_template
     vocabulary = Vocabulary(tokenizer)
     generation_config = model.files.generation_config()
-    sight, text_only_note = sight_of(model, vocabulary, plan.device, running.takes_pictures)
+    vocabulary.sight, text_only_note = sight_of(model, vocabulary, plan.device, running.takes_pictures)
     report("load")
 
     end_tokens = token_set(
@@ -66,12 +66,12 @@ def start(
         context_length=running.context_length,
         max_context_length=model.longest_context,
         defaults=recommended_settings(generation_config),
-        sees=sight is not None,
+        sees=vocabulary.sight is not None,
         text_only_note=text_only_note,
         notes=plan.notes + running.notes + ((text_only_note,) if text_only_note else ()),
         notice=plan.notice,
     )
-    return LoadedParts(info, running.engine, vocabulary, end_tokens, release_memory, sight)
+    return LoadedParts(info, running.engine, vocabulary, end_tokens, release_memory)
 
 
 def _start_engine(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> _Running:

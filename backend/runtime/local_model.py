@@ -8,6 +8,7 @@ from functools import partial
 
 from backend.chat.chat import Chat
 from backend.chat.message import Message
+from backend.chat.parts import Image
 from backend.engines.protocol import Engine
 from backend.errors import CaesuraError
 from backend.files import well_formed
@@ -15,6 +16,7 @@ from backend.generation.calls.offer import check_tools
 from backend.generation.continuation import with_reply_start
 from backend.generation.inspection import Inspection
 from backend.generation.local_generation import LocalGeneration
+from backend.generation.pictures import picture_tokens_in
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
 from backend.generation.request import Continuation, Request, request_for
@@ -46,6 +48,7 @@ class LocalModel(Model):
         request = without_avoided_remainder(self._accepted(request))
         check_tools(request)
         check_bias(request.logit_bias, self.info.vocabulary_size)
+        self._check_pictures(request)
         prompt = self._prompt_for(request)
         writer = TokenWriter(
             request,
@@ -64,6 +67,8 @@ class LocalModel(Model):
     def unload(self) -> None:
         super().unload()
         self.scheduler.close()
+        if self.vocabulary.sight:
+            self.vocabulary.sight.close()
         self._release_memory()
 
     @property
@@ -80,6 +85,7 @@ class LocalModel(Model):
         if not self._engine.keeps_marks:
             return
         draft = Message(role="user", text=well_formed(chat.draft), attachments=chat.draft_attachments)
+        draft.parts = (*chat.draft_images, *draft.parts)
         request = self._request_after(chat, draft)
 
         with suppress(CaesuraError):  # sending the message will say what is wrong
@@ -90,6 +96,10 @@ class LocalModel(Model):
 
     def count_tokens(self, text: str) -> int:
         return len(self.vocabulary.encode(self.vocabulary.as_text(well_formed(text))))
+
+    def count_picture_tokens(self, image: Image) -> int:
+        sight = self.vocabulary.sight
+        return len(self.vocabulary.encode(sight.spelled(image).text)) if sight else 0
 
     def tokens_in_use(self, chat: Chat) -> int:
         one_token = Message(role="user", text="?")
@@ -114,6 +124,15 @@ class LocalModel(Model):
     def _engine(self) -> Engine:
         return self.scheduler.engine
 
+    def _check_pictures(self, request: Request) -> None:
+        """Those of the last message must reach the model. An earlier one that cannot is only named to it."""
+        sight = self.vocabulary.sight
+        for image in request.turns[-1].images if request.turns[-1].role == "user" else ():
+            if sight is None:
+                refusal = f"{self.info.name} cannot see pictures; choose a model that can, or send only text."
+                raise CaesuraError(f"{refusal} {self.info.text_only_note}".strip())
+            sight.spelled(image)
+
     def _request_after(self, chat: Chat, message: Message) -> Request:
         """The request that sending this message would make."""
         settings = self._in_effect(chat.settings)
@@ -133,7 +152,7 @@ class LocalModel(Model):
     def _with_reply_start(self, prompt: Prompt, reply: Continuation, request: Request) -> Prompt:
         """Prefers the tokens that the model wrote, which are in the cache. Encoding may give others."""
         last = self._last_generation() if self._last_generation else None
-        if last and last.ending and last.prompt.text == prompt.text:
+        if last and last.ending and _is_same(last.prompt, prompt):
             written = last.so_far()
             is_same_reply = written.full_text == reply.full_text and written.reasoning == reply.reasoning
             is_same_reply &= written.calls == reply.calls
@@ -146,6 +165,11 @@ class LocalModel(Model):
         cached = list(self._engine.tokens)  # a copy, as another caller may have the engine
         respelled = spelled_as_cached(prompt.tokens, cached, self.vocabulary)
         return max(len(prompt.tokens), len(respelled)) + len(prompt.reply_start) < context_length
+
+
+def _is_same(prompt: Prompt, other: Prompt) -> bool:
+    """Their tokens may differ at the end, where the start of a reply can merge with them."""
+    return prompt.text == other.text and picture_tokens_in(prompt.tokens) == picture_tokens_in(other.tokens)
 
 
 def _slot_request(request: Request, prompt: Prompt) -> SlotRequest:

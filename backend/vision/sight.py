@@ -17,6 +17,7 @@ class TowerSight:
 
     def __init__(self, layout: Layout, encoder: Encoder) -> None:
         self.mark = layout.mark
+        self.mark_as_text = layout.mark_as_text()
         self.placeholder = int(layout.config.image_token_id)
         self._layout = layout
         self._encoder = encoder

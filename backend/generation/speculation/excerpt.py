@@ -4,6 +4,7 @@ A small model's guess depends mostly on the last few sentences. Leaving out the 
 takes to catch up with a long prompt or another chat, the time of its steps, and the memory of its cache.
 """
 
+from backend.engines.picture_tokens import PictureToken
 from backend.engines.protocol import Engine, keep_common_prefix
 
 _OPENING = 32  # tokens; attention leans on the very first ones, and they tell that this is a chat
@@ -39,6 +40,7 @@ class Excerpt:
 
     def _unread(self, engine: Engine, text: list[int]) -> list[int]:
         tokens = text[: self._opening] + text[self._resumes_at :]
-        # The large model may have a few special tokens more.
-        known = [token for token in tokens if token < self._vocabulary_size]
+        # The large model may have a few special tokens more, and its pictures are for it alone.
+        of_text = [token for token in tokens if not isinstance(token, PictureToken)]
+        known = [token for token in of_text if token < self._vocabulary_size]
         return known[keep_common_prefix(engine, known) :]

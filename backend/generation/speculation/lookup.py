@@ -1,7 +1,9 @@
 """Prompt lookup: guesses that a reply which has begun to repeat earlier text goes on in the same way."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
+from backend.engines.picture_tokens import PictureToken
 from backend.engines.protocol import shared_length
 
 _NGRAM_SIZES = (4, 2)  # how many of the latest tokens to look for in the earlier text, the surer size first
@@ -59,7 +61,8 @@ class Lookup:
         """
         if not self._match:
             return []
-        guess = self._tokens[self._source : self._source + len(costs)]
+        following = self._tokens[self._source : self._source + len(costs)]
+        guess = list(takewhile(lambda token: not isinstance(token, PictureToken), following))
         best_length = 0
         best_rate = rate_to_beat
         chance_of_all = 1.0

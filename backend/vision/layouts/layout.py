@@ -63,6 +63,10 @@ class Layout(ABC):
     def inputs(self, picture: Picture) -> list[Inputs]:
         """For each tile."""
 
+    def mark_as_text(self) -> str:
+        """As in `Sight`."""
+        return self.mark
+
     def spelling(self, token: int) -> str:
         """Empty if the tokenizer has no such token."""
         added = self._tokenizer.added_tokens_decoder.get(token)

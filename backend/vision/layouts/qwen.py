@@ -21,6 +21,10 @@ class QwenLayout(Layout):
 
         return Qwen2VLImageProcessorPil
 
+    def mark_as_text(self) -> str:
+        opening = self.spelling(self.config.vision_start_token_id)
+        return opening + self.mark + self.spelling(self.config.vision_end_token_id)
+
     def cut(self, size: Size) -> Cut:
         from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_resize
 

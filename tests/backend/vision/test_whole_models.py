@@ -27,17 +27,21 @@ def test_every_kind_with_a_tower_has_a_case():
 @pytest.mark.parametrize("case", SEEING)
 def test_the_cpu_engine(seeing_folder, case):
     parts = load(seeing_folder(case))
-    assert_reads_as_transformers(parts.engine, parts.sight, WholeModel(seeing_folder(case)), tolerance=0.001)
+    assert_reads_as_transformers(
+        parts.engine, parts.vocabulary.sight, WholeModel(seeing_folder(case)), tolerance=0.001
+    )
 
 
 @pytest.mark.parametrize("case", ON_THE_REFERENCE_ENGINE)
 def test_the_reference_engine(seeing_folder, case):
     parts = load(seeing_folder(case), fast=False)
-    assert_reads_as_transformers(parts.engine, parts.sight, WholeModel(seeing_folder(case)), tolerance=1e-4)
+    assert_reads_as_transformers(
+        parts.engine, parts.vocabulary.sight, WholeModel(seeing_folder(case)), tolerance=1e-4
+    )
 
 
 @pytest.mark.parametrize("fast", [True, False])
 def test_int8(seeing_folder, fast):
     folder = seeing_folder("gemma3")
     parts = load(folder, int8=True, fast=fast)
-    assert_reads_as_transformers(parts.engine, parts.sight, WholeModel(folder), tolerance=0.025)
+    assert_reads_as_transformers(parts.engine, parts.vocabulary.sight, WholeModel(folder), tolerance=0.025)
