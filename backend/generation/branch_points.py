@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from backend.engines.protocol import Engine, MidStepMarker, needs_marks, needs_passing_marks, shared_length
 from backend.errors import CaesuraError
+from backend.generation.cutting import after_cut
 from backend.generation.prefill import WantedMarks
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt, render_prompt
@@ -24,10 +25,10 @@ class BranchPoints:
     def __init__(
         self, request: Request, prompt: Prompt, as_cached: Sequence[int], processor: ChatProcessor
     ) -> None:
-        self._request = request
+        self._request = after_cut(request, prompt.cut)
         self._prompt = prompt
         self._processor = processor
-        self._turns = request.turns[prompt.dropped_messages :]
+        self._turns = self._request.turns
         self._length = len(as_cached)
 
     def to_mark(self, engine: Engine, is_draft: bool = False) -> WantedMarks:
@@ -39,7 +40,9 @@ class BranchPoints:
         *earlier, last = self._turns
         other_message = Turn("user", _OTHER_TEXT)
         message_start = self._departure_of(*earlier, other_message)
-        message_end = self._departure_of(*earlier, Turn("user", last.content + _OTHER_TEXT))
+        message_end = self._departure_of(
+            *earlier, Turn("user", last.content + _OTHER_TEXT, images=last.images)
+        )
         next_turn = self._departure_of(*self._turns, Turn("assistant", _OTHER_TEXT), other_message)
         retry = self._length - 1  # the last token is read again, for its logits
 
@@ -62,7 +65,7 @@ class BranchPoints:
         """How much of the prompt stays in the prompt for these turns."""
         request = replace(self._request, turns=turns)
         try:
-            later = render_prompt(request, 0, self._processor.format_for(request), self._processor.vocabulary)
+            later = render_prompt(request, self._processor.format_for(request), self._processor.vocabulary)
         except CaesuraError:  # a prompt that the template refuses will never be read
             return self._length - 1
 

@@ -1,12 +1,14 @@
 """Fits a conversation into the context."""
 
+import math
 from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from backend.errors import CaesuraError
+from backend.generation.cutting import Cut, after_cut, cut_at, pins_remedy, questions_in, rounds_in
 from backend.generation.formats import PromptFormat
+from backend.generation.pictures import count_picture_tokens, render_with_pictures
 from backend.generation.request import Request
 from backend.generation.turns import alternating_turns
 from backend.generation.vocabulary import Vocabulary
@@ -15,110 +17,183 @@ _MAX_REPLY_ROOM = 1024  # tokens
 # Dropping a turn changes the prompt's start and so empties the cache. Dropping down to this
 # share of the room lets the next several turns reuse it.
 _FILL_AFTER_DROPPING = 0.65
+_NO_CUT = Cut()
 
 
 @dataclass(frozen=True)
 class Prompt:
     text: str
     tokens: list[int]
-    dropped_messages: int
+    cut: Cut
     reply_start: list[int] = field(default_factory=list)  # the tokens of a reply that is being continued
+
+    @property
+    def dropped_messages(self) -> int:
+        return self.cut.dropped
 
 
 class MessageTooLongError(CaesuraError):
-    """Holds the cause only. The caller adds the way out, which depends on the model's limits."""
+    """Its message is the cause only. The caller adds `remedy`, and what the model's limits allow."""
+
+    def __init__(self, cause: str, remedy: str = "shorten it") -> None:
+        super().__init__(cause)
+        self.remedy = remedy
 
 
 def render_prompt(
-    request: Request, first: int, prompt_format: PromptFormat, vocabulary: Vocabulary
+    request: Request, prompt_format: PromptFormat, vocabulary: Vocabulary, cut: Cut = _NO_CUT
 ) -> Prompt:
-    """The prompt for the turns from `first` on, however long it is."""
-    system = _system_prompt(request, vocabulary)
+    """The prompt for what is left after the cut, however long it is."""
+    sent = after_cut(request, cut)
     # A program that sends a raw prompt writes the control tokens too, as editors do for filling in code.
     as_text = str if request.raw and request.is_guest else vocabulary.as_text
-    turns = alternating_turns(request.turns[first:], as_text)
-    text = prompt_format.render(system, turns, request.settings, request.offered_tools)
-    return Prompt(text, vocabulary.encode_prompt(text), dropped_messages=first)
+    turns = alternating_turns(sent.turns, as_text)
+    system = _system_prompt(sent, vocabulary)
+    text, tokens = render_with_pictures(system, turns, sent, prompt_format, vocabulary)
+    return Prompt(text, tokens, cut)
 
 
 def fit_prompt(
     request: Request, context_length: int, prompt_format: PromptFormat, vocabulary: Vocabulary
 ) -> Prompt:
-    """Keeps the system prompt and the last message, and drops the oldest turns as needed, if it may."""
+    """Keeps the system prompt, the last message and what is pinned, and drops the oldest turns as needed."""
     if not request.may_drop_turns:
         return _whole_prompt(request, context_length, prompt_format, vocabulary)
 
-    @cache
-    def starting_at(first: int) -> Prompt | None:
+    fitter = _Fitter(request, context_length, prompt_format, vocabulary)
+    cut = fitter.choose_cut()
+    size = fitter.size_after(cut)
+    if cut.summary and size > fitter.room:  # unlike a pin, a summary gives way
+        return fit_prompt(replace(request, summarised=0), context_length, prompt_format, vocabulary)
+    prompt = fitter.prompt_after(cut)
+    if prompt and size < context_length:
+        return prompt
+
+    remedy = pins_remedy(request, cut)
+    if remedy and _fits_without_pins(request, context_length, prompt_format, vocabulary):
+        raise _too_long("This message, with what is pinned,", prompt, context_length, remedy)
+    raise _too_long(_what_must_stay(request, has_pins=bool(remedy)), prompt, context_length)
+
+
+class _Fitter:
+    """Tries cuts of one request."""
+
+    def __init__(
+        self, request: Request, context_length: int, prompt_format: PromptFormat, vocabulary: Vocabulary
+    ) -> None:
+        reply_room = min(request.settings.max_tokens or _MAX_REPLY_ROOM, _MAX_REPLY_ROOM, context_length // 4)
+        self.room = context_length - reply_room
+        self._request = request
+        self._context_length = context_length
+        self._format = prompt_format
+        self._vocabulary = vocabulary
+        self._prompts: dict[Cut, Prompt | None] = {}
+        self._count_tokens = cache(lambda text: len(vocabulary.encode(vocabulary.as_text(text))))
+
+    def choose_cut(self) -> Cut:
+        questions = questions_in(self._request)
+        if self._size_from(0) <= self.room or not questions:
+            return _NO_CUT
+        first = self._first_to_keep(questions)
+        rounds = rounds_in(self._request)
+        if rounds and self._size_from(first) >= self._context_length:
+            first = self._first_to_keep(rounds)
+        return cut_at(self._request, first, self._count_tokens)
+
+    def prompt_after(self, cut: Cut) -> Prompt | None:
         """None for text that cannot possibly fit. Tokenising megabytes to refuse them would take seconds."""
-        if vocabulary.is_surely_longer(sum(map(len, _texts_from(first, request))), context_length):
-            return None
-        return render_prompt(request, first, prompt_format, vocabulary)
+        if cut not in self._prompts:
+            self._prompts[cut] = None
+            if not self._is_surely_too_long(after_cut(self._request, cut)):
+                self._prompts[cut] = render_prompt(self._request, self._format, self._vocabulary, cut)
+        return self._prompts[cut]
 
-    def fits(first: int, room: float) -> bool:
-        prompt = starting_at(first)
-        return prompt is not None and len(prompt.tokens) <= room
+    def size_after(self, cut: Cut) -> float:
+        prompt = self.prompt_after(cut)
+        return len(prompt.tokens) if prompt else math.inf
 
-    reply_room = min(request.settings.max_tokens or _MAX_REPLY_ROOM, _MAX_REPLY_ROOM, context_length // 4)
-    prompt = starting_at(_first_turn_to_keep(request, context_length - reply_room, fits))
-    if prompt is None or len(prompt.tokens) >= context_length:
-        raise _too_long(_what_must_stay(request), prompt, context_length)
-    return prompt
+    def _size_from(self, first: int) -> float:
+        return self.size_after(cut_at(self._request, first, self._count_tokens))
+
+    def _first_to_keep(self, starts: list[int]) -> int:
+        last_time = self._request.dropped_before
+        if last_time in starts and self._size_from(last_time) <= self.room:
+            return last_time
+
+        aim = self._size_to_drop_to(starts[-1])
+        place = bisect_left(starts, True, key=lambda start: self._size_from(start) <= aim)
+        if place < len(starts) - 1:
+            return starts[place]
+
+        # The exchange before the last message is what the user is answering, so it stays whenever it can.
+        if len(starts) > 1 and self._size_from(starts[-2]) <= self.room:
+            return starts[-2]
+        return starts[-1]
+
+    def _size_to_drop_to(self, last_start: int) -> float:
+        """The share is of the room that pins leave, or large ones would make every cut take all it can."""
+        deepest = cut_at(self._request, last_start, self._count_tokens)
+        has_fixed_part = deepest.kept or deepest.summary or self._request.note.strip()
+        fixed = min(self.size_after(deepest), self.room) if has_fixed_part else 0
+        return fixed + (self.room - fixed) * _FILL_AFTER_DROPPING
+
+    def _is_surely_too_long(self, sent: Request) -> bool:
+        if self._vocabulary.is_surely_longer(sum(map(len, _texts_of(sent))), self._context_length):
+            return True
+        return count_picture_tokens(sent.turns, self._vocabulary) > self._context_length
+
+
+def _fits_without_pins(
+    request: Request, context_length: int, prompt_format: PromptFormat, vocabulary: Vocabulary
+) -> bool:
+    turns = tuple(turn._replace(is_pinned=False) for turn in request.turns)
+    fitter = _Fitter(
+        replace(request, turns=turns, note="", summarised=0), context_length, prompt_format, vocabulary
+    )
+    return fitter.size_after(fitter.choose_cut()) < context_length
 
 
 def _whole_prompt(
     request: Request, context_length: int, prompt_format: PromptFormat, vocabulary: Vocabulary
 ) -> Prompt:
-    if vocabulary.starts_with_more_than("\n".join(_texts_from(0, request)), context_length):
+    has_too_many_pictures = count_picture_tokens(request.turns, vocabulary) > context_length
+    if has_too_many_pictures or vocabulary.starts_with_more_than(
+        "\n".join(_texts_of(request)), context_length
+    ):
         raise _too_long("The prompt", None, context_length)
-    prompt = render_prompt(request, 0, prompt_format, vocabulary)
+    prompt = render_prompt(request, prompt_format, vocabulary)
     if len(prompt.tokens) >= context_length:
         raise _too_long("The prompt", prompt, context_length)
     return prompt
 
 
-def _texts_from(first: int, request: Request) -> list[str]:
+def _texts_of(request: Request) -> list[str]:
     texts = [request.settings.system_prompt.strip()]
     texts += [tool.description for tool in request.offered_tools]
-    return texts + [text for turn in request.turns[first:] for text in turn.texts]
+    return texts + [text for turn in request.turns for text in turn.texts]
 
 
-def _what_must_stay(request: Request) -> str:
+def _what_must_stay(request: Request, has_pins: bool) -> str:
     others = []
+    if request.turns[-1].images:
+        others.append("its pictures")
     if request.settings.system_prompt.strip():
         others.append("the system prompt")
     if request.offered_tools:
         others.append("the list of tools")
     if request.turns[-1].results:
         others.append("the tools' results")
+    if has_pins:
+        others.append("what is pinned")
     return f"This message, with {' and '.join(others)}," if others else "This message"
 
 
-def _too_long(subject: str, prompt: Prompt | None, context_length: int) -> MessageTooLongError:
+def _too_long(
+    subject: str, prompt: Prompt | None, context_length: int, remedy: str = "shorten it"
+) -> MessageTooLongError:
     size = f"takes {len(prompt.tokens):,} tokens and " if prompt else ""
-    return MessageTooLongError(f"{subject} {size}does not fit the context of {context_length:,} tokens")
-
-
-def _first_turn_to_keep(request: Request, room: int, fits: Callable[[int, float], bool]) -> int:
-    """`fits` tells whether the prompt that starts at a turn has at most so many tokens."""
-    if fits(0, room):
-        return 0
-
-    # A prompt can only start with a message of the user, so no call is ever parted from its result.
-    starts = [index for index, turn in enumerate(request.turns) if turn.role == "user" and turn.content]
-    if not starts:
-        return 0
-    if request.dropped_before in starts and fits(request.dropped_before, room):
-        return request.dropped_before
-
-    place = bisect_left(starts, True, key=lambda start: fits(start, room * _FILL_AFTER_DROPPING))
-    if place < len(starts) - 1:
-        return starts[place]
-
-    # The exchange before the last message is what the user is answering, so it stays whenever it can.
-    if len(starts) > 1 and fits(starts[-2], room):
-        return starts[-2]
-    return starts[-1]
+    cause = f"{subject} {size}does not fit the context of {context_length:,} tokens"
+    return MessageTooLongError(cause, remedy)
 
 
 def _system_prompt(request: Request, vocabulary: Vocabulary) -> str:

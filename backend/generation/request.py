@@ -1,15 +1,18 @@
 """What a reply is made from, as plain data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from backend.chat.events import Finished
+from backend.chat.chat import Chat
+from backend.chat.context import summarised_count
+from backend.chat.events import Excerpts, Finished
 from backend.chat.message import Message, Role
 from backend.chat.parts import Image, Part, ToolCall, ToolResult
 from backend.chat.settings import Settings
 from backend.chat.tools import Tool, ToolChoice
+from backend.files import well_formed
 
 
 class Turn(NamedTuple):
@@ -21,6 +24,7 @@ class Turn(NamedTuple):
     # An imported message can hold a whole run of calls, results and text. These are its turns, in order.
     steps: tuple["Turn", ...] = ()
     images: tuple[Image, ...] = ()  # the model gets them before the text
+    is_pinned: bool = False  # it never leaves the context
 
     @property
     def texts(self) -> list[str]:
@@ -66,13 +70,21 @@ class Request:
     continuation: Continuation | None = None  # the reply to go on with, in place of a new one
     # Whether the caller set the reasoning switch. Once the model's defaults are in, the settings cannot tell.
     sets_reasoning: bool = False
-    # How many turns the last prompt left out. Leaving out the same ones again keeps the cache in use.
+    # The place at which the last prompt was cut. Cutting there again keeps the cache in use.
     dropped_before: int = 0
     # Requests with the same key belong to one conversation, and share a cache slot.
     cache_key: str = ""
+    keeps_cache: bool = False  # on disk too, for after a restart
+    is_one_off: bool = False  # no request will go on from it, so its cache gets no slot
     # It comes from another program. It then has no key, and gives way to the user's own chats.
     is_guest: bool = False
     may_drop_turns: bool = True  # if not, a prompt that does not fit raises `PromptTooLongError`
+
+    note: str = ""  # the user's, which never leaves the context
+    summary: str = ""
+    summarised: int = 0  # how many of the first turns that stands in for, once some of them are dropped
+
+    excerpts: tuple[Excerpts, ...] = ()  # what the turns hold of documents that are too long to go in whole
 
     tools: tuple[Tool, ...] = ()
     tool_choice: ToolChoice = "auto"
@@ -109,6 +121,30 @@ def request_for(
         dropped_before=endings[-1].dropped_messages if endings else 0,
         cache_key=cache_key,
         tools=tools,
+    )
+
+
+def request_in(
+    chat: Chat,
+    history: Sequence[Message],
+    settings: Settings | None = None,
+    raw: bool = False,
+    continued: Message | None = None,
+) -> Request:
+    """`request_for` with all that belongs to the chat: its settings, tools, pins, note and summary."""
+    request = request_for(history, settings or chat.settings, chat.id, raw, continued, chat.tools)
+    pinned_ids = set(chat.pinned_ids)
+    turns = [
+        turn._replace(is_pinned=True) if message.id in pinned_ids else turn
+        for message, turn in zip(history, request.turns, strict=True)
+    ]
+    return replace(
+        request,
+        turns=tuple(turns),
+        note=well_formed(chat.note),
+        summary=well_formed(chat.summary.text) if chat.summary else "",
+        summarised=summarised_count(chat.summary, history),
+        keeps_cache=chat.keeps_cache,
     )
 
 

@@ -25,6 +25,8 @@ class SlotRequest(NamedTuple):
     prompt: list[int]
     context_length: int  # the cache may grow to this many tokens
     is_guest: bool = False
+    keeps_cache: bool = False  # these two as in `Request`
+    is_one_off: bool = False
 
     def goes_on_from(self, earlier: "SlotRequest") -> bool:
         """A guest's conversation is known by its prompt, which begins with the one before.
@@ -57,19 +59,29 @@ class CacheSlots:
         # Reentrant, since the garbage collector may close a dropped reply on a thread that holds it.
         self._lock = threading.RLock()
 
-    def prepare(self, engine: CacheSaver, request: SlotRequest) -> None:
-        """Sets the engine's cache aside if it is another conversation's, and brings back this one's."""
+    def prepare(self, engine: CacheSaver, request: SlotRequest) -> bool:
+        """Sets the engine's cache aside if it is another conversation's, and brings back this one's.
+
+        Tells whether the conversation had a cache in memory.
+        """
         with self._lock:
             leaving = self._in_engine
             self._in_engine = request
             returning = self._take_slot_for(request, engine)
 
-            if leaving and not request.goes_on_from(leaving) and engine.tokens:
+            goes_on = leaving is not None and request.goes_on_from(leaving)
+            if leaving and not goes_on and not leaving.is_one_off and engine.tokens:
                 self._save(engine, leaving, request)
             if returning and _gain(returning.saved, engine, request.prompt) >= 0:
                 self._restore(engine, returning.saved)
             if self._slots:  # other programs may have taken memory since the last time
                 self._trim(self._budget(engine, request))
+            return goes_on or returning is not None
+
+    def disown_engine(self) -> None:
+        """Notes that the conversation for which the engine was prepared did not get to use it."""
+        with self._lock:
+            self._in_engine = None
 
     def lend(self, lane: StepSharer, request: SlotRequest) -> None:
         """Gives a new lane the guest's cache that has most of its prompt. The slot keeps it too."""
@@ -80,7 +92,7 @@ class CacheSlots:
     def keep(self, lane: StepSharer, request: SlotRequest) -> None:
         """The newest is kept whatever its size, as the engine's own cache is. It takes no new memory."""
         with self._lock:
-            if self._is_closed or not lane.tokens:
+            if self._is_closed or request.is_one_off or not lane.tokens:
                 return
             self._drop_forerunners(request)
             self._trim(self._budget(lane, request) - lane.saved_cache_size(), next_request=request)

@@ -1,0 +1,40 @@
+"""Which messages of a branch have left the context, and which of them a summary covers."""
+
+from collections.abc import Sequence
+
+from backend.chat.chat import Chat, Summary
+from backend.chat.events import Finished
+from backend.chat.message import Message
+
+
+def left_out(ending: Finished) -> list[int]:
+    """The places on its branch of the messages that a reply was written without."""
+    kept = set(ending.kept_messages)
+    return [place for place in range(ending.dropped_messages + len(kept)) if place not in kept]
+
+
+def cut_of(ending: Finished) -> int:
+    """The place from which on the reply had every message."""
+    return max(left_out(ending), default=-1) + 1
+
+
+def summarised_count(summary: Summary | None, messages: Sequence[Message]) -> int:
+    """How many of a branch's first messages the summary covers. It may belong to another branch."""
+    if summary is None or not summary.text.strip():
+        return 0
+    ids = [message.id for message in messages]
+    return ids.index(summary.last_message_id) + 1 if summary.last_message_id in ids else 0
+
+
+def before_cut(messages: Sequence[Message]) -> list[Message]:
+    """The messages up to the last one that the branch's latest reply was written without."""
+    for place, message in reversed(list(enumerate(messages))):
+        if message.ending:
+            return list(messages[: min(cut_of(message.ending), place)])  # some may have been deleted since
+    return []
+
+
+def awaiting_summary(chat: Chat) -> list[Message]:
+    """Those before the cut that the chat's summary does not cover."""
+    messages = chat.messages
+    return before_cut(messages)[summarised_count(chat.summary, messages) :]
