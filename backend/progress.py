@@ -7,12 +7,12 @@ from typing import Literal
 
 from backend.errors import CancelledError
 
-Stage = Literal["download", "load", "compile"]
+Stage = Literal["download", "load", "compile", "read", "index"]
 
 
 @dataclass(frozen=True)
 class LoadProgress:
-    """Bytes of a download, or tensors of a load. `total` is 0 while it is not known."""
+    """Bytes downloaded, tensors loaded, pages read or passages indexed. `total` is 0 while not known."""
 
     stage: Stage
     done: int = 0

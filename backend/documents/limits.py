@@ -3,10 +3,13 @@
 from backend.errors import CaesuraError
 from backend.files import MEGABYTE
 
-MAX_TEXT_MEGABYTES = 2  # of a text file, or of the text in a document
+MAX_TEXT_MEGABYTES = 16  # of a text file, or of the text in a document or a folder: 3,000 dense pages
 MAX_DOCUMENT_MEGABYTES = 50
-MAX_UNPACKED_MEGABYTES = 100  # of a document's markup, without its pictures
-MAX_ELEMENTS = 2_000_000  # of a Word document's markup; each takes time and memory however short it is
+MAX_UNPACKED_MEGABYTES = 200  # of a document's markup, without its pictures
+MAX_ELEMENTS = 2_000_000  # of a document's markup; each takes time and memory however short it is
+MAX_CELLS = 20_000_000  # from a sheet's first cell to its last value, with the empty ones
+MAX_FOLDER_FILES = 500  # that are read
+MAX_FOLDER_ENTRIES = 10_000  # that are looked at
 
 
 class Budget:

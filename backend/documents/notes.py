@@ -13,6 +13,8 @@ class Extract:
     text: str
     notes: list[str] = field(default_factory=list)
     has_pictures: bool = False  # so that a file without text can be called a scan
+    has_scans: bool = False  # pages that are only a picture
+    page_starts: tuple[int, ...] = ()  # if it has them, `text` is final: no later step may move them
 
 
 def not_read(name: str, left_out: Counter[str]) -> list[str]:

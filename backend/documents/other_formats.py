@@ -6,7 +6,7 @@ from pathlib import PurePath
 from backend.errors import CaesuraError
 
 _AS_DOCUMENT = "save it as .docx or PDF and attach that"
-_AS_TABLE = "save it as CSV and attach that"
+_AS_TABLE = "save it as .xlsx or CSV and attach that"
 _AS_SLIDES = "save it as PDF and attach that"
 
 # By suffix: what the file is, and the way out.
@@ -15,10 +15,7 @@ _OFFICE_FORMATS = {
     ".odt": ("an OpenDocument text", _AS_DOCUMENT),
     ".pages": ("a Pages document", _AS_DOCUMENT),
     ".rtf": ("a Rich Text document", _AS_DOCUMENT),
-    ".epub": ("an EPUB book", "convert it to PDF or text and attach that"),
-    ".xls": ("an Excel 97-2003 workbook", _AS_TABLE),
-    ".xlsx": ("an Excel workbook", _AS_TABLE),
-    ".ods": ("an OpenDocument spreadsheet", _AS_TABLE),
+    ".xlsb": ("an Excel binary workbook", _AS_TABLE),
     ".numbers": ("a Numbers spreadsheet", _AS_TABLE),
     ".ppt": ("a PowerPoint 97-2003 presentation", _AS_SLIDES),
     ".pptx": ("a PowerPoint presentation", _AS_SLIDES),
@@ -27,10 +24,21 @@ _OFFICE_FORMATS = {
     ".msg": ("an Outlook message", "save it as text and attach that"),
 }
 # Office's older files are containers, which name their streams in UTF-16.
-_STREAMS = {"WordDocument": ".doc", "Workbook": ".xls", "PowerPoint Document": ".ppt"}
+_STREAMS = {"WordDocument": ".doc", "PowerPoint Document": ".ppt"}
 _CONTAINER_SUFFIXES = (*_STREAMS.values(), ".msg")
 # Its newer files are zips, in which a folder tells the kind.
-_FOLDERS = {"xl": ".xlsx", "ppt": ".pptx"}
+_FOLDERS = {"xl": ".xlsb", "ppt": ".pptx"}
+
+
+class NotTextError(CaesuraError):
+    """The file is empty, or is neither text nor a document."""
+
+
+def is_old_workbook(name: str, data: bytes) -> bool:
+    """Whether one of Office's containers is Excel's. A Word document can have a workbook inside it."""
+    has_workbook = "Workbook".encode("utf-16-le") in data and _suffix(name) not in _CONTAINER_SUFFIXES
+    is_other_kind = any(stream.encode("utf-16-le") in data for stream in _STREAMS)
+    return has_workbook and (_suffix(name) == ".xls" or not is_other_kind)
 
 
 def of_format(name: str, suffix: str) -> CaesuraError:
@@ -58,7 +66,7 @@ def of_zip(name: str, members: list[str]) -> CaesuraError:
                 return of_format(name, suffix)
     if _suffix(name) in _OFFICE_FORMATS:
         return of_format(name, _suffix(name))
-    return CaesuraError(f"{name} is a zip archive; unpack it and attach the files in it.")
+    return NotTextError(f"{name} is a zip archive; unpack it and attach the files in it.")
 
 
 def of_binary(name: str) -> CaesuraError:
@@ -66,8 +74,8 @@ def of_binary(name: str) -> CaesuraError:
         return of_format(name, _suffix(name))
     media_type = mimetypes.guess_type(name)[0] or ""
     if media_type.startswith("image/"):
-        return CaesuraError(f"{name} is a picture, which Caesura cannot read; attach text instead.")
-    return CaesuraError(f"{name} is not text or a document; attach a text, code, PDF or Word file.")
+        return NotTextError(f"{name} is no picture that Caesura can read; save it as PNG or JPEG.")
+    return NotTextError(f"{name} is not text or a document; attach text, a document or a picture.")
 
 
 def locked(name: str) -> CaesuraError:

@@ -3,9 +3,10 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 from io import BytesIO
+from itertools import accumulate
 from typing import Any
 from urllib.parse import unquote
 
@@ -16,7 +17,10 @@ from backend.documents import other_formats, pdf_annotations
 from backend.documents.limits import Budget
 from backend.documents.notes import Extract, not_read, page_list
 from backend.documents.pdf_annotations import entry
-from backend.errors import CaesuraError, brief
+from backend.documents.pdf_text import PageTexts
+from backend.errors import CaesuraError, CancelledError, brief
+from backend.files import normalize_line_ends, well_formed
+from backend.progress import Reporter
 
 # Operators in a content stream: drawing a named object, starting a picture, and any that paints.
 _DRAW_OBJECT = re.compile(rb"/([^\s/]++)\s++Do\b")
@@ -27,11 +31,12 @@ _LEAST_DRAWING_BYTES = 200  # what even an empty drawing counts as, since each t
 _UNMAPPED = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\ufffd]")
 
 
-def read(data: bytes, name: str) -> Extract:
+def read(data: bytes, name: str, report: Reporter, shown_pages: Collection[int]) -> Extract:
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     try:
-        return _Pdf(PdfReader(BytesIO(data)), name).read()
-    except CaesuraError:
+        with closing(PageTexts(data)) as page_texts:
+            return _Pdf(PdfReader(BytesIO(data)), page_texts, name).read(report, shown_pages)
+    except (CaesuraError, CancelledError):
         raise
     except FileNotDecryptedError as error:
         raise other_formats.locked(name) from error
@@ -50,8 +55,9 @@ def read(data: bytes, name: str) -> Extract:
 class _Pdf:
     """One reading of one file. A *drawing* is a form XObject: content that pages can use by its name."""
 
-    def __init__(self, reader: PdfReader, name: str) -> None:
+    def __init__(self, reader: PdfReader, page_texts: PageTexts, name: str) -> None:
         self._reader = reader
+        self._page_texts = page_texts
         self._name = name
         self._budget = Budget(name)
         self._left_out: Counter[str] = Counter()
@@ -61,27 +67,38 @@ class _Pdf:
         self._with_unmapped_letters: set[int] = set()
         self._damaged: dict[int, Exception] = {}
 
-    def read(self) -> Extract:
+    def read(self, report: Reporter, shown_pages: Collection[int]) -> Extract:
         pages = list(enumerate(self._reader.pages, 1))
         # Extracting text is slow, so every page is measured against the limit first.
         for number, page in pages:
+            report("read", 0, len(pages))
             with self._sparing_other_pages(number):
                 if self._has_pictures(_contents(page), entry(page, "/Resources"), ()):
                     self._with_pictures.add(number)
 
         texts = []
         for number, page in pages:
-            with self._sparing_other_pages(number):
-                texts.append(self._text_of(page, number))
-            with self._sparing_other_pages(number):
-                texts.append(self._annotations_of(page))
-        text = "\n\n".join(text for text in texts if text.strip())
+            report("read", number, len(pages))
+            texts.append(self._all_text_of(page, number))
+        text, page_starts = _joined(texts)
         if self._damaged and not text:
             first_error = next(iter(self._damaged.values()))
             raise first_error
 
         self._count_what_no_page_holds()
-        return Extract(text, self._notes(), has_pictures=bool(self._with_pictures or self._without_text))
+        has_pictures = bool(self._with_pictures or self._without_text)
+        self._with_pictures.difference_update(shown_pages)
+        self._without_text.difference_update(shown_pages)
+        has_scans = bool(self._without_text & self._with_pictures)
+        return Extract(text, self._notes(), has_pictures, has_scans, page_starts)
+
+    def _all_text_of(self, page: PageObject, number: int) -> str:
+        texts = []
+        with self._sparing_other_pages(number):
+            texts.append(self._text_of(page, number))
+        with self._sparing_other_pages(number):
+            texts.append(self._annotations_of(page))
+        return well_formed(normalize_line_ends("\n\n".join(text for text in texts if text.strip())))
 
     @contextmanager
     def _sparing_other_pages(self, number: int) -> Iterator[None]:
@@ -112,7 +129,7 @@ class _Pdf:
         return found
 
     def _text_of(self, page: PageObject, number: int) -> str:
-        extracted = self._budget.add_text(page.extract_text())
+        extracted = self._budget.add_text(self._page_texts.of(page, number, len(self._reader.pages)))
         text, unmapped = _UNMAPPED.subn("\ufffd", extracted)
         is_readable = bool(text.replace("\ufffd", "").strip())
         if not is_readable:
@@ -158,6 +175,13 @@ class _Pdf:
         if damaged:
             notes.append(f"In {name}, damage kept all or part of {page_list(damaged)} from being read.")
         return notes + not_read(name, self._left_out)
+
+
+def _joined(pages: list[str]) -> tuple[str, tuple[int, ...]]:
+    """The text, and where each page starts in it. An empty page starts where the next one does."""
+    text = "\n\n".join(page for page in pages if page)
+    starts = accumulate((len(page) + 2 if page else 0 for page in pages), initial=0)
+    return text, tuple(min(start, len(text)) for start in starts)[:-1]
 
 
 def _contents(page: PageObject) -> bytes:

@@ -7,10 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from backend.chat.chat import Chat
-from backend.chat.message import Message
 from backend.chat.parts import Image
 from backend.engines.protocol import Engine
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, PromptTooLongError
 from backend.files import well_formed
 from backend.generation.calls.offer import check_tools
 from backend.generation.continuation import with_reply_start
@@ -19,7 +18,7 @@ from backend.generation.local_generation import LocalGeneration
 from backend.generation.pictures import picture_tokens_in
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
-from backend.generation.request import Continuation, Request, request_for
+from backend.generation.request import Continuation, Request
 from backend.generation.respelling import spelled_as_cached
 from backend.generation.rules import check_bias
 from backend.generation.side_work import read_ahead, score_reply
@@ -27,6 +26,7 @@ from backend.generation.steering.phrases import without_avoided_remainder
 from backend.generation.token_writer import TokenWriter
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.cache_slots import SlotRequest
+from backend.runtime.documents import PromptSize
 from backend.runtime.model import Model
 from backend.runtime.scheduler import Scheduler
 
@@ -76,6 +76,10 @@ class LocalModel(Model):
         return self.scheduler.most_guests
 
     @property
+    def is_busy(self) -> bool:
+        return self.scheduler.callers > 0
+
+    @property
     def draft_failure(self) -> str:
         draft = self.scheduler.draft
         return draft.failure if draft else ""
@@ -84,11 +88,8 @@ class LocalModel(Model):
         # The draft changes with each key, and without marks the whole chat would be read again each time.
         if not self._engine.keeps_marks:
             return
-        draft = Message(role="user", text=well_formed(chat.draft), attachments=chat.draft_attachments)
-        draft.parts = (*chat.draft_images, *draft.parts)
-        request = self._request_after(chat, draft)
-
         with suppress(CaesuraError):  # sending the message will say what is wrong
+            request = self._request_of_draft(chat)
             prompt = self._prompt_for(request)
             self._cancel_last_reply()
             work = partial(read_ahead, request, prompt, self._processor)
@@ -102,8 +103,7 @@ class LocalModel(Model):
         return len(self.vocabulary.encode(sight.spelled(image).text)) if sight else 0
 
     def tokens_in_use(self, chat: Chat) -> int:
-        one_token = Message(role="user", text="?")
-        return len(self._prompt_for(self._request_after(chat, one_token)).tokens) - 1
+        return len(self._prompt_for(self._request_to_measure(chat)).tokens) - 1
 
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:
         message = chat.messages[-1]
@@ -133,10 +133,12 @@ class LocalModel(Model):
                 raise CaesuraError(f"{refusal} {self.info.text_only_note}".strip())
             sight.spelled(image)
 
-    def _request_after(self, chat: Chat, message: Message) -> Request:
-        """The request that sending this message would make."""
-        settings = self._in_effect(chat.settings)
-        return request_for([*chat.messages, message], settings, chat.id, tools=chat.tools)
+    def _measure(self, request: Request) -> PromptSize | None:
+        try:
+            prompt = self._processor.prompt_for(request)
+        except PromptTooLongError:
+            return None
+        return PromptSize(len(prompt.tokens), prompt.cut)
 
     def _prompt_for(self, request: Request) -> Prompt:
         prompt = self._processor.prompt_for(request)

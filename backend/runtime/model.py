@@ -12,21 +12,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backend.chat.chat import Chat
+from backend.chat.events import Excerpts
 from backend.chat.message import Message
-from backend.chat.parts import Attachment
+from backend.chat.parts import Attachment, Image, message_parts
 from backend.chat.settings import Settings
+from backend.documents import read_path
 from backend.errors import CaesuraError
 from backend.files import well_formed
-from backend.generation.request import Request, request_for
+from backend.generation.cutting import after_cut, estimated_cut
+from backend.generation.request import Request, request_in
 from backend.loading.defaults import settings_in_effect
 from backend.loading.info import ModelInfo
+from backend.retrieval.library import library
+from backend.runtime.documents import (
+    CPU_PASSAGE_TOKENS,
+    FAST_PASSAGE_TOKENS,
+    DocumentFitter,
+    DocumentPlan,
+    PromptSize,
+    Ruler,
+    TokenCounts,
+)
 from backend.runtime.reply import Reply
 
 if TYPE_CHECKING:  # the window starts sooner without the reply loop
     from backend.generation.generation import Generation
     from backend.generation.inspection import Inspection
 
-FileToAttach = str | os.PathLike[str] | Attachment
+FileToAttach = str | os.PathLike[str] | Attachment | Image
 
 
 class Model(ABC):
@@ -36,6 +49,8 @@ class Model(ABC):
         self.info = info
         self._last_reply: Reply | None = None
         self._start_lock = threading.Lock()  # so that two threads cannot both begin the latest reply
+        self._token_counts = TokenCounts()
+        library.give_way_to(self)
 
     def reply(
         self,
@@ -50,28 +65,30 @@ class Model(ABC):
         If that is itself a reply, the new one becomes its alternative. `raw` skips the chat
         template. A message that cannot be sent raises `CaesuraError` and leaves the chat as it was.
         """
-        files = _read_attachments(attachments or ())
-        if files and text is None:
+        files, images = _read_attachments(attachments or (), self.info.sees)
+        if (files or images) and text is None:
             text = ""
 
         history = chat.messages
         if text is not None:
-            history.append(Message(role="user", text=well_formed(text), attachments=files))
+            history.append(Message(role="user", parts=message_parts(well_formed(text), files, images)))
         elif history and history[-1].role == "assistant":
             history.pop()
 
         with self._start_lock:
-            generation = self.generate(_request_in(chat, history, raw))
+            request = self._request_in(chat, history, raw=raw)
+            generation = self.generate(request)
             if self._is_writing_one_of(history):
                 # Only now that the message is accepted may that reply be cancelled. It then gives up the
                 # text that it held back, which belongs in the prompt.
                 self._cancel_last_reply()
-                generation = self.generate(_request_in(chat, history, raw))
+                request = self._request_in(chat, history, raw=raw)
+                generation = self.generate(request)
             if text is None:
                 chat.current_id = history[-1].id
             else:
-                chat.add("user", text, files)
-            return self._start_reply(generation, chat.add("assistant"), raw)
+                chat.add("user", text, files, images)
+            return self._start_reply(generation, chat.add("assistant"), request)
 
     def resume(self, chat: Chat) -> Reply:
         """Goes on with the chat's last reply, in the same message, past whatever ended it."""
@@ -83,8 +100,8 @@ class Model(ABC):
         with self._start_lock:
             if self._last_reply and self._last_reply.message is message:
                 self._cancel_last_reply()  # first, as the text that it holds back is to be continued too
-            generation = self.generate(_request_in(chat, history, message.raw, message))
-            return self._start_reply(generation, message, message.raw)
+            request = self._request_in(chat, history, raw=message.raw, continued=message)
+            return self._start_reply(self.generate(request), message, request)
 
     def unload(self) -> None:
         """Gives the model's memory back. It cannot reply afterwards."""
@@ -108,6 +125,11 @@ class Model(ABC):
         """Why replies have had to go on without the draft model, if they have."""
         return ""
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether it is working on this computer."""
+        return False
+
     def unmet_settings(self, settings: Settings) -> list[str]:
         """A sentence for each way of steering that is set, and that this model cannot follow."""
         return []
@@ -118,6 +140,20 @@ class Model(ABC):
 
     @abstractmethod
     def count_tokens(self, text: str) -> int: ...
+
+    def count_picture_tokens(self, image: Image) -> int:
+        return 0  # a server does not say
+
+    def plan_documents(self, chat: Chat) -> DocumentPlan:
+        """How the documents of the branch and the draft would go in. It looks nothing up, so it is quick.
+
+        `passage_tokens` leaves out those that `tokens_in_use` has counted.
+        """
+        plan = self._fitter(chat, [*chat.messages, _draft_in(chat, text="?")]).plan
+        counted = plan
+        if chat.draft_attachments:
+            counted = self._fitter(chat, [*chat.messages, Message(role="user", text="?")]).plan
+        return replace(plan, passage_tokens=max(0, plan.passage_tokens - counted.passage_tokens))
 
     @abstractmethod
     def tokens_in_use(self, chat: Chat) -> int:
@@ -130,6 +166,18 @@ class Model(ABC):
     @abstractmethod
     def inspect(self, chat: Chat) -> Iterator[Inspection | None]:
         """Scores the chat's last reply. It gives None after each short step, and then the result."""
+
+    def _measure(self, request: Request) -> PromptSize | None:
+        """None if the prompt does not fit, whatever is dropped. This estimates it, as is done for a server."""
+        from backend.remote.request_body import tokens_before_turns, tokens_in
+
+        def size_of(sent: Request) -> int:
+            return tokens_before_turns(sent) + sum(map(tokens_in, sent.turns))
+
+        context = request.settings.context_length or 0
+        cut = estimated_cut(request, 0.8 * context, size_of, self.count_tokens)
+        tokens = size_of(after_cut(request, cut))
+        return PromptSize(tokens, cut) if tokens < context else None
 
     def _in_effect(self, settings: Settings) -> Settings:
         return settings_in_effect(self.info.reasoning.applied_to(settings), self.info)
@@ -145,13 +193,50 @@ class Model(ABC):
         """It has the settings that the reply had, and the reply as its continuation."""
         *history, message = chat.messages
         settings = replace(message.settings or chat.settings, stops=())
-        return self._accepted(request_for(history, settings, chat.id, message.raw, message, chat.tools))
+        return self._accepted(self._request_in(chat, history, settings, message.raw, message))
 
-    def _start_reply(self, generation: Generation, message: Message, raw: bool) -> Reply:
+    def _request_in(
+        self,
+        chat: Chat,
+        history: list[Message],
+        settings: Settings | None = None,
+        raw: bool = False,
+        continued: Message | None = None,
+    ) -> Request:
+        """The request for a reply to `history`, with passages in place of the documents that do not fit."""
+        fitter = self._fitter(chat, history, settings, raw)
+        excerpts = fitter.excerpts(earlier=_excerpts_for_question(history, continued))
+        if continued is None:
+            fitter.check_room(excerpts)
+        request = request_in(chat, fitter.messages(excerpts), settings, raw, continued)
+        return replace(request, excerpts=excerpts)
+
+    def _request_of_draft(self, chat: Chat) -> Request:
+        """The request that sending the draft would make. Until it has words, there is nothing to look up."""
+        history = [*chat.messages, _draft_in(chat)]
+        settings = self._in_effect(chat.settings)
+        if chat.draft.strip():
+            return self._request_in(chat, history, settings)
+        return request_in(chat, self._fitter(chat, history).messages(), settings)
+
+    def _request_to_measure(self, chat: Chat) -> Request:
+        """That of a message which is just "?", with all the room taken that passages may take."""
+        fitter = self._fitter(chat, [*chat.messages, Message(role="user", text="?")])
+        return request_in(chat, fitter.messages(fitter.placeholder()), self._in_effect(chat.settings))
+
+    def _fitter(
+        self, chat: Chat, history: list[Message], settings: Settings | None = None, raw: bool = False
+    ) -> DocumentFitter:
+        is_on_cpu = self.info.device == "cpu"
+        most_passage_tokens = CPU_PASSAGE_TOKENS if is_on_cpu else FAST_PASSAGE_TOKENS
+        ruler = Ruler(self.count_tokens, self._measure, self._token_counts, most_passage_tokens)
+        return DocumentFitter(ruler, chat, history, self._in_effect(settings or chat.settings), raw)
+
+    def _start_reply(self, generation: Generation, message: Message, request: Request) -> Reply:
         self._cancel_last_reply()
         message.model = self.info.name
-        message.raw = raw
-        self._last_reply = Reply(generation, message)
+        message.raw = request.raw
+        self._last_reply = Reply(generation, message, request.excerpts)
         return self._last_reply
 
     def _is_writing_one_of(self, messages: list[Message]) -> bool:
@@ -163,30 +248,46 @@ class Model(ABC):
             self._last_reply.end_now()
 
 
-def _request_in(chat: Chat, history: list[Message], raw: bool, continued: Message | None = None) -> Request:
-    return request_for(history, chat.settings, chat.id, raw, continued, chat.tools)
+def _draft_in(chat: Chat, text: str = "") -> Message:
+    """`text` stands in for the draft's own until there is any."""
+    parts = message_parts(well_formed(chat.draft) or text, chat.draft_attachments, chat.draft_images)
+    return Message(role="user", parts=parts)
+
+
+def _excerpts_for_question(history: list[Message], continued: Message | None) -> tuple[Excerpts, ...]:
+    """Those that the last question has been given: for the reply that goes on, or for an earlier tool round."""
+    for message in reversed([*history, continued] if continued else history):
+        if message.role == "user":
+            break
+        if message.ending:
+            return message.ending.excerpts
+    return ()
 
 
 def _awaits_reply(request: Request) -> bool:
     if not request.turns or request.turns[-1].role == "assistant":
         return False
     last = request.turns[-1]
-    return bool(last.results or (last.content if request.raw else last.content.strip()))
+    return bool(last.results or last.images or (last.content if request.raw else last.content.strip()))
 
 
-def _read_attachments(files: Iterable[FileToAttach]) -> tuple[Attachment, ...]:
+def _read_attachments(
+    files: Iterable[FileToAttach], sees: bool
+) -> tuple[tuple[Attachment, ...], tuple[Image, ...]]:
     """Whatever a file holds that the model will not get is reported as a warning."""
     if isinstance(files, str | os.PathLike):  # one path, whose letters must not be taken for paths
         files = [files]
-    attachments = []
+    attachments: list[Attachment] = []
+    images: list[Image] = []
     for file in files:
         if isinstance(file, Attachment):
             attachments.append(file)
-            continue
-        from backend.documents import read_attachment
-
-        reading = read_attachment(Path(file))
-        for note in reading.notes:
-            warnings.warn(note, stacklevel=3)
-        attachments.append(reading.attachment)
-    return tuple(attachments)
+        elif isinstance(file, Image):
+            images.append(file)
+        else:
+            reading = read_path(Path(file), sees=sees)
+            for note in reading.notes:
+                warnings.warn(note, stacklevel=3)
+            attachments += reading.attachments
+            images += reading.images
+    return tuple(attachments), tuple(images)

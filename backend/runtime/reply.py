@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from backend.chat.events import Event
+from backend.chat.events import Event, Excerpts, Finished
 from backend.chat.message import Message
 from backend.stops.keyword import StopKeyword, as_keywords
 
@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 class Reply:
     """Iterate it for events. They also fill in `message`, which is already part of the chat."""
 
-    def __init__(self, generation: Generation, message: Message) -> None:
+    def __init__(self, generation: Generation, message: Message, excerpts: tuple[Excerpts, ...] = ()) -> None:
         self.message = message
+        self._excerpts = excerpts
         self._generation = generation
         self._step_lock = threading.Lock()  # held by whichever thread is working out the next event
         self._unread: deque[Event] = deque()  # already in `message`, but not yet given to the caller
@@ -55,8 +56,7 @@ class Reply:
         self.cancel()
         with self._step_lock:
             for event in self._generation:
-                self.message.apply(event)
-                self._unread.append(event)
+                self._unread.append(self._applied(event))
 
     def __iter__(self) -> Iterator[Event]:
         return self
@@ -65,6 +65,10 @@ class Reply:
         with self._step_lock:
             if self._unread:
                 return self._unread.popleft()
-            event = next(self._generation)
-            self.message.apply(event)
-            return event
+            return self._applied(next(self._generation))
+
+    def _applied(self, event: Event) -> Event:
+        if isinstance(event, Finished) and self._excerpts:
+            event = replace(event, excerpts=self._excerpts)
+        self.message.apply(event)
+        return event

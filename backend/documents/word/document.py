@@ -2,31 +2,19 @@
 
 import re
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from io import BytesIO
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
 from backend.documents import other_formats
+from backend.documents.archives import DAMAGE, damaged
 from backend.documents.limits import Budget
 from backend.documents.notes import Extract, not_read
 from backend.documents.word.content import NOTE_LABELS, PartReader
 from backend.documents.word.outline import Outline
 from backend.documents.word.package import Package
-from backend.errors import CaesuraError, brief
 
-# RuntimeError covers a zip with a password, and elements that are nested without end.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    ParseError,
-    RuntimeError,
-    ValueError,
-    LookupError,
-    OSError,
-)
 _PLACEHOLDERS = re.compile(r"\[(?:Picture|Chart|Diagram|Drawing|Embedded object)\]")
 
 
@@ -42,8 +30,8 @@ def read(data: bytes, name: str) -> Extract:
                 raise other_formats.of_zip(name, archive.namelist())
             document = _Document(package, main_part, budget)
             text = "\n\n".join(block for block in document.blocks(root) if block)
-    except _DAMAGE as error:
-        raise CaesuraError(f"{name} could not be unpacked ({brief(error)}); save it again.") from error
+    except DAMAGE as error:
+        raise damaged(name, error) from error
 
     has_only_placeholders = not _PLACEHOLDERS.sub("", text).strip()
     if has_only_placeholders:

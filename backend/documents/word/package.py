@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
+from backend.documents.archives import unpack
 from backend.documents.limits import Budget
 
 _MOST_DIGITS = 5
@@ -29,10 +30,9 @@ class Package:
 
         Tags and attributes lose their namespaces, which are all that the format's two dialects differ in.
         """
-        member = self._members.get(_comparable(part))
-        if member is None:
+        data = self.data(part)
+        if data is None:
             return None
-        data = self._unpack(member)
         opening_tags = data.count(b"<") - data.count(b"</")
         self._budget.add_elements(opening_tags)
 
@@ -50,13 +50,9 @@ class Package:
             return {}
         return {entry.get("Id", ""): _relationship(entry, folder) for entry in listing}
 
-    def _unpack(self, member: zipfile.ZipInfo) -> bytes:
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # The format allows no other, and only these can be unpacked a bounded piece at a time.
-            raise zipfile.BadZipFile("it is packed in a way that Word does not use")
-        self._budget.add_unpacked(member.file_size)
-        with self._archive.open(member) as file:
-            return file.read(member.file_size)
+    def data(self, part: str) -> bytes | None:
+        member = self._members.get(_comparable(part))
+        return None if member is None else unpack(self._archive, member, self._budget)
 
 
 def setting(element: Element | None, path: str, default: str = "") -> str:

@@ -1,0 +1,85 @@
+"""The documents that one question is put to, searched as one run of passages."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.chat.events import Excerpts, Passage
+from backend.chat.parts import Attachment
+from backend.retrieval.document_index import DocumentIndex
+from backend.retrieval.embedding_models import EmbeddingModel
+from backend.retrieval.splitting import Span
+from backend.retrieval.words import Scores, WordIndex
+
+
+class Collection:
+    """Passages are numbered through all the documents. They share one word index, so that scores compare."""
+
+    def __init__(self, documents: Sequence[Attachment], indexes: Sequence[DocumentIndex]) -> None:
+        self.documents = tuple(documents)
+        self.indexes = tuple(indexes)
+        self._firsts = [0, *accumulate(len(index.spans) for index in indexes)]
+        self.words = WordIndex(
+            (document.name, index.passage(number))
+            for document, index in zip(documents, indexes, strict=True)
+            for number in range(len(index.spans))
+        )
+
+    def numbers_of(self, document: Attachment) -> range:
+        place = self.documents.index(document)
+        return range(self._firsts[place], self._firsts[place + 1])
+
+    def numbers_on_page(self, page: int) -> list[int]:
+        numbers = []
+        for document, index, first in zip(self.documents, self.indexes, self._firsts, strict=False):
+            if 1 <= page <= len(document.page_starts):
+                start, end, *_ = (*document.page_starts[page - 1 : page + 1], len(document.text))
+                overlaps = (span.start < end and start < span.end for span in index.spans)
+                numbers += [number for number, overlap in enumerate(overlaps, first) if overlap]
+        return numbers
+
+    def is_embedded(self, model: EmbeddingModel) -> bool:
+        return all(index.vectors(model).is_complete for index in self.indexes)
+
+    def similarities(self, model: EmbeddingModel, vector: NDArray[np.float32]) -> Scores:
+        # Not `@`, which would wake a pool of BLAS threads to spin beside the reply.
+        products = [np.einsum("pw,w->p", index.vectors(model).rows, vector) for index in self.indexes]
+        return np.concatenate(products)
+
+    def passage(self, number: int) -> tuple[Attachment, Passage]:
+        place, span = self._locate(number)
+        return self.documents[place], _passage_of(self.documents[place], span)
+
+    def excerpts(self, numbers: Iterable[int]) -> tuple[Excerpts, ...]:
+        """One for each document. Passages that follow each other become one."""
+        chosen: list[list[Span]] = [[] for _ in self.documents]
+        for number in sorted(numbers):
+            place, span = self._locate(number)
+            spans = chosen[place]
+            if spans and spans[-1].end == span.start:
+                spans[-1] = Span(spans[-1].start, span.end)
+            else:
+                spans.append(span)
+        return tuple(
+            Excerpts(document=document.name, passages=tuple(_passage_of(document, span) for span in spans))
+            for document, spans in zip(self.documents, chosen, strict=True)
+        )
+
+    def _locate(self, number: int) -> tuple[int, Span]:
+        place = bisect_right(self._firsts, number) - 1
+        return place, self.indexes[place].spans[number - self._firsts[place]]
+
+
+def _passage_of(document: Attachment, span: Span) -> Passage:
+    text = document.text[span.start : span.end].rstrip()
+    if not document.page_starts:
+        return Passage(text=text.lstrip("\n"))
+    first_visible = span.start + len(text) - len(text.lstrip())
+    return Passage(
+        text=text.lstrip("\n"),
+        first_page=max(1, bisect_right(document.page_starts, first_visible)),
+        last_page=max(1, bisect_right(document.page_starts, span.start + len(text) - 1)),
+    )

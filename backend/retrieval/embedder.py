@@ -1,0 +1,44 @@
+"""Runs an embedding model through transformers, on the CPU, so that it takes nothing from a GPU's memory."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+from transformers import BertConfig, BertModel
+
+from backend.errors import CaesuraError, brief
+from backend.files import well_formed
+
+_MOST_TOKENS = 256  # these models were trained on no more
+
+
+class Embedder:
+    def __init__(self, folder: Path) -> None:
+        try:
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._network = _load_network(folder)
+        except Exception as error:  # three libraries, each with errors of its own
+            raise CaesuraError(
+                f"The embedding model could not be loaded ({brief(error)}); "
+                f"delete {folder} and download it again."
+            ) from error
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._tokenizer.no_padding()
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """The mean of its tokens' states, at length 1. On a CPU, batches gain less than padding loses."""
+        tokens = self._tokenizer.encode(well_formed(" ".join(text.split()))).ids
+        with torch.inference_mode():
+            states = self._network(input_ids=torch.tensor([tokens])).last_hidden_state[0]  # [tokens, width]
+            return torch.nn.functional.normalize(states.mean(dim=0), dim=0).numpy()
+
+
+def _load_network(folder: Path) -> BertModel:
+    """Not by `from_pretrained`, which changes torch's global state while another thread may load a model."""
+    network = BertModel(BertConfig.from_json_file(folder / "config.json"), add_pooling_layer=False).float()
+    weights = load_file(folder / "model.safetensors")
+    network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    return network.eval()

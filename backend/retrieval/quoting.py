@@ -1,0 +1,44 @@
+"""How the model is told of a document that it gets only in parts."""
+
+from collections.abc import Collection, Sequence
+
+from backend.chat.events import Excerpts, Passage
+from backend.chat.message import Message
+from backend.chat.parts import Attachment
+from backend.documents.names import folder_of
+
+_MOST_NAMES = 10
+_AFTER_PASSAGES = "(These are passages found for this message. The rest of their files is not shown.)"
+
+
+def as_attachment(document: str, passage: Passage) -> Attachment:
+    """So that a passage is quoted as any file is, under its name and its pages."""
+    if passage.first_page is None:
+        return Attachment(f"{document}, a passage", passage.text)
+    if passage.first_page == passage.last_page:
+        return Attachment(f"{document}, page {passage.first_page}", passage.text)
+    return Attachment(f"{document}, pages {passage.first_page} to {passage.last_page}", passage.text)
+
+
+def only_naming(message: Message, documents: Collection[Attachment]) -> Message:
+    """A copy of the message that has the names of these documents in place of their text."""
+    named = [document for document in message.attachments if document in documents]
+    if not named:
+        return message
+    names = list(dict.fromkeys(" ".join((folder_of(file.name) or file.name).split()) for file in named))
+    if len(names) > _MOST_NAMES:
+        names[_MOST_NAMES:] = [f"{len(names) - _MOST_NAMES} more"]
+    whole = [document for document in message.attachments if document not in documents]
+    return _copy(message, whole, f"(Attached, but too long to show whole: {', '.join(names)})")
+
+
+def with_passages(message: Message, excerpts: Sequence[Excerpts]) -> Message:
+    quoted = [as_attachment(each.document, passage) for each in excerpts for passage in each.passages]
+    return _copy(message, [*message.attachments, *quoted], _AFTER_PASSAGES) if quoted else message
+
+
+def _copy(message: Message, attachments: list[Attachment], remark: str) -> Message:
+    copy = message.duplicate()
+    copy.attachments = tuple(attachments)
+    copy.text = f"{remark}\n\n{message.text}"
+    return copy

@@ -1,0 +1,75 @@
+"""Puts a collection's passages in the order in which a question needs them."""
+
+import heapq
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from backend.retrieval.collection import Collection
+from backend.retrieval.question import Question
+from backend.retrieval.words import Scores
+
+Similarities = Callable[[str], Scores]
+
+SHARE_OF_MEANING = 0.5  # of a passage's score; its words give the rest
+SHARE_OF_NEIGHBOURS = 0.0  # how much of the better neighbour's score a passage gains
+
+_MOST_RANKED = 200
+# How many places go to the search with the lead-up, for each that goes to the question alone.
+_LEAD_UP_IN_FOLLOW_UP = 2.0
+_LEAD_UP_OTHERWISE = 0.2
+_PAGE = re.compile(r"\b(?:pages?|p\.)\s*(\d{1,5})\b", re.IGNORECASE)
+_MOST_PAGES = 3
+
+
+def ranked(collection: Collection, question: Question, similarities: Similarities | None) -> list[int]:
+    """The numbers of passages, best first. Without `similarities`, only words count."""
+    if question.is_about_the_whole:
+        return _spread(collection, question)
+
+    best = _best_for(question.text, collection, similarities)
+    if question.lead_up:
+        in_context = _best_for(f"{question.text}\n{question.lead_up}", collection, similarities)
+        pace = _LEAD_UP_IN_FOLLOW_UP if question.is_follow_up else _LEAD_UP_OTHERWISE
+        best = [number for _, number in heapq.merge(_paced(best, 1), _paced(in_context, pace))]
+
+    pages = [int(page) for page in _PAGE.findall(question.text)[:_MOST_PAGES]]
+    on_pages = [number for page in pages for number in collection.numbers_on_page(page)]
+    return list(dict.fromkeys(on_pages + best)) or _spread(collection, question)
+
+
+def _best_for(text: str, collection: Collection, similarities: Similarities | None) -> list[int]:
+    scores = _scaled(collection.words.scores(text))
+    if similarities:
+        meaning = similarities(text)
+        scores += SHARE_OF_MEANING * (_scaled(meaning - np.median(meaning)) - scores)
+
+    # An answer often runs on past the passage that names its subject.
+    padded = np.pad(scores, 1)
+    scores += SHARE_OF_NEIGHBOURS * np.maximum(padded[:-2], padded[2:])
+    order = np.argsort(-scores, kind="stable")[:_MOST_RANKED]
+    return [int(number) for number in order if scores[number] > 0]
+
+
+def _scaled(scores: Scores) -> Scores:
+    """So that the best is 1, and the two kinds can be added."""
+    best = scores.max(initial=0)
+    return scores / best if best > 0 else scores
+
+
+def _paced(numbers: Sequence[int], pace: float) -> Iterator[tuple[float, int]]:
+    return ((place / pace, number) for place, number in enumerate(numbers, 1))
+
+
+def _spread(collection: Collection, question: Question) -> list[int]:
+    """The beginning, and then ever finer samples from all through the documents that were attached last."""
+    latest = [document for document in question.latest_documents if document in collection.documents]
+    documents = dict.fromkeys(latest or collection.documents)
+    numbers = [number for document in documents for number in collection.numbers_of(document)]
+    order = numbers[:3]
+    parts = 2
+    while parts <= _MOST_RANKED and numbers:
+        order += [numbers[len(numbers) * part // parts] for part in range(1, parts, 2)]
+        parts *= 2
+    return list(dict.fromkeys(order))
