@@ -34,6 +34,9 @@ class Marks(Generic[State]):
     def __getitem__(self, length: int) -> State:
         return self._states[length]
 
+    def is_passing(self, length: int) -> bool:
+        return length in self._passing
+
     def states(self) -> Iterator[State]:
         return iter(self._states.values())
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # NumPy takes as long to import as the whole window
 
 Logits: TypeAlias = "NDArray[np.float32]"
 Mask: TypeAlias = "NDArray[np.uint8]"  # a bit for each token, the lowest bit of a byte first
+Block: TypeAlias = "NDArray[np.uint8]"  # a part of a saved cache
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,26 @@ class CacheSaver(Engine, Protocol):
 
     def restore_cache(self, saved: SavedCache) -> None:
         """Replaces the cache. The engine may take over what `saved` holds, so it serves only once."""
+
+
+class CacheCodec(Protocol):
+    """Takes an engine's saved caches apart for the disk. It is for any thread, and holds no weights."""
+
+    def blocks_of(self, saved: SavedCache) -> dict[str, Block]:
+        """By name. A block never changes, and is the same object in each saved cache that has it."""
+
+    def new_block(self, size: int) -> Block:
+        """Memory to read a block into."""
+
+    def cache_from(self, tokens: Sequence[int], blocks: Mapping[str, Block]) -> SavedCache:
+        """Raises `ValueError` unless the blocks are a whole cache of so many tokens for this engine."""
+
+
+@runtime_checkable
+class CacheExporter(CacheSaver, Protocol):
+    """An engine whose saved caches cost next to nothing to make, and can be kept on disk."""
+
+    codec: CacheCodec
 
 
 @runtime_checkable

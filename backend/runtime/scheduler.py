@@ -17,6 +17,7 @@ from backend.engines.protocol import CacheSaver, Engine, StepSharer
 from backend.errors import CaesuraError, lacks_memory
 from backend.generation.speculation.draft_model import DraftModel
 from backend.runtime.cache_slots import CacheSlots, SlotRequest
+from backend.runtime.disk_caches.keeper import DiskCaches
 from backend.runtime.waiting_line import Ticket, WaitingLine
 
 MOST_LANES = 8  # up to about here, a step's time is that of reading the weights
@@ -33,6 +34,7 @@ class Scheduler:
     def __init__(self, engine: Engine, model_name: str) -> None:
         self._engine: Engine | None = engine
         self.draft: DraftModel | None = None
+        self.disk_caches: DiskCaches | None = None
         self._model_name = model_name
         self._slots = CacheSlots()
         self._for_engine = WaitingLine()
@@ -66,7 +68,7 @@ class Scheduler:
         gets_lane = slot.is_guest and self._has_lanes
         with (self._for_lanes if gets_lane else self._for_engine).turn(ticket):
             if not cancelled.is_set():
-                yield from self._on_lane(ticket, work) if gets_lane else self._with_cache(slot, work)
+                yield from self._on_lane(ticket, work) if gets_lane else self._on_engine(ticket, work)
 
     def run_between_others(self, slot: SlotRequest, work: Work[T]) -> Generator[T, None, None]:
         """Takes a turn for each step of `work`, so its caller can drop it at any time and hold up no one.
@@ -76,7 +78,7 @@ class Scheduler:
         cancelled = threading.Event()
         line = self._for_engine
         last_turn = None
-        with closing(self._with_cache(slot, work)) as steps:
+        with closing(self._with_cache(slot, work, cancelled)) as steps:
             while True:
                 with line.turn(Ticket(slot, cancelled)):
                     was_interrupted = last_turn is not None and line.turns_taken != last_turn + 1
@@ -97,10 +99,41 @@ class Scheduler:
         self.draft = None
         self._slots.close()
 
-    def _with_cache(self, slot: SlotRequest, work: Work[T]) -> Generator[T, None, None]:
+    def _on_engine(self, ticket: Ticket, work: Work[T]) -> Generator[T, None, None]:
+        """A reply's cache goes to disk afterwards. Until the prompt is read, it may be another chat's."""
+        slot = ticket.slot
+        steps = self._with_cache(slot, work, ticket.cancelled)
+        disk = self.disk_caches
+        if disk is None:
+            yield from steps
+            return
+
+        engine = cast(CacheSaver, self.engine)
+        is_worth_keeping = False
+        with disk.held_back():
+            try:
+                with closing(steps):
+                    for item in steps:
+                        is_worth_keeping |= _ends_prompt(item)
+                        yield item
+            except Exception:
+                is_worth_keeping = False  # the fault may be in the cache
+                raise
+            finally:
+                if is_worth_keeping and slot.keeps_cache:
+                    disk.keep(engine, slot)
+
+    def _with_cache(
+        self, slot: SlotRequest, work: Work[T], cancelled: threading.Event
+    ) -> Generator[T, None, None]:
         engine = self.engine
         if isinstance(engine, CacheSaver):
-            self._slots.prepare(engine, slot)
+            was_in_memory = self._slots.prepare(engine, slot)
+            if self.disk_caches and slot.keeps_cache and not was_in_memory:
+                self.disk_caches.restore(engine, slot, cancelled)
+                if cancelled.is_set():
+                    self._slots.disown_engine()  # so that the chat's next request looks on disk again
+                    return
         yield from self._despite_lack_of_memory(engine, work)
 
     def _on_lane(self, ticket: Ticket, work: Work[T]) -> Generator[T, None, None]:
@@ -109,7 +142,7 @@ class Scheduler:
         try:
             with closing(self._despite_lack_of_memory(lane, work)) as steps:
                 for item in steps:
-                    if isinstance(item, PromptProgress) and item.done == item.total:
+                    if _ends_prompt(item):
                         self._slots.keep(lane, ticket.slot)  # the next guest may have the same beginning
                         self._for_lanes.note_prompt_read(ticket)
                     yield item
@@ -134,6 +167,10 @@ class Scheduler:
             return False
         self.draft.give_up(error)
         return True
+
+
+def _ends_prompt(item: object) -> bool:
+    return isinstance(item, PromptProgress) and item.done == item.total
 
 
 def _has_free_lane(bytes_per_token: float, first: Ticket, served: list[Ticket]) -> bool:

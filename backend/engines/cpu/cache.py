@@ -6,17 +6,15 @@ from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from backend.engines.cpu.cache_codec import Contents, CpuCacheCodec, Marked, State
 from backend.engines.cpu.cache_layout import Group
 from backend.engines.cpu.kernels.records import Address
-from backend.engines.cpu.paged_cache import SLACK, PagedCache, Pages, allocate, copy_of
+from backend.engines.cpu.paged_cache import SLACK, PagedCache, allocate, copy_of
 from backend.engines.marks import Marks
 from backend.engines.picture_tokens import rope_shift
-from backend.engines.protocol import Mark, SavedCache
+from backend.engines.protocol import CacheCodec, Mark, SavedCache
 from backend.errors import NotEnoughMemoryError
-
-State = NDArray[np.uint8]  # of all recurrent layers; empty if the model has none
 
 
 class Addresses(NamedTuple):
@@ -27,22 +25,8 @@ class Addresses(NamedTuple):
     state_copies: Address
 
 
-class _Marked(NamedTuple):
-    """A mark copies only the state. The sliding layers keep the pages that its length needs."""
-
-    length: int
-    state: State
-    size: int  # with those pages
-
-
-class _Contents(NamedTuple):
-    pages: list[Pages]
-    state: State
-    marks: Marks[_Marked]
-
-
 class CpuCache:
-    """The part of an `Engine`, a `CacheSaver` and a `MidStepMarker` that needs no kernel."""
+    """The part of an `Engine`, a `CacheExporter` and a `MidStepMarker` that needs no kernel."""
 
     keeps_marks = True
 
@@ -51,9 +35,10 @@ class CpuCache:
         self._rope_shift = 0  # of those tokens
         self._pages = PagedCache(groups)
         self._state = allocate(state_bytes)
-        self._marks: Marks[_Marked] = Marks()
+        self._marks: Marks[Marked] = Marks()
         self._wanted_marks: dict[int, bool] = {}  # for each length in the next step, whether it is passing
         self._is_recurrent = state_bytes > 0
+        self.codec: CacheCodec = CpuCacheCodec(groups, state_bytes)
         self.bytes_per_token = self._pages.bytes_per_token
         self.can_crop = not (self._is_recurrent or self._pages.slides)
         self.slack = 0 if self._is_recurrent else SLACK
@@ -97,11 +82,11 @@ class CpuCache:
 
     def save_cache(self) -> SavedCache:
         pages = self._pages.share_pages(len(self.tokens))
-        contents = _Contents(pages, copy_of(self._state), self._marks.copy())
+        contents = Contents(pages, copy_of(self._state), self._marks.copy())
         return SavedCache(tuple(self.tokens), self.saved_cache_size(), contents)
 
     def restore_cache(self, saved: SavedCache) -> None:
-        contents = cast(_Contents, saved.contents)
+        contents = cast(Contents, saved.contents)
         self._pages.use_shared_pages(contents.pages)
         self._state[:] = contents.state
         self._marks = contents.marks.copy()
@@ -143,8 +128,8 @@ class CpuCache:
                 states[length] = allocate(self._state.nbytes)
         return states
 
-    def _marked(self, length: int, state: State) -> _Marked:
-        return _Marked(length, state, state.nbytes + self._pages.size_of_windows(length))
+    def _marked(self, length: int, state: State) -> Marked:
+        return Marked(length, state, state.nbytes + self._pages.size_of_windows(length))
 
     def _size_of_states(self) -> int:
         return self._state.nbytes + sum(marked.state.nbytes for marked in self._marks.states())

@@ -54,6 +54,10 @@ class PagedCache:
         """Whether it still holds all that the token after the first `length` would see."""
         return all(number in group.pages for group in self._sliding for number in group.needed_at(length))
 
+    def has_all_pages_for(self, length: int) -> bool:
+        """Like `reaches`, for pages from elsewhere: it also checks the layers that never let go of any."""
+        return all(number in group.pages for group in self._groups for number in group.needed_at(length))
+
     def grow(self, length: int, new_length: int, marked: Sequence[int]) -> None:
         """Makes room for a step. Afterwards it still reaches `length`, and each of the `marked` lengths."""
         written = range(length // PAGE, _pages_for(new_length))
