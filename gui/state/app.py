@@ -32,6 +32,7 @@ from gui.state.replies.replies import Replies
 from gui.state.replies.shape import Shape
 from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.summaries import Summaries
+from gui.state.replies.writer import ReplyWriter
 from gui.state.saving.saver import Saver
 from gui.state.serving.host import WindowHost
 from gui.state.serving.serving import Serving
@@ -82,15 +83,11 @@ class AppState:
         self.starts = ReplyStarts(self.chats, self.model, self.preferences)
         self.shape = Shape(worker, self.chats, self.model, self.preferences)
 
+        writer = ReplyWriter(
+            worker, self.chats, self.model, self.starts, self.tools, self.saver, self.notices
+        )
         self.replies = Replies(
-            worker,
-            self.chats,
-            self.model,
-            self.starts,
-            self.tools,
-            self.call_runner,
-            self.saver,
-            self.notices,
+            worker, self.chats, self.model, self.starts, writer, self.call_runner, self.notices
         )
         self.replies.finished.connect(self._model_offer.withdraw)
         self.replies.finished.connect(self.draft_model.check_after_reply)
@@ -132,7 +129,7 @@ class AppState:
         self.model.abandon()
         self._files.stop(_EXIT_WAIT_SECONDS)
         self.worker.stop(_EXIT_WAIT_SECONDS)
-        self.replies.close()
+        self.replies.writer.close()
         self.saver.flush()
         self.saver.close()
         self.serving.shut_down(_EXIT_WAIT_SECONDS)

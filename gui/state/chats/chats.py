@@ -177,6 +177,8 @@ class Chats(QObject):
             chat.tree
             or chat.draft
             or chat.draft_attachments
+            or chat.draft_images
+            or chat.note
             or chat.title
             or chat.pinned
             or chat.tool_servers
@@ -191,6 +193,11 @@ class Chats(QObject):
             self.current.draft = text
             self.record(self.current)
             self.draft_edited.emit()
+
+    def announce_new_draft(self, chat: Chat) -> None:
+        """Call when something other than the message box has changed a draft. The chat need not be open."""
+        if chat is self.current:
+            self.draft_replaced.emit()
 
     def select_branch(self, message: Message) -> None:
         self.current.select(message)

@@ -55,7 +55,7 @@ class ReasoningSettings(QObject):
         self._preferences.set(REASONING_KEY, None if is_on == self.choices.on_by_default else is_on)
         self._chats.change_settings(reasoning=is_on)
         if not is_on:
-            self._replies.stop_reasoning()
+            self._replies.writer.stop_reasoning()
 
     def set_effort(self, effort: Effort | None) -> None:
         if self.choices.always_reasons:  # it has no switch with which to undo an "off" from another model

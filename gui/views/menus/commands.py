@@ -76,7 +76,7 @@ class Commands:
         self.attach = add_action(menu, "&Attach files…", keys="Ctrl+U")
         menu.addSeparator()
         self._add_stop(menu)
-        add_action(menu, "Answer n&ow", self._state.replies.answer_now, "Ctrl+Shift+A")
+        add_action(menu, "Answer n&ow", self._state.replies.writer.answer_now, "Ctrl+Shift+A")
         add_action(menu, "Re&try the last reply", self._retry_last_reply, "Ctrl+R")
         add_action(menu, "Co&ntinue the last reply", self._state.replies.resume, "Ctrl+G")
         add_action(menu, "&Copy the last reply", self._copy_last_reply, "Ctrl+Shift+C")

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QFrame
 from backend import Message
 from gui.state.app import AppState
 from gui.state.replies.active_reply import ActiveReply
-from gui.state.replies.replies import CANNOT_ANSWER_NOW
 from gui.state.replies.thinking import describe_seconds
+from gui.state.replies.writer import CANNOT_ANSWER_NOW
 from gui.views.widgets import STRETCH, Button, ElidedLabel, label, progress_bar, row, show_progress
 
 _HEIGHT = 28  # that of the footer which takes its place, so that the text does not jump
@@ -23,7 +23,7 @@ class ReplyActivity(QFrame):
         self._message = message
         self._label = label(kind="hint")
         self._bar = progress_bar("Reading the prompt", width=120)
-        self._answer_now = Button("Answer now", self._replies.answer_now, "link")
+        self._answer_now = Button("Answer now", self._replies.writer.answer_now, "link")
         self._why_not = ElidedLabel("hint", CANNOT_ANSWER_NOW)
         self._why_not.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         # The button is at the far end, where the growing time does not move it.
