@@ -1,0 +1,80 @@
+"""A PDF's pages as pictures, so that a model that sees can read a scan."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from backend.chat.parts import Image
+from backend.errors import CaesuraError, brief
+
+if TYPE_CHECKING:
+    from pypdfium2 import PdfDocument, PdfPage
+
+PDFIUM_LOCK = threading.Lock()  # PDFium allows one caller at a time, even on different documents
+
+_LONGER_SIDE = 2_000  # pixels, which is 170 to the inch on A4 or Letter
+# A scanner's app may stamp a line of real text on a page that is otherwise one picture.
+_LONGEST_STAMP = 60  # characters
+_LEAST_SHARE_UNDER_STAMP = 0.5  # of the page, that pictures cover
+
+
+def scanned_pages(data: bytes, name: str) -> list[int]:
+    """The numbers, from 1, of the pages that have pictures in the place of text."""
+    numbers = []
+    with _opened(data, name) as document:
+        for index in range(len(document)):
+            with closing(document[index]) as page:
+                if _is_scan(page):
+                    numbers.append(index + 1)
+    return numbers
+
+
+def page_pictures(data: bytes, name: str, pages: Iterable[int]) -> tuple[Image, ...]:
+    """The pages with these numbers, from 1, as a viewer shows them."""
+    from backend.documents.pictures.encoding import encoded
+
+    images = []
+    with _opened(data, name) as document:
+        document.init_forms()  # or what was filled in would not show
+        for number in pages:
+            if not 1 <= number <= len(document):
+                raise CaesuraError(f"{name} has no page {number}; choose from 1 to {len(document)}.")
+            with closing(document[number - 1]) as page:
+                scale = _LONGER_SIDE / max(page.get_size())
+                with closing(page.render(scale=scale)) as bitmap:
+                    pixels = bitmap.to_pil().convert("RGB")
+            images.append(encoded(pixels, f"{name}, page {number}", is_photo=False))
+    return tuple(images)
+
+
+def _is_scan(page: PdfPage) -> bool:
+    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+
+    areas = [_area(*picture.get_bounds()) for picture in page.get_objects(filter=[FPDF_PAGEOBJ_IMAGE])]
+    if not areas:
+        return False
+    with closing(page.get_textpage()) as text_page:
+        text = text_page.get_text_range().strip()
+    is_covered = sum(areas) >= _LEAST_SHARE_UNDER_STAMP * _area(*page.get_bbox())
+    return not text or (is_covered and len(text) <= _LONGEST_STAMP)
+
+
+def _area(left: float, bottom: float, right: float, top: float) -> float:
+    return abs((right - left) * (top - bottom))
+
+
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[PdfDocument]:
+    from pypdfium2 import PdfDocument, PdfiumError
+    from pypdfium2.raw import FPDF_ERR_PASSWORD
+
+    try:
+        with PDFIUM_LOCK, closing(PdfDocument(data)) as document:
+            yield document
+    except PdfiumError as error:
+        if error.err_code == FPDF_ERR_PASSWORD:
+            raise CaesuraError(f"{name} is locked with a password; save an unlocked copy.") from error
+        raise CaesuraError(f"{name} could not be read as a PDF ({brief(error)}); save it again.") from error
