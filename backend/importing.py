@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backend.chat.chat import Chat
@@ -145,7 +145,7 @@ class _Import:
             self._store.save(chat)
             self._outcome.added += 1
         elif added := merge(stored, chat):
-            self._store.save(stored, added, only_messages=True)
+            self._store.save(stored, added)
             self._outcome.extended.append(chat.id)
         else:
             self._outcome.known += 1
@@ -187,7 +187,9 @@ def _batches(chats: Iterator[Chat]) -> Iterator[list[Chat]]:
 
 def _size_of(message: Message) -> int:
     in_results = sum(len(part.text) for part in message.parts if isinstance(part, ToolResult))
-    return _ROW_CHARACTERS + len(message.text) + in_results
+    in_documents = sum(len(document.text) for document in message.attachments)
+    in_pictures = sum(len(image.data) for image in message.images)
+    return _ROW_CHARACTERS + len(message.text) + in_results + in_documents + in_pictures
 
 
 def merge(chat: Chat, other: Chat) -> list[Message]:
@@ -210,10 +212,24 @@ def merge(chat: Chat, other: Chat) -> list[Message]:
             added.append(message)
 
     chat.tree = [*chat.tree, *added]
+    if added:
+        _merge_what_stays_in_context(chat, other, new_ids, {message.id for message in added})
     if added and other.updated >= chat.updated:
         chat.current_id = new_ids.get(other.current_id, other.current_id)
         chat.updated = other.updated
     return added
+
+
+def _merge_what_stays_in_context(
+    chat: Chat, other: Chat, new_ids: dict[str | None, str], added_ids: set[str]
+) -> None:
+    """The added messages bring their pins. A note or a summary is taken only if `chat` has none."""
+    their_pins = (new_ids.get(pinned_id, pinned_id) for pinned_id in other.pinned_ids)
+    chat.pinned_ids += tuple(pinned_id for pinned_id in their_pins if pinned_id in added_ids)
+    chat.note = chat.note or other.note
+    if other.summary and not chat.summary:
+        last_id = other.summary.last_message_id
+        chat.summary = replace(other.summary, last_message_id=new_ids.get(last_id, last_id))
 
 
 def _holds_all_of(ours: Message, theirs: Message) -> bool:

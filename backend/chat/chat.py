@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from backend.chat.message import Message, Role, new_id, now
-from backend.chat.parts import Attachment, Image, ToolResult, plain_parts
+from backend.chat.parts import Attachment, Image, ToolResult, message_parts
 from backend.chat.settings import Settings
 from backend.chat.tools import Tool
 from backend.files import well_formed
@@ -50,6 +50,8 @@ class Chat:
     tool_servers: tuple[str, ...] = ()  # the names of those that the user has switched on for this chat
     # What those servers offer now. Whoever asks for a reply fills it in, and it is never stored.
     tools: tuple[Tool, ...] = field(default=(), compare=False)
+    # Whether its cache may be kept on disk. Whoever stores the chat sets it, and it is never stored itself.
+    keeps_cache: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         known: set[str | None] = {None}
@@ -65,17 +67,24 @@ class Chat:
         """The open branch, oldest first."""
         return list(latest_first(self))[::-1]
 
-    def add(self, role: Role, text: str = "", attachments: tuple[Attachment, ...] = ()) -> Message:
+    def add(
+        self,
+        role: Role,
+        text: str = "",
+        attachments: tuple[Attachment, ...] = (),
+        images: tuple[Image, ...] = (),
+    ) -> Message:
         """Appends to the open branch. The first words of the user name an untitled chat."""
         if role not in ("user", "assistant"):
             raise ValueError(f"A message cannot have the role {role!r}; use 'user' or 'assistant'.")
-        parts = plain_parts(well_formed(text), attachments=tuple(attachments or ()))
+        parts = message_parts(well_formed(text), tuple(attachments or ()), tuple(images))
         message = Message(role=role, parts=parts, parent_id=self.current_id)
         self.tree.append(message)
         self.current_id = message.id
         self.updated = message.created
         if role == "user" and not self.title:
-            file_names = " ".join(attachment.name for attachment in message.attachments)
+            files: list[Attachment | Image] = [*message.attachments, *message.images]
+            file_names = " ".join(file.name for file in files)
             self.title = title_from(message.text or file_names)
         return message
 

@@ -10,33 +10,50 @@ from backend.files import well_formed
 
 
 def edit(chat: Chat, message: Message, text: str, keep_later: bool) -> list[Message]:
-    """Opens a new branch with other text in the place of `message`, and gives the messages added."""
+    """Opens a new branch with other text in the place of `message`, and gives the messages added.
+
+    The copies of pinned messages are pinned too. A summary that covers `message` tells of its old text, and
+    so stays with the old branch.
+    """
     branch = chat.messages
     later = branch[branch.index(message) + 1 :] if keep_later else []
     edited = replace(message, text=well_formed(text), created=now(), model=None, settings=None, ending=None)
     chat.rewind(message)
     chat.updated = edited.created
-    return _append_copies(chat, [edited, *later])
+    copies = _append_copies(chat, [edited, *later])
+    chat.pinned_ids += _ids_of_copies(chat.pinned_ids, copies)
+    return list(copies.values())
 
 
 def fork(chat: Chat, last: Message) -> Chat:
-    """A new chat that holds the open branch up to `last`."""
+    """A new chat that holds the open branch up to `last`, with its note, its pins and a summary within it."""
     branch = chat.messages
     forked = Chat(
-        title=f"{chat.title} (branch)".strip(), settings=chat.settings, tool_servers=chat.tool_servers
+        title=f"{chat.title} (branch)".strip(),
+        settings=chat.settings,
+        note=chat.note,
+        tool_servers=chat.tool_servers,
     )
-    _append_copies(forked, branch[: branch.index(last) + 1])
+    copies = _append_copies(forked, branch[: branch.index(last) + 1])
+    forked.pinned_ids = _ids_of_copies(chat.pinned_ids, copies)
+    if chat.summary and chat.summary.last_message_id in copies:
+        forked.summary = replace(chat.summary, last_message_id=copies[chat.summary.last_message_id].id)
     return forked
 
 
-def _append_copies(chat: Chat, messages: list[Message]) -> list[Message]:
-    copies = [message.duplicate() for message in messages]
-    for copy in copies:
+def _append_copies(chat: Chat, messages: list[Message]) -> dict[str, Message]:
+    """Gives the copies, by the ids of their originals."""
+    copies = {message.id: message.duplicate() for message in messages}
+    for copy in copies.values():
         copy.id = new_id()
         copy.parent_id = chat.current_id
         chat.tree.append(copy)
         chat.current_id = copy.id
     return copies
+
+
+def _ids_of_copies(ids: tuple[str, ...], copies: dict[str, Message]) -> tuple[str, ...]:
+    return tuple(copies[original_id].id for original_id in ids if original_id in copies)
 
 
 def parents_first(messages: Iterable[Message]) -> list[Message]:

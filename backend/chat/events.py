@@ -25,6 +25,7 @@ class PromptProgress:
     done: int
     total: int
     dropped_messages: int = 0
+    at_picture: bool = False  # the step that follows looks at a picture, which can take a while
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class Finished:
     cached_tokens: int = 0  # of the prompt's, those that were in the cache and so were not read again
     reply_tokens: int = 0
     dropped_messages: int = 0
+    kept_messages: tuple[int, ...] = ()  # the places on the branch of those that stayed among the dropped
+    used_summary: bool = False  # the chat's summary stood in for dropped ones
     excerpts: tuple[Excerpts, ...] = ()  # any other document in the prompt's messages went in whole
     first_token_seconds: float | None = None
     tokens_per_second: float | None = None

@@ -90,6 +90,11 @@ def plain_parts(text: str, reasoning: str = "", attachments: tuple[Attachment, .
     return parts
 
 
+def message_parts(text: str, attachments: tuple[Attachment, ...], images: tuple[Image, ...]) -> Parts:
+    """The parts of a message that someone sends: documents, pictures, text."""
+    return (*attachments, *images, *plain_parts(text))
+
+
 def with_text(parts: Parts, kind: WrittenKind, text: str) -> Parts:
     """Makes the parts of one kind add up to `text`, and leaves the other parts where they are.
 

@@ -1,9 +1,9 @@
 """Deletes a chat's messages, and brings them back in any order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from backend.chat.chat import Chat
+from backend.chat.chat import Chat, Summary
 from backend.chat.editing import parents_first
 from backend.chat.message import Message
 
@@ -17,6 +17,7 @@ class Deletion:
     is_version: bool  # it was one of several, so all that followed it went too
     current_before: str | None  # the end of the open branch
     current_after: str | None
+    unpinned_ids: tuple[str, ...]  # of the removed messages that were pinned
 
 
 class Trash:
@@ -29,6 +30,9 @@ class Trash:
         self._chat = chat
         self._real_parents: dict[str, str | None] = {}
         self._removed_by: dict[str, Deletion] = {}
+        # The chat's summary as it was written, and as the deletions since then have left it.
+        self._real_summary: Summary | None = None
+        self._placed_summary: Summary | None = None
 
     def delete(self, message: Message) -> Deletion:
         """One of several versions goes with all that follows it. A lone message leaves the rest joined up."""
@@ -48,8 +52,13 @@ class Trash:
             chat.select(other_versions[-1])
         elif current_before in removed_ids:
             chat.rewind(message)
-        deletion = Deletion(removed, moved_up, bool(other_versions), current_before, chat.current_id)
+        unpinned = tuple(pinned_id for pinned_id in chat.pinned_ids if pinned_id in removed_ids)
+        chat.pinned_ids = tuple(pinned_id for pinned_id in chat.pinned_ids if pinned_id not in removed_ids)
+        deletion = Deletion(
+            removed, moved_up, bool(other_versions), current_before, chat.current_id, unpinned
+        )
         self._removed_by |= dict.fromkeys(removed_ids, deletion)
+        self._place_summary()
         return deletion
 
     def versions_around(self, deletion: Deletion) -> list[Deletion]:
@@ -63,6 +72,8 @@ class Trash:
         chat = self._chat
         for message in deletion.removed:
             self._removed_by.pop(message.id, None)
+        chat.pinned_ids = tuple(dict.fromkeys([*chat.pinned_ids, *deletion.unpinned_ids]))
+        self._place_summary()
         # Importing an earlier copy of the chat may have brought some of them back already.
         present = {message.id for message in chat.tree}
         returning = [message for message in deletion.removed if message.id not in present]
@@ -79,6 +90,22 @@ class Trash:
         chat.tree = parents_first(sorted(tree, key=lambda message: message.created))
         self._bring_into_view(returning[0], deletion)
         return list(changed.values())
+
+    def _place_summary(self) -> None:
+        if self._chat.summary != self._placed_summary:  # the user has written, changed or removed it since
+            self._real_summary = self._chat.summary
+        self._placed_summary = self._without_deleted_end(self._real_summary)
+        self._chat.summary = self._placed_summary
+
+    def _without_deleted_end(self, summary: Summary | None) -> Summary | None:
+        """A summary whose last message is deleted ends one earlier. It goes along with a deleted version."""
+        if summary is None or summary.last_message_id not in self._removed_by:
+            return summary
+        ancestor_id = self._nearest_ancestor(summary.last_message_id)
+        deleted_ids = [summary.last_message_id, *self._deleted_ancestors(summary.last_message_id)]
+        if ancestor_id is None or any(self._removed_by[each].is_version for each in deleted_ids):
+            return None
+        return replace(summary, last_message_id=ancestor_id)
 
     def _bring_into_view(self, message: Message, deletion: Deletion) -> None:
         """Opens the branch of a restored message, unless the user has taken the chat another way since."""

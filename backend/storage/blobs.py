@@ -6,7 +6,7 @@ that, since the messages that it brings back still hold their parts, and saving 
 
 import hashlib
 import sqlite3
-from weakref import WeakKeyDictionary
+import weakref
 
 from backend.chat.parts import Attachment, Image, Parts
 from backend.files import well_formed
@@ -17,27 +17,51 @@ LargePart = Attachment | Image
 DRAFT_POSITION = 0
 
 # A draft is saved twice a second while the user types, and hashing its files each time would be felt.
-_digests: WeakKeyDictionary[LargePart, str] = WeakKeyDictionary()
+# They are known by identity, since a dictionary of the parts themselves would hash their content too.
+_digests: dict[int, str] = {}
 
 
 def digest_of(part: LargePart) -> str:
-    digest = _digests.get(part)
+    digest = _digests.get(id(part))
     if digest is None:
         digest = hashlib.sha256(_content_of(part)).hexdigest()
-        _digests[part] = digest
+        remember_digest(part, digest)
     return digest
+
+
+def remember_digest(part: LargePart, digest: str) -> None:
+    """For as long as the part lives."""
+    _digests[id(part)] = digest
+    weakref.finalize(part, _digests.pop, id(part), None)
 
 
 def _content_of(part: LargePart) -> bytes:
     return part.data if isinstance(part, Image) else well_formed(part.text).encode()
 
 
-def used_in(database: sqlite3.Connection, chat_id: str) -> dict[str, bytes]:
-    """The blobs of a chat's messages and its draft, by digest."""
-    query = (
-        "SELECT digest, content FROM blobs WHERE digest IN (SELECT digest FROM blob_uses WHERE chat_id = ?)"
-    )
-    return dict(database.execute(query, [chat_id]))
+class Contents:
+    """The blobs of a chat's messages and its draft. Each is read once, however many of them hold it."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._data: dict[str, bytes] = {}
+        self._texts: dict[str, str] = {}
+
+    def data(self, digest: str) -> bytes:
+        if digest not in self._data:
+            self._data[digest] = self._read(digest)
+        return self._data[digest]
+
+    def text(self, digest: str) -> str:
+        if digest not in self._texts:
+            self._texts[digest] = self._read(digest).decode()
+        return self._texts[digest]
+
+    def _read(self, digest: str) -> bytes:
+        row = self._database.execute("SELECT content FROM blobs WHERE digest = ?", [digest]).fetchone()
+        if row is None:
+            raise ValueError("a document or picture is missing")
+        return bytes(row[0])
 
 
 def keep(database: sqlite3.Connection, chat_id: str, position: int, parts: Parts) -> None:

@@ -5,30 +5,37 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
-from typing import cast
 
 import msgspec
 
 from backend.chat.chat import Chat
 from backend.chat.editing import parents_first
 from backend.chat.message import Message
-from backend.chat.parts import Attachment
+from backend.chat.parts import Attachment, Image
 from backend.chat.settings import Settings
 from backend.storage import blobs
-from backend.storage.rows import decode_chat_details, decode_message_details, message_from, parts_from
+from backend.storage.rows import (
+    decode_chat_details,
+    decode_kept_in_context,
+    decode_message_details,
+    message_from,
+    parts_from,
+)
 
 
 def read_chat(database: sqlite3.Connection, chat_id: str) -> Chat | None:
-    query = """SELECT title, updated, pinned, current_id, settings_digest, details, tool_servers
-        FROM chats WHERE id = ?"""
+    query = """SELECT title, updated, pinned, current_id, settings_digest, details, tool_servers,
+        kept_in_context FROM chats WHERE id = ?"""
     row = database.execute(query, [chat_id]).fetchone()
     if row is None:
         return None
-    title, updated, pinned, current_id, settings_digest, details_json, tool_servers = row
+    title, updated, pinned, current_id, settings_digest, details_json, tool_servers, kept_json = row
     details = decode_chat_details(details_json)
     settings = _settings_by_digest(database, chat_id)
-    contents = blobs.used_in(database, chat_id)
-    draft_parts = cast(tuple[Attachment, ...], parts_from(details.draft_parts, contents))
+    kept = decode_kept_in_context(kept_json)
+    contents = blobs.Contents(database)
+    draft_parts = parts_from(details.draft_parts, contents)
+    draft_attachments = tuple(part for part in draft_parts if isinstance(part, Attachment))
     chat = Chat(
         id=chat_id,
         title=title,
@@ -37,7 +44,11 @@ def read_chat(database: sqlite3.Connection, chat_id: str) -> Chat | None:
         settings=settings[settings_digest],
         pinned=bool(pinned),
         draft=details.draft,
-        draft_attachments=draft_parts or details.draft_attachments,
+        draft_attachments=draft_attachments or details.draft_attachments,
+        draft_images=tuple(part for part in draft_parts if isinstance(part, Image)),
+        pinned_ids=kept.pinned_ids,
+        note=kept.note,
+        summary=kept.summary,
         tool_servers=msgspec.json.decode(tool_servers, type=tuple[str, ...]),
     )
     # Set afterwards, since the constructor would go through all the messages again to check their order.
@@ -56,7 +67,7 @@ def _messages(
     database: sqlite3.Connection,
     chat_id: str,
     settings: Mapping[str, Settings],
-    contents: Mapping[str, bytes],
+    contents: blobs.Contents,
 ) -> list[Message]:
     query = "SELECT details, text, settings_digest FROM messages WHERE chat_id = ? ORDER BY position"
     messages = []

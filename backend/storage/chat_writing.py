@@ -5,11 +5,20 @@ from collections.abc import Collection, Iterable
 
 from backend.chat.chat import Chat
 from backend.chat.message import Message
+from backend.chat.parts import Parts
 from backend.chat.settings import Settings
 from backend.files import well_formed
 from backend.storage import blobs, indexing
 from backend.storage.database import upsert
-from backend.storage.rows import ChatDetails, details_of, digest_and_json, records_of, sortable, to_json
+from backend.storage.rows import (
+    ChatDetails,
+    KeptInContext,
+    details_of,
+    digest_and_json,
+    records_of,
+    sortable,
+    to_json,
+)
 from backend.storage.search import folded
 
 
@@ -35,7 +44,7 @@ def write_chat(
     for message in chat.tree if is_new or changed is None else changed:
         _write_message(database, chat.id, message)
     if with_own_fields:
-        blobs.keep(database, chat.id, blobs.DRAFT_POSITION, chat.draft_attachments)
+        blobs.keep(database, chat.id, blobs.DRAFT_POSITION, _files_in_draft(chat))
     for message_id in removed:
         _delete(database, "DELETE FROM messages WHERE chat_id = ? AND id = ?", chat.id, message_id)
 
@@ -49,10 +58,14 @@ def delete_chat(database: sqlite3.Connection, chat_id: str) -> None:
     _delete(database, "DELETE FROM chats WHERE id = ?", chat_id)
 
 
+def _files_in_draft(chat: Chat) -> Parts:
+    return (*chat.draft_attachments, *chat.draft_images)
+
+
 def _write_own_fields(database: sqlite3.Connection, chat: Chat) -> None:
     title = well_formed(chat.title)
     settings_digest, _ = digest_and_json(chat.settings)
-    details = ChatDetails(chat.created, chat.draft, records_of(chat.draft_attachments))
+    details = ChatDetails(chat.created, chat.draft, records_of(_files_in_draft(chat)))
     upsert(
         database,
         "chats",
@@ -66,6 +79,7 @@ def _write_own_fields(database: sqlite3.Connection, chat: Chat) -> None:
             "settings_digest": settings_digest,
             "details": to_json(details),
             "tool_servers": to_json(chat.tool_servers),
+            "kept_in_context": to_json(KeptInContext(chat.pinned_ids, chat.note, chat.summary)),
         },
     )
     _keep_settings(database, chat.id, chat.settings)

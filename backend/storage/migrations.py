@@ -198,12 +198,18 @@ def _remember_tool_servers(database: sqlite3.Connection) -> None:
     database.execute("ALTER TABLE chats ADD COLUMN tool_servers TEXT NOT NULL DEFAULT '[]'")
 
 
+def _remember_what_stays_in_context(database: sqlite3.Connection) -> None:
+    """JSON with a chat's pins, note and summary, in a column of its own for the same reason."""
+    database.execute("ALTER TABLE chats ADD COLUMN kept_in_context TEXT NOT NULL DEFAULT '{}'")
+
+
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _create_tables,
     _suit_a_large_library,
     _keep_draft_attachments_apart,
     _store_large_parts_by_hash,
     _remember_tool_servers,
+    _remember_what_stays_in_context,
 ]
 
 

@@ -5,19 +5,19 @@ What a query needs has a column. Everything else is JSON in the column `details`
 
 import hashlib
 import json
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
+from backend.chat.chat import Summary
 from backend.chat.events import Finished
 from backend.chat.fields import fields_of, last_by_identity
 from backend.chat.message import Message, Role
 from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Image, Part, Parts, plain_parts
 from backend.chat.settings import Settings
 from backend.files import well_formed
-from backend.storage.blobs import LargePart, digest_of
+from backend.storage.blobs import Contents, LargePart, digest_of, remember_digest
 
 # A part's fields and its "type". A large part has "blob", a digest, in the place of its content.
 PartRecord = dict[str, Any]
@@ -31,6 +31,12 @@ class ChatDetails(msgspec.Struct, omit_defaults=True):
     draft_parts: tuple[PartRecord, ...] = ()
     # Only read. An earlier release writes this, if it was running while the store was upgraded.
     draft_attachments: tuple[Attachment, ...] = ()
+
+
+class KeptInContext(msgspec.Struct, omit_defaults=True):
+    pinned_ids: tuple[str, ...] = ()
+    note: str = ""
+    summary: Summary | None = None
 
 
 class MessageDetails(msgspec.Struct, omit_defaults=True, gc=False):
@@ -50,6 +56,7 @@ class MessageDetails(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 decode_chat_details = msgspec.json.Decoder(ChatDetails).decode
+decode_kept_in_context = msgspec.json.Decoder(KeptInContext).decode
 decode_message_details = msgspec.json.Decoder(MessageDetails).decode
 
 
@@ -72,7 +79,7 @@ def details_of(message: Message) -> MessageDetails:
 
 
 def message_from(
-    details: MessageDetails, text: str, settings: Settings | None, blobs: Mapping[str, bytes]
+    details: MessageDetails, text: str, settings: Settings | None, contents: Contents
 ) -> Message:
     # Not through the constructor, whose keyword arguments would make a long chat a tenth slower to open.
     message = Message.__new__(Message)
@@ -85,7 +92,7 @@ def message_from(
     message.raw = details.raw
     message.ending = details.ending
     if details.parts:
-        message.parts = parts_from(details.parts, blobs)
+        message.parts = parts_from(details.parts, contents)
     else:
         message.set_plain_parts(text, details.reasoning, details.attachments)
     return message
@@ -113,17 +120,22 @@ def names_in(details_json: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def parts_from(records: tuple[PartRecord, ...], blobs: Mapping[str, bytes]) -> Parts:
-    return tuple(_part_from(record, blobs) for record in records)
+def parts_from(records: tuple[PartRecord, ...], contents: Contents) -> Parts:
+    return tuple(_part_from(record, contents) for record in records)
 
 
-def _part_from(record: PartRecord, blobs: Mapping[str, bytes]) -> Part:
+def _part_from(record: PartRecord, contents: Contents) -> Part:
     kind = PART_KINDS[record["type"]]
+    if kind not in (Attachment, Image):
+        return msgspec.convert(record, kind)
+    digest = record["blob"]
+    part: LargePart
     if kind is Attachment:
-        return Attachment(record["name"], blobs[record["blob"]].decode())
-    if kind is Image:
-        return Image(record["name"], record["media_type"], blobs[record["blob"]])
-    return msgspec.convert(record, kind)
+        part = Attachment(record["name"], contents.text(digest), tuple(record.get("page_starts", ())))
+    else:
+        part = Image(record["name"], record["media_type"], contents.data(digest))
+    remember_digest(part, digest)
+    return part
 
 
 @last_by_identity  # the same settings come with save after save

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from backend.chat.chat import Chat
 from backend.chat.message import Message
 from backend.files import well_formed
-from backend.storage import indexing, search
+from backend.storage import chat_caches, indexing, search
 from backend.storage.chat_reading import read_chat
 from backend.storage.chat_writing import delete_chat, write_chat
 from backend.storage.checkpoints import Checkpoints
@@ -106,8 +106,8 @@ class Store:
     ) -> None:
         """Writes the chat's own fields and the `changed` messages (all by default, or if the chat is new).
 
-        `removed` are the ids of messages to delete. `only_messages` leaves the title, draft and settings to
-        whoever else has the chat open.
+        `removed` are the ids of messages to delete. `only_messages` leaves the title, draft, settings and pins
+        to whoever else has the chat open.
         """
         with self.writing():
             write_chat(self._database, chat, changed, removed, only_messages)
@@ -115,6 +115,13 @@ class Store:
     def delete(self, chat_id: str) -> None:
         with self.writing():
             delete_chat(self._database, chat_id)
+        if self.path:
+            chat_caches.remove(chat_id)
+
+    def blob_digests(self) -> set[str]:
+        """Of all the documents and pictures that a chat holds."""
+        with self._reading():
+            return {digest for (digest,) in self._database.execute("SELECT digest FROM blobs")}
 
     def preferences(self) -> dict[str, Any]:
         with self._reading():

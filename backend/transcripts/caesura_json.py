@@ -1,8 +1,8 @@
 """Our own format, which keeps everything (docs/transcripts.md).
 
 Version 2 adds `parts` and the role `tool`, version 3 `reasoning_effort` and `cached_tokens`, version 4 the
-fields for steering a reply, and version 5 the ending `tool_calls`. Each only adds to the one before, so one
-reader serves all.
+fields for steering a reply, version 5 the ending `tool_calls`, and version 6 pins, the note, the summary,
+pages, passages and repeated parts. Each only adds to the one before, so one reader serves all.
 """
 
 import json
@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from backend.chat.chat import Chat
+from backend.chat.chat import Chat, Summary
 from backend.chat.events import Finished
 from backend.chat.fields import fields_of
 from backend.chat.message import Message, Role, now
-from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Part, Parts, plain_parts
+from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Image, Part, Parts, plain_parts
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 from backend.transcripts.format import Format, Writer
@@ -24,8 +24,11 @@ from backend.transcripts.ids import digest
 from backend.transcripts.values import Record, word
 
 _FORMAT_NAME = "caesura-chats"
-_VERSION = 5
+_VERSION = 6
 _MOST_VERSION_DIGITS = 9  # `int` refuses a very long number
+# The type of a part that stands for a picture or a long document which an earlier message holds too.
+_REPEAT = "repeat"
+_LONGEST_REPEATED_TEXT = 10_000  # characters
 
 T = TypeVar("T")
 
@@ -44,24 +47,40 @@ def _chat_record(chat: Chat) -> Record:
     reply_settings = list(dict.fromkeys(message.settings for message in chat.tree if message.settings))
     record = fields_of(chat)
     del record["tool_servers"], record["tools"]  # only the user switches tools on, so no file says which are
+    del record["keeps_cache"]
+    repeats: dict[Part, Record] = {}
     return record | {
-        "tree": [_message_record(message, reply_settings) for message in chat.tree],
+        "tree": [_message_record(message, reply_settings, repeats) for message in chat.tree],
         "reply_settings": reply_settings,
     }
 
 
-def _message_record(message: Message, reply_settings: list[Settings]) -> Record:
+def _message_record(message: Message, reply_settings: list[Settings], repeats: dict[Part, Record]) -> Record:
+    """`repeats` has what to write for each large part that has been written once, and this adds to it."""
     record = fields_of(message)
     record["settings"] = reply_settings.index(message.settings) if message.settings else None
     views_say_it_all = message.parts == plain_parts(message.text, message.reasoning, message.attachments)
-    if not views_say_it_all:
+    if not views_say_it_all or any(file in repeats for file in message.attachments):
         del record["text"], record["reasoning"], record["attachments"]
-        record["parts"] = [_part_record(part) for part in message.parts]
+        record["parts"] = [repeats.get(part) or _part_record(part) for part in message.parts]
+    for place, part in enumerate(message.parts):
+        if _is_large(part):
+            repeats.setdefault(part, {"type": _REPEAT, "message": message.id, "part": place})
     return record
+
+
+def _is_large(part: Part) -> bool:
+    is_long_document = isinstance(part, Attachment) and len(part.text) > _LONGEST_REPEATED_TEXT
+    return is_long_document or isinstance(part, Image)
 
 
 def _part_record(part: Part) -> Record:
     return {"type": KIND_NAMES[type(part)], **fields_of(part)}
+
+
+class _Repeat(msgspec.Struct):
+    message: str  # its id
+    part: int  # its place there, from 0
 
 
 class _MessageRecord(msgspec.Struct, kw_only=True):
@@ -90,6 +109,10 @@ class _ChatRecord(msgspec.Struct, kw_only=True):
     draft_attachments: tuple[Attachment, ...] = ()
     current_id: str | None = None
     tree: list[_MessageRecord] = []
+    draft_images: tuple[Image, ...] = ()
+    pinned_ids: tuple[str, ...] = ()
+    note: str = ""
+    summary: Summary | None = None
     reply_settings: list[Settings] = []
 
 
@@ -140,7 +163,11 @@ def _without_nulls(record: Record) -> Record:
 
 
 def _chat_from(record: _ChatRecord) -> Chat:
-    tree = [_message_from(message, record.reply_settings) for message in record.tree]
+    tree = []
+    parts_by_id: dict[str, Parts] = {}
+    for message in record.tree:
+        parts_by_id[message.id] = _parts_from(message, parts_by_id)
+        tree.append(_message_from(message, parts_by_id[message.id], record.reply_settings))
     current_id = record.current_id
     if current_id is None and tree:
         current_id = tree[-1].id
@@ -155,17 +182,21 @@ def _chat_from(record: _ChatRecord) -> Chat:
         draft_attachments=record.draft_attachments,
         current_id=current_id,
         tree=tree,
+        draft_images=record.draft_images,
+        pinned_ids=tuple(pinned for pinned in dict.fromkeys(record.pinned_ids) if pinned in parts_by_id),
+        note=record.note,
+        summary=record.summary,
     )
 
 
-def _message_from(record: _MessageRecord, reply_settings: list[Settings]) -> Message:
+def _message_from(record: _MessageRecord, parts: Parts, reply_settings: list[Settings]) -> Message:
     if record.settings is not None and record.settings not in range(len(reply_settings)):
         raise ValueError(f"message {record.id} names settings that are missing")
     return Message(
         id=record.id,
         parent_id=record.parent_id,
         role=record.role,
-        parts=_parts_from(record),
+        parts=parts,
         created=_in_utc(record.created),
         model=record.model,
         settings=None if record.settings is None else reply_settings[record.settings],
@@ -174,22 +205,31 @@ def _message_from(record: _MessageRecord, reply_settings: list[Settings]) -> Mes
     )
 
 
-def _parts_from(record: _MessageRecord) -> Parts:
+def _parts_from(record: _MessageRecord, earlier: dict[str, Parts]) -> Parts:
     from_views = plain_parts(record.text, record.reasoning, record.attachments)
     if from_views and record.parts:
         raise ValueError(f"message {record.id} has `parts` as well as `text`, `reasoning` or `attachments`")
-    return from_views or tuple(map(_part_from, record.parts))
+    return from_views or tuple(_part_from(part, earlier) for part in record.parts)
 
 
-def _part_from(record: Record) -> Part:
+def _part_from(record: Record, earlier: dict[str, Parts]) -> Part:
     fields = _without_nulls(record)
     kind_name = word(fields.pop("type", None))
+    if kind_name == _REPEAT:
+        return _repeated_part(_convert(fields, _Repeat), earlier)
     if kind_name not in PART_KINDS:
         raise ValueError(f"a part has the unknown type {kind_name!r}")
     try:
         return _convert(fields, PART_KINDS[kind_name])
     except msgspec.ValidationError as error:
         raise ValueError(f"a part of type {kind_name!r} is damaged ({error})") from error
+
+
+def _repeated_part(repeat: _Repeat, earlier: dict[str, Parts]) -> Part:
+    parts = earlier.get(repeat.message, ())
+    if repeat.part not in range(len(parts)) or not isinstance(parts[repeat.part], Attachment | Image):
+        raise ValueError(f"a part repeats a file that message {repeat.message} does not hold")
+    return parts[repeat.part]
 
 
 def _in_utc(moment: datetime) -> datetime:
