@@ -1,0 +1,1 @@
+"""Measures how long documents are read and searched (docs/long-documents.md)."""
