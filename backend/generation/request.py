@@ -118,7 +118,7 @@ def request_for(
         settings=settings,
         raw=raw,
         continuation=Continuation.of(continued) if continued else None,
-        dropped_before=endings[-1].dropped_messages if endings else 0,
+        dropped_before=endings[-1].dropped_messages + len(endings[-1].kept_messages) if endings else 0,
         cache_key=cache_key,
         tools=tools,
     )
