@@ -17,6 +17,7 @@ from backend.remote.address import is_loopback
 from backend.remote.chunks import Chunk
 from backend.remote.event_stream import EventStream, json_or_text
 from backend.remote.failures import NOT_LET_IN, complaint_in, connection_broke, refusal
+from backend.remote.listed_models import entries_in
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 180
@@ -43,8 +44,7 @@ class Client:
     def models(self) -> list[dict[str, Any]]:
         with self._request("GET", "/models", None, self._key(), CONNECT_SECONDS) as answer:
             try:
-                listed = json.loads(answer.read())["data"] or ()
-                return [model for model in listed if isinstance(model["id"], str)]
+                return entries_in(json.loads(answer.read()))
             except (ValueError, KeyError, TypeError):
                 raise CaesuraError(
                     f"{self.name} does not answer as an OpenAI-compatible server; check the address."

@@ -19,6 +19,16 @@ _TOO_LONG_WORDS = re.compile(
     r"|maximum (model length|context)|(prompt|input) is too long",
     re.IGNORECASE,
 )
+# Nor has any server a field for this.
+_PICTURES_REFUSED_WORDS = re.compile(
+    r"(not support|n't support|at most \d+|missing data required for) (images?|vision|multi-?modal)\b"
+    r"|\b(image|vision)[^.]{0,40}\b(not|only) supported|not a multi-?modal",
+    re.IGNORECASE,
+)
+
+
+class PicturesRefusedError(CaesuraError):
+    """The model does not see, or takes fewer pictures than it was sent."""
 
 
 class MaxTokensRefusedError(CaesuraError):
@@ -72,6 +82,8 @@ def refusal(server: str, status: int, complaint: Complaint, has_key: bool) -> Ca
     cause = f"{server} answered with error {status} ({complaint.brief})"
     if complaint.parameter == "max_tokens" and "unsupported_parameter" in complaint.kinds:
         return MaxTokensRefusedError(f"{cause}; leave the reply length empty.")
+    if _PICTURES_REFUSED_WORDS.search(complaint.words):
+        return PicturesRefusedError(f"{cause}; choose a model that sees, or send fewer pictures or none.")
     if status in _BAD_REQUEST:
         return CaesuraError(f"{cause}; change what it objects to, or choose another model.")
     if status in _WRONG_ADDRESS:

@@ -19,3 +19,26 @@ def context_of(model: dict[str, Any]) -> int:
         if isinstance(length, int) and length >= _SHORTEST_CONTEXT:
             return min(length, LONGEST_CONTEXT)
     return 0
+
+
+def may_see(model: dict[str, Any]) -> bool:
+    """False only if the entry says that the model takes no pictures. vLLM's and Ollama's say nothing."""
+    match model:
+        case {"architecture": {"input_modalities": list(modalities)}}:
+            return "image" in modalities
+        case {"capabilities": {"vision": bool(sees)}}:
+            return sees
+        case {"owned_by": "llamacpp", "capabilities": list(capabilities)}:
+            return "multimodal" in capabilities
+    return True
+
+
+def entries_in(listing: dict[str, Any]) -> list[dict[str, Any]]:
+    """llama-server has a second list, and gives each model's capabilities only there."""
+    entries = {model["id"]: model for model in listing["data"] or () if isinstance(model["id"], str)}
+    second_list = listing.get("models")
+    for other in second_list if isinstance(second_list, list) else ():
+        match other:
+            case {"model": str(model_id), "capabilities": capabilities} if model_id in entries:
+                entries[model_id].setdefault("capabilities", capabilities)
+    return list(entries.values())

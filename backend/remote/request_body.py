@@ -1,17 +1,20 @@
 """Spells a request as the JSON that a server takes."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from backend.files import well_formed
+from backend.generation.cutting import Cut, after_cut, estimated_cut
 from backend.generation.formats import RawFormat
 from backend.generation.request import Request, Turn
-from backend.generation.turns import alternating_turns
+from backend.generation.turns import alternating_turns, with_stand_ins
 from backend.remote.dialects import Dialect
 from backend.remote.tool_fields import described, messages_of, offer_of_tools
 
 Body = dict[str, Any]
+
+PICTURE_TOKENS = 750  # a guess, as models take from 64 to several thousand
 
 _BYTES_A_TOKEN = 3.5
 _PROMPT_SHARE = 0.8  # of the context
@@ -25,32 +28,24 @@ def estimate_tokens(text: str) -> int:
     return round(len(well_formed(text).encode()) / _BYTES_A_TOKEN)
 
 
-def tokens_before_turns(request: Request) -> int:
-    """An estimate for the system prompt and the tools."""
-    tools = [json.dumps(described(tool), ensure_ascii=False) for tool in request.offered_tools]
-    return sum(map(estimate_tokens, [request.settings.system_prompt, *tools]))
+def estimated_size(sent: Request) -> int:
+    """The tokens of a request that has been through `after_cut`."""
+    tools = [json.dumps(described(tool), ensure_ascii=False) for tool in sent.offered_tools]
+    texts = [sent.settings.system_prompt, *tools, *(text for turn in sent.turns for text in turn.texts)]
+    picture_count = sum(len(turn.images) for turn in sent.turns)
+    return sum(map(estimate_tokens, texts)) + PICTURE_TOKENS * picture_count
 
 
-def tokens_in(turn: Turn) -> int:
-    return sum(map(estimate_tokens, turn.texts))
+def cut_for(request: Request) -> Cut:
+    """The user's last message is sent, with all that follows it, even if that seems too long."""
+    room = _PROMPT_SHARE * (request.settings.context_length or 0)
+    return estimated_cut(request, room, estimated_size, estimate_tokens)
 
 
-def first_turn_that_fits(request: Request) -> int:
-    """Where the prompt starts: at a turn of the user's, so that no result is parted from its call.
-
-    The user's last message is sent, with all that follows it, even if that seems too long.
-    """
-    if not request.may_drop_turns:
-        return 0
-    room = _PROMPT_SHARE * (request.settings.context_length or 0) - tokens_before_turns(request)
-    earliest_question = None
-    for index, turn in reversed(list(enumerate(request.turns))):
-        room -= tokens_in(turn)
-        if room < 0 and earliest_question is not None:
-            return earliest_question
-        if turn.role == "user":
-            earliest_question = index
-    return 0
+def with_earlier_pictures_named(request: Request) -> Request:
+    """For a server that refuses them. Only the last turn keeps its pictures."""
+    earlier = [with_stand_ins(turn, turn.images) for turn in request.turns[:-1]]
+    return replace(request, turns=(*earlier, *request.turns[-1:]))
 
 
 @dataclass(frozen=True)
@@ -59,8 +54,9 @@ class BodyBuilder:
     dialect: Dialect
     stated_context: int  # 0 if the server gives none
 
-    def build(self, request: Request, first_turn: int) -> Body:
-        turns = alternating_turns(request.turns[first_turn:], as_text=str)
+    def build(self, request: Request, cut: Cut) -> Body:
+        request = after_cut(request, cut)
+        turns = alternating_turns(request.turns, as_text=str)
         written = request.continuation.full_text if request.continuation else ""
 
         body: Body = {"model": self.model_id, "stream": True, "stream_options": {"include_usage": True}}

@@ -1,10 +1,11 @@
-"""Spells tools, calls and results as the JSON that a server takes."""
+"""Spells messages, tools, calls and results as the JSON that a server takes."""
 
 import re
 from typing import Any
 
 from backend.chat.parts import ToolCall
 from backend.chat.tools import Tool
+from backend.documents.pictures.data_urls import data_url
 from backend.generation.request import Request, Turn
 from backend.remote.dialects import Dialect
 
@@ -45,12 +46,20 @@ def messages_of(turn: Turn, request: Request, dialect: Dialect) -> list[Json]:
     if turn.results:
         return [{"role": "tool", "tool_call_id": each.call_id, "content": each.text} for each in turn.results]
 
-    message: Json = {"role": turn.role, "content": turn.content}
+    message: Json = {"role": turn.role, "content": _content_of(turn)}
     if turn.calls:
         message["tool_calls"] = [_past_call(call, request.tools) for call in turn.calls]
     if turn.calls and turn.reasoning and dialect.takes_reasoning:  # a model goes on with it after the results
         message["reasoning_content"] = turn.reasoning
     return [message]
+
+
+def _content_of(turn: Turn) -> str | list[Json]:
+    """Plain text where that will do, since not every server takes a list of parts."""
+    if not turn.images:
+        return turn.content
+    pictures = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in turn.images]
+    return [*pictures, {"type": "text", "text": turn.content}] if turn.content else [*pictures]
 
 
 def _past_call(call: ToolCall, tools: tuple[Tool, ...]) -> Json:

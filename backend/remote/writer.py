@@ -7,6 +7,7 @@ from contextlib import closing
 from backend.chat.events import CallBegun, Called, FinishReason, Retracted
 from backend.chat.parts import ToolCall
 from backend.errors import CaesuraError, PromptTooLongError, WayOut
+from backend.generation.cutting import deeper_cut, pins_remedy
 from backend.generation.reasoning import ReasoningSplitter
 from backend.generation.request import Request
 from backend.generation.turns import has_whole_arguments
@@ -15,9 +16,9 @@ from backend.remote.calls import CallAssembler
 from backend.remote.chunks import Chunk
 from backend.remote.client import Client
 from backend.remote.echo import Echo
-from backend.remote.failures import MaxTokensRefusedError, connection_broke
+from backend.remote.failures import MaxTokensRefusedError, PicturesRefusedError, connection_broke
 from backend.remote.opened_reasoning import OpenedReasoning
-from backend.remote.request_body import BodyBuilder, first_turn_that_fits
+from backend.remote.request_body import BodyBuilder, cut_for, estimate_tokens, with_earlier_pictures_named
 from backend.stops.keyword import StopKeyword
 
 _FINISH_REASONS = {"length": FinishReason.LENGTH, "model_length": FinishReason.CONTEXT_FULL}
@@ -36,16 +37,20 @@ class ServerWriter:
         self.prompt_tokens = 0
         self.cached_tokens = 0
         self.reply_tokens = 0
-        self.dropped_messages = first_turn_that_fits(request)
+        self.cut = cut_for(request)
         self._client = client
         self._bodies = bodies
         self._request = request
-        self._body = bodies.build(request, self.dropped_messages)
+        self._body = bodies.build(request, self.cut)
         self._written = request.continuation.full_text if request.continuation else ""
         self._reasoning = reasoning
         self._calls = CallAssembler(call.id for turn in request.turns for call in turn.calls)
         # These wait for the end of the reply, as a keyword in them would cut a call that is still coming.
         self._pieces_after_call: list[Piece] = []
+
+    @property
+    def dropped_messages(self) -> int:
+        return self.cut.dropped
 
     def splitter(self) -> ReasoningSplitter | None:
         if self._request.raw or self._written:
@@ -71,25 +76,31 @@ class ServerWriter:
         while True:
             try:
                 return (yield from self._stream(cancelled))
-            except PromptTooLongError:
-                if self.reply_tokens or not self._request.may_drop_turns or not self._later_questions():
-                    raise
-                self._drop_older_half()
+            except PromptTooLongError as error:
+                self._cut_deeper(error)
+            except PicturesRefusedError as error:
+                self._name_earlier_pictures(error)
             except MaxTokensRefusedError:
                 if "max_tokens" not in self._body:
                     raise
                 self._body["max_completion_tokens"] = self._body.pop("max_tokens")
 
-    def _later_questions(self) -> list[int]:
-        """The turns at which a shorter prompt could start."""
-        turns = self._request.turns
-        later = range(self.dropped_messages + 1, len(turns))
-        return [index for index in later if turns[index].role == "user"]
+    def _cut_deeper(self, error: PromptTooLongError) -> None:
+        """Raises the error if nothing more can go."""
+        deeper = None if self.reply_tokens else deeper_cut(self._request, self.cut, estimate_tokens)
+        if deeper is None:
+            remedy = pins_remedy(self._request, self.cut)
+            raise PromptTooLongError(f"{str(error).removesuffix('.')}, or {remedy}.") if remedy else error
+        self.cut = deeper
+        self._body = self._bodies.build(self._request, deeper)
 
-    def _drop_older_half(self) -> None:
-        starts = [self.dropped_messages, *self._later_questions()]
-        self.dropped_messages = starts[len(starts) // 2]
-        self._body = self._bodies.build(self._request, self.dropped_messages)
+    def _name_earlier_pictures(self, error: PicturesRefusedError) -> None:
+        """A picture that was sent to another model must not keep the chat from going on with this one."""
+        has_earlier_pictures = any(turn.images for turn in self._request.turns[:-1])
+        if not (has_earlier_pictures and self._request.may_drop_turns):
+            raise error
+        self._request = with_earlier_pictures_named(self._request)
+        self._body = self._bodies.build(self._request, self.cut)
 
     def _stream(self, cancelled: threading.Event) -> _Stream:
         is_raw = self._request.raw

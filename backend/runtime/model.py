@@ -19,7 +19,7 @@ from backend.chat.settings import Settings
 from backend.documents import read_path
 from backend.errors import CaesuraError
 from backend.files import well_formed
-from backend.generation.cutting import after_cut, estimated_cut
+from backend.generation.cutting import after_cut
 from backend.generation.request import Request, request_in
 from backend.loading.defaults import settings_in_effect
 from backend.loading.info import ModelInfo
@@ -169,14 +169,11 @@ class Model(ABC):
 
     def _measure(self, request: Request) -> PromptSize | None:
         """None if the prompt does not fit, whatever is dropped. This estimates it, as is done for a server."""
-        from backend.remote.request_body import tokens_before_turns, tokens_in
-
-        def size_of(sent: Request) -> int:
-            return tokens_before_turns(sent) + sum(map(tokens_in, sent.turns))
+        from backend.remote.request_body import cut_for, estimated_size
 
         context = request.settings.context_length or 0
-        cut = estimated_cut(request, 0.8 * context, size_of, self.count_tokens)
-        tokens = size_of(after_cut(request, cut))
+        cut = cut_for(request)
+        tokens = estimated_size(after_cut(request, cut))
         return PromptSize(tokens, cut) if tokens < context else None
 
     def _in_effect(self, settings: Settings) -> Settings:

@@ -1,31 +1,36 @@
 """A model on a server."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from backend.chat.chat import Chat
+from backend.chat.parts import Image
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError, InvalidSettingError
+from backend.generation.cutting import after_cut
 from backend.generation.generation import Generation
-from backend.generation.request import Request, request_for
+from backend.generation.request import Request
 from backend.loading.info import ModelInfo
 from backend.remote.client import Client
 from backend.remote.dialects import dialect_of
-from backend.remote.listed_models import LONGEST_CONTEXT, context_of
+from backend.remote.listed_models import LONGEST_CONTEXT, context_of, may_see
 from backend.remote.opened_reasoning import OpenedReasoning
 from backend.remote.request_body import (
+    PICTURE_TOKENS,
     BodyBuilder,
+    cut_for,
     estimate_tokens,
-    first_turn_that_fits,
-    tokens_before_turns,
-    tokens_in,
+    estimated_size,
+    with_earlier_pictures_named,
 )
 from backend.remote.writer import ServerWriter
 from backend.runtime.model import Model
 
 _USUAL_CONTEXT = 32_768  # for a server that does not state one
 _MODELS_TO_SUGGEST = 5
+_PICTURE_DATA = re.compile(r'(?<="url": ")(data:image/\w+;base64,)[^"]+')
 
 
 class ServerModel(Model):
@@ -55,6 +60,7 @@ class ServerModel(Model):
             defaults=Settings(reasoning=dialect.reasoning_choices.on_by_default),
             reasoning=dialect.reasoning_choices,
             uses_tools=True,
+            sees=may_see(listed[model_id]),
             server=client.host,
             leaves_computer=not client.is_local,
             repetition_note=dialect.repetition_note,
@@ -70,6 +76,8 @@ class ServerModel(Model):
             )
         if request.continuation and request.continuation.calls:
             raise CaesuraError("A server cannot go on with a tool call; retry the reply instead.")
+        self._check_pictures(request)
+        request = self._with_shown_pictures(request)
         writer = ServerWriter(self._client, self._bodies, request, self._opened_reasoning(request))
         return Generation(writer, request.continuation)
 
@@ -85,23 +93,40 @@ class ServerModel(Model):
     def count_tokens(self, text: str) -> int:
         return estimate_tokens(text)
 
+    def count_picture_tokens(self, image: Image) -> int:
+        return PICTURE_TOKENS if self.info.sees else 0
+
     def tokens_in_use(self, chat: Chat) -> int:
-        request = request_for(chat.messages, self._in_effect(chat.settings), chat.id, tools=chat.tools)
-        kept = request.turns[first_turn_that_fits(request) :]
-        return tokens_before_turns(request) + sum(map(tokens_in, kept))
+        request = self._with_shown_pictures(self._request_to_measure(chat))
+        return estimated_size(after_cut(request, cut_for(request)))
 
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:
         request = replace(self._request_of_last_reply(chat), continuation=None)
         if request.settings.reasoning and chat.settings.reasoning is None:  # the default, which is never sent
             request = replace(request, settings=replace(request.settings, reasoning=None))
 
-        body = self._bodies.build(request, first_turn_that_fits(request))
-        return json.dumps(body, indent=2, ensure_ascii=False), chat.messages[-1].model == self.info.name
+        request = self._with_shown_pictures(request)
+        body = json.dumps(self._bodies.build(request, cut_for(request)), indent=2, ensure_ascii=False)
+        return _PICTURE_DATA.sub(r"\1…", body), chat.messages[-1].model == self.info.name
 
     def inspect(self, chat: Chat) -> Iterator[None]:
         raise CaesuraError(
             "The inspector needs a model on this computer; load one, or switch the inspector off."
         )
+
+    def _check_pictures(self, request: Request) -> None:
+        """Those of the last message must reach the model."""
+        if not request.turns[-1].images:
+            return
+        if not self.info.sees:
+            raise CaesuraError(
+                f"{self.info.name} cannot see pictures; choose a model that can, or send only text."
+            )
+        if request.raw:
+            raise CaesuraError("A server takes no pictures in a raw prompt; use the chat template.")
+
+    def _with_shown_pictures(self, request: Request) -> Request:
+        return request if self.info.sees and not request.raw else with_earlier_pictures_named(request)
 
     def _in_effect(self, settings: Settings) -> Settings:
         """Until the user chooses how it reasons, the server's own choice holds."""

@@ -106,8 +106,8 @@ class Store:
     ) -> None:
         """Writes the chat's own fields and the `changed` messages (all by default, or if the chat is new).
 
-        `removed` are the ids of messages to delete. `only_messages` leaves the title, draft, settings and pins
-        to whoever else has the chat open.
+        `removed` are the ids of messages to delete. `only_messages` leaves the title, draft, settings and
+        pins to whoever else has the chat open.
         """
         with self.writing():
             write_chat(self._database, chat, changed, removed, only_messages)

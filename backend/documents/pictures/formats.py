@@ -27,6 +27,7 @@ _READ = (
     # A text may start with these letters too, but has no control character where the header ends.
     Format("GIF", rb"GIF8[79]a.{0,20}[\x00-\x08]", "image/gif"),
 )
+MEDIA_TYPES = tuple(known.media_type for known in _READ)
 _NOT_READ = (
     Format("an AVIF picture", rb"\0...ftyp.{0,28}avi[fs]"),
     Format("a HEIC photo", rb"\0...ftyp(hei[cxms]|hev[cx]|m[is]f1)"),
