@@ -6,6 +6,7 @@ from backend.errors import brief
 
 HUNG_UP = 499  # nginx's status for a client that left; only the record of the request shows it
 TOO_LONG = "context_length_exceeded"
+CANNOT_SEE = "model_cannot_see"
 _LONGEST_QUOTE = 100  # characters
 
 _OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -53,6 +54,11 @@ def model_unloaded() -> ApiError:
 
 def no_model() -> ApiError:
     return ApiError(503, "No model is loaded; load one, or name one from /v1/models.", code="no_model")
+
+
+def cannot_see(model_name: str, why: str) -> ApiError:
+    message = f"{model_name} cannot see pictures; name a model that can, or send only text. {why}"
+    return ApiError(400, message.strip(), code=CANNOT_SEE)
 
 
 def unexpected(error: Exception) -> str:

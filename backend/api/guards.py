@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from backend.api.errors import ApiError, hung_up
 from backend.api.options import ServerOptions, is_loopback
 
-MAX_BODY_MEGABYTES = 16
+MAX_BODY_MEGABYTES = 32
 MAX_BODY_BYTES = MAX_BODY_MEGABYTES * 2**20
 _HOST_HEADER = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::\d+)?")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from backend.api.dialects.writer import Accepted, Ended, Usage
-from backend.api.errors import TOO_LONG, ApiError, model_unloaded, unexpected
+from backend.api.errors import CANNOT_SEE, TOO_LONG, ApiError, cannot_see, model_unloaded, unexpected
 from backend.api.inbox import Inbox, Letter
 from backend.api.options import ModelHost
 from backend.chat.events import Finished, FinishReason, PromptProgress, Reasoning
@@ -13,6 +13,7 @@ from backend.errors import CaesuraError, NotEnoughMemoryError, PromptTooLongErro
 from backend.generation.generation import Generation
 from backend.generation.local_generation import LocalGeneration
 from backend.generation.request import Request
+from backend.remote.failures import PicturesRefusedError
 from backend.runtime.model import Model
 
 _log = logging.getLogger(__name__)
@@ -63,6 +64,8 @@ class Job:
     def _accept(self, model: Model) -> Generation:
         if unmet := model.unmet_settings(self.request.settings):
             raise ApiError(400, " ".join(unmet), code="unsupported_parameter")
+        if not model.info.sees and any(turn.images for turn in self.request.turns):
+            raise cannot_see(model.info.name, model.info.text_only_note)
         try:
             generation = model.generate(self.request)
         except CaesuraError as error:
@@ -93,7 +96,8 @@ class Job:
             raise model_unloaded()
         if ending.error:
             code = _code_of(generation.failure)
-            status = 400 if code == TOO_LONG else 500  # another server says so only once it has the request
+            # Another server tells of these only once it has the request.
+            status = 400 if code in (TOO_LONG, CANNOT_SEE) else 500
             raise ApiError(status, ending.error, code=code)
 
 
@@ -121,6 +125,8 @@ def as_api_error(error: Exception) -> ApiError:
 def _code_of(error: CaesuraError | None) -> str | None:
     if isinstance(error, PromptTooLongError):
         return TOO_LONG
+    if isinstance(error, PicturesRefusedError):
+        return CANNOT_SEE
     return "not_enough_memory" if isinstance(error, NotEnoughMemoryError) else None
 
 
@@ -132,7 +138,8 @@ def _prompt_tokens(generation: Generation, request: Request, model: Model) -> in
     texts += [tool.description + tool.parameters.text for tool in request.tools]
     for turn in request.turns:
         texts += turn.texts
-    return model.count_tokens("\n".join(texts))
+    in_pictures = sum(model.count_picture_tokens(image) for turn in request.turns for image in turn.images)
+    return model.count_tokens("\n".join(texts)) + in_pictures
 
 
 def _usage(ending: Finished, generation: Generation, reasoning_tokens: int) -> Usage:

@@ -20,6 +20,7 @@ _HOSTED_MODEL = re.compile(r"claude-[\w.\[\]-]+|gpt-\d[\w.-]*|o\d(?:-[\w.-]+)?")
 class Offer(NamedTuple):
     id: str
     context_length: int
+    sees: bool
 
 
 class ModelNames:
@@ -37,21 +38,21 @@ class ModelNames:
         self._search()
         offers = []
         if loaded:
-            offers.append(Offer(loaded.info.name, loaded.info.context_length))
+            offers.append(_offer_of(loaded))
         for model_id, listing in self._listings.items():
             if not listing.obstacle and not (loaded and _is_same(loaded, listing.name)):
-                offers.append(Offer(model_id, listing.context))
+                offers.append(Offer(model_id, listing.context, listing.sees))
         return offers
 
     def offer_for(self, asked: str) -> Offer:
         name = self.resolve(asked)
         loaded = self._loaded()
         if loaded and name in (None, loaded.info.name):
-            return Offer(loaded.info.name, loaded.info.context_length)
+            return _offer_of(loaded)
         if name is None:
             raise no_model()
         listing = self._listed(name)
-        return Offer(asked, listing.context if listing else 0)
+        return Offer(asked, listing.context, listing.sees) if listing else Offer(asked, 0, sees=False)
 
     def resolve(self, asked: str) -> str | None:
         """The name to load, or None for whichever model is loaded."""
@@ -118,6 +119,10 @@ def not_on_disk(name: str) -> ApiError:
         f"name one from /v1/models, or “{DEFAULT_MODEL}” for the loaded one."
     )
     return ApiError(404, message, param="model", code="model_not_found")
+
+
+def _offer_of(model: Model) -> Offer:
+    return Offer(model.info.name, model.info.context_length, model.info.sees)
 
 
 def _is_same(model: Model, name: str) -> bool:

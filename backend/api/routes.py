@@ -90,7 +90,10 @@ class Routes:
 
 
 def _as_model(offer: Offer) -> dict[str, Any]:
-    """It has the fields of both APIs, and vLLM's for the context. 0 stands for a date that is not known."""
+    """It has the fields of both APIs, vLLM's for the context, and OpenRouter's for what the model takes.
+
+    0 stands for a date that is not known.
+    """
     context = offer.context_length or None
     return {
         "id": offer.id,
@@ -98,6 +101,7 @@ def _as_model(offer: Offer) -> dict[str, Any]:
         "created": 0,
         "owned_by": "caesura",
         "max_model_len": context,
+        "architecture": {"input_modalities": ["text", "image"] if offer.sees else ["text"]},
         "type": "model",
         "display_name": offer.id,
         "created_at": "1970-01-01T00:00:00Z",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from backend.api.dialects.choices import HARMLESS, ChoicesWriter, finish_fields
-from backend.api.dialects.conversation import Conversation, text_in
+from backend.api.dialects.conversation import Conversation
 from backend.api.dialects.fields import Fields
 from backend.api.dialects.order import Likeliest, Order, choices_of, read_choice_count, read_logit_bias
 from backend.api.dialects.scores import PendingScores, as_entries
@@ -47,17 +47,16 @@ def _conversation(body: Fields) -> Conversation:
     conversation = Conversation()
     body.need("messages", list)
     for message in body.each("messages"):
-        message.refuse({"audio": "send only text", "function_call": "use “tool_calls”"})
+        message.refuse({"audio": "send only text and pictures", "function_call": "use “tool_calls”"})
         role = message.need("role", _Role)
-        text = text_in(message, "content")
         if role == "tool":
-            conversation.add_result(message, "tool_call_id", text)
+            conversation.add_result(message, "tool_call_id", "content")
             continue
         if role == "assistant":
             conversation.add_reasoning(message.text("reasoning_content") or message.text("reasoning"))
             for call in message.each("tool_calls"):
                 conversation.add_call(_call(call))
-        conversation.add_text(role, text)
+        conversation.add_message(role, message, "content")
     return conversation
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
-from backend.api.dialects.conversation import Conversation, text_in, text_of_part
+from backend.api.dialects.conversation import Conversation, text_in
 from backend.api.dialects.fields import Fields
 from backend.api.dialects.messages_writer import CountWriter, MessageWriter
 from backend.api.dialects.order import Order
@@ -74,8 +74,8 @@ def _conversation(body: Fields) -> Conversation:
 
 
 def _add_blocks(conversation: Conversation, role: str, blocks: Iterable[Fields]) -> None:
-    """The text goes last, since results must follow their calls directly."""
-    texts = []
+    """Text and pictures go last, since results must follow their calls directly."""
+    parts = []
     for block in blocks:
         match role, block.need("type", str):
             case "assistant", "thinking":
@@ -87,10 +87,10 @@ def _add_blocks(conversation: Conversation, role: str, blocks: Iterable[Fields])
                 conversation.add_call(ToolCall(block.need("id", str), block.need("name", str), arguments))
             case "user", "tool_result":
                 is_error = block.get("is_error", bool, False)
-                conversation.add_result(block, "tool_use_id", text_in(block, "content"), is_error)
+                conversation.add_result(block, "tool_use_id", "content", is_error)
             case _:
-                texts.append(text_of_part(block))
-    conversation.add_text(role, "\n".join(filter(None, texts)))
+                parts.append(block)
+    conversation.add_parts(role, parts)
 
 
 def _with_tools(request: Request, body: Fields) -> Request:

@@ -53,13 +53,13 @@ def _conversation(body: Fields) -> Conversation:
     for item in body.each("input"):
         match item.get("type", str, "message"):
             case "message":
-                conversation.add_text(item.need("role", _Role), text_in(item, "content"))
+                conversation.add_message(item.need("role", _Role), item, "content")
             case "reasoning":
                 conversation.add_reasoning(text_in(item, "content") or text_in(item, "summary"))
             case "function_call" | "custom_tool_call":
                 conversation.add_call(read_call(item))
             case "function_call_output" | "custom_tool_call_output":
-                conversation.add_result(item, "call_id", text_in(item, "output"))
+                conversation.add_result(item, "call_id", "output")
             case "item_reference":
                 raise item.unsupported_value("type", _NOT_STORED)
             case _:
