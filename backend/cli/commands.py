@@ -11,7 +11,9 @@ import typer
 from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.events import FinishReason
 from backend.cli import exit_status, serving, transcripts
+from backend.cli.attachments import AttachedFiles, Indexer
 from backend.cli.bench import as_text, measure
+from backend.cli.caches import caches
 from backend.cli.notes import note
 from backend.cli.options import (
     Device,
@@ -55,13 +57,14 @@ def ask(options: Options, prompt: Annotated[str, typer.Argument(help="- reads st
     if not prompt.strip() and not options.attach:
         raise CaesuraError("The prompt is empty; give some text to reply to.")
 
-    # Files are read first, so that a mistake in one shows before the wait for the model.
     conversation = options.start_chat()
-    attachments = options.read_attachments()
+    attached = AttachedFiles(options.attach)
     model = load_with_progress(options)
     note(*model.unmet_settings(conversation.settings))
+    files = attached.for_model(model)
 
-    reply = model.reply(conversation, prompt, raw=options.raw, attachments=attachments)
+    Indexer(model, options.download_embedder, keep=True).prepare(conversation, prompt, files)
+    reply = model.reply(conversation, prompt, raw=options.raw, attachments=files)
     ending = show_reply(reply, options.json)
     raise typer.Exit(_EXIT_STATUS.get(ending.reason, exit_status.SUCCESS))
 
@@ -74,15 +77,19 @@ def chat(
 ) -> None:
     """Chat turn by turn. Ctrl+C stops a reply, and the end of input leaves."""
     conversation = options.start_chat()
-    unsent_files = options.read_attachments()
+    conversation.keeps_cache = save
+    attached = AttachedFiles(options.attach)
     store = Store.open_default() if save else Store(None)
     saver = ChatSaver(store, conversation)
     model = load_with_progress(options)
     note(*model.unmet_settings(conversation.settings))
+    unsent_files = attached.for_model(model)
+    indexer = Indexer(model, options.download_embedder, keep=save)
 
     failed = False
     for line in input_lines():
         try:
+            indexer.prepare(conversation, line, unsent_files)
             reply = model.reply(conversation, line, raw=options.raw, attachments=unsent_files)
         except CaesuraError as refusal:
             note(str(refusal))
@@ -144,6 +151,7 @@ def bench(
 
 
 app.command()(with_options(serving.serve, without=serving.NOT_FOR_SERVING))
+app.command()(caches)
 app.command()(transcripts.convert)
 app.command()(transcripts.export)
 app.command("import")(transcripts.import_)

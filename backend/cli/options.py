@@ -12,11 +12,9 @@ from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.chat import Chat
 from backend.chat.json_schema import JsonSchema, parse_schema
 from backend.chat.message import new_id
-from backend.chat.parts import Attachment
 from backend.chat.settings import Effort, Settings, Strength
 from backend.cli.notes import note
-from backend.cli.paths import expanded_path, expanded_paths
-from backend.documents import read_attachment
+from backend.cli.paths import expanded_path
 from backend.errors import CaesuraError
 from backend.files import read_decoded
 from backend.generation.steering.shape import grammar_of
@@ -99,8 +97,12 @@ class Options:
     ] = None
     attach: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="A text, PDF or Word file to send with the first message. Repeatable."),
+        Option(metavar="FILE", help="A document, picture or folder for the first message. Repeatable."),
     ] = None
+    download_embedder: Annotated[
+        bool,
+        Option("--download-embedder", help="Allow the download of a model that searches long documents."),
+    ] = False
     raw: Annotated[bool, Option("--raw", help="Use no chat template.")] = False
     temperature: Annotated[float | None, Option(help="0 always takes the likeliest token.")] = None
     top_k: Annotated[int | None, Option(help="Choose among this many tokens; 0 is off.")] = None
@@ -129,14 +131,6 @@ class Options:
 
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(settings, **changes)
-
-    def read_attachments(self) -> list[Attachment]:
-        attachments = []
-        for path in dict.fromkeys(expanded_paths(self.attach)):
-            attached = read_attachment(path)
-            note(*attached.notes)
-            attachments.append(attached.attachment)
-        return attachments
 
     def _keywords(
         self, typed: list[str] | None, file: Path | None, read: ListReader

@@ -20,7 +20,7 @@ from backend.errors import CaesuraError
 from backend.runtime.model import Model
 from backend.storage.store import Store
 
-NOT_FOR_SERVING = ("history", "attach", "raw", "json")  # of the options of `ask`
+NOT_FOR_SERVING = ("history", "attach", "download_embedder", "raw", "json")  # of the options of `ask`
 _SECONDS_TO_STOP = 3
 _TICK_SECONDS = 0.25
 

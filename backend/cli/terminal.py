@@ -5,34 +5,25 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from dataclasses import asdict
 
 from backend.chat.endings import describe_dropped, describe_ending, describe_steering
 from backend.chat.events import Finished, FinishReason, Reasoning, Retracted, Text
+from backend.chat.excerpt_notes import describe_excerpts
 from backend.chat.fields import fields_of
 from backend.chat.message import Message
 from backend.chat.reasoning_choices import ReasoningChoices
 from backend.cli.notes import note
 from backend.cli.options import Options
-from backend.progress import LoadProgress
+from backend.cli.progress_bars import progress_bar
 from backend.runtime.entry import load_model
 from backend.runtime.model import Model
 from backend.runtime.reply import Reply
 
-_STAGES = {"download": "Downloading", "load": "Loading", "compile": "Compiling kernels for"}
-
 
 def load_with_progress(options: Options) -> Model:
     names = f"{options.model} and its draft" if options.draft_model else options.model
-    with _progress_bar() as bar:
-        task = bar.add_task("", total=None)
-
-        def show(progress: LoadProgress) -> None:
-            description = f"{_STAGES[progress.stage]} {names}"
-            bar.update(task, description=description, completed=progress.done, total=progress.total or None)
-
+    with progress_bar(names) as show:
         model = load_model(
             options.model,
             device=options.device,
@@ -57,18 +48,6 @@ def _unmet_reasoning_options(options: Options, choices: ReasoningChoices) -> Ite
         yield f"This model has {offered} effort, so --reasoning-effort {effort} has no effect."
     if options.reasoning is False and choices.always_reasons:
         yield "This model always reasons; --no-reasoning only makes its lowest effort the default."
-
-
-def _progress_bar() -> Progress:
-    """It is drawn only in a terminal, and vanishes when the work is done."""
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        disable=not sys.stderr.isatty(),
-    )
 
 
 def show_reply(reply: Reply, as_json: bool, after_event: Callable[[], None] = lambda: None) -> Finished:
@@ -116,6 +95,7 @@ def _stream(reply: Reply, after_event: Callable[[], None]) -> None:
 def _note_ending(ending: Finished, as_json: bool) -> None:
     if ending.dropped_messages:
         note(describe_dropped(ending.dropped_messages))
+    note(*describe_excerpts(ending.excerpts))
     if ending.error:
         note(ending.error)
     elif ending.reason is FinishReason.NO_WAY_ROUND:
@@ -136,6 +116,7 @@ def _as_json(message: Message, ending: Finished) -> str:
         "keyword": ending.hit.keyword.text if ending.hit else None,
         "avoided": ending.avoided,
         "detours": [fields_of(detour) for detour in ending.detours],
+        "excerpts": [asdict(excerpts) for excerpts in ending.excerpts],
         "prompt_tokens": ending.prompt_tokens,
         "cached_tokens": ending.cached_tokens,
         "reply_tokens": ending.reply_tokens,
