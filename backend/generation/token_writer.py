@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from backend.chat.events import FinishReason, PromptProgress, Scored
+from backend.engines.picture_tokens import step_end, tile_among
 from backend.engines.protocol import (
     DeviceSampler,
     Engine,
@@ -179,7 +180,9 @@ class TokenWriter:
 
         unread = len(tokens) - cached
         for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks, cancelled):
-            yield PromptProgress(position - cached, unread, self.dropped_messages)
+            step = tokens[position : step_end(tokens, position, engine.prompt_step)]
+            at_picture = tile_among(step) is not None
+            yield PromptProgress(position - cached, unread, self.dropped_messages, at_picture)
         yield PromptProgress(unread, unread, self.dropped_messages)
 
     def _decode(

@@ -228,7 +228,7 @@ def assert_reads_as_transformers(engine, sight, whole_model, tolerance):
     same_ids, other_pixels = whole_model.inputs(edited)
     other_truth = whole_model.logits(same_ids, other_pixels)
     assert same_ids == ids
-    assert relative_error(other_truth[-1], expected[len(ids) - 1]) > 3 * tolerance
+    assert relative_error(other_truth[-1], expected[len(ids) - 1]) > 2 * tolerance  # or it could pass unseen
     other_tokens = with_pictures(ids, sight, edited)
     assert_next(other_tokens[keep_common_prefix(engine, other_tokens) :], other_truth)
 

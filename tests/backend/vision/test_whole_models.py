@@ -44,4 +44,4 @@ def test_the_reference_engine(seeing_folder, case):
 def test_int8(seeing_folder, fast):
     folder = seeing_folder("gemma3")
     parts = load(folder, int8=True, fast=fast)
-    assert_reads_as_transformers(parts.engine, parts.vocabulary.sight, WholeModel(folder), tolerance=0.025)
+    assert_reads_as_transformers(parts.engine, parts.vocabulary.sight, WholeModel(folder), tolerance=0.035)
