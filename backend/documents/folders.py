@@ -18,8 +18,8 @@ from backend.progress import Reporter
 
 _GENERATED = GitIgnoreSpec.from_lines(
     """
-    node_modules/ bower_components/ vendor/ third_party/ site-packages/ venv/ __pycache__/ __macosx/ *.egg-info/
-    *.lock package-lock.json pnpm-lock.yaml go.sum *.min.js *.min.css *.js.map *.css.map
+    node_modules/ bower_components/ vendor/ third_party/ site-packages/ venv/ __pycache__/ __macosx/
+    *.egg-info/ *.lock package-lock.json pnpm-lock.yaml go.sum *.min.js *.min.css *.js.map *.css.map
     thumbs.db desktop.ini ~$*
     """.split()  # noqa: SIM905
 )

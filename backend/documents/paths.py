@@ -20,7 +20,7 @@ class Reading:
 
 
 def read_path(path: Path, report: Reporter | None = None, *, sees: bool = False) -> Reading:
-    """For a model that `sees`, a PDF's scanned pages become pictures. Raises `CaesuraError` if nothing is read."""
+    """For a model that `sees`, a PDF's scanned pages become pictures. It raises if nothing can be read."""
     report = report or Reporter()
     if path.is_dir():
         from backend.documents.folders import Folder

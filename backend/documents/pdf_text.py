@@ -1,4 +1,4 @@
-"""A PDF page's text. PDFium reads it ten times as fast as pypdf, and finds the spaces in tightly set lines."""
+"""A PDF page's text. PDFium reads it ten times as fast as pypdf, and finds the spaces in tight lines."""
 
 from contextlib import closing, suppress
 

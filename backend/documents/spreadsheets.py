@@ -14,6 +14,7 @@ from backend.documents import other_formats
 from backend.documents.archives import unpack
 from backend.documents.limits import MAX_CELLS, Budget
 from backend.documents.notes import Extract, not_read
+from backend.documents.sheet_area import cells_spanned
 from backend.errors import CaesuraError, brief
 
 _DIGITS_SHOWN = 15  # as in Excel, so that 0.1 + 0.2 is 0.3
@@ -22,7 +23,6 @@ _LEFT_OUT = {
     "picture": re.compile(r"(xl/media|Pictures)/."),
     "chart": re.compile(r"xl/charts/chart\d+\.xml$|Object \d+/content\.xml$"),
 }
-_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br\s*=\s*["']([A-Za-z]+)(\d{1,10})["'](?![^<>]*/>)""")
 _COMMENT = re.compile(rb"<(?:\w+:)?(?:comment|annotation)[\s>]")
 _FORMULA_WITHOUT_VALUE = re.compile(rb"</f>\s*(?:<v\s*/>|<v></v>)?\s*</c>")
 _ERROR_VALUE = re.compile(rb"""\bt=["']e["']""")
@@ -63,29 +63,12 @@ def _survey(archive: zipfile.ZipFile, name: str, budget: Budget) -> Counter[str]
         left_out.update(kinds)
         if "picture" not in kinds:
             markup = unpack(archive, member, budget)
-            _check_area(markup, name)
+            if cells_spanned(markup) > MAX_CELLS:
+                raise CaesuraError(f"{name} spans over {MAX_CELLS:,} cells; attach a part of it.")
             left_out["comment"] += len(_COMMENT.findall(markup))
             left_out["uncalculated formula"] += len(_FORMULA_WITHOUT_VALUE.findall(markup))
             left_out["error value"] += len(_ERROR_VALUE.findall(markup))
     return left_out
-
-
-def _check_area(sheet: bytes, name: str) -> None:
-    """The library takes memory for the whole rectangle, so one value in a far corner could exhaust it."""
-    last_row = 0
-    columns = {b"A"}
-    for cell in _CELL.finditer(sheet):
-        columns.add(cell[1].upper())
-        last_row = max(last_row, int(cell[2]))
-    if last_row * max(map(_column_number, columns)) > MAX_CELLS:
-        raise CaesuraError(f"{name} has a sheet that spans over {MAX_CELLS:,} cells; attach a part of it.")
-
-
-def _column_number(letters: bytes) -> int:
-    number = 0
-    for letter in letters[:8]:
-        number = number * 26 + letter - ord("A") + 1
-    return number
 
 
 def _as_csv(sheet: CalamineSheet, budget: Budget) -> str:

@@ -11,11 +11,12 @@ from markdownify import MarkdownConverter
 from backend.documents.limits import Budget
 from backend.errors import CaesuraError
 
-_NOT_TEXT = ("head", "title", "script", "style", "template", "svg")
+_NOT_TEXT = ("title", "script", "style", "template", "svg")
 _LEFT_OUT = {"img": "picture", "video": "recording", "audio": "recording", "iframe": "embedded page"}
 _WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_INSTRUCTION = re.compile(r"<\?[^<>]*>")  # such as XML's first line, which would come out as text
 _BLANK_LINES = re.compile(r"\n{3,}")
-# HTML lets these elements go unclosed, and each then ends at the next of its kind. Python's parser nests them.
+# HTML lets these go unclosed, and each then ends at the next of its kind. Python's parser would nest them.
 _ENDS_AT_NEXT = {
     "p": ("p",),
     "li": ("li",),
@@ -32,7 +33,7 @@ def as_markdown(html: str, name: str, budget: Budget, left_out: Counter[str], wi
     budget.add_elements(html.count("<") - html.count("</"))
     warnings.filterwarnings("ignore", category=UnusualUsageWarning)  # such as that a book's XHTML is XML
     try:
-        page = _Page(html, "html.parser")
+        page = _Page(_INSTRUCTION.sub("", html), "html.parser")
     except ParserRejectedMarkup as error:
         raise CaesuraError(f"{name} could not be read as HTML; attach it with the ending .txt.") from error
 
@@ -50,13 +51,9 @@ def as_markdown(html: str, name: str, budget: Budget, left_out: Counter[str], wi
 
 class _Page(BeautifulSoup):
     def handle_starttag(self, name: str, *others: Any, **options: Any) -> Tag | None:
-        while self.currentTag is not None and self._is_ended_by(self.currentTag.name, name):
+        while self.currentTag is not None and self.currentTag.name in _ENDS_AT_NEXT.get(name, ()):
             self.handle_endtag(self.currentTag.name)
         return super().handle_starttag(name, *others, **options)
-
-    @staticmethod
-    def _is_ended_by(open_element: str, name: str) -> bool:
-        return open_element in _ENDS_AT_NEXT.get(name, ()) or (open_element == "head" and name == "body")
 
 
 class _Converter(MarkdownConverter):

@@ -1,5 +1,7 @@
 """Runs an embedding model through transformers, on the CPU, so that it takes nothing from a GPU's memory."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +15,16 @@ from backend.errors import CaesuraError, brief
 from backend.files import well_formed
 
 _MOST_TOKENS = 256  # these models were trained on no more
+# What takes many tokens and means little: a link's address, a rule or a row of dots, a hyphen at a line's end.
+_NOISE = re.compile(r"\[Link: \S*\]|(?:[-.=_*] ?){4,}|(?<=\w)-\n(?=[a-z])")
 
 
 class Embedder:
     def __init__(self, folder: Path) -> None:
+        self._thread = _thread_with_half_the_cores()
         try:
             self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            self._network = _load_network(folder)
+            self._network = self._thread.submit(_load_network, folder).result()
         except Exception as error:  # three libraries, each with errors of its own
             raise CaesuraError(
                 f"The embedding model could not be loaded ({brief(error)}); "
@@ -30,10 +35,25 @@ class Embedder:
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """The mean of its tokens' states, at length 1. On a CPU, batches gain less than padding loses."""
-        tokens = self._tokenizer.encode(well_formed(" ".join(text.split()))).ids
+        return self._thread.submit(self._embed, text).result()
+
+    def _embed(self, text: str) -> NDArray[np.float32]:
+        tokens = self._tokenizer.encode(well_formed(" ".join(_NOISE.sub("", text).split()))).ids
         with torch.inference_mode():
             states = self._network(input_ids=torch.tensor([tokens])).last_hidden_state[0]  # [tokens, width]
             return torch.nn.functional.normalize(states.mean(dim=0), dim=0).numpy()
+
+
+def _thread_with_half_the_cores() -> ThreadPoolExecutor:
+    """torch's threads spin while they wait for each other, so on all cores any other work slows them tenfold.
+
+    Each thread has its own count, but the last that was set is also the default for new threads.
+    """
+    usual = torch.get_num_threads()
+    thread = ThreadPoolExecutor(1, thread_name_prefix="embedding")
+    thread.submit(lambda: torch.set_num_threads(max(1, torch.get_num_threads() // 2))).result()
+    torch.set_num_threads(usual)
+    return thread
 
 
 def _load_network(folder: Path) -> BertModel:

@@ -164,7 +164,7 @@ class DocumentFitter:
         return bool(losing)
 
     def _take_from_staying(self) -> bool:
-        """The prompt is too long whatever is dropped. The question's documents give way before pinned ones."""
+        """For a prompt that no cut makes fit. The question's documents give way before pinned ones."""
         for place in reversed(self._in_parts):
             whole = self._whole_in(place)
             if whole and self._stays(place):

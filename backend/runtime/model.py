@@ -168,7 +168,7 @@ class Model(ABC):
         """Scores the chat's last reply. It gives None after each short step, and then the result."""
 
     def _measure(self, request: Request) -> PromptSize | None:
-        """None if the prompt does not fit, whatever is dropped. This estimates it, as is done for a server."""
+        """None if the prompt does not fit, whatever is dropped. This is the estimate for a server."""
         from backend.remote.request_body import cut_for, estimated_size
 
         context = request.settings.context_length or 0
@@ -252,7 +252,7 @@ def _draft_in(chat: Chat, text: str = "") -> Message:
 
 
 def _excerpts_for_question(history: list[Message], continued: Message | None) -> tuple[Excerpts, ...]:
-    """Those that the last question has been given: for the reply that goes on, or for an earlier tool round."""
+    """What the last question was given, for the reply that goes on or for an earlier tool round."""
     for message in reversed([*history, continued] if continued else history):
         if message.role == "user":
             break

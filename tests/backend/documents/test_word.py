@@ -201,13 +201,14 @@ def with_entities():
         (lambda: word_file("<a/>" * 10_001), "over 10,000 elements"),
         (lambda: word_file(paragraph("x" * 2_000_001)), "over 2 MB of text"),
         (lambda: word_file("<a>" * 5000 + "</a>" * 5000), "could not be unpacked"),
-        (lambda: zipped(word_members(paragraph("a")), zipfile.ZIP_BZIP2), "that Word does not use"),
+        (lambda: zipped(word_members(paragraph("a")), zipfile.ZIP_BZIP2), "that its format does not allow"),
         (with_entities, "document type"),
     ],
     ids=range(7),
 )
 def test_a_small_file_cannot_grow_past_the_limits(attach, monkeypatch, make, cause):
     monkeypatch.setattr(limits, "MAX_UNPACKED_MEGABYTES", 5)
+    monkeypatch.setattr(limits, "MAX_TEXT_MEGABYTES", 2)
     monkeypatch.setattr(limits, "MAX_ELEMENTS", 10_000)
     with refused(cause):
         attach(make())
