@@ -121,7 +121,7 @@ def speed(model: LocalModel, picture: Pillow.Image, tokens: int) -> Figures:
     started = time.perf_counter()
     generation = model.generate(request)
     arrivals = [time.perf_counter() for event in generation if isinstance(event, Text)]
-    assert generation.ending is not None
+    assert generation.ending and generation.ending.tokens_per_second
     return {"first token": arrivals[0] - started, "decode": generation.ending.tokens_per_second}
 
 

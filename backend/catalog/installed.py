@@ -13,6 +13,7 @@ from backend.catalog.hub.ledger import fetched_in, remove_fetched, repository_lo
 from backend.catalog.listing import Listing, describe_folder, describe_gguf, start_of
 from backend.configuration.models_file import read_library
 from backend.errors import CaesuraError, brief
+from backend.storage import chat_caches
 from backend.weights.converted_files import remove_converted
 from backend.weights.folder import is_complete, read_json
 from backend.weights.gguf.header import parts_of
@@ -63,6 +64,7 @@ def delete_download(listing: Listing) -> None:
             fetched = fetched_in(repository).get(listing.name, ())
             remove_converted(repository / path for path in fetched)
             remove_fetched(repository, listing.name)
+            chat_caches.tidy()
     except Timeout:
         raise CaesuraError(
             f"{listing.label} was not deleted, as a download from its repository is running; "

@@ -31,7 +31,7 @@ class PictureStep:
         """[token, axis], for a tile on a grid."""
         grid = self.tile.grid
         assert grid is not None
-        by_axis = []
+        by_axis: list[tuple[int, ...]] = []
         shift = 0
         for place, token in enumerate(self.tokens):
             if isinstance(token, PictureToken):

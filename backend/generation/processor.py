@@ -100,7 +100,7 @@ class ChatProcessor:
             elif reserved:
                 message = "The reply fills the context; send a new message"
             else:
-                message = f"{cause}; shorten it"
+                message = f"{cause}; {cause.remedy}"
             if context_length < self._longest_context:
                 message += " or raise the context length"
             raise PromptTooLongError(f"{message}.") from None

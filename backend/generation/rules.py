@@ -125,7 +125,7 @@ def _repetition_guard(request: Request, prompt: Prompt, processor: ChatProcessor
     return RepetitionGuard(
         processor.vocabulary,
         replies,
-        [request.settings.system_prompt, *questions],
+        [request.settings.system_prompt, request.note, prompt.cut.summary, *questions],
         request.settings.repetition_strength,
         processor.grammar,
         expects_json=request.settings.json_schema is not None,

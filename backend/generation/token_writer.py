@@ -64,7 +64,7 @@ class TokenWriter:
         self.engine_name = engine_name
         self.prompt_tokens = len(prompt.tokens)
         self.cached_tokens = 0  # those of the prompt that did not have to be read
-        self.dropped_messages = prompt.dropped_messages
+        self.cut = prompt.cut
         self.end_tokens = processor.end_tokens_for(request)
         self.call_format = processor.call_format
         self.offer = processor.offer_for(request)
@@ -182,8 +182,8 @@ class TokenWriter:
         for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks, cancelled):
             step = tokens[position : step_end(tokens, position, engine.prompt_step)]
             at_picture = tile_among(step) is not None
-            yield PromptProgress(position - cached, unread, self.dropped_messages, at_picture)
-        yield PromptProgress(unread, unread, self.dropped_messages)
+            yield PromptProgress(position - cached, unread, self.cut.dropped, at_picture)
+        yield PromptProgress(unread, unread, self.cut.dropped)
 
     def _decode(
         self, engine: Engine, decoder: Decoder, ways_back: WaysBack, cancelled: threading.Event

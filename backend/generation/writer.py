@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from backend.chat.events import CallBegun, Called, FinishReason, PromptProgress, Retracted, Scored
 from backend.chat.settings import Settings
+from backend.generation.cutting import Cut
 from backend.generation.reasoning import ReasoningSplitter
 from backend.stops.keyword import StopKeyword
 
@@ -37,7 +38,7 @@ class Writer(Protocol):
     engine_name: str
     prompt_tokens: int
     cached_tokens: int  # of the prompt's, those that were not read again
-    dropped_messages: int
+    cut: Cut  # the turns that the prompt leaves out
 
     @property
     def reply_tokens(self) -> int: ...

@@ -5,7 +5,8 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from backend.chat.reasoning_choices import ReasoningChoices
 from backend.chat.settings import Settings
@@ -56,6 +57,13 @@ class ModelInfo:
         return self.quantisation or ("int8" if self.int8 else self.float_format)
 
 
+class CacheIdentity(NamedTuple):
+    """A cache on disk is used only by a model with the same key."""
+
+    key: str
+    weights: Path  # one of the model's files; its caches go when this does
+
+
 @dataclass(frozen=True)
 class LoadedParts:
     info: ModelInfo
@@ -63,3 +71,4 @@ class LoadedParts:
     vocabulary: Vocabulary
     end_tokens: frozenset[int]
     release_memory: Callable[[], object] = gc.collect  # to be called once the engine is dropped
+    cache_identity: CacheIdentity | None = None  # if its caches can be kept on disk

@@ -12,6 +12,7 @@ import torch
 from backend.engines.protocol import Engine
 from backend.generation.vocabulary import Vocabulary
 from backend.loading import hardware
+from backend.loading.cache_identity import identity_of
 from backend.loading.defaults import recommended_settings, token_set
 from backend.loading.describe import ModelDescription
 from backend.loading.devices import CPU
@@ -71,7 +72,7 @@ def start(
         notes=plan.notes + running.notes + ((text_only_note,) if text_only_note else ()),
         notice=plan.notice,
     )
-    return LoadedParts(info, running.engine, vocabulary, end_tokens, release_memory)
+    return LoadedParts(info, running.engine, vocabulary, end_tokens, release_memory, identity_of(model, plan))
 
 
 def _start_engine(model: ModelDescription, plan: LoadPlan, weights: Any, report: Reporter) -> _Running:

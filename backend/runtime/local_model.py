@@ -180,6 +180,8 @@ def _slot_request(request: Request, prompt: Prompt) -> SlotRequest:
         prompt=prompt.tokens + prompt.reply_start,
         context_length=request.settings.context_length or 0,
         is_guest=request.is_guest,
+        keeps_cache=request.keeps_cache,
+        is_one_off=request.is_one_off,
     )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backend import Chat, Finished, FinishReason, Model, Settings, StopKeyword
+from backend.generation.cutting import Cut
 from backend.generation.generation import Generation
 from backend.generation.reasoning import ReasoningSplitter
 from backend.generation.request import Request
@@ -82,7 +83,7 @@ class ScriptedWriter:
     prompt_tokens: int = 0
     cached_tokens: int = 0
     reply_tokens: int = 0
-    dropped_messages: int = 0
+    cut: Cut = field(default_factory=Cut)
 
     def splitter(self) -> ReasoningSplitter:
         return ReasoningSplitter()

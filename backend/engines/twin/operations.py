@@ -119,7 +119,12 @@ class TorchOperations:
         attention = operation.attention
         sinks = self.weights.vectors[attention.sinks] if attention.sinks else None
         tokens_at_once = max(1, _SCORE_ELEMENTS // attention.heads // len(cache))
-        batches = zip(*(each.split(tokens_at_once) for each in (queries, positions, last_seen)), strict=True)
+        batches = zip(
+            queries.split(tokens_at_once),
+            positions.split(tokens_at_once),
+            last_seen.split(tokens_at_once),
+            strict=True,
+        )
         outputs = torch.cat([attend(attention, *batch, cache, sinks) for batch in batches])
         if attention.has_output_gate:
             assert qkv is not None
