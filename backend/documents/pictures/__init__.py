@@ -3,13 +3,12 @@
 from backend.documents.pictures.formats import is_picture
 from backend.documents.pictures.limits import MOST_PICTURES, MOST_SCANNED_PAGES
 from backend.documents.pictures.pdf_pages import page_pictures, scanned_pages
-from backend.documents.pictures.reading import Picture, checked, read_picture
+from backend.documents.pictures.reading import Picture, read_picture
 
 __all__ = [
     "MOST_PICTURES",
     "MOST_SCANNED_PAGES",
     "Picture",
-    "checked",
     "is_picture",
     "page_pictures",
     "read_picture",

@@ -23,8 +23,6 @@ _TO_UPRIGHT = {
     7: Pillow.Transpose.TRANSVERSE,
     8: Pillow.Transpose.ROTATE_90,
 }
-# What Pillow finds in any JPEG. It says nothing of a photo's owner or place.
-_JFIF_FIELDS = {"jfif", "jfif_version", "jfif_unit", "jfif_density"}
 
 # Pillow warns of odd metadata, which is dropped, and of sizes that are refused below. This is set once, as
 # `catch_warnings` is not safe while other threads run.
@@ -65,13 +63,6 @@ def _too_many_pixels(name: str) -> CaesuraError:
 def is_animated(source: Pillow.Image) -> bool:
     """The further frames of a phone's JPEG (MPO) are previews and depth maps."""
     return source.format != "MPO" and getattr(source, "is_animated", False)
-
-
-def is_as_kept(source: Pillow.Image) -> bool:
-    """Whether its header is like those that we write."""
-    has_metadata = bool(source.info.keys() - _JFIF_FIELDS)
-    is_plain = source.format in ("PNG", "JPEG") and source.mode == "RGB" and not has_metadata
-    return is_plain and kept_size(source.size) == source.size
 
 
 def as_shown(source: Pillow.Image) -> Pillow.Image:

@@ -8,7 +8,7 @@ from backend.chat.parts import Image
 from backend.documents.pictures.formats import JPEG, PNG
 from backend.files import MEGABYTE
 
-_LARGEST_PNG = MEGABYTE  # a screenshot or a drawing is smaller, so a larger one is mostly photo
+LARGEST_PNG = MEGABYTE  # a screenshot or a drawing is smaller, so a larger one is mostly photo
 _PNG_EFFORT = 3  # of 9; more takes several times as long and saves little
 _JPEG_QUALITY = 90
 
@@ -19,7 +19,7 @@ def encoded(pixels: Pillow.Image, name: str, is_photo: bool) -> Image:
     if not is_photo:
         png = BytesIO()
         pixels.save(png, "PNG", compress_level=_PNG_EFFORT)
-        if png.tell() <= _LARGEST_PNG:
+        if png.tell() <= LARGEST_PNG:
             return Image(name, PNG.media_type, png.getvalue())
     jpeg = BytesIO()
     pixels.save(jpeg, "JPEG", quality=_JPEG_QUALITY, subsampling="4:4:4")
