@@ -16,6 +16,7 @@ from backend.errors import CaesuraError, CancelledError, brief
 from backend.files import read_first_bytes
 from backend.storage.store import Store
 from backend.transcripts.ids import digest
+from backend.transcripts.pictures import check_pictures
 from backend.transcripts.reading import TranscriptReader
 from backend.transcripts.report import Report, counted
 
@@ -48,6 +49,7 @@ class StoreReader:
                     continue
                 if chat:
                     chat.tool_servers = ()  # the file may be anyone's, and only the user switches tools on
+                    check_pictures(chat, self.report.left_out)
                     yield chat
 
     def _copy_into(self, folder: Path) -> Path:

@@ -15,9 +15,7 @@ def describe_excerpts(excerpts: Sequence[Excerpts]) -> list[str]:
     if len(unused) > _MOST_NAMED:
         sentences.append(f"The model was given nothing of {len(unused):,} files that do not fit.")
     elif unused:
-        sentences.append(
-            f"The model was given nothing of {' or '.join(unused)}, for lack of room or a match."
-        )
+        sentences.append(f"The model was given nothing of {' or '.join(unused)}, for lack of room.")
     return sentences
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
 
-from backend.chat.chat import Chat, one_line, title_from
+from backend.chat.chat import Chat, Summary, one_line, title_from
 from backend.chat.message import Message, now
 from backend.chat.settings import Settings
 from backend.files import well_formed
@@ -22,13 +23,15 @@ class ChatBuilder:
     Ids come from the content, so that reading a file again gives the same ones.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, read_upload: Callable[[str], bytes | None] = lambda _: None) -> None:
+        self.read_upload = read_upload  # gives a file that lies beside the chats in their zip, by its id
         self.title = ""
         self.source_id = ""  # the chat's id in the app that it comes from
         self.created: datetime | None = None
         self.updated: datetime | None = None
         self.current: object = None  # the key of the turn that ends the open branch
         self.pinned = False
+        self.note = ""
         self.left_out: Counter[str] = Counter()  # by a noun in the plural
         self._nodes: dict[str, Node] = {}
         self._last_key: str | None = None
@@ -70,6 +73,12 @@ class ChatBuilder:
             stated_start = started.timestamp() if self.created or times else None
             message_ids = [message.id for message in tree.messages]
             chat_id = digest(self.title, stated_start, system_prompt, *message_ids)
+        marked = self._marked_turns(tree)
+        summaries = [
+            Summary(text=well_formed(turn.summary), last_message_id=message_id)
+            for message_id, turn in marked
+            if turn.summary
+        ]
         return Chat(
             id=chat_id,
             title=_tidy_title(self.title) or title_from(_first_words(tree.messages)),
@@ -79,7 +88,15 @@ class ChatBuilder:
             pinned=self.pinned,
             current_id=tree.message_id_at(str(self.current)) or _latest_end(tree.messages),
             tree=tree.messages,
+            pinned_ids=tuple(dict.fromkeys(message_id for message_id, turn in marked if turn.is_pinned)),
+            note=well_formed(self.note),
+            summary=summaries[-1] if summaries else None,
         )
+
+    def _marked_turns(self, tree: Tree) -> list[tuple[str, Turn]]:
+        """Those with a pin or a summary, each with the id of its message."""
+        marked = {key: turn for key, (_, turn) in self._nodes.items() if turn.is_pinned or turn.summary}
+        return [(message_id, turn) for key, turn in marked.items() if (message_id := tree.message_id_at(key))]
 
 
 def _tidy_title(title: str) -> str:

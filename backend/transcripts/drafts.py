@@ -1,5 +1,6 @@
 """Makes messages of what the turns of a file say, once all of them are known."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
@@ -7,7 +8,16 @@ from datetime import datetime
 
 from backend.chat.events import Finished, FinishReason
 from backend.chat.message import Message, Role
-from backend.chat.parts import Attachment, Part, ReasoningPart, TextPart, ToolCall, ToolResult, plain_parts
+from backend.chat.parts import (
+    Attachment,
+    Image,
+    Part,
+    ReasoningPart,
+    TextPart,
+    ToolCall,
+    ToolResult,
+    plain_parts,
+)
 from backend.files import well_formed
 from backend.generation.reasoning import ReasoningSplitter, split_whole
 from backend.transcripts.ids import digest
@@ -81,7 +91,8 @@ def _id_of(draft: Draft, parent: Message | None) -> str:
     text = "".join(part.text for part in draft.parts if isinstance(part, TextPart))
     reasoning = "".join(part.text for part in draft.parts if isinstance(part, ReasoningPart))
     files = [(part.name, part.text) for part in draft.parts if isinstance(part, Attachment)]
-    return digest(draft.key, parent_id, draft.role, text, reasoning, files)
+    pictures = [hashlib.sha256(part.data).hexdigest() for part in draft.parts if isinstance(part, Image)]
+    return digest(draft.key, parent_id, draft.role, text, reasoning, files, *pictures)
 
 
 def _well_formed(part: Part) -> Part:

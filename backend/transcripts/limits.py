@@ -5,7 +5,7 @@ from backend.files import MEGABYTE
 _GIGABYTE = 1000 * MEGABYTE
 
 MAX_BYTES = 2 * _GIGABYTE  # of a file, or of the transcripts in a zip once unpacked
-MAX_RECORD_CHARACTERS = 50_000_000
+MAX_RECORD_CHARACTERS = 250_000_000  # pictures count as their Base64
 MAX_DEPTH = 800  # LibreChat's nested export takes two levels for each message
 MAX_PACKING_RATIO = 500
 

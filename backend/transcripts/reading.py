@@ -18,6 +18,7 @@ from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import DocumentReader, RecordReader
 from backend.transcripts.limits import LimitError, nested_too_deeply
 from backend.transcripts.lines import with_lines_gathered
+from backend.transcripts.pictures import check_pictures
 from backend.transcripts.report import Note, Report
 from backend.transcripts.sections import builders_from
 from backend.transcripts.sources import Source, sources_in
@@ -48,6 +49,7 @@ class TranscriptReader:
         self.report = Report()
         self.share_done = 0.0  # from 0 to 1
         self._member = ""  # the name in the zip of the file that is being read
+        self._read_upload: Callable[[str], bytes | None] = lambda _: None  # from the same zip
         self._to_download: list[str] = []  # the zips that a manifest of Claude's links to
 
     def __iter__(self) -> Iterator[Chat]:
@@ -86,6 +88,7 @@ class TranscriptReader:
 
     def _from_source(self, source: Source) -> Iterator[Chat]:
         self._member = source.name
+        self._read_upload = source.read_upload
         problems_before = self.report.problem_count
         found = False
         try:
@@ -134,7 +137,7 @@ class TranscriptReader:
     def _from_record(self, place: str, record: Record) -> Iterator[Chat]:
         if caesura_json.matches(record):
             for chat in caesura_json.chats_in(record, self.path.name):
-                yield from self._unless_damaged(place, partial(caesura_json.read_chat, chat))
+                yield from self._unless_damaged(place, partial(self._read_own, chat))
         elif reader := _record_reader_for(record):
             yield from self._unless_damaged(place, partial(self._read_with, reader, record))
         elif wrapped := _wrapped_list(record):
@@ -144,8 +147,13 @@ class TranscriptReader:
             self._to_download = claude.files_to_download(record) or self._to_download
             self._skip(place, "it has no messages")
 
+    def _read_own(self, record: Any) -> Chat:
+        chat = caesura_json.read_chat(record)
+        check_pictures(chat, self.report.left_out)
+        return chat
+
     def _read_with(self, reader: RecordReader, record: Record) -> Chat:
-        builder = ChatBuilder()
+        builder = ChatBuilder(self._read_upload)
         reader.read(record, builder)
         return self._built(builder)
 

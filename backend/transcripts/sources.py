@@ -5,12 +5,14 @@ import re
 import shutil
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from backend.documents.pictures.limits import MAX_MEGABYTES as MAX_PICTURE_MEGABYTES
 from backend.files import MEGABYTE
 from backend.transcripts.limits import (
     MAX_BYTES,
@@ -27,6 +29,9 @@ _ZIP_SIGNATURE = b"PK\x03\x04"
 # A service's export has its chats in these, beside the account's other data. OpenAI's privacy portal
 # wraps the usual zip in another.
 _SERVICE_EXPORT = re.compile(r"conversations(-\d+)?\.json|conversations[-_].*\.zip", re.IGNORECASE)
+# ChatGPT's zip has the files that were uploaded, each under a name that starts with its id.
+_UPLOAD_ID = re.compile(r"file[-_][A-Za-z0-9]+")
+_ALWAYS_PLAUSIBLE = 50 * MEGABYTE  # a small zip may unpack to this, however tightly it is packed
 _DOCUMENT_SUFFIXES = [suffix for reader in DOCUMENT_READERS for suffix in reader.suffixes]
 _TRANSCRIPT_SUFFIXES = (".json", ".jsonl", *_DOCUMENT_SUFFIXES)
 
@@ -39,6 +44,7 @@ class Source:
     # Its place in the whole import, which runs from 0 to 1.
     start: float = 0.0
     share: float = 1.0
+    read_upload: Callable[[str], bytes | None] = lambda _: None  # by its id, from the same zip
 
 
 def sources_in(path: Path, report: Report) -> Iterator[Source]:
@@ -65,18 +71,19 @@ class _Unpacker:
     """Holds a zip and the zips in it to one limit together."""
 
     def __init__(self, packed_size: int, report: Report) -> None:
-        # A small zip may unpack to the size of one chat, however tightly it is packed.
-        plausible_size = max(MAX_RECORD_CHARACTERS, MAX_PACKING_RATIO * packed_size)
-        self._limit = min(plausible_size, MAX_BYTES)
+        self._plausible_size = max(_ALWAYS_PLAUSIBLE, MAX_PACKING_RATIO * packed_size)
+        self._limit = min(self._plausible_size, MAX_BYTES)
         self._report = report
         self._transcript_bytes = 0
         self._zip_bytes = 0
+        self._upload_bytes = 0
 
     def sources(self, file: IO[bytes], outer: Source) -> Iterator[Source]:
         is_outermost = not outer.name
         with zipfile.ZipFile(file) as archive:
             members = self._wanted(archive, with_zips=is_outermost)
             self._check_size(members)
+            uploads = _uploads_in(archive)
             for place, member in enumerate(members):
                 share = outer.share / len(members)
                 source = Source(
@@ -85,11 +92,28 @@ class _Unpacker:
                     size=member.file_size,
                     start=outer.start + place * share,
                     share=share,
+                    read_upload=partial(self._read_upload, archive, uploads),
                 )
                 if _suffix(member) == ".zip":
                     yield from self._inner_sources(source)
                 else:
                     yield source
+
+    def _read_upload(
+        self, archive: zipfile.ZipFile, uploads: dict[str, zipfile.ZipInfo], upload_id: str
+    ) -> bytes | None:
+        """None if it is missing or damaged. Of one that is too large, it reads just enough to show that."""
+        if upload_id not in uploads:
+            return None
+        try:
+            with archive.open(uploads[upload_id]) as file:
+                data = file.read(MAX_PICTURE_MEGABYTES * MEGABYTE + 1)
+        except (zipfile.BadZipFile, zlib.error):
+            return None
+        self._upload_bytes += len(data)
+        if self._upload_bytes > self._plausible_size:
+            raise LimitError(f"unpacks to over {self._plausible_size / MEGABYTE:,.0f} MB")
+        return data
 
     def _inner_sources(self, inner: Source) -> Iterator[Source]:
         """Reads a zip inside the zip from a copy, since every seek back would unpack it from its start."""
@@ -117,6 +141,11 @@ class _Unpacker:
         size = max(self._zip_bytes, self._transcript_bytes)
         if size > self._limit:
             raise LimitError(f"unpacks to {size / MEGABYTE:,.0f} MB")
+
+
+def _uploads_in(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    files = filter(_is_visible_file, archive.infolist())
+    return {found[0]: member for member in files if (found := _UPLOAD_ID.match(_name(member)))}
 
 
 def _is_visible_file(member: zipfile.ZipInfo) -> bool:

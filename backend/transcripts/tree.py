@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from backend.chat.message import Role
-from backend.chat.parts import Part, ReasoningPart, TextPart, ToolCall, ToolResult, plain_parts
+from backend.chat.parts import Part, ReasoningPart, TextPart, ToolCall, ToolResult, message_parts, plain_parts
 from backend.transcripts.drafts import Draft, messages_of
 from backend.transcripts.turn import Turn, paragraphs
 
@@ -74,13 +74,13 @@ class Tree:
         if role == "system" and text.strip():
             self.system_texts[text] = None
 
-        has_something_to_show = text.strip() or turn.attachments or (reasoning and is_last)
+        has_something_to_show = text.strip() or turn.attachments or turn.images or (reasoning and is_last)
         if role not in ("user", "assistant") or not has_something_to_show:
             return inherited._replace(reasoning=reasoning)
         if role == "user":
-            question = plain_parts(text, attachments=tuple(turn.attachments))
+            question = message_parts(text, tuple(turn.attachments), tuple(turn.images))
             return self._add(key, turn, "user", list(question), inherited)
-        return self._add(key, turn, "assistant", list(plain_parts(text, reasoning)), inherited)
+        return self._add(key, turn, "assistant", [*plain_parts(text, reasoning), *turn.images], inherited)
 
     def _take_steps(self, key: str, turn: Turn, steps: list[Part], inherited: _Inherited) -> _Inherited:
         for are_results, run in groupby(steps, key=lambda part: isinstance(part, ToolResult)):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from backend.chat.parts import Attachment, Part, ToolCall, ToolResult, plain_parts
+from backend.chat.parts import Attachment, Image, Part, ToolCall, ToolResult, plain_parts
 
 _SPELLINGS_OF_ROLES = {
     "user": ("user", "human"),
@@ -29,10 +29,17 @@ class Turn:
     model: str | None = None
     attachments: list[Attachment] = field(default_factory=list)
     steps: list[Part] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    is_pinned: bool = False
+    summary: str = ""  # of the branch up to here
 
     @property
     def known_role(self) -> str | None:
         return _ROLES.get(str(self.role).strip().lower())
+
+    @property
+    def takes_pictures(self) -> bool:
+        return self.known_role in ("user", "assistant")
 
     def add_step(self, step: ToolCall | ToolResult) -> None:
         """It comes after the reasoning and text so far. Its id and a result's name may be empty."""

@@ -1,13 +1,17 @@
 """Chats with every field in use."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from hypothesis import strategies as st
 
 from backend import Chat, Finished, FinishReason, Message, Settings, StopKeyword
+from backend.chat.chat import Summary
+from backend.chat.events import Excerpts, Passage
 from backend.chat.parts import Attachment, Image, ReasoningPart, TextPart, ToolCall, ToolResult
 from backend.chat.settings import EFFORTS
 from backend.stops.keyword import StopHit
+from tests.support.pictures import BLUE_PNG, RED_PNG
 
 _KEYWORDS = st.builds(StopKeyword, st.text(min_size=1).map("k".__add__), st.booleans(), enabled=st.booleans())
 _SETTINGS = st.builds(
@@ -20,7 +24,10 @@ _SETTINGS = st.builds(
     temperature=st.none() | st.floats(0, 2),
     seed=st.none() | st.integers(0, 2**63 - 1),
 )
-_FILES = st.lists(st.builds(Attachment, st.text(), st.text()), max_size=1).map(tuple)
+_PAGE_STARTS = st.sampled_from([(), (0, 3)])
+_FILES = st.lists(st.builds(Attachment, st.text(), st.text(), _PAGE_STARTS), max_size=1).map(tuple)
+_IMAGES = st.builds(Image, st.text(), st.just("image/png"), st.sampled_from([RED_PNG, BLUE_PNG]))
+_EXCERPTS = st.builds(Excerpts, document=st.text(), passages=st.tuples(st.builds(Passage, text=st.text())))
 _ENDINGS = st.builds(
     Finished,
     reason=st.sampled_from(FinishReason),
@@ -33,7 +40,7 @@ PARTS = st.one_of(
     st.builds(TextPart, st.text()),
     st.builds(ReasoningPart, st.text()),
     st.builds(Attachment, st.text(), st.sampled_from(["", "same", "größe\0🦊"])),
-    st.builds(Image, st.text(), st.just("image/png"), st.sampled_from([b"", b"same", b"\x89PNG\0\xff"])),
+    _IMAGES,
     st.builds(ToolCall, st.text(), st.text(), st.text()),
     st.builds(ToolResult, st.text(), st.text(), st.text(), st.booleans()),
 )
@@ -66,6 +73,47 @@ def chats_with_any_parts(draw):
     for message in chat.tree:
         message.role = draw(st.sampled_from(["user", "assistant", "tool"]))
         message.parts = tuple(draw(st.lists(PARTS, max_size=5)))
+        if message.ending:
+            message.ending = replace(message.ending, excerpts=tuple(draw(st.lists(_EXCERPTS, max_size=2))))
+    chat.draft_images = tuple(draw(st.lists(_IMAGES, max_size=2)))
+    chat.note = draw(st.text())
+    if chat.tree:
+        ids = st.sampled_from([message.id for message in chat.tree])
+        chat.pinned_ids = tuple(draw(st.lists(ids, unique=True)))
+        chat.summary = draw(st.none() | st.builds(Summary, text=st.text(), last_message_id=ids))
+    return chat
+
+
+def chat_with_pictures_and_pins():
+    """It is the same at every call. The fixtures in tests/backend/released/schema-6 hold it."""
+    when = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)
+    manual = Attachment("manual.pdf", "Oil the chain.\n\nPump the tyres.", page_starts=(0, 16))
+    photo = Image("bike.png", "image/png", RED_PNG)
+    given = Excerpts(
+        document="manual.pdf", passages=(Passage(text="Pump the tyres.", first_page=2, last_page=2),)
+    )
+    turns = [
+        ("user", (manual, photo, TextPart("What does it need?"))),
+        ("assistant", (TextPart("Oil."),)),
+        ("user", (photo,)),
+        ("assistant", (TextPart("And air."),)),
+    ]
+
+    chat = Chat(id="pictures", title="Bike", created=when, updated=when, note="I ride in winter.")
+    for number, (role, parts) in enumerate(turns):
+        message = Message(id=str(number), parent_id=chat.current_id, role=role, parts=parts, created=when)
+        chat.tree.append(message)
+        chat.current_id = message.id
+    chat.tree[-1].ending = Finished(
+        reason=FinishReason.END_OF_TURN,
+        dropped_messages=1,
+        kept_messages=(0,),
+        used_summary=True,
+        excerpts=(given, Excerpts(document="receipt.txt")),
+    )
+    chat.draft_images = (Image("sky.png", "image/png", BLUE_PNG),)
+    chat.pinned_ids = ("0",)
+    chat.summary = Summary(text="The chain needs oil.", last_message_id="1")
     return chat
 
 

@@ -8,12 +8,15 @@ from backend.chat.parts import Attachment
 from backend.files import well_formed
 from backend.transcripts.apps import tools
 from backend.transcripts.builder import ChatBuilder
+from backend.transcripts.pictures import add_embedded_picture, add_picture
 from backend.transcripts.turn import Turn, paragraphs
 from backend.transcripts.values import Record, first_of, is_true, list_of, record_of, text_of, word
 
 _REASONING_TYPES = ("thinking", "reasoning", "think")
 # What a service adds for its model, and never shows as part of the chat.
 _UNSEEN_TYPES = ("token_budget", "injected_prompt_block")
+# Where a part has its picture: OpenAI's field, Anthropic's, Gemini's two, and those of the AI SDK and MCP.
+_PICTURE_FIELDS = ("image_url", "source", "inline_data", "inlineData", "image", "url", "data")
 # What to count a part that is not text as, by the first of these words that is in its type.
 _NOUNS_BY_CLUE = {
     "image": "images",
@@ -68,10 +71,24 @@ def _add_words(turn: Turn, parts: Iterable[Any], builder: ChatBuilder) -> None:
             thoughts.append(text_of_parts(_unwrapped(thought), builder))
         elif text is not None:
             texts.append(text_of(_unwrapped(text)))
+        elif _noun_for(part, part_type) == "images":
+            _add_picture_part(turn, part, builder)
         elif not part_type.endswith("text") and part_type not in _UNSEEN_TYPES:
             builder.left_out[_noun_for(part, part_type)] += 1
     turn.text = paragraphs(*texts)
     turn.reasoning = paragraphs(*thoughts)
+
+
+def _add_picture_part(turn: Turn, part: Record, builder: ChatBuilder) -> None:
+    name = first_of(part, "filename", "name")
+    pointer = part.get("asset_pointer")  # ChatGPT's, such as "sediment://file_1a2b"
+    if isinstance(pointer, str) and turn.takes_pictures:
+        add_picture(turn, name, builder.read_upload(pointer.rpartition("/")[2]), builder.left_out)
+        return
+    source = first_of(part, *_PICTURE_FIELDS)
+    if isinstance(source, dict):
+        source = first_of(source, "url", "data")
+    add_embedded_picture(turn, name, source, builder.left_out)
 
 
 def text_of_parts(content: Any, builder: ChatBuilder) -> str:
@@ -88,7 +105,10 @@ def _unwrapped(text: Any) -> Any:
 
 
 def _noun_for(part: Record, part_type: str) -> str:
-    clues = part_type + word(part.get("fileType"))  # LM Studio's images have the type "file"
+    # LM Studio's and the AI SDK's images have the type "file", and Gemini's have none.
+    inline = record_of(first_of(part, "inline_data", "inlineData"))
+    media_type = first_of(part, "fileType", "mediaType") or first_of(inline, "mime_type", "mimeType")
+    clues = part_type + word(media_type)
     for clue, noun in _NOUNS_BY_CLUE.items():
         if clue in clues:
             return noun
@@ -103,6 +123,14 @@ def add_file(turn: Turn, name: Any, text: Any, media_type: Any, builder: ChatBui
     """Attaches a file whose text is in the export, and counts any other as left out."""
     if isinstance(text, str) and text.strip():
         turn.attachments.append(attachment(name, text))
+    else:
+        leave_out_file(media_type, builder)
+
+
+def add_if_picture(turn: Turn, name: Any, source: Any, media_type: Any, builder: ChatBuilder) -> None:
+    """Adds a picture whose data is in the export, and counts any other file as left out."""
+    if "image" in word(media_type):
+        add_embedded_picture(turn, name, source, builder.left_out)
     else:
         leave_out_file(media_type, builder)
 

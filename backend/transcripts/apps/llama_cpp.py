@@ -6,9 +6,9 @@ then a line for each message.
 
 from backend.transcripts.apps import tools
 from backend.transcripts.apps.content import (
+    add_if_picture,
     attachment,
     fill_from_message,
-    leave_out_file,
 )
 from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, LineReader, RecordReader
@@ -81,7 +81,7 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
         if file.get("content"):
             turn.attachments.append(attachment(file.get("name"), file["content"]))
         else:
-            leave_out_file(file.get("type"), builder)
+            add_if_picture(turn, file.get("name"), file.get("base64Url"), file.get("type"), builder)
 
     calls = list_of(json_in(message.get("toolCalls")))  # the older form has the list as a string of JSON
     tools.add_calls(turn, list(map(record_of, calls)), builder.left_out)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from backend.chat.chat import Chat
 from backend.chat.message import Message
 from backend.chat.parts import ToolCall, ToolResult
+from backend.documents.pictures.data_urls import data_url
 from backend.transcripts.apps import tools
 from backend.transcripts.apps.content import (
     fill_from_message,
@@ -16,6 +17,7 @@ from backend.transcripts.apps.content import (
 )
 from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, LineReader, RecordReader, Writer
+from backend.transcripts.pictures import add_embedded_picture
 from backend.transcripts.times import moment
 from backend.transcripts.turn import Turn
 from backend.transcripts.values import (
@@ -89,7 +91,9 @@ def _turn(message: Record, chat: Record, builder: ChatBuilder) -> Turn:
         created=moment(first_of(message, "timestamp", "created_at", "created", "time")),
         model=text_of(message.get("model") or chat.get("model")),
     )
-    builder.left_out["images"] += count_of(message.get("images"))
+    images = message.get("images") or []  # Ollama's, in Base64
+    for image in images if isinstance(images, list) else [images]:
+        add_embedded_picture(turn, None, image, builder.left_out)
     builder.left_out["files"] += count_of(message.get("attachments")) + count_of(message.get("files"))
 
     content = first_of(message, *_CONTENT_KEYS)
@@ -121,13 +125,23 @@ def write(chats: Iterable[Chat]) -> Iterator[str]:
 def _records_of(message: Message) -> Iterator[Record]:
     """Each result is a message of its own."""
     calls = [_call_record(part) for part in message.parts if isinstance(part, ToolCall)]
+    content = _content_of(message)
     if calls:
-        yield {"role": message.role, "content": message.content or None, "tool_calls": calls}
-    elif message.content:
-        yield {"role": message.role, "content": message.content}
+        yield {"role": message.role, "content": content or None, "tool_calls": calls}
+    elif content:
+        yield {"role": message.role, "content": content}
     for part in message.parts:
         if isinstance(part, ToolResult):
             yield {"role": "tool", "tool_call_id": part.call_id, "content": part.text}
+
+
+def _content_of(message: Message) -> str | list[Record]:
+    if not message.images:
+        return message.content
+    parts: list[Record] = [
+        {"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images
+    ]
+    return [*parts, {"type": "text", "text": message.content}] if message.content else parts
 
 
 def _call_record(call: ToolCall) -> Record:

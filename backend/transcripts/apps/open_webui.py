@@ -4,8 +4,8 @@ from collections import Counter
 
 from backend.chat.parts import TextPart
 from backend.transcripts.apps.content import (
+    add_if_picture,
     fill_from_parts,
-    leave_out_file,
     text_of_parts,
 )
 from backend.transcripts.apps.open_webui_details import as_code_call, turn_from_details
@@ -75,7 +75,9 @@ def _turn(message: Record, builder: ChatBuilder) -> Turn:
         _take_content(turn, turn_from_details(text_of_parts(message["content"], builder), left_out))
 
     for file in records_of(message.get("files")):
-        leave_out_file(file.get("content_type") or file.get("type"), builder)
+        add_if_picture(
+            turn, file.get("name"), file.get("url"), first_of(file, "content_type", "type"), builder
+        )
     builder.left_out["citations"] += count_of(first_of(message, "sources", "citations"))
     return turn
 

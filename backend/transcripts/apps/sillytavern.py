@@ -1,7 +1,7 @@
 """SillyTavern's JSONL: a header, then a message a line, whose text is `mes`. Its swipes become versions."""
 
 from backend.transcripts.apps import tools
-from backend.transcripts.apps.content import leave_out_file
+from backend.transcripts.apps.content import add_if_picture
 from backend.transcripts.builder import ChatBuilder
 from backend.transcripts.format import Format, LineReader, RecordReader
 from backend.transcripts.times import moment
@@ -44,7 +44,6 @@ def read(record: Record, builder: ChatBuilder) -> None:
         elif is_system and extra.get("type"):
             builder.left_out["system notes"] += 1
         else:
-            _count_files(extra, builder)
             _read_message(line, builder)
 
 
@@ -70,6 +69,7 @@ def _read_message(line: Record, builder: ChatBuilder) -> None:
 
     # `mes` takes the place of the chosen swipe, since an edit may have changed only that.
     shown = _turn(line, line["mes"], details=line)
+    _add_files(shown, record_of(line.get("extra")), builder)
     if versions:
         chosen = min(index_of(line.get("swipe_id")), len(versions) - 1)
         versions[chosen] = shown
@@ -93,13 +93,14 @@ def _turn(line: Record, text: object, details: Record) -> Turn:
     )
 
 
-def _count_files(extra: Record, builder: ChatBuilder) -> None:
-    """Only their addresses are in the chat. Older releases have one of each kind, and newer ones lists."""
-    builder.left_out["images"] += count_of(extra.get("image_swipes") or extra.get("image"))
+def _add_files(turn: Turn, extra: Record, builder: ChatBuilder) -> None:
+    """Most are only addresses. Older releases have one of each kind, and newer ones lists."""
+    for image in filter(None, list_of(extra.get("image_swipes")) or [extra.get("image")]):
+        add_if_picture(turn, None, image, "image", builder)
     builder.left_out["recordings"] += count_of(extra.get("video"))
     builder.left_out["files"] += count_of(extra.get("files") or extra.get("file"))
     for media in records_of(extra.get("media")):
-        leave_out_file(media.get("type") or "image", builder)
+        add_if_picture(turn, None, media.get("url"), media.get("type") or "image", builder)
 
 
 FORMAT = Format(

@@ -1,4 +1,4 @@
-"""One web page that needs no other file, and whose policy lets nothing run or load."""
+"""One web page that needs no other file, and whose policy lets nothing run or be fetched."""
 
 import json
 import re
@@ -9,21 +9,25 @@ from typing import TextIO
 
 import resources
 from backend.chat.chat import Chat
+from backend.documents.pictures.data_urls import data_url
 from backend.markdown import to_html
 from backend.transcripts.documents.body import lines_of
 from backend.transcripts.documents.json_answers import as_code_block, is_json
 from backend.transcripts.format import DocumentReader, Format, Writer
 from backend.transcripts.sections import EXPORTED_KINDS, KINDS, VERBATIM_KINDS, Section, sections_of_all
 
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _HEAD = """<!DOCTYPE html>
 <html><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
 <style>{style}</style></head><body>
 """
 # Each element also carries its section as JSON. That is what is read back, and not the rendered text.
 _SOURCE = re.compile(r'<(?:h1|section|details) data-source="([^"]*)"')
+# A picture is not written twice, so it is read from the tag that shows it.
+_PICTURE = re.compile(r' class="picture"><h2>[^<]*<small>[^<]*</small></h2><img src="([^"]*)"')
 _FOLDED_KINDS = ("reasoning", *VERBATIM_KINDS)
 _MARKDOWN_KINDS = ("assistant", "reasoning")
 _ALL_KINDS = ("title", *KINDS, *EXPORTED_KINDS)
@@ -33,17 +37,20 @@ def write(chats: Iterable[Chat]) -> Iterator[str]:
     sections = sections_of_all(chats)
     first_title = next(sections, Section("title", "No chats"))
     style = (resources.FOLDER / "page.css").read_text("utf-8")
-    yield _HEAD.format(title=escape(first_title.text), style=style)
+    yield _HEAD.format(policy=_POLICY, title=escape(first_title.text), style=style)
     for section in chain([first_title], sections):
         yield _element_of(section)
     yield "</body></html>\n"
 
 
 def _element_of(section: Section) -> str:
-    source = f'data-source="{escape(json.dumps(section))}"'
+    source = f'data-source="{escape(json.dumps([section.kind, section.text, section.note]))}"'
     if section.kind == "title":
         return f"<h1 {source}>{escape(section.text)}</h1>\n"
     heading = heading_of(section)
+    if section.image:
+        picture = f'<img src="{data_url(section.image)}" alt="{escape(section.note)}">'
+        return f'<section {source} class="picture"><h2>{heading}</h2>{picture}</section>\n'
     body = body_of(section)
     if section.kind in _FOLDED_KINDS:
         return f"<details {source}><summary>{heading}</summary>\n{body}</details>\n"
@@ -65,9 +72,12 @@ def body_of(section: Section) -> str:
 
 def read(file: TextIO) -> Iterator[Section]:
     for line in lines_of(file):
-        for source in _SOURCE.findall(line):
-            section = _section_from(source)
-            if section:
+        for source in _SOURCE.finditer(line):
+            section = _section_from(source[1])
+            if section and section.kind == "attached image":
+                picture = _PICTURE.match(line, source.end())
+                yield section._replace(text=picture[1]) if picture else section
+            elif section:
                 yield section
 
 

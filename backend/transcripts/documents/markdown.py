@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from backend.chat.chat import Chat
+from backend.documents.pictures.data_urls import data_url
 from backend.files import normalize_line_ends
 from backend.transcripts.documents.body import Body, lines_of
 from backend.transcripts.documents.json_answers import is_json
@@ -22,6 +23,7 @@ from backend.transcripts.sections import (
 _HEADING = re.compile(rf"#+ +(?P<kind>{'|'.join(KINDS)}):?\s*", re.IGNORECASE | re.ASCII)
 _EXPORTED_HEADING = re.compile(rf"## (?P<kind>{'|'.join(map(str.capitalize, EXPORTED_KINDS))})\s*")
 _ITALIC_LINE = re.compile(r"\*(?P<text>(?:\\.|[^\\*])+)\*\s*")
+_PICTURE = re.compile(r"!\[\]\((?P<url>data:[^)]*)\)")
 _SPECIAL_CHARACTER = re.compile(r"[\\`*_\[\]<>#&~|$]")
 _ESCAPED_CHARACTER = re.compile(r"\\([^\w\s]|_)")
 # Markdown does not show this after a heading. It keeps a title such as "User" from reading back as a speaker.
@@ -52,6 +54,8 @@ def _written_section(section: Section) -> str:
 
 
 def _quoted_text_of(section: Section) -> str:
+    if section.image:
+        return f"{MARGIN}![]({data_url(section.image)})"
     text = normalize_line_ends(section.text)
     if section.kind in VERBATIM_KINDS:
         return quoted_verbatim(text)
@@ -108,7 +112,9 @@ class _OpenSection:
         return text if is_note(self._kind, text) else ""
 
     def close(self) -> Iterator[Section]:
-        if self._kind or not self._body.is_empty:
+        if self._kind == "attached image" and (picture := _PICTURE.fullmatch(self._body.text.strip())):
+            yield Section(self._kind, picture["url"], self._note)
+        elif self._kind or not self._body.is_empty:
             yield Section(self._kind, original_of(self._body.text), self._note)
 
 

@@ -28,7 +28,7 @@ class _Heading(NamedTuple):
 
 
 def write(chats: Iterable[Chat]) -> Iterator[str]:
-    for kind, text, note in sections_of_all(chats):
+    for kind, text, note, _ in sections_of_all(chats):
         if kind == "title":
             yield f"Title: {text}\n\n"
             continue

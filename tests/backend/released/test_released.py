@@ -18,12 +18,12 @@ from backend.stops.lists.entries import keyword_from
 from backend.storage import backups, migrations
 from backend.storage.store import Store
 from backend.transcripts.reading import TranscriptReader
-from tests.support.chats import chat_with_every_part, chat_with_tools
+from tests.support.chats import chat_with_every_part, chat_with_pictures_and_pins, chat_with_tools
 from tests.support.errors import refused
 
 HERE = Path(__file__).parent
 RICH_STORES = ["schema-2/chats.db", "schema-2/backup.db", "schema-3/chats.db"]
-OLDER_STORES = ["store-1.db", "store-2.db", *RICH_STORES, "schema-4/chats.db"]
+OLDER_STORES = ["store-1.db", "store-2.db", *RICH_STORES, "schema-4/chats.db", "schema-5/chats.db"]
 
 
 @pytest.fixture
@@ -208,6 +208,13 @@ def test_the_store_and_export_with_tools_open_whole(copy_of):
     with closing(Store(copy_of("schema-5/chats.db"))) as store:
         assert store.load(chat.id) == chat
     assert list(TranscriptReader(HERE / "schema-5/export.json")) == [replace(chat, tool_servers=())]
+
+
+def test_the_store_and_export_with_pictures_and_pins_open_whole(copy_of):
+    chat = chat_with_pictures_and_pins()
+    with closing(Store(copy_of("schema-6/chats.db"))) as store:
+        assert store.load(chat.id) == chat
+    assert list(TranscriptReader(HERE / "schema-6/export.json")) == [chat]
 
 
 def test_the_export_with_a_reasoning_effort_opens_whole():

@@ -10,7 +10,7 @@ from backend import Chat
 from backend.chat.editing import fork
 from backend.chat.parts import Attachment, Image
 from backend.chat.trash import Trash
-from backend.storage import backups
+from backend.storage import backups, blobs
 from backend.storage.store import Store
 from tests.support.chats import PARTS, chats_with_any_parts
 
@@ -19,7 +19,7 @@ FILE = Attachment("long.txt", "walrus " * 100_000)
 
 def assert_has_just_the_blobs_of(store, chats):
     parts = [part for chat in chats for message in chat.tree for part in message.parts]
-    parts += [part for chat in chats for part in chat.draft_attachments]
+    parts += [part for chat in chats for part in (*chat.draft_attachments, *chat.draft_images)]
     images = {part.data for part in parts if isinstance(part, Image)}
     documents = {part.text.encode() for part in parts if isinstance(part, Attachment)}
     stored = [content for (content,) in store._database.execute("SELECT content FROM blobs")]
@@ -94,3 +94,20 @@ def test_sending_a_draft_does_not_write_its_file_again(tmp_path):
         store.save(chat, [sent])
         assert (tmp_path / "chats.db-wal").stat().st_size < len(FILE.text) / 4
         assert store.load(chat.id) == chat
+
+
+def test_a_chat_that_is_opened_and_saved_neither_hashes_nor_writes_its_files(monkeypatch):
+    chat = Chat(draft_attachments=(FILE,), draft_images=(Image("a.png", "image/png", b"pixels"),))
+    for text in ("One", "Two"):
+        chat.add("user", text, (FILE,), chat.draft_images)
+    with closing(Store(None)) as store:
+        store.save(chat)
+        contents_asked_for = []
+        monkeypatch.setattr(blobs, "_content_of", contents_asked_for.append)
+        opened = store.load(chat.id)
+        opened.add("user", "Three", opened.draft_attachments, opened.draft_images)
+        store.save(opened)
+        assert (contents_asked_for, store.load(chat.id)) == ([], opened)
+        assert len(store.blob_digests()) == 2
+    first, second, _ = (message.attachments[0].text for message in opened.messages)
+    assert first is second
