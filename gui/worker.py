@@ -138,6 +138,16 @@ class Worker:
         self._interruptions += 1
         return self._enqueue(stream)
 
+    def use_model(self, work: Callable[[Model], T]) -> asyncio.Future[T]:
+        """For other long work that the user has asked of the model, such as a summary."""
+
+        def run() -> T:
+            assert self.model is not None
+            return work(self.model)
+
+        self._interruptions += 1
+        return self._enqueue(run)
+
     def read_ahead(self, chat: Chat) -> asyncio.Future[None]:
         """Fills the cache with the chat and its draft. This gives way to any later command."""
 

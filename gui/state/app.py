@@ -2,10 +2,18 @@
 
 from PySide6.QtCore import QTimer
 
+from gui.state.attaching.embedding import Embedding
+from gui.state.attaching.fit import DocumentFit
+from gui.state.attaching.indexing import Indexing
+from gui.state.attaching.sight import SightOffer
+from gui.state.attaching.thumbnails import Thumbnails
 from gui.state.chats.chats import Chats
 from gui.state.chats.presets import Presets
 from gui.state.chats.search import Search
 from gui.state.closing import ClosingGuard
+from gui.state.context.chat_summary import ChatSummary
+from gui.state.context.leftovers import Leftovers
+from gui.state.context.pins import Pins
 from gui.state.files.exports import Exports
 from gui.state.files.file_work import FileWork
 from gui.state.files.imports import Imports
@@ -83,11 +91,24 @@ class AppState:
         self.starts = ReplyStarts(self.chats, self.model, self.preferences)
         self.shape = Shape(worker, self.chats, self.model, self.preferences)
 
+        self.draft = Draft(self.chats, self.model, self._files, self.notices)
+        self.pins = Pins(self.chats)
+        self.summary = ChatSummary(worker, self.chats, self.model, self.notices)
+        self.leftovers = Leftovers(worker, self.chats, self.draft, self.saver)
+
         writer = ReplyWriter(
             worker, self.chats, self.model, self.starts, self.tools, self.saver, self.notices
         )
         self.replies = Replies(
-            worker, self.chats, self.model, self.starts, writer, self.call_runner, self.notices
+            worker,
+            self.chats,
+            self.model,
+            self.draft,
+            self.starts,
+            writer,
+            self.call_runner,
+            self.summary,
+            self.notices,
         )
         self.replies.finished.connect(self._model_offer.withdraw)
         self.replies.finished.connect(self.draft_model.check_after_reply)
@@ -104,9 +125,17 @@ class AppState:
         self.reasoning = ReasoningSettings(self.chats, self.model, self.replies, self.preferences)
         self.summaries = Summaries(self.chats, self.model, self.reasoning, self.shape)
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
-        self.draft = Draft(self.chats, self._files, self.notices)
         self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
-        self.meter = ContextMeter(worker, self.chats, self.model, self.replies, self.draft, self.tools)
+
+        self.thumbnails = Thumbnails(worker)
+        self.sight = SightOffer(worker, self.chats, self.model, self.model_library, self.draft)
+        self.fit = DocumentFit(worker, self.chats, self.model, self.replies, self.draft, self.tools)
+        self.embedding = Embedding(worker, self.preferences, self.notices)
+        self.indexing = Indexing(worker, self.chats, self.fit, self.embedding, self._files)
+
+        self.meter = ContextMeter(
+            worker, self.chats, self.model, self.replies, self.draft, self.tools, self.fit
+        )
         self._read_ahead = ReadAhead(
             worker, self.chats, self.model, self.replies, self.tools, self.preferences
         )
@@ -127,6 +156,8 @@ class AppState:
         self.saver.flush()
         self.replies.stop_all()
         self.model.abandon()
+        self.indexing.abandon()
+        self.embedding.cancel_download()
         self._files.stop(_EXIT_WAIT_SECONDS)
         self.worker.stop(_EXIT_WAIT_SECONDS)
         self.replies.writer.close()
@@ -136,6 +167,6 @@ class AppState:
         self.running_servers.close(_EXIT_WAIT_SECONDS)
         self.model_library.finish_deleting()
         # The garbage collector may free these on the worker thread, where Qt cannot stop a timer.
-        for owner in (self.notices, self._read_ahead):
+        for owner in (self.notices, self._read_ahead, self.fit):
             for timer in owner.findChildren(QTimer):
                 timer.stop()

@@ -1,7 +1,7 @@
 """The middle of the window: the transcript, or a welcome, above the composer."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QWidget
@@ -16,6 +16,7 @@ from gui.views.widgets import STRETCH, Deferred, app_logo, centered, column, fra
 
 if TYPE_CHECKING:
     from gui.views.transcript.find_bar import FindBar
+    from gui.views.transcript.transcript import Transcript
 
 
 class ChatPage(QWidget):
@@ -42,6 +43,12 @@ class ChatPage(QWidget):
 
     def open_find_bar(self) -> None:
         self._find_bar.open()
+
+    def toggle_pin(self) -> None:
+        if self._state.chats.current.current_id is None:
+            self._state.notices.say_why_not("This chat has no message to pin.")
+        else:
+            cast("Transcript", self._transcript.content()).toggle_pin()
 
     @cached_property
     def _find_bar(self) -> "FindBar":

@@ -21,7 +21,7 @@ from backend.chat.parts import ToolCall
 from backend.tools.calls import whole_text
 from gui.state.app import AppState
 from gui.views.chat_page import ChatPage
-from gui.views.composer.message_box import local_files
+from gui.views.composer.message_box import has_picture, local_files, picture_in
 from gui.views.header import Header
 from gui.views.menus.commands import Commands
 from gui.views.menus.side_panels import SidePanels
@@ -75,14 +75,19 @@ class MainWindow(QMainWindow):
             # While the user was away, the command line may have added chats, or the day may have changed.
             self._state.chats.reload_list()
             QTimer.singleShot(_BACKUP_DELAY_MS, self, self._state.recovery.back_up_if_due)
+            QTimer.singleShot(_BACKUP_DELAY_MS, self, self._state.leftovers.tidy_once)
         super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(bool(local_files(event.mimeData())))
+        event.setAccepted(bool(local_files(event.mimeData())) or has_picture(event.mimeData()))
 
     def dropEvent(self, event: QDropEvent) -> None:
         """A transcript opens, and any other file is attached. A drop on the message box attaches both."""
-        self._state.imports.open_or(local_files(event.mimeData()), self._state.draft.attach)
+        data = event.mimeData()
+        if files := local_files(data):
+            self._state.imports.open_or(files, self._state.draft.attach)
+        elif has_picture(data):
+            self._state.draft.attach_pasted(picture_in(data))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._state.preferences.set(_GEOMETRY_PREFERENCE, self.saveGeometry().toBase64().toStdString())
@@ -133,6 +138,8 @@ class MainWindow(QMainWindow):
         commands.find.triggered.connect(page.open_find_bar)
         commands.start_reply.triggered.connect(page.composer.ask_for_start)
         commands.attach.triggered.connect(page.composer.ask_for_files)
+        commands.attach_folder.triggered.connect(page.composer.ask_for_folder)
+        commands.pin_message.triggered.connect(page.toggle_pin)
 
         _connect_in_panel(
             commands.add_keyword, commands.show_controls, lambda: self._panel().focus_stop_list()

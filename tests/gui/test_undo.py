@@ -124,8 +124,10 @@ def test_a_refused_continue_leaves_the_reply_as_it_was(scripted):
 
 
 def test_work_that_ends_after_its_chat_was_deleted_does_not_bring_it_back(scripted, tmp_path, monkeypatch):
-    gate, read = threading.Event(), attachments.read_attachment
-    monkeypatch.setattr(attachments, "read_attachment", lambda path: gate.wait(60) and read(path))
+    gate, read = threading.Event(), attachments.read_path
+    monkeypatch.setattr(
+        attachments, "read_path", lambda *given, **named: gate.wait(60) and read(*given, **named)
+    )
     (tmp_path / "notes.txt").write_text("walrus")
     app = scripted("ok")
     app.ask("a")

@@ -3,8 +3,8 @@
 import os
 from contextlib import closing
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction, QContextMenuEvent, QInputMethodEvent
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QAction, QContextMenuEvent, QDropEvent, QInputMethodEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -103,6 +103,12 @@ class Driver:
         else:
             self.menu(command)
         self.answer_file_dialog(path)
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        no_keys = (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier)
+        self.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *no_keys))
 
     def export(self, format_name, path, scope=None):
         self.menu("Export…")

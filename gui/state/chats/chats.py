@@ -30,6 +30,7 @@ class Chats(QObject):
     branch_changed = Signal()  # `current.messages` are not the ones that they were
     settings_changed = Signal()
     settings_replaced = Signal()  # by something other than the fields that show them
+    kept_changed = Signal()  # its pins, its note or its summary
     draft_edited = Signal()
     draft_replaced = Signal()  # by something other than the message box
     collect_edits = Signal()  # asks fields to hand in what is typed, before the settings are used
@@ -80,6 +81,12 @@ class Chats(QObject):
             self._saver.save(chat, changed, removed)
         if self._list.update(chat):
             self.list_changed.emit()
+
+    def record_kept(self, chat: Chat) -> None:
+        """Call after a change to a chat's pins, note or summary."""
+        self.record(chat)
+        if chat is self.current:
+            self.kept_changed.emit()
 
     # The list
 
@@ -164,6 +171,7 @@ class Chats(QObject):
         previous = self.current
         self.current = chat
         self._in_memory[chat.id] = chat
+        chat.keeps_cache = not self.is_temporary(chat.id)  # every snapshot for the worker inherits this
         self._notices.enter_chat(chat.id)
         has_left_a_listed_chat = previous is not chat and previous.id in self.summaries
         if has_left_a_listed_chat and self._is_blank(previous):

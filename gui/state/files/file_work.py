@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from backend import CaesuraError, CancelledError
 from gui.state.notices import Notice, Notices
@@ -22,7 +22,7 @@ FILE_TOPIC = "file"  # for the notice on how the latest work on a file went
 class Progress:
     """A notice with a bar and a Cancel button, for long work."""
 
-    def __init__(self, worker: Worker, notices: Notices, doing: str) -> None:
+    def __init__(self, worker: Worker, notices: Notices, doing: str, delay_ms: int) -> None:
         self.doing = doing  # such as "saving chats.json"
         self.cancelled = threading.Event()
         self._worker = worker
@@ -31,9 +31,13 @@ class Progress:
         self._topic = f"work {id(self)}"
         text = f"{doing[0].upper()}{doing[1:]}…"
         cancel = self.cancelled.set
-        notices.show(
-            Notice(self._topic, text, action_label="Cancel", action=cancel, stays=True, has_bar=True)
+        self._notice: Notice | None = Notice(
+            self._topic, text, action_label="Cancel", action=cancel, stays=True, has_bar=True
         )
+        if delay_ms:
+            QTimer.singleShot(delay_ms, notices, self._show)
+        else:
+            self._show()
 
     def report(self, share_done: float) -> None:
         """Safe on any thread."""
@@ -43,7 +47,12 @@ class Progress:
             self._worker.mailbox.post(self._notices.progressed.emit, self._topic, percent)
 
     def end(self) -> None:
+        self._notice = None
         self._notices.dismiss(self._topic)
+
+    def _show(self) -> None:
+        if self._notice:
+            self._notices.show(self._notice)
 
 
 @dataclass(eq=False)
@@ -69,10 +78,10 @@ class FileWork(QObject):
                 return job.progress.doing
         return ""
 
-    def progress(self, doing: str) -> Progress:
-        """Shows a bar, to hand to `run`."""
+    def progress(self, doing: str, delay_ms: int = 0) -> Progress:
+        """Shows a bar, to hand to `run`. With a delay, work that ends sooner shows none."""
         self._notices.dismiss(FILE_TOPIC)
-        return Progress(self._worker, self._notices, doing)
+        return Progress(self._worker, self._notices, doing, delay_ms)
 
     def run(
         self,

@@ -112,6 +112,8 @@ class Imports(QObject):
 def _is_transcript(path: Path) -> bool:
     from backend.importing import reader_for
 
+    if path.is_dir():
+        return False
     try:
         first_chat = next(iter(reader_for(path)), None)
     except CaesuraError:

@@ -10,7 +10,7 @@ from backend.catalog.fit import Machine, this_machine
 from backend.catalog.installed import models_on_disk
 from backend.catalog.listing import Listing
 from backend.catalog.names import canonical_name, is_on_server
-from backend.catalog.starters import Starter, recommended, starter_models
+from backend.catalog.starters import Starter, recommended, seeing_starters, starter_models
 from gui.state.models.devices import CPU
 from gui.state.models.labels import short_name
 
@@ -45,10 +45,11 @@ def name_to_download(typed: str) -> str:
 
 
 def starter_listings(machine: Machine) -> list[Listing]:
-    """The best starter model for this computer, and then the others from small to large."""
+    """The best starter model for this computer, and the others from small to large, then those that see."""
     best = recommended(machine)
     names_on_disk = usable_names_on_disk()
     starters = sorted(starter_models(), key=lambda starter: (starter != best, starter.parameters))
+    starters += seeing_starters()
     return [_listing_of(starter, starter == best, starter.name in names_on_disk) for starter in starters]
 
 

@@ -3,7 +3,7 @@
 from backend import CaesuraError
 from backend.catalog.listing import Listing
 from backend.catalog.names import canonical_name, name_on_hub
-from backend.catalog.starters import recommended, starter_models
+from backend.catalog.starters import recommended, seeing_starters, starter_models
 from gui.state.models.choice import Choice
 from gui.state.models.library import ModelLibrary
 from gui.state.models.lookups import name_to_download
@@ -21,7 +21,9 @@ class ModelPicker:
         self.first_name = current.name
         self._int8 = current.int8  # None leaves it to the backend, until the user touches the switch
         self.hub_id_to_download = ""  # what loading the typed name would download, if anything
-        self._sizes = {starter.name: starter.download_bytes for starter in starter_models()}
+        self._sizes = {
+            starter.name: starter.download_bytes for starter in starter_models() + seeing_starters()
+        }
         self._has_quantisations: dict[str, bool] = {}  # by name, for what the hub has listed
         self._partly_here: set[str] = set()  # repositories of which a GGUF file has been downloaded
 

@@ -13,4 +13,5 @@ SHOW_CHATS = Flag("show_chats", default=True)
 SHOW_CONTROLS = Flag("show_controls", default=True)
 HIGHLIGHT_REPEATS = Flag("highlight_repeats", default=False)
 INSPECTOR = Flag("inspector", default=False)
+SEARCH_BY_MEANING = Flag("search_by_meaning", default=True)  # with a model that is on disk
 ENTER_SENDS = Flag("enter_sends", default=True)

@@ -5,8 +5,10 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from backend import CaesuraError, Chat
-from backend.chat.parts import Attachment
+from backend.chat.parts import Attachment, Image
 from backend.loading.defaults import settings_in_effect
+from gui.state.attaching.fit import DocumentFit
+from gui.state.attaching.reading import Attached
 from gui.state.chats.chats import Chats
 from gui.state.latest_job import LatestJob
 from gui.state.models.model import ModelState
@@ -16,6 +18,7 @@ from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker
 
 _COUNTED_CHARACTERS = 200_000  # the rest of a longer text is taken to be like its start
+_SAMPLED_CHARACTERS = 20_000  # of each file in turn, where all together have more than that
 _CHARACTERS_PER_TOKEN = 4  # a guess, for when there is no model to count with
 
 
@@ -30,6 +33,7 @@ class ContextMeter(QObject):
         replies: Replies,
         draft: Draft,
         tools: ChatTools,
+        fit: DocumentFit,
     ) -> None:
         super().__init__()
         self._worker = worker
@@ -37,9 +41,10 @@ class ContextMeter(QObject):
         self._model = model
         self._replies = replies
         self._tools = tools
+        self._fit = fit
         self.history_tokens = 0
         self.text_tokens = 0
-        self.file_tokens: dict[Attachment, int] = {}
+        self.file_tokens: dict[Attached, int] = {}
         # Three jobs, so that a key press does not have the whole chat and its files counted again.
         self._history_job = LatestJob(worker, self._set_history_tokens)
         self._text_job = LatestJob(worker, self._set_text_tokens)
@@ -49,6 +54,8 @@ class ContextMeter(QObject):
             signal.connect(self._measure_history)
         for signal in (chats.opened, chats.draft_replaced, chats.draft_edited):
             signal.connect(self._measure_text)
+        chats.kept_changed.connect(self._measure_history)
+        fit.changed.connect(self.measured)
         tools.changed.connect(self._measure_history)
         draft.files_changed.connect(self._measure_files)
         model.changed.connect(self._measure_all)
@@ -62,7 +69,14 @@ class ContextMeter(QObject):
 
     @property
     def draft_tokens(self) -> int:
-        return self.text_tokens + sum(self.file_tokens.values())
+        """A document that goes in parts takes only the room for passages."""
+        verdict = self._fit.verdict
+        whole = [
+            tokens
+            for item, tokens in self.file_tokens.items()
+            if item in verdict.whole or isinstance(item, Image)
+        ]
+        return self.text_tokens + sum(whole) + verdict.passage_tokens
 
     def _measure_all(self) -> None:
         self._measure_history()
@@ -78,8 +92,27 @@ class ContextMeter(QObject):
         self._text_job.start(partial(self._count_text, self._chats.current.draft))
 
     def _measure_files(self) -> None:
-        files = self._chats.current.draft_attachments
-        self._files_job.start(lambda: {file: self._count_text(file.quoted) for file in files})
+        chat = self._chats.current
+        self._files_job.start(partial(self._count_files, chat.draft_attachments, chat.draft_images))
+
+    def _count_files(self, files: tuple[Attachment, ...], images: tuple[Image, ...]) -> dict[Attached, int]:
+        tokens: dict[Attached, int] = {image: self._count_picture(image) for image in images}
+        are_long = sum(len(file.text) for file in files) > _COUNTED_CHARACTERS
+        for file in files:
+            if are_long:
+                tokens[file] = self._count_text(
+                    file.text, min(_SAMPLED_CHARACTERS, _COUNTED_CHARACTERS // len(files))
+                )
+            else:
+                tokens[file] = self._count_text(file.quoted)
+        return tokens
+
+    def _count_picture(self, image: Image) -> int:
+        model = self._worker.model
+        try:
+            return model.count_picture_tokens(image) if model else 0
+        except CaesuraError:  # sending will say what is wrong
+            return 0
 
     def _count_history(self, chat: Chat) -> int:
         model = self._worker.model
@@ -88,9 +121,9 @@ class ContextMeter(QObject):
         except CaesuraError:  # sending will say what is wrong
             return 0
 
-    def _count_text(self, text: str) -> int:
+    def _count_text(self, text: str, most_characters: int = _COUNTED_CHARACTERS) -> int:
         model = self._worker.model
-        sample = text[:_COUNTED_CHARACTERS]
+        sample = text[:most_characters]
         sample_tokens = model.count_tokens(sample) if model else len(sample) / _CHARACTERS_PER_TOKEN
         return round(sample_tokens * len(text) / max(1, len(sample)))
 
@@ -102,6 +135,6 @@ class ContextMeter(QObject):
         self.text_tokens = tokens
         self.measured.emit()
 
-    def _set_file_tokens(self, tokens: dict[Attachment, int]) -> None:
+    def _set_file_tokens(self, tokens: dict[Attached, int]) -> None:
         self.file_tokens = tokens
         self.measured.emit()

@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from backend import Chat
 from backend.chat.parts import Attachment
 from backend.files import normalize_line_ends, well_formed
+from gui.state.attaching.bundles import bundles_of
+from gui.state.attaching.reading import MOST_FILES
 from gui.state.chats.chats import Chats
 from gui.state.notices import Notice, Notices
-from gui.state.replies.draft import MOST_FILES, Draft
+from gui.state.replies.draft import Draft, unused_name
 
 LONG_PASTE = 10_000  # characters
 _TOPIC = "pasted"
@@ -49,10 +50,10 @@ class LongPastes:
 
     def _attach(self, pasted: str) -> None:
         chat = self._chats.current
-        if len(chat.draft_attachments) >= MOST_FILES:
+        if len(bundles_of(chat.draft_attachments)) >= MOST_FILES:
             self._show_offer(f"A message takes {MOST_FILES} files; remove one first.", pasted, is_error=True)
             return
-        self._draft.add_file(Attachment(_unused_name(chat), pasted))
+        self._draft.add_file(Attachment(unused_name("Pasted text", chat.draft_attachments), pasted))
         if self._paste_in_draft:
             before, _, after = chat.draft.rpartition(pasted)
             self._chats.set_draft(before + after)
@@ -73,13 +74,3 @@ def _is_larger_than(text: str, most_bytes: int) -> bool:
 
 def _as_in_message_box(pasted: str) -> str:
     return normalize_line_ends(well_formed(pasted)).replace(_PARAGRAPH_SEPARATOR, "\n")
-
-
-def _unused_name(chat: Chat) -> str:
-    taken = {file.name for file in chat.draft_attachments}
-    name = "Pasted text"
-    number = 1
-    while name in taken:
-        number += 1
-        name = f"Pasted text {number}"
-    return name

@@ -35,6 +35,7 @@ class ReadAhead(QObject):
         for signal in (
             chats.draft_edited,
             chats.settings_changed,
+            chats.kept_changed,
             model.changed,
             replies.changed,
             tools.changed,

@@ -10,10 +10,12 @@ from PySide6.QtCore import QObject, Signal
 from backend import Chat, Message
 from backend.chat.chat import latest_first, snapshot
 from gui.state.chats.chats import UNTITLED, Chats
+from gui.state.context.chat_summary import ChatSummary
+from gui.state.models.labels import short_name
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
 from gui.state.replies.active_reply import ActiveReply
-from gui.state.replies.draft import has_draft
+from gui.state.replies.draft import Draft, has_draft
 from gui.state.replies.restore_point import RestorePoint
 from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.waiting_drafts import WaitingDrafts
@@ -23,7 +25,7 @@ from gui.worker import Worker
 
 
 class Replies(QObject):
-    """One reply or tool call goes on at a time, in its own chat, while the user may look at another."""
+    """One reply, summary or tool call goes on at a time, while the user may look at another chat."""
 
     changed = Signal()  # work has begun, is stopping or has ended, or a draft waits or no longer does
     needs_model = Signal()  # a draft is waiting, and no model is on its way
@@ -38,20 +40,26 @@ class Replies(QObject):
         worker: Worker,
         chats: Chats,
         model: ModelState,
+        draft: Draft,
         starts: ReplyStarts,
         writer: ReplyWriter,
         runner: CallRunner,
+        summary: ChatSummary,
         notices: Notices,
     ) -> None:
         super().__init__()
         self._worker = worker
         self._chats = chats
         self._model = model
+        self._draft = draft
         self._starts = starts
         self.writer = writer
         self._runner = runner
+        self._summary = summary
         self._notices = notices
         self._waiting = WaitingDrafts(model)
+        self._awaiting_files: set[str] = set()  # the ids of the chats whose drafts were sent during a reading
+        draft.read.connect(self._send_once_read)
         chats.deleting.connect(self._stop_in)
         model.changed.connect(self._send_waiting_drafts)
         writer.changed.connect(self.changed)
@@ -59,8 +67,9 @@ class Replies(QObject):
         writer.finished.connect(self.finished)
         writer.ended.connect(self.ended)
         writer.freed.connect(self._go_on_after)
-        runner.changed.connect(self.changed)
-        runner.changed.connect(self._send_waiting_drafts_soon)
+        for other_work in (runner, summary):
+            other_work.changed.connect(self.changed)
+            other_work.changed.connect(self._send_waiting_drafts_soon)
 
     @property
     def active(self) -> ActiveReply | None:
@@ -68,8 +77,8 @@ class Replies(QObject):
 
     @property
     def working_chat(self) -> Chat | None:
-        """The one in which a reply is being written, or a call is running."""
-        work = self.active or self._runner.running
+        """The one in which a reply or a summary is being written, or a call is running."""
+        work = self.active or self._runner.running or self._summary.running
         return work.chat if work else None
 
     @property
@@ -82,9 +91,14 @@ class Replies(QObject):
         return self._chats.current in self._waiting
 
     @property
+    def waiting_for_files(self) -> bool:
+        """Whether the open chat's draft goes as soon as its files are read."""
+        return self._chats.current.id in self._awaiting_files
+
+    @property
     def is_busy(self) -> bool:
         """Whether there is something for `stop` to stop."""
-        return self.working_chat is not None or self.waiting_for_model
+        return self.working_chat is not None or self.waiting_for_model or self.waiting_for_files
 
     def is_writing_in(self, chat: Chat) -> bool:
         return self.working_chat is chat
@@ -94,21 +108,32 @@ class Replies(QObject):
     def send(self) -> None:
         """Sends the open chat's draft. Without a model, it goes once there is one."""
         self._chats.collect_edits.emit()
-        chat = self._chats.current
-        if not has_draft(chat):
+        self._send(self._chats.current)
+
+    def _send(self, chat: Chat) -> None:
+        info = self._model.info
+        is_reading = self._draft.is_reading_for(chat)
+        if not (has_draft(chat) or is_reading):
             return
         if self.working_chat:
             self.say_why_not()
-        elif self._model.info:
+        elif is_reading:
+            self._awaiting_files.add(chat.id)
+            self.changed.emit()
+        elif info and (info.sees or not chat.draft_images):
             self._send_draft(chat)
+        elif info and self._model.phase is Phase.IDLE:
+            text = f"Nothing was sent, as {short_name(info.name)} cannot see; switch, or remove the pictures."
+            self._notices.show(Notice(refusal_topic(chat), text, chat_id=chat.id))
         else:
             self._wait_for_model(chat)
 
     def _send_draft(self, chat: Chat) -> None:
         before = RestorePoint.of(chat)
-        chat.add("user", chat.draft, chat.draft_attachments)
+        chat.add("user", chat.draft, chat.draft_attachments, chat.draft_images)
         chat.draft = ""
         chat.draft_attachments = ()
+        chat.draft_images = ()
         self._chats.announce_new_draft(chat)
         self._answer_last_message(chat, before)
 
@@ -176,6 +201,11 @@ class Replies(QObject):
         active.had_calls = bool(message.calls)
         self.writer.start(active, workers_copy, lambda model: model.resume(workers_copy))
 
+    def summarise(self, afresh: bool = False) -> None:
+        """Has the model sum up the messages that have left the open chat's context."""
+        if self._prepare():
+            self._summary.start(afresh)
+
     def _prepare(self) -> bool:
         """Gives whether a reply can start. If not, the user is told why."""
         if self.can_start:
@@ -186,7 +216,7 @@ class Replies(QObject):
 
     def say_why_not(self) -> None:
         chat = self.working_chat
-        doing = "The model is still writing" if self.active else "A tool is still running"
+        doing = "A tool is still running" if self._runner.running else "The model is still writing"
         if chat is None:
             reason = "No model is loaded yet; try again once one is."
         elif chat is self._chats.current:
@@ -198,26 +228,34 @@ class Replies(QObject):
     # Stopping
 
     def stop(self) -> None:
-        if self.waiting_for_model:
+        if self.waiting_for_model or self.waiting_for_files:
             self._stop_waiting(self._chats.current)
         else:
             self._stop_work()
 
     def stop_all(self) -> None:
         self._waiting.clear()
+        self._awaiting_files.clear()
         self._stop_work()
 
     def _stop_work(self) -> None:
         self.writer.cancel()
         self._runner.stop()
+        self._summary.stop()
 
     def _stop_in(self, chat: Chat) -> None:
         if self.is_writing_in(chat):
             self._stop_work()
-        if chat in self._waiting:
-            self._stop_waiting(chat)
+        self._stop_waiting(chat)
 
-    # Drafts that were sent before there was a model
+    # Drafts that were sent before their files were read, or before there was a model
+
+    def _send_once_read(self, chat: Chat, has_all: bool) -> None:
+        """If a file was refused, the message stays, since it may make no sense without it."""
+        if chat.id in self._awaiting_files:
+            self._stop_waiting(chat)
+            if has_all:
+                self._send(chat)
 
     def _wait_for_model(self, chat: Chat) -> None:
         self._waiting.add(chat)
@@ -226,7 +264,8 @@ class Replies(QObject):
             self.needs_model.emit()
 
     def _stop_waiting(self, chat: Chat) -> None:
-        self._waiting.remove(chat)
+        self._waiting.discard(chat)
+        self._awaiting_files.discard(chat.id)
         self.changed.emit()
 
     def _send_waiting_drafts_soon(self) -> None:
@@ -245,9 +284,9 @@ class Replies(QObject):
         if not self._waiting.awaited_model_is_loaded:
             text = "Your message has not been sent, as this is not the model that it was waiting for."
             self._notices.show(Notice(refusal_topic(chat), text, stays=True, chat_id=chat.id))
-        elif has_draft(chat):
+        else:
             self._chats.collect_edits.emit()
-            self._send_draft(chat)
+            self._send(chat)
 
 
 def _snapshot_with_start(chat: Chat, start: str) -> Chat:

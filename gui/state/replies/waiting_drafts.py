@@ -36,8 +36,8 @@ class WaitingDrafts:
         is_on_its_way = self._model.phase is not Phase.IDLE
         self._awaited = self._model.wanted if is_on_its_way else None
 
-    def remove(self, chat: Chat) -> None:
-        del self._chats[chat.id]
+    def discard(self, chat: Chat) -> None:
+        self._chats.pop(chat.id, None)
 
     def clear(self) -> None:
         self._chats.clear()

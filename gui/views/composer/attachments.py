@@ -1,101 +1,85 @@
-"""Attached files, in a message and above the box where it is typed."""
+"""The pictures and documents of the unsent message, above the box where it is typed."""
 
-import math
-from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QGridLayout
 
-from backend.chat.parts import Attachment
+from backend.chat.parts import Attachment, Image
 from gui.state.app import AppState
-from gui.views.dialogs.common import show_text_dialog
-from gui.views.widgets import (
-    STRETCH,
-    Button,
-    ElidedLabel,
-    IconButton,
-    discard,
-    elided,
-    frame,
-    literal,
-    row,
-    styled,
-)
+from gui.state.attaching.bundles import Bundle, bundles_of
+from gui.views.attached.chips import AttachmentChip
+from gui.views.attached.thumbnails import SMALL, thumbnail_rows
+from gui.views.widgets import column, discard, frame, has_focus_within
+from gui.views.widgets.scrolling import FittedArea
 
 _COLUMNS = 2
-_ROWS_IN_SIGHT = 2
+_GREATEST_HEIGHT = 100  # a row of pictures and one of documents; more are scrolled to
 
 
-class AttachmentChip(QFrame):
-    """A file's name, which shows its text when clicked. In a draft, it has a cost and can be removed."""
-
-    def __init__(self, file: Attachment, cost: str = "", remove: Callable[[], None] | None = None) -> None:
-        super().__init__()
-        styled(self, "inset")
-        if remove:
-            name = self._make_name_button(file, width=110)
-            remove_button = IconButton("close", f"Remove {file.name}", remove, size=22)
-            cost_label = ElidedLabel("hint", cost)
-            self.setLayout(row(name, STRETCH, cost_label, remove_button, spacing=4, margins=(8, 0, 4, 0)))
-        else:
-            name = self._make_name_button(file, width=320)
-            self.setLayout(row(name, spacing=4, margins=(8, 0, 8, 0)))
-
-    def _make_name_button(self, file: Attachment, width: int) -> Button:
-        caption = literal(elided(self, file.name, width))
-        show = partial(show_text_dialog, self, file.name, "The text that the model gets.", file.text)
-        button = Button(caption, show, "section", icon="file-document-outline")
-        button.setAccessibleName(file.name)
-        return button
-
-
-class DraftAttachments(QScrollArea):
-    """The files of the unsent message, in a grid that scrolls if there are many."""
+class DraftAttachments(FittedArea):
+    focus_given_up = Signal()
 
     def __init__(self, state: AppState) -> None:
-        super().__init__(widgetResizable=True)
+        holder = column()
+        super().__init__(frame(holder))
         self._state = state
-        self._chips: list[QWidget] = []
-        self._shown_costs: dict[Attachment, str] | None = None
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._holder = holder
+        self._items: QFrame | None = None
+        self._shown: tuple[tuple[Attachment, ...], tuple[Image, ...]] | None = None
+        self._chips: list[tuple[Bundle, AttachmentChip]] = []
+        self.limit_to(_GREATEST_HEIGHT)
+        state.draft.files_changed.connect(self.refresh)
+        state.meter.measured.connect(self._show_costs)
 
-        self._grid = QGridLayout()
-        self._grid.setContentsMargins(0, 0, 0, 0)
+    def refresh(self) -> None:
+        chat = self._state.chats.current
+        wanted = (chat.draft_attachments, chat.draft_images)
+        if wanted == self._shown:
+            return
+        self._shown = wanted
+        if has_focus_within(self):
+            self.focus_given_up.emit()
+        discard(self._items)
+
+        lines = column(spacing=4)
+        if chat.draft_images:
+            lines.addLayout(
+                thumbnail_rows(self._state, chat.draft_images, SMALL, remove=self._state.draft.detach)
+            )
+        self._chips = [(bundle, self._make_chip(bundle)) for bundle in bundles_of(chat.draft_attachments)]
+        if self._chips:
+            lines.addLayout(self._make_grid())
+        self._items = frame(lines)
+        self._holder.addWidget(self._items)
+        self._show_costs()
+        self.setVisible(any(wanted))
+
+    def _make_chip(self, bundle: Bundle) -> AttachmentChip:
+        return AttachmentChip(bundle, remove=partial(self._state.draft.detach, *bundle.files))
+
+    def _make_grid(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setSpacing(4)
         for grid_column in range(_COLUMNS):
-            self._grid.setColumnStretch(grid_column, 1)
-        self.setWidget(frame(self._grid))
+            grid.setColumnStretch(grid_column, 1)
+        for index, (_, chip) in enumerate(self._chips):
+            grid.addWidget(chip, *divmod(index, _COLUMNS))
+        return grid
 
-        state.draft.files_changed.connect(self._refresh)
-        state.meter.measured.connect(self._refresh)
-        self.hide()
+    def _show_costs(self) -> None:
+        in_parts = set(self._state.fit.verdict.in_parts)
+        for bundle, chip in self._chips:
+            chip.cost.setText(self._describe_cost(bundle, in_parts))
 
-    def _refresh(self) -> None:
-        costs = {file: self._describe_cost(file) for file in self._state.chats.current.draft_attachments}
-        if costs != self._shown_costs:
-            self._shown_costs = costs
-            self._replace_chips(costs)
-            self.setFixedHeight(self._wanted_height())
-            self.setVisible(bool(costs))
-
-    def _describe_cost(self, file: Attachment) -> str:
-        tokens = self._state.meter.file_tokens.get(file)
-        if tokens is None:
+    def _describe_cost(self, bundle: Bundle, in_parts: set[Attachment]) -> str:
+        state = self._state
+        counts = state.meter.file_tokens
+        if not all(file in counts for file in bundle.files):
             return "…"
-        return f"{tokens:,} tokens" if self._state.model.info else f"about {tokens:,} tokens"
-
-    def _replace_chips(self, costs: dict[Attachment, str]) -> None:
-        for chip in self._chips:
-            discard(chip)
-        detach = self._state.draft.detach
-        self._chips = [AttachmentChip(file, cost, partial(detach, file)) for file, cost in costs.items()]
-        for index, chip in enumerate(self._chips):
-            grid_row, grid_column = divmod(index, _COLUMNS)
-            self._grid.addWidget(chip, grid_row, grid_column)
-
-    def _wanted_height(self) -> int:
-        if not self._chips:
-            return 0
-        rows = min(_ROWS_IN_SIGHT, math.ceil(len(self._chips) / _COLUMNS))
-        return rows * (self._chips[0].sizeHint().height() + self._grid.verticalSpacing())
+        tokens = f"{sum(counts[file] for file in bundle.files):,} tokens"
+        if not in_parts.isdisjoint(bundle.files):
+            return f"In parts · {tokens}"
+        if state.fit.verdict.whole.issuperset(bundle.files):
+            return f"Whole · {tokens}"
+        return f"about {tokens}"

@@ -1,10 +1,11 @@
 """Where the user types a message, with the buttons that send it and stop the reply."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtWidgets import QFrame, QLayout
 
 from gui.state.app import AppState
 from gui.state.preferences.flags import ENTER_SENDS
-from gui.views.composer.attachments import DraftAttachments
 from gui.views.composer.context_gauge import ContextGauge
 from gui.views.composer.message_box import MessageBox
 from gui.views.composer.reply_start import ReplyStartRow
@@ -14,14 +15,20 @@ from gui.views.widgets import (
     Button,
     ElidedLabel,
     IconButton,
+    add_action,
     column,
     label,
+    one_time_menu,
     row,
     show_in_editor,
+    show_menu,
     show_text,
     styled,
     typed_text,
 )
+
+if TYPE_CHECKING:
+    from gui.views.composer.attached_area import AttachedArea
 
 _NOT_MADE_FOR_TOOLS = "This model was not made for tools. It is told of them, but may use them badly."
 
@@ -33,9 +40,10 @@ class Composer(QFrame):
         self._state = state
         self.box = MessageBox("Message", state.preferences, can_attach=True)
         self._start_row: ReplyStartRow | None = None  # few messages have one, so it is made when needed
+        self._attached: AttachedArea | None = None  # likewise
         self._tools_note = label(kind="warning", wrap=True)
         self._tools_note.setContentsMargins(4, 0, 4, 0)
-        parts = (DraftAttachments(state), self.box, self._tools_note, self._make_footer())
+        parts = (self.box, self._tools_note, self._make_footer())
         self._column = column(*parts, spacing=4, margins=8)
         self.setLayout(self._column)
         self.setFocusProxy(self.box)
@@ -44,11 +52,19 @@ class Composer(QFrame):
         self._show_draft()
         self._show_model()
         self._show_tools_note()
+        self._show_attached()
+        self._show_kept()
 
     def ask_for_files(self) -> None:
         from gui.views.dialogs.files import choose_files_to_open  # not needed at launch
 
         choose_files_to_open(self._state.preferences, self, "Attach files", self._state.draft.attach)
+
+    def ask_for_folder(self) -> None:
+        from gui.views.dialogs.files import choose_folder
+
+        attach = self._state.draft.attach
+        choose_folder(self._state.preferences, self, "Attach a folder", lambda folder: attach([folder]))
 
     def ask_for_start(self) -> None:
         self._start_row_now().open()
@@ -62,7 +78,10 @@ class Composer(QFrame):
         return self._start_row
 
     def _make_footer(self) -> QLayout:
-        attach = IconButton("paperclip", "Attach files", self.ask_for_files, size=32)
+        self._attach = IconButton("paperclip", "Attach", self._open_attach_menu, size=32)
+        self._kept = IconButton(
+            "pin-outline", "Note and summary", self._state.summary.dialog_asked.emit, size=32
+        )
         start = IconButton("ray-start-arrow", "Start the reply with…", self.ask_for_start, size=32)
         self._hint = ElidedLabel("hint")
         self._gauge = ContextGauge()
@@ -71,14 +90,21 @@ class Composer(QFrame):
         self._stop.setToolTip("Esc")
         for button in (self._send, self._stop):
             button.setMinimumWidth(72)
-        extras = row(attach, start, ToolsButton(self._state), spacing=0)
+        extras = row(self._attach, start, self._kept, ToolsButton(self._state), spacing=0)
         return row(extras, self._hint, STRETCH, self._gauge, self._send, self._stop)
+
+    def _open_attach_menu(self) -> None:
+        menu = one_time_menu(self.window())
+        add_action(menu, "Pictures or documents…", self.ask_for_files)
+        add_action(menu, "A folder…", self.ask_for_folder)
+        show_menu(menu, self._attach, above=True)
 
     def _connect_box(self) -> None:
         state = self._state
         self.box.submitted.connect(state.replies.send)
         self.box.long_text_given.connect(state.long_pastes.offer)
         self.box.files_given.connect(state.draft.attach)
+        self.box.picture_given.connect(state.draft.attach_pasted)
         self.box.textChanged.connect(self._on_typed)
 
     def _watch_state(self) -> None:
@@ -93,6 +119,10 @@ class Composer(QFrame):
         state.model.changed.connect(self._show_model)
         for signal in (state.chats.opened, state.model.changed, state.tools.changed):
             signal.connect(self._show_tools_note)
+        for signal in (state.draft.files_changed, state.sight.changed, state.fit.changed):
+            signal.connect(self._show_attached)
+        for signal in (state.chats.opened, state.chats.kept_changed):
+            signal.connect(self._show_kept)
 
     def _on_typed(self) -> None:
         self._state.chats.set_draft(typed_text(self.box))
@@ -103,6 +133,28 @@ class Composer(QFrame):
         if self._state.starts.typed:
             self._start_row_now()
         self._refresh_footer()
+
+    def _show_attached(self) -> None:
+        state = self._state
+        chat = state.chats.current
+        has_files = chat.draft_attachments or chat.draft_images
+        is_needed = bool(has_files or state.sight.problem or state.fit.verdict.in_parts)
+        if is_needed and self._attached is None:
+            from gui.views.composer.attached_area import AttachedArea
+
+            self._attached = AttachedArea(state)
+            self._attached.focus_given_up.connect(self.setFocus)
+            self._column.insertWidget(0, self._attached)
+        if self._attached:
+            self._attached.refresh()
+            self._attached.setVisible(is_needed)
+
+    def _show_kept(self) -> None:
+        chat = self._state.chats.current
+        is_set = bool(chat.note.strip() or chat.summary)
+        self._kept.set_icon("pin" if is_set else "pin-outline")
+        styled(self._kept, "in-use" if is_set else "")
+        self._kept.setAccessibleDescription("This chat has a note or a summary." if is_set else "")
 
     def _refresh_footer(self) -> None:
         is_busy = self._state.replies.is_busy
@@ -117,6 +169,10 @@ class Composer(QFrame):
         active = state.replies.active
         if state.replies.waiting_for_model:
             return "This goes as soon as a model is ready"
+        if state.replies.waiting_for_files:
+            return "This goes as soon as its files are read"
+        if state.summary.running:
+            return "Esc stops the summary"
         if active and active.is_stopping:
             return "Stopping…"
         if active and active.chat is not chat:

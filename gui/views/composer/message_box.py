@@ -1,9 +1,10 @@
 """The box in which a message is typed or edited. It turns keys and pastes into signals."""
 
+import re
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
-from PySide6.QtGui import QInputMethodEvent, QKeyEvent
+from PySide6.QtGui import QImage, QInputMethodEvent, QKeyEvent
 
 from gui.state.preferences.flags import ENTER_SENDS
 from gui.state.preferences.preferences import Preferences
@@ -13,11 +14,27 @@ from gui.views.widgets import fit_to_lines, is_enter, is_escape, styled
 from gui.views.widgets.bounded_box import BoundedTextBox
 
 _PAGE_DIRECTIONS: dict[int, int] = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
+_PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+_LONE_ADDRESS = re.compile(r"\s*((https?|data|blob):\S*\s*)?")
 
 
 def local_files(data: QMimeData) -> list[Path]:
     """The files among what was pasted or dropped."""
     return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+def has_picture(data: QMimeData) -> bool:
+    """Cells and paragraphs are copied with a picture of them, and a web page's picture with its address."""
+    is_picture = data.hasImage() or any(map(data.hasFormat, _PICTURE_TYPES))
+    return is_picture and _LONE_ADDRESS.fullmatch(data.text()) is not None
+
+
+def picture_in(data: QMimeData) -> bytes | QImage:
+    """As a file's bytes where they are on offer, since those can be decoded away from the window's thread."""
+    for media_type in filter(data.hasFormat, _PICTURE_TYPES):
+        if encoded := data.data(media_type):
+            return bytes(encoded.data())
+    return QImage(data.imageData() or QImage())
 
 
 class MessageBox(BoundedTextBox):
@@ -26,6 +43,7 @@ class MessageBox(BoundedTextBox):
     up_from_empty = Signal()
     paged = Signal(int)  # -1 for Page Up and 1 for Page Down, while the box has nothing to scroll itself
     files_given = Signal(list)
+    picture_given = Signal(object)  # as `picture_in` gives it
     long_text_given = Signal(object, bool)  # the text, and whether there was room to paste it
 
     _takes_escape = False  # Qt calls `event` already while the base class is being set up
@@ -74,11 +92,17 @@ class MessageBox(BoundedTextBox):
         else:
             super().keyPressEvent(event)
 
+    def canInsertFromMimeData(self, data: QMimeData) -> bool:
+        can_attach = self._can_attach and (bool(local_files(data)) or has_picture(data))
+        return can_attach or super().canInsertFromMimeData(data)
+
     def insertFromMimeData(self, data: QMimeData) -> None:
         text = data.text()
         files = local_files(data)
         if self._can_attach and files:
             self.files_given.emit(files)
+        elif self._can_attach and has_picture(data):
+            self.picture_given.emit(picture_in(data))
         elif self._can_attach and len(text) >= LONG_PASTE:
             has_room = self.has_room_for(text)
             if has_room:

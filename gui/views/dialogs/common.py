@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QWidget
 
-from gui.views.widgets import STRETCH, Button, CopyButton, Item, column, label, row
+from gui.views.widgets import STRETCH, Button, CopyButton, ElidedLabel, Item, column, label, row
 from gui.views.widgets.text_box import TextBox
 
 _LONGEST_NAME = 60
@@ -39,6 +39,11 @@ class Dialog(QDialog):
     def done_row(self, *on_the_left: Item) -> QLayout:
         """The last row of a dialog that only needs closing."""
         return row(*on_the_left, STRETCH, self.default_button("Done", self.accept))
+
+
+def setting_row(name: str, detail: str | ElidedLabel, control: Item) -> QLayout:
+    hint = ElidedLabel("hint", detail) if isinstance(detail, str) else detail
+    return row(column(label(name), hint, spacing=2), STRETCH, control, spacing=16)
 
 
 def ask_for_name(parent: QWidget, title: str, then: Callable[[str], None]) -> None:

@@ -6,21 +6,22 @@ from backend.files import data_folder
 from gui.state.app import AppState
 from gui.state.preferences.flags import ENTER_SENDS, INSPECTOR, READ_AHEAD
 from gui.theme import MODES, theme
-from gui.views.dialogs.common import Dialog, open_in_desktop
+from gui.views.dialogs.common import Dialog, open_in_desktop, setting_row
+from gui.views.dialogs.disk_settings import CacheSettings, MeaningSettings
 from gui.views.widgets import (
-    STRETCH,
     Button,
-    ElidedLabel,
     IconButton,
-    Item,
     Segments,
     column,
+    frame,
     label,
     preference_switch,
     row,
     rule,
 )
+from gui.views.widgets.scrolling import FittedArea
 
+_AROUND_ROWS = 120  # the height of the margins and the last row, with some to spare
 _SWITCHES = (
     (ENTER_SENDS, "Enter sends", "Otherwise Enter breaks the line, and Ctrl+Enter sends."),
     (READ_AHEAD, "Read ahead while I type", "Replies start sooner, for a little more power."),
@@ -30,35 +31,41 @@ _SWITCHES = (
 
 class SettingsDialog(Dialog):
     def __init__(self, state: AppState, parent: QWidget) -> None:
-        super().__init__(parent, "Settings", width=540)
+        super().__init__(parent, "Settings", width=580)
         self._state = state
         self._zoom = label()
-        self.fill(
+        rows = column(
             self._make_theme_row(),
             self._make_text_size_row(),
             rule(),
             *self._make_switch_rows(),
             rule(),
+            MeaningSettings(state),
+            CacheSettings(state),
             _make_data_folder_row(),
-            self.done_row(),
+            spacing=16,
+            margins=(0, 0, 8, 0),
         )
+        area = FittedArea(frame(rows))
+        area.limit_to(parent.window().height() - _AROUND_ROWS)
+        self.fill(area, self.done_row())
         theme().changed.connect(self._show_zoom)
         self._show_zoom()
 
     def _make_theme_row(self) -> QLayout:
         modes = Segments(MODES, self._state.appearance.set_mode)
         modes.select(theme().mode)
-        return _setting_row("Theme", "System follows your desktop.", modes)
+        return setting_row("Theme", "System follows your desktop.", modes)
 
     def _make_text_size_row(self) -> QLayout:
         appearance = self._state.appearance
         smaller = IconButton("minus", "Smaller text", lambda: appearance.zoom_by(-1))
         larger = IconButton("plus", "Larger text", lambda: appearance.zoom_by(1))
-        return _setting_row("Text size", "For messages.", row(smaller, self._zoom, larger, spacing=4))
+        return setting_row("Text size", "For messages.", row(smaller, self._zoom, larger, spacing=4))
 
     def _make_switch_rows(self) -> list[QLayout]:
         return [
-            _setting_row(name, detail, preference_switch(self._state.preferences, flag, name))
+            setting_row(name, detail, preference_switch(self._state.preferences, flag, name))
             for flag, name, detail in _SWITCHES
         ]
 
@@ -68,9 +75,4 @@ class SettingsDialog(Dialog):
 
 def _make_data_folder_row() -> QLayout:
     open_folder = Button("Open folder", lambda: open_in_desktop(data_folder()))
-    return _setting_row("Chats and backups", str(data_folder()), open_folder)
-
-
-def _setting_row(name: str, detail: str, control: Item) -> QLayout:
-    caption = column(label(name), ElidedLabel("hint", detail), spacing=2)
-    return row(caption, STRETCH, control, spacing=16)
+    return setting_row("Chats and backups", str(data_folder()), open_folder)

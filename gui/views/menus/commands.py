@@ -62,6 +62,9 @@ class Commands:
         menu.addSeparator()
         self.find = add_action(menu, "&Find in this chat", keys=_Keys.Find)
         self.search = add_action(menu, "&Search all chats", keys="Ctrl+Shift+F")
+        menu.addSeparator()
+        self.pin_message = add_action(menu, "Pin or unpin the &message", keys="Ctrl+P")
+        add_action(menu, "&Note and summary…", self.dialogs.note_and_summary, "Ctrl+Shift+M")
 
     def _fill_chat(self, menu: QMenu) -> None:
         self.choose_model = add_action(menu, "Choose a &model…", self.dialogs.models, "Ctrl+L")
@@ -74,6 +77,7 @@ class Commands:
         self.write = add_action(menu, "&Write a message", keys="Ctrl+I")
         self.start_reply = add_action(menu, "Start the next repl&y with…", keys="Ctrl+Shift+R")
         self.attach = add_action(menu, "&Attach files…", keys="Ctrl+U")
+        self.attach_folder = add_action(menu, "Attach a fold&er…", keys="Ctrl+Shift+O")
         menu.addSeparator()
         self._add_stop(menu)
         add_action(menu, "Answer n&ow", self._state.replies.writer.answer_now, "Ctrl+Shift+A")

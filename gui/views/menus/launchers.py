@@ -12,6 +12,8 @@ class Launchers:
         self._window = window
         state.saver.rescue_asked.connect(self._rescue)
         state.imports.details_asked.connect(self._show_import_details)
+        state.draft.details_asked.connect(self._show_notes_on_files)
+        state.summary.dialog_asked.connect(self.note_and_summary)
         state.serving.setup_asked.connect(self.serving)
         state.tool_servers.manager_asked.connect(self.tool_servers)
 
@@ -29,6 +31,11 @@ class Launchers:
         from gui.views.dialogs.tool_servers import ToolServersDialog
 
         ToolServersDialog(self._state, self._window).open()
+
+    def note_and_summary(self) -> None:
+        from gui.views.dialogs.kept import KeptDialog
+
+        KeptDialog(self._state, self._window).open()
 
     def settings(self) -> None:
         from gui.views.dialogs.settings import SettingsDialog
@@ -66,6 +73,9 @@ class Launchers:
 
         chat_ids = unsaved_ids or [self._state.chats.current.id]
         ask_to_save(self._state, self._window, chat_ids, "json")
+
+    def _show_notes_on_files(self, notes: str) -> None:
+        show_text_dialog(self._window, "Attached files", "What the model does not get.", notes)
 
     def _show_import_details(self, notes: str) -> None:
         show_text_dialog(self._window, "Import", "What could not be brought along.", notes)

@@ -113,7 +113,15 @@ def _colored(verdict: str) -> _Text:
 def _describe_facts(listing: Listing) -> str:
     size = describe_size(listing.disk_bytes) if listing.disk_bytes else ""
     context = f"context {listing.context:,}" if listing.context else ""
-    facts = (listing.source, _describe_quantisations(listing.quantisations), size, context, listing.licence)
+    sight = "sees pictures" if listing.sees else ""
+    facts = (
+        listing.source,
+        sight,
+        _describe_quantisations(listing.quantisations),
+        size,
+        context,
+        listing.licence,
+    )
     return " · ".join(filter(None, facts))
 
 

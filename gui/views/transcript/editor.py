@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QLayout
 from backend import Message
 from backend.tools.calls import whole_text
 from gui.state.app import AppState
+from gui.views.attached.thumbnails import SMALL, thumbnail_rows
 from gui.views.composer.message_box import MessageBox
 from gui.views.widgets import STRETCH, Button, column, label, row, show_in_editor, styled, typed_text
 
@@ -26,7 +27,10 @@ class MessageEditor(QFrame):
         self._save = Button("Save", partial(self._finish, answer_again=False))
         self._send = Button("Send", partial(self._finish, answer_again=True))
         default_button = styled(self._send if is_question else self._save, "primary")
-        self.setLayout(column(self._box, self._make_footer(), spacing=4, margins=8))
+        lines = column(self._box, self._make_footer(), spacing=4, margins=8)
+        if message.images:
+            lines.insertLayout(0, thumbnail_rows(state, message.images, SMALL))
+        self.setLayout(lines)
         self._send.setVisible(is_question)
         self.setFocusProxy(self._box)
 
@@ -39,7 +43,7 @@ class MessageEditor(QFrame):
         edits = self._state.edits
         text = typed_text(self._box)
         edits.in_progress[self._message.id] = text
-        has_content = bool(text.strip() or self._message.attachments)
+        has_content = bool(text.strip() or self._message.attachments or self._message.images)
         can_save = has_content and edits.are_possible
         self._save.setEnabled(can_save)
         self._send.setEnabled(can_save and self._state.replies.can_start)

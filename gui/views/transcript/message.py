@@ -11,7 +11,10 @@ from PySide6.QtWidgets import QMenu, QWidget
 from backend import Message
 from backend.tools.calls import from_first_tool_part, whole_text
 from gui.state.app import AppState
+from gui.state.context.standing import Standing
+from gui.views.transcript.context_marks import ContextDivider, standing_mark
 from gui.views.transcript.editor import MessageEditor
+from gui.views.transcript.message_files import MessageFiles
 from gui.views.transcript.search_marks import search_marks
 from gui.views.transcript.versions import VersionStepper
 from gui.views.widgets import (
@@ -21,10 +24,9 @@ from gui.views.widgets import (
     column,
     discard,
     frame,
-    label,
+    has_focus_within,
     one_time_menu,
     row,
-    rule,
     show_menu,
 )
 from gui.views.widgets.marks import Positions, Span, mark_spans
@@ -61,7 +63,9 @@ class MessageView(QWidget):
 
         # Few messages have these, so they are made when they are needed.
         self._stepper: VersionStepper | None = None
-        self._divider: QWidget | None = None
+        self._divider: ContextDivider | None = None
+        self._standing = Standing.IN_CONTEXT
+        self._standing_mark: QWidget | None = None
         self._editor: MessageEditor | None = None
         self._later_parts: LaterParts | None = None
 
@@ -70,6 +74,8 @@ class MessageView(QWidget):
         self._more = IconButton("dots-horizontal", "More", self._open_menu)
         self._tools = row(copy, self._edit, self._more, spacing=0)
         self._body = column()
+        if message.images or message.attachments:
+            self._body.addWidget(MessageFiles(state, message))
         self._content = frame(self._body)
         self._column = column(self._content, spacing=16)
         self.setLayout(self._column)
@@ -108,14 +114,27 @@ class MessageView(QWidget):
         if self._stepper:
             self._stepper.focus_arrow(step)
 
-    def mark_context_start(self, is_start: bool) -> None:
-        """Draws a line above the message, if it is the first that the model still sees."""
-        if not is_start:
+    def mark_context_start(self, words: str) -> None:
+        """Draws a line with these words above the message, if it is the first that the model still sees."""
+        if not words:
             discard(self._divider)
             self._divider = None
-        elif not self._divider:
-            self._divider = _make_context_divider()
+            return
+        if not self._divider:
+            self._divider = ContextDivider(self._state)
             self._column.insertWidget(0, self._divider)
+        self._divider.words.setText(words)
+
+    def show_standing(self, standing: Standing) -> None:
+        if standing is self._standing:
+            return
+        self._standing = standing
+        if self._standing_mark and has_focus_within(self._standing_mark):
+            self._more.setFocus()
+        discard(self._standing_mark)
+        self._standing_mark = standing_mark(self._state, self.message, standing)
+        if self._standing_mark:
+            self._body.insertWidget(0, self._standing_mark)
 
     def show_marks(self) -> None:
         if not self.text.is_drawn:
@@ -194,14 +213,12 @@ class MessageView(QWidget):
         show_menu(menu, self._more)
 
     def _fill_menu(self, menu: QMenu) -> None:
+        pins = self._state.pins
+        add_action(
+            menu,
+            "Unpin message" if pins.has(self.message) else "Pin message",
+            partial(pins.toggle, self.message),
+        )
         edits = self._state.edits
         add_action(menu, "New chat from here", partial(edits.fork, self.message), enabled=edits.are_possible)
         add_action(menu, "Delete message", partial(edits.delete, self.message), enabled=edits.are_possible)
-
-
-def _make_context_divider() -> QWidget:
-    line = row()
-    line.addWidget(rule(), stretch=1)
-    line.addWidget(label("The model no longer sees what is above", "hint"))
-    line.addWidget(rule(), stretch=1)
-    return frame(line)

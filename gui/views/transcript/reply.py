@@ -8,6 +8,7 @@ from backend import Message
 from backend.tools.calls import text_before_tools
 from backend.transcripts.documents.json_answers import as_code_block, is_json
 from gui.state.app import AppState
+from gui.state.attaching.sources import Sources
 from gui.state.preferences.flags import HIGHLIGHT_REPEATS
 from gui.state.replies.repeats import repeats_in
 from gui.state.replies.thinking import summary_of_reasoning
@@ -19,6 +20,7 @@ from gui.views.transcript.reply_activity import ReplyActivity
 from gui.views.transcript.reply_extras import Extras, extras_for, make_extras
 from gui.views.transcript.reply_footer import ReplyFooter
 from gui.views.transcript.retry_dialog import ask_for_start_and_retry
+from gui.views.transcript.sources import SourcesView
 from gui.views.widgets import Fold, add_action, discard, frame, has_focus_within, row
 from gui.views.widgets.marks import Span, marked
 
@@ -31,7 +33,7 @@ class _Reasoning(Fold):
 
 
 class ReplyView(MessageView):
-    """From top to bottom: reasoning, text, extras, and the activity or else the footer and the detours."""
+    """From top to bottom: reasoning, text, sources, extras, and the activity or the footer and detours."""
 
     text: MarkdownView
 
@@ -40,6 +42,8 @@ class ReplyView(MessageView):
         # Most replies have neither reasoning nor extras, so those are made when they are needed.
         self._reasoning: _Reasoning | None = None
         self._detours: DetoursCard | None = None
+        self._sources = Sources()
+        self._sources_view: SourcesView | None = None
         self._extras = Extras()
         self._extra_widgets: list[QWidget] = []
 
@@ -82,6 +86,15 @@ class ReplyView(MessageView):
         else:
             self.refresh()
 
+    def show_sources(self, sources: Sources) -> None:
+        if sources == self._sources:
+            return
+        self._sources = sources
+        discard(self._sources_view)
+        self._sources_view = SourcesView(sources) if sources.text else None
+        if self._sources_view:
+            self._body.insertWidget(self._body.indexOf(self._activity), self._sources_view)
+
     def show_marks(self) -> None:
         """A growing text is not searched at each token, unless it has marks already, which must move."""
         if not self._is_streaming or self.text.extraSelections():
@@ -106,7 +119,7 @@ class ReplyView(MessageView):
         if self.message.reasoning and not self._reasoning:
             self._reasoning = _Reasoning()
             self._reasoning.opened.connect(self._show_reasoning)
-            self._body.insertWidget(0, self._reasoning)
+            self._body.insertWidget(self._body.indexOf(self.text), self._reasoning)
         if self._reasoning:
             self._reasoning.show_summary(summary_of_reasoning(self.message, self._state.replies.active))
         if self._reasoning and self._reasoning.is_open:

@@ -43,9 +43,10 @@ class ReplyActivity(QFrame):
             return
         progress = active.progress
         if progress and progress.done < progress.total:
-            self._label.setText(f"Reading {progress.done:,} of {progress.total:,} tokens")
-            show_progress(self._bar, progress.done, progress.total)
-            self._bar.setVisible(progress.done > 0)
+            tokens = f"Reading {progress.done:,} of {progress.total:,} tokens"
+            self._label.setText("Looking at a picture…" if progress.at_picture else tokens)
+            show_progress(self._bar, progress.done, progress.total if progress.done else 0)
+            self._bar.setVisible(progress.done > 0 or progress.at_picture)
         else:
             self._label.setText(self._describe(active))
             self._bar.setVisible(False)

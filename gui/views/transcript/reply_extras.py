@@ -6,12 +6,20 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
-from backend import Message
+from backend import Finished, Message
+from backend.chat.context import awaiting_summary
 from backend.chat.endings import describe_dropped
 from backend.generation.inspection import Inspection
 from gui.state.app import AppState
 from gui.views.transcript.token_view import LEGEND, TokenView
 from gui.views.widgets import Button, frame, label, row
+
+
+class _SummaryState(NamedTuple):
+    exists: bool
+    is_behind: bool  # messages have left that it does not cover
+    was_used: bool
+    can_be_written: bool
 
 
 class Extras(NamedTuple):
@@ -22,17 +30,29 @@ class Extras(NamedTuple):
     error: str | None = None
     can_try_again: bool = False
     dropped_messages: int = 0
+    summary: _SummaryState | None = None  # beside the word on dropped messages, once the reply is done
 
 
 def extras_for(state: AppState, message: Message) -> Extras:
     is_inspected = state.inspector.message is message
     error = message.ending.error if message.ending else None
+    dropped_messages = _count_dropped_messages(state, message)
     return Extras(
         is_inspected=is_inspected,
         inspection=state.inspector.result if is_inspected else None,
         error=error,
         can_try_again=bool(error) and state.replies.can_start,
-        dropped_messages=_count_dropped_messages(state, message),
+        dropped_messages=dropped_messages,
+        summary=_summary_state(state, message.ending) if dropped_messages and message.ending else None,
+    )
+
+
+def _summary_state(state: AppState, ending: Finished) -> _SummaryState:
+    return _SummaryState(
+        exists=bool(state.summary.text),
+        is_behind=bool(awaiting_summary(state.chats.current)),
+        was_used=ending.used_summary,
+        can_be_written=state.replies.can_start,
     )
 
 
@@ -61,5 +81,24 @@ def make_extras(
         line = row(label(extras.error, wrap=True), try_again, margins=(12, 8, 8, 8))
         widgets.append(frame(line, "error-card"))
     if extras.dropped_messages:
-        widgets.append(label(describe_dropped(extras.dropped_messages), "hint", wrap=True))
+        widgets.append(_make_dropped_line(state, extras.dropped_messages, extras.summary))
     return widgets
+
+
+def _make_dropped_line(state: AppState, count: int, summary: _SummaryState | None) -> QWidget:
+    words = describe_dropped(count) + (" It had the summary." if summary and summary.was_used else "")
+    line = row(label(words, "hint", wrap=True))
+    if summary and summary.is_behind:
+        button = Button(
+            "Update the summary" if summary.exists else "Summarise them", partial(_summarise, state), "link"
+        )
+        button.setEnabled(summary.can_be_written)
+        line.addWidget(button)
+    elif summary:
+        line.addWidget(Button("Show the summary", state.summary.dialog_asked.emit, "link"))
+    return frame(line)
+
+
+def _summarise(state: AppState) -> None:
+    state.replies.summarise()
+    state.summary.dialog_asked.emit()

@@ -12,6 +12,7 @@ from gui.views.transcript.reply import ReplyView
 from gui.views.transcript.scroller import Anchor, Offset, Scroller
 from gui.views.transcript.versions import VersionArrow
 from gui.views.transcript.view_column import VIEWS_AT_ONCE, ViewColumn
+from gui.views.widgets import has_focus_within
 
 _NESTED_LAYOUTS = 5  # between a reply's text and the scroll area
 
@@ -45,6 +46,17 @@ class Transcript(Scroller):
             view.start_editing()
             self._hold(view, lambda _: -self.height() // 3)
 
+    def toggle_pin(self) -> None:
+        """Of the message that has the focus, or else of the user's last one, which is brought into sight."""
+        branch = self._column.branch
+        view = next(filter(has_focus_within, self._column.views), None)
+        if view is None:
+            questions = (index for index, message in enumerate(branch) if message.role == "user")
+            view = self._view_of(max(questions, default=len(branch) - 1))
+            if view.visibleRegion().isEmpty():
+                self._hold(view, lambda _: -self.height() // 3)
+        self._state.pins.toggle(view.message)
+
     def _watch_state(self) -> None:
         state = self._state
         state.chats.opened.connect(self._show_chat)
@@ -55,6 +67,7 @@ class Transcript(Scroller):
 
         refresh = self._column.refresh
         state.replies.changed.connect(refresh)
+        state.chats.kept_changed.connect(refresh)
         state.model.changed.connect(refresh)
         state.tools.changed.connect(refresh)
         state.inspector.changed.connect(refresh)

@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QLayout
 from backend import Message
 from backend.tools.calls import text_before_tools
 from gui.state.app import AppState
-from gui.views.composer.attachments import AttachmentChip
 from gui.views.transcript.message import MessageView
 from gui.views.transcript.plain_text_view import PlainTextView
 from gui.views.widgets import STRETCH, Button, column, frame, row
@@ -26,6 +25,7 @@ class UserMessageView(MessageView):
         self._bubble = frame(row(self.text, margins=(14, 10, 12, 10)), "bubble")
         self._answer = Button("Get a reply", state.replies.answer, "link")
         self._show_all = Button("Show all", self._show_whole_text, "link")
+        self._body.setSpacing(4)
         self._body.addLayout(self._make_layout())
 
         self._bubble.setHidden(not text)
@@ -44,9 +44,8 @@ class UserMessageView(MessageView):
         super().show_marks()
 
     def _make_layout(self) -> QLayout:
-        files = [row(STRETCH, AttachmentChip(file)) for file in self.message.attachments]
         buttons = row(STRETCH, self._show_all, self._answer, self._tools, spacing=0)
-        return column(*files, row(STRETCH, self._bubble), buttons, spacing=4, margins=(48, 0, 0, 0))
+        return column(row(STRETCH, self._bubble), buttons, spacing=4, margins=(48, 0, 0, 0))
 
     def _has_current_match(self) -> bool:
         match = self._state.search.match

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QFrame
 
 from backend import Message
 from gui.state.app import AppState
+from gui.state.attaching.sources import sources_of
+from gui.state.context.standing import ContextMap
 from gui.views.transcript.message import MessageView
 from gui.views.transcript.reply import ReplyView
 from gui.views.transcript.tool_message import ToolMessageView
@@ -44,6 +46,8 @@ class ViewColumn(QFrame):
         self.first = 0
         self.guessed_height = 0
         self._versions_by_parent: dict[str | None, list[Message]] = {}
+        self._context = ContextMap()
+        self._with_documents: list[tuple[int, Message]] = []  # each with its index
         self._column = column(STRETCH)
         self.setLayout(self._column)
 
@@ -66,6 +70,10 @@ class ViewColumn(QFrame):
         chat = self._state.chats.current
         self.branch = chat.messages
         self.guessed_height = _guess_height(self.branch)
+        self._context = ContextMap.of(chat, self.branch)
+        self._with_documents = [
+            (index, message) for index, message in enumerate(self.branch) if message.attachments
+        ]
         self._versions_by_parent = defaultdict(list)
         has_other_branches = len(chat.tree) > len(self.branch)
         if has_other_branches:
@@ -107,6 +115,7 @@ class ViewColumn(QFrame):
         self._drop(self.views.pop())
 
     def refresh(self) -> None:
+        self._context = ContextMap.of(self._state.chats.current, self.branch)
         for index, view in enumerate(self.views, self.first):
             self._show_place_in_chat(view, index)
             view.refresh()
@@ -138,7 +147,12 @@ class ViewColumn(QFrame):
 
     def _show_place_in_chat(self, view: MessageView, index: int) -> None:
         """Shows what a view cannot tell from its own message."""
-        view.mark_context_start(index > 0 and index == self._count_dropped_messages())
+        context = self._context
+        view.mark_context_start(context.describe_cut() if 0 < index == context.cut else "")
+        view.show_standing(context.standing_at(index))
+        if isinstance(view, ReplyView):
+            earlier = (entry for entry in self._with_documents if entry[0] < index)
+            view.show_sources(sources_of(view.message.ending, earlier))
         versions = self._versions_by_parent.get(view.message.parent_id) or [view.message]
         view.show_versions(sorted(versions, key=attrgetter("created")))
         if view.message.calls:
@@ -149,13 +163,6 @@ class ViewColumn(QFrame):
         following = takewhile(lambda message: message.role == "tool", islice(self.branch, index + 1, None))
         messages = [self.branch[index], *following]
         return {result.call_id for message in messages for result in message.results}
-
-    def _count_dropped_messages(self) -> int:
-        """How many of the first messages did not fit in the context of the latest reply."""
-        for message in reversed(self.branch):
-            if message.ending:
-                return message.ending.dropped_messages
-        return 0
 
 
 def _guess_height(branch: list[Message]) -> int:

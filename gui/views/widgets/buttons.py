@@ -6,6 +6,7 @@ from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu, QPushButton, QToolButton
 
 from gui.theme import theme
+from gui.views.widgets.labels import plain_tooltip
 from gui.views.widgets.layout import styled
 from gui.views.widgets.menus import show_menu
 
@@ -53,7 +54,7 @@ class IconButton(QToolButton, _ThemedIcon):
         self.setFixedSize(size, size)
         self.setIconSize(QSize(18, 18) if size > _USUAL_SIZE else QSize(16, 16))
         self.setAccessibleName(name)
-        self.setToolTip(name)
+        self.setToolTip(plain_tooltip(name) if "<" in name else name)  # it may hold a file's name
         self.set_icon(icon)
         self.clicked.connect(lambda: action())
 

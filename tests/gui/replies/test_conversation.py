@@ -1,7 +1,7 @@
 import threading
 
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QAccessible, QDesktopServices, QDropEvent, QTextCursor
+from PySide6.QtCore import QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QAccessible, QDesktopServices, QTextCursor
 from PySide6.QtWidgets import QApplication, QMenu
 
 from tests.support.models import SMOL
@@ -88,13 +88,9 @@ def test_code_formulas_and_links_can_be_taken_out(scripted, monkeypatch):
 def test_dropped_files_show_their_cost_outlast_a_restart_and_reach_the_model(scripted, tmp_path):
     (tmp_path / "notes.py").write_bytes("x = 1\r\n```\r\n".encode("utf-16"))
     (tmp_path / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
-    app, data = scripted("ok"), QMimeData()
-    data.setUrls([QUrl.fromLocalFile(tmp_path / name) for name in ("notes.py", "photo.png")])
-    drop = QDropEvent(
-        QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
-    )
-    app.window.dropEvent(drop)
-    app.see("photo.png is a picture")
+    app = scripted("ok")
+    app.drop(tmp_path / "notes.py", tmp_path / "photo.png")
+    app.see("photo.png is a damaged or incomplete PNG")
     app = scripted("ok")
     app.see("34 tokens")
     app.ask("Why?")

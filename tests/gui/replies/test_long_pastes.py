@@ -58,8 +58,8 @@ def test_the_offer_goes_when_the_text_is_sent_and_a_short_paste_gets_none(script
 
 def test_a_paste_past_the_limits_is_refused_with_a_word(scripted):
     app = scripted("ok")
-    paste(app, UNBROKEN * 7)
-    app.see("over the limit of 2 MB")
+    paste(app, UNBROKEN * 54)
+    app.see("over the limit of 16 MB")
     paste(app, UNBROKEN * 2, "System prompt")
     assert "takes 320,000 characters" in QToolTip.text()
     assert app.draft() == app.find("System prompt").toPlainText() == ""

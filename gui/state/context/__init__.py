@@ -1,0 +1,1 @@
+"""What a long chat keeps: pins, the note, the summary, and caches on disk."""

@@ -1,0 +1,1 @@
+"""Pictures and documents as the composer and the transcript both show them."""
