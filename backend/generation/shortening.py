@@ -7,7 +7,8 @@ from collections.abc import Callable
 CountTokens = Callable[[str], int]
 
 _MOST_CHARACTERS_A_TOKEN = 16  # on average, so that megabytes are not tokenised for the sake of their start
-_PLACES_TO_END = (r"\n\n", r"\n|[.!?]\s|[。！？]", r"\s")  # the best first
+# The best first. A full stop after a digit may only number an item of a list.
+_PLACES_TO_END = (r"\n\n", r"\n", r"(?<!\d)[.!?]\s|[。！？]", r"\s")
 _ELLIPSIS = " …"
 
 

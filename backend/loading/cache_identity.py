@@ -1,16 +1,12 @@
 """All that decides what a loaded model's cache holds. A cache on disk is used only if none of it differs."""
 
-from __future__ import annotations
-
 import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from backend import engines
-
-if TYPE_CHECKING:
-    from backend.loading.describe import ModelDescription
-    from backend.loading.plan import LoadPlan
+from backend.loading.describe import ModelDescription
+from backend.loading.info import CacheIdentity
+from backend.loading.plan import EngineKind, LoadPlan
 
 # The code that turns weights and tokens into a cache. A change to it counts as another version.
 _SOURCE_FOLDERS = ("architectures", "engines/cpu", "vision", "weights")
@@ -22,18 +18,14 @@ _SOURCE_FILES = (
 )
 
 
-class CacheIdentity(NamedTuple):
-    key: str
-    weights: Path  # one of the model's files; its caches go when this does
-
-
 def identity_of(model: ModelDescription, plan: LoadPlan) -> CacheIdentity | None:
     """None on an engine whose caches are not kept on disk."""
-    if plan.engine.name != "CPU" or model.architecture is None:
+    if plan.engine is not EngineKind.CPU or model.architecture is None:
         return None
     paths = model.files.weight_paths
+    picture_settings = sorted(paths[0].parent.glob("*processor_config.json"))
     facts = (
-        list(map(_revision_of, paths)),
+        list(map(_revision_of, [*paths, *picture_settings])),
         model.config.to_json_string(use_diff=False),
         [plan.formats[matrix].name for matrix in model.architecture.matrices()],
         plan.engine.name,

@@ -70,7 +70,7 @@ class CacheSlots:
             returning = self._take_slot_for(request, engine)
 
             goes_on = leaving is not None and request.goes_on_from(leaving)
-            if leaving and not goes_on and not leaving.is_one_off and engine.tokens:
+            if leaving and not (goes_on or leaving.is_one_off) and engine.tokens:
                 self._save(engine, leaving, request)
             if returning and _gain(returning.saved, engine, request.prompt) >= 0:
                 self._restore(engine, returning.saved)

@@ -30,13 +30,15 @@ if TYPE_CHECKING:
     from backend.generation.generation import Generation
     from backend.runtime.model import Model
 
+# Asked for "a summary", small models copy the conversation. Lists can also be added to one another.
 _SUMMARISE = (
-    "{quoted}\n\nSummarise the conversation above in a few sentences, in its own language. "
-    "Say what the user told and asked, and what was decided. Keep the names, numbers and dates."
+    "Here is a conversation:\n\n{quoted}\n\n"
+    "What are the key facts and decisions in this conversation? List them briefly, in its language."
 )
 _CONDENSE = (
-    "{quoted}\n\nRewrite the summary above so that it is half as long, in its own language. "
-    "Keep the names, numbers, dates and decisions, those at its beginning too."
+    "Here are notes on a conversation:\n\n{quoted}\n\n"
+    "What are the most important facts and decisions in all of these notes? "
+    "List them in half as many words, in the same language."
 )
 _SPEAKERS = {"user": "User", "assistant": "Assistant", "tool": "Tool"}
 _QUOTED_CHARACTERS = 1500  # of a document, or of what a tool was given or gave
@@ -68,7 +70,9 @@ class SummaryWriter:
         covered = summarised_count(chat.summary, messages)
         wanted = messages[: max(covered, len(before_cut(messages)))]
         if not wanted:
-            raise CaesuraError("All of this chat still fits in the context, so it needs no summary yet.")
+            raise CaesuraError(
+                "This chat needs no summary yet; ask for one once messages have left the context."
+            )
 
         self.summary: Summary | None = None
         self._model = model
@@ -169,7 +173,7 @@ class SummaryWriter:
         question = instruction.format(quoted=f"{fence}\n{material.strip()}\n{fence}")
         settings = Settings(context_length=self._context_length, reasoning=False)
         if not self._model.info.server:  # some servers refuse a temperature
-            settings = replace(settings, temperature=_TEMPERATURE, thinking_budget=0)
+            settings = replace(settings, temperature=_TEMPERATURE, thinking_budget=0, reduce_repetition=True)
 
         request = Request(
             turns=(Turn("user", question),),

@@ -11,7 +11,7 @@ import psutil
 from backend.engines.picture_tokens import as_numbers, from_numbers
 from backend.engines.protocol import CacheCodec, CacheSaver, SavedCache, shared_length
 from backend.errors import CancelledError, lacks_memory
-from backend.loading.cache_identity import CacheIdentity
+from backend.loading.info import CacheIdentity
 from backend.runtime.cache_slots import SlotRequest
 from backend.runtime.disk_caches.files import CacheFiles, Index
 from backend.storage import chat_caches
