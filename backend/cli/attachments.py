@@ -108,7 +108,8 @@ class Indexer:
             with progress_bar(embedding_model.label) as show:
                 embedding_model.download(Reporter(show))
         else:
+            megabytes = embedding_model.download_bytes // MEGABYTE
             note(
                 "Passages are found by their words alone; to search by meaning too, add --download-embedder, "
-                f"which fetches {embedding_model.label} ({embedding_model.download_bytes // MEGABYTE} MB) once."
+                f"which fetches {embedding_model.label} ({megabytes} MB) once."
             )

@@ -48,10 +48,6 @@ class ServerWriter:
         # These wait for the end of the reply, as a keyword in them would cut a call that is still coming.
         self._pieces_after_call: list[Piece] = []
 
-    @property
-    def dropped_messages(self) -> int:
-        return self.cut.dropped
-
     def splitter(self) -> ReasoningSplitter | None:
         if self._request.raw or self._written:
             return None

@@ -70,9 +70,7 @@ def _sections_before(message: Message) -> Iterator[Section]:
         if isinstance(part, Attachment):
             yield Section("file", part.text, one_line(part.name))
         elif isinstance(part, Image):
-            description = (
-                f"{part.media_type}, {len(part.data):,} bytes. The JSON, HTML and Markdown exports hold it."
-            )
+            description = f"{part.media_type}, {len(part.data):,} bytes. The JSON export holds the image."
             yield Section("attached image", description, one_line(part.name), part)
     if message.reasoning:
         yield Section("reasoning", message.reasoning)

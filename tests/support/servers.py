@@ -56,6 +56,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.address = f"http://127.0.0.1:{self.server_port}/v1"
         self.model = "large"
         self.owner = "vllm"
+        self.listed = {}  # more fields of its entry in the list
         self.key = ""
         self.scripts = []
         self.bodies = []
@@ -70,6 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         is_let_in = not self.server.key or self.headers["Authorization"] == f"Bearer {self.server.key}"
         models = [{"id": self.server.model, "owned_by": self.server.owner, "max_model_len": 4096}]
+        models[0] |= self.server.listed
         self._answer(200 if is_let_in else 401, {"data": models})
 
     def do_POST(self):

@@ -83,7 +83,7 @@ def test_sillytaverns_files_and_tools_are_counted(read):
     lines = [{"is_user": True, "mes": "Hi", "extra": extra} for extra in extras]
     lines.append({"is_system": True, "mes": "<details>", "extra": {"tool_invocations": [{}]}})
     (chat,), notes = read(lines)
-    assert (len(chat.messages), notes) == (2, ["Left out: 1 image, 1 recording, 3 files, 1 tool call."])
+    assert (len(chat.messages), notes) == (2, ["Left out: 1 recording, 3 files, 1 image, 1 tool call."])
 
 
 def test_a_long_nested_librechat_export(read):

@@ -156,7 +156,7 @@ def test_markdown_keeps_a_replys_own_marks(chat):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda document: document.update(version=6), "newer Caesura"),
+        (lambda document: document.update(version=7), "newer Caesura"),
         (lambda document: document.update(chats=[]), "holds no chat"),
         (lambda document: document["chats"][0]["tree"].reverse(), "before its parent"),
         (lambda document: document["chats"][0].update(current_id="x"), "is missing"),
@@ -195,12 +195,14 @@ def test_version_1_is_read_and_written_unchanged_but_for_its_number_and_new_fiel
     added_since = {"reasoning_effort": None, "cached_tokens": 0, "thinking_budget": None}
     added_since |= {"avoid": [], "avoid_in_reasoning": False, "start_with": "", "json_schema": None}
     added_since |= {"avoided": 0, "detours": [], "reasoning_seconds": None}
+    added_since |= {"draft_images": [], "pinned_ids": [], "note": "", "summary": None, "page_starts": []}
+    added_since |= {"kept_messages": [], "used_summary": False, "excerpts": []}
 
     def without_new_fields(record):
         return {key: value for key, value in record.items() if (key, value) not in added_since.items()}
 
     rewritten = json.loads(written("json", *read(text)[0]), object_hook=without_new_fields)
-    assert rewritten == json.loads(text) | {"version": 5}
+    assert rewritten == json.loads(text) | {"version": 6}
 
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, chat):

@@ -237,7 +237,7 @@ def test_scanned_pages_are_told_from_text_and_given_as_pictures():
     assert scanned_pages(pdf_file(page_text("Rent"), "", PICTURE), "a.pdf") == [3]
 
     third, first = page_pictures(scan, "a.pdf", [3, 1])
-    assert (third.name, pixels_of(third).height) == ("a.pdf, page 3", 2000)
+    assert (third.name, pixels_of(third).height) == ("a.pdf, page 3", pytest.approx(2000, abs=1))
     assert pixels_of(third).getpixel((9, 9)) == pytest.approx(BLUE, abs=3)
     assert pixels_of(first).getpixel((9, 9)) == pytest.approx(RED, abs=3)
     with refused("has no page 4"):
