@@ -3,10 +3,11 @@
 from html import escape
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMarginsF, QUrl
-from PySide6.QtGui import QPageLayout, QPdfWriter, QTextCursor, QTextDocument
+from PySide6.QtCore import QBuffer, QMarginsF, QSize, Qt, QUrl
+from PySide6.QtGui import QImage, QPageLayout, QPdfWriter, QTextCursor, QTextDocument
 
-from backend import Chat
+from backend import CaesuraError, Chat
+from backend.chat.parts import Image
 from backend.files import write_bytes
 from backend.transcripts.documents.html import body_of, heading_of
 from backend.transcripts.sections import sections_of
@@ -26,6 +27,8 @@ pre { background-color: #f2f2f4; white-space: pre-wrap; }
 table { border-collapse: collapse; margin-top: 8px; }
 th, td { border: 1px solid #d0d0d7; padding: 4px; }
 """
+_PICTURE_ROOM = QSize(450, 550)  # in the page's own pixels
+_PICTURE_SHARPNESS = 3  # a picture's pixels to one of those
 
 
 class _Document(QTextDocument):
@@ -36,20 +39,39 @@ class _Document(QTextDocument):
 def save_pdf(chat: Chat, path: Path) -> None:
     title, *sections = sections_of(chat)
     html = [f"<body><h2>{escape(title.text)}</h2>"]
+    pictures: dict[str, QImage] = {}  # by the names that the HTML gives them
     for section in sections:
-        html.append(f'<h4 class="{section.kind}">{heading_of(section)}</h4>{body_of(section)}')
+        body = _picture_body(section.image, pictures) if section.image else body_of(section)
+        html.append(f'<h4 class="{section.kind}">{heading_of(section)}</h4>{body}')
     html.append("</body>")
 
-    document = _document_of("".join(html))
+    document = _document_of("".join(html), pictures)
     write_bytes(path, [_printed(document, title.text)])
 
 
-def _document_of(html: str) -> QTextDocument:
+def _picture_body(image: Image, pictures: dict[str, QImage]) -> str:
+    """Adds the picture to `pictures`."""
+    from gui.rendering.pictures import fitted
+
+    room = _PICTURE_ROOM * _PICTURE_SHARPNESS
+    try:
+        pixels = fitted(image, room.width(), room.height())
+    except CaesuraError as error:
+        return f"<p>{escape(str(error))}</p>"
+    name = f"picture:{len(pictures)}"
+    pictures[name] = pixels
+    size = pixels.size().scaled(pixels.size().boundedTo(_PICTURE_ROOM), Qt.AspectRatioMode.KeepAspectRatio)
+    return f'<p><img src="{name}" width="{size.width()}" height="{size.height()}"></p>'
+
+
+def _document_of(html: str, pictures: dict[str, QImage]) -> QTextDocument:
     document = _Document()
     document.setDefaultStyleSheet(_STYLE)
     document.setUndoRedoEnabled(False)
     parts = parts_of(html)
     document.setHtml(next(parts))
+    for name, pixels in pictures.items():
+        document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), pixels)
     cursor = QTextCursor(document)
     for part in parts:
         _append(cursor, part)

@@ -128,7 +128,7 @@ class AppState:
         self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
 
         self.thumbnails = Thumbnails(worker)
-        self.sight = SightOffer(worker, self.chats, self.model, self.model_library, self.draft)
+        self.sight = SightOffer(worker, self.chats, self.model, self.model_library, self.draft, self.notices)
         self.fit = DocumentFit(worker, self.chats, self.model, self.replies, self.draft, self.tools)
         self.embedding = Embedding(worker, self.preferences, self.notices)
         self.indexing = Indexing(worker, self.chats, self.fit, self.embedding, self._files)

@@ -1,7 +1,7 @@
 """Reads what was attached or pasted. All of this runs away from the window's thread."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -14,6 +14,7 @@ from backend.chat.parts import Attachment, Image
 from backend.progress import LoadProgress, Reporter
 
 MOST_FILES = 10  # documents and folders in one message
+PASTED_PICTURE = "Pasted picture"
 
 Attached = Attachment | Image
 Notes = dict[Attached, tuple[str, ...]]  # for each file, what of it the model will not get
@@ -29,6 +30,12 @@ class ReadFiles:
     refusals: list[str] = field(default_factory=list)
     with_scans: list[Path] = field(default_factory=list)  # PDFs whose scanned pages were not read
     was_cancelled: bool = False
+    is_pasted: bool = False  # it is one picture, which has no name of its own
+
+    def rename_pasted(self, name: str) -> None:
+        [image] = self.images
+        self.images = [replace(image, name=name)]
+        self.notes = {self.images[0]: self.notes[image]}
 
 
 def read_paths(paths: list[Path], sees: bool, on_share: Callable[[float], None], cancel: Event) -> ReadFiles:
@@ -69,14 +76,14 @@ def read_paths(paths: list[Path], sees: bool, on_share: Callable[[float], None],
     return result
 
 
-def read_pasted(pasted: bytes | QImage, name: str) -> ReadFiles:
+def read_pasted(pasted: bytes | QImage) -> ReadFiles:
     from backend.documents.pictures import read_picture
 
     try:
-        picture = read_picture(_as_png(pasted) if isinstance(pasted, QImage) else pasted, name)
+        picture = read_picture(_as_png(pasted) if isinstance(pasted, QImage) else pasted, PASTED_PICTURE)
     except CaesuraError as error:
         return ReadFiles(refusals=[str(error)])
-    return ReadFiles(images=[picture.image], notes={picture.image: picture.notes})
+    return ReadFiles(images=[picture.image], notes={picture.image: picture.notes}, is_pasted=True)
 
 
 def _as_png(pixels: QImage) -> bytes:

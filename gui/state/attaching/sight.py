@@ -17,8 +17,11 @@ from gui.state.models.choice import Choice
 from gui.state.models.labels import short_name
 from gui.state.models.library import ModelLibrary
 from gui.state.models.model import ModelState, Phase
+from gui.state.notices import Notices
 from gui.state.replies.draft import Draft
 from gui.worker import Worker
+
+BLIND_TOPIC = "cannot see"  # of the notice on a message that was held back
 
 
 class SeeingModel(NamedTuple):
@@ -30,12 +33,19 @@ class SightOffer(QObject):
     changed = Signal()
 
     def __init__(
-        self, worker: Worker, chats: Chats, model: ModelState, library: ModelLibrary, draft: Draft
+        self,
+        worker: Worker,
+        chats: Chats,
+        model: ModelState,
+        library: ModelLibrary,
+        draft: Draft,
+        notices: Notices,
     ) -> None:
         super().__init__()
         self._chats = chats
         self._model = model
         self._library = library
+        self._notices = notices
         self.problem = ""  # empty unless there are pictures that the model cannot see
         self.offered: SeeingModel | None = None  # None until one has been found
         self._search = LatestJob(worker, self._choose_among)
@@ -50,6 +60,7 @@ class SightOffer(QObject):
         problem = self._describe_problem()
         if problem == self.problem:
             return
+        self._notices.dismiss(BLIND_TOPIC)
         if not problem:
             self._search.cancel()
             self.offered = None

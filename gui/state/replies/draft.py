@@ -13,7 +13,15 @@ from backend import Chat, Message
 from backend.chat.parts import Attachment, Image
 from backend.errors import brief
 from gui.state.attaching.bundles import bundles_of
-from gui.state.attaching.reading import MOST_FILES, Attached, Notes, ReadFiles, read_pasted, read_paths
+from gui.state.attaching.reading import (
+    MOST_FILES,
+    PASTED_PICTURE,
+    Attached,
+    Notes,
+    ReadFiles,
+    read_pasted,
+    read_paths,
+)
 from gui.state.chats.chats import Chats
 from gui.state.files.file_work import FileWork, Progress
 from gui.state.models.model import ModelState
@@ -79,10 +87,7 @@ class Draft(QObject):
         self._read_paths(paths, sees=self._model.info is not None and self._model.info.sees)
 
     def attach_pasted(self, picture: bytes | QImage) -> None:
-        name = unused_name("Pasted picture", self._chats.current.draft_images)
-        self._read(
-            partial(read_pasted, picture, name), self._files.progress("reading the picture", _QUICK_READ_MS)
-        )
+        self._read(partial(read_pasted, picture), self._files.progress("reading the picture", _QUICK_READ_MS))
 
     def add_file(self, file: Attachment) -> None:
         self._add(self._chats.current, ReadFiles([file]))
@@ -127,6 +132,8 @@ class Draft(QObject):
 
         files = _with_folders_renewed(chat.draft_attachments, read.files)
         bundles = bundles_of(files)
+        if read.is_pasted:  # it is named only now, as another paste may have been read meanwhile
+            read.rename_pasted(unused_name(PASTED_PICTURE, chat.draft_images))
         images = _without_same_pixels(*chat.draft_images, *read.images)
         repeated = [
             bundle.name for bundle in bundles_of(read.files) if bundle in bundles_of(chat.draft_attachments)

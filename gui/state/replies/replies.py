@@ -9,9 +9,9 @@ from PySide6.QtCore import QObject, Signal
 
 from backend import Chat, Message
 from backend.chat.chat import latest_first, snapshot
+from gui.state.attaching.sight import BLIND_TOPIC
 from gui.state.chats.chats import UNTITLED, Chats
 from gui.state.context.chat_summary import ChatSummary
-from gui.state.models.labels import short_name
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
 from gui.state.replies.active_reply import ActiveReply
@@ -22,6 +22,8 @@ from gui.state.replies.waiting_drafts import WaitingDrafts
 from gui.state.replies.writer import ReplyWriter, refusal_topic
 from gui.state.tools.call_runner import CallRunner
 from gui.worker import Worker
+
+_NOT_SENT_TO_BLIND = "Nothing was sent; choose a model that sees, or remove the pictures."
 
 
 class Replies(QObject):
@@ -123,8 +125,7 @@ class Replies(QObject):
         elif info and (info.sees or not chat.draft_images):
             self._send_draft(chat)
         elif info and self._model.phase is Phase.IDLE:
-            text = f"Nothing was sent, as {short_name(info.name)} cannot see; switch, or remove the pictures."
-            self._notices.show(Notice(refusal_topic(chat), text, chat_id=chat.id))
+            self._notices.show(Notice(BLIND_TOPIC, _NOT_SENT_TO_BLIND, chat_id=chat.id))
         else:
             self._wait_for_model(chat)
 
