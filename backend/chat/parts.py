@@ -25,6 +25,7 @@ class Attachment:
 
     name: str
     text: str
+    page_starts: tuple[int, ...] = ()  # where each page begins in `text`, if the document has pages
 
     @property
     def quoted(self) -> str:
@@ -87,6 +88,11 @@ def plain_parts(text: str, reasoning: str = "", attachments: tuple[Attachment, .
     if text:
         parts += (TextPart(text),)
     return parts
+
+
+def message_parts(text: str, attachments: tuple[Attachment, ...], images: tuple[Image, ...]) -> Parts:
+    """The parts of a message that someone sends: documents, pictures, text."""
+    return (*attachments, *images, *plain_parts(text))
 
 
 def with_text(parts: Parts, kind: WrittenKind, text: str) -> Parts:

@@ -80,7 +80,8 @@ def rules_for(
     rules: list[Rule] = []
     if ClassicPenalties.are_on(settings):
         spared = {*processor.vocabulary.control, *processor.end_tokens_for(request)}
-        rules.append(ClassicPenalties(settings, prompt.tokens, spared))
+        ids = list(map(int, prompt.tokens))  # a picture counts as its placeholder, which is a control token
+        rules.append(ClassicPenalties(settings, ids, spared))
     if settings.reduce_repetition:
         guard = _repetition_guard(request, prompt, processor)
         rules.append(_OutsideCalls(guard, call_rule) if call_rule else guard)
@@ -124,7 +125,7 @@ def _repetition_guard(request: Request, prompt: Prompt, processor: ChatProcessor
     return RepetitionGuard(
         processor.vocabulary,
         replies,
-        [request.settings.system_prompt, *questions],
+        [request.settings.system_prompt, request.note, prompt.cut.summary, *questions],
         request.settings.repetition_strength,
         processor.grammar,
         expects_json=request.settings.json_schema is not None,

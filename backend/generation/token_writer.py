@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from backend.chat.events import FinishReason, PromptProgress, Scored
+from backend.engines.picture_tokens import step_end, tile_among
 from backend.engines.protocol import (
     DeviceSampler,
     Engine,
@@ -63,7 +64,7 @@ class TokenWriter:
         self.engine_name = engine_name
         self.prompt_tokens = len(prompt.tokens)
         self.cached_tokens = 0  # those of the prompt that did not have to be read
-        self.dropped_messages = prompt.dropped_messages
+        self.cut = prompt.cut
         self.end_tokens = processor.end_tokens_for(request)
         self.call_format = processor.call_format
         self.offer = processor.offer_for(request)
@@ -132,7 +133,7 @@ class TokenWriter:
         self._tokens_read = None
 
         if not self._has_read_prompt:
-            for progress in self._read_prompt(engine, decoder):
+            for progress in self._read_prompt(engine, decoder, cancelled):
                 yield progress
                 if cancelled.is_set():
                     return
@@ -164,7 +165,9 @@ class TokenWriter:
     def _is_in_calls(self) -> bool:
         return self.call_rule is not None and self.call_rule.in_calls
 
-    def _read_prompt(self, engine: Engine, decoder: Decoder) -> Iterator[PromptProgress]:
+    def _read_prompt(
+        self, engine: Engine, decoder: Decoder, cancelled: threading.Event
+    ) -> Iterator[PromptProgress]:
         """It reports progress before each step and at the end."""
         tokens = self._cached_start
         cached = keep_common_prefix(engine, tokens)
@@ -176,9 +179,11 @@ class TokenWriter:
             marks.passing.add(len(tokens) - 1)  # for a reply that is continued from here again
 
         unread = len(tokens) - cached
-        for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
-            yield PromptProgress(position - cached, unread, self.dropped_messages)
-        yield PromptProgress(unread, unread, self.dropped_messages)
+        for position in prefill(engine, tokens, decoder.read, engine.prompt_step, marks, cancelled):
+            step = tokens[position : step_end(tokens, position, engine.prompt_step)]
+            at_picture = tile_among(step) is not None
+            yield PromptProgress(position - cached, unread, self.cut.dropped, at_picture)
+        yield PromptProgress(unread, unread, self.cut.dropped)
 
     def _decode(
         self, engine: Engine, decoder: Decoder, ways_back: WaysBack, cancelled: threading.Event
@@ -237,7 +242,7 @@ class TokenWriter:
         marks = WantedMarks()
         if self._keeps_choices and needs_passing_marks(engine):
             marks.passing.add(len(tokens) - 1)  # the next rewind is likely to be to the same place
-        for _ in prefill(engine, tokens, decoder.read, engine.prompt_step, marks):
+        for _ in prefill(engine, tokens, decoder.read, engine.prompt_step, marks, cancelled):
             if cancelled.is_set():
                 return
         self._tokens_read = len(self.tokens)

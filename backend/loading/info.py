@@ -5,7 +5,8 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from backend.chat.reasoning_choices import ReasoningChoices
 from backend.chat.settings import Settings
@@ -38,6 +39,8 @@ class ModelInfo:
     defaults: Settings  # its `reasoning` is None unless the chat template has a switch for that
     reasoning: ReasoningChoices = field(default_factory=ReasoningChoices)
     uses_tools: bool = False  # its chat template knows tools; others get them in a plain format
+    sees: bool = False  # it takes pictures; for a server, that it is not known to refuse them
+    text_only_note: str = ""  # why a model of a kind that sees does not; it is among the `notes` too
     notes: tuple[str, ...] = ()  # why it is slower than it could be, for the model's details
     notice: str = ""  # what the user should be told without asking
     chat_template: str = ""
@@ -54,6 +57,13 @@ class ModelInfo:
         return self.quantisation or ("int8" if self.int8 else self.float_format)
 
 
+class CacheIdentity(NamedTuple):
+    """A cache on disk is used only by a model with the same key."""
+
+    key: str
+    weights: Path  # one of the model's files; its caches go when this does
+
+
 @dataclass(frozen=True)
 class LoadedParts:
     info: ModelInfo
@@ -61,3 +71,4 @@ class LoadedParts:
     vocabulary: Vocabulary
     end_tokens: frozenset[int]
     release_memory: Callable[[], object] = gc.collect  # to be called once the engine is dropped
+    cache_identity: CacheIdentity | None = None  # if its caches can be kept on disk

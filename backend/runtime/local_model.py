@@ -7,17 +7,18 @@ from dataclasses import replace
 from functools import partial
 
 from backend.chat.chat import Chat
-from backend.chat.message import Message
+from backend.chat.parts import Image
 from backend.engines.protocol import Engine
-from backend.errors import CaesuraError
+from backend.errors import CaesuraError, PromptTooLongError
 from backend.files import well_formed
 from backend.generation.calls.offer import check_tools
 from backend.generation.continuation import with_reply_start
 from backend.generation.inspection import Inspection
 from backend.generation.local_generation import LocalGeneration
+from backend.generation.pictures import picture_tokens_in
 from backend.generation.processor import ChatProcessor
 from backend.generation.prompt import Prompt
-from backend.generation.request import Continuation, Request, request_for
+from backend.generation.request import Continuation, Request
 from backend.generation.respelling import spelled_as_cached
 from backend.generation.rules import check_bias
 from backend.generation.side_work import read_ahead, score_reply
@@ -25,6 +26,7 @@ from backend.generation.steering.phrases import without_avoided_remainder
 from backend.generation.token_writer import TokenWriter
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.cache_slots import SlotRequest
+from backend.runtime.documents import PromptSize
 from backend.runtime.model import Model
 from backend.runtime.scheduler import Scheduler
 
@@ -46,6 +48,7 @@ class LocalModel(Model):
         request = without_avoided_remainder(self._accepted(request))
         check_tools(request)
         check_bias(request.logit_bias, self.info.vocabulary_size)
+        self._check_pictures(request)
         prompt = self._prompt_for(request)
         writer = TokenWriter(
             request,
@@ -64,11 +67,17 @@ class LocalModel(Model):
     def unload(self) -> None:
         super().unload()
         self.scheduler.close()
+        if self.vocabulary.sight:
+            self.vocabulary.sight.close()
         self._release_memory()
 
     @property
     def most_guests(self) -> int:
         return self.scheduler.most_guests
+
+    @property
+    def is_busy(self) -> bool:
+        return self.scheduler.callers > 0
 
     @property
     def draft_failure(self) -> str:
@@ -79,10 +88,8 @@ class LocalModel(Model):
         # The draft changes with each key, and without marks the whole chat would be read again each time.
         if not self._engine.keeps_marks:
             return
-        draft = Message(role="user", text=well_formed(chat.draft), attachments=chat.draft_attachments)
-        request = self._request_after(chat, draft)
-
         with suppress(CaesuraError):  # sending the message will say what is wrong
+            request = self._request_of_draft(chat)
             prompt = self._prompt_for(request)
             self._cancel_last_reply()
             work = partial(read_ahead, request, prompt, self._processor)
@@ -91,9 +98,12 @@ class LocalModel(Model):
     def count_tokens(self, text: str) -> int:
         return len(self.vocabulary.encode(self.vocabulary.as_text(well_formed(text))))
 
+    def count_picture_tokens(self, image: Image) -> int:
+        sight = self.vocabulary.sight
+        return len(self.vocabulary.encode(sight.spelled(image).text)) if sight else 0
+
     def tokens_in_use(self, chat: Chat) -> int:
-        one_token = Message(role="user", text="?")
-        return len(self._prompt_for(self._request_after(chat, one_token)).tokens) - 1
+        return len(self._prompt_for(self._request_to_measure(chat)).tokens) - 1
 
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:
         message = chat.messages[-1]
@@ -114,10 +124,21 @@ class LocalModel(Model):
     def _engine(self) -> Engine:
         return self.scheduler.engine
 
-    def _request_after(self, chat: Chat, message: Message) -> Request:
-        """The request that sending this message would make."""
-        settings = self._in_effect(chat.settings)
-        return request_for([*chat.messages, message], settings, chat.id, tools=chat.tools)
+    def _check_pictures(self, request: Request) -> None:
+        """Those of the last message must reach the model. An earlier one that cannot is only named to it."""
+        sight = self.vocabulary.sight
+        for image in request.turns[-1].images if request.turns[-1].role == "user" else ():
+            if sight is None:
+                refusal = f"{self.info.name} cannot see pictures; choose a model that can, or send only text."
+                raise CaesuraError(f"{refusal} {self.info.text_only_note}".strip())
+            sight.spelled(image)
+
+    def _measure(self, request: Request) -> PromptSize | None:
+        try:
+            prompt = self._processor.prompt_for(request)
+        except PromptTooLongError:
+            return None
+        return PromptSize(len(prompt.tokens), prompt.cut)
 
     def _prompt_for(self, request: Request) -> Prompt:
         prompt = self._processor.prompt_for(request)
@@ -133,7 +154,7 @@ class LocalModel(Model):
     def _with_reply_start(self, prompt: Prompt, reply: Continuation, request: Request) -> Prompt:
         """Prefers the tokens that the model wrote, which are in the cache. Encoding may give others."""
         last = self._last_generation() if self._last_generation else None
-        if last and last.ending and last.prompt.text == prompt.text:
+        if last and last.ending and _is_same(last.prompt, prompt):
             written = last.so_far()
             is_same_reply = written.full_text == reply.full_text and written.reasoning == reply.reasoning
             is_same_reply &= written.calls == reply.calls
@@ -148,12 +169,19 @@ class LocalModel(Model):
         return max(len(prompt.tokens), len(respelled)) + len(prompt.reply_start) < context_length
 
 
+def _is_same(prompt: Prompt, other: Prompt) -> bool:
+    """Their tokens may differ at the end, where the start of a reply can merge with them."""
+    return prompt.text == other.text and picture_tokens_in(prompt.tokens) == picture_tokens_in(other.tokens)
+
+
 def _slot_request(request: Request, prompt: Prompt) -> SlotRequest:
     return SlotRequest(
         key=request.cache_key,
         prompt=prompt.tokens + prompt.reply_start,
         context_length=request.settings.context_length or 0,
         is_guest=request.is_guest,
+        keeps_cache=request.keeps_cache,
+        is_one_off=request.is_one_off,
     )
 
 

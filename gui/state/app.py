@@ -2,10 +2,18 @@
 
 from PySide6.QtCore import QTimer
 
+from gui.state.attaching.embedding import Embedding
+from gui.state.attaching.fit import DocumentFit
+from gui.state.attaching.indexing import Indexing
+from gui.state.attaching.sight import SightOffer
+from gui.state.attaching.thumbnails import Thumbnails
 from gui.state.chats.chats import Chats
 from gui.state.chats.presets import Presets
 from gui.state.chats.search import Search
 from gui.state.closing import ClosingGuard
+from gui.state.context.chat_summary import ChatSummary
+from gui.state.context.leftovers import Leftovers
+from gui.state.context.pins import Pins
 from gui.state.files.exports import Exports
 from gui.state.files.file_work import FileWork
 from gui.state.files.imports import Imports
@@ -32,6 +40,7 @@ from gui.state.replies.replies import Replies
 from gui.state.replies.shape import Shape
 from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.summaries import Summaries
+from gui.state.replies.writer import ReplyWriter
 from gui.state.saving.saver import Saver
 from gui.state.serving.host import WindowHost
 from gui.state.serving.serving import Serving
@@ -82,14 +91,23 @@ class AppState:
         self.starts = ReplyStarts(self.chats, self.model, self.preferences)
         self.shape = Shape(worker, self.chats, self.model, self.preferences)
 
+        self.draft = Draft(self.chats, self.model, self._files, self.notices)
+        self.pins = Pins(self.chats)
+        self.summary = ChatSummary(worker, self.chats, self.model, self.notices)
+        self.leftovers = Leftovers(worker, self.chats, self.draft, self.saver)
+
+        writer = ReplyWriter(
+            worker, self.chats, self.model, self.starts, self.tools, self.saver, self.notices
+        )
         self.replies = Replies(
             worker,
             self.chats,
             self.model,
+            self.draft,
             self.starts,
-            self.tools,
+            writer,
             self.call_runner,
-            self.saver,
+            self.summary,
             self.notices,
         )
         self.replies.finished.connect(self._model_offer.withdraw)
@@ -107,9 +125,17 @@ class AppState:
         self.reasoning = ReasoningSettings(self.chats, self.model, self.replies, self.preferences)
         self.summaries = Summaries(self.chats, self.model, self.reasoning, self.shape)
         self.edits = MessageEdits(self.chats, self.replies, self.notices)
-        self.draft = Draft(self.chats, self._files, self.notices)
         self.long_pastes = LongPastes(self.chats, self.draft, self.notices)
-        self.meter = ContextMeter(worker, self.chats, self.model, self.replies, self.draft, self.tools)
+
+        self.thumbnails = Thumbnails(worker)
+        self.sight = SightOffer(worker, self.chats, self.model, self.model_library, self.draft, self.notices)
+        self.fit = DocumentFit(worker, self.chats, self.model, self.replies, self.draft, self.tools)
+        self.embedding = Embedding(worker, self.preferences, self.notices)
+        self.indexing = Indexing(worker, self.chats, self.fit, self.embedding, self._files)
+
+        self.meter = ContextMeter(
+            worker, self.chats, self.model, self.replies, self.draft, self.tools, self.fit
+        )
         self._read_ahead = ReadAhead(
             worker, self.chats, self.model, self.replies, self.tools, self.preferences
         )
@@ -130,15 +156,17 @@ class AppState:
         self.saver.flush()
         self.replies.stop_all()
         self.model.abandon()
+        self.indexing.abandon()
+        self.embedding.cancel_download()
         self._files.stop(_EXIT_WAIT_SECONDS)
         self.worker.stop(_EXIT_WAIT_SECONDS)
-        self.replies.close()
+        self.replies.writer.close()
         self.saver.flush()
         self.saver.close()
         self.serving.shut_down(_EXIT_WAIT_SECONDS)
         self.running_servers.close(_EXIT_WAIT_SECONDS)
         self.model_library.finish_deleting()
         # The garbage collector may free these on the worker thread, where Qt cannot stop a timer.
-        for owner in (self.notices, self._read_ahead):
+        for owner in (self.notices, self._read_ahead, self.fit):
             for timer in owner.findChildren(QTimer):
                 timer.stop()

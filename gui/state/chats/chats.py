@@ -30,6 +30,7 @@ class Chats(QObject):
     branch_changed = Signal()  # `current.messages` are not the ones that they were
     settings_changed = Signal()
     settings_replaced = Signal()  # by something other than the fields that show them
+    kept_changed = Signal()  # its pins, its note or its summary
     draft_edited = Signal()
     draft_replaced = Signal()  # by something other than the message box
     collect_edits = Signal()  # asks fields to hand in what is typed, before the settings are used
@@ -80,6 +81,12 @@ class Chats(QObject):
             self._saver.save(chat, changed, removed)
         if self._list.update(chat):
             self.list_changed.emit()
+
+    def record_kept(self, chat: Chat) -> None:
+        """Call after a change to a chat's pins, note or summary."""
+        self.record(chat)
+        if chat is self.current:
+            self.kept_changed.emit()
 
     # The list
 
@@ -164,6 +171,7 @@ class Chats(QObject):
         previous = self.current
         self.current = chat
         self._in_memory[chat.id] = chat
+        chat.keeps_cache = not self.is_temporary(chat.id)  # every snapshot for the worker inherits this
         self._notices.enter_chat(chat.id)
         has_left_a_listed_chat = previous is not chat and previous.id in self.summaries
         if has_left_a_listed_chat and self._is_blank(previous):
@@ -177,6 +185,8 @@ class Chats(QObject):
             chat.tree
             or chat.draft
             or chat.draft_attachments
+            or chat.draft_images
+            or chat.note
             or chat.title
             or chat.pinned
             or chat.tool_servers
@@ -191,6 +201,11 @@ class Chats(QObject):
             self.current.draft = text
             self.record(self.current)
             self.draft_edited.emit()
+
+    def announce_new_draft(self, chat: Chat) -> None:
+        """Call when something other than the message box has changed a draft. The chat need not be open."""
+        if chat is self.current:
+            self.draft_replaced.emit()
 
     def select_branch(self, message: Message) -> None:
         self.current.select(message)

@@ -1,91 +1,86 @@
-"""Sending a message, and the reply that is being written.
+"""The ways to ask for a reply, and the rule that one thing goes on at a time.
 
-`Replies` reads in the order in which a reply happens: `send` adds the user's message, `_start` hands the chat
-to the worker, and `_on_event` puts each piece that comes back into the reply and tells the views.
+`send` adds the user's message, and the `ReplyWriter` takes it from there to the screen.
 """
 
-import asyncio
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from backend import (
-    CaesuraError,
-    Chat,
-    Finished,
-    FinishReason,
-    Message,
-    Model,
-    PromptProgress,
-    Reply,
-)
+from backend import Chat, Message
 from backend.chat.chat import latest_first, snapshot
-from backend.chat.events import CallBegun, Called, Event, Reasoning, Text
-from backend.errors import brief
-from backend.loading.defaults import settings_in_effect
-from backend.tools.offer import Offer
+from gui.state.attaching.sight import BLIND_TOPIC
 from gui.state.chats.chats import UNTITLED, Chats
+from gui.state.context.chat_summary import ChatSummary
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
 from gui.state.replies.active_reply import ActiveReply
-from gui.state.replies.draft import has_draft, return_to_draft
+from gui.state.replies.draft import Draft, has_draft
 from gui.state.replies.restore_point import RestorePoint
 from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.waiting_drafts import WaitingDrafts
-from gui.state.saving.saver import Saver
+from gui.state.replies.writer import ReplyWriter, refusal_topic
 from gui.state.tools.call_runner import CallRunner
-from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker
 
-CANNOT_ANSWER_NOW = "A model on a server cannot be made to answer now."
+_NOT_SENT_TO_BLIND = "Nothing was sent; choose a model that sees, or remove the pictures."
 
 
 class Replies(QObject):
-    """One reply or tool call goes on at a time, in its own chat, while the user may look at another."""
+    """One reply, summary or tool call goes on at a time, while the user may look at another chat."""
 
-    changed = (
-        Signal()
-    )  # a reply or call has begun, is stopping or has ended, or a draft waits or no longer does
-    streamed = Signal(object)  # the message, after each event
-    finished = Signal(object)  # the message
-    ended = Signal(object)  # the `ActiveReply`, before the views hear of it
+    changed = Signal()  # work has begun, is stopping or has ended, or a draft waits or no longer does
     needs_model = Signal()  # a draft is waiting, and no model is on its way
+
+    # The writer's, passed on.
+    streamed = Signal(object)
+    finished = Signal(object)
+    ended = Signal(object)
 
     def __init__(
         self,
         worker: Worker,
         chats: Chats,
         model: ModelState,
+        draft: Draft,
         starts: ReplyStarts,
-        tools: ChatTools,
+        writer: ReplyWriter,
         runner: CallRunner,
-        saver: Saver,
+        summary: ChatSummary,
         notices: Notices,
     ) -> None:
         super().__init__()
         self._worker = worker
         self._chats = chats
         self._model = model
+        self._draft = draft
         self._starts = starts
-        self._tools = tools
+        self.writer = writer
         self._runner = runner
-        self._saver = saver
+        self._summary = summary
         self._notices = notices
-        self.active: ActiveReply | None = None
         self._waiting = WaitingDrafts(model)
-        chats.settings_changed.connect(self._pass_on_stops)
+        self._awaiting_files: set[str] = set()  # the ids of the chats whose drafts were sent during a reading
+        draft.read.connect(self._send_once_read)
         chats.deleting.connect(self._stop_in)
-        model.unloading.connect(self._cancel_active)
         model.changed.connect(self._send_waiting_drafts)
-        runner.changed.connect(self.changed)
-        runner.changed.connect(self._send_waiting_drafts_soon)
+        writer.changed.connect(self.changed)
+        writer.streamed.connect(self.streamed)
+        writer.finished.connect(self.finished)
+        writer.ended.connect(self.ended)
+        writer.freed.connect(self._go_on_after)
+        for other_work in (runner, summary):
+            other_work.changed.connect(self.changed)
+            other_work.changed.connect(self._send_waiting_drafts_soon)
+
+    @property
+    def active(self) -> ActiveReply | None:
+        return self.writer.active
 
     @property
     def working_chat(self) -> Chat | None:
-        """The one in which a reply is being written, or a call is running."""
-        work = self.active or self._runner.running
+        """The one in which a reply or a summary is being written, or a call is running."""
+        work = self.active or self._runner.running or self._summary.running
         return work.chat if work else None
 
     @property
@@ -98,34 +93,49 @@ class Replies(QObject):
         return self._chats.current in self._waiting
 
     @property
+    def waiting_for_files(self) -> bool:
+        """Whether the open chat's draft goes as soon as its files are read."""
+        return self._chats.current.id in self._awaiting_files
+
+    @property
     def is_busy(self) -> bool:
         """Whether there is something for `stop` to stop."""
-        return self.working_chat is not None or self.waiting_for_model
+        return self.working_chat is not None or self.waiting_for_model or self.waiting_for_files
 
     def is_writing_in(self, chat: Chat) -> bool:
         return self.working_chat is chat
 
-    # From Send to the screen
+    # Sending
 
     def send(self) -> None:
         """Sends the open chat's draft. Without a model, it goes once there is one."""
         self._chats.collect_edits.emit()
-        chat = self._chats.current
-        if not has_draft(chat):
+        self._send(self._chats.current)
+
+    def _send(self, chat: Chat) -> None:
+        info = self._model.info
+        is_reading = self._draft.is_reading_for(chat)
+        if not (has_draft(chat) or is_reading):
             return
         if self.working_chat:
             self.say_why_not()
-        elif self._model.info:
+        elif is_reading:
+            self._awaiting_files.add(chat.id)
+            self.changed.emit()
+        elif info and (info.sees or not chat.draft_images):
             self._send_draft(chat)
+        elif info and self._model.phase is Phase.IDLE:
+            self._notices.show(Notice(BLIND_TOPIC, _NOT_SENT_TO_BLIND, chat_id=chat.id))
         else:
             self._wait_for_model(chat)
 
     def _send_draft(self, chat: Chat) -> None:
         before = RestorePoint.of(chat)
-        chat.add("user", chat.draft, chat.draft_attachments)
+        chat.add("user", chat.draft, chat.draft_attachments, chat.draft_images)
         chat.draft = ""
         chat.draft_attachments = ()
-        self._announce_new_draft(chat)
+        chat.draft_images = ()
+        self._chats.announce_new_draft(chat)
         self._answer_last_message(chat, before)
 
     def _answer_last_message(self, chat: Chat, before: RestorePoint, start: str | None = None) -> None:
@@ -137,92 +147,12 @@ class Replies(QObject):
         if own_start:
             self._starts.note_own(chat, message)
         active = ActiveReply(chat, message, before, typed_start)
-        self._start(active, workers_copy, lambda model: model.reply(workers_copy))
+        self.writer.start(active, workers_copy, lambda model: model.reply(workers_copy))
 
-    def _start(self, active: ActiveReply, workers_copy: Chat, make_reply: Callable[[Model], Reply]) -> None:
-        """`make_reply` is called on the worker's thread."""
-        info = self._model.info
-        assert info is not None
-        chat = active.chat
-        self.active = active
-        active.message.model = info.name
-        active.message.settings = settings_in_effect(info.reasoning.applied_to(workers_copy.settings), info)
-        active.message.ending = None
-
-        # The user's words are on disk before the model sees them.
-        self._chats.record(chat, *active.before.messages_added_to(chat))
-        self._saver.flush()
-        self._notices.dismiss(_refusal_topic(chat))
-        self._notices.withdraw_why_not()
-
-        def hand_to_worker(offer: Offer) -> None:
-            active.waits_for_servers = False
-            active.offer = offer
-            workers_copy.tools = offer.tools
-            done = self._worker.reply(make_reply, active.control, partial(self._on_event, active))
-            done.add_done_callback(partial(self._on_worker_done, active))
-
-        def give_up() -> None:
-            self._take_back(active)
-            self._send_waiting_drafts_soon()
-
-        active.waits_for_servers = True
-        self._tools.prepare(chat, hand_to_worker, give_up)
-        self._chats.branch_changed.emit()
-        self.changed.emit()
-
-    def _on_event(self, active: ActiveReply, event: Event) -> None:
-        active.message.apply(event)
-        if isinstance(event, PromptProgress):
-            active.progress = event
-        else:
-            self._chats.record(active.chat, active.message)
-        if isinstance(event, Reasoning | Text | CallBegun):
-            active.clock.note_part(is_reasoning=isinstance(event, Reasoning))
-        if isinstance(event, CallBegun | Called):
-            active.has_begun_call = True
-            active.is_writing_call = isinstance(event, CallBegun)
-        if isinstance(event, Finished):
-            self._finish(active)
-        self.streamed.emit(active.message)
-
-    def _finish(self, active: ActiveReply) -> None:
-        self.active = None
-        self._saver.flush()
-        self._notices.withdraw_why_not()
-        self.finished.emit(active.message)
-        self.ended.emit(active)
-        self.changed.emit()
-
-    def _on_worker_done(self, active: ActiveReply, done: asyncio.Future[None]) -> None:
-        """An error here is a refusal to begin. A reply that fails later says so in its `Finished`."""
-        refusal = done.exception()
-        if refusal:
-            self._take_back(active)
-            self._notices.show(_refusal_notice(active.chat, refusal))
-        elif active.should_go_on and self.can_start:
-            self._continue_last_reply(active.chat)
+    def _go_on_after(self, last: ActiveReply) -> None:
+        if last.should_go_on and self.can_start:
+            self._continue_last_reply(last.chat)
         self._send_waiting_drafts()
-
-    def _take_back(self, active: ActiveReply) -> None:
-        """Undoes a reply that was refused. A message that was sent for it returns to the draft."""
-        chat = active.chat
-        removed = active.before.messages_added_to(chat)
-        active.before.restore(chat)
-        if removed and removed[0].role == "user":
-            return_to_draft(chat, removed[0])
-            self._announce_new_draft(chat)
-        self._starts.give_back(chat, active.typed_start)
-        self.active = None
-        changed = [active.message] if active.before.continued else []
-        self._chats.record(chat, *changed, removed=removed)
-        self._saver.flush()
-        self._chats.branch_changed.emit()
-        self.changed.emit()
-
-    def _announce_new_draft(self, chat: Chat) -> None:
-        if chat is self._chats.current:
-            self._chats.draft_replaced.emit()
 
     # Other ways to start a reply
 
@@ -253,7 +183,7 @@ class Replies(QObject):
         workers_copy = snapshot(chat)
         before = RestorePoint.of(chat)
         active = ActiveReply(chat, chat.add("assistant"), before, follows_results=True)
-        self._start(active, workers_copy, lambda model: model.reply(workers_copy))
+        self.writer.start(active, workers_copy, lambda model: model.reply(workers_copy))
 
     def resume(self) -> None:
         """Goes on with the last reply of the open branch."""
@@ -270,7 +200,12 @@ class Replies(QObject):
         workers_copy = _snapshot_with_start(chat, self._starts.own_start_of(chat, message))
         active = ActiveReply(chat, message, RestorePoint.of(chat, continued=message))
         active.had_calls = bool(message.calls)
-        self._start(active, workers_copy, lambda model: model.resume(workers_copy))
+        self.writer.start(active, workers_copy, lambda model: model.resume(workers_copy))
+
+    def summarise(self, afresh: bool = False) -> None:
+        """Has the model sum up the messages that have left the open chat's context."""
+        if self._prepare():
+            self._summary.start(afresh)
 
     def _prepare(self) -> bool:
         """Gives whether a reply can start. If not, the user is told why."""
@@ -282,7 +217,7 @@ class Replies(QObject):
 
     def say_why_not(self) -> None:
         chat = self.working_chat
-        doing = "The model is still writing" if self.active else "A tool is still running"
+        doing = "A tool is still running" if self._runner.running else "The model is still writing"
         if chat is None:
             reason = "No model is loaded yet; try again once one is."
         elif chat is self._chats.current:
@@ -291,83 +226,37 @@ class Replies(QObject):
             reason = f"{doing} in “{chat.title or UNTITLED}”; wait for it, or press Esc to stop it."
         self._notices.say_why_not(reason)
 
-    # Steering and stopping
+    # Stopping
 
     def stop(self) -> None:
-        if self.waiting_for_model:
+        if self.waiting_for_model or self.waiting_for_files:
             self._stop_waiting(self._chats.current)
         else:
             self._stop_work()
 
-    def answer_now(self) -> None:
-        """Has the model close its reasoning."""
-        active = self.active
-        if not active or not active.is_thinking:
-            self._notices.say_why_not("The model is not reasoning just now.")
-        elif self._model.is_on_server:
-            self._notices.say_why_not(CANNOT_ANSWER_NOW)
-        else:
-            active.control.answer_now()
-            active.is_answer_asked = True
-            self.changed.emit()
-
-    def stop_reasoning(self) -> None:
-        """If the open chat's reply has not come to its answer, it is stopped and then continued.
-
-        That gives it the chat's present settings. Merely closing its reasoning would not do, as a model
-        that was asked to think goes on thinking aloud in its answer.
-        """
-        active = self.active
-        if not active or active.chat is not self._chats.current or active.is_stopping:
-            return
-        if not (active.message.text or active.has_begun_call or active.message.raw):
-            active.control.cancel()
-            active.goes_on_after_stop = True
-
     def stop_all(self) -> None:
         self._waiting.clear()
+        self._awaiting_files.clear()
         self._stop_work()
 
-    def close(self) -> None:
-        """At exit: ends a reply that the worker had no time to finish."""
-        if self.active:
-            self._on_event(self.active, Finished(reason=FinishReason.CANCELLED))
-
     def _stop_work(self) -> None:
-        self._cancel_active()
+        self.writer.cancel()
         self._runner.stop()
-
-    def _cancel_active(self) -> None:
-        active = self.active
-        if active is None:
-            return
-        active.is_stopping = True
-        if active.waits_for_servers:
-            self._tools.abandon_wait()
-            self._on_event(active, Finished(reason=FinishReason.CANCELLED))
-            self._send_waiting_drafts_soon()
-        else:
-            active.control.cancel()
-            self.changed.emit()
+        self._summary.stop()
 
     def _stop_in(self, chat: Chat) -> None:
         if self.is_writing_in(chat):
             self._stop_work()
-        if chat in self._waiting:
+        self._stop_waiting(chat)
+
+    # Drafts that were sent before their files were read, or before there was a model
+
+    def _send_once_read(self, chat: Chat, has_all: bool) -> None:
+        """If a file was refused, the message stays, since it may make no sense without it."""
+        if chat.id in self._awaiting_files:
             self._stop_waiting(chat)
-
-    def _pass_on_stops(self) -> None:
-        """Keywords that change during a reply apply to the rest of it."""
-        active = self.active
-        if not active or active.chat is not self._chats.current:
-            return
-        keywords = active.chat.settings.keywords
-        settings_in_use = active.message.settings
-        if settings_in_use and settings_in_use.keywords != keywords:
-            active.control.set_stops(keywords)
-            active.message.settings = replace(settings_in_use, stops=keywords)
-
-    # Drafts that were sent before there was a model
+            if has_all:
+                self._send(chat)
 
     def _wait_for_model(self, chat: Chat) -> None:
         self._waiting.add(chat)
@@ -376,7 +265,8 @@ class Replies(QObject):
             self.needs_model.emit()
 
     def _stop_waiting(self, chat: Chat) -> None:
-        self._waiting.remove(chat)
+        self._waiting.discard(chat)
+        self._awaiting_files.discard(chat.id)
         self.changed.emit()
 
     def _send_waiting_drafts_soon(self) -> None:
@@ -394,10 +284,10 @@ class Replies(QObject):
     def _send_waiting_draft(self, chat: Chat) -> None:
         if not self._waiting.awaited_model_is_loaded:
             text = "Your message has not been sent, as this is not the model that it was waiting for."
-            self._notices.show(Notice(_refusal_topic(chat), text, stays=True, chat_id=chat.id))
-        elif has_draft(chat):
+            self._notices.show(Notice(refusal_topic(chat), text, stays=True, chat_id=chat.id))
+        else:
             self._chats.collect_edits.emit()
-            self._send_draft(chat)
+            self._send(chat)
 
 
 def _snapshot_with_start(chat: Chat, start: str) -> Chat:
@@ -406,15 +296,3 @@ def _snapshot_with_start(chat: Chat, start: str) -> Chat:
     if start:
         copy.settings = replace(chat.settings, start_with=start)
     return copy
-
-
-def _refusal_topic(chat: Chat) -> str:
-    return f"refused in {chat.id}"
-
-
-def _refusal_notice(chat: Chat, refusal: BaseException) -> Notice:
-    if isinstance(refusal, CaesuraError):
-        text = str(refusal)
-    else:
-        text = f"The message could not be sent ({brief(refusal)}); try again, or choose another model."
-    return Notice(_refusal_topic(chat), text, is_error=True, chat_id=chat.id)
