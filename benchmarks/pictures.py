@@ -1,4 +1,4 @@
-"""A model that sees, beside transformers: its answers about drawn pictures, and its speed."""
+"""SmolVLM beside transformers: its answers about drawn pictures, and its speed."""
 
 import io
 import time
@@ -10,6 +10,7 @@ import torch
 import transformers
 from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
+from transformers.models.idefics3.image_processing_pil_idefics3 import Idefics3ImageProcessorPil
 
 from backend import Settings, load_model
 from backend.catalog.starters import seeing_starters
@@ -69,7 +70,14 @@ class Peer:
 
     def __init__(self, name: str, dtype: torch.dtype) -> None:
         folder = folder_of(name)
-        self._processor = transformers.AutoProcessor.from_pretrained(folder, backend="pil")
+        # Put together here, since `AutoProcessor` wants torchvision in some releases.
+        settings, _ = transformers.Idefics3Processor.get_processor_dict(folder)
+        self._processor = transformers.Idefics3Processor(
+            Idefics3ImageProcessorPil.from_pretrained(folder),
+            transformers.AutoTokenizer.from_pretrained(folder),
+            image_seq_len=settings["image_seq_len"],
+            chat_template=settings["chat_template"],
+        )
         self._network = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
 
     def inputs(self, picture: Pillow.Image, question: str) -> Any:

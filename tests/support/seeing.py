@@ -96,9 +96,15 @@ TEMPLATE = (
 _LOOKS_AHEAD = {"use_bidirectional_attention": "vision"}
 _PER_LAYER = {"vocab_size_per_layer_input": 288}
 _PARTLY_TURNED = {"rope_type": "default", "rope_theta": 50.0, "partial_rotary_factor": 0.5}
+# Looking ahead shows in later tokens only through the cache of a later layer, so each type comes twice.
+_BOTH_TYPES = ["sliding_attention", "full_attention"]
+_FOUR_LAYERS = {"num_hidden_layers": 4, "layer_types": 2 * _BOTH_TYPES}
 _MORE_CHANGES = {
-    "gemma4": _PER_LAYER,
-    "gemma4, unified": _LOOKS_AHEAD | {"sliding_window": 80},  # as published, no picture exceeds the window
+    "gemma3": _FOUR_LAYERS,
+    "gemma4": _PER_LAYER | {"num_hidden_layers": 6, "layer_types": 3 * _BOTH_TYPES},
+    "gemma4, unified": _LOOKS_AHEAD
+    | _FOUR_LAYERS
+    | {"sliding_window": 80},  # as published, no picture exceeds the window
     "qwen3-vl": {"num_hidden_layers": 3},
     "qwen3.5": {"rope_parameters": _PARTLY_TURNED | {"mrope_section": [3, 2, 1]}},
 }

@@ -64,6 +64,17 @@ def test_the_settings_may_be_part_of_the_processors(folder):
     assert embeddings_of(load_model(folder, device="cpu")).shape == (64, 1, 72)
 
 
+def test_the_towers_tensors_may_have_their_published_names(folder):
+    expected = embeddings_of(load_model(folder, device="cpu"))
+    weights = load_file(folder / "model.safetensors")
+    plain = {name.replace(".vision_model.", "."): each.clone() for name, each in weights.items()}
+    renamed = {
+        name.replace("vision_tower.", "vision_tower.vision_model."): each for name, each in plain.items()
+    }
+    save_file(renamed, folder / "model.safetensors")
+    assert (embeddings_of(load_model(folder, device="cpu")) == expected).all()
+
+
 def _without_tower(folder):
     change_weights(folder, lambda name, tensor: None if "vision_tower" in name else tensor)
 

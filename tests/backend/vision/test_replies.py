@@ -11,6 +11,7 @@ from backend.chat.parts import Image, TextPart
 from backend.errors import PromptTooLongError
 from backend.generation.pictures import picture_tokens_in
 from backend.generation.request import Request, Turn
+from backend.generation.speculation.excerpt import Excerpt
 from backend.vision import encoder
 from backend.vision.tower import VisionTower
 from tests.support.errors import refused
@@ -269,3 +270,11 @@ def test_published_templates_place_the_pictures(seeing_folder, tmp_path, case, f
     whole_model = WholeModel(tmp_path / "model")
     ids, _ = whole_model.inputs(CHAT)
     assert list(map(int, model.generate(request_of(CHAT)).prompt.tokens)) == ids
+
+
+def test_a_draft_model_reads_only_the_text(load):
+    model = load("gemma3")
+    tokens = model.generate(request_of([("user", [noise(8, 8), "Hi"])])).prompt.tokens
+    unread = Excerpt(context_length=1000, vocabulary_size=288).unread_by(model.scheduler.engine, tokens)
+    assert len(unread) == len(tokens) - 64
+    assert not picture_tokens_in(unread)

@@ -2,11 +2,13 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 import torch
 
 from backend.engines.gpu import read_weights
 from backend.engines.gpu.engine import CudaEngine
+from backend.engines.picture_tokens import Grid, LookAhead, PictureToken, Tile
 from backend.engines.split.shares import splits_of
 from backend.engines.twin.forward import ForwardPass
 from backend.engines.twin.operations import TorchOperations
@@ -20,11 +22,9 @@ from tests.support.models import relative_error
 
 pytest.importorskip("PIL")
 from tests.support.seeing import (
-    CHAT,
     WholeModel,
     assert_reads_as_transformers,
     save_seeing_model,
-    with_pictures,
 )
 
 STEP = 24  # shorter than a picture
@@ -45,9 +45,9 @@ def seeing(tmp_path_factory):
     return prepare
 
 
-def on_card(folder, model, operations=TorchOperations):
+def on_card(folder, model):
     architecture, weights = read_model(folder, DEVICE, torch.float32, int8=False)
-    forward_pass = ForwardPass(architecture, operations(weights, torch.float32))
+    forward_pass = ForwardPass(architecture, TorchOperations(weights, torch.float32))
     return CudaEngine(forward_pass, 512, STEP, longest_whole_tile(model))
 
 
@@ -57,19 +57,19 @@ def test_on_the_card(seeing, case):
     assert_reads_as_transformers(on_card(folder, model), sight, WholeModel(folder), TOLERANCE)
 
 
-@pytest.mark.parametrize("case", ["gemma3", "qwen3-vl"])
-def test_between_tritons_kernels(seeing, case):
+def test_tritons_kernels_take_a_picture_as_the_twin_does(build, tiny_folder):
+    """A made-up tile with every need at once, which is short, since Triton's interpreter is slow."""
     pytest.importorskip("triton")
     from backend.engines.gpu.fused import FusedOperations
 
-    folder, model, sight = seeing(case)
-    whole_model = WholeModel(folder)
-    chat = [("user", [CHAT[0][1][1]])]
-    ids, pixels = whole_model.inputs(chat)
-    end = max(place for place, token in enumerate(ids) if token == sight.placeholder) + 1
-    engine = on_card(folder, model, FusedOperations)
-    engine.feed(with_pictures(ids, sight, chat)[:end])
-    assert relative_error(engine.extend([ids[end]]), whole_model.logits(ids, pixels)[end]) < TOLERANCE
+    embeddings = np.random.default_rng(0).normal(size=(4, 2, 72)).astype(np.float32)
+    tile = Tile(
+        "made up", 4, lambda _: embeddings, look_ahead=LookAhead.EVERYWHERE, grid=Grid(2, 2, (2, 2, 2))
+    )
+    tokens = [*(PictureToken(9, tile, index) for index in range(4)), 5]
+    expected = build(tiny_folder, torch.float32).extend(tokens)
+    found = build(tiny_folder, torch.float32, operations=FusedOperations).extend(tokens)
+    assert relative_error(found, expected) < TOLERANCE
 
 
 @pytest.mark.parametrize("case", ["gemma3", "qwen3-vl", "qwen3-vl moe"])
