@@ -26,6 +26,7 @@ _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 _GIL_SWITCH_SECONDS = 0.0002
 _FIRST_PAINT_SECONDS = 0.05
 _BACKUP_DELAY_SECONDS = 5
+_TIDYING_DELAY_SECONDS = 15
 
 
 def main() -> None:
@@ -97,6 +98,7 @@ async def _show_window(instance: SingleInstance) -> None:
     loop.call_later(_FIRST_PAINT_SECONDS, state.model.restore)
     loop.call_later(_FIRST_PAINT_SECONDS, state.serving.restore)
     loop.call_later(_BACKUP_DELAY_SECONDS, state.recovery.back_up_if_due)
+    loop.call_later(_TIDYING_DELAY_SECONDS, state.leftovers.tidy)
     await closed.wait()
 
 

@@ -75,7 +75,6 @@ class MainWindow(QMainWindow):
             # While the user was away, the command line may have added chats, or the day may have changed.
             self._state.chats.reload_list()
             QTimer.singleShot(_BACKUP_DELAY_MS, self, self._state.recovery.back_up_if_due)
-            QTimer.singleShot(_BACKUP_DELAY_MS, self, self._state.leftovers.tidy_once)
         super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

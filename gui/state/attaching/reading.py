@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QImage
@@ -13,6 +15,9 @@ from backend import CaesuraError, CancelledError
 from backend.chat.parts import Attachment, Image
 from backend.progress import LoadProgress, Reporter
 
+if TYPE_CHECKING:
+    from backend.documents import Reading
+
 MOST_FILES = 10  # documents and folders in one message
 PASTED_PICTURE = "Pasted picture"
 
@@ -20,6 +25,14 @@ Attached = Attachment | Image
 Notes = dict[Attached, tuple[str, ...]]  # for each file, what of it the model will not get
 
 _LITTLE_COMPRESSION = 80  # as Qt counts a PNG's quality; the picture is encoded again anyway
+
+
+class Scans(Enum):
+    """Whether a PDF's scanned pages become pictures."""
+
+    NEVER = auto()
+    IF_NO_TEXT = auto()  # a book's cover counts as a scan too, and would only cost time
+    ALWAYS = auto()
 
 
 @dataclass
@@ -38,9 +51,11 @@ class ReadFiles:
         self.notes = {self.images[0]: self.notes[image]}
 
 
-def read_paths(paths: list[Path], sees: bool, on_share: Callable[[float], None], cancel: Event) -> ReadFiles:
+def read_paths(
+    paths: list[Path], scans: Scans, on_share: Callable[[float], None], cancel: Event
+) -> ReadFiles:
     """A cancel keeps what has been read by then."""
-    from backend.documents import ScanError, read_path
+    from backend.documents import ScanError
     from backend.documents.pictures import MOST_PICTURES
 
     def report(paths_done: int, progress: LoadProgress) -> None:
@@ -53,13 +68,13 @@ def read_paths(paths: list[Path], sees: bool, on_share: Callable[[float], None],
         reporter = Reporter(partial(report, done), cancel)
         try:
             reporter("read")
-            reading = read_path(path, reporter, sees=sees)
+            reading = _read_path(path, reporter, scans)
         except CancelledError:
             result.was_cancelled = True
             return result
         except CaesuraError as error:
             result.refusals.append(str(error))
-            if isinstance(error, ScanError) and not sees:
+            if isinstance(error, ScanError) and scans is Scans.NEVER:
                 result.with_scans.append(path)
         else:
             result.files += reading.attachments
@@ -74,6 +89,17 @@ def read_paths(paths: list[Path], sees: bool, on_share: Callable[[float], None],
             f"{paths[most_paths].name} and any after it are left out; to attach so many, attach their folder."
         )
     return result
+
+
+def _read_path(path: Path, report: Reporter, scans: Scans) -> "Reading":
+    from backend.documents import ScanError, read_path
+
+    try:
+        return read_path(path, report, sees=scans is Scans.ALWAYS)
+    except ScanError:
+        if scans is Scans.IF_NO_TEXT:
+            return read_path(path, report, sees=True)
+        raise
 
 
 def read_pasted(pasted: bytes | QImage) -> ReadFiles:

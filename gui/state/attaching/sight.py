@@ -54,7 +54,7 @@ class SightOffer(QObject):
 
     def accept(self) -> None:
         if self.offered:
-            self._model.choose(Choice(self.offered.name), may_download=bool(self.offered.download_bytes))
+            self._model.choose(Choice(self.offered.name))
 
     def _check(self) -> None:
         problem = self._describe_problem()

@@ -65,13 +65,18 @@ class ChatSummary(QObject):
         """Without a summary, the text becomes that of all the messages that have left."""
         chat = self._chats.current
         messages = chat.messages
-        covered = messages[: summarised_count(chat.summary, messages)] or before_cut(messages)
-        if covered:
-            chat.summary = Summary(text=text, last_message_id=covered[-1].id) if text.strip() else None
-            self._chats.record_kept(chat)
+        covered_count = summarised_count(chat.summary, messages)
+        covered = messages[:covered_count] or before_cut(messages)
+        if not covered:
+            return
+        if not covered_count:
+            self._offer_undo(chat, "That takes the place of the summary of another version.")
+        chat.summary = Summary(text=text, last_message_id=covered[-1].id) if text.strip() else None
+        self._chats.record_kept(chat)
 
     def remove(self) -> None:
-        self._replace(self._chats.current, None, "Removed the summary.")
+        self._offer_undo(self._chats.current, "Removed the summary.")
+        self._replace(self._chats.current, None)
 
     def undo(self) -> None:
         if offer := self._notices.showing.get(_undo_topic(self._chats.current)):
@@ -90,6 +95,9 @@ class ChatSummary(QObject):
         )
         done = self._worker.use_model(partial(self._write, writing, snapshot(writing.chat), afresh))
         done.add_done_callback(partial(self._finish, writing))
+        self._notices.progressed.emit(
+            _TOPIC, 0
+        )  # a bar that only moves to and fro would take the model's time
         self.changed.emit()
 
     def stop(self) -> None:
@@ -113,8 +121,7 @@ class ChatSummary(QObject):
     def _on_progress(self, writing: Writing, progress: SummaryProgress) -> None:
         writing.text = progress.text
         writing.share = progress.share
-        if progress.share:
-            self._notices.progressed.emit(_TOPIC, round(100 * progress.share))
+        self._notices.progressed.emit(_TOPIC, round(100 * progress.share))
         self.progressed.emit()
 
     def _finish(self, writing: Writing, done: asyncio.Future[Summary | None]) -> None:
@@ -125,15 +132,18 @@ class ChatSummary(QObject):
             self.failure = _explained(error)
             self._notices.show(Notice(_TOPIC, self.failure, is_error=True, chat_id=writing.chat.id))
         elif done.result() and not writing.cancelled.is_set():
-            self._replace(writing.chat, done.result(), "The summary was renewed.")
+            self._offer_undo(writing.chat, "The summary was renewed.")
+            self._replace(writing.chat, done.result())
         self.changed.emit()
 
-    def _replace(self, chat: Chat, summary: Summary | None, undo_text: str = "") -> None:
-        old = chat.summary
+    def _offer_undo(self, chat: Chat, text: str) -> None:
+        """Call before the chat's summary is replaced."""
+        if chat.summary:
+            undo = partial(self._replace, chat, chat.summary)
+            self._notices.show(deletion_notice(_undo_topic(chat), text, undo))
+
+    def _replace(self, chat: Chat, summary: Summary | None) -> None:
         chat.summary = summary
-        if old and undo_text:
-            undo = partial(self._replace, chat, old)
-            self._notices.show(deletion_notice(_undo_topic(chat), undo_text, undo))
         self._chats.record_kept(chat)
         self.replaced.emit()
 

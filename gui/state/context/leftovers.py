@@ -25,16 +25,13 @@ class Leftovers(QObject):
         self._worker = worker
         self._chats = chats
         self._saver = saver
-        self._has_tidied = False
         chats.deleting.connect(self._on_deleting)
         draft.documents_removed.connect(self._drop_unused_indexes)
 
-    def tidy_once(self) -> None:
+    def tidy(self) -> None:
         """Removes what a killed process or a deleted message has left."""
-        if not self._has_tidied:
-            self._has_tidied = True
-            self._worker.run_in_background(chat_caches.tidy)
-            self._drop_unused_indexes()
+        self._worker.run_in_background(chat_caches.tidy)
+        self._drop_unused_indexes()
 
     def measure_caches(self) -> None:
         self._measure_after(lambda: None)

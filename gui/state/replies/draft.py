@@ -19,6 +19,7 @@ from gui.state.attaching.reading import (
     Attached,
     Notes,
     ReadFiles,
+    Scans,
     read_pasted,
     read_paths,
 )
@@ -84,7 +85,8 @@ class Draft(QObject):
 
     def attach(self, paths: list[Path]) -> None:
         """Reads documents, pictures and folders in the background, for the chat that is open now."""
-        self._read_paths(paths, sees=self._model.info is not None and self._model.info.sees)
+        sees = self._model.info is not None and self._model.info.sees
+        self._read_paths(paths, Scans.IF_NO_TEXT if sees else Scans.NEVER)
 
     def attach_pasted(self, picture: bytes | QImage) -> None:
         self._read(partial(read_pasted, picture), self._files.progress("reading the picture", _QUICK_READ_MS))
@@ -105,10 +107,10 @@ class Draft(QObject):
 
     # Reading and adding
 
-    def _read_paths(self, paths: list[Path], sees: bool) -> None:
+    def _read_paths(self, paths: list[Path], scans: Scans) -> None:
         what = paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
         progress = self._files.progress(f"reading {what}", _QUICK_READ_MS)
-        self._read(partial(read_paths, paths, sees, progress.report, progress.cancelled), progress)
+        self._read(partial(read_paths, paths, scans, progress.report, progress.cancelled), progress)
 
     def _read(self, read: Callable[[], ReadFiles], progress: Progress) -> None:
         chat = self._chats.current
@@ -152,7 +154,7 @@ class Draft(QObject):
         has_news = len(repeated) < len(bundles_of(read.files)) + len(read.images)
         remarks = [] if has_news else [f"{name} is attached already." for name in repeated]
         self._show_notes(chat, refusals + remarks, is_error=bool(refusals), with_scans=read.with_scans)
-        return not (refusals or read.with_scans or read.was_cancelled)
+        return not (refusals or read.was_cancelled)
 
     def _set_files(self, chat: Chat, files: tuple[Attachment, ...], images: tuple[Image, ...]) -> None:
         if (files, images) != (chat.draft_attachments, chat.draft_images):
@@ -196,7 +198,7 @@ class Draft(QObject):
 
     def _way_on(self, lines: list[str], with_scans: list[Path]) -> tuple[str, Callable[[], None] | None]:
         if with_scans:
-            return "Attach as pictures", partial(self._read_paths, with_scans, sees=True)
+            return "Attach as pictures", partial(self._read_paths, with_scans, Scans.ALWAYS)
         if len(lines) > _MOST_LINES_IN_NOTICE:
             return "Show all", partial(self.details_asked.emit, "\n".join(lines))
         return "", None

@@ -26,16 +26,17 @@ from gui.views.widgets.text_box import TextBox
 class AttachmentChip(QFrame):
     """A name that shows the text when clicked. In a draft, it has a cost and can be removed."""
 
-    def __init__(self, bundle: Bundle, remove: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self, bundle: Bundle, remove: Callable[[], None] | None = None, name_width: int = 280
+    ) -> None:
         super().__init__()
         styled(self, "inset")
         self.cost = ElidedLabel("hint", _count_files(bundle) if bundle.is_folder else "")
+        name = self._make_name_button(bundle, name_width)
         if remove:
-            name = self._make_name_button(bundle, width=110)
             remove_button = IconButton("close", f"Remove {bundle.name}", remove, size=22)
             self.setLayout(row(name, STRETCH, self.cost, remove_button, spacing=4, margins=(8, 0, 4, 0)))
         else:
-            name = self._make_name_button(bundle, width=280)
             self.setLayout(row(name, self.cost, spacing=4, margins=(8, 0, 8, 0)))
             self.cost.setVisible(bundle.is_folder)
 

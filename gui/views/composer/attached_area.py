@@ -71,7 +71,7 @@ class AttachedArea(QFrame):
 
     def _show_parts(self) -> None:
         names = describe_files(file.name for file in self._state.fit.verdict.in_parts)
-        text = f"The model gets only parts of {names}: the passages that match each question."
+        text = f"The model gets only the matching parts of {names}."
         show_text(self._parts, text if names else "")
 
     def _show_indexing(self) -> None:
@@ -79,9 +79,9 @@ class AttachedArea(QFrame):
         is_running = indexing.stage is Stage.RUNNING
         self._set_line_visible(self._index_line, indexing.stage is not Stage.IDLE)
         self._bar.setVisible(is_running)
-        show_progress(self._bar, indexing.percent, 100 if indexing.percent else 0)
+        show_progress(self._bar, indexing.percent, 100)
         if is_running:
-            self._index_state.setText("Indexing. You can ask already: search goes by words.")
+            self._index_state.setText("Indexing. Until it ends, search goes by words.")
         else:
             self._index_state.setText("Indexing has stopped, so search goes by words.")
         self._index_button.setText("Cancel" if is_running else "Resume")

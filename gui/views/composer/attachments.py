@@ -47,7 +47,8 @@ class DraftAttachments(FittedArea):
             lines.addLayout(
                 thumbnail_rows(self._state, chat.draft_images, SMALL, remove=self._state.draft.detach)
             )
-        self._chips = [(bundle, self._make_chip(bundle)) for bundle in bundles_of(chat.draft_attachments)]
+        bundles = bundles_of(chat.draft_attachments)
+        self._chips = [(bundle, self._make_chip(bundle, is_alone=len(bundles) == 1)) for bundle in bundles]
         if self._chips:
             lines.addLayout(self._make_grid())
         self._items = frame(lines)
@@ -55,13 +56,14 @@ class DraftAttachments(FittedArea):
         self._show_costs()
         self.setVisible(any(wanted))
 
-    def _make_chip(self, bundle: Bundle) -> AttachmentChip:
-        return AttachmentChip(bundle, remove=partial(self._state.draft.detach, *bundle.files))
+    def _make_chip(self, bundle: Bundle, is_alone: bool) -> AttachmentChip:
+        remove = partial(self._state.draft.detach, *bundle.files)
+        return AttachmentChip(bundle, remove, name_width=220 if is_alone else 104)
 
     def _make_grid(self) -> QGridLayout:
         grid = QGridLayout()
         grid.setSpacing(4)
-        for grid_column in range(_COLUMNS):
+        for grid_column in range(min(_COLUMNS, len(self._chips))):
             grid.setColumnStretch(grid_column, 1)
         for index, (_, chip) in enumerate(self._chips):
             grid.addWidget(chip, *divmod(index, _COLUMNS))

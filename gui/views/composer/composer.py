@@ -185,7 +185,7 @@ class Composer(QFrame):
             return "Sending skips the waiting call"
         if state.chats.is_temporary(chat.id):
             return "Temporary: this chat is not saved"
-        return "Shift+Enter breaks the line" if state.preferences.flag(ENTER_SENDS) else "Ctrl+Enter sends"
+        return "Shift+Enter: new line" if state.preferences.flag(ENTER_SENDS) else "Ctrl+Enter sends"
 
     def _show_tools_note(self) -> None:
         state = self._state

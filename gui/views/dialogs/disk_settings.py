@@ -40,7 +40,7 @@ class CacheSettings(QFrame):
 
     def _show(self, is_on: bool, size: int, failure: str) -> None:
         used = describe_size(size) if size else "0 MB"
-        self._size.setText(f"Long chats resume at once. {used} of at most {describe_size(MOST_BYTES)}.")
+        self._size.setText(f"Long chats resume sooner. {used} of at most {describe_size(MOST_BYTES)}.")
         self._switch.setChecked(is_on)
         self._clear.setEnabled(size > 0)
         show_text(self._error, failure)

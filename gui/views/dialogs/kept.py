@@ -1,9 +1,10 @@
 """The open chat's pinned note and its summary. What is typed is saved as it is typed."""
 
 from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QLayout, QSizePolicy, QWidget
 
 from backend.chat.context import awaiting_summary, before_cut
+from backend.generation.cutting import summary_room
 from gui.state.app import AppState
 from gui.views.dialogs.common import Dialog
 from gui.views.widgets import (
@@ -93,7 +94,7 @@ class KeptDialog(Dialog):
             self._box.setReadOnly(False)
             show_in_editor(self._box, running.text)
             self._box.setReadOnly(True)
-            show_progress(self._bar, round(100 * running.share), 100 if running.share else 0)
+            show_progress(self._bar, round(100 * running.share), 100)
 
     def _refresh(self) -> None:
         state = self._state
@@ -101,14 +102,14 @@ class KeptDialog(Dialog):
         is_writing = self._is_writing
         has_summary = bool(state.summary.text)
         is_possible = has_summary or bool(before_cut(chat.messages))
-        waiting = len(awaiting_summary(chat))
+        waiting = sum(not state.pins.has(message) for message in awaiting_summary(chat))
 
         self._hint.setText(self._describe(has_summary, waiting))
         self._box.setVisible(is_possible)
         self._box.setReadOnly(is_writing)
         show_text(self._error, state.summary.failure)
         self._write.setText("Bring up to date" if has_summary else "Summarise")
-        self._write.setVisible(bool(waiting) and not is_writing)
+        self._write.setVisible(bool(awaiting_summary(chat)) and not is_writing)
         for button in (self._renew, self._remove):
             button.setVisible(has_summary and not is_writing)
         for button in (self._write, self._renew):
@@ -122,10 +123,10 @@ class KeptDialog(Dialog):
         if self._is_writing:
             return "The model is writing it. You can close this and let it go on."
         if has_summary:
+            context_length = self._state.meter.context_length
+            share = f"up to {summary_room(context_length):,} tokens of this" if context_length else "this"
             behind = f" It does not cover the {messages} that left since." if waiting else ""
-            return (
-                f"The model gets this in place of the oldest messages. Check it, and edit it freely.{behind}"
-            )
+            return f"The model gets {share} in place of the oldest messages. Check it and edit it.{behind}"
         if waiting:
             return f"The model no longer sees {messages}. Have it sum that up, or write a summary yourself."
         return "This chat still fits in the context. Once it does not, a summary can stand in for its start."
@@ -134,5 +135,6 @@ class KeptDialog(Dialog):
 def _make_box(name: str, height: int) -> BoundedTextBox:
     box = BoundedTextBox(tabChangesFocus=True)
     box.setAccessibleName(name)
-    box.setFixedHeight(height)
+    box.setMinimumHeight(height)
+    box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)  # it takes any room left
     return box

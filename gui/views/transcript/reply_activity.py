@@ -45,7 +45,7 @@ class ReplyActivity(QFrame):
         if progress and progress.done < progress.total:
             tokens = f"Reading {progress.done:,} of {progress.total:,} tokens"
             self._label.setText("Looking at a picture…" if progress.at_picture else tokens)
-            show_progress(self._bar, progress.done, progress.total if progress.done else 0)
+            show_progress(self._bar, progress.done, progress.total)
             self._bar.setVisible(progress.done > 0 or progress.at_picture)
         else:
             self._label.setText(self._describe(active))

@@ -25,7 +25,7 @@ def test_it_is_plain_what_goes_whole_and_what_in_parts_and_a_click_shows_a_passa
     app.state.draft.add_file(catalogue(facts={23: fact}))
     (tmp_path / "note.txt").write_text("Be brief.")
     app.drop(tmp_path / "note.txt")
-    app.see("gets only parts of catalogue.pdf:")
+    app.see("only the matching parts of catalogue.pdf")
     app.until(lambda: cost_of(app, "note.txt").text().startswith("Whole"))
     assert cost_of(app, "catalogue.pdf").text().startswith("In parts")
     assert not any("Too long" in label for label in app.labels())
@@ -33,7 +33,7 @@ def test_it_is_plain_what_goes_whole_and_what_in_parts_and_a_click_shows_a_passa
     app.ask("What foot has the Marlow lamp?")
     app = scripted("ok", context=8000)
     app.see("The model saw all of note.txt; only parts of catalogue.pdf.")
-    app.see("gets only parts of catalogue.pdf:")
+    app.see("only the matching parts of catalogue.pdf")
     [excerpts] = stored_chats()[0].messages[1].ending.excerpts
     passage = next(passage for passage in excerpts.passages if fact in passage.text)
     pages = (

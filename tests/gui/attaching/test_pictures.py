@@ -1,9 +1,10 @@
 import threading
 from contextlib import closing
+from io import BytesIO
 
 import pytest
 from PIL import Image as Pillow
-from pypdf import PdfReader
+from pypdf import PdfReader, PdfWriter
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QApplication, QLabel
@@ -14,6 +15,7 @@ from backend.documents import pictures
 from backend.storage.store import Store
 from gui.rendering import pictures as rendering
 from gui.views.attached.thumbnails import Thumbnail
+from tests.support.documents import page_text, pdf_file
 from tests.support.pictures import phone_photo, pixels_of, png_that_claims, saved, scanned_pdf
 from tests.support.scripted import ScriptedModel
 from tests.support.seeing import noise, save_seeing_model
@@ -197,6 +199,20 @@ def test_a_blind_model_says_so_and_offers_a_starter_or_one_on_disk(
     app.until(lambda: pictures_given == [["scan.pdf, page 1", "scan.pdf, page 2"]])
     app.finish()
     assert (stored_chats()[0].messages[0].text, hub.requests) == ("What is it?", [])
+
+
+def test_a_scan_goes_to_a_model_that_sees_but_a_books_cover_only_when_asked(seeing, tmp_path):
+    (tmp_path / "scan.pdf").write_bytes(scanned_pdf("red"))
+    book = PdfWriter(BytesIO(scanned_pdf("blue")))
+    book.append(BytesIO(pdf_file(page_text("Chapter one"))))
+    book.write(tmp_path / "book.pdf")
+    app = seeing()
+    app.drop(tmp_path / "scan.pdf", tmp_path / "book.pdf")
+    app.find("scan.pdf, page 1")
+    assert app.all("book.pdf") and not app.all("book.pdf, page 1")
+    app.click("Attach as pictures")
+    app.find("book.pdf, page 1")
+    assert len(app.state.chats.current.draft_attachments) == 1
 
 
 def test_only_pictures_in_sight_are_decoded_and_each_once(launch, monkeypatch):

@@ -114,8 +114,7 @@ def test_only_stored_chats_ask_for_a_cache_on_disk(scripted, monkeypatch):
     assert asked == [True, False, False]
 
 
-def test_settings_show_clear_and_switch_off_the_caches(scripted, monkeypatch):
-    monkeypatch.setattr(chat_caches, "tidy", lambda: None)  # or the made-up cache could go by itself
+def test_settings_show_clear_and_switch_off_the_caches(scripted):
     app = scripted("ok")
     cache = chat_caches.folder_for("a chat", "a model")
     cache.mkdir(parents=True)
