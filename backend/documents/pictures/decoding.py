@@ -10,7 +10,7 @@ from PIL import Image as Pillow
 
 from backend.documents.pictures import colours
 from backend.documents.pictures.formats import Format
-from backend.documents.pictures.limits import MAX_PIXELS, MAX_SIDE, kept_size
+from backend.documents.pictures.limits import MAX_PIXELS, MAX_SIDE, kept_size, too_many_pixels
 from backend.errors import CaesuraError, brief
 
 # By EXIF's orientation. Pillow's `exif_transpose` also rewrites the metadata, and fails where that is odd.
@@ -40,7 +40,7 @@ def opened(data: bytes, name: str, its_format: Format) -> Iterator[Pillow.Image]
     except CaesuraError:
         raise
     except Pillow.DecompressionBombError as error:
-        raise _too_many_pixels(name) from error
+        raise too_many_pixels(name) from error
     except MemoryError as error:
         raise CaesuraError(f"There is not enough memory to read {name}; use a smaller copy.") from error
     except UnidentifiedImageError as error:
@@ -51,13 +51,9 @@ def opened(data: bytes, name: str, its_format: Format) -> Iterator[Pillow.Image]
 
 def _check_size(source: Pillow.Image, name: str) -> None:
     if source.width * source.height > MAX_PIXELS:
-        raise _too_many_pixels(name)
+        raise too_many_pixels(name)
     if max(source.size) > MAX_SIDE:
         raise CaesuraError(f"{name} is over {MAX_SIDE:,} pixels long; use a part of it.")
-
-
-def _too_many_pixels(name: str) -> CaesuraError:
-    return CaesuraError(f"{name} has over {MAX_PIXELS // 1_000_000} million pixels; use a smaller copy.")
 
 
 def is_animated(source: Pillow.Image) -> bool:

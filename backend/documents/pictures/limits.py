@@ -2,6 +2,8 @@
 
 import math
 
+from backend.errors import CaesuraError
+
 MAX_MEGABYTES = 50
 MAX_PIXELS = 80_000_000
 MAX_SIDE = 65_535  # as in JPEG and GIF; a longer strip costs far more memory than its pixels suggest
@@ -14,6 +16,10 @@ KEPT_PIXELS = 4_000_000
 KEPT_SIDE = 8_000
 
 Size = tuple[int, int]  # width and height
+
+
+def too_many_pixels(name: str) -> CaesuraError:
+    return CaesuraError(f"{name} has over {MAX_PIXELS // 1_000_000} million pixels; use a smaller copy.")
 
 
 def kept_size(size: Size) -> Size:

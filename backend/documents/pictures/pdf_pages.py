@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from backend.chat.parts import Image
+from backend.documents.pictures.limits import MAX_PIXELS, too_many_pixels
 from backend.errors import CaesuraError, brief
 
 if TYPE_CHECKING:
-    from pypdfium2 import PdfDocument, PdfPage
+    from pypdfium2 import PdfDocument, PdfImage, PdfPage
 
 PDFIUM_LOCK = threading.Lock()  # PDFium allows one caller at a time, even on different documents
 
@@ -43,6 +45,8 @@ def page_pictures(data: bytes, name: str, pages: Iterable[int]) -> tuple[Image, 
             if not 1 <= number <= len(document):
                 raise CaesuraError(f"{name} has no page {number}; choose from 1 to {len(document)}.")
             with closing(document[number - 1]) as page:
+                if any(math.prod(picture.get_px_size()) > MAX_PIXELS for picture in _pictures_on(page)):
+                    raise too_many_pixels(f"Page {number} of {name}")
                 scale = _LONGER_SIDE / max(page.get_size())
                 with closing(page.render(scale=scale)) as bitmap:
                     pixels = bitmap.to_pil().convert("RGB")
@@ -50,10 +54,14 @@ def page_pictures(data: bytes, name: str, pages: Iterable[int]) -> tuple[Image, 
     return tuple(images)
 
 
-def _is_scan(page: PdfPage) -> bool:
+def _pictures_on(page: PdfPage) -> list[PdfImage]:
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
-    areas = [_area(*picture.get_bounds()) for picture in page.get_objects(filter=[FPDF_PAGEOBJ_IMAGE])]
+    return list(page.get_objects(filter=[FPDF_PAGEOBJ_IMAGE]))
+
+
+def _is_scan(page: PdfPage) -> bool:
+    areas = [_area(*picture.get_bounds()) for picture in _pictures_on(page)]
     if not areas:
         return False
     with closing(page.get_textpage()) as text_page:

@@ -124,6 +124,7 @@ def test_a_real_llama_server(smol_gguf):
         assert "refused the key" in ending.error
         add_server(address, "sesame")
         model, settings = load_model(name), Settings(temperature=0, max_tokens=24, reduce_repetition=True)
+        assert not model.info.sees
         whole, stopped = Chat(settings=settings), Chat(settings=replace(settings, stops=["PARIS"]))
         for chat in (whole, stopped):
             list(model.reply(chat, "What is the capital of France? Answer in one sentence."))

@@ -246,6 +246,19 @@ def test_scanned_pages_are_told_from_text_and_given_as_pictures():
         scanned_pages(b"%PDF-1.4", "a.pdf")
 
 
+def test_a_stamp_does_not_hide_a_scan_and_a_logo_does_not_make_one():
+    whole_page = f"q 600 0 0 780 0 0 cm {PICTURE} Q "
+    stamp = page_text("Scanned with my phone")
+    pages = whole_page + stamp, f"{PICTURE} {stamp}", whole_page + page_text("Recognised words. " * 5)
+    assert scanned_pages(pdf_file(*pages), "a.pdf") == [1]
+
+
+def test_a_scan_has_the_same_limit_on_pixels():
+    scan = scanned_pdf("red").replace(b"/Width 210\n/Height 297", b"/Width 9999/Height 9999")
+    with refused("Page 1 of a.pdf has over 80 million pixels"):
+        page_pictures(scan, "a.pdf", [1])
+
+
 def test_the_libraries_are_imported_only_when_used():
     program = "import sys, backend.cli; sys.exit(bool({'PIL', 'pypdfium2'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
