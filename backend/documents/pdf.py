@@ -26,6 +26,7 @@ from backend.progress import Reporter
 _DRAW_OBJECT = re.compile(rb"/([^\s/]++)\s++Do\b")
 _INLINE_PICTURE = re.compile(rb"\bBI\s*/")
 _PAINTS = re.compile(rb"(?<!\S)(?:[fFSsBb]\*?|sh|Do)(?!\S)|T[jJ](?!\S)")
+_LONGEST_STAMP = 60  # characters; a scanner's app may put a line of real text on its picture
 _LEAST_DRAWING_BYTES = 200  # what even an empty drawing counts as, since each takes time to read
 # What a font without a map to Unicode leaves in the place of its letters.
 _UNMAPPED = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\ufffd]")
@@ -89,7 +90,7 @@ class _Pdf:
         has_pictures = bool(self._with_pictures or self._without_text)
         self._with_pictures.difference_update(shown_pages)
         self._without_text.difference_update(shown_pages)
-        has_scans = bool(self._without_text & self._with_pictures)
+        has_scans = any(len(texts[number - 1]) <= _LONGEST_STAMP for number in self._with_pictures)
         return Extract(text, self._notes(), has_pictures, has_scans, page_starts)
 
     def _all_text_of(self, page: PageObject, number: int) -> str:

@@ -36,7 +36,7 @@ def read(data: bytes, name: str, archive: zipfile.ZipFile | None = None) -> Extr
         with CalamineWorkbook.from_filelike(BytesIO(data)) as workbook:
             sheets = []
             for sheet in workbook.sheets_metadata:
-                table = _as_csv(workbook.get_sheet_by_name(sheet.name), budget)
+                table = _as_csv(workbook.get_sheet_by_name(sheet.name, load_merged_cells=False), budget)
                 hidden = "" if sheet.visible == SheetVisibleEnum.Visible else " (hidden)"
                 if table:
                     sheets.append(f"## Sheet: {sheet.name}{hidden}\n{table}")

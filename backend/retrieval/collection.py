@@ -11,6 +11,7 @@ from backend.chat.events import Excerpts, Passage
 from backend.chat.parts import Attachment
 from backend.retrieval.document_index import DocumentIndex
 from backend.retrieval.embedding_models import EmbeddingModel
+from backend.retrieval.quoting import as_attachment
 from backend.retrieval.splitting import Span
 from backend.retrieval.words import Scores, WordIndex
 
@@ -49,24 +50,30 @@ class Collection:
         products = [np.einsum("pw,w->p", index.vectors(model).rows, vector) for index in self.indexes]
         return np.concatenate(products)
 
-    def passage(self, number: int) -> tuple[Attachment, Passage]:
+    def text_of(self, number: int) -> str:
         place, span = self._locate(number)
-        return self.documents[place], _passage_of(self.documents[place], span)
+        return self.documents[place].text[span.start : span.end]
 
     def excerpts(self, numbers: Iterable[int]) -> tuple[Excerpts, ...]:
         """One for each document. Passages that follow each other become one."""
-        chosen: list[list[Span]] = [[] for _ in self.documents]
-        for number in sorted(numbers):
-            place, span = self._locate(number)
-            spans = chosen[place]
-            if spans and spans[-1].end == span.start:
-                spans[-1] = Span(spans[-1].start, span.end)
-            else:
-                spans.append(span)
-        return tuple(
-            Excerpts(document=document.name, passages=tuple(_passage_of(document, span) for span in spans))
-            for document, spans in zip(self.documents, chosen, strict=True)
-        )
+        passages: list[list[Passage]] = [[] for _ in self.documents]
+        for place, span in self._runs(numbers):
+            passages[place].append(_passage_of(self.documents[place], span))
+        named = zip(self.documents, passages, strict=True)
+        return tuple(Excerpts(document=document.name, passages=tuple(own)) for document, own in named)
+
+    def quoted(self, numbers: Iterable[int]) -> list[str]:
+        """The same passages as the model gets them."""
+        runs = [(self.documents[place], span) for place, span in self._runs(numbers)]
+        return [as_attachment(document.name, _passage_of(document, span)).quoted for document, span in runs]
+
+    def _runs(self, numbers: Iterable[int]) -> list[tuple[int, Span]]:
+        runs: list[tuple[int, Span]] = []
+        for place, span in map(self._locate, sorted(numbers)):
+            follows_last = runs and runs[-1][0] == place and runs[-1][1].end == span.start
+            start = runs.pop()[1].start if follows_last else span.start
+            runs.append((place, Span(start, span.end)))
+        return runs
 
     def _locate(self, number: int) -> tuple[int, Span]:
         place = bisect_right(self._firsts, number) - 1

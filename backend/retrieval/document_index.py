@@ -9,6 +9,8 @@ from backend.retrieval import vector_files
 from backend.retrieval.embedding_models import EmbeddingModel
 from backend.retrieval.splitting import split
 
+_VERSION = 1  # raise it when `Embedder` changes, so that saved vectors are made again
+
 
 class Vectors:
     """Filled from the first passage on, by whoever holds `lock`."""
@@ -16,7 +18,7 @@ class Vectors:
     def __init__(self, index: "DocumentIndex", model: EmbeddingModel) -> None:
         self.lock = threading.Lock()
         self._path = vector_files.path_of(index.digest, model.label)
-        self._recipe = model.name.encode() + np.array(index.spans, "<i8").tobytes()
+        self._recipe = f"{_VERSION} {model.name}".encode() + np.array(index.spans, "<i8").tobytes()
         self.rows = np.zeros((len(index.spans), vector_files.WIDTH), np.float32)
         saved = vector_files.read(self._path, self._recipe)
         self.rows[: len(saved)] = saved

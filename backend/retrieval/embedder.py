@@ -13,9 +13,11 @@ from transformers import BertConfig, BertModel
 
 from backend.errors import CaesuraError, brief
 from backend.files import well_formed
+from backend.retrieval.words import COMMON_WORDS
 
 _MOST_TOKENS = 256  # these models were trained on no more
-# What takes many tokens and means little: a link's address, a rule or a row of dots, a hyphen at a line's end.
+_WEIGHT_OF_COMMON_TOKEN = 0.1
+# What takes tokens and means little: a link's address, a rule or a row of dots, a hyphen at a line's end.
 _NOISE = re.compile(r"\[Link: \S*\]|(?:[-.=_*] ?){4,}|(?<=\w)-\n(?=[a-z])")
 
 
@@ -34,14 +36,24 @@ class Embedder:
         self._tokenizer.no_padding()
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        """The mean of its tokens' states, at length 1. On a CPU, batches gain less than padding loses."""
+        """A weighted mean of its tokens' states, at length 1."""
         return self._thread.submit(self._embed, text).result()
 
     def _embed(self, text: str) -> NDArray[np.float32]:
-        tokens = self._tokenizer.encode(well_formed(" ".join(_NOISE.sub("", text).split()))).ids
+        tokens = self._tokenizer.encode(well_formed(" ".join(_NOISE.sub("", text).split())))
+        weights = torch.tensor([_weight_of(token) for token in tokens.tokens], dtype=torch.float32)
         with torch.inference_mode():
-            states = self._network(input_ids=torch.tensor([tokens])).last_hidden_state[0]  # [tokens, width]
-            return torch.nn.functional.normalize(states.mean(dim=0), dim=0).numpy()
+            states = self._network(input_ids=torch.tensor([tokens.ids])).last_hidden_state[
+                0
+            ]  # [tokens, width]
+            return torch.nn.functional.normalize(weights @ states, dim=0).numpy()
+
+
+def _weight_of(token: str) -> float:
+    """A question and its answer differ in their small words and punctuation, so those count for little."""
+    word = token.lstrip("#▁").lower()  # the marks of a word's middle, and of its start
+    has_letters = any(map(str.isalnum, word)) and not word.startswith(("[", "<"))  # as [CLS] and <s> do
+    return 1.0 if has_letters and word not in COMMON_WORDS else _WEIGHT_OF_COMMON_TOKEN
 
 
 def _thread_with_half_the_cores() -> ThreadPoolExecutor:

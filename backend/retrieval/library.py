@@ -16,7 +16,6 @@ from backend.chat.parts import Attachment
 from backend.errors import CaesuraError
 from backend.progress import Reporter
 from backend.retrieval.embedding_models import EmbeddingModel, suited_to
-from backend.retrieval.quoting import as_attachment
 from backend.storage.blobs import digest_of
 
 if TYPE_CHECKING:  # the window starts sooner without numpy
@@ -29,7 +28,6 @@ if TYPE_CHECKING:  # the window starts sooner without numpy
 _COLLECTIONS_IN_MEMORY = 3
 _PASSAGES_BETWEEN_SAVES = 2_000
 _SECONDS_BETWEEN_LOOKS = 0.05  # at whether the models are still busy
-_MOST_MISFITS = 3  # passages too long for the room that is left, before the choice ends
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +39,7 @@ class ChatModel(Protocol):
 
 class Library:
     def __init__(self) -> None:
-        self.uses_meaning = True  # measurements turn it off
+        self.uses_meaning = True  # if not, only words count, and nothing is embedded
         self._lock = threading.Lock()
         self._collections: OrderedDict[tuple[Attachment, ...], Collection] = OrderedDict()  # latest last
         self._indexes: WeakValueDictionary[str, DocumentIndex] = WeakValueDictionary()
@@ -66,7 +64,7 @@ class Library:
         collection = self._collection_of(documents)
         model = suited_to(documents)
         folder = model.folder
-        if folder is None or not documents:
+        if not (self.uses_meaning and folder and documents):
             return
 
         indexes = list(dict.fromkeys(collection.indexes))
@@ -93,24 +91,12 @@ class Library:
         count_tokens: Callable[[str], int],
     ) -> tuple[Excerpts, ...]:
         """The best passages that take at most so many tokens when quoted. It writes nothing."""
+        from backend.retrieval.packing import packed
         from backend.retrieval.ranking import ranked
 
         collection = self._collection_of(documents)
-        chosen = []
-        texts = set()
-        misfits = 0
-        for number in ranked(collection, question, self._similarities_in(collection)):
-            document, passage = collection.passage(number)
-            if passage.text in texts:
-                continue
-            cost = count_tokens(as_attachment(document.name, passage).quoted + "\n\n")
-            if cost <= tokens:
-                chosen.append(number)
-                texts.add(passage.text)
-                tokens -= cost
-            elif (misfits := misfits + 1) == _MOST_MISFITS:
-                break
-        return collection.excerpts(chosen)
+        numbers = ranked(collection, question, self._similarities_in(collection))
+        return packed(collection, numbers, tokens, count_tokens)
 
     def keep_only(self, digests: Container[str]) -> None:
         """Forgets every other document, on disk and in memory. A digest is the SHA-256 of the text."""

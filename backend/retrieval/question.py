@@ -1,5 +1,6 @@
 """What passages are looked up for: the user's last message, and what led up to it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,11 @@ _MOST_TERMS_OF_FOLLOW_UP = 3
 _MOST_EARLIER_QUESTIONS = 3
 _START_OF_REPLY = 200  # characters; it often names what "it" then stands for
 _EACH_END = 2_000  # characters of a long message; the question is seldom in the middle
+_POINTS_BACK = re.compile(
+    r"^\W*(and|but|so|what about|how about)\b|\b(it|its|they|them|their|th[eo]se|he|him|his|she|her)\b"
+    r"|\b(that|this|one|else|more|not)\W*$",
+    re.IGNORECASE,
+)
 _WORDS_FOR_THE_WHOLE = frozenset(
     """
     attached attachment book brief briefly describe doc document documents explain file files folder gist give
@@ -35,9 +41,10 @@ class Question:
         return cls(_ends_of(last.text), _lead_up(earlier), next(with_documents, ()), bool(last.attachments))
 
     @property
-    def is_follow_up(self) -> bool:
-        """Whether it says too little to stand alone, as "and its price?" does."""
-        return bool(self.lead_up) and _is_short(self.text)
+    def signs_of_follow_up(self) -> int:
+        """From 0 to 2. "And its price?" has both: it says little, and it points back."""
+        points_back = bool(_POINTS_BACK.search(self.text)) or not terms_of(self.text)
+        return _is_short(self.text) + points_back
 
     @property
     def is_about_the_whole(self) -> bool:

@@ -20,6 +20,10 @@ def as_attachment(document: str, passage: Passage) -> Attachment:
     return Attachment(f"{document}, pages {passage.first_page} to {passage.last_page}", passage.text)
 
 
+def quoted(excerpts: Sequence[Excerpts]) -> list[Attachment]:
+    return [as_attachment(each.document, passage) for each in excerpts for passage in each.passages]
+
+
 def only_naming(message: Message, documents: Collection[Attachment]) -> Message:
     """A copy of the message that has the names of these documents in place of their text."""
     named = [document for document in message.attachments if document in documents]
@@ -33,8 +37,8 @@ def only_naming(message: Message, documents: Collection[Attachment]) -> Message:
 
 
 def with_passages(message: Message, excerpts: Sequence[Excerpts]) -> Message:
-    quoted = [as_attachment(each.document, passage) for each in excerpts for passage in each.passages]
-    return _copy(message, [*message.attachments, *quoted], _AFTER_PASSAGES) if quoted else message
+    passages = quoted(excerpts)
+    return _copy(message, [*message.attachments, *passages], _AFTER_PASSAGES) if passages else message
 
 
 def _copy(message: Message, attachments: list[Attachment], remark: str) -> Message:

@@ -12,15 +12,16 @@ from backend.retrieval.words import Scores
 
 Similarities = Callable[[str], Scores]
 
-SHARE_OF_MEANING = 0.5  # of a passage's score; its words give the rest
-SHARE_OF_NEIGHBOURS = 0.0  # how much of the better neighbour's score a passage gains
+_SHARE_OF_MEANING = 0.8  # of a passage's score; its words give the rest
+_SHARE_OF_NEIGHBOURS = 0.6  # how much of the better neighbour's score a passage gains
 
 _MOST_RANKED = 200
-# How many places go to the search with the lead-up, for each that goes to the question alone.
-_LEAD_UP_IN_FOLLOW_UP = 2.0
-_LEAD_UP_OTHERWISE = 0.2
+# How many places go to the search with the lead-up, for each that goes to the question alone: by the number
+# of signs that the question is a follow-up.
+_LEAD_UP_PACES = (0.1, 0.4, 2.0)
 _PAGE = re.compile(r"\b(?:pages?|p\.)\s*(\d{1,5})\b", re.IGNORECASE)
 _MOST_PAGES = 3
+_OPENING_PASSAGES = 6
 
 
 def ranked(collection: Collection, question: Question, similarities: Similarities | None) -> list[int]:
@@ -31,7 +32,7 @@ def ranked(collection: Collection, question: Question, similarities: Similaritie
     best = _best_for(question.text, collection, similarities)
     if question.lead_up:
         in_context = _best_for(f"{question.text}\n{question.lead_up}", collection, similarities)
-        pace = _LEAD_UP_IN_FOLLOW_UP if question.is_follow_up else _LEAD_UP_OTHERWISE
+        pace = _LEAD_UP_PACES[question.signs_of_follow_up]
         best = [number for _, number in heapq.merge(_paced(best, 1), _paced(in_context, pace))]
 
     pages = [int(page) for page in _PAGE.findall(question.text)[:_MOST_PAGES]]
@@ -43,11 +44,11 @@ def _best_for(text: str, collection: Collection, similarities: Similarities | No
     scores = _scaled(collection.words.scores(text))
     if similarities:
         meaning = similarities(text)
-        scores += SHARE_OF_MEANING * (_scaled(meaning - np.median(meaning)) - scores)
+        scores += _SHARE_OF_MEANING * (_scaled(meaning - np.median(meaning)) - scores)
 
     # An answer often runs on past the passage that names its subject.
     padded = np.pad(scores, 1)
-    scores += SHARE_OF_NEIGHBOURS * np.maximum(padded[:-2], padded[2:])
+    scores += _SHARE_OF_NEIGHBOURS * np.maximum(padded[:-2], padded[2:])
     order = np.argsort(-scores, kind="stable")[:_MOST_RANKED]
     return [int(number) for number in order if scores[number] > 0]
 
@@ -67,9 +68,10 @@ def _spread(collection: Collection, question: Question) -> list[int]:
     latest = [document for document in question.latest_documents if document in collection.documents]
     documents = dict.fromkeys(latest or collection.documents)
     numbers = [number for document in documents for number in collection.numbers_of(document)]
-    order = numbers[:3]
+    order = numbers[:_OPENING_PASSAGES]
     parts = 2
     while parts <= _MOST_RANKED and numbers:
-        order += [numbers[len(numbers) * part // parts] for part in range(1, parts, 2)]
+        places = [len(numbers) * part // parts for part in range(1, parts, 2)]
+        order += [number for place in places for number in numbers[place : place + 2]]
         parts *= 2
     return list(dict.fromkeys(order))

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-PASSAGE_BYTES = 700  # at most, in UTF-8: that measures tokens more evenly across scripts than characters do
+PASSAGE_BYTES = 350  # at most, in UTF-8: that measures tokens more evenly across scripts than characters do
 
 # From the best place for a cut to the worst. A passage ends with the last match in its second half.
 _BREAKS = [

@@ -25,7 +25,7 @@ _UNSPACED = regex.compile(
 _HAN = regex.compile(r"\p{Han}")
 _HYPHENATED = re.compile(r"(?<=\w)[-\u00ad]\n(?=[a-z])")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])[A-Z][a-z]+")
-_COMMON_WORDS = frozenset(
+COMMON_WORDS = frozenset(
     """
     a about after all also am an and any are as at be been being but by can could d did do does for from get
     had has have he her here him his how i if in into is it its just ll m may me might more much my of on one
@@ -38,7 +38,7 @@ _COMMON_WORDS = frozenset(
 def terms_of(question: str) -> list[str]:
     """What to search for. Of a very long question, that is taken from its start and its end."""
     words = _WORD.findall(_searchable(question).lower())
-    terms = list(dict.fromkeys(word for word in words if word not in _COMMON_WORDS))
+    terms = list(dict.fromkeys(word for word in words if word not in COMMON_WORDS))
     if len(terms) > _MOST_TERMS:
         return terms[: _MOST_TERMS // 2] + terms[-_MOST_TERMS // 2 :]
     return terms

@@ -28,7 +28,8 @@ def book(chapters, spine, **others):
 def test_a_saved_page_becomes_markdown_and_says_so(attach):
     attached = attach((SAVED + PAGE).encode(), "Tea.HTML")
     assert attached.text == (
-        "[Title: Tea]\n\n# Café\n\nSee [this](https://example.org) and that, 10<sup>3</sup>.\n[Picture: A pot]\n\n"
+        "[Title: Tea]\n\n# Café\n\nSee [this](https://example.org) and that, 10<sup>3</sup>.\n"
+        "[Picture: A pot]\n\n"
         "- a_b\n- two\n\n| Kind | Price |\n| --- | --- |\n| Green | 3 |\n\n```\nx  = 1\n```"
     )
     assert attached.notes == (

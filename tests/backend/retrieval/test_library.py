@@ -25,7 +25,7 @@ _TOPICS = [
     "Dogs and cats are welcome for a small nightly fee. ",
     "The swimming pool opens at noon and is heated in winter. ",
 ]
-HOTEL = Attachment("hotel.txt", "\n\n".join((topic * 20)[:500] for topic in _TOPICS))
+HOTEL = Attachment("hotel.txt", "\n\n".join((topic * 10)[:270] for topic in _TOPICS))
 IN_OTHER_WORDS = Question("Can I bring my puppy?")
 
 
@@ -54,7 +54,7 @@ def embedded(embedder, monkeypatch):
 
 
 def best(library):
-    return library.look_up([HOTEL], IN_OTHER_WORDS, 600, len)[0].passages[0].text
+    return library.look_up([HOTEL], IN_OTHER_WORDS, 350, len)[0].passages[0].text
 
 
 def files():
@@ -85,7 +85,7 @@ def test_a_cancel_keeps_what_was_done_and_words_serve_meanwhile(embedded):
     assert len(embedded) == 2
 
     library = Library()
-    assert "pool" in library.look_up([HOTEL], Question("The pool?"), 600, len)[0].passages[0].text
+    assert "pool" in library.look_up([HOTEL], Question("The pool?"), 350, len)[0].passages[0].text
     progress = []
     library.index([HOTEL], keep=True, report=Reporter(progress.append))
     assert len(embedded) == 4
