@@ -26,7 +26,8 @@ from benchmarks.common import Arms, Figures, argument_parser, interleaved, piece
 
 _TARGET = 0.1  # of the cold time
 _QUESTION = "What have we talked about? Answer in one sentence."
-_MESSAGE_CHARACTERS = 600
+_MESSAGE_CHARACTERS = 400
+_LAST_TURNS = 150  # tokens, about, that come after the messages of prose
 
 
 def main() -> None:
@@ -58,7 +59,7 @@ def _begin_chat(model: LocalModel, tokens: int) -> Figures:
         settings=Settings(temperature=0, max_tokens=32, context_length=tokens + 1000), keeps_cache=True
     )
     texts = iter(pieces_of(prose("specialnames", "compound", "types"), _MESSAGE_CHARACTERS))
-    while model.tokens_in_use(chat) < tokens:
+    while model.tokens_in_use(chat) < tokens - _LAST_TURNS:
         chat.add("user", next(texts))
         chat.add("assistant", next(texts))
 

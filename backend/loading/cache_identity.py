@@ -23,7 +23,7 @@ def identity_of(model: ModelDescription, plan: LoadPlan) -> CacheIdentity | None
     if plan.engine is not EngineKind.CPU or model.architecture is None:
         return None
     paths = model.files.weight_paths
-    picture_settings = sorted(paths[0].parent.glob("*processor_config.json"))
+    picture_settings = sorted(filter(Path.is_file, paths[0].parent.glob("*processor_config.json")))
     facts = (
         list(map(_revision_of, [*paths, *picture_settings])),
         model.config.to_json_string(use_diff=False),

@@ -74,9 +74,7 @@ def _load_on_this_computer(name: str, options: LoadOptions, report: Reporter) ->
     import psutil
 
     from backend.catalog.starters import with_starter_sampling
-    from backend.engines.protocol import CacheExporter
     from backend.loading.load import load_local
-    from backend.runtime.disk_caches.keeper import DiskCaches
     from backend.runtime.local_model import LocalModel
     from backend.weights.budget import room_for_weights
 
@@ -85,7 +83,4 @@ def _load_on_this_computer(name: str, options: LoadOptions, report: Reporter) ->
     users_template = read_library().templates.get(name, "")
     parts = load_local(name, replace(options, chat_template=users_template), report)
     info = replace(parts.info, defaults=with_starter_sampling(parts.info.defaults, name))
-    model = LocalModel(replace(parts, info=info), spare_bytes=max(0, room - info.weight_bytes))
-    if parts.cache_identity and isinstance(parts.engine, CacheExporter):
-        model.scheduler.disk_caches = DiskCaches(parts.cache_identity, parts.engine.codec)
-    return model
+    return LocalModel(replace(parts, info=info), spare_bytes=max(0, room - info.weight_bytes))

@@ -36,7 +36,7 @@ class LocalModel(Model):
         """`spare_bytes` is the room that its load left for other weights."""
         self.spare_bytes = spare_bytes
         self.speculate = speculate  # measurements turn it off
-        self.scheduler = Scheduler(parts.engine, parts.info.name)
+        self.scheduler = Scheduler(parts.engine, parts.info.name, parts.cache_identity)
         self.vocabulary = parts.vocabulary
         self._processor = ChatProcessor(parts.vocabulary, parts.end_tokens, parts.info.max_context_length)
         self._release_memory = parts.release_memory

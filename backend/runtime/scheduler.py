@@ -8,17 +8,20 @@ import threading
 from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import psutil
 
 from backend.chat.events import PromptProgress
-from backend.engines.protocol import CacheSaver, Engine, StepSharer
+from backend.engines.protocol import CacheExporter, CacheSaver, Engine, StepSharer
 from backend.errors import CaesuraError, lacks_memory
 from backend.generation.speculation.draft_model import DraftModel
+from backend.loading.info import CacheIdentity
 from backend.runtime.cache_slots import CacheSlots, SlotRequest
-from backend.runtime.disk_caches.keeper import DiskCaches
 from backend.runtime.waiting_line import Ticket, WaitingLine
+
+if TYPE_CHECKING:
+    from backend.runtime.disk_caches.keeper import DiskCaches
 
 MOST_LANES = 8  # up to about here, a step's time is that of reading the weights
 _SHORT_PROMPT = 64  # tokens that no slot has
@@ -32,10 +35,11 @@ Work = Callable[[Engine], Generator[T, None, None]]
 class Scheduler:
     """Each caller does its work on its own thread."""
 
-    def __init__(self, engine: Engine, model_name: str) -> None:
+    def __init__(self, engine: Engine, model_name: str, cache_identity: CacheIdentity | None = None) -> None:
         self._engine: Engine | None = engine
         self.draft: DraftModel | None = None
-        self.disk_caches: DiskCaches | None = None
+        self.disk_caches: DiskCaches | None = None  # made for the first chat that keeps its cache
+        self._cache_identity = cache_identity
         self._model_name = model_name
         self._slots = CacheSlots()
         self._for_engine = WaitingLine()
@@ -106,7 +110,7 @@ class Scheduler:
         """A reply's cache goes to disk afterwards. Until the prompt is read, it may be another chat's."""
         slot = ticket.slot
         steps = self._with_cache(slot, work, ticket.cancelled)
-        disk = self.disk_caches
+        disk = self._disk_caches_for(slot) or self.disk_caches
         if disk is None:
             yield from steps
             return
@@ -132,12 +136,25 @@ class Scheduler:
         engine = self.engine
         if isinstance(engine, CacheSaver):
             was_in_memory = self._slots.prepare(engine, slot)
-            if self.disk_caches and slot.keeps_cache and not was_in_memory:
-                self.disk_caches.restore(engine, slot, cancelled)
+            if not was_in_memory and (disk := self._disk_caches_for(slot)):
+                disk.restore(engine, slot, cancelled)
                 if cancelled.is_set():
                     self._slots.disown_engine()  # so that the chat's next request looks on disk again
                     return
         yield from self._despite_lack_of_memory(engine, work)
+
+    def _disk_caches_for(self, slot: SlotRequest) -> "DiskCaches | None":
+        """None unless this conversation's cache is kept on disk."""
+        engine = self.engine
+        if slot.is_guest or not (
+            slot.keeps_cache and self._cache_identity and isinstance(engine, CacheExporter)
+        ):
+            return None
+        if self.disk_caches is None:
+            from backend.runtime.disk_caches.keeper import DiskCaches
+
+            self.disk_caches = DiskCaches(self._cache_identity, engine.codec)
+        return self.disk_caches
 
     def _on_lane(self, ticket: Ticket, work: Work[T]) -> Generator[T, None, None]:
         lane = cast(StepSharer, self.engine).new_lane()

@@ -49,7 +49,8 @@ def switch(on: bool) -> None:
         if on:
             marker.unlink(missing_ok=True)
         else:
-            caches_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            caches_folder().mkdir(mode=0o700, exist_ok=True)
             marker.touch()
             clear()
 

@@ -18,6 +18,7 @@ from backend.engines.cpu.kernels.pages import PAGE
 from backend.generation.request import request_in
 from backend.runtime.disk_caches import files
 from backend.runtime.disk_caches.files import CacheFiles
+from backend.runtime.disk_caches.keeper import DiskCaches
 from backend.storage import chat_caches
 from backend.storage.store import Store
 from tests.support.families import EVERY_CASE
@@ -60,7 +61,8 @@ def turn(model, chat, text):
     """Gives how many tokens of the prompt had to be read, once the cache is written."""
     ending = answer(model, text, chat).ending
     assert ending.error is None
-    assert model.scheduler.disk_caches.wait(60)
+    disk = model.scheduler.disk_caches
+    assert disk is None or disk.wait(60)
     return ending.prompt_tokens - ending.cached_tokens
 
 
@@ -248,9 +250,9 @@ def test_a_write_holds_up_no_reply_and_until_it_ends_the_last_cache_holds(folder
     assert pause.reached.wait(60)
     assert answer(model, "So?", chat).ending.error is None
 
-    unkept = start(folder)
-    monkeypatch.setattr(unkept.scheduler.disk_caches, "keep", lambda *_: None)
-    assert 300 < turn(unkept, chat, "And?") < 500
+    with monkeypatch.context() as patch:
+        patch.setattr(DiskCaches, "keep", lambda *_: None)
+        assert 300 < turn(start(folder), chat, "And?") < 500
     pause.set()
     assert model.scheduler.disk_caches.wait(60)
     assert turn(start(folder), chat, "Why?") < 100
