@@ -32,6 +32,7 @@ def test_a_real_process_and_model():
         "keyword": "PARIS",
         "avoided": 0,
         "detours": [],
+        "excerpts": [],
         "prompt_tokens": 37,
         "cached_tokens": 0,
         "reply_tokens": 7,
