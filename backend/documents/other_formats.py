@@ -36,9 +36,10 @@ class NotTextError(CaesuraError):
 
 def is_old_workbook(name: str, data: bytes) -> bool:
     """Whether one of Office's containers is Excel's. A Word document can have a workbook inside it."""
-    has_workbook = "Workbook".encode("utf-16-le") in data and _suffix(name) not in _CONTAINER_SUFFIXES
+    if "EncryptedPackage".encode("utf-16-le") in data or _suffix(name) in _CONTAINER_SUFFIXES:
+        return False
     is_other_kind = any(stream.encode("utf-16-le") in data for stream in _STREAMS)
-    return has_workbook and (_suffix(name) == ".xls" or not is_other_kind)
+    return _suffix(name) == ".xls" or ("Workbook".encode("utf-16-le") in data and not is_other_kind)
 
 
 def of_format(name: str, suffix: str) -> CaesuraError:

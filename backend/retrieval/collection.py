@@ -33,6 +33,10 @@ class Collection:
         place = self.documents.index(document)
         return range(self._firsts[place], self._firsts[place + 1])
 
+    def by_document(self, scores: Scores) -> list[Scores]:
+        """Views, so a change to one is a change to `scores`."""
+        return np.split(scores, self._firsts[1:-1])
+
     def numbers_on_page(self, page: int) -> list[int]:
         numbers = []
         for document, index, first in zip(self.documents, self.indexes, self._firsts, strict=False):

@@ -44,11 +44,12 @@ def _best_for(text: str, collection: Collection, similarities: Similarities | No
     scores = _scaled(collection.words.scores(text))
     if similarities:
         meaning = similarities(text)
-        scores += _SHARE_OF_MEANING * (_scaled(meaning - np.median(meaning)) - scores)
+        scores += _SHARE_OF_MEANING * (_scaled(np.maximum(meaning - np.median(meaning), 0)) - scores)
 
     # An answer often runs on past the passage that names its subject.
-    padded = np.pad(scores, 1)
-    scores += _SHARE_OF_NEIGHBOURS * np.maximum(padded[:-2], padded[2:])
+    for own in collection.by_document(scores):
+        padded = np.pad(own, 1)
+        own += _SHARE_OF_NEIGHBOURS * np.maximum(padded[:-2], padded[2:])
     order = np.argsort(-scores, kind="stable")[:_MOST_RANKED]
     return [int(number) for number in order if scores[number] > 0]
 

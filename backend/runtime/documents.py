@@ -70,7 +70,7 @@ class Ruler:
     count_tokens: Callable[[str], int]
     measure: Callable[[Request], PromptSize | None]  # None if the request does not fit
     counts: TokenCounts
-    most_passage_tokens: int
+    is_on_cpu: bool
 
 
 class DocumentFitter:
@@ -183,7 +183,8 @@ class DocumentFitter:
         summary = self._chat.summary.text if self._chat.summary else ""
         free = self._context - size.tokens - min(reply, self._context * _FOR_REPLY) - _REMARK_TOKENS
         free -= min(self._ruler.count_tokens(summary), summary_room(self._context))
-        return max(0, int(min(free, self._context * _FOR_PASSAGES, self._ruler.most_passage_tokens)))
+        most = CPU_PASSAGE_TOKENS if self._ruler.is_on_cpu else FAST_PASSAGE_TOKENS
+        return max(0, int(min(free, self._context * _FOR_PASSAGES, most)))
 
     def _is_surely_too_long(self, documents: Sequence[Attachment]) -> bool:
         left = self._context * _CLEARLY_MORE

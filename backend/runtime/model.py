@@ -16,28 +16,17 @@ from backend.chat.events import Excerpts
 from backend.chat.message import Message
 from backend.chat.parts import Attachment, Image, message_parts
 from backend.chat.settings import Settings
-from backend.documents import read_path
 from backend.errors import CaesuraError
 from backend.files import well_formed
-from backend.generation.cutting import after_cut
 from backend.generation.request import Request, request_in
 from backend.loading.defaults import settings_in_effect
 from backend.loading.info import ModelInfo
-from backend.retrieval.library import library
-from backend.runtime.documents import (
-    CPU_PASSAGE_TOKENS,
-    FAST_PASSAGE_TOKENS,
-    DocumentFitter,
-    DocumentPlan,
-    PromptSize,
-    Ruler,
-    TokenCounts,
-)
 from backend.runtime.reply import Reply
 
-if TYPE_CHECKING:  # the window starts sooner without the reply loop
+if TYPE_CHECKING:  # the window starts sooner without the reply loop and the documents
     from backend.generation.generation import Generation
     from backend.generation.inspection import Inspection
+    from backend.runtime.documents import DocumentFitter, DocumentPlan, PromptSize
 
 FileToAttach = str | os.PathLike[str] | Attachment | Image
 
@@ -46,6 +35,9 @@ class Model(ABC):
     """Made by `load_model`. It writes one reply at a time."""
 
     def __init__(self, info: ModelInfo) -> None:
+        from backend.retrieval.library import library
+        from backend.runtime.documents import TokenCounts
+
         self.info = info
         self._last_reply: Reply | None = None
         self._start_lock = threading.Lock()  # so that two threads cannot both begin the latest reply
@@ -169,7 +161,9 @@ class Model(ABC):
 
     def _measure(self, request: Request) -> PromptSize | None:
         """None if the prompt does not fit, whatever is dropped. This is the estimate for a server."""
+        from backend.generation.cutting import after_cut
         from backend.remote.request_body import cut_for, estimated_size
+        from backend.runtime.documents import PromptSize
 
         context = request.settings.context_length or 0
         cut = cut_for(request)
@@ -224,9 +218,9 @@ class Model(ABC):
     def _fitter(
         self, chat: Chat, history: list[Message], settings: Settings | None = None, raw: bool = False
     ) -> DocumentFitter:
-        is_on_cpu = self.info.device == "cpu"
-        most_passage_tokens = CPU_PASSAGE_TOKENS if is_on_cpu else FAST_PASSAGE_TOKENS
-        ruler = Ruler(self.count_tokens, self._measure, self._token_counts, most_passage_tokens)
+        from backend.runtime.documents import DocumentFitter, Ruler
+
+        ruler = Ruler(self.count_tokens, self._measure, self._token_counts, self.info.device == "cpu")
         return DocumentFitter(ruler, chat, history, self._in_effect(settings or chat.settings), raw)
 
     def _start_reply(self, generation: Generation, message: Message, request: Request) -> Reply:
@@ -272,6 +266,8 @@ def _read_attachments(
     files: Iterable[FileToAttach], sees: bool
 ) -> tuple[tuple[Attachment, ...], tuple[Image, ...]]:
     """Whatever a file holds that the model will not get is reported as a warning."""
+    from backend.documents import read_path
+
     if isinstance(files, str | os.PathLike):  # one path, whose letters must not be taken for paths
         files = [files]
     attachments: list[Attachment] = []

@@ -71,6 +71,7 @@ REFUSALS = [
     ("a.xlsb", zipped({"[Content_Types].xml": "", "xl/workbook.bin": ""}), "is an Excel binary.*as .xlsx"),
     ("a.ppsx", zipped({"[Content_Types].xml": "", "ppt/presentation.xml": ""}), "is a PowerPoint.*as PDF"),
     ("a.ODT", zipped({"content.xml": ""}), "is an OpenDocument text"),
+    ("cut.xls", OFFICE_CONTAINER, "could not be read as a workbook"),
     ("a.doc", OFFICE_CONTAINER, "is a Word 97-2003 document"),
     ("renamed.docx", OFFICE_CONTAINER + "WordDocument".encode("utf-16-le"), "is a Word 97-2003 document"),
     ("locked.docx", OFFICE_CONTAINER + "EncryptedPackage".encode("utf-16-le"), "is locked with a password"),
