@@ -1,5 +1,6 @@
-"""Caches on disk, with tiny real models on the CPU engine. Loading the model anew stands for a restart."""
+"""Caches on disk, with tiny real models on the CPU engine. A new `LocalModel` stands for a restart."""
 
+import functools
 import os
 import random
 import shutil
@@ -16,9 +17,13 @@ import pytest
 from backend import Chat, Settings, load_model
 from backend.engines.cpu.kernels.pages import PAGE
 from backend.generation.request import request_in
+from backend.loading.info import LoadOptions
+from backend.loading.load import load_local
+from backend.progress import Reporter
 from backend.runtime.disk_caches import files
 from backend.runtime.disk_caches.files import CacheFiles
 from backend.runtime.disk_caches.keeper import DiskCaches
+from backend.runtime.local_model import LocalModel
 from backend.storage import chat_caches
 from backend.storage.store import Store
 from tests.support.families import EVERY_CASE
@@ -47,8 +52,15 @@ def store(home, monkeypatch):
         yield store
 
 
-def start(folder, int8=False):
-    return load_model(folder, device="cpu", int8=int8)
+@functools.cache
+def _loaded(folder):
+    return load_local(str(folder), LoadOptions("cpu", int8=False), Reporter())
+
+
+def start(folder):
+    """It shares only the weights with the models before, which is much quicker than a load."""
+    parts = _loaded(folder)
+    return LocalModel(replace(parts, engine=parts.engine.new_lane()))
 
 
 def stored_chat(store):
@@ -61,9 +73,13 @@ def turn(model, chat, text):
     """Gives how many tokens of the prompt had to be read, once the cache is written."""
     ending = answer(model, text, chat).ending
     assert ending.error is None
+    wait_for_writing(model)
+    return ending.prompt_tokens - ending.cached_tokens
+
+
+def wait_for_writing(model):
     disk = model.scheduler.disk_caches
     assert disk is None or disk.wait(60)
-    return ending.prompt_tokens - ending.cached_tokens
 
 
 def caches():
@@ -186,7 +202,7 @@ def test_only_the_user_can_read_it(chat):
     assert not any(path.stat().st_mode & 0o077 for path in paths)
 
 
-@pytest.mark.parametrize("change", ["format", "weights", "config"])
+@pytest.mark.parametrize("change", ["nothing", "format", "weights", "config"])
 def test_it_serves_only_exactly_its_model(change, folder, tmp_path, store):
     own = shutil.copytree(folder, tmp_path / "model")
     chat = stored_chat(store)
@@ -197,7 +213,8 @@ def test_it_serves_only_exactly_its_model(change, folder, tmp_path, store):
     if change == "config":
         config = own / "config.json"
         config.write_text(config.read_text().replace("10000.0", "20000.0"))
-    assert turn(start(own, int8=change == "format"), chat, "So?") > len(LONG)
+    read = turn(load_model(own, device="cpu", int8=change == "format"), chat, "So?")
+    assert read < 50 if change == "nothing" else read > len(LONG)
 
 
 def _rewrite_index(cache, change):
@@ -271,7 +288,7 @@ def test_it_goes_with_its_chat(when, folder, chat, store, monkeypatch):
     store.delete(chat.id)
     pause.set()
     list(reply)
-    assert model.scheduler.disk_caches.wait(60)
+    wait_for_writing(model)
     wait_for_removal()
     assert not caches()
 
