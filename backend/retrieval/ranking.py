@@ -15,6 +15,7 @@ Similarities = Callable[[str], Scores]
 _SHARE_OF_MEANING = 0.8  # of a passage's score; its words give the rest
 _SHARE_OF_NEIGHBOURS = 0.6  # how much of the better neighbour's score a passage gains
 
+_SURE_BY_WORDS = 2  # the best matches of the words are sent whatever their meaning
 _MOST_RANKED = 200
 # How many places go to the search with the lead-up, for each that goes to the question alone: by the number
 # of signs that the question is a follow-up.
@@ -41,11 +42,21 @@ def ranked(collection: Collection, question: Question, similarities: Similaritie
 
 
 def _best_for(text: str, collection: Collection, similarities: Similarities | None) -> list[int]:
-    scores = _scaled(collection.words.scores(text))
-    if similarities:
-        meaning = similarities(text)
-        scores += _SHARE_OF_MEANING * (_scaled(np.maximum(meaning - np.median(meaning), 0)) - scores)
+    by_words = _scaled(collection.words.scores(text))
+    if similarities is None:
+        return _in_order(by_words, collection)
+    meaning = similarities(text)
+    by_meaning = _scaled(np.maximum(meaning - np.median(meaning), 0))
+    best = _in_order(_SHARE_OF_MEANING * by_meaning + (1 - _SHARE_OF_MEANING) * by_words, collection)
+    # A name or a part number means little to the embedding model, but must still be found.
+    sure = [
+        int(number) for number in np.argsort(-by_words, kind="stable")[:_SURE_BY_WORDS] if by_words[number]
+    ]
+    return list(dict.fromkeys(best[:_SURE_BY_WORDS] + sure + best))
 
+
+def _in_order(scores: Scores, collection: Collection) -> list[int]:
+    scores = scores.copy()
     # An answer often runs on past the passage that names its subject.
     for own in collection.by_document(scores):
         padded = np.pad(own, 1)

@@ -1,11 +1,15 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backend.chat.parts import Attachment
+from backend.retrieval.collection import Collection
+from backend.retrieval.document_index import DocumentIndex
 from backend.retrieval.embedding_models import ENGLISH, MULTILINGUAL, suited_to
 from backend.retrieval.library import Library
 from backend.retrieval.question import Question
+from backend.retrieval.ranking import ranked
 from backend.retrieval.splitting import PASSAGE_BYTES, split
 from backend.retrieval.words import WordIndex
 from tests.support.long_documents import catalogue, pages_in
@@ -66,6 +70,14 @@ def test_passages_hold_all_the_text_once(runs):
     passages = [text[start:end] for start, end in split(text)]
     assert "".join("".join(passages).split()) == "".join(text.split())
     assert all(passage.strip() and len(passage.encode()) <= PASSAGE_BYTES for passage in passages)
+
+
+def test_the_best_match_of_the_words_is_sent_whatever_its_meaning():
+    document = catalogue()
+    collection = Collection([document], [DocumentIndex("", document.text)])
+    by_words = collection.words.scores("x17")
+    order = ranked(collection, Question("x17"), lambda _: np.linspace(0, 1, len(by_words), dtype=np.float32))
+    assert by_words.argmax() in order[:3]
 
 
 def test_a_question_can_name_a_page():
