@@ -19,6 +19,7 @@ from functools import partial
 from pathlib import Path
 
 from backend import Chat, Finished, Settings, load_model
+from backend.files import cache_folder
 from backend.runtime.local_model import LocalModel
 from backend.storage import chat_caches
 from backend.storage.store import Store
@@ -45,8 +46,9 @@ def main() -> None:
         return
 
     command = [sys.executable, "-m", "benchmarks.restart", *sys.argv[1:], "--child"]
-    # In the working folder, since the usual one for temporary files may be in memory.
-    with tempfile.TemporaryDirectory(prefix=".restart-", dir=Path.cwd()) as scratch:
+    # Not in the usual folder for temporary files, which may be in memory.
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="restart-", dir=cache_folder()) as scratch:
         original = Path(scratch) / "original"
         begun = _in_child([*command, "begin"], original)
         states = ["cold", "in the page cache", *(["evicted"] if sys.platform == "linux" else [])]

@@ -106,7 +106,11 @@ def estimated_cut(
     if not (request.may_drop_turns and questions) or fits(0):
         return Cut()
     place = bisect_left(questions, True, key=fits)
-    return cut_at(request, questions[min(place, len(questions) - 1)], count_tokens)
+    if place < len(questions):
+        return cut_at(request, questions[place], count_tokens)
+    if request.summarised:  # unlike a pin, a summary gives way
+        return estimated_cut(replace(request, summarised=0), room, size_of, count_tokens)
+    return cut_at(request, questions[-1], count_tokens)
 
 
 def deeper_cut(request: Request, cut: Cut, count_tokens: CountTokens) -> Cut | None:

@@ -1,7 +1,7 @@
 """Has a model write the summary of the messages that have left a chat's context.
 
 The messages are summarised a piece at a time, and each result is added to the summary so far. Only when that
-outgrows its room is it written anew, so the user's own wording stays for as long as it can.
+outgrows its room is the earlier part condensed, so the user's own wording lasts.
 """
 
 from __future__ import annotations
@@ -110,7 +110,7 @@ class SummaryWriter:
                 piece, addition = yield from self._summarise_start(transcript, done, text)
                 done += len(piece)
                 self._share = done / len(transcript)
-                text = yield from self._within_room(paragraphs(text, addition))
+                text = yield from self._joined_within_room(text, addition)
         except CancelledError:
             return
         if not text:
@@ -132,14 +132,15 @@ class SummaryWriter:
                 tokens = min(tokens, self._model.count_tokens(piece)) // 2
         raise PromptTooLongError("The context is too short for writing a summary; raise the context length.")
 
-    def _within_room(self, text: str) -> Generator[SummaryProgress, None, str]:
-        """A summary that the user made longer than a piece takes several rounds."""
+    def _joined_within_room(self, text: str, addition: str) -> Generator[SummaryProgress, None, str]:
+        """Only `text` is condensed. A weak model copies instead, and what came last would be cut off."""
         count_tokens = self._model.count_tokens
-        while start_within(text, self._room, count_tokens) != text:
+        room = self._room - count_tokens(f"\n\n{addition}")
+        while start_within(text, room, count_tokens) != text:  # a long one of the user's takes several rounds
             start = start_within(text, 2 * self._room, count_tokens)
-            condensed = yield from self._ask(_CONDENSE, start, self._room * 2 // 3, "")
+            condensed = yield from self._ask(_CONDENSE, start, room * 3 // 4, "")
             text = paragraphs(condensed, text[len(start) :].strip())
-        return text
+        return paragraphs(text, addition)
 
     def _ask(
         self, instruction: str, material: str, most_tokens: int, so_far: str

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backend import Chat, Settings
+from backend import Chat, Settings, load_model
 from backend.chat.chat import Summary
 from backend.chat.context import awaiting_summary, cut_of, left_out
 from backend.chat.parts import Attachment, ToolCall, ToolResult
@@ -196,6 +196,15 @@ def test_a_summary_takes_a_bounded_share_and_gives_way_to_a_long_message():
     assert 0.7 < len(quoted.encode()) / summary_room(1000) <= 1
 
     assert not answer(model, "x" * 700, chat).ending.used_summary
+
+
+@pytest.mark.parametrize(("message", "is_sent"), [(10, True), (10_000, False)])
+def test_on_a_server_too_a_summary_gives_way_to_a_long_message(server, message, is_sent):
+    chat = long_chat(filler=400)
+    summarise(chat, "Whales sing. " * 150, up_to=9)
+    server.scripts.append(["ok"])
+    assert answer(load_model(server.name), "x" * message, chat).ending.used_summary == is_sent
+    assert ("Whales" in str(server.bodies)) == is_sent
 
 
 def test_a_long_tool_loop_loses_its_oldest_rounds_and_keeps_its_question():

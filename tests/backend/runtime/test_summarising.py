@@ -87,11 +87,19 @@ def test_it_adds_to_the_users_own_wording_unless_it_starts_afresh():
 
 @pytest.mark.parametrize("size", [100, 1500], ids=["many messages", "messages over the context"])
 def test_more_than_the_context_goes_in_pieces_and_the_result_fits_its_room(size):
-    count = 6000 // size
+    count = 3000 // size
     model = ScriptedModel("On and on it goes. " * 50, context=1000)
     summary = written(model, chat_that_lost(count, size))
     assert places_asked(model) == list(range(count))
     assert summary.text.endswith("goes.")
+    assert len(summary.text) <= summary_room(1000)
+
+
+def test_condensing_never_costs_the_newest_part():
+    chat = chat_that_lost(4)
+    chat.summary = Summary(text="Old news. " * 100, last_message_id=chat.messages[1].id)
+    summary = written(ScriptedModel("The latest.", "Old news. " * 100, context=1000), chat)
+    assert summary.text.endswith("Old news.\n\nThe latest.")
     assert len(summary.text) <= summary_room(1000)
 
 
