@@ -51,7 +51,7 @@ def save_pdf(chat: Chat, path: Path) -> None:
 
 def _picture_body(image: Image, pictures: dict[str, QImage]) -> str:
     """Adds the picture to `pictures`."""
-    from gui.rendering.pictures import fitted
+    from gui.pictures import fitted
 
     room = _PICTURE_ROOM * _PICTURE_SHARPNESS
     try:

@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QTimer
 
+from gui.state.attaching.draft import Draft
 from gui.state.attaching.embedding import Embedding
 from gui.state.attaching.fit import DocumentFit
 from gui.state.attaching.indexing import Indexing
@@ -30,7 +31,6 @@ from gui.state.notices import Notices
 from gui.state.preferences.appearance import Appearance
 from gui.state.replies.approvals import Approvals
 from gui.state.replies.context_meter import ContextMeter
-from gui.state.replies.draft import Draft
 from gui.state.replies.inspector import Inspector
 from gui.state.replies.long_pastes import LongPastes
 from gui.state.replies.message_edits import MessageEdits
@@ -129,7 +129,8 @@ class AppState:
 
         self.thumbnails = Thumbnails(worker)
         self.sight = SightOffer(worker, self.chats, self.model, self.model_library, self.draft, self.notices)
-        self.fit = DocumentFit(worker, self.chats, self.model, self.replies, self.draft, self.tools)
+        self.fit = DocumentFit(worker, self.chats, self.model, self.draft, self.tools)
+        self.replies.finished.connect(self.fit.judge)
         self.embedding = Embedding(worker, self.preferences, self.notices)
         self.indexing = Indexing(worker, self.chats, self.fit, self.embedding, self._files)
 

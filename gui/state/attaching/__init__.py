@@ -1,1 +1,1 @@
-"""Pictures and documents in a chat: reading them, showing them, and what of them the model gets."""
+"""The unsent message, and pictures and documents: reading them, and what of them the model gets."""

@@ -8,11 +8,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from backend import CaesuraError, Chat
 from backend.chat.chat import latest_first
 from backend.chat.parts import Attachment
+from gui.state.attaching.draft import Draft
 from gui.state.chats.chats import Chats
 from gui.state.latest_job import LatestJob
 from gui.state.models.model import ModelState
-from gui.state.replies.draft import Draft
-from gui.state.replies.replies import Replies
 from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker
 
@@ -35,7 +34,6 @@ class DocumentFit(QObject):
         worker: Worker,
         chats: Chats,
         model: ModelState,
-        replies: Replies,
         draft: Draft,
         tools: ChatTools,
     ) -> None:
@@ -47,17 +45,16 @@ class DocumentFit(QObject):
         self.verdict = Verdict()
         self._job = LatestJob(worker, self._set_verdict)
         self._timer = QTimer(self, singleShot=True, interval=_WHILE_TYPING_MS)
-        self._timer.timeout.connect(self._judge)
+        self._timer.timeout.connect(self.judge)
 
         chats.opened.connect(lambda: self._set_verdict(Verdict()))
         for signal in (
             chats.opened,
             chats.branch_changed,
             draft.files_changed,
-            replies.finished,
             model.changed,
         ):
-            signal.connect(self._judge)
+            signal.connect(self.judge)
         for signal in (chats.draft_edited, chats.settings_changed, chats.kept_changed, tools.changed):
             signal.connect(self._judge_soon)
 
@@ -65,7 +62,7 @@ class DocumentFit(QObject):
         if not self._timer.isActive():
             self._timer.start()
 
-    def _judge(self) -> None:
+    def judge(self) -> None:
         chat = self._chats.current
         if self._model.info and _has_documents(chat):
             self._job.start(partial(self._ask_model, self._tools.snapshot(chat)))

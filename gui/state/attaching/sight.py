@@ -10,6 +10,7 @@ from backend.catalog.fit import Machine
 from backend.catalog.listing import Listing
 from backend.catalog.starters import recommended_to_see
 from backend.chat.chat import latest_first
+from gui.state.attaching.draft import Draft
 from gui.state.chats.chats import Chats
 from gui.state.latest_job import LatestJob
 from gui.state.models import lookups
@@ -18,7 +19,6 @@ from gui.state.models.labels import short_name
 from gui.state.models.library import ModelLibrary
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notices
-from gui.state.replies.draft import Draft
 from gui.worker import Worker
 
 BLIND_TOPIC = "cannot see"  # of the notice on a message that was held back

@@ -67,7 +67,7 @@ class Thumbnails(QObject):
 
 
 def _decode(image: Image, shape: Shape) -> QImage:
-    from gui.rendering.pictures import thumbnail  # Pillow is slow to import
+    from gui.pictures import thumbnail  # Pillow is slow to import
 
     try:
         return thumbnail(image, *shape)

@@ -9,8 +9,8 @@ from backend import CaesuraError, Chat
 from backend.chat.parts import Attachment
 from backend.storage import chat_caches
 from backend.storage.blobs import digest_of
+from gui.state.attaching.draft import Draft
 from gui.state.chats.chats import Chats
-from gui.state.replies.draft import Draft
 from gui.state.saving.saver import Saver
 from gui.worker import Worker
 

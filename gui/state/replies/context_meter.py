@@ -7,12 +7,12 @@ from PySide6.QtCore import QObject, Signal
 from backend import CaesuraError, Chat
 from backend.chat.parts import Attachment, Image
 from backend.loading.defaults import settings_in_effect
+from gui.state.attaching.draft import Draft
 from gui.state.attaching.fit import DocumentFit
 from gui.state.attaching.reading import Attached
 from gui.state.chats.chats import Chats
 from gui.state.latest_job import LatestJob
 from gui.state.models.model import ModelState
-from gui.state.replies.draft import Draft
 from gui.state.replies.replies import Replies
 from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker

@@ -5,10 +5,10 @@ from functools import partial
 from backend.chat.parts import Attachment
 from backend.files import normalize_line_ends, well_formed
 from gui.state.attaching.bundles import bundles_of
+from gui.state.attaching.draft import Draft, unused_name
 from gui.state.attaching.reading import MOST_FILES
 from gui.state.chats.chats import Chats
 from gui.state.notices import Notice, Notices
-from gui.state.replies.draft import Draft, unused_name
 
 LONG_PASTE = 10_000  # characters
 _TOPIC = "pasted"

@@ -2,11 +2,11 @@
 
 from PySide6.QtCore import QObject, QTimer
 
+from gui.state.attaching.draft import has_draft
 from gui.state.chats.chats import Chats
 from gui.state.models.model import ModelState
 from gui.state.preferences.flags import READ_AHEAD
 from gui.state.preferences.preferences import Preferences
-from gui.state.replies.draft import has_draft
 from gui.state.replies.replies import Replies
 from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker

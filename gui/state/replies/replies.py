@@ -9,13 +9,13 @@ from PySide6.QtCore import QObject, Signal
 
 from backend import Chat, Message
 from backend.chat.chat import latest_first, snapshot
+from gui.state.attaching.draft import Draft, has_draft
 from gui.state.attaching.sight import BLIND_TOPIC
 from gui.state.chats.chats import UNTITLED, Chats
 from gui.state.context.chat_summary import ChatSummary
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
 from gui.state.replies.active_reply import ActiveReply
-from gui.state.replies.draft import Draft, has_draft
 from gui.state.replies.restore_point import RestorePoint
 from gui.state.replies.starts import ReplyStarts
 from gui.state.replies.waiting_drafts import WaitingDrafts

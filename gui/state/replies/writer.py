@@ -12,11 +12,11 @@ from backend.chat.events import CallBegun, Called, Event, Reasoning, Text
 from backend.errors import brief
 from backend.loading.defaults import settings_in_effect
 from backend.tools.offer import Offer
+from gui.state.attaching.draft import return_to_draft
 from gui.state.chats.chats import Chats
 from gui.state.models.model import ModelState
 from gui.state.notices import Notice, Notices
 from gui.state.replies.active_reply import ActiveReply
-from gui.state.replies.draft import return_to_draft
 from gui.state.replies.starts import ReplyStarts
 from gui.state.saving.saver import Saver
 from gui.state.tools.chat_tools import ChatTools

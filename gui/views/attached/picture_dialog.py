@@ -50,7 +50,7 @@ class PictureDialog(Dialog):
 
 def _decode(image: Image, room: QSize) -> QImage | str:
     """Gives the pixels, or why there are none."""
-    from gui.rendering.pictures import fitted
+    from gui.pictures import fitted
 
     try:
         return fitted(image, room.width(), room.height())

@@ -8,6 +8,7 @@ from backend.retrieval.embedding_models import ENGLISH, EmbeddingModel
 from backend.retrieval.library import library
 from backend.storage.blobs import digest_of
 from gui.state.attaching.bundles import describe_files
+from tests.support.documents import zipped
 from tests.support.long_documents import catalogue
 from tests.support.window import stored_chats
 
@@ -64,6 +65,22 @@ def test_a_folder_is_one_chip_and_attaching_it_again_renews_it(scripted, tmp_pat
     app.press("Files", Qt.Key.Key_Down)
     assert app.find("Text of the file").toPlainText() == "Note 1"
     app.click("Done")
+
+
+def test_a_dropped_book_or_page_is_attached_and_not_taken_for_a_transcript(scripted, tmp_path):
+    members = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": '<container><rootfile full-path="book.opf"/></container>',
+        "book.opf": '<package><item id="a" href="a.html"/><spine><itemref idref="a"/></spine></package>',
+        "a.html": "<p>Owls hunt.</p>",
+    }
+    (tmp_path / "book.epub").write_bytes(zipped(members))
+    (tmp_path / "page.html").write_text("<html><body><p>At night.</p></body></html>")
+    app = scripted("ok")
+    app.drop(tmp_path / "book.epub", tmp_path / "page.html")
+    app.find("Remove page.html")
+    book, page = app.state.chats.current.draft_attachments
+    assert "Owls hunt." in book.text and "At night." in page.text
 
 
 def test_a_slow_reading_can_be_cancelled(scripted, tmp_path, monkeypatch):

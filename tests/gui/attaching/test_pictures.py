@@ -13,7 +13,7 @@ from backend import CaesuraError, Chat, load_model
 from backend.chat.parts import Image
 from backend.documents import pictures
 from backend.storage.store import Store
-from gui.rendering import pictures as rendering
+from gui import pictures as rendering
 from gui.views.attached.thumbnails import Thumbnail
 from tests.support.documents import page_text, pdf_file
 from tests.support.pictures import phone_photo, pixels_of, png_that_claims, saved, scanned_pdf
