@@ -19,6 +19,7 @@ import qasync
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from backend import Chat
 from backend.storage.store import Store
 from benchmarks.responsiveness.script import ScriptedModel, ScriptedWriter
 from gui.state.app import AppState
@@ -28,6 +29,14 @@ from gui.worker import Worker
 LANES = 10
 SLACK_SECONDS = 1.0
 NOBODY = 65534
+
+
+def import_what_a_reply_needs():
+    """A fork has no time for that, and a starved process may not be allowed to read the modules."""
+    model = ScriptedModel()
+    model.next_writer = ScriptedWriter([], ["ok"])
+    model.next_writer.go.set()
+    list(model.reply(Chat(), "Hi"))
 
 
 def start_app(application):
@@ -148,6 +157,7 @@ def starve(folder, how):
 if __name__ == "__main__":
     mode = sys.argv[1]
     folder = Path(sys.argv[2])
+    import_what_a_reply_needs()
     kill_at_random(folder, 200) if mode == "kill" else starve(folder, mode)
     sys.stdout.flush()
     os._exit(0)

@@ -233,5 +233,7 @@ def test_tab_follows_the_layout(scripted):
         app.qtbot.keyClick(app.window.focusWidget(), key)
         return app.window.focusWidget().accessibleName()
 
-    assert [after(Qt.Key.Key_Tab) for _ in range(6)][4:] == ["Use this keyword", "Keyword"]
-    assert [after(Qt.Key.Key_Backtab) for _ in range(8)][-2:] == ["More", "Retry"]
+    composer = ["Attach", "Start the reply with…", "Note and summary", "Tools"]
+    panel = ["Undo keyword change", "Lists of keywords", "Use this keyword", "Keyword"]
+    assert [after(Qt.Key.Key_Tab) for _ in range(8)] == composer + panel
+    assert [after(Qt.Key.Key_Backtab) for _ in range(10)][-2:] == ["More", "Retry"]
