@@ -24,7 +24,7 @@ from backend.retrieval.library import library
 from backend.retrieval.quoting import only_naming, with_passages
 
 CPU_PASSAGE_TOKENS = 2_000  # they are read anew for each question, which takes a CPU seconds
-FAST_PASSAGE_TOKENS = 4_000  # on a GPU or a server
+FAST_PASSAGE_TOKENS = 8_000  # on a GPU or a server
 
 # Shares of the context.
 _FOR_PASSAGES = 0.5

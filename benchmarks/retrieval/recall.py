@@ -1,4 +1,4 @@
-"""How often the right passage is among those that a model on the CPU is sent."""
+"""How often the right passage is among those that a model is sent."""
 
 import argparse
 import os
@@ -78,6 +78,7 @@ def main() -> None:
     parser.add_argument("--tuning", action="store_true", help="use the set that may be tuned on")
     parser.add_argument("--misses", action="store_true", help="list the questions that were missed")
     parser.add_argument("--home", help="a folder in which to keep the vectors for the next run")
+    parser.add_argument("--tokens", type=int, nargs="+", default=[CPU_PASSAGE_TOKENS, FAST_PASSAGE_TOKENS])
     arguments = parser.parse_args()
 
     corpus = TUNING if arguments.tuning else TEST
@@ -93,7 +94,7 @@ def main() -> None:
         suited_to([document]).download(Reporter())
         library.index([document], keep=True)
         print(f"{len(document.page_starts)} pages; the questions are model-written")
-        for tokens in (CPU_PASSAGE_TOKENS, FAST_PASSAGE_TOKENS):
+        for tokens in arguments.tokens:
             for uses_meaning in (False, True):
                 library.uses_meaning = uses_meaning
                 print(f"{'Words and meaning' if uses_meaning else 'Words alone'}, in {tokens} tokens:")
