@@ -56,7 +56,7 @@ def test_the_checks_start_with_every_other_dependency_blocked(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "4 passed, 1 skipped" in done.stdout  # the split's file, as its CPU side needs Numba
+    assert "4 passed, 2 skipped" in done.stdout  # the split's file needs Numba, and that of pictures Pillow
 
 
 def test_a_benchmark_without_a_gpu_does_not_count_as_passed(monkeypatch, capsys):
