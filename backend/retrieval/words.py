@@ -70,12 +70,12 @@ class WordIndex:
         if not query:
             return scores
         with self._lock:
-            found = self._database.execute(
+            rows = self._database.execute(
                 "SELECT rowid, -bm25(passages) FROM passages WHERE passages MATCH ?", [query]
-            ).fetchall()
-        if found:
-            rows, values = zip(*found, strict=True)
-            scores[list(rows)] = values
+            )
+            # Not as a list: thousands of tuples would set off a garbage collection of all torch's objects.
+            found = np.fromiter(rows, [("number", np.int64), ("score", np.float32)])
+        scores[found["number"]] = found["score"]
         return scores
 
 
