@@ -9,8 +9,8 @@ _MOST_NAMED = 3  # of the documents that gave nothing, as a folder can have hund
 
 
 def describe_excerpts(excerpts: Sequence[Excerpts]) -> list[str]:
-    """A sentence for each document that gave passages, and one for all that gave none."""
-    sentences = [_describe_given(each) for each in excerpts if each.passages]
+    """A sentence for each document that gave only parts, and one for all that gave none."""
+    sentences = [_describe_given(each) for each in excerpts if each.passages and not each.is_whole]
     unused = [one_line(each.document) for each in excerpts if not each.passages]
     if len(unused) > _MOST_NAMED:
         sentences.append(f"The model was given nothing of {len(unused):,} files that do not fit.")

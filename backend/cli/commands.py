@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +12,10 @@ import typer
 from backend.catalog.names import QUICK_START_MODEL
 from backend.chat.events import FinishReason
 from backend.cli import exit_status, serving, transcripts
-from backend.cli.attachments import AttachedFiles, Indexer
+from backend.cli.attachments import AttachedFiles
 from backend.cli.bench import as_text, measure
 from backend.cli.caches import caches
+from backend.cli.indexing import BackgroundIndexer, long_documents, prepare_for_one_question
 from backend.cli.notes import note
 from backend.cli.options import (
     Device,
@@ -37,6 +39,7 @@ from backend.stops.lists.writing import write_stop_list
 from backend.storage.store import Store
 
 _EXIT_STATUS = {FinishReason.ERROR: exit_status.ERROR, FinishReason.CANCELLED: exit_status.INTERRUPTED}
+_SECONDS_FOR_CACHE = 5  # the longest that leaving `chat` waits for its cache to reach the disk
 
 app = typer.Typer(
     help="Chat with a language model on your own computer.",
@@ -63,7 +66,7 @@ def ask(options: Options, prompt: Annotated[str, typer.Argument(help="- reads st
     note(*model.unmet_settings(conversation.settings))
     files = attached.for_model(model)
 
-    Indexer(model, options.download_embedder, keep=True).prepare(conversation, prompt, files)
+    prepare_for_one_question(long_documents(model, conversation, prompt, files), options.download_embedder)
     reply = model.reply(conversation, prompt, raw=options.raw, attachments=files)
     ending = show_reply(reply, options.json)
     raise typer.Exit(_EXIT_STATUS.get(ending.reason, exit_status.SUCCESS))
@@ -84,24 +87,26 @@ def chat(
     model = load_with_progress(options)
     note(*model.unmet_settings(conversation.settings))
     unsent_files = attached.for_model(model)
-    indexer = Indexer(model, options.download_embedder, keep=save)
 
     failed = False
-    for line in input_lines():
-        try:
-            indexer.prepare(conversation, line, unsent_files)
-            reply = model.reply(conversation, line, raw=options.raw, attachments=unsent_files)
-        except CaesuraError as refusal:
-            note(str(refusal))
-            failed = True
-            continue
-        unsent_files = []
-        saver.save()
-        ending = show_reply(reply, options.json, after_event=saver.save_if_due)
-        saver.save()
-        if ending.reason is FinishReason.ERROR:
-            failed = True
+    with closing(BackgroundIndexer(options.download_embedder, keep=save)) as indexer:
+        for line in input_lines():
+            try:
+                indexer.before_reply(long_documents(model, conversation, line, unsent_files))
+                reply = model.reply(conversation, line, raw=options.raw, attachments=unsent_files)
+            except CaesuraError as refusal:
+                note(str(refusal))
+                failed = True
+                continue
+            unsent_files = []
+            saver.save()
+            ending = show_reply(reply, options.json, after_event=saver.save_if_due)
+            saver.save()
+            indexer.after_reply()
+            if ending.reason is FinishReason.ERROR:
+                failed = True
 
+    model.wait_for_disk(_SECONDS_FOR_CACHE)
     store.close()
     if unsent_files:
         note("No message was sent, so the attached files were not sent either.")

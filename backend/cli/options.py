@@ -101,7 +101,7 @@ class Options:
     ] = None
     download_embedder: Annotated[
         bool,
-        Option("--download-embedder", help="Allow the download of a model that searches long documents."),
+        Option("--download-embedder", help="Search long documents by meaning; may download a model."),
     ] = False
     raw: Annotated[bool, Option("--raw", help="Use no chat template.")] = False
     temperature: Annotated[float | None, Option(help="0 always takes the likeliest token.")] = None

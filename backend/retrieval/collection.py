@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -13,6 +14,7 @@ from backend.retrieval.document_index import DocumentIndex
 from backend.retrieval.embedding_models import EmbeddingModel
 from backend.retrieval.quoting import as_attachment
 from backend.retrieval.splitting import Span
+from backend.retrieval.tables import Tables
 from backend.retrieval.words import Scores, WordIndex
 
 
@@ -22,6 +24,7 @@ class Collection:
     def __init__(self, documents: Sequence[Attachment], indexes: Sequence[DocumentIndex]) -> None:
         self.documents = tuple(documents)
         self.indexes = tuple(indexes)
+        self._tables = [Tables(document) for document in documents]
         self._firsts = [0, *accumulate(len(index.spans) for index in indexes)]
         self.words = WordIndex(
             (document.name, index.passage(number))
@@ -62,19 +65,24 @@ class Collection:
         """One for each document. Passages that follow each other become one."""
         passages: list[list[Passage]] = [[] for _ in self.documents]
         for place, span in self._runs(numbers):
-            passages[place].append(_passage_of(self.documents[place], span))
+            passages[place].append(self._passage_at(place, span))
         named = zip(self.documents, passages, strict=True)
-        return tuple(Excerpts(document=document.name, passages=tuple(own)) for document, own in named)
+        return tuple(Excerpts.of(document, tuple(own)) for document, own in named)
 
     def quoted(self, numbers: Iterable[int]) -> list[str]:
         """The same passages as the model gets them."""
-        runs = [(self.documents[place], span) for place, span in self._runs(numbers)]
-        return [as_attachment(document.name, _passage_of(document, span)).quoted for document, span in runs]
+        runs = [(self.documents[place], self._passage_at(place, span)) for place, span in self._runs(numbers)]
+        return [as_attachment(document.name, passage).quoted for document, passage in runs]
+
+    def _passage_at(self, place: int, span: Span) -> Passage:
+        passage = _passage_of(self.documents[place], span)
+        return replace(passage, text=self._tables[place].heading_for(span) + passage.text)
 
     def _runs(self, numbers: Iterable[int]) -> list[tuple[int, Span]]:
         runs: list[tuple[int, Span]] = []
-        for place, span in map(self._locate, sorted(numbers)):
-            follows_last = runs and runs[-1][0] == place and runs[-1][1].end == span.start
+        for place, piece in map(self._locate, sorted(numbers)):
+            span = self._tables[place].with_whole_rows(piece)
+            follows_last = runs and runs[-1][0] == place and runs[-1][1].end >= span.start
             start = runs.pop()[1].start if follows_last else span.start
             runs.append((place, Span(start, span.end)))
         return runs

@@ -1,4 +1,4 @@
-"""Fetches a few named files of a repository on the hub into a folder."""
+"""Fetches a few named files of a repository on the hub into a folder within the data folder."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,6 +10,7 @@ from huggingface_hub import hf_hub_url
 from backend.catalog.hub.client import Hub
 from backend.catalog.hub.transfer import RemoteFile, transfer
 from backend.errors import CaesuraError, CancelledError, WayOut
+from backend.files import data_folder
 from backend.progress import Reporter
 
 
@@ -18,6 +19,7 @@ def download_files(repository: str, names: Sequence[str], folder: Path, report: 
     report("download")
     with closing(Hub(on_waiting=lambda: report("download"))) as hub:
         try:
+            data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / ".lock", timeout=0):
                 missing = [name for name in names if not (folder / name).is_file()]

@@ -83,6 +83,11 @@ class Library:
             done_before += len(index.spans)
         report("index", total, total)
 
+    def is_embedded(self, documents: Sequence[Attachment]) -> bool:
+        """Whether a look-up would search by meaning too."""
+        model = suited_to(documents)
+        return self.uses_meaning and model.is_on_disk and self._collection_of(documents).is_embedded(model)
+
     def look_up(
         self,
         documents: Sequence[Attachment],

@@ -21,7 +21,13 @@ def as_attachment(document: str, passage: Passage) -> Attachment:
 
 
 def quoted(excerpts: Sequence[Excerpts]) -> list[Attachment]:
-    return [as_attachment(each.document, passage) for each in excerpts for passage in each.passages]
+    files = []
+    for each in excerpts:
+        if each.is_whole:
+            files.append(Attachment(each.document, each.passages[0].text))
+        else:
+            files += [as_attachment(each.document, passage) for passage in each.passages]
+    return files
 
 
 def only_naming(message: Message, documents: Collection[Attachment]) -> Message:
@@ -37,12 +43,16 @@ def only_naming(message: Message, documents: Collection[Attachment]) -> Message:
 
 
 def with_passages(message: Message, excerpts: Sequence[Excerpts]) -> Message:
-    passages = quoted(excerpts)
-    return _copy(message, [*message.attachments, *passages], _AFTER_PASSAGES) if passages else message
+    files = quoted(excerpts)
+    if not files:
+        return message
+    has_parts = any(each.passages and not each.is_whole for each in excerpts)
+    return _copy(message, [*message.attachments, *files], _AFTER_PASSAGES if has_parts else "")
 
 
 def _copy(message: Message, attachments: list[Attachment], remark: str) -> Message:
     copy = message.duplicate()
     copy.attachments = tuple(attachments)
-    copy.text = f"{remark}\n\n{message.text}"
+    if remark:
+        copy.text = f"{remark}\n\n{message.text}"
     return copy

@@ -44,7 +44,8 @@ def write(path: Path, recipe: bytes, vectors: NDArray[np.float16]) -> None:
     """A full disk is no error here: the vectors are still in memory, and can be made again."""
     rows = vectors.astype("<f2").tobytes()
     with suppress(OSError, CaesuraError):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
         write_bytes(path, [hashlib.sha256(recipe + rows).digest(), rows])
         _delete_past_limit()
 

@@ -26,8 +26,8 @@ from backend.generation.steering.phrases import without_avoided_remainder
 from backend.generation.token_writer import TokenWriter
 from backend.loading.info import LoadedParts, ModelInfo
 from backend.runtime.cache_slots import SlotRequest
-from backend.runtime.documents import PromptSize
 from backend.runtime.model import Model
+from backend.runtime.ruler import PromptSize
 from backend.runtime.scheduler import Scheduler
 
 
@@ -89,11 +89,15 @@ class LocalModel(Model):
         if not self._engine.keeps_marks:
             return
         with suppress(CaesuraError):  # sending the message will say what is wrong
-            request = self._request_of_draft(chat)
+            request = self._assembler(chat).to_read_ahead()
             prompt = self._prompt_for(request)
             self._cancel_last_reply()
             work = partial(read_ahead, request, prompt, self._processor)
             yield from self.scheduler.run_between_others(_slot_request(request, prompt), work)
+
+    def wait_for_disk(self, seconds: float) -> None:
+        if self.scheduler.disk_caches:
+            self.scheduler.disk_caches.wait(seconds)
 
     def count_tokens(self, text: str) -> int:
         return len(self.vocabulary.encode(self.vocabulary.as_text(well_formed(text))))
@@ -103,7 +107,7 @@ class LocalModel(Model):
         return len(self.vocabulary.encode(sight.spelled(image).text)) if sight else 0
 
     def tokens_in_use(self, chat: Chat) -> int:
-        return len(self._prompt_for(self._request_to_measure(chat)).tokens) - 1
+        return len(self._prompt_for(self._assembler(chat).to_measure()).tokens) - 1
 
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:
         message = chat.messages[-1]
@@ -135,10 +139,10 @@ class LocalModel(Model):
 
     def _measure(self, request: Request) -> PromptSize | None:
         try:
-            prompt = self._processor.prompt_for(request)
+            prompt = self._prompt_for(request)
         except PromptTooLongError:
             return None
-        return PromptSize(len(prompt.tokens), prompt.cut)
+        return PromptSize(len(prompt.tokens) + len(prompt.reply_start), prompt.cut)
 
     def _prompt_for(self, request: Request) -> Prompt:
         prompt = self._processor.prompt_for(request)

@@ -8,17 +8,18 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backend.chat.chat import Chat
-from backend.chat.events import Excerpts
+from backend.chat.context import with_what_was_given
 from backend.chat.message import Message
 from backend.chat.parts import Attachment, Image, message_parts
 from backend.chat.settings import Settings
 from backend.errors import CaesuraError
 from backend.files import well_formed
-from backend.generation.request import Request, request_in
+from backend.generation.request import Request
 from backend.loading.defaults import settings_in_effect
 from backend.loading.info import ModelInfo
 from backend.runtime.reply import Reply
@@ -26,7 +27,9 @@ from backend.runtime.reply import Reply
 if TYPE_CHECKING:  # the window starts sooner without the reply loop and the documents
     from backend.generation.generation import Generation
     from backend.generation.inspection import Inspection
-    from backend.runtime.documents import DocumentFitter, DocumentPlan, PromptSize
+    from backend.runtime.assembly import Assembler
+    from backend.runtime.documents import DocumentPlan
+    from backend.runtime.ruler import PromptSize
 
 FileToAttach = str | os.PathLike[str] | Attachment | Image
 
@@ -36,7 +39,7 @@ class Model(ABC):
 
     def __init__(self, info: ModelInfo) -> None:
         from backend.retrieval.library import library
-        from backend.runtime.documents import TokenCounts
+        from backend.runtime.ruler import TokenCounts
 
         self.info = info
         self._last_reply: Reply | None = None
@@ -68,13 +71,13 @@ class Model(ABC):
             history.pop()
 
         with self._start_lock:
-            request = self._request_in(chat, history, raw=raw)
+            request = self._assembler(chat).for_reply(history, raw)
             generation = self.generate(request)
             if self._is_writing_one_of(history):
                 # Only now that the message is accepted may that reply be cancelled. It then gives up the
                 # text that it held back, which belongs in the prompt.
                 self._cancel_last_reply()
-                request = self._request_in(chat, history, raw=raw)
+                request = self._assembler(chat).for_reply(history, raw)
                 generation = self.generate(request)
             if text is None:
                 chat.current_id = history[-1].id
@@ -87,12 +90,12 @@ class Model(ABC):
         messages = chat.messages
         if not messages or messages[-1].role != "assistant":
             raise CaesuraError("There is no reply to continue; ask for one first.")
-        *history, message = messages
+        message = messages[-1]
 
         with self._start_lock:
             if self._last_reply and self._last_reply.message is message:
                 self._cancel_last_reply()  # first, as the text that it holds back is to be continued too
-            request = self._request_in(chat, history, raw=message.raw, continued=message)
+            request = self._assembler(chat).for_continuing()
             return self._start_reply(self.generate(request), message, request)
 
     def unload(self) -> None:
@@ -130,6 +133,9 @@ class Model(ABC):
         """Prepares for the chat's draft, a short step at a time. To stop it, stop iterating."""
         return iter(())
 
+    def wait_for_disk(self, seconds: float) -> None:  # noqa: B027
+        """For a program that is about to exit: waits at most so long for chats' caches to be written."""
+
     @abstractmethod
     def count_tokens(self, text: str) -> int: ...
 
@@ -141,11 +147,7 @@ class Model(ABC):
 
         `passage_tokens` leaves out those that `tokens_in_use` has counted.
         """
-        plan = self._fitter(chat, [*chat.messages, _draft_in(chat, text="?")]).plan
-        counted = plan
-        if chat.draft_attachments:
-            counted = self._fitter(chat, [*chat.messages, Message(role="user", text="?")]).plan
-        return replace(plan, passage_tokens=max(0, plan.passage_tokens - counted.passage_tokens))
+        return self._assembler(chat).plan()
 
     @abstractmethod
     def tokens_in_use(self, chat: Chat) -> int:
@@ -162,12 +164,13 @@ class Model(ABC):
     def _measure(self, request: Request) -> PromptSize | None:
         """None if the prompt does not fit, whatever is dropped. This is the estimate for a server."""
         from backend.generation.cutting import after_cut
-        from backend.remote.request_body import cut_for, estimated_size
-        from backend.runtime.documents import PromptSize
+        from backend.remote.request_body import cut_for, estimate_tokens, estimated_size
+        from backend.runtime.ruler import PromptSize
 
         context = request.settings.context_length or 0
         cut = cut_for(request)
-        tokens = estimated_size(after_cut(request, cut))
+        written = request.continuation.full_text if request.continuation else ""
+        tokens = estimated_size(after_cut(request, cut)) + estimate_tokens(written)
         return PromptSize(tokens, cut) if tokens < context else None
 
     def _in_effect(self, settings: Settings) -> Settings:
@@ -180,54 +183,28 @@ class Model(ABC):
         sets_reasoning = request.settings.reasoning is not None
         return replace(request, settings=self._in_effect(request.settings), sets_reasoning=sets_reasoning)
 
-    def _request_of_last_reply(self, chat: Chat) -> Request:
-        """It has the settings that the reply had, and the reply as its continuation."""
-        *history, message = chat.messages
-        settings = replace(message.settings or chat.settings, stops=())
-        return self._accepted(self._request_in(chat, history, settings, message.raw, message))
-
-    def _request_in(
-        self,
-        chat: Chat,
-        history: list[Message],
-        settings: Settings | None = None,
-        raw: bool = False,
-        continued: Message | None = None,
-    ) -> Request:
-        """The request for a reply to `history`, with passages in place of the documents that do not fit."""
-        fitter = self._fitter(chat, history, settings, raw)
-        excerpts = fitter.excerpts(earlier=_excerpts_for_question(history, continued))
-        if continued is None:
-            fitter.check_room(excerpts)
-        request = request_in(chat, fitter.messages(excerpts), settings, raw, continued)
-        return replace(request, excerpts=excerpts)
-
-    def _request_of_draft(self, chat: Chat) -> Request:
-        """The request that sending the draft would make. Until it has words, there is nothing to look up."""
-        history = [*chat.messages, _draft_in(chat)]
-        settings = self._in_effect(chat.settings)
-        if chat.draft.strip():
-            return self._request_in(chat, history, settings)
-        return request_in(chat, self._fitter(chat, history).messages(), settings)
-
-    def _request_to_measure(self, chat: Chat) -> Request:
-        """That of a message which is just "?", with all the room taken that passages may take."""
-        fitter = self._fitter(chat, [*chat.messages, Message(role="user", text="?")])
-        return request_in(chat, fitter.messages(fitter.placeholder()), self._in_effect(chat.settings))
-
-    def _fitter(
-        self, chat: Chat, history: list[Message], settings: Settings | None = None, raw: bool = False
-    ) -> DocumentFitter:
-        from backend.runtime.documents import DocumentFitter, Ruler
+    def _assembler(self, chat: Chat) -> Assembler:
+        from backend.runtime.assembly import Assembler
+        from backend.runtime.ruler import Ruler
 
         ruler = Ruler(self.count_tokens, self._measure, self._token_counts, self.info.device == "cpu")
-        return DocumentFitter(ruler, chat, history, self._in_effect(settings or chat.settings), raw)
+        return Assembler(chat, ruler, self._in_effect)
+
+    def _request_of_last_reply(self, chat: Chat) -> Request:
+        return self._accepted(self._assembler(chat).of_last_reply())
 
     def _start_reply(self, generation: Generation, message: Message, request: Request) -> Reply:
         self._cancel_last_reply()
         message.model = self.info.name
         message.raw = request.raw
-        self._last_reply = Reply(generation, message, request.excerpts)
+        has_pictures = any(turn.images for turn in request.turns)
+        complete = partial(
+            with_what_was_given,
+            excerpts=request.excerpts,
+            summarised=request.summarised,
+            without_pictures=has_pictures and (request.raw or not self.info.sees),
+        )
+        self._last_reply = Reply(generation, message, complete)
         return self._last_reply
 
     def _is_writing_one_of(self, messages: list[Message]) -> bool:
@@ -237,22 +214,6 @@ class Model(ABC):
     def _cancel_last_reply(self) -> None:
         if self._last_reply:
             self._last_reply.end_now()
-
-
-def _draft_in(chat: Chat, text: str = "") -> Message:
-    """`text` stands in for the draft's own until there is any."""
-    parts = message_parts(well_formed(chat.draft) or text, chat.draft_attachments, chat.draft_images)
-    return Message(role="user", parts=parts)
-
-
-def _excerpts_for_question(history: list[Message], continued: Message | None) -> tuple[Excerpts, ...]:
-    """What the last question was given, for the reply that goes on or for an earlier tool round."""
-    for message in reversed([*history, continued] if continued else history):
-        if message.role == "user":
-            break
-        if message.ending:
-            return message.ending.excerpts
-    return ()
 
 
 def _awaits_reply(request: Request) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from backend.chat.events import Event, Excerpts, Finished
+from backend.chat.events import Event, Finished
 from backend.chat.message import Message
 from backend.stops.keyword import StopKeyword, as_keywords
 
@@ -19,9 +19,12 @@ if TYPE_CHECKING:
 class Reply:
     """Iterate it for events. They also fill in `message`, which is already part of the chat."""
 
-    def __init__(self, generation: Generation, message: Message, excerpts: tuple[Excerpts, ...] = ()) -> None:
+    def __init__(
+        self, generation: Generation, message: Message, complete: Callable[[Finished], Finished]
+    ) -> None:
+        """`complete` adds to the ending what the generation cannot know."""
         self.message = message
-        self._excerpts = excerpts
+        self._complete = complete
         self._generation = generation
         self._step_lock = threading.Lock()  # held by whichever thread is working out the next event
         self._unread: deque[Event] = deque()  # already in `message`, but not yet given to the caller
@@ -68,7 +71,7 @@ class Reply:
             return self._applied(next(self._generation))
 
     def _applied(self, event: Event) -> Event:
-        if isinstance(event, Finished) and self._excerpts:
-            event = replace(event, excerpts=self._excerpts)
+        if isinstance(event, Finished):
+            event = self._complete(event)
         self.message.apply(event)
         return event

@@ -97,7 +97,7 @@ class ServerModel(Model):
         return PICTURE_TOKENS if self.info.sees else 0
 
     def tokens_in_use(self, chat: Chat) -> int:
-        request = self._with_shown_pictures(self._request_to_measure(chat))
+        request = self._with_shown_pictures(self._assembler(chat).to_measure())
         return estimated_size(after_cut(request, cut_for(request)))
 
     def prompt_of(self, chat: Chat) -> tuple[str, bool]:

@@ -47,6 +47,14 @@ def test_source_stays_source(attach, name, source):
     assert attach(source.encode(), name).text == source
 
 
+def test_a_long_page_that_is_mostly_script_stays_source_unless_it_is_minified_or_saved(attach):
+    page = "<h1>Game</h1><script>" + "function f(){return 1}\n" * 1_000 + "</script>"
+    assert attach(page.encode(), "index.html").text == page
+    assert attach(page.replace("\n", ";").encode(), "index.html").text == "# Game"
+    assert attach((SAVED + page).encode(), "index.html").text == "# Game"
+    assert "<p>" not in attach(b"<p>Some words here.</p>\n" * 1_000, "index.html").text
+
+
 @pytest.mark.parametrize("start", ["<head><title>T</title>", "<head><title>T</title><body>", "<div>" * 2_000])
 def test_a_long_page_is_read_however_untidy(attach, start):
     text = attach((start + "<p>Some words here." * 2_000).encode(), "a.htm").text

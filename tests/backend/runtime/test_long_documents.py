@@ -5,6 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backend import Chat, Settings, load_model
+from backend.chat.events import FinishReason
+from backend.chat.excerpt_notes import describe_excerpts
 from backend.chat.parts import Attachment, ToolCall, ToolResult
 from backend.retrieval.library import library
 from tests.support.errors import refused
@@ -117,11 +119,104 @@ def test_a_tool_round_keeps_the_passages(model, monkeypatch):
     assert model.engine.last_prompt.index(FACTS[7]) < model.engine.last_prompt.index("two marks")
 
 
-def test_reading_ahead_reads_the_passages(model):
-    chat = Chat(draft="How fast does the kettle boil?", draft_attachments=(CATALOGUE,))
-    list(model.read_ahead(chat))
-    ending = ask(model, chat, chat.draft, CATALOGUE)
-    assert ending.cached_tokens > 0.9 * ending.prompt_tokens > 500
+@pytest.mark.parametrize("exchanges", [1, 4])  # four fit the context only without the passages
+def test_reading_ahead_reads_the_history_once_and_looks_nothing_up(model, monkeypatch, exchanges):
+    chat = Chat()
+    for turn in range(exchanges):
+        chat.add("user", f"{turn}: " + "More talk. " * 60)
+        chat.add("assistant", "Yes.")
+    chat.draft_attachments = (CATALOGUE,)
+    question = "What is the price of each item that is made of pine?"
+    read = []
+    with monkeypatch.context() as patch:
+        patch.setattr(library, "look_up", None)
+        for length in range(4, len(question), 8):
+            chat.draft = question[:length]
+            before = model.engine.tokens_read
+            list(model.read_ahead(chat))
+            read.append(model.engine.tokens_read - before)
+    assert read[0] > 660 and max(read[1:]) < 30
+    ending = ask(model, chat, question, CATALOGUE)
+    assert (ending.cached_tokens > 660, ending.dropped_messages > 0) == (True, exchanges == 4)
+
+
+def wholeness(ending):
+    return {each.document: each.is_whole for each in ending.excerpts}
+
+
+def chat_that_has_outgrown(model, *attachments):
+    chat = Chat()
+    ask(model, chat, "Read this.", *attachments)
+    for _ in range(10):
+        ask(model, chat, "More talk. " * 40)
+    return chat
+
+
+def test_a_small_document_that_left_the_context_goes_whole_and_takes_only_its_size(model):
+    note = sized(18)
+    chat = chat_that_has_outgrown(model, note)
+    assert "Read this." not in model.engine.last_prompt and note.quoted in model.engine.last_prompt
+    assert describe_excerpts(chat.messages[-1].ending.excerpts) == []
+    assert model.plan_documents(chat).in_parts == ()
+
+    later = sized(1_900, "later.txt")
+    ask(model, chat, "And this.", later)
+    ending = ask(model, chat, "Who sleeps?")
+    assert wholeness(ending) == {"note.txt": True}
+    assert model.engine.last_prompt.index(later.quoted) < model.engine.last_prompt.index("And this.")
+    assert model.tokens_in_use(chat) < ending.prompt_tokens + 100
+
+
+def test_such_a_document_also_goes_whole_beside_passages(model):
+    chat = chat_that_has_outgrown(model, sized(18), CATALOGUE)
+    ending = ask(model, chat, "How fast does the kettle boil?")
+    assert wholeness(ending) == {"note.txt": True, "catalogue.pdf": False}
+    assert model.plan_documents(chat).in_parts == (CATALOGUE,)
+    assert sized(18).quoted in model.engine.last_prompt
+    assert model.prompt_of(chat) == (model.engine.last_prompt, True)
+
+
+def test_a_file_whose_passage_is_all_of_it_counts_as_whole(model):
+    small = sized(18, "zoo/walrus.txt")
+    chat = Chat()
+    ending = ask(model, chat, "The walrus?", small, catalogue(name="zoo/shop.pdf"))
+    assert wholeness(ending) == {"zoo/walrus.txt": True, "zoo/shop.pdf": False}
+    assert small.quoted in model.engine.last_prompt
+    assert model.prompt_of(chat) == (model.engine.last_prompt, True)
+
+
+@pytest.mark.parametrize("is_in_last_message", [False, True])
+def test_continuing_a_reply_that_filled_the_context_brings_passages(is_in_last_message):
+    model = ScriptedModel(["word "] * 400, context=4_000)
+    chat = Chat()
+    document = sized(2_470)
+    if not is_in_last_message:
+        chat.add("user", "Read this.", (document,))
+        chat.add("assistant", "Done.")
+    first = ask(model, chat, "Who sleeps?", *[document] * is_in_last_message)
+    assert (first.reason, first.excerpts) == (FinishReason.CONTEXT_FULL, ())
+    assert model.prompt_of(chat) == (model.engine.last_prompt, True)
+
+    *_, continued = model.resume(chat)
+    [excerpts] = continued.excerpts
+    assert excerpts.passages and excerpts.passages[0].text in model.engine.last_prompt
+
+
+def test_a_refusal_names_the_pin_that_fills_the_context(model):
+    chat = Chat()
+    ask(model, chat, "Read this.", sized(3_800))
+    chat.pinned_ids = (chat.messages[0].id,)
+    with refused("unpin a message"):
+        model.reply(chat, "The kettle?", attachments=[CATALOGUE])
+    chat.pinned_ids = ()
+    assert 7 in pages_in(ask(model, chat, "The kettle?", CATALOGUE).excerpts[1:])
+
+
+def test_a_pinned_document_gives_way_to_a_question_that_does_not_fit_beside_it(model):
+    chat = Chat()
+    ask(model, chat, "Read this.", sized(3_800))
+    chat.pinned_ids = (chat.messages[0].id,)
+    assert ask(model, chat, "Who sleeps? " * 120).excerpts[0].passages
 
 
 def test_the_meter_neither_reads_a_long_document_through_nor_searches_it(model, monkeypatch):
@@ -168,7 +263,7 @@ def test_every_document_is_either_whole_in_the_prompt_or_named_in_the_excerpts(s
         new = [sized(size, f"{turn}-{place}.txt") for place, size in enumerate(sizes)]
         documents += new
         ending = ask(model, chat, "Who sleeps?", *new)
-        in_parts = {each.document for each in ending.excerpts}
+        in_parts = {each.document for each in ending.excerpts if not each.is_whole}
         for document in documents:
             assert (document.quoted in model.engine.last_prompt) != (document.name in in_parts)
         assert model.prompt_of(chat) == (model.engine.last_prompt, True)
