@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from backend.chat.chat import Chat
@@ -230,8 +230,7 @@ def _merge_what_stays_in_context(
     chat.pinned_ids += tuple(pinned_id for pinned_id in their_pins if pinned_id in added_ids)
     chat.note = chat.note or other.note
     if other.summary and not chat.summary:
-        last_id = other.summary.last_message_id
-        chat.summary = replace(other.summary, last_message_id=new_ids.get(last_id, last_id))
+        chat.summary = other.summary.ending_at(new_ids.get(end, end) for end in other.summary.ends)
 
 
 def _holds_all_of(ours: Message, theirs: Message) -> bool:

@@ -1,7 +1,7 @@
 """A chat: a tree of messages and the branch that is open."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -26,7 +26,17 @@ class Summary:
     """Stands in for the first messages of a branch, once they have left the context."""
 
     text: str
-    last_message_id: str  # it covers the branch up to this one, and applies to no branch without it
+    last_message_id: str  # it covers the branch up to this one
+    other_ends: tuple[str, ...] = ()  # that message's ids on the branches from before an edit above it
+
+    @property
+    def ends(self) -> tuple[str, ...]:
+        """It applies to no branch without one of these messages."""
+        return (self.last_message_id, *self.other_ends)
+
+    def ending_at(self, message_ids: Iterable[str]) -> "Summary | None":
+        ends = tuple(dict.fromkeys(message_ids))
+        return Summary(text=self.text, last_message_id=ends[0], other_ends=ends[1:]) if ends else None
 
 
 @dataclass(kw_only=True, slots=True, weakref_slot=True)

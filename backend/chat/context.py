@@ -1,9 +1,10 @@
 """Which messages of a branch have left the context, and which of them a summary covers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from backend.chat.chat import Chat, Summary
-from backend.chat.events import Finished
+from backend.chat.events import Excerpts, Finished
 from backend.chat.message import Message
 
 
@@ -18,19 +19,32 @@ def cut_of(ending: Finished) -> int:
     return max(left_out(ending), default=-1) + 1
 
 
+def with_what_was_given(
+    ending: Finished, *, excerpts: tuple[Excerpts, ...], summarised: int, without_pictures: bool
+) -> Finished:
+    """Adds what is known only from the chat and the model. The summary covered `summarised` messages."""
+    needed_summary = any(place < summarised for place in left_out(ending))
+    return replace(
+        ending,
+        excerpts=excerpts,
+        summary_gave_way=needed_summary and not ending.used_summary,
+        without_pictures=without_pictures,
+    )
+
+
 def summarised_count(summary: Summary | None, messages: Sequence[Message]) -> int:
     """How many of a branch's first messages the summary covers. It may belong to another branch."""
     if summary is None or not summary.text.strip():
         return 0
     ids = [message.id for message in messages]
-    return ids.index(summary.last_message_id) + 1 if summary.last_message_id in ids else 0
+    return max((ids.index(end) + 1 for end in summary.ends if end in ids), default=0)
 
 
 def before_cut(messages: Sequence[Message]) -> list[Message]:
     """The messages up to the last one that the branch's latest reply was written without."""
     for place, message in reversed(list(enumerate(messages))):
         if message.ending:
-            return list(messages[: min(cut_of(message.ending), place)])  # some may have been deleted since
+            return list(messages[: min(cut_of(message.ending), place)])  # an imported ending may claim more
     return []
 
 

@@ -12,8 +12,8 @@ from backend.files import well_formed
 def edit(chat: Chat, message: Message, text: str, keep_later: bool) -> list[Message]:
     """Opens a new branch with other text in the place of `message`, and gives the messages added.
 
-    The copies of pinned messages are pinned too. A summary that covers `message` tells of its old text, and
-    so stays with the old branch.
+    The copies of pinned messages are pinned too, and a summary whose last message is copied serves both
+    branches.
     """
     branch = chat.messages
     later = branch[branch.index(message) + 1 :] if keep_later else []
@@ -22,6 +22,8 @@ def edit(chat: Chat, message: Message, text: str, keep_later: bool) -> list[Mess
     chat.updated = edited.created
     copies = _append_copies(chat, [edited, *later])
     chat.pinned_ids += _ids_of_copies(chat.pinned_ids, copies)
+    if summary := chat.summary:
+        chat.summary = summary.ending_at((*_ids_of_copies(summary.ends, copies), *summary.ends))
     return list(copies.values())
 
 
@@ -36,8 +38,8 @@ def fork(chat: Chat, last: Message) -> Chat:
     )
     copies = _append_copies(forked, branch[: branch.index(last) + 1])
     forked.pinned_ids = _ids_of_copies(chat.pinned_ids, copies)
-    if chat.summary and chat.summary.last_message_id in copies:
-        forked.summary = replace(chat.summary, last_message_id=copies[chat.summary.last_message_id].id)
+    if chat.summary:
+        forked.summary = chat.summary.ending_at(_ids_of_copies(chat.summary.ends, copies))
     return forked
 
 

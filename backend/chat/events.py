@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from backend.chat.parts import ToolCall
+from backend.chat.parts import Attachment, ToolCall, checksum_of
 from backend.stops.keyword import StopHit
 
 
@@ -88,10 +88,21 @@ class Passage:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Excerpts:
-    """What the model was given of a document that did not fit whole. That may be nothing."""
+    """What the model was given of a document that did not fit in its message: nothing, parts or all."""
 
     document: str  # its name
     passages: tuple[Passage, ...] = ()  # in the document's order
+    checksum: int | None = None  # of its text, as another document may have the same name
+    is_whole: bool = False  # its one passage is all of it
+
+    @classmethod
+    def of(cls, document: Attachment, passages: tuple[Passage, ...] = ()) -> "Excerpts":
+        is_whole = len(passages) == 1 and passages[0].text.strip() == document.text.strip()
+        checksum = checksum_of(document)
+        return cls(document=document.name, passages=passages, checksum=checksum, is_whole=is_whole)
+
+    def is_of(self, document: Attachment) -> bool:
+        return self.document == document.name and self.checksum in (None, checksum_of(document))
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -113,7 +124,10 @@ class Finished:
     reply_tokens: int = 0
     dropped_messages: int = 0
     kept_messages: tuple[int, ...] = ()  # the places on the branch of those that stayed among the dropped
+    missed_messages: tuple[int, ...] = ()  # the places of those that were deleted then, and are back
     used_summary: bool = False  # the chat's summary stood in for dropped ones
+    summary_gave_way: bool = False  # it would have, but there was no room for it
+    without_pictures: bool = False  # the model was told only the names of the prompt's pictures
     excerpts: tuple[Excerpts, ...] = ()  # any other document in the prompt's messages went in whole
     first_token_seconds: float | None = None
     tokens_per_second: float | None = None

@@ -4,7 +4,9 @@ Parts are frozen, so that copies of a message can share them. A change gives a n
 """
 
 import re
+import zlib
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 _SHORTEST_FENCE = 3
 
@@ -26,6 +28,7 @@ class Attachment:
     name: str
     text: str
     page_starts: tuple[int, ...] = ()  # where each page begins in `text`, if the document has pages
+    unread_pages: tuple[int, ...] = ()  # from 1; `text` lacks what they show, as they are scans or damaged
 
     @property
     def quoted(self) -> str:
@@ -35,11 +38,29 @@ class Attachment:
         return f"File: {name}\n{fence}\n{self.text.rstrip()}\n{fence}"
 
 
+_checksums: WeakKeyDictionary[Attachment, int] = WeakKeyDictionary()
+
+
+def checksum_of(document: Attachment) -> int:
+    """Tells documents of one name apart."""
+    if document not in _checksums:
+        _checksums[document] = zlib.crc32(document.text.encode(errors="replace"))
+    return _checksums[document]
+
+
+@dataclass(frozen=True, slots=True)
+class ScannedPage:
+    document: str  # its name
+    number: int  # from 1
+    page_count: int  # of the whole document
+
+
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class Image:
     name: str
     media_type: str  # such as "image/png"
     data: bytes
+    page: ScannedPage | None = None  # if it shows a page of a PDF
 
 
 @dataclass(frozen=True, slots=True)

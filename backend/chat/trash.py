@@ -1,11 +1,12 @@
 """Deletes a chat's messages, and brings them back in any order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from backend.chat.chat import Chat, Summary
 from backend.chat.editing import parents_first
 from backend.chat.message import Message
+from backend.chat.places import Gaps, ReplyPlaces
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class Deletion:
     current_before: str | None  # the end of the open branch
     current_after: str | None
     unpinned_ids: tuple[str, ...]  # of the removed messages that were pinned
+    shifted: list[Message]  # the later replies whose endings named messages by places that have moved
 
 
 class Trash:
@@ -30,6 +32,7 @@ class Trash:
         self._chat = chat
         self._real_parents: dict[str, str | None] = {}
         self._removed_by: dict[str, Deletion] = {}
+        self._places = ReplyPlaces()
         # The chat's summary as it was written, and as the deletions since then have left it.
         self._real_summary: Summary | None = None
         self._placed_summary: Summary | None = None
@@ -37,6 +40,7 @@ class Trash:
     def delete(self, message: Message) -> Deletion:
         """One of several versions goes with all that follows it. A lone message leaves the rest joined up."""
         chat = self._chat
+        self._places.remember(chat.tree, self._gaps())
         other_versions = [other for other in chat.alternatives(message) if other is not message]
         removed = _with_descendants(chat, message) if other_versions else [message]
         removed_ids = {each.id for each in removed}
@@ -55,9 +59,10 @@ class Trash:
         unpinned = tuple(pinned_id for pinned_id in chat.pinned_ids if pinned_id in removed_ids)
         chat.pinned_ids = tuple(pinned_id for pinned_id in chat.pinned_ids if pinned_id not in removed_ids)
         deletion = Deletion(
-            removed, moved_up, bool(other_versions), current_before, chat.current_id, unpinned
+            removed, moved_up, bool(other_versions), current_before, chat.current_id, unpinned, shifted=[]
         )
         self._removed_by |= dict.fromkeys(removed_ids, deletion)
+        deletion.shifted.extend(self._places.shift(chat.tree, self._gaps()))
         self._place_summary()
         return deletion
 
@@ -68,8 +73,9 @@ class Trash:
         return [outer for outer in reversed(deletions) if outer.is_version]
 
     def restore(self, deletion: Deletion) -> list[Message]:
-        """Undoes a deletion, and gives the messages that came back or moved."""
+        """Undoes a deletion, and gives the messages that came back or changed."""
         chat = self._chat
+        self._places.remember(chat.tree, self._gaps())
         for message in deletion.removed:
             self._removed_by.pop(message.id, None)
         chat.pinned_ids = tuple(dict.fromkeys([*chat.pinned_ids, *deletion.unpinned_ids]))
@@ -88,8 +94,19 @@ class Trash:
                     message.parent_id = parent_id
                     changed[message.id] = message
         chat.tree = parents_first(sorted(tree, key=lambda message: message.created))
+        changed |= {reply.id: reply for reply in self._places.shift(chat.tree, self._gaps())}
         self._bring_into_view(returning[0], deletion)
         return list(changed.values())
+
+    def _gaps(self) -> Gaps:
+        gaps: dict[str, tuple[int, ...]] = {}
+        next_places: dict[str | None, int] = {None: 0}  # by the parent's id, with every message back
+        for message in self._chat.tree:
+            start = next_places[message.parent_id]
+            count = len(list(self._deleted_ancestors(message.id))) if message.id in self._real_parents else 0
+            gaps[message.id] = gaps.get(message.parent_id or "", ()) + tuple(range(start, start + count))
+            next_places[message.id] = start + count + 1
+        return gaps
 
     def _place_summary(self) -> None:
         if self._chat.summary != self._placed_summary:  # the user has written, changed or removed it since
@@ -98,14 +115,16 @@ class Trash:
         self._chat.summary = self._placed_summary
 
     def _without_deleted_end(self, summary: Summary | None) -> Summary | None:
+        return summary.ending_at(filter(None, map(self._end_in_place_of, summary.ends))) if summary else None
+
+    def _end_in_place_of(self, last_id: str) -> str | None:
         """A summary whose last message is deleted ends one earlier. It goes along with a deleted version."""
-        if summary is None or summary.last_message_id not in self._removed_by:
-            return summary
-        ancestor_id = self._nearest_ancestor(summary.last_message_id)
-        deleted_ids = [summary.last_message_id, *self._deleted_ancestors(summary.last_message_id)]
-        if ancestor_id is None or any(self._removed_by[each].is_version for each in deleted_ids):
+        if last_id not in self._removed_by:
+            return last_id
+        deleted_ids = [last_id, *self._deleted_ancestors(last_id)]
+        if any(self._removed_by[each].is_version for each in deleted_ids):
             return None
-        return replace(summary, last_message_id=ancestor_id)
+        return self._nearest_ancestor(last_id)
 
     def _bring_into_view(self, message: Message, deletion: Deletion) -> None:
         """Opens the branch of a restored message, unless the user has taken the chat another way since."""

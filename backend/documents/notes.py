@@ -15,6 +15,7 @@ class Extract:
     has_pictures: bool = False  # so that a file without text can be called a scan
     has_scans: bool = False  # pages that are only a picture
     page_starts: tuple[int, ...] = ()  # if it has them, `text` is final: no later step may move them
+    unread_pages: tuple[int, ...] = ()
 
 
 def not_read(name: str, left_out: Counter[str]) -> list[str]:

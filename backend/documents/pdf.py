@@ -88,10 +88,17 @@ class _Pdf:
 
         self._count_what_no_page_holds()
         has_pictures = bool(self._with_pictures or self._without_text)
+        unread_pages = self._unread_pages(texts)
         self._with_pictures.difference_update(shown_pages)
         self._without_text.difference_update(shown_pages)
         has_scans = any(len(texts[number - 1]) <= _LONGEST_STAMP for number in self._with_pictures)
-        return Extract(text, self._notes(), has_pictures, has_scans, page_starts)
+        return Extract(text, self._notes(), has_pictures, has_scans, page_starts, unread_pages)
+
+    def _unread_pages(self, texts: list[str]) -> tuple[int, ...]:
+        """A blank page is not among them, and nor is one that has pictures beside its text."""
+        nearly_bare = (number for number in self._with_pictures if len(texts[number - 1]) <= _LONGEST_STAMP)
+        stamped = filter(self._page_texts.is_scan, set(nearly_bare) - self._without_text)
+        return tuple(sorted({*self._without_text, *self._damaged, *stamped}))
 
     def _all_text_of(self, page: PageObject, number: int) -> str:
         texts = []

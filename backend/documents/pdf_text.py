@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pypdf import PageObject
 from pypdfium2 import PdfDocument, PdfiumError
 
-from backend.documents.pictures.pdf_pages import PDFIUM_LOCK
+from backend.documents.pictures.pdf_pages import PDFIUM_LOCK, is_scan
 
 _HYPHEN_AT_LINE_END = "\ufffe"  # PDFium's mark, in the place of the hyphen and the line end
 
@@ -19,6 +19,13 @@ class PageTexts:
     def of(self, page: PageObject, number: int, page_count: int) -> str:
         """pypdf reads a page on which PDFium finds nothing, since only pypdf tells damage from a blank."""
         return self._by_pdfium(number, page_count) or page.extract_text()
+
+    def is_scan(self, number: int) -> bool:
+        with PDFIUM_LOCK, suppress(PdfiumError):
+            if self._document is not None:
+                with closing(self._document[number - 1]) as page:
+                    return is_scan(page)
+        return False
 
     def close(self) -> None:
         if self._document is not None:

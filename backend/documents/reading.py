@@ -59,7 +59,7 @@ def attachment_in(
     extract = _extract(data, name, report, shown_pages)
     if extract.text.strip():
         text = well_formed(normalize_line_ends(extract.text))
-        attachment = Attachment(name, text, extract.page_starts)
+        attachment = Attachment(name, text, extract.page_starts, extract.unread_pages)
         return AttachedFile(attachment, tuple(extract.notes), extract.has_scans)
 
     if extract.has_scans or shown_pages:

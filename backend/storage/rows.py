@@ -14,7 +14,16 @@ from backend.chat.chat import Summary
 from backend.chat.events import Finished
 from backend.chat.fields import fields_of, last_by_identity
 from backend.chat.message import Message, Role
-from backend.chat.parts import KIND_NAMES, PART_KINDS, Attachment, Image, Part, Parts, plain_parts
+from backend.chat.parts import (
+    KIND_NAMES,
+    PART_KINDS,
+    Attachment,
+    Image,
+    Part,
+    Parts,
+    ScannedPage,
+    plain_parts,
+)
 from backend.chat.settings import Settings
 from backend.files import well_formed
 from backend.storage.blobs import Contents, LargePart, digest_of, remember_digest
@@ -131,9 +140,12 @@ def _part_from(record: PartRecord, contents: Contents) -> Part:
     digest = record["blob"]
     part: LargePart
     if kind is Attachment:
-        part = Attachment(record["name"], contents.text(digest), tuple(record.get("page_starts", ())))
+        page_starts = tuple(record.get("page_starts", ()))
+        unread_pages = tuple(record.get("unread_pages", ()))
+        part = Attachment(record["name"], contents.text(digest), page_starts, unread_pages)
     else:
-        part = Image(record["name"], record["media_type"], contents.data(digest))
+        page = msgspec.convert(record["page"], ScannedPage) if record.get("page") else None
+        part = Image(record["name"], record["media_type"], contents.data(digest), page)
     remember_digest(part, digest)
     return part
 

@@ -1,6 +1,7 @@
 """Pictures that arrive by import. Whoever wrote the file, they are read as an attached picture is."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from backend.chat.chat import Chat
@@ -48,7 +49,7 @@ def _checked(image: Image, left_out: Counter[str]) -> Image | None:
     if image.data == _PNG_SIGNATURE:  # a placeholder, in which there is nothing that could be decoded
         return image
     try:
-        return read_picture(image.data, image.name).image
+        return replace(read_picture(image.data, image.name).image, page=image.page)
     except CaesuraError:
         left_out[_UNUSABLE] += 1
         return None

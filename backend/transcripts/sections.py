@@ -56,7 +56,7 @@ def sections_of(chat: Chat) -> Iterator[Section]:
         yield from _spoken_sections(message, is_pinned=message.id in chat.pinned_ids)
         if message.ending and message.ending.excerpts:
             yield Section("given passages", "\n".join(describe_excerpts(message.ending.excerpts)))
-        if chat.summary and chat.summary.last_message_id == message.id:
+        if chat.summary and message.id in chat.summary.ends:
             yield Section("chat summary", chat.summary.text)
 
 

@@ -12,9 +12,9 @@ from gui.state.chats.chats import Chats
 from gui.state.chats.presets import Presets
 from gui.state.chats.search import Search
 from gui.state.closing import ClosingGuard
-from gui.state.context.chat_summary import ChatSummary
 from gui.state.context.leftovers import Leftovers
 from gui.state.context.pins import Pins
+from gui.state.context.summary import ContextSummary
 from gui.state.files.exports import Exports
 from gui.state.files.file_work import FileWork
 from gui.state.files.imports import Imports
@@ -93,7 +93,7 @@ class AppState:
 
         self.draft = Draft(self.chats, self.model, self._files, self.notices)
         self.pins = Pins(self.chats)
-        self.summary = ChatSummary(worker, self.chats, self.model, self.notices)
+        self.summary = ContextSummary(worker, self.chats, self.model, self.notices)
         self.leftovers = Leftovers(worker, self.chats, self.draft, self.saver)
 
         writer = ReplyWriter(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from backend import Chat, Finished, FinishReason, Message, Settings, StopKeyword
 from backend.chat.chat import Summary
 from backend.chat.events import Excerpts, Passage
-from backend.chat.parts import Attachment, Image, ReasoningPart, TextPart, ToolCall, ToolResult
+from backend.chat.parts import Attachment, Image, ReasoningPart, ScannedPage, TextPart, ToolCall, ToolResult
 from backend.chat.settings import EFFORTS
 from backend.stops.keyword import StopHit
 from tests.support.pictures import BLUE_PNG, RED_PNG
@@ -87,11 +87,11 @@ def chats_with_any_parts(draw):
 def chat_with_pictures_and_pins():
     """It is the same at every call. The fixtures in tests/backend/released/schema-6 hold it."""
     when = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)
-    manual = Attachment("manual.pdf", "Oil the chain.\n\nPump the tyres.", page_starts=(0, 16))
-    photo = Image("bike.png", "image/png", RED_PNG)
-    given = Excerpts(
-        document="manual.pdf", passages=(Passage(text="Pump the tyres.", first_page=2, last_page=2),)
+    manual = Attachment(
+        "manual.pdf", "Oil the chain.\n\nPump the tyres.", page_starts=(0, 16, 31), unread_pages=(3,)
     )
+    photo = Image("bike.png", "image/png", RED_PNG)
+    given = Excerpts.of(manual, (Passage(text="Pump the tyres.", first_page=2, last_page=2),))
     turns = [
         ("user", (manual, photo, TextPart("What does it need?"))),
         ("assistant", (TextPart("Oil."),)),
@@ -108,12 +108,14 @@ def chat_with_pictures_and_pins():
         reason=FinishReason.END_OF_TURN,
         dropped_messages=1,
         kept_messages=(0,),
+        missed_messages=(2,),
         used_summary=True,
+        without_pictures=True,
         excerpts=(given, Excerpts(document="receipt.txt")),
     )
-    chat.draft_images = (Image("sky.png", "image/png", BLUE_PNG),)
+    chat.draft_images = (Image("sky.png", "image/png", BLUE_PNG, ScannedPage("sky.pdf", 2, 9)),)
     chat.pinned_ids = ("0",)
-    chat.summary = Summary(text="The chain needs oil.", last_message_id="1")
+    chat.summary = Summary(text="The chain needs oil.", last_message_id="1", other_ends=("gone",))
     return chat
 
 

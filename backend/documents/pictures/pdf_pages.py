@@ -6,9 +6,10 @@ import math
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from backend.chat.parts import Image
+from backend.chat.parts import Image, ScannedPage
 from backend.documents.pictures.limits import MAX_PIXELS, too_many_pixels
 from backend.errors import CaesuraError, brief
 
@@ -29,7 +30,7 @@ def scanned_pages(data: bytes, name: str) -> list[int]:
     with _opened(data, name) as document:
         for index in range(len(document)):
             with closing(document[index]) as page:
-                if _is_scan(page):
+                if is_scan(page):
                     numbers.append(index + 1)
     return numbers
 
@@ -50,7 +51,8 @@ def page_pictures(data: bytes, name: str, pages: Iterable[int]) -> tuple[Image, 
                 scale = _LONGER_SIDE / max(page.get_size())
                 with closing(page.render(scale=scale)) as bitmap:
                     pixels = bitmap.to_pil().convert("RGB")
-            images.append(encoded(pixels, f"{name}, page {number}", is_photo=False))
+            image = encoded(pixels, f"{name}, page {number}", is_photo=False)
+            images.append(replace(image, page=ScannedPage(name, number, len(document))))
     return tuple(images)
 
 
@@ -60,7 +62,7 @@ def _pictures_on(page: PdfPage) -> list[PdfImage]:
     return list(page.get_objects(filter=[FPDF_PAGEOBJ_IMAGE]))
 
 
-def _is_scan(page: PdfPage) -> bool:
+def is_scan(page: PdfPage) -> bool:
     areas = [_area(*picture.get_bounds()) for picture in _pictures_on(page)]
     if not areas:
         return False

@@ -21,6 +21,8 @@ class ContextMap(NamedTuple):
     left_out: frozenset[int] = frozenset()
     summarised: int = 0  # how many of the first messages the summary covers
     pinned: frozenset[int] = frozenset()
+    used_summary: bool = False
+    summary_gave_way: bool = False
 
     @classmethod
     def of(cls, chat: Chat, branch: list[Message]) -> "ContextMap":
@@ -33,6 +35,8 @@ class ContextMap(NamedTuple):
             frozenset(place for place in left_out(ending) if place < cut) if ending else frozenset(),
             summarised_count(chat.summary, branch),
             frozenset(pinned if pinned_ids else ()),
+            used_summary=bool(ending and ending.used_summary),
+            summary_gave_way=bool(ending and ending.summary_gave_way),
         )
 
     def standing_at(self, place: int) -> Standing:
@@ -40,11 +44,17 @@ class ContextMap(NamedTuple):
             return Standing.PINNED
         if place not in self.left_out:
             return Standing.IN_CONTEXT
-        return Standing.SUMMARISED if place < self.summarised else Standing.LEFT_OUT
+        is_summarised = place < self.summarised and not self.summary_gave_way
+        return Standing.SUMMARISED if is_summarised else Standing.LEFT_OUT
 
     def describe_cut(self) -> str:
         has_pins = any(place < self.cut for place in self.pinned)
         exception = ", except what is pinned" if has_pins else ""
+        if self.summarised and self.summary_gave_way:
+            return f"The summary did not fit, so the model did not see what is above{exception}"
         if self.summarised >= self.cut:
-            return f"The model sees a summary of what is above{', and what is pinned' if has_pins else ''}"
+            start = "The model sees" if self.used_summary else "From the next reply on, the model gets"
+            return f"{start} a summary of what is above{', and what is pinned' if has_pins else ''}"
+        if self.summarised and self.used_summary:
+            exception = f", except a summary of its start{' and what is pinned' if has_pins else ''}"
         return f"The model no longer sees what is above{exception}"

@@ -17,8 +17,10 @@ from gui.state.replies.replies import Replies
 from gui.state.tools.chat_tools import ChatTools
 from gui.worker import Worker
 
-_COUNTED_CHARACTERS = 200_000  # the rest of a longer text is taken to be like its start
+_COUNTED_CHARACTERS = 200_000  # a longer text is judged by samples from all over it
 _SAMPLED_CHARACTERS = 20_000  # of each file in turn, where all together have more than that
+_SAMPLES = 100  # the most that are taken of one text
+_SHORTEST_SAMPLE = 200  # characters; each cut through a word adds about a token
 _CHARACTERS_PER_TOKEN = 4  # a guess, for when there is no model to count with
 
 
@@ -123,7 +125,7 @@ class ContextMeter(QObject):
 
     def _count_text(self, text: str, most_characters: int = _COUNTED_CHARACTERS) -> int:
         model = self._worker.model
-        sample = text[:most_characters]
+        sample = _sample_of(text, most_characters)
         sample_tokens = model.count_tokens(sample) if model else len(sample) / _CHARACTERS_PER_TOKEN
         return round(sample_tokens * len(text) / max(1, len(sample)))
 
@@ -138,3 +140,14 @@ class ContextMeter(QObject):
     def _set_file_tokens(self, tokens: dict[Attached, int]) -> None:
         self.file_tokens = tokens
         self.measured.emit()
+
+
+def _sample_of(text: str, characters: int) -> str:
+    """Evenly spaced pieces, as a book's table of contents takes far more tokens than its prose."""
+    if len(text) <= characters:
+        return text
+    count = max(1, min(_SAMPLES, characters // _SHORTEST_SAMPLE))
+    length = characters // count
+    stretch = len(text) // count
+    starts = (number * stretch + (stretch - length) // 2 for number in range(count))
+    return "".join(text[start : start + length] for start in starts)

@@ -8,10 +8,13 @@ from PySide6.QtCore import QObject, Signal
 
 from backend import Chat, Message
 from backend.chat import editing
+from backend.chat.context import summarised_count
 from backend.chat.trash import Deletion, Trash
 from gui.state.chats.chats import Chats
 from gui.state.notices import Notice, Notices, deletion_notice
 from gui.state.replies.replies import Replies
+
+_SUMMARY_TOPIC = "edited under the summary"
 
 
 class MessageEdits(QObject):
@@ -41,9 +44,12 @@ class MessageEdits(QObject):
         """Adds a version with the new text. Later messages are carried over, or else a new reply follows."""
         chat = self._chats.current
         self.end_edit(message)
+        is_summarised = message in chat.messages[: summarised_count(chat.summary, chat.messages)]
         added = editing.edit(chat, message, text, keep_later=not answer_again)
         self._chats.record(chat, *added)
         self._chats.branch_changed.emit()
+        if is_summarised:
+            self._notices.show_here(Notice(_SUMMARY_TOPIC, _word_on_summary(chat)))
         if answer_again:
             self._replies.answer()
 
@@ -52,7 +58,7 @@ class MessageEdits(QObject):
         trash = self._trash_bins.setdefault(chat.id, Trash(chat))
         deletion = trash.delete(message)
         self._drop_edits_of(deletion.removed)
-        self._chats.record(chat, *deletion.moved_up, removed=deletion.removed)
+        self._chats.record(chat, *deletion.moved_up, *deletion.shifted, removed=deletion.removed)
         self._chats.branch_changed.emit()
         later_count = len(deletion.removed) - 1
         if later_count:
@@ -97,6 +103,12 @@ class MessageEdits(QObject):
     def _drop_edits_of(self, messages: list[Message]) -> None:
         for message in messages:
             self.end_edit(message)
+
+
+def _word_on_summary(chat: Chat) -> str:
+    if summarised_count(chat.summary, chat.messages):
+        return "The summary is kept as it was; edit it too if your change matters to it."
+    return "The summary stays with the earlier version, as it tells of messages that this one does not have."
 
 
 def _topic_of(deletion: Deletion) -> str:

@@ -12,7 +12,7 @@ from backend.chat.chat import latest_first, snapshot
 from gui.state.attaching.draft import Draft, has_draft
 from gui.state.attaching.sight import BLIND_TOPIC
 from gui.state.chats.chats import UNTITLED, Chats
-from gui.state.context.chat_summary import ChatSummary
+from gui.state.context.summary import ContextSummary
 from gui.state.models.model import ModelState, Phase
 from gui.state.notices import Notice, Notices
 from gui.state.replies.active_reply import ActiveReply
@@ -46,7 +46,7 @@ class Replies(QObject):
         starts: ReplyStarts,
         writer: ReplyWriter,
         runner: CallRunner,
-        summary: ChatSummary,
+        summary: ContextSummary,
         notices: Notices,
     ) -> None:
         super().__init__()

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout
 from backend.chat.parts import Attachment, Image
 from gui.state.app import AppState
 from gui.state.attaching.bundles import Bundle, bundles_of
+from gui.state.attaching.pages import describe_pages, pages_among, unseen_pages
 from gui.views.attached.chips import AttachmentChip
 from gui.views.attached.thumbnails import SMALL, thumbnail_rows
 from gui.views.widgets import column, discard, frame, has_focus_within
@@ -83,5 +84,14 @@ class DraftAttachments(FittedArea):
         if not in_parts.isdisjoint(bundle.files):
             return f"In parts · {tokens}"
         if state.fit.verdict.whole.issuperset(bundle.files):
-            return f"Whole · {tokens}"
+            return f"{self._describe_share(bundle)} · {tokens}"
         return f"about {tokens}"
+
+    def _describe_share(self, bundle: Bundle) -> str:
+        """Of one whose text goes in whole."""
+        info = self._state.model.info
+        shown = pages_among(self._state.chats.current.draft_images) if info and info.sees else []
+        unseen = [number for file in bundle.files for number in unseen_pages(file, shown)]
+        if not unseen:
+            return "Whole"
+        return "All but some pages" if bundle.is_folder else f"All but {describe_pages(unseen)}"

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame
 
 from backend import Message
 from gui.state.app import AppState
-from gui.state.attaching.sources import sources_of
+from gui.state.attaching.sources import has_documents, sources_of
 from gui.state.context.standing import ContextMap
 from gui.views.transcript.message import MessageView
 from gui.views.transcript.reply import ReplyView
@@ -72,7 +72,7 @@ class ViewColumn(QFrame):
         self.guessed_height = _guess_height(self.branch)
         self._context = ContextMap.of(chat, self.branch)
         self._with_documents = [
-            (index, message) for index, message in enumerate(self.branch) if message.attachments
+            (index, message) for index, message in enumerate(self.branch) if has_documents(message)
         ]
         self._versions_by_parent = defaultdict(list)
         has_other_branches = len(chat.tree) > len(self.branch)

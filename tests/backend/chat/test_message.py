@@ -28,7 +28,9 @@ def test_the_dataclass_helpers_see_the_views():
     names = [field.name for field in fields(message)]
     assert names[:6] == ["id", "parent_id", "role", "text", "reasoning", "attachments"]
     assert names[6:] == ["created", "model", "settings", "raw", "ending"]
-    assert asdict(message)["attachments"] == ({"name": "a.txt", "text": "words", "page_starts": ()},)
+    assert asdict(message)["attachments"] == (
+        {"name": "a.txt", "text": "words", "page_starts": (), "unread_pages": ()},
+    )
     assert astuple(message)[2:5] == ("user", "Hi", "")
     assert Message(**{name: getattr(message, name) for name in names}) == message
     assert replace(message, text="Bye").parts == (FILE, TextPart("Bye"))

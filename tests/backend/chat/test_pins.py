@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from backend import Chat
 from backend.chat import editing
 from backend.chat.chat import Summary
+from backend.chat.context import summarised_count
 from backend.chat.parts import Image
 from backend.chat.trash import Trash
 
@@ -30,8 +31,8 @@ def pinned(chat):
 
 def end_of_summary(chat):
     """Empty if it does not apply to the open branch."""
-    last_id = chat.summary.last_message_id if chat.summary else None
-    return "".join(message.text for message in chat.messages if message.id == last_id)
+    count = summarised_count(chat.summary, chat.messages)
+    return chat.messages[count - 1].text if count else ""
 
 
 def test_a_picture_alone_names_the_chat():
@@ -39,13 +40,16 @@ def test_a_picture_alone_names_the_chat():
     assert (chat.add("user", images=(PHOTO,)).images, chat.title) == ((PHOTO,), "bike.png")
 
 
-def test_an_edit_keeps_pictures_and_pins_and_leaves_an_outdated_summary_behind():
+def test_an_edit_keeps_pictures_pins_and_the_summary_on_both_branches():
     chat = chat_of_four()
     original = chat.messages[0]
     edited, *_ = editing.edit(chat, original, "A", keep_later=True)
-    assert (edited.images, pinned(chat), end_of_summary(chat)) == ((PHOTO,), "Ac", "")
+    assert (edited.images, pinned(chat), end_of_summary(chat)) == ((PHOTO,), "Ac", "b")
     chat.select(original)
     assert (pinned(chat), end_of_summary(chat)) == ("ac", "b")
+    assert end_of_summary(editing.fork(chat, chat.messages[-1])) == "b"
+    Trash(chat).delete(edited)
+    assert (end_of_summary(chat), chat.summary.other_ends) == ("b", ())
 
 
 def test_an_edit_after_the_summary_keeps_it():
@@ -73,7 +77,8 @@ def test_deleting_shortens_the_summary_and_takes_pins_off():
 def test_the_summary_of_a_deleted_version_goes_with_it():
     chat = chat_of_four()
     original = chat.messages[1]
-    editing.edit(chat, original, "B", keep_later=False)
+    chat.rewind(original)
+    chat.add("assistant", "B")
     trash = Trash(chat)
     deletion = trash.delete(original)
     assert chat.summary is None

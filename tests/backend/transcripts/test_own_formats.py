@@ -196,7 +196,9 @@ def test_version_1_is_read_and_written_unchanged_but_for_its_number_and_new_fiel
     added_since |= {"avoid": [], "avoid_in_reasoning": False, "start_with": "", "json_schema": None}
     added_since |= {"avoided": 0, "detours": [], "reasoning_seconds": None}
     added_since |= {"draft_images": [], "pinned_ids": [], "note": "", "summary": None, "page_starts": []}
-    added_since |= {"kept_messages": [], "used_summary": False, "excerpts": []}
+    added_since |= {"kept_messages": [], "used_summary": False, "excerpts": [], "unread_pages": []}
+    added_since |= {"missed_messages": []}
+    added_since |= {"summary_gave_way": False, "without_pictures": False}
 
     def without_new_fields(record):
         return {key: value for key, value in record.items() if (key, value) not in added_since.items()}

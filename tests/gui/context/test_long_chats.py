@@ -1,5 +1,6 @@
 from PySide6.QtCore import Qt
 
+from backend.chat.context import before_cut
 from backend.storage import chat_caches
 from tests.support.scripted import Pause
 from tests.support.window import stored_chats
@@ -127,3 +128,38 @@ def test_settings_show_clear_and_switch_off_the_caches(scripted):
     app.click("Keep caches on disk")
     app.until(lambda: not chat_caches.is_on())
     app.click("Done")
+
+
+def test_the_line_tells_a_summary_that_is_new_from_one_that_was_sent_or_gave_way(scripted):
+    app = scripted("ok", context=CONTEXT)
+    chat_until_messages_leave(app)
+    app.state.summary.edit("It was about owls. " * 9)
+    app.see("From the next reply on, the model gets a summary")
+    app.menu("Retry the last reply")
+    app.see("except a summary of its start")  # it took the room of more messages
+    app.finish()
+    chat = app.state.chats.current
+    chat.summary = chat.summary.ending_at([before_cut(chat.messages)[-1].id])
+    app.state.chats.record_kept(chat)
+    app.see("The model sees a summary of what is above")
+
+    app.find("Message").setPlainText("y " * 350)
+    app.press("Message")
+    app.finish()
+    assert "owls" not in app.model.engine.last_prompt
+    app.see("The summary did not fit")
+    assert "Only in the summary" not in app.labels()
+
+
+def test_mending_a_typo_keeps_the_summary(scripted):
+    app = scripted("ok", context=CONTEXT)
+    chat_until_messages_leave(app)
+    app.state.summary.edit("My own summary.")
+    app.state.edits.save(app.state.chats.current.messages[0], "Mended. " * 28, answer_again=False)
+    app.see("The summary is kept as it was")
+    app.ask("And now?")
+    assert "My own summary." in app.model.engine.last_prompt
+
+    app.state.edits.save(app.state.chats.current.messages[0], "Another start.", answer_again=True)
+    app.see("The summary stays with the earlier version")
+    app.finish()

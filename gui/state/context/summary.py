@@ -34,7 +34,7 @@ class Writing:
     writer: SummaryWriter | None = None  # set by the worker
 
 
-class ChatSummary(QObject):
+class ContextSummary(QObject):
     """It changes `Chat.summary` and never a message. The old summary stays until a new one is whole."""
 
     changed = Signal()  # writing has begun or ended
@@ -71,7 +71,10 @@ class ChatSummary(QObject):
             return
         if not covered_count:
             self._offer_undo(chat, "That takes the place of the summary of another version.")
-        chat.summary = Summary(text=text, last_message_id=covered[-1].id) if text.strip() else None
+        ends = chat.summary.ends if chat.summary and covered_count else (covered[-1].id,)
+        chat.summary = (
+            Summary(text=text, last_message_id=ends[0], other_ends=ends[1:]) if text.strip() else None
+        )
         self._chats.record_kept(chat)
 
     def remove(self) -> None:
