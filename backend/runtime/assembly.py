@@ -63,7 +63,8 @@ class Assembler:
             return request
 
         *history, draft = fitter.messages()
-        files = Message(role="user", parts=message_parts("", draft.attachments, draft.images))
+        # A template needs some text in the last message, so "?" stands in for the draft's own.
+        files = Message(role="user", parts=message_parts("?", draft.attachments, draft.images))
         start = request_in(self.chat, [*history, files], settings)
         size = self.ruler.measure(request)  # the history is cut as it will be once the passages are in
         return replace(after_cut(start, size.cut), may_drop_turns=False) if size else start

@@ -140,6 +140,17 @@ def test_reading_ahead_reads_the_history_once_and_looks_nothing_up(model, monkey
     assert (ending.cached_tokens > 660, ending.dropped_messages > 0) == (True, exchanges == 4)
 
 
+@pytest.mark.parametrize("draft", ["", "The kettle?"])
+@pytest.mark.parametrize("length", [0, 6_000])
+def test_a_draft_with_a_long_document_is_read_ahead_when_nothing_comes_before_it(model, draft, length):
+    chat = Chat(draft=draft, draft_attachments=(CATALOGUE,))
+    if length:  # too long to stay in the context
+        chat.add("user", "x" * length)
+        chat.add("assistant", "Yes.")
+    list(model.read_ahead(chat))
+    assert 0 < model.engine.tokens_read < 200
+
+
 def wholeness(ending):
     return {each.document: each.is_whole for each in ending.excerpts}
 
