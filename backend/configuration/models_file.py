@@ -1,13 +1,13 @@
 """`models.json`: the user's folders, servers and templates, shared by the window and the command line."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from backend.errors import CaesuraError, WayOut, brief
-from backend.files import data_folder, read_bytes, write_text, writing_errors
+from backend.configuration.versioned_json import reading_json, write_json
+from backend.errors import CaesuraError, WayOut
+from backend.files import data_folder, read_bytes, writing_errors
 
 _VERSION = 1
 _MAX_MEGABYTES = 50
@@ -44,15 +44,9 @@ def read_library() -> Library:
         return Library()
     import msgspec
 
-    try:
-        stored = json.loads(read_bytes(path, _MAX_MEGABYTES))
-        if stored.get("version", _VERSION) > _VERSION:
-            raise CaesuraError(f"{path} was saved by a newer Caesura; update Caesura.")
+    way_out = "correct it, or delete it and add your folders again"
+    with reading_json(path, read_bytes(path, _MAX_MEGABYTES), _VERSION, way_out) as stored:
         return msgspec.convert(stored, Library)
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise CaesuraError(
-            f"{path} is damaged ({brief(error)}); correct it, or delete it and add your folders again."
-        ) from error
 
 
 @contextmanager
@@ -76,6 +70,6 @@ def changing_library() -> Iterator[Library]:
     try:
         library = read_library()
         yield library
-        write_text(path, json.dumps(asdict(library), indent=2) + "\n")
+        write_json(path, asdict(library))
     finally:
         lock.release()

@@ -4,12 +4,11 @@ It is apart from the preferences, so that no imported backup can open a port. Th
 keyring, as it must stay the same where there is none. It guards less than the chats in the same folder hold.
 """
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from backend.errors import CaesuraError, brief
-from backend.files import data_folder, read_decoded, write_text, writing_errors
+from backend.configuration.versioned_json import reading_json, write_json
+from backend.files import data_folder, read_decoded
 
 _VERSION = 1
 _MAX_MEGABYTES = 1
@@ -39,17 +38,9 @@ def read_choices() -> ServingChoices:
     import msgspec
 
     text = read_decoded(path, _MAX_MEGABYTES).text
-    try:
-        stored = json.loads(text)
-        if stored.get("version", _VERSION) > _VERSION:
-            raise CaesuraError(f"{path} was saved by a newer Caesura; update Caesura.")
+    with reading_json(path, text, _VERSION, "correct it, or delete it") as stored:
         return msgspec.convert(stored, ServingChoices)
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise CaesuraError(f"{path} is damaged ({brief(error)}); correct it, or delete it.") from error
 
 
 def write_choices(choices: ServingChoices) -> None:
-    path = _path()
-    with writing_errors(path):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_text(path, json.dumps(asdict(choices), indent=2) + "\n")
+    write_json(_path(), asdict(choices))

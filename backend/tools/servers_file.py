@@ -3,15 +3,14 @@
 It is apart from the chats and the preferences, so that no import or backup can bring in a command.
 """
 
-import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from backend.errors import CaesuraError, brief
-from backend.files import data_folder, read_bytes, write_text, writing_errors
+from backend.configuration.versioned_json import reading_json, write_json
+from backend.files import data_folder, read_bytes
 from backend.tools import secret_values
 from backend.tools.server import ToolServer
 
@@ -32,17 +31,11 @@ def read_servers() -> Servers:
         return {}
     import msgspec
 
-    try:
-        stored = json.loads(read_bytes(path, _MAX_MEGABYTES))
-        if stored.get("version", _VERSION) > _VERSION:
-            raise CaesuraError(f"{path} was saved by a newer Caesura; update Caesura.")
+    way_out = "correct it, or delete it and add your tool servers again"
+    with reading_json(path, read_bytes(path, _MAX_MEGABYTES), _VERSION, way_out) as stored:
         servers = msgspec.convert(stored.get("servers"), list[ToolServer])
         if len({server.name for server in servers}) < len(servers):
             raise ValueError("two servers have the same name")
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise CaesuraError(
-            f"{path} is damaged ({brief(error)}); correct it, or delete it and add your tool servers again."
-        ) from error
     return {server.name: server for server in servers}
 
 
@@ -86,7 +79,4 @@ def _changing() -> Iterator[Servers]:
     with _writing:
         servers = read_servers()
         yield servers
-        with writing_errors(path):
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        stored = {"version": _VERSION, "servers": [asdict(server) for server in servers.values()]}
-        write_text(path, json.dumps(stored, indent=2) + "\n")
+        write_json(path, {"version": _VERSION, "servers": [asdict(server) for server in servers.values()]})
