@@ -17,10 +17,6 @@ def data_url(image: Image) -> str:
     return f"data:{media_type};base64,{base64.b64encode(image.data).decode()}"
 
 
-def is_data_url(text: str) -> bool:
-    return _DATA_URL.match(text) is not None
-
-
 def bytes_in(text: str) -> bytes | None:
     """What a data URL or bare Base64 spells. None for anything else, such as a web address."""
     start = _DATA_URL.match(text)
