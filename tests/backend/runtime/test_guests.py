@@ -1,6 +1,5 @@
 """The requests of other programs: their place in the line, their caches, and their lanes."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from backend.generation.request import Request, Turn
 from backend.runtime import cache_slots
 from backend.runtime.cache_slots import MOST_GUEST_SLOTS
 from backend.runtime.scheduler import MOST_LANES
+from tests.support.callers import queued, text_of
 from tests.support.scripted import ScriptedModel, answer
 
 GREEDY = Settings(temperature=0, max_tokens=12)
@@ -38,10 +38,6 @@ def visit(model, *texts, settings=GREEDY):
     return model.generate(Request(turns=turns, settings=settings, is_guest=True))
 
 
-def text_of(events):
-    return "".join(event.text for event in events if isinstance(event, Text))
-
-
 def ending_of(generation):
     return list(generation)[-1]
 
@@ -50,14 +46,6 @@ def writing(generation):
     while not isinstance(next(generation), Text):
         pass
     return generation
-
-
-def queued(pool, model, generation):
-    callers = model.scheduler.callers
-    events = pool.submit(list, generation)
-    while model.scheduler.callers == callers and not events.done():
-        time.sleep(0.001)
-    return events
 
 
 def test_the_users_own_message_goes_before_guests_that_wait(pool):

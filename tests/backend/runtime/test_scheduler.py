@@ -1,13 +1,13 @@
 """Several callers of `generate` take turns with one engine."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from backend import Chat, Settings, Text
+from backend import Chat, Settings
 from backend.generation.request import Request, Turn
 from backend.runtime.local_model import LocalModel
+from tests.support.callers import queued, text_of
 from tests.support.errors import refused
 from tests.support.scripted import ScriptedModel, answer
 
@@ -22,23 +22,10 @@ def ask(model, text="Hi"):
     return model.generate(Request(turns=(Turn("user", text),), settings=Settings(), cache_key=text))
 
 
-def text_of(events):
-    return "".join(event.text for event in events if isinstance(event, Text))
-
-
 def running(model):
     generation = ask(model)
     next(generation)
     return generation
-
-
-def queued(pool, model, generation):
-    """Iterates it on another thread, and returns once it waits for its turn."""
-    callers = model.scheduler.callers
-    events = pool.submit(list, generation)
-    while model.scheduler.callers == callers and not events.done():
-        time.sleep(0.001)
-    return events
 
 
 def test_callers_are_served_in_the_order_in_which_they_came(pool):
